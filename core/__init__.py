@@ -1,0 +1,1 @@
+"""Frozen values, graph state, errors, and the protocols of the outside world."""

@@ -1,0 +1,33 @@
+"""Every error that hindgate raises. A message names the cause and the fix, and holds no memory text."""
+
+
+class HindgateError(Exception):
+    """The root of all hindgate errors."""
+
+
+class InputError(HindgateError):
+    """The caller's message, file, argument or decision cannot be used. Nothing was changed."""
+
+
+class ConfigError(InputError):
+    """A setting or the policy file is wrong."""
+
+
+class NotFoundError(InputError):
+    """The named thing does not exist, or belongs to another scope."""
+
+
+class ConflictError(InputError):
+    """The request came too late or at the wrong time: a busy thread, a settled review."""
+
+
+class ProviderError(HindgateError):
+    """Something outside failed, timed out or replied with nonsense. Nothing was released."""
+
+    def __init__(self, provider: str, problem: str) -> None:
+        super().__init__(provider, problem)
+        self.provider = provider
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"{self.provider}: {self.problem}"

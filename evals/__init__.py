@@ -1,0 +1,1 @@
+"""The lab, benchmarks, calibration and reports."""
