@@ -1,0 +1,96 @@
+"""Run an encoder over pairs of texts, to classify them or to extract an answer."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import windows
+from .store import Prepared
+
+_BATCH_TOKENS = 512
+_MAX_PADDING = 4
+_MAX_ANSWER_TOKENS = 30
+
+
+@dataclass(frozen=True)
+class _Window:
+    pair: int
+    encoding: Any
+    positions: list[int]
+
+
+class Encoder:
+    def __init__(self, model: Prepared) -> None:
+        self.version: str = model.manifest["version"]
+        self._session, self._tokenizer = model.session, model.tokenizer
+        self._tokenizer.encode_special_tokens = True  # "[SEP]" in a text is text.
+        self._config = config = model.manifest["config"]
+        reserved = config["pad_token_id"] + 1 if config["model_type"] == "roberta" else 0
+        self._limit = config["max_position_embeddings"] - reserved
+
+    def classify(self, pairs: list[tuple[str, str]], side: int) -> list[list[dict[str, float]]]:
+        """For each pair, each window's logits by label."""
+        labels = self._config.get("id2label", {})
+        results: list[list[dict[str, float]]] = [[] for _ in pairs]
+        for window, logits in self._run(pairs, side):
+            row = enumerate(logits[0].tolist())
+            results[window.pair].append({labels.get(str(i), f"label_{i}").lower(): x for i, x in row})
+        return results
+
+    def extract(self, pairs: list[tuple[str, str]]) -> list[dict[str, Any]]:
+        """For each (question, context), the best span and its lead over "no answer"."""
+        spans: list[list[tuple[float, str]]] = [[] for _ in pairs]
+        for window, logits in self._run(pairs, 1):
+            spans[window.pair].append(_best_span(window, logits, pairs[window.pair][1]))
+        return [{"answer": answer, "margin": margin} for margin, answer in map(max, spans)]
+
+    def _run(self, pairs: list[tuple[str, str]], side: int) -> list[tuple[_Window, NDArray[Any]]]:
+        inputs = [
+            _Window(pair, encoding, positions)
+            for pair, encoding in enumerate(self._tokenizer.encode(*texts) for texts in pairs)
+            for positions in windows.split(encoding.sequence_ids, side, self._limit)
+        ]
+        logits: dict[int, NDArray[Any]] = {}
+        for batch in _batches([len(window.positions) for window in inputs]):
+            logits.update(zip(batch, self._forward([inputs[i] for i in batch]), strict=True))
+        return [(window, logits[i]) for i, window in enumerate(inputs)]
+
+    def _forward(self, batch: list[_Window]) -> Any:
+        length = max(len(window.positions) for window in batch)
+        ids, types, mask = np.zeros((3, len(batch), length), np.int64)
+        for row, window in enumerate(batch):
+            size = len(window.positions)
+            ids[row, :size] = np.take(window.encoding.ids, window.positions)
+            types[row, :size] = np.take(window.encoding.type_ids, window.positions)
+            mask[row, :size] = 1
+        positions = np.arange(length, dtype=np.int64)
+        feed = {"ids": ids, "types": types, "mask": mask.astype(np.int32), "positions": positions}
+        return self._session.run(None, feed)[0]
+
+
+def _batches(lengths: list[int]) -> Iterator[list[int]]:
+    """Indexes grouped by length, since padding costs as much as text."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        length = lengths[index]
+        if batch and (length - lengths[batch[0]] > _MAX_PADDING or length * (len(batch) + 1) > _BATCH_TOKENS):
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+def _best_span(window: _Window, logits: NDArray[Any], context: str) -> tuple[float, str]:
+    sides, offsets = window.encoding.sequence_ids, window.encoding.offsets
+    inside = [i for i, position in enumerate(window.positions) if sides[position] == 1]
+    no_answer = float(logits[0].sum())
+    if not inside:  # An empty context offers only the separator as a span.
+        return float(logits[len(window.positions) - 1].sum()) - no_answer, ""
+    scores = np.add.outer(logits[inside, 0], logits[inside, 1])
+    scores[~np.triu(np.tri(len(inside), k=_MAX_ANSWER_TOKENS - 1, dtype=bool))] = -np.inf
+    first, last = (window.positions[inside[i]] for i in divmod(int(scores.argmax()), len(inside)))
+    return float(scores.max()) - no_answer, context[offsets[first][0] : offsets[last][1]].strip()
