@@ -1,0 +1,56 @@
+"""The server of the local models, run from `adapters/models` in an environment of its own."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from hindgate.adapters.embedded.cache import WAIT_SECONDS, Cache
+from hindgate.adapters.embedded.daemon import Daemon, Endpoint, State
+from hindgate.adapters.embedded.files import SCRIPTS, digest, locked
+from hindgate.adapters.embedded.processes import Command, inherited_environment
+
+NAME = "models"
+
+_PACKAGE = Path(__file__).parent.with_name("models")
+_PINS = _PACKAGE / "requirements.txt"
+_GIGABYTES = {
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": 3.4,
+    "cross-encoder/nli-deberta-v3-base": 0.7,
+    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": 0.4,
+    "deepset/roberta-base-squad2": 0.5,
+    "cross-encoder/ms-marco-MiniLM-L6-v2": 0.1,
+}
+
+
+def folder(cache: Cache) -> Path:
+    return cache.folder / "models"
+
+
+def start(daemon: Daemon, cache: Cache, names: Sequence[str]) -> Endpoint:
+    revision = digest(*(path.read_bytes() for path in [_PINS, *sorted(_PACKAGE.rglob("*.py"))]))
+    # Markers lie among the models, so that deleting the models deletes them too.
+    markers = {name: folder(cache) / ".prepared" / digest(revision, name) for name in names}
+    missing = {name: marker for name, marker in markers.items() if not marker.exists()}
+    if not missing and (state := daemon.current(revision)):
+        return state.endpoint
+
+    python = cache.environment(NAME, _PINS, "0.3 GB") / "bin/python"
+    program: list[str | Path] = [python, "-I", "-u", SCRIPTS / "run_models.py", _PACKAGE]
+    for name, marker in missing.items():
+        with locked(cache.folder / "models.lock", NAME, cache.say, WAIT_SECONDS):
+            if not marker.exists():
+                _prepare(cache, program, name)
+                marker.parent.mkdir(parents=True, exist_ok=True)
+                marker.touch()
+
+    def command(state: State) -> Command:
+        env = inherited_environment() | {"HINDGATE_MODELS_KEY": state.key}
+        return Command([*program, "serve", "--cache", folder(cache), "--port", str(state.port)], env)
+
+    return daemon.start(revision, command).endpoint
+
+
+def _prepare(cache: Cache, program: Sequence[str | Path], name: str) -> None:
+    size = f"about {_GIGABYTES[name]} GB" if name in _GIGABYTES else "its weights"
+    cache.say(f"Preparing {name} in {folder(cache)} (downloads {size}, once).")
+    command = Command([*program, "prepare", "--cache", folder(cache), "--", name], inherited_environment())
+    cache.download(NAME, f"preparing {name}").run(command)

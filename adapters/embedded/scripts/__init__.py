@@ -1,0 +1,1 @@
+"""Programs that run by path in other interpreters, and so import nothing from hindgate."""
