@@ -7,7 +7,7 @@ import signal
 import socket
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hindgate.adapters.embedded.files import Say, last_lines, locked, write_private
@@ -29,7 +29,7 @@ class Endpoint:
 class State:
     port: int
     key: str = field(repr=False)
-    revision: str = ""
+    revision: str
     server: Identity | None = None
     log_writer: Identity | None = None
 
@@ -58,7 +58,7 @@ class Daemon:
     say: Say
     ready: Callable[[State], bool] = answers_http
     stop_signal: signal.Signals = signal.SIGTERM
-    start_seconds: float = 180
+    start_seconds: float = 150
     stop_seconds: float = 15
 
     @property
@@ -69,17 +69,23 @@ class Daemon:
     def _state_file(self) -> Path:
         return self.folder / f"{self.name}.json"
 
+    @property
+    def _key_file(self) -> Path:
+        return self.folder / f"{self.name}.key"
+
     def state(self) -> State | None:
         try:
-            saved = json.loads(self._state_file.read_text())
-            processes = {name: Identity(*saved[name]) for name in ("server", "log_writer") if saved[name]}
-            return State(**saved | processes)
+            port, revision, server, log_writer = json.loads(self._state_file.read_text())
+            return State(port, self._key_file.read_text(), revision, Identity(*server), Identity(*log_writer))
         except FileNotFoundError:
-            return None
-        except (ValueError, TypeError, KeyError):
+            if not self._state_file.exists():
+                return None
             raise ProviderError(
-                self.name,
-                f"{self._state_file} is damaged. Restore it from a backup, or end the server and delete it.",
+                self.name, f"{self._key_file} is missing. Restore it from a backup, then try again."
+            ) from None
+        except (ValueError, TypeError):
+            raise ProviderError(
+                self.name, f"{self._state_file} is damaged. End the server if it runs, and delete that file."
             ) from None
 
     def current(self, revision: str) -> State | None:
@@ -93,6 +99,8 @@ class Daemon:
             state = self.state()
             if not (state and state.running and state.revision == revision):
                 state = self._launch(state, revision, command)
+            elif not self.ready(state):
+                self.say(f"Waiting up to {self.start_seconds:.0f} s for {self.name} to answer.")
             self._await(state)
             return state
 
@@ -111,19 +119,17 @@ class Daemon:
     def _lock(self) -> AbstractContextManager[None]:
         return locked(self.folder / f"{self.name}.lock", self.name, self.say, 2 * self.start_seconds + 60)
 
-    def _save(self, state: State) -> None:
-        write_private(self._state_file, json.dumps(asdict(state)))
-
     def _launch(self, old: State | None, revision: str, command: Callable[[State], Command]) -> State:
         if old:
             self._end(old)
-        state = State(_free_port(old and old.port), old.key if old else secrets.token_hex(24), revision)
-        self._save(state)  # `command` may build the key into a database, so it must not be lost after that.
+        if not self._key_file.exists():
+            write_private(self._key_file, secrets.token_hex(24))
+        state = State(_free_port(old.port if old else None), self._key_file.read_text(), revision)
 
         def record(server: Identity, log_writer: Identity) -> None:
             nonlocal state
             state = replace(state, server=server, log_writer=log_writer)
-            self._save(state)
+            write_private(self._state_file, json.dumps([state.port, revision, server, log_writer]))
 
         self.say(f"Starting {self.name} on {HOST}:{state.port}.")
         detach(command(state), self.log, record)

@@ -66,9 +66,13 @@ class Postgres:
 
     def delete(self) -> None:
         self._created.unlink(missing_ok=True)
-        if self.folder.exists():
-            shutil.rmtree(self.folder)
-        self._link.unlink(missing_ok=True)
+        for name in ("cluster", "cluster.new", "programs", "programs.new"):
+            with suppress(FileNotFoundError):
+                shutil.rmtree(self.folder / name)
+        with suppress(OSError):  # A folder that holds anything else is the user's.
+            self.folder.rmdir()
+        if self._link.is_symlink():
+            self._link.unlink()
 
     @property
     def _data(self) -> Path:
@@ -99,7 +103,7 @@ class Postgres:
         if not self._data.exists():
             self._initialise(programs, env, account, state.key)
         self._created.touch()
-        self._release_dead_owner()
+        self._drop_stale_pid_file()
         settings = [f"--{name}={value}" for name, value in _SETTINGS.items()]
         argv = [str(programs / "bin/postgres"), "-D", str(self._data), "-p", str(state.port), *settings]
         return Command(argv, env, account)
@@ -110,8 +114,9 @@ class Postgres:
             self._link.symlink_to(_SHARED / secrets.token_hex(8))
             self._say(self.note)
         for folder in (_SHARED, self.folder) if self.note else (self.folder,):
-            folder.mkdir(exist_ok=True)
-            folder.chmod(0o711 if account else 0o700)
+            if self.note or not folder.exists():
+                folder.mkdir(exist_ok=True)
+                folder.chmod(0o711 if account else 0o700)
 
     def _job(self, doing: str) -> Job:
         fix = "Check the free disk space and what the log names, then run the command again."
@@ -153,11 +158,13 @@ class Postgres:
         password.unlink()
         draft.rename(self._data.parent)
 
-    def _release_dead_owner(self) -> None:
-        """PostgreSQL takes a killed server for a live one until it is reaped. Some containers never reap."""
-        with suppress(psutil.Error, IndexError, ValueError):
-            if psutil.Process(int(self._pid_file()[0])).status() == psutil.STATUS_ZOMBIE:
-                (self._data / "postmaster.pid").unlink()
+    def _drop_stale_pid_file(self) -> None:
+        """PostgreSQL would take a zombie, or a stranger with the old pid, for a running server."""
+        with suppress(psutil.NoSuchProcess, IndexError, ValueError):
+            owner = psutil.Process(int(self._pid_file()[0]))
+            if owner.name() == "postgres" and owner.status() != psutil.STATUS_ZOMBIE:
+                return
+        (self._data / "postmaster.pid").unlink(missing_ok=True)
 
 
 def _account() -> Account | None:

@@ -33,7 +33,7 @@ def inherited_environment() -> dict[str, str]:
         for name, value in os.environ.items()
         if name in _INHERITED or name.startswith("HF_") or name.upper().endswith(("_PROXY", "_CA_BUNDLE"))
     }
-    return kept | {"HF_HUB_DISABLE_TELEMETRY": "1"}
+    return kept | {"HF_HUB_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1"}
 
 
 class Account(NamedTuple):

@@ -1,0 +1,34 @@
+"""A tiny server under a real Daemon. As a script: `serve PORT`, or `start FOLDER` to launch one."""
+
+import os
+import sys
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+
+class Health(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200 if self.headers["Authorization"] == f"Bearer {os.environ['KEY']}" else 401)
+        self.end_headers()
+
+
+def serve(port):
+    while (hold := os.environ.get("HOLD")) and Path(hold).exists():
+        time.sleep(0.02)
+    HTTPServer(("127.0.0.1", port), Health).serve_forever()
+
+
+def start(folder):
+    from hindgate.adapters.embedded.daemon import Daemon
+    from hindgate.adapters.embedded.processes import Command
+
+    def command(state):
+        argv = [sys.executable, __file__, "serve", str(state.port)]
+        return Command(argv, {"KEY": state.key, "HOLD": str(folder / "hold")})
+
+    print(Daemon("stand-in", folder, lambda _: None).start("1", command).server.pid)
+
+
+if __name__ == "__main__":
+    serve(int(sys.argv[2])) if sys.argv[1] == "serve" else start(Path(sys.argv[2]))
