@@ -48,7 +48,7 @@ class Cache:
 
             self.say(f"Installing the packages for {service} (about {size} on disk, once) in {target}.")
             uv, env = [find_uv_bin(), "--directory", str(self.folder)], _installer_environment()
-            job = self.download(service, "installing packages")
+            job = self.download(service, "installing and compiling packages")
             job.run(Command([*uv, "venv", "--no-project", "--python", sys.executable, target], env))
             job.run(Command([*uv, "pip", "install", "--compile-bytecode", "-p", target, "-r", pins], env))
 

@@ -33,7 +33,7 @@ _SETTINGS = {
 
 
 def environment(cache: Cache) -> Path:
-    return cache.environment(NAME, _PINS, "1.2 GB")
+    return cache.environment(NAME, _PINS, "1.5 GB")
 
 
 def start(daemon: Daemon, cache: Cache, database_url: str, extra: Mapping[str, str]) -> Endpoint:

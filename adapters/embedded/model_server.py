@@ -22,6 +22,7 @@ _GIGABYTES = {
 
 
 def folder(cache: Cache) -> Path:
+    """Where the model server keeps its models, given this cache."""
     return cache.folder / "models"
 
 
@@ -33,7 +34,7 @@ def start(daemon: Daemon, cache: Cache, names: Sequence[str]) -> Endpoint:
     if not missing and (state := daemon.current(revision)):
         return state.endpoint
 
-    python = cache.environment(NAME, _PINS, "0.3 GB") / "bin/python"
+    python = cache.environment(NAME, _PINS, "0.2 GB") / "bin/python"
     program: list[str | Path] = [python, "-I", "-u", SCRIPTS / "run_models.py", _PACKAGE]
     for name, marker in missing.items():
         with locked(cache.folder / "models.lock", NAME, cache.say, WAIT_SECONDS):
@@ -44,13 +45,13 @@ def start(daemon: Daemon, cache: Cache, names: Sequence[str]) -> Endpoint:
 
     def command(state: State) -> Command:
         env = inherited_environment() | {"HINDGATE_MODELS_KEY": state.key}
-        return Command([*program, "serve", "--cache", folder(cache), "--port", str(state.port)], env)
+        return Command([*program, "serve", "--cache", cache.folder, "--port", str(state.port)], env)
 
     return daemon.start(revision, command).endpoint
 
 
 def _prepare(cache: Cache, program: Sequence[str | Path], name: str) -> None:
     size = f"about {_GIGABYTES[name]} GB" if name in _GIGABYTES else "its weights"
-    cache.say(f"Preparing {name} in {folder(cache)} (downloads {size}, once).")
-    command = Command([*program, "prepare", "--cache", folder(cache), "--", name], inherited_environment())
+    cache.say(f"Preparing {name} in {folder(cache)} (downloads {size}, unless already there).")
+    command = Command([*program, "prepare", "--cache", cache.folder, "--", name], inherited_environment())
     cache.download(NAME, f"preparing {name}").run(command)

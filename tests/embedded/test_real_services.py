@@ -122,3 +122,16 @@ def test_a_lost_database_is_reported_rather_than_replaced_and_destroy_removes_it
         services.postgres()
     services.destroy()
     assert not data.exists()
+
+
+def test_the_model_server_starts_with_a_prepared_model_and_needs_its_key(services, home):
+    said = []
+    names = ["cross-encoder/ms-marco-MiniLM-L6-v2"]
+    endpoint = services.models(names)
+    assert Services(home, CACHE, said.append).models(names) == endpoint
+    assert said == []
+    assert list(services.status()[2].data.glob("cross-encoder--ms-marco*/*.onnx"))
+    assert httpx.get(f"{endpoint.url}/health", trust_env=False).status_code == 401
+    with pytest.raises(ProviderError, match="not a Hugging Face model name"):
+        services.models(["not a name"])
+    assert "models" in services.down()
