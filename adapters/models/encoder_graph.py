@@ -1,4 +1,7 @@
-"""The ONNX graph of a BERT, RoBERTa or DeBERTa-v3 encoder, with its classifier or span head."""
+"""The ONNX graph of a BERT, RoBERTa or DeBERTa-v3 encoder, with its classifier or span head.
+
+Weights stay in float32: a judge's probabilities meet thresholds, and even 8-bit blocks move them.
+"""
 
 from typing import Any
 
@@ -6,8 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .graph import CONTRIB, Graph
-
-_BLOCK = 0
 
 
 def supports(config: dict[str, Any]) -> bool:
@@ -55,7 +56,9 @@ class _Bert:
                 x, mixed = (g.op("Gather", value, g.ints(0), axis=1) for value in (x, mixed))
             x = self.residual(x, mixed, f"{name}.attention.output")
             x = self.residual(x, g.op("Gelu", self.linear(x, f"{name}.intermediate.dense")), f"{name}.output")
-        logits = self.exact(self.pool(x), "classifier") if task == "classify" else self.exact(x, "qa_outputs")
+        logits = (
+            self.linear(self.pool(x), "classifier") if task == "classify" else self.linear(x, "qa_outputs")
+        )
         g.op("Identity", logits, outputs=[g.output("logits")])
         g.save()
 
@@ -74,7 +77,7 @@ class _Bert:
         )
 
     def pool(self, x: str) -> str:
-        return self.graph.op("Tanh", self.exact(x, f"{self.root}.pooler.dense"))
+        return self.graph.op("Tanh", self.linear(x, f"{self.root}.pooler.dense"))
 
     def residual(self, x: str, update: str, name: str) -> str:
         return self.norm(self.graph.op("Add", x, self.linear(update, f"{name}.dense")), name)
@@ -84,12 +87,6 @@ class _Bert:
         return self.graph.op("LayerNormalization", x, scale, bias, epsilon=self.config["layer_norm_eps"])
 
     def linear(self, x: str, name: str) -> str:
-        g = self.graph
-        if not _BLOCK:
-            return self.exact(x, name)
-        return g.quantized_matmul(x, g.read(f"{name}.weight"), 8, _BLOCK, g.weight(f"{name}.bias"))
-
-    def exact(self, x: str, name: str) -> str:
         g = self.graph
         return g.op(
             "Add", g.op("MatMul", x, g.constant(g.read(f"{name}.weight").T)), g.weight(f"{name}.bias")
@@ -141,7 +138,7 @@ class _Deberta(_Bert):
         return g.op("GatherElements", scores, rows, axis=3)
 
     def pool(self, x: str) -> str:
-        return self.graph.op("Gelu", self.exact(x, "pooler.dense"))
+        return self.graph.op("Gelu", self.linear(x, "pooler.dense"))
 
 
 def _distance_rows(config: dict[str, Any]) -> NDArray[np.int64]:

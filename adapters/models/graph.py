@@ -10,7 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 
 from .errors import Refused
-from .quantize import quantize
+from .quantize import BLOCK, quantize
 
 CONTRIB = "com.microsoft"
 _WEIGHTS = "weights.bin"
@@ -79,14 +79,11 @@ class Graph:
         rows = self.op("Gather", self.constant(self.read(name, None)), ids)
         return self.op("Cast", rows, to=TensorProto.FLOAT)
 
-    def quantized_matmul(self, x: str, weight: NDArray[Any], bits: int, block: int, bias: str = "") -> str:
-        """`x @ weight.T + bias`, computed in 8-bit integers block by block."""
-        rows, columns = weight.shape
-        parts = [self.constant(part) for part in quantize(weight, bits, block)]
-        sizes = {"N": rows, "K": columns, "bits": bits, "block_size": block}
-        return self.op(
-            "MatMulNBits", x, *parts, "", bias, outputs=None, domain=CONTRIB, accuracy_level=4, **sizes
-        )
+    def quantized_matmul(self, x: str, weight: NDArray[Any]) -> str:
+        """`x @ weight.T`, computed in 8-bit integers block by block."""
+        parts = [self.constant(part) for part in quantize(weight)]
+        sizes: dict[str, Any] = {"N": weight.shape[0], "K": weight.shape[1], "bits": 8, "block_size": BLOCK}
+        return self.op("MatMulNBits", x, *parts, domain=CONTRIB, accuracy_level=4, **sizes)
 
     def save(self) -> None:
         opsets = [helper.make_opsetid("", 21), helper.make_opsetid(CONTRIB, 1)]

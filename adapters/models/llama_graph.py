@@ -6,9 +6,6 @@ import numpy as np
 
 from .graph import CONTRIB, Graph
 
-_BITS = 8
-_BLOCK = 64
-
 
 def supports(config: dict[str, Any]) -> bool:
     unusual = ("rope_scaling", "rope_parameters", "attention_bias", "mlp_bias", "quantization_config")
@@ -72,4 +69,4 @@ class _Llama:
 
     def linear(self, x: str, *names: str) -> str:
         weight = np.concatenate([self.graph.read(f"{name}.weight", None) for name in names])
-        return self.graph.quantized_matmul(x, weight, _BITS, _BLOCK)
+        return self.graph.quantized_matmul(x, weight)

@@ -65,7 +65,7 @@ def calls_this_turn(messages: list[Message]) -> list[dict[str, Any]]:
 
 def _turn(message: Message) -> dict[str, str]:
     if message.role == "tool":
-        return {"role": "user", "content": f"<tool_response>\n{message.text}\n</tool_response>"}
+        return {"role": "user", "content": f"The tool returned: {message.text}\nUse this to answer me."}
     calls = f"{OPEN}{_dump(_calls(message))}{CLOSE}" if message.tool_calls else ""
     return {
         "role": "system" if message.role == "developer" else message.role,
