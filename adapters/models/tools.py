@@ -27,7 +27,7 @@ If no function call is needed, please make the tool calls an empty list '[]'.
 
 def render(messages: list[Message], tools: list[Tool]) -> list[dict[str, str]]:
     """Plain system, user and assistant turns that any chat template can take."""
-    turns = [_turn(message) for message in messages]
+    turns = [_turn(message, tagged=bool(tools)) for message in messages]
     if not tools:
         return turns
     system = _INSTRUCTIONS.format(tools=_dump([tool.model_dump(exclude_none=True) for tool in tools]))
@@ -63,14 +63,19 @@ def calls_this_turn(messages: list[Message]) -> list[dict[str, Any]]:
     return calls
 
 
-def _turn(message: Message) -> dict[str, str]:
+def _turn(message: Message, *, tagged: bool) -> dict[str, str]:
+    """Calls are `tagged` only where a call is wanted, because the model copies what it sees."""
     if message.role == "tool":
-        return {"role": "user", "content": f"The tool returned: {message.text}\nUse this to answer me."}
-    calls = f"{OPEN}{_dump(_calls(message))}{CLOSE}" if message.tool_calls else ""
-    return {
-        "role": "system" if message.role == "developer" else message.role,
-        "content": message.text + calls,
-    }
+        return {
+            "role": "user",
+            "content": f"The tool returned: {message.text}\nNow answer me in plain words.",
+        }
+    parts = [message.text] if message.text else []
+    if tagged and message.tool_calls:
+        parts.append(f"{OPEN}{_dump(_calls(message))}{CLOSE}")
+    else:
+        parts += [f"I ran {call['name']} with {_dump(call['arguments'])}." for call in _calls(message)]
+    return {"role": "system" if message.role == "developer" else message.role, "content": "\n".join(parts)}
 
 
 def _calls(message: Message) -> list[dict[str, Any]]:

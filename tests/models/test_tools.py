@@ -25,9 +25,15 @@ def test_text_parts_are_joined_and_no_prompt_is_added_without_tools():
 
 
 def test_earlier_calls_are_shown_as_the_model_would_write_them():
-    _, called, result = tools.render([ASKED, CALLED, RESULT], [])
+    *_, called, result = tools.render([ASKED, CALLED, RESULT], OFFERED)
     assert tools.parse(called["content"], OFFERED) == [CALL]
-    assert result == {"role": "user", "content": "The tool returned: done\nUse this to answer me."}
+    assert result["role"] == "user"
+    assert "returned: done" in result["content"]
+
+
+def test_earlier_calls_are_prose_when_no_call_is_wanted():
+    _, called, _ = tools.render([ASKED, CALLED, RESULT], [])
+    assert called["content"] == 'I ran refund with {"order": "A1"}.'
 
 
 def test_a_lone_call_without_its_closing_tag_is_read():
