@@ -1,1 +1,51 @@
 """Frozen values, graph state, errors, and the protocols of the outside world."""
+
+from hindgate.core.actions import Action, Call, RuleResult
+from hindgate.core.case import Context, Reply
+from hindgate.core.errors import (
+    ConfigError,
+    ConflictError,
+    HindgateError,
+    InputError,
+    NotFoundError,
+    ProviderError,
+)
+from hindgate.core.evidence import Citation, Evidence, Fact, Note, Snapshot, Stored
+from hindgate.core.judging import Assessment, Claim, Decision, Inquiry, Question, ThreeWay
+from hindgate.core.protocols import Judge, Memory
+from hindgate.core.reviews import Event, Review, Settlement
+from hindgate.core.values import Actor, Scope, Turn
+
+__all__ = [
+    "Action",
+    "Actor",
+    "Assessment",
+    "Call",
+    "Citation",
+    "Claim",
+    "ConfigError",
+    "ConflictError",
+    "Context",
+    "Decision",
+    "Event",
+    "Evidence",
+    "Fact",
+    "HindgateError",
+    "InputError",
+    "Inquiry",
+    "Judge",
+    "Memory",
+    "NotFoundError",
+    "Note",
+    "ProviderError",
+    "Question",
+    "Reply",
+    "Review",
+    "RuleResult",
+    "Scope",
+    "Settlement",
+    "Snapshot",
+    "Stored",
+    "ThreeWay",
+    "Turn",
+]

@@ -1,1 +1,43 @@
-"""The graph and its entry points."""
+"""The graph and its entry points. With `hindgate.core`, this is the public API.
+
+Names load on first use, so that a command that only reads settings does not import LangGraph.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hindgate.adapters.hindsight import HindsightMemory
+    from hindgate.graph.agent import Agent
+    from hindgate.graph.build import build_graph
+    from hindgate.graph.policy_file import load_policy
+    from hindgate.graph.scripted import ScriptedJudge, ScriptedMemory, ScriptedWorker
+    from hindgate.policies.policy import Policy
+
+_HOMES = {
+    "Agent": "graph.agent",
+    "HindsightMemory": "adapters.hindsight",
+    "Policy": "policies.policy",
+    "ScriptedJudge": "graph.scripted",
+    "ScriptedMemory": "graph.scripted",
+    "ScriptedWorker": "graph.scripted",
+    "build_graph": "graph.build",
+    "load_policy": "graph.policy_file",
+}
+__all__ = [
+    "Agent",
+    "HindsightMemory",
+    "Policy",
+    "ScriptedJudge",
+    "ScriptedMemory",
+    "ScriptedWorker",
+    "build_graph",
+    "load_policy",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"hindgate.{_HOMES[name]}"), name)

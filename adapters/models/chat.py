@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from jinja2.sandbox import ImmutableSandboxedEnvironment  # type: ignore[import-not-found, unused-ignore]
+from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from . import tools
 from .decoder import Decoder
@@ -88,9 +88,7 @@ class Chat:
         text = self._template.render(messages=messages, add_generation_prompt=True, **names)
         prompt: list[int] = self._tokenizer.encode(text + opening, add_special_tokens=False).ids
         if len(prompt) >= self._limit:
-            raise Refused(
-                f"The prompt has {len(prompt)} tokens and the context holds {self._limit}; shorten it."
-            )
+            raise Refused(f"The prompt has {len(prompt)} tokens and the context holds {self._limit}; shorten it.")
         return prompt
 
     def _as_text(self, content: str) -> str:
@@ -116,9 +114,7 @@ class Chat:
             "created": int(time.time()),
             "model": request.model,
             "system_fingerprint": self._manifest["version"],
-            "choices": [
-                {"index": 0, "message": message, "finish_reason": "tool_calls" if calls else reply.finish}
-            ],
+            "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls" if calls else reply.finish}],
             "usage": {
                 "prompt_tokens": reply.prompt_tokens,
                 "completion_tokens": reply.completion_tokens,

@@ -56,9 +56,7 @@ class _Bert:
                 x, mixed = (g.op("Gather", value, g.ints(0), axis=1) for value in (x, mixed))
             x = self.residual(x, mixed, f"{name}.attention.output")
             x = self.residual(x, g.op("Gelu", self.linear(x, f"{name}.intermediate.dense")), f"{name}.output")
-        logits = (
-            self.linear(self.pool(x), "classifier") if task == "classify" else self.linear(x, "qa_outputs")
-        )
+        logits = self.linear(self.pool(x), "classifier") if task == "classify" else self.linear(x, "qa_outputs")
         g.op("Identity", logits, outputs=[g.output("logits")])
         g.save()
 
@@ -72,9 +70,7 @@ class _Bert:
 
     def attend(self, x: str, name: str) -> str:
         parts = [self.linear(x, f"{name}.{part}") for part in ("query", "key", "value")]
-        return self.graph.op(
-            "MultiHeadAttention", *parts, "", self.mask, domain=CONTRIB, num_heads=self.heads
-        )
+        return self.graph.op("MultiHeadAttention", *parts, "", self.mask, domain=CONTRIB, num_heads=self.heads)
 
     def pool(self, x: str) -> str:
         return self.graph.op("Tanh", self.linear(x, f"{self.root}.pooler.dense"))
@@ -88,9 +84,7 @@ class _Bert:
 
     def linear(self, x: str, name: str) -> str:
         g = self.graph
-        return g.op(
-            "Add", g.op("MatMul", x, g.constant(g.read(f"{name}.weight").T)), g.weight(f"{name}.bias")
-        )
+        return g.op("Add", g.op("MatMul", x, g.constant(g.read(f"{name}.weight").T)), g.weight(f"{name}.bias"))
 
 
 class _Deberta(_Bert):
@@ -103,9 +97,7 @@ class _Deberta(_Bert):
         table = g.read("deberta.encoder.rel_embeddings.weight")
         table = table - table.mean(axis=-1, keepdims=True)
         table /= np.sqrt(table.var(axis=-1, keepdims=True) + config["layer_norm_eps"])
-        self.table = table * g.read("deberta.encoder.LayerNorm.weight") + g.read(
-            "deberta.encoder.LayerNorm.bias"
-        )
+        self.table = table * g.read("deberta.encoder.LayerNorm.weight") + g.read("deberta.encoder.LayerNorm.bias")
 
         rows = g.op("Gather", g.constant(_distance_rows(config)), self.positions, axis=0)
         rows = g.op("Gather", rows, self.positions, axis=1)

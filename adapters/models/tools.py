@@ -49,9 +49,7 @@ def parse(text: str, tools: list[Tool]) -> list[dict[str, Any]]:
     return [
         {"name": call["name"], "arguments": call.get("arguments", {})}
         for call in (value if isinstance(value, list) else [value])
-        if isinstance(call, dict)
-        and call.get("name") in names
-        and isinstance(call.get("arguments", {}), dict)
+        if isinstance(call, dict) and call.get("name") in names and isinstance(call.get("arguments", {}), dict)
     ]
 
 

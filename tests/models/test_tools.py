@@ -6,9 +6,7 @@ from hindgate.adapters.models.schema import Function, Message, Tool
 OFFERED = [Tool(function=Function(name="refund", description="Refund an order."))]
 CALL = {"name": "refund", "arguments": {"order": "A1"}}
 ASKED = Message(role="user", content="Refund A1.")
-CALLED = Message(
-    role="assistant", tool_calls=[{"function": {"name": "refund", "arguments": '{"order": "A1"}'}}]
-)
+CALLED = Message(role="assistant", tool_calls=[{"function": {"name": "refund", "arguments": '{"order": "A1"}'}}])
 RESULT = Message(role="tool", content="done")
 
 

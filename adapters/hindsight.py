@@ -1,0 +1,166 @@
+"""Memory on a Hindsight server. One scope is one bank."""
+
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, TypeVar, get_args
+
+from hindsight_client import Hindsight
+
+from hindgate.adapters.failures import explained, status_of
+from hindgate.core.errors import ProviderError
+from hindgate.core.evidence import Fact, Kind, Note, Status, Stored
+from hindgate.core.values import Scope
+from hindgate.core.waiting import wait_for
+
+T = TypeVar("T")
+
+METADATA_FORMAT = "1"
+_PAGE = 500
+_RECALL_TOKENS = 16_000
+
+
+class HindsightMemory:
+    """`prefix` keeps the banks of two deployments on one server apart."""
+
+    def __init__(self, url: str, key: str | None = None, *, prefix: str = "hindgate", timeout: float = 20) -> None:
+        self._url, self._key, self._prefix, self._timeout = url, key, prefix, timeout
+        self._client: Any = None
+
+    def bank(self, scope: Scope) -> str:
+        return f"{self._prefix}-{scope.key}"
+
+    def _call(self, request: Callable[[Any], Awaitable[T]], absent: str = "", seconds: float = 0) -> T | None:
+        """None only when the server says, in these words, that the thing is `absent`."""
+
+        async def on_the_shared_loop() -> T:
+            # The client belongs to the loop that first uses it.
+            self._client = self._client or Hindsight(self._url, self._key, timeout=3600, max_attempts=2)
+            return await request(self._client)
+
+        try:
+            return wait_for(on_the_shared_loop(), seconds or self._timeout)
+        except Exception as error:
+            if absent and status_of(error) == 404 and _detail(error) in absent.split("|"):
+                return None
+            raise explained("memory", error, self._url) from error
+
+    def close(self) -> None:
+        if self._client is not None:
+            client, self._client = self._client, None
+            wait_for(client.aclose(), self._timeout)
+
+    def recall(self, scope: Scope, query: str, *, tags: Sequence[str] = ()) -> list[Fact] | None:
+        bank = self.bank(scope)
+        only = {"tags": list(tags), "tags_match": "any_strict"} if tags else {}
+        response = self._call(
+            lambda client: client.arecall(
+                bank, query, types=["world", "experience"], max_tokens=_RECALL_TOKENS, **only
+            ),
+            absent=f"Bank '{bank}' not found",
+        )
+        if response is None:
+            return None
+        facts = [
+            _fact(result, {**(result.scores.to_dict() if result.scores else {}), "server_rank": rank})
+            for rank, result in enumerate(response.results, 1)
+        ]
+        # Without a reranker the server's order is rank fusion, which one shared word can dominate.
+        reranked = any("reranker" in fact.scores for fact in facts)
+        return facts if reranked else sorted(facts, key=lambda fact: -fact.scores.get("semantic", -1))
+
+    def listing(self, scope: Scope, tags: Sequence[str], *, limit: int | None = None) -> list[Fact]:
+        if not tags:  # the server would take an empty list for "everything"
+            return []
+        return self._list(scope, limit, tags=list(tags), tags_match="any_strict")
+
+    def _list(self, scope: Scope, limit: int | None, **filters: Any) -> list[Fact]:
+        bank = self.bank(scope)
+        found: dict[str, Any] = {}  # by id, because paging during writes repeats rows
+        offset = 0
+        while limit is None or offset < limit:
+            size = _PAGE if limit is None else min(_PAGE, limit - offset)
+            asked = {"limit": size, "offset": offset, "time_field": "mentioned_at", **filters}
+            page = self._call(
+                lambda client: client.alist_memories(bank, **asked),  # noqa: B023 (called at once)
+                absent=f"Bank '{bank}' not found",
+            )
+            if page is None:
+                break
+            found |= {item.id: item for item in page.items if item.fact_type != "observation"}
+            offset += size
+            if offset >= page.total:
+                break
+        return [_fact(item, {}) for item in found.values()]
+
+    def retain(self, scope: Scope, notes: Sequence[Note]) -> list[Stored]:
+        bank = self.bank(scope)
+        items = list({note.document_id: _item(note) for note in notes}.values())
+        # A server with an LLM extracts facts as it retains, which takes far longer than a recall.
+        self._call(lambda client: client.aretain_batch(bank, items), seconds=3 * self._timeout + len(items))
+        return [self._stored(bank, note) for note in notes]
+
+    def _stored(self, bank: str, note: Note) -> Stored:
+        document = self._call(lambda client: client.documents.get_document(bank, note.document_id), _absent(bank))
+        facts = document.memory_unit_count if document else 0
+        return Stored(document_id=note.document_id, kind=note.kind, at=note.at, facts=facts)
+
+    def forget(self, scope: Scope, document_id: str | None = None) -> bool:
+        bank = self.bank(scope)
+        if document_id is not None:
+            gone = self._call(lambda client: client.documents.delete_document(bank, document_id), _absent(bank))
+            return gone is not None
+        if self._call(lambda client: client.alist_memories(bank, limit=1), _absent(bank)) is None:
+            return False
+        self._call(lambda client: client.adelete_bank(bank), _absent(bank), seconds=6 * self._timeout)
+        return True
+
+
+def _absent(bank: str) -> str:
+    return f"Bank '{bank}' not found|Document not found"
+
+
+def _detail(error: Exception) -> str:
+    try:
+        return str(json.loads(getattr(error, "body", ""))["detail"])
+    except (ValueError, KeyError, TypeError):
+        return ""
+
+
+def _item(note: Note) -> dict[str, Any]:
+    metadata = {
+        "hindgate": METADATA_FORMAT,
+        "kind": note.kind,
+        "at": note.at.isoformat() if note.at else "",
+        "source": note.source,
+        "status": note.status or "stated",
+        "supersedes": note.supersedes or "",
+        "data": json.dumps(note.data),
+    }
+    return {
+        "content": note.text,
+        "document_id": note.document_id,
+        "timestamp": note.at,
+        "metadata": metadata,
+        "tags": list(note.tags),
+        "entities": [{"text": name} for name in note.entities],
+        "resolve_entities": False,  # or the server merges Alice Chan into Alice Chen
+    }
+
+
+def _fact(row: Any, scores: dict[str, float | None]) -> Fact:
+    """Memories that other programs stored carry none of our metadata, and are plain facts."""
+    metadata = row.metadata if row.metadata and "hindgate" in row.metadata else {}
+    if metadata.get("hindgate", METADATA_FORMAT) != METADATA_FORMAT:
+        raise ProviderError("memory", "a later release of hindgate wrote this bank; upgrade hindgate")
+    return Fact(
+        text=row.text,
+        document_id=row.document_id or row.id,
+        kind=metadata["kind"] if metadata.get("kind") in get_args(Kind) else "fact",
+        at=metadata.get("at") or row.mentioned_at or None,
+        source=metadata.get("source", ""),
+        status=metadata["status"] if metadata.get("status") in get_args(Status) else "stated",
+        supersedes=metadata.get("supersedes") or None,
+        tags=tuple(row.tags or ()),
+        data=json.loads(metadata.get("data", "{}")),
+        scores={name: score for name, score in scores.items() if score is not None},
+    )

@@ -1,0 +1,1 @@
+"""Judges behind one protocol. Each owns its wording."""

@@ -1,0 +1,65 @@
+"""Any chat model as the judge: all of a stage's questions in one prompt, answered in JSON."""
+
+import json
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+
+from hindgate.adapters import worker
+from hindgate.adapters.judges import wording
+from hindgate.core.errors import ProviderError
+from hindgate.core.judging import CHOICES, Assessment, Inquiry, Question, ThreeWay
+
+_SYSTEM = (
+    "You assess an agent's evidence and drafts. Answer every question on its own. Reply with one JSON "
+    'object and nothing else, with one key for each question, like {"q1": 0.9, "q2": 0.1}. The value is '
+    "the probability, from 0 to 1, that the answer is yes. For a question with options, the value is an "
+    "object that gives each option its probability."
+)
+_WORDS = {"yes": 1.0, "no": 0.0}
+
+
+class ChatJudge:
+    name = "chat"
+
+    def __init__(self, model: BaseChatModel) -> None:
+        self._model = model
+
+    def assess(self, inquiry: Inquiry) -> Assessment:
+        questions = {f"q{number}": question for number, question in enumerate(inquiry.questions, 1)}
+        asked = {
+            name: {"question": wording.instructions(q), "options": wording.criteria(inquiry)}
+            if q.kind == "choice"
+            else wording.instructions(q)
+            for name, q in questions.items()
+        }
+        prompt = json.dumps({"state": wording.state(inquiry), "questions": asked}, ensure_ascii=False, indent=1)
+        chat: list[BaseMessage] = [SystemMessage(_SYSTEM), HumanMessage(prompt)]
+        tokens = 0
+        for _ in range(2):
+            reply = worker.ask(self._model, chat, "judge")
+            text, tokens = worker.text_of(reply), tokens + worker.tokens_of(reply)
+            try:
+                given = json.loads(text[text.index("{") : text.rindex("}") + 1])
+                return Assessment(
+                    judge=str(reply.response_metadata.get("model_name") or type(self._model).__name__),
+                    request_id=reply.response_metadata.get("id"),
+                    answers=tuple(_answer(question, given[name]) for name, question in questions.items()),
+                    tokens=tokens,
+                )
+            except (ValueError, KeyError, TypeError):
+                chat += [
+                    AIMessage(text),
+                    HumanMessage(f"Reply with JSON only, with the keys {list(questions)}."),
+                ]
+        raise ProviderError("judge", "the chat model twice gave no usable JSON; use a stronger model as judge")
+
+
+def _answer(question: Question, value: Any) -> float | ThreeWay:
+    if question.kind != "choice":
+        return float(_WORDS.get(str(value).lower(), value))
+    probabilities: dict[Any, float] = {value: 1.0} if isinstance(value, str) else dict(value)
+    if probabilities.keys() - set(CHOICES):
+        raise ValueError("unknown label")
+    return ThreeWay.likeliest(probabilities)

@@ -1,0 +1,80 @@
+"""Jev, or any LangChain decision model, as the judge: one request a stage."""
+
+import warnings
+from typing import Any
+
+import stamina
+from langchain_core.runnables import Runnable
+from langgraph.constants import TAG_NOSTREAM
+
+from hindgate.adapters.failures import explained, status_of
+from hindgate.adapters.judges import wording
+from hindgate.core.errors import ConfigError, ProviderError
+from hindgate.core.judging import Assessment, Inquiry, ThreeWay
+
+_ATTEMPTS = 3
+_LONGEST_WAIT = 5.0
+
+
+def _worth_retrying(error: BaseException) -> bool | float:
+    status = status_of(error)
+    if status == 429 and (milliseconds := getattr(error, "retry_after_ms", None)):
+        return min(_LONGEST_WAIT, float(milliseconds) / 1000)
+    return status in (429, 500, 502, 503, 504, 529) or (status is None and isinstance(error, ConnectionError))
+
+
+class DecisionJudge:
+    def __init__(self, model: Runnable[Any, Any]) -> None:
+        self._model = model
+        self._is_jev = any(cls.__name__ == "TypeSafeClassifier" for cls in type(model).__mro__)
+        self.name = "jev" if self._is_jev else "decision"
+
+    def _questions(self, inquiry: Inquiry) -> dict[str, Any]:
+        types: Any
+        if self._is_jev:
+            from langchain_typesafe import types
+        else:
+            from langchain_core.decisions import types
+        return {
+            f"q{number}": types.Choice(instructions=wording.instructions(q), criteria=wording.criteria(inquiry))
+            if q.kind == "choice"
+            else types.Noul(instructions=wording.instructions(q))
+            for number, q in enumerate(inquiry.questions, 1)
+        }
+
+    def assess(self, inquiry: Inquiry) -> Assessment:
+        questions = self._questions(inquiry)
+        request = {"state": wording.state(inquiry), "questions": questions}
+        try:
+            for attempt in stamina.retry_context(on=_worth_retrying, attempts=_ATTEMPTS, wait_jitter=0.2):
+                with attempt:
+                    response = self._model.invoke(request, {"tags": [TAG_NOSTREAM]})
+        except Exception as error:
+            raise explained("judge", error, getattr(self._model, "base_url", None)) from error
+        if missing := questions.keys() - response.answers.keys():
+            raise ProviderError("judge", f"its reply left {len(missing)} questions unanswered; check the judge")
+        usage = dict(response.usage or {})
+        return Assessment(
+            judge=response.model,
+            request_id=response.request_id,
+            answers=tuple(_answer(response.answers[name]) for name in questions),
+            tokens=(usage.get("input_tokens") or 0) + (usage.get("output_tokens") or 0),
+        )
+
+
+def _answer(answer: Any) -> float | ThreeWay:
+    if answer.type == "noul":
+        return float(answer.noul)
+    return ThreeWay.model_validate(answer.model_dump(include={"choice", "confidence", "probabilities"}))
+
+
+def jev(url: str | None, key: str, model: str, timeout: float) -> DecisionJudge:
+    """The URL and key are always passed, so that TYPESAFE_* variables cannot redirect a request."""
+    try:
+        from langchain_typesafe import TypeSafeClassifier
+    except ImportError:
+        raise ConfigError("the Jev judge needs an extra: install hindgate[jev]") from None
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the class announces that it is in beta
+        base_url = url or "https://api.typesafe.ai"
+        return DecisionJudge(TypeSafeClassifier(base_url=base_url, api_key=key, model=model, timeout=timeout))

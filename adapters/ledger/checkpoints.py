@@ -1,0 +1,83 @@
+"""LangGraph's own savers, made to serve async callers too and to prune old checkpoints."""
+
+import asyncio
+import sqlite3
+from collections.abc import AsyncIterator
+from typing import Any
+
+from filelock import FileLock
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.checkpoint.sqlite import SqliteSaver
+
+from hindgate.adapters.ledger.database import Database
+from hindgate.core import actions, case, evidence, judging, values
+
+KEPT = 40
+"""Checkpoints that a thread keeps when a new request starts: about its last four requests."""
+
+STORED_TYPES = [
+    (module.__name__, name)
+    for module in (actions, case, evidence, judging, values)
+    for name, cls in vars(module).items()
+    if isinstance(cls, type) and cls.__module__ == module.__name__
+]
+
+
+class Bounded(BaseCheckpointSaver[str]):
+    def prune_thread(self, thread_id: str) -> None:
+        raise NotImplementedError
+
+    def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
+        if metadata.get("source") == "input" and metadata.get("step", 0) >= KEPT:
+            self.prune_thread(str(config["configurable"]["thread_id"]))
+        return super().put(config, checkpoint, metadata, new_versions)
+
+    async def aget_tuple(self, config: Any) -> CheckpointTuple | None:
+        return await asyncio.to_thread(self.get_tuple, config)
+
+    async def alist(self, config: Any, **filters: Any) -> AsyncIterator[CheckpointTuple]:
+        for item in await asyncio.to_thread(lambda: list(self.list(config, **filters))):
+            yield item
+
+    async def aput(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
+        return await asyncio.to_thread(self.put, config, checkpoint, metadata, new_versions)
+
+    async def aput_writes(self, config: Any, writes: Any, task_id: str, task_path: str = "") -> None:
+        await asyncio.to_thread(self.put_writes, config, writes, task_id, task_path)
+
+    async def adelete_thread(self, thread_id: str) -> None:
+        await asyncio.to_thread(self.delete_thread, thread_id)
+
+
+class _Sqlite(Bounded, SqliteSaver):
+    def prune_thread(self, thread_id: str) -> None:
+        oldest = "SELECT checkpoint_id FROM checkpoints WHERE thread_id = ?1 ORDER BY 1 DESC LIMIT 1 OFFSET ?2"
+        with self.cursor() as cursor:
+            for table in ("writes", "checkpoints"):
+                cursor.execute(
+                    f"DELETE FROM {table} WHERE thread_id = ?1 AND checkpoint_id <= ({oldest})",
+                    (thread_id, KEPT),
+                )
+
+    def delete_thread(self, thread_id: str) -> None:
+        super().delete_thread(thread_id)
+        with self.cursor() as cursor:  # the write-ahead log still holds the old pages
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def checkpointer(database: Database) -> BaseCheckpointSaver[str]:
+    """Beside a SQLite ledger, a file of its own; beside a PostgreSQL one, a schema of its own."""
+    serde = JsonPlusSerializer(allowed_msgpack_modules=STORED_TYPES)
+    if not database.is_sqlite:
+        from hindgate.adapters.ledger.postgres_checkpoints import connect
+
+        return connect(database, serde)
+    path = database.path.with_suffix(".checkpoints.db")
+    connection = sqlite3.connect(path, check_same_thread=False, timeout=30)
+    saver = _Sqlite(connection, serde=serde)
+    with FileLock(f"{database.path}.lock"):
+        saver.setup()
+    # The ledger, not a checkpoint, is what must survive a power cut.
+    connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+    return saver

@@ -1,0 +1,86 @@
+"""The ledger's tables. A change here needs a migration; a test compares the two.
+
+Times are seconds since the epoch. `body` is a core value as JSON, and the other columns are
+what queries and atomic updates need.
+"""
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, MetaData, Table, Text
+
+REVISION = "0001"
+VERSION_TABLE = "hindgate_version"
+
+metadata = MetaData()
+
+counters = Table(
+    "hindgate_counters",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", BigInteger, nullable=False),
+)
+
+threads = Table(
+    "hindgate_threads",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("scope", Text, nullable=False, index=True),
+    Column("body", Text, nullable=False),
+    Column("holder", Text),
+    Column("held_until", Double, nullable=False),
+)
+
+replies = Table(
+    "hindgate_replies",
+    metadata,
+    Column("scope", Text, primary_key=True),
+    Column("request_id", Text, primary_key=True),
+    Column("asked", Text, nullable=False),
+    Column("at", Double, nullable=False, index=True),
+    Column("body", Text, nullable=False),
+)
+
+reviews = Table(
+    "hindgate_reviews",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("number", BigInteger, nullable=False),
+    Column("scope", Text, nullable=False, index=True),
+    Column("thread_id", Text, nullable=False, index=True),
+    Column("request_id", Text, nullable=False),
+    Column("call_hash", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("finished", Boolean, nullable=False),
+    Column("expires_at", Double, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("ix_hindgate_reviews_queue", "finished", "number"),
+)
+
+events = Table(
+    "hindgate_events",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("scope", Text, nullable=False, index=True),
+    Column("body", Text, nullable=False),
+)
+
+effects = Table(
+    "hindgate_effects",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("scope", Text, nullable=False, index=True),
+    Column("thread_id", Text, nullable=False),
+    Column("call_hash", Text, nullable=False, index=True),
+    Column("version", Text, nullable=False),
+    Column("status", Text, nullable=False, index=True),
+    Column("holder", Text),
+    Column("expires_at", Double, nullable=False),
+    Column("body", Text, nullable=False),
+)
+
+outbox = Table(
+    "hindgate_outbox",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("scope", Text, nullable=False, index=True),
+    Column("at", Double, nullable=False),
+    Column("body", Text, nullable=False),
+)

@@ -1,0 +1,74 @@
+"""Any LangChain chat model as the worker."""
+
+import re
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage
+from langgraph.constants import TAG_NOSTREAM
+from pydantic import SecretStr
+
+from hindgate.adapters import prompts
+from hindgate.adapters.failures import explained
+from hindgate.core.actions import Call
+from hindgate.core.errors import ProviderError
+from hindgate.core.protocols import Brief, Work
+
+_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
+_CUT_OFF = {"length", "max_tokens", "max_output_tokens", "content_filter", "incomplete"}
+
+
+def openai_compatible(
+    url: str, key: str | None, model: str, max_tokens: int, timeout: float, *, direct: bool = False
+) -> BaseChatModel:
+    """The URL and key are always passed, so that OPENAI_* variables cannot redirect a request.
+
+    `direct` ignores proxy settings, for a server on this machine.
+    """
+    from langchain_openai import ChatOpenAI  # takes a second to import
+    from openai import DefaultHttpxClient
+
+    return ChatOpenAI(
+        base_url=url,
+        api_key=SecretStr(key or "none"),
+        model=model,
+        max_completion_tokens=max_tokens,
+        timeout=timeout,
+        max_retries=1,
+        disable_streaming=True,
+        openai_proxy=None,
+        http_client=DefaultHttpxClient(trust_env=False) if direct else None,
+    )
+
+
+def ask(
+    model: BaseChatModel, chat: list[BaseMessage], provider: str, tools: tuple[dict[str, object], ...] = ()
+) -> AIMessage:
+    """One reply, kept out of the graph's message stream."""
+    try:
+        reply = (model.bind_tools(tools) if tools else model).invoke(chat, {"tags": [TAG_NOSTREAM]})
+    except Exception as error:
+        raise explained(provider, error, getattr(model, "openai_api_base", None)) from error
+    ends = (reply.response_metadata.get(key) for key in ("finish_reason", "stop_reason", "done_reason", "status"))
+    if _CUT_OFF & {str(end).lower() for end in ends}:
+        raise ProviderError(provider, "its reply was cut off; raise its token limit (HINDGATE_WORKER_MAX_TOKENS)")
+    return reply
+
+
+def text_of(reply: AIMessage) -> str:
+    return _THINKING.sub("", reply.text).replace("\0", "").strip()
+
+
+def tokens_of(reply: AIMessage) -> int:
+    return reply.usage_metadata["total_tokens"] if reply.usage_metadata else 0
+
+
+class ChatWorker:
+    def __init__(self, model: BaseChatModel, *, examples: bool = False) -> None:
+        self.model, self._examples = model, examples
+
+    def work(self, brief: Brief) -> Work:
+        reply = ask(self.model, prompts.messages(brief, examples=self._examples), "worker", brief.tools)
+        calls = [Call(name=call["name"], args=call["args"]) for call in reply.tool_calls]
+        # Arguments that are not JSON fail the tool's schema, so the worker hears why like any denial.
+        calls += [Call(name=c["name"] or "", args={"not valid JSON": c["args"]}) for c in reply.invalid_tool_calls]
+        return Work(draft=None if calls else text_of(reply), calls=tuple(calls), tokens=tokens_of(reply))

@@ -1,0 +1,44 @@
+"""A proposed tool call, the verdict on it, and what became of it."""
+
+from typing import Any, Literal
+
+from hindgate.core.values import Frozen, Scope, digest
+
+Verdict = Literal["allow", "confirm", "review", "deny"]
+ActionStatus = Literal["proposed", "denied", "rejected", "executed", "failed", "unknown"]
+
+
+class Call(Frozen):
+    name: str
+    args: dict[str, Any] = {}
+
+    def hash(self, scope: Scope) -> str:
+        """What an approval is bound to, beside the record's version."""
+        return digest(scope.key, self.name, self.args)
+
+
+class RuleResult(Frozen):
+    """`verdict` is `allow` when the rule held."""
+
+    rule: str
+    verdict: Verdict
+    message: str = ""
+
+
+class Action(Frozen):
+    """One call on its way through the gate. Any status but `proposed` is its one result."""
+
+    call: Call
+    status: ActionStatus = "proposed"
+    verdict: Verdict | None = None
+    rules: tuple[RuleResult, ...] = ()
+    write: bool = True
+    description: str = ""
+    record: dict[str, Any] = {}
+    version: str = ""
+    waits_for: Literal["confirm", "action"] | None = None
+    result: str = ""
+
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        return tuple(f"{r.rule}: {r.message}" for r in self.rules if r.verdict != "allow")

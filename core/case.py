@@ -1,0 +1,64 @@
+"""Everything known about one request. Policies decide from it, and a review stores it to continue later."""
+
+from typing import Literal
+
+from hindgate.core.actions import Action
+from hindgate.core.evidence import Citation, Ruling, Snapshot
+from hindgate.core.judging import Decision
+from hindgate.core.values import Frozen, Name, Scope, Turn
+
+Outcome = Literal["answered", "clarify", "confirm", "review", "error"]
+
+
+class Context(Frozen):
+    """What calling code says about a request. Thresholds belong in the policy, out of callers' reach."""
+
+    user: Name
+    project: Name = "default"
+    agent: Name = "assistant"
+    memory: bool = True
+    judge: bool = True
+    request_id: Name | None = None
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(user=self.user, project=self.project)
+
+
+class Request(Frozen):
+    """The message being answered. A settled review continues the same request."""
+
+    id: str
+    thread_id: str
+    message: str
+    dialogue: tuple[Turn, ...] = ()
+    agent: str = "assistant"
+    memory: bool = True
+    judge: bool = True
+    only_act: bool = False
+
+
+class Case(Frozen):
+    request: Request
+    evidence: Snapshot
+    rulings: tuple[Ruling, ...] = ()
+    actions: tuple[Action, ...] = ()
+    draft: str | None = None
+    drafts: tuple[str, ...] = ()
+    decisions: tuple[Decision, ...] = ()
+
+    @property
+    def current_action(self) -> Action | None:
+        """Calls are handled in order: this is the first that has no result yet."""
+        return next((action for action in self.actions if action.status in ("proposed", "unknown")), None)
+
+
+class Reply(Frozen):
+    """All that a customer may see."""
+
+    request_id: str
+    thread_id: str
+    outcome: Outcome
+    text: str
+    review_id: str | None = None
+    citations: tuple[Citation, ...] = ()

@@ -1,0 +1,101 @@
+"""What goes into memory, what comes out, and the snapshot that one request works from."""
+
+from collections.abc import Iterable
+from typing import Literal, Self
+
+from pydantic import Field
+
+from hindgate.core.values import Frozen, Name, Time, Words, digest
+
+Kind = Literal["fact", "constraint", "decision", "outcome"]
+Status = Literal["stated", "proposed", "approved", "executed", "failed"]
+RecallStatus = Literal["found", "empty", "no_bank", "off"]
+
+
+class Note(Frozen):
+    """One document to retain. Retaining the same `document_id` again replaces it."""
+
+    text: Words = Field(max_length=100_000)
+    document_id: Name | None = None
+    kind: Kind = "fact"
+    at: Time | None = None
+    source: Name = "user"
+    status: Status | None = None
+    supersedes: Name | None = None
+    entities: tuple[Name, ...] = ()
+    tags: tuple[Name, ...] = ()
+    data: dict[str, str] = {}
+
+
+class Stored(Frozen):
+    """What one note became."""
+
+    document_id: str
+    kind: Kind
+    at: Time
+    facts: int
+
+
+class Fact(Frozen):
+    """One memory. `id` is the label that drafts cite, and is given when a snapshot is taken."""
+
+    id: str = ""
+    text: str
+    document_id: str = ""
+    kind: Kind = "fact"
+    at: Time | None = None
+    source: str = ""
+    status: Status = "stated"
+    supersedes: str | None = None
+    superseded_by: str | None = None
+    entities: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    data: dict[str, str] = {}
+    scores: dict[str, float] = {}
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """Identifies the fact across reads; a document may have become several."""
+        return self.document_id, self.text
+
+
+class Snapshot(Frozen):
+    """Memory as one request sees it, read once. `omitted` counts standing constraints that did not fit."""
+
+    status: RecallStatus
+    facts: tuple[Fact, ...]
+    digest: str
+    omitted: int = 0
+
+    @classmethod
+    def of(cls, facts: Iterable[Fact], when_none: RecallStatus = "empty", omitted: int = 0) -> Self:
+        labelled = tuple(fact.model_copy(update={"id": f"m{n}"}) for n, fact in enumerate(facts, 1))
+        status = "found" if labelled else when_none
+        content = [(f.id, f.text, f.document_id, f.kind, f.at, f.status, f.superseded_by) for f in labelled]
+        return cls(status=status, facts=labelled, digest=digest(status, content), omitted=omitted)
+
+
+class Evidence(Frozen):
+    """One citable item as the worker and the judge read it: a memory, a tool's result, or the user's words."""
+
+    id: str
+    text: str
+    origin: Literal["memory", "tool", "user"] = "memory"
+    kind: Kind = "fact"
+    at: Time | None = None
+    status: Status = "stated"
+    document_id: str | None = None
+    superseded_by: str | None = None
+    conflicts_with: str | None = None
+
+
+class Ruling(Frozen):
+    """Two memories disagree. `winner` is None when precedence cannot choose."""
+
+    between: tuple[str, str]
+    winner: str | None
+
+
+class Citation(Frozen):
+    id: str
+    document_id: str | None = None

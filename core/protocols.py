@@ -1,0 +1,124 @@
+"""Where the outside world begins. Implement `Memory` or `Judge` to bring your own."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+from typing import Any, Protocol
+
+from hindgate.core.actions import Action, Call
+from hindgate.core.case import Reply
+from hindgate.core.evidence import Evidence, Fact, Note, Stored
+from hindgate.core.judging import Assessment, Inquiry
+from hindgate.core.reviews import Effect, Review, ReviewStatus, Settlement
+from hindgate.core.values import Actor, Frozen, Json, Scope, Turn
+
+RecordLoader = Callable[[Call, Scope], Json | Awaitable[Json | None] | None]
+"""Loads the current records for a call. A `version` key, if present, is what approvals are bound to."""
+
+
+class Memory(Protocol):
+    def recall(self, scope: Scope, query: str, *, tags: Sequence[str] = ()) -> Sequence[Fact] | None:
+        """Facts, best first; with `tags`, only those that carry one. None: the scope has no bank."""
+
+    def listing(self, scope: Scope, tags: Sequence[str], *, limit: int | None = None) -> Sequence[Fact]:
+        """Every fact that carries one of the tags, newest first."""
+
+    def retain(self, scope: Scope, notes: Sequence[Note]) -> Sequence[Stored]:
+        """Store notes, which come with `document_id`, `at` and `status` set."""
+
+    def forget(self, scope: Scope, document_id: str | None = None) -> bool:
+        """Remove a document, or the whole scope. False: there was none."""
+
+
+class Judge(Protocol):
+    @property
+    def name(self) -> str:
+        """Selects this judge's thresholds, `[judges.NAME]`, in the policy."""
+
+    def assess(self, inquiry: Inquiry) -> Assessment: ...
+
+
+class Brief(Frozen):
+    """What the worker is asked to do. `rejected` and `objections` are set for a revision."""
+
+    instructions: str
+    message: str
+    dialogue: tuple[Turn, ...]
+    evidence: tuple[Evidence, ...]
+    wants_advice: bool
+    tools: tuple[dict[str, Any], ...] = ()
+    actions: tuple[Action, ...] = ()
+    rejected: str | None = None
+    objections: tuple[str, ...] = ()
+
+
+class Work(Frozen):
+    """A draft, or tool calls."""
+
+    draft: str | None = None
+    calls: tuple[Call, ...] = ()
+    tokens: int = 0
+
+
+class Attempt(Frozen):
+    """A tool's result. `done` is False when it refused and changed nothing."""
+
+    done: bool
+    result: str
+
+
+class Worker(Protocol):
+    def work(self, brief: Brief) -> Work: ...
+
+
+class Tools(Protocol):
+    """The user's tools, as the gate sees them."""
+
+    @property
+    def schemas(self) -> Mapping[str, dict[str, Any]]:
+        """By name, in OpenAI's form, without the arguments that hindgate supplies."""
+
+    def problem(self, call: Call) -> str | None:
+        """Why the arguments do not fit the tool's schema."""
+
+    def run(self, call: Call, hidden: Json) -> Attempt | Awaitable[Attempt]:
+        """Raises when the tool's fate is unknown."""
+
+    def reconciler(self, name: str) -> Callable[[str], Any] | None:
+        """The tool's hook: from an idempotency key to that run's result, or None if it never ran."""
+
+
+class Ledger(Protocol):
+    """The part of the ledger that a running request uses."""
+
+    def hold_thread(self, thread_id: str, scope: Scope, wait: float) -> AbstractContextManager[None]:
+        """Bind the thread to its first scope, and keep every other request off it."""
+
+    def thread_scope(self, thread_id: str) -> Scope | None: ...
+
+    def open_review(self, review: Review, reply: Reply) -> None: ...
+
+    def review(self, review_id: str) -> Review: ...
+
+    def thread_reviews(self, thread_id: str, *, only_open: bool = False) -> Sequence[Review]: ...
+
+    def settle(
+        self, review_id: str, status: ReviewStatus, settlement: Settlement | None, actor: Actor | None
+    ) -> Review:
+        """Close an open review. Of several at once, one wins and the others raise."""
+
+    def finish_review(self, review_id: str, reply: Reply) -> None:
+        """Record the reply that followed a settlement."""
+
+    def approvals(self, thread_id: str, request_id: str, call_hash: str) -> Sequence[Review]: ...
+
+    def effects(self, call_hash: str) -> Sequence[Effect]:
+        """Earlier attempts at this call. One whose process died is `unknown`."""
+
+    def permit(self, effect: Effect) -> None: ...
+
+    def claim(self, key: str, version: str, now: datetime) -> Effect | None:
+        """Turn a live permission for this record version into a running effect, for one caller only."""
+
+    def conclude(self, effect: Effect, outcome: Note | None) -> None:
+        """Record an effect's fate, and queue its outcome for memory in the same transaction."""

@@ -1,0 +1,85 @@
+"""Reviews and effects: the ledger's entries, which outlive any process or checkpoint."""
+
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
+
+from hindgate.core.actions import Action, Call
+from hindgate.core.case import Case, Reply
+from hindgate.core.values import Actor, Frozen, Scope, Time, Words
+
+ReviewKind = Literal["question", "draft", "confirm", "action", "effect"]
+ReviewStatus = Literal["open", "approved", "edited", "rejected", "void", "expired"]
+
+
+class Settlement(Frozen):
+    """A person's decision. An edit gives new `text` for a draft, or new `args` for an action."""
+
+    type: Literal["approve", "edit", "reject"]
+    text: Words | None = None
+    args: dict[str, Any] | None = None
+    message: Words | None = None
+
+    @model_validator(mode="after")
+    def _only_an_edit_carries_changes(self) -> Self:
+        if (self.text is not None) + (self.args is not None) != (self.type == "edit"):
+            raise ValueError("an edit takes either text or args, and other decisions take neither")
+        return self
+
+
+class Review(Frozen):
+    """Something that waits for a person.
+
+    question  the preflight stopped, and there is no draft     an operator settles it
+    draft     a withheld draft                                 an operator
+    confirm   a proposed action                                the customer
+    action    a proposed action                                an operator
+    effect    an action that may or may not have run           an operator
+    """
+
+    id: str
+    kind: ReviewKind
+    scope: Scope
+    case: Case
+    reasons: tuple[str, ...]
+    opened_at: Time
+    expires_at: Time
+    call_hash: str = ""
+    version: str = ""
+    status: ReviewStatus = "open"
+    settlement: Settlement | None = None
+    actor: Actor | None = None
+    reply: Reply | None = None
+
+    @property
+    def action(self) -> Action | None:
+        """The action that waits, unless this is a review of a question or a draft."""
+        return self.case.current_action
+
+
+class Event(Frozen):
+    """An entry of the review feed. `reply` is what the customer should now be told."""
+
+    id: int
+    type: Literal["opened", "settled"]
+    at: Time
+    review_id: str
+    status: ReviewStatus
+    scope: Scope
+    thread_id: str
+    reply: Reply | None = None
+
+
+class Effect(Frozen):
+    """The permission for one write, and then its fate. `key` is the tool's idempotency key."""
+
+    key: str
+    scope: Scope
+    thread_id: str
+    call: Call
+    version: str
+    description: str
+    expires_at: Time
+    retain: bool = True
+    status: Literal["permitted", "running", "unknown", "executed", "failed"] = "permitted"
+    result: str = ""

@@ -1,0 +1,59 @@
+"""Graph state. It is a working area and a trace; permission to act is never read from it."""
+
+from typing import Annotated
+
+from langchain_core.messages import AnyMessage
+from langgraph.graph.message import add_messages
+from typing_extensions import TypedDict
+
+from hindgate.core.actions import Action
+from hindgate.core.case import Case, Outcome, Request
+from hindgate.core.evidence import Citation, Ruling, Snapshot
+from hindgate.core.judging import Decision
+
+STATE_FORMAT = 1
+
+
+class Input(TypedDict):
+    messages: Annotated[list[AnyMessage], add_messages]
+
+
+class State(TypedDict, total=False):
+    format: int
+    messages: Annotated[list[AnyMessage], add_messages]
+
+    # The case, which `intake` resets for each request.
+    request: Request
+    evidence: Snapshot
+    rulings: list[Ruling]
+    actions: list[Action]
+    draft: str | None
+    drafts: list[str]
+    decisions: list[Decision]
+
+    # The reply.
+    outcome: Outcome | None
+    text: str
+    citations: list[Citation]
+    review_id: str | None
+
+    # The review that this run continues, and how a person settled it.
+    settled: tuple[str, str] | None
+    worker_ms: float
+    worker_tokens: int
+
+
+def case_of(state: State) -> Case:
+    return Case.model_validate({name: state.get(name) for name in Case.model_fields})
+
+
+def state_of(case: Case) -> State:
+    return State(
+        request=case.request,
+        evidence=case.evidence,
+        rulings=list(case.rulings),
+        actions=list(case.actions),
+        draft=case.draft,
+        drafts=list(case.drafts),
+        decisions=list(case.decisions),
+    )

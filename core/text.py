@@ -1,0 +1,88 @@
+"""Sentences and terms, cut the same way for policies and judges. The word lists are English."""
+
+import functools
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+_ID = r"[mou]\d+"
+CITATION = re.compile(rf" ?[\[(]({_ID}(?:\s*[,;]\s*{_ID})*)[\])]", re.IGNORECASE)
+
+_CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
+_ABBREVIATION = re.compile(r"\b(?:e\.g|i\.e|vs|Mr|Mrs|Ms|Dr|St|Inc|Corp|Ltd|No|approx|[A-Z])\.|^\s*\d+\.", re.M)
+_END = re.compile(rf"(?:[.!?]+[\"'\u201d)]*|\u3002)(?:{CITATION.pattern})*(?=\s+[^a-z\s]|\s*$)|\n")
+_WORD = re.compile(r"[^\W_]+")
+_SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ments?|ings?|ies|ied|ed|es|ly|s|e|y)$")
+
+STOP_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """a about after again all also am an and any are as at be because been before being both but by can
+        could d did do does doing don each for from had has have having he her here hers him his how i if in
+        into is it its just ll m may me might more most much my no nor not now of off on once only or other our
+        out over own please re s same she should so some such t than that the their them then there these they
+        this those through to too under until up us ve very was we were what when where which while who whom
+        whose why will with would yes you your""",
+    )
+)
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """Where each sentence starts and ends. Code stays whole, and a citation stays with its sentence."""
+
+    def blank(match: re.Match[str]) -> str:
+        return "X" * len(match[0])
+
+    masked = _ABBREVIATION.sub(blank, _CODE.sub(blank, text))
+    spans: list[tuple[int, int]] = []
+    start = 0
+    for end in [*(match.end() for match in _END.finditer(masked)), len(text)]:
+        piece = text[start:end]
+        if _WORD.search(CITATION.sub("", piece)):
+            spans.append((start + len(piece) - len(piece.lstrip()), start + len(piece.rstrip())))
+        elif spans and piece.strip():
+            spans[-1] = (spans[-1][0], start + len(piece.rstrip()))
+        start = end
+    return spans
+
+
+def sentences(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentence_spans(text)]
+
+
+def cited(text: str) -> tuple[str, ...]:
+    """The ids that a text cites, in order. `rows[m1]` in code is no citation."""
+    found = (re.findall(_ID, group.lower()) for group in CITATION.findall(_CODE.sub("", text)))
+    return tuple(dict.fromkeys(id for ids in found for id in ids))
+
+
+def uncited(text: str) -> str:
+    either = f"(?P<code>{_CODE.pattern})|{CITATION.pattern}"
+    return re.sub(either, lambda match: match["code"] or "", text, flags=re.DOTALL | re.IGNORECASE).strip()
+
+
+def stem(word: str) -> str:
+    return re.sub(r"([b-z])\1$", r"\1", _SUFFIX.sub("", word.lower()))
+
+
+@functools.lru_cache(maxsize=2048)
+def terms(text: str) -> frozenset[str]:
+    """The stems of the words that carry meaning."""
+    return frozenset(stem(word) for word in _WORD.findall(text.lower()) if word not in STOP_WORDS)
+
+
+def closest(target: str, texts: Sequence[str], most: int) -> list[int]:
+    """Indexes of texts that together cover the target's terms, best first. Rare terms count for more."""
+    shared = [terms(text) & terms(target) for text in texts]
+    spread = Counter(term for each in shared for term in each)
+    weight = {term: math.log(1 + len(texts) / count) for term, count in spread.items()}
+    chosen: list[int] = []
+    left = [index for index, each in enumerate(shared) if each]
+    while left and len(chosen) < most:
+        best = max(left, key=lambda index: sum(weight[term] for term in sorted(shared[index])))
+        chosen.append(best)
+        left.remove(best)
+        for term in shared[best]:
+            weight[term] /= 4
+    return chosen

@@ -1,0 +1,75 @@
+"""The whole graph."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.tools import BaseTool
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph import END, START
+
+from hindgate.adapters.ledger import SqlLedger, checkpoints
+from hindgate.core.protocols import Memory, RecordLoader
+from hindgate.graph.gated import GatedBuilder, GatedGraph
+from hindgate.graph.providers import AnyJudge
+from hindgate.graph.wiring import Wiring, wire
+from hindgate.nodes.action_review import action_review
+from hindgate.nodes.clarify import clarify
+from hindgate.nodes.execute import execute
+from hindgate.nodes.hold import hold
+from hindgate.nodes.human_review import human_review
+from hindgate.nodes.intake import intake
+from hindgate.nodes.invariants import invariants
+from hindgate.nodes.preflight import preflight
+from hindgate.nodes.recall import recall
+from hindgate.nodes.release import release
+from hindgate.nodes.review import review
+from hindgate.nodes.worker import worker
+from hindgate.policies import routes
+from hindgate.policies.policy import Policy
+
+
+def draw(parts: Wiring) -> GatedBuilder:
+    graph = GatedBuilder(parts)
+    graph.add_steps(intake, recall, preflight, worker, review, invariants, action_review, execute)
+    graph.add_steps(release, clarify, hold, human_review)
+
+    graph.add_edge(START, "intake")
+    graph.add_route("intake", routes.after_intake)
+    graph.add_edge("recall", "preflight")
+    graph.add_route("preflight", routes.after_preflight)
+    graph.add_route("worker", routes.after_worker)
+    graph.add_edge("review", "invariants")
+    graph.add_route("invariants", routes.after_invariants, parts.policy)
+    graph.add_route("action_review", routes.after_action_review)
+    graph.add_route("execute", routes.after_result)
+    graph.add_edge("hold", "human_review")
+    graph.add_route("human_review", routes.after_human_review)
+    graph.add_edge("release", END)
+    graph.add_edge("clarify", END)
+    return graph
+
+
+def build_graph(
+    *,
+    worker: BaseChatModel | None = None,
+    memory: Memory | None = None,
+    judge: AnyJudge | None = None,
+    tools: Sequence[BaseTool] = (),
+    records: RecordLoader | None = None,
+    policy: str | Path | Policy | None = None,
+    ledger: str | SqlLedger | None = None,
+    checkpointer: BaseCheckpointSaver[Any] | Literal[False] | None = None,
+    clock: Callable[[], datetime] | None = None,
+) -> GatedGraph:
+    """Compile the graph. Whatever is left out comes from HINDGATE_* settings, or else is embedded.
+
+    `ledger` is a SQLite or PostgreSQL URL. Checkpoints are kept beside it, unless `checkpointer` is
+    a saver of your own, or False for none (the LangGraph server brings its own).
+    """
+    parts = wire(worker, memory, judge, tools, records, policy, ledger, clock)
+    if checkpointer is None:
+        return draw(parts).finish(checkpoints.checkpointer(parts.ledger.db))
+    return draw(parts).finish(checkpointer.with_allowlist(checkpoints.STORED_TYPES) if checkpointer else None)

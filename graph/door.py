@@ -1,0 +1,120 @@
+"""Admitting a run: whose it is, whether its input can be used, and its hold on the thread."""
+
+import asyncio
+import dataclasses
+import time
+import uuid
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import Any
+
+from langchain_core.messages import BaseMessage, convert_to_messages
+from langchain_core.runnables import RunnableConfig, ensure_config
+from langgraph.types import Command
+from pydantic import BaseModel
+
+from hindgate.core.case import Context
+from hindgate.core.errors import InputError
+from hindgate.core.values import Frozen, Name, Words, parse
+from hindgate.graph.wiring import Wiring
+from hindgate.nodes.parts import Run
+from hindgate.policies.policy import Policy
+
+_STEPS_A_CALL = 4
+_STEPS_BESIDES = 30
+
+
+class _Message(Frozen):
+    message: Words
+
+
+class _Thread(Frozen):
+    thread_id: Name
+
+
+def checked_message(text: str, policy: Policy) -> str:
+    most = policy.limits.message_chars
+    if isinstance(text, str) and len(text) > most:
+        problem = f"the message has {len(text):,} characters, over the limit of {most:,}"
+        raise InputError(f"{problem}; shorten it, or raise limits.message_chars in the policy")
+    return parse(_Message, {"message": text}, "cannot use it").message
+
+
+def checked_context(given: object, policy: Policy) -> Context:
+    if given is None:
+        raise InputError('say who is asking: pass context={"user": ..., "project": ...}')
+    fields = dict(given) if isinstance(given, Mapping | BaseModel) else given
+    if isinstance(fields, dict):  # Studio sends empty fields, and the server adds keys of its own
+        fields = {key: value for key, value in fields.items() if key != "thread_id" and value is not None}
+    context = parse(Context, fields, "context")
+    if context.agent not in policy.agents:
+        known = ", ".join(policy.agents)
+        raise InputError(f"there is no agent {context.agent!r}; use one of {known}, or add it to the policy")
+    return context
+
+
+def checked_thread(thread_id: object) -> str:
+    return parse(_Thread, {"thread_id": str(thread_id)}, "cannot use it").thread_id
+
+
+def _messages(input: Mapping[str, Any], policy: Policy) -> list[BaseMessage]:
+    given = input.get("messages")
+    try:
+        messages = convert_to_messages(given if isinstance(given, list) else [given])  # type: ignore[list-item]
+    except (ValueError, NotImplementedError, TypeError, KeyError):
+        messages = []
+    if not messages or messages[-1].type != "human":
+        raise InputError('the input must end with the user\'s message: {"messages": [("user", "...")]}')
+    kept = [m for m in messages if m.type in ("human", "ai") and (m.text or m is messages[-1])]
+    kept = kept[-policy.limits.dialogue_turns - 1 :]
+    checked_message(str(kept[-1].text), policy)
+    if any(len(message.text) > 4 * policy.limits.message_chars or "\0" in message.text for message in kept):
+        raise InputError("an earlier message is too long or is not text; leave it out")
+    # The id becomes the request's, so that a replayed checkpoint is the same request again.
+    return [type(m)(content=str(m.text), id=m.id or uuid.uuid4().hex) for m in kept]
+
+
+def admit(
+    input: Any,
+    config: RunnableConfig | None,
+    context: object,
+    parts: Wiring,
+    held: ExitStack,
+    loop: asyncio.AbstractEventLoop | None = None,
+) -> tuple[Any, RunnableConfig, Run]:
+    """Check a run and hold its thread until `held` closes. A `Run` as context comes from `Agent`,
+    which has done both; nothing sent over HTTP can be one."""
+    policy = parts.policy
+    if isinstance(context, Run):
+        run = context
+    else:
+        if isinstance(input, Command) and (input.goto or input.update is not None or input.resume is None):
+            raise InputError("a Command may only resume; it cannot update state or choose a node")
+        if isinstance(input, Mapping):
+            input = {"messages": _messages(input, policy)}
+        elif input is not None and not isinstance(input, Command):
+            raise InputError('the input must be a mapping: {"messages": [("user", "...")]}')
+        named = ensure_config(config)["configurable"].get("thread_id")
+        thread_id = checked_thread(uuid.uuid4() if named is None else named)
+        if not context and not isinstance(input, Mapping) and (scope := parts.ledger.thread_scope(thread_id)):
+            context = dict(scope)
+        checked = checked_context(context or None, policy)
+        run = Run(checked, checked.scope, thread_id, loop=loop)
+        held.enter_context(parts.ledger.hold_thread(thread_id, run.scope, policy.limits.thread_wait_seconds))
+
+    # A first run installs the embedded services, which must not count against its deadline.
+    if isinstance(input, Mapping) and not run.proposes and not run.continues:
+        for needed, start in (
+            (run.context.memory, parts.memory),
+            (run.context.judge, parts.judge),
+            (True, parts.worker),
+        ):
+            if needed:
+                start()
+    config = config or {}
+    config = {
+        "recursion_limit": _STEPS_BESIDES + _STEPS_A_CALL * policy.limits.tool_calls,
+        **config,
+        "configurable": {**ensure_config(config)["configurable"], "thread_id": run.thread_id},
+    }
+    return input, config, dataclasses.replace(run, deadline=time.monotonic() + policy.limits.request_seconds)

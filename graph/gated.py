@@ -1,0 +1,100 @@
+"""A compiled LangGraph graph with a door: every run is admitted before anything is checkpointed.
+
+A node would be too late for that. By then LangGraph has stored the message, dropped the thread's
+interrupt and streamed its state, though the caller may be a stranger to the thread.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import ExitStack, aclosing
+from typing import Any, cast, get_args, get_type_hints
+
+import structlog
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph import StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+
+from hindgate.core.case import Context
+from hindgate.core.state import Input, State
+from hindgate.core.waiting import spawn
+from hindgate.graph import door, resuming
+from hindgate.graph.wiring import Wiring
+from hindgate.nodes.parts import Parts, Run
+
+log = structlog.get_logger()
+Step = Callable[[State, Run, Parts], State]
+
+
+class GatedBuilder(StateGraph[State, Any, Input, State]):
+    def __init__(self, parts: Wiring) -> None:
+        super().__init__(State, context_schema=Context, input_schema=Input)
+        self.parts = parts
+
+    def add_steps(self, *steps: Step) -> None:
+        for step in steps:
+            self.add_node(step.__name__, _node(step, self.parts))
+
+    def add_route(self, source: str, route: Callable[..., str], *more: object) -> None:
+        def choose(state: State) -> str:
+            return route(state, *more)
+
+        choose.__name__ = route.__name__
+        self.add_conditional_edges(source, choose, list(get_args(get_type_hints(route)["return"])))
+
+    def finish(self, checkpointer: BaseCheckpointSaver[Any] | None) -> "GatedGraph":
+        compiled = self.compile(checkpointer, name="hindgate")
+        compiled.__class__ = GatedGraph  # LangGraph offers no way to choose the compiled class
+        return cast(GatedGraph, compiled)
+
+
+def _node(step: Step, parts: Parts) -> Any:
+    def node(state: State, runtime: Runtime[Run]) -> State:
+        started = time.perf_counter()
+        update = step(state, runtime.context, parts)
+        elapsed_ms = round((time.perf_counter() - started) * 1000, 1)
+        log.info("node", node=step.__name__, thread_id=runtime.context.thread_id, elapsed_ms=elapsed_ms)
+        return update
+
+    return node
+
+
+class GatedGraph(CompiledStateGraph[State, Any, Input, State]):
+    """`invoke`, `batch`, `astream_events` and their kin all come through these two methods."""
+
+    @property
+    def _parts(self) -> Wiring:
+        return cast(GatedBuilder, self.builder).parts
+
+    def _options(self, run: Run, options: dict[str, Any]) -> dict[str, Any]:
+        durability = options.get("durability") or ("sync" if self.checkpointer else None)
+        return {**options, "context": run, "durability": durability}
+
+    def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
+        with ExitStack() as held:
+            input, config, run = door.admit(input, config, options.get("context"), self._parts, held)
+            if isinstance(input, Command):
+                waiting = self.get_state(config).interrupts if self.checkpointer else ()
+                input = resuming.settle(input, waiting, config, run, self._parts)
+            yield from super().stream(input, config, **self._options(run, options))
+
+    async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
+        held, loop, given = ExitStack(), asyncio.get_running_loop(), (input, config, options.get("context"))
+        admission = spawn(lambda: door.admit(*given, self._parts, held, loop))
+        try:
+            input, config, run = await asyncio.shield(asyncio.wrap_future(admission))
+            if isinstance(input, Command):
+                waiting = (await self.aget_state(config)).interrupts if self.checkpointer else ()
+                input = await asyncio.to_thread(resuming.settle, input, waiting, config, run, self._parts)
+            steps: Any = super().astream(input, config, **self._options(run, options))
+            async with aclosing(steps):
+                async for step in steps:
+                    yield step
+        finally:
+            if admission.done():
+                await asyncio.shield(asyncio.wrap_future(spawn(held.close)))
+            else:  # cancelled while waiting for the thread
+                admission.add_done_callback(lambda _: held.close())

@@ -1,0 +1,19 @@
+"""Logs go to standard error. They hold ids, codes and times: never a memory, message, draft or key."""
+
+import sys
+
+import structlog
+
+
+def set_up(level: str) -> None:
+    """Leaves structlog alone if the calling service has configured it."""
+    if not structlog.is_configured():
+        structlog.configure(
+            processors=[
+                structlog.processors.add_log_level,
+                structlog.processors.TimeStamper(fmt="iso"),
+                structlog.processors.LogfmtRenderer(key_order=["timestamp", "level", "event"]),
+            ],
+            wrapper_class=structlog.make_filtering_bound_logger(level),
+            logger_factory=lambda *_: structlog.PrintLogger(sys.stderr),
+        )

@@ -1,0 +1,85 @@
+"""Settling a review, from `Agent` or from a resume in LangChain's approval shape."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.types import Command, Interrupt
+from pydantic import Field
+
+from hindgate.core.actions import Call
+from hindgate.core.errors import ConflictError, InputError
+from hindgate.core.reviews import Review, Settlement
+from hindgate.core.values import Actor, Frozen, parse
+from hindgate.graph.wiring import Wiring
+from hindgate.nodes.parts import Run
+from hindgate.policies import settling
+
+_SHAPE = 'a resume looks like {"decisions": [{"type": "approve"}]}'
+
+
+class _Decision(Frozen):
+    type: Literal["approve", "edit", "reject", "respond"]
+    edited_action: Call | None = None
+    message: str | None = None
+
+
+class _Resume(Frozen):
+    decisions: list[_Decision] = Field(min_length=1, max_length=1)
+    review_id: str | None = None
+
+
+def record(review: Review, settlement: Settlement, actor: Actor, parts: Wiring) -> Review:
+    """Write a decision to the ledger. The same decision again, as after a crash, changes nothing."""
+    settling.check_actor(review, settlement, actor)
+    if review.settlement == settlement:
+        return review
+    status = settling.status_after(review, settlement, actor, parts.clock())
+    if settlement.args is not None:
+        call = Call(name=review.action.call.name, args=settlement.args) if review.action else None
+        if call and call.name in parts.tools.schemas and (problem := parts.tools.problem(call)):
+            raise InputError(f"the edited arguments do not fit {call.name}: {problem}")
+    return parts.ledger.settle(review.id, status, settlement, actor)
+
+
+def settle(
+    command: Command[Any], waiting: Sequence[Interrupt], config: RunnableConfig, run: Run, parts: Wiring
+) -> Command[Any]:
+    """Settle the review that the thread is paused on. A bad resume is refused here, before it can stick."""
+    if not waiting:
+        raise ConflictError("this thread is not paused; settle an open review with `hindgate reviews` or Agent.settle")
+    interrupt, value = waiting[0], command.resume
+    by_id = isinstance(value, Mapping) and len(value) == 1 and "decisions" not in value
+    if isinstance(value, Mapping) and by_id:
+        if interrupt.id not in value:
+            raise ConflictError(f"the thread is not paused on that interrupt any more ({_SHAPE})")
+        value = value[interrupt.id]
+    resume = parse(_Resume, value, _SHAPE)
+    review = parts.ledger.review(interrupt.value["review_id"])
+    if resume.review_id not in (None, review.id):
+        raise ConflictError(f"the thread now waits on review {review.id}, not on the one named")
+    # An approval that names nothing may be a late one, meant for an earlier request.
+    if not by_id and resume.review_id is None and len(parts.ledger.thread_reviews(run.thread_id)) > 1:
+        raise InputError(
+            f'this thread has had several reviews; resume by interrupt id, or add "review_id": "{review.id}"'
+        )
+    record(review, _settlement(resume.decisions[0], review), _actor(review, run), parts)
+    return Command(resume={interrupt.id: True})
+
+
+def _actor(review: Review, run: Run) -> Actor:
+    """Code that holds the graph is trusted, and answers as whoever the review waits for."""
+    return Actor(name=run.scope.user) if review.kind == "confirm" else Actor(name="studio", role="operator")
+
+
+def _settlement(decision: _Decision, review: Review) -> Settlement:
+    fields: dict[str, object] = {"type": decision.type, "message": decision.message or None}
+    if decision.type == "respond":
+        fields = {**fields, "type": "reject"} if review.action else {"type": "edit", "text": decision.message}
+    elif decision.type == "edit":
+        name = review.action.call.name if review.action else "reply"
+        if decision.edited_action is None or decision.edited_action.name != name:
+            raise InputError(f"an edit needs edited_action, and cannot change the tool from {name}")
+        args = decision.edited_action.args
+        fields |= {"args": args} if review.action else {"text": args.get("text")}
+    return parse(Settlement, fields, "the decision")

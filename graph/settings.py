@@ -1,0 +1,91 @@
+"""Settings, from HINDGATE_* variables only. No other variable can send a memory anywhere."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+import platformdirs
+from pydantic import AfterValidator, Field, PositiveInt, SecretStr, ValidationError, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from hindgate.core.errors import ConfigError
+
+LOCAL_WORKER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
+def _is_http(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("must be a URL such as http://localhost:1234")
+    return url.rstrip("/")
+
+
+def _fits_a_header(key: SecretStr) -> SecretStr:
+    text = key.get_secret_value().strip()
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("holds a character that no key has; copy it again")
+    return SecretStr(text)
+
+
+Url = Annotated[str, AfterValidator(_is_http)]
+Key = Annotated[SecretStr, AfterValidator(_fits_a_header)]
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+class Settings(BaseSettings):
+    """docs/configuration.md explains each."""
+
+    model_config = SettingsConfigDict(env_prefix="HINDGATE_", env_ignore_empty=True, frozen=True)
+
+    profile: Literal["local", "production"] = "local"
+    home: Folder = Field(default_factory=lambda: platformdirs.user_data_path("hindgate"))
+    cache: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("hindgate"))
+    policy: str | None = None
+    ledger_url: SecretStr | None = None
+
+    memory_url: Url | None = None
+    memory_key: Key | None = None
+    memory_prefix: str = Field(default="hindgate", pattern=r"^[A-Za-z0-9_]{1,60}$")
+
+    worker_url: Url | None = None
+    worker_key: Key | None = None
+    worker_model: str | None = None
+    worker_max_tokens: PositiveInt | None = None
+
+    judge: Literal["local", "jev", "chat"] = "local"
+    judge_url: Url | None = None
+    judge_key: Key | None = None
+    judge_model: str | None = None
+
+    log_level: Literal["debug", "info", "warning", "error"] = "warning"
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        for part in ("memory", "worker"):
+            if getattr(self, f"{part}_key") and not getattr(self, f"{part}_url"):
+                raise ValueError(f"HINDGATE_{part.upper()}_KEY needs HINDGATE_{part.upper()}_URL")
+        if self.worker_url and not self.worker_model:
+            raise ValueError("HINDGATE_WORKER_URL needs HINDGATE_WORKER_MODEL")
+        if self.judge == "jev" and not self.judge_key:
+            raise ValueError("HINDGATE_JUDGE=jev needs HINDGATE_JUDGE_KEY")
+        if self.judge == "chat" and self.judge_url and not self.judge_model:
+            raise ValueError("HINDGATE_JUDGE_URL needs HINDGATE_JUDGE_MODEL")
+        if self.judge == "local" and (self.judge_url or self.judge_key):
+            raise ValueError("HINDGATE_JUDGE_URL and HINDGATE_JUDGE_KEY need HINDGATE_JUDGE=jev or chat")
+        return self
+
+    @classmethod
+    def load(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as invalid:
+            problems = (
+                "".join(f"HINDGATE_{str(name).upper()}: " for name in error["loc"][:1])
+                + error["msg"].removeprefix("Value error, ")
+                for error in invalid.errors()
+            )
+            raise ConfigError("; ".join(problems)) from None
+
+
+def secret(value: SecretStr | None) -> str | None:
+    return value.get_secret_value() if value else None

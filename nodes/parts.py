@@ -1,0 +1,66 @@
+"""What nodes work with: the parts of a graph, and the trusted facts of one run."""
+
+import asyncio
+import inspect
+import math
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeVar
+
+from hindgate.core.actions import Call
+from hindgate.core.case import Context
+from hindgate.core.errors import HindgateError, ProviderError
+from hindgate.core.protocols import Judge, Ledger, Memory, RecordLoader, Tools, Worker
+from hindgate.core.values import Scope
+from hindgate.core.waiting import spawn, wait_for
+from hindgate.policies.policy import Policy
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Parts:
+    """Providers are fetched when needed, so that a request with the judge off never starts one."""
+
+    policy: Policy
+    memory: Callable[[], Memory]
+    worker: Callable[[], Worker]
+    judge: Callable[[], Judge]
+    tools: Tools
+    records: RecordLoader | None
+    ledger: Ledger
+    deliver: Callable[[int], int]
+    clock: Callable[[], datetime]
+
+
+@dataclass(frozen=True)
+class Run:
+    """One pass through the graph. It travels outside state, where no update can reach it."""
+
+    context: Context
+    scope: Scope
+    thread_id: str = ""
+    continues: str | None = None
+    proposes: Call | None = None
+    loop: asyncio.AbstractEventLoop | None = None
+    deadline: float = math.inf
+
+    def call(self, provider: str, seconds: float, function: Callable[[], T | Awaitable[T]]) -> T:
+        """Call the outside world within a deadline. Every failure becomes an error that names it."""
+        left = self.deadline - time.monotonic()
+        limit = "request_seconds" if left < seconds else f"{provider.replace('records', 'tool')}_seconds"
+        seconds = min(seconds, left)
+        try:
+            if seconds <= 0:
+                raise TimeoutError
+            result = spawn(function).result(seconds)
+            return wait_for(result, seconds, self.loop) if inspect.isawaitable(result) else result
+        except HindgateError:
+            raise
+        except TimeoutError as error:
+            fix = f"check that it is up, or raise limits.{limit} in the policy"
+            raise ProviderError(provider, f"no reply in time; {fix}") from error
+        except Exception as error:
+            raise ProviderError(provider, f"failed with {type(error).__name__}; check its set-up") from error

@@ -1,0 +1,11 @@
+"""Give the customer the answer."""
+
+from hindgate.core.state import State, case_of
+from hindgate.nodes.parts import Parts, Run
+from hindgate.nodes.replying import reply_to, send
+from hindgate.policies import replies
+
+
+def release(state: State, run: Run, parts: Parts) -> State:
+    case = case_of(state)
+    return send(reply_to(case, "answered", replies.answer(case, parts.policy.wording)), state, parts)

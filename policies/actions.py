@@ -1,0 +1,146 @@
+"""The verdict on a tool call, from exact rules over current records. Nothing here can be loosened."""
+
+import json
+import string
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any, Literal
+
+import cel
+
+from hindgate.core.actions import Action, Call, RuleResult, Verdict
+from hindgate.core.judging import Choice, Decision
+from hindgate.core.reviews import Effect, Review
+from hindgate.core.values import Json, Scope, digest
+from hindgate.policies.policy import Policy
+
+_STRENGTH: dict[Verdict, int] = {"allow": 0, "confirm": 1, "review": 2, "deny": 3}
+
+
+def strictest(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=_STRENGTH.__getitem__, default="allow")
+
+
+def tighten(action: Action, *results: RuleResult) -> Action:
+    """Add results to an action. This is the only way that a verdict is set, so it can only rise."""
+    rules = (*action.rules, *results)
+    judged = action.model_copy(update={"rules": rules, "verdict": strictest(r.verdict for r in rules)})
+    if judged.verdict != "deny":
+        return judged
+    why = " ".join(f"{r.message} ({r.rule})" for r in rules if r.verdict == "deny")
+    return judged.model_copy(update={"status": "denied", "result": f"Denied: {why}"})
+
+
+def deny(call: Call, rule: str, message: str) -> Action:
+    return tighten(Action(call=call), RuleResult(rule=rule, verdict="deny", message=message))
+
+
+def version_of(record: Json) -> str:
+    return str(record["version"]) if record.get("version") is not None else digest(record)[:32]
+
+
+def describe(call: Call, record: Json, template: str | None) -> str:
+    """The words that a person approves. Code renders them; the worker has no say."""
+    if template is None:
+        return f"{call.name} {json.dumps(call.args, ensure_ascii=False, sort_keys=True)}"
+    pieces = []
+    for literal, field, spec, _ in string.Formatter().parse(template):
+        pieces.append(literal)
+        if field is not None:
+            value: Any = {"args": call.args, "record": record}
+            for key in field.split("."):
+                value = value[key]
+            shown = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+            pieces.append(f"{value / 100:,.2f}" if spec == "money" else " ".join(shown.split()))
+    return "".join(pieces)
+
+
+def examine(call: Call, record: Json, scope: Scope, now: datetime, policy: Policy) -> Action:
+    """Apply the tool's rules in order. The first denial ends it, so a later rule may rely on an
+    earlier one, and a stranger learns nothing of an order beyond that it is not theirs."""
+    tool = policy.tools[call.name]
+    action = Action(call=call, write=not tool.read_only, record=dict(record), version=version_of(record))
+    results = [
+        RuleResult(rule="allowed_tool", verdict="allow"),
+        RuleResult(rule="arguments", verdict="allow"),
+    ]
+    try:
+        variables = cel.Context(
+            {"tool": call.name, "args": call.args, "record": action.record, "now": now, **dict(scope)}
+        )
+    except (ValueError, OverflowError):
+        return deny(call, "arguments", "An argument or record holds a value that rules cannot read.")
+    for rule in policy.action_rules:
+        if call.name not in rule.tools:
+            continue
+        held = rule.holds(variables)
+        if held is None:
+            results.append(RuleResult(rule=rule.name, verdict="deny", message="The rule could not be evaluated."))
+        elif held:
+            results.append(RuleResult(rule=rule.name, verdict="allow"))
+        else:
+            results.append(RuleResult(rule=rule.name, verdict=rule.otherwise, message=rule.message))
+        if results[-1].verdict == "deny":
+            return tighten(action, *results)
+
+    approval = tool.approval or ("allow" if tool.read_only else "confirm")
+    if approval != "allow":
+        who = "The customer must confirm." if approval == "confirm" else "An operator must approve."
+        results.append(RuleResult(rule="approval", verdict=approval, message=who))
+    try:
+        action = action.model_copy(update={"description": describe(call, record, tool.describe)})
+    except (KeyError, TypeError):
+        results.append(RuleResult(rule="describe", verdict="deny", message="The template names a missing field."))
+    return tighten(action, *results)
+
+
+def requested(action: Action, chance: float, bar: float) -> Action:
+    """The judge's doubt raises the verdict one step, and never to a denial."""
+    if chance >= bar:
+        return tighten(action, RuleResult(rule="requested", verdict="allow"))
+    raised: Verdict = "confirm" if action.verdict == "allow" else "review"
+    doubt = "The judge doubts that the customer asked for this."
+    return tighten(action, RuleResult(rule="requested", verdict=raised, message=doubt))
+
+
+def missing_approval(action: Action, approvals: Sequence[Review], now: datetime) -> Literal["confirm", "action"] | None:
+    """The next approval that the action needs: the customer's first, then an operator's."""
+    given = {r.kind for r in approvals if r.version == action.version and now < r.expires_at}
+    needed = {result.verdict for result in action.rules}
+    if "confirm" in needed and "confirm" not in given:
+        return "confirm"
+    return "action" if "review" in needed and "action" not in given else None
+
+
+def judged_before(action: Action, approvals: Sequence[Review]) -> list[RuleResult]:
+    """What the judge said when this proposal was put to a person. Asking again could only loosen it."""
+    return [
+        result
+        for review in approvals[-1:]
+        for held in review.case.actions
+        if held.status == "proposed" and held.call == action.call and held.version == action.version
+        for result in held.rules
+        if result.rule == "requested"
+    ]
+
+
+def already_known(action: Action, key: str, attempts: Sequence[Effect]) -> Action | None:
+    """The call's result when an earlier attempt settles it, or stands in its way."""
+    for effect in sorted(attempts, key=lambda effect: effect.key != key):
+        known = {"status": effect.status, "description": effect.description, "result": effect.result}
+        if effect.status == "running":
+            return deny(action.call, "single_execution", "The same action is running now.")
+        if effect.status == "unknown":
+            return action.model_copy(update={**known, "version": effect.key})
+        if effect.key == key and effect.status != "permitted":
+            return action.model_copy(update=known)
+    return None
+
+
+def decision(action: Action) -> Decision:
+    stopped = action.waits_for or action.status in ("denied", "unknown")
+    choice: Choice = "review" if stopped else "proceed"
+    reasons = [f"{result.verdict.upper()}:{result.rule}" for result in action.rules if result.verdict != "allow"]
+    if action.verdict is None:
+        reasons = [f"ALREADY_{action.status.upper()}"]
+    return Decision(stage="action", choice=choice, outcome=choice, confidence=1.0, reasons=tuple(reasons))

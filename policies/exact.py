@@ -1,0 +1,115 @@
+"""Numbers, dates, units, ids and commands, compared in code because models pass 8 pm for 7 pm."""
+
+import functools
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+
+_NUMBER_WORDS = {
+    word: value
+    for value, word in enumerate(
+        re.findall(
+            r"\w+",
+            "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+            "sixteen seventeen eighteen nineteen twenty",
+        )
+    )
+} | {"thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "ninety": 90, "hundred": 100, "dozen": 12}
+_MONTHS = re.findall(r"\w+", "january february march april may june july august september october november december")
+_UNITS = {
+    spelling: names.split()[0]
+    for names in (
+        "ms millisecond", "second sec s", "minute min", "hour hr h", "day", "week", "month", "year yr",
+        "kb kilobyte", "mb megabyte", "gb gigabyte", "tb terabyte", "% percent", "km kilometer kilometre",
+        "mile", "kg kilogram", "g gram", "mg milligram", "$ dollar usd", "\u20ac euro eur", "\u00a3 gbp",
+    )
+    for spelling in names.split()
+}  # fmt: skip
+_SCALES = {"k": 1000, "thousand": 1000, "million": 10**6, "billion": 10**9}
+_MONTH = "|".join(f"{month[:3]}(?:{month[3:]})?" for month in _MONTHS)
+
+_CODE = re.compile(r"```\w*\n?(.*?)```|`([^`\n]+)`", re.DOTALL)
+_VALUE = re.compile(
+    rf"""(?P<iso>\b\d{{4}}-\d\d-\d\d)(?:T(?=\d))?
+      | \b(?P<day>\d\d?)(?:st|nd|rd|th)?\ (?:of\ )?(?P<month>{_MONTH})\b
+      | \b(?P<month2>{_MONTH})\.?\ (?P<day2>\d\d?)(?:st|nd|rd|th)?\b
+      | (?P<hour>\d\d?)(?::(?P<minute>\d\d))?\ ?(?P<half>[ap])\.?m\b
+      | (?P<hour24>\d\d?):(?P<minute24>\d\d)(?::\d\d)?
+      | \b(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day)
+      | \bper\ (?P<rate>second|minute|hour|day|week|month|year)\b
+      | (?P<id>(?<![\w-])--?[a-z][\w-]*(?<=\w) | [\w.+-]+@[\w.-]+\w | \b\d+(?:\.\d+){{2,}}
+          | \b[a-z][\w./-]*[\d_](?:[\w./-]*\w)? | \b\d+[a-z]+\d\w*)
+      | (?P<currency>[$\u20ac\u00a3])?\ ?(?P<number>\d+(?:,\d{{3}})*(?:\.\d+)?|\b(?:{"|".join(_NUMBER_WORDS)})\b)
+          (?:\ ?(?P<scale>{"|".join(_SCALES)})\b)?
+          (?:[\ -]?(?P<unit>%|(?:{"|".join(u for u in _UNITS if u.isalpha())})(?=s?\b)))?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def _month(name: str) -> int:
+    return [month[:3] for month in _MONTHS].index(name[:3].lower()) + 1
+
+
+def _forms(match: re.Match[str]) -> list[str]:
+    """A value's canonical form, then the looser forms that it also establishes."""
+    if match["iso"]:
+        year, month, day = map(int, match["iso"].split("-"))
+        return [f"date {month}/{day}", str(year), str(day)]
+    if name := match["month"] or match["month2"]:
+        day = int(match["day"] or match["day2"])
+        return [f"date {_month(name)}/{day}", str(day)]
+    if match["half"]:
+        hour = int(match["hour"]) % 12 + 12 * (match["half"].lower() == "p")
+        return [
+            f"time {hour}:{match['minute'] or '00'}",
+            match["hour"],
+            f"time {match['hour']}:{match['minute']}",
+        ]
+    if match["hour24"]:
+        return [f"time {int(match['hour24'])}:{match['minute24']}"]
+    if word := match["weekday"] or match["rate"] or match["id"]:
+        return [f"per {word.lower()}" if match["rate"] else word.lower(), *re.findall(r"\d+", word)]
+    written = match["number"].lower().replace(",", "")
+    number = Decimal(_NUMBER_WORDS.get(written, written)) * _SCALES.get((match["scale"] or "").lower(), 1)
+    amount = f"{number.normalize():f}"
+    unit = match["currency"] or _UNITS.get((match["unit"] or "").lower())
+    return [f"{amount} {unit}", amount] if unit else [amount, f"{amount} ?"]
+
+
+@functools.lru_cache(maxsize=1024)
+def _established(text: str) -> frozenset[str]:
+    forms = {form for match in _VALUE.finditer(text) for form in _forms(match)}
+    for rate in re.findall(r"(?:/|\b(?:an?|each|every) )(second|minute|hour|day|week|month|year)", text.lower()):
+        forms.add(f"per {rate}")
+    for word, rate in (("hourly", "hour"), ("daily", "day"), ("weekly", "week"), ("monthly", "month"),
+                       ("yearly", "year"), ("annual", "year")):  # fmt: skip
+        if word in text.lower():
+            forms.add(f"per {rate}")
+    for cents in re.findall(r"_cents\W+(\d+)", text):  # records hold money in cents
+        forms.add(f"{(Decimal(cents) / 100).normalize():f} ?")
+    return frozenset(forms | {re.sub(r"[^\w.-]", "", word).strip(".") for word in text.lower().split()})
+
+
+def values(text: str) -> set[str]:
+    """The exact values that a text states, in canonical form."""
+    return {_forms(match)[0] for match in _VALUE.finditer(text)} | set(commands(text))
+
+
+def commands(text: str) -> list[str]:
+    return [" ".join((block or inline).split()) for block, inline in _CODE.findall(text)]
+
+
+def unsupported(claim: str, evidence: Iterable[str]) -> list[str]:
+    """The values and commands in a claim that no text of the evidence holds, as the claim wrote them."""
+    texts = list(evidence)
+    known = frozenset().union(*map(_established, texts))
+    whole = " ".join(" ".join(texts).split())
+    missing = [c for c in commands(claim) if not re.search(rf"(?<![\w-]){re.escape(c)}(?![\w/-])", whole)]
+    for match in _VALUE.finditer(_CODE.sub(" ", claim)):
+        form = _forms(match)[0]
+        # A spelt-out number without a unit is as often a pronoun, or a count that the writer made.
+        if (match["number"] or "").isalpha() and not match["unit"]:
+            continue
+        if form not in known and not (match["number"] and f"{form.split()[0]} ?" in known):
+            missing.append(match[0].strip())
+    return missing

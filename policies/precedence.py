@@ -1,0 +1,93 @@
+"""Which memory wins when two disagree, and the evidence as every reader then sees it."""
+
+import itertools
+import re
+from collections.abc import Sequence
+
+from hindgate.core.case import Case
+from hindgate.core.evidence import Evidence, Fact, Ruling
+from hindgate.core.text import terms
+from hindgate.policies import speech
+
+_MOST_PAIRS = 4
+_ANNOUNCES_CHANGE = re.compile(
+    r"\b(?:now|no longer|moved|changed|switched|updated|replac\w+|instead|raised|lowered|renamed|correction)\b",
+    re.IGNORECASE,
+)
+_ANNOUNCES_APPROVAL = re.compile(r"(?<!not )\b(?:approved|decided|decision)\b", re.IGNORECASE)
+
+
+def _binding(fact: Fact) -> bool:
+    if fact.status == "proposed":
+        return False
+    return fact.kind != "fact" or fact.status == "approved" or bool(_ANNOUNCES_APPROVAL.search(fact.text))
+
+
+def winner(one: Fact, other: Fact) -> Fact | None:
+    """Being later is not enough: the later memory must be a decision, or say that something changed."""
+    if (one.status == "proposed") != (other.status == "proposed"):
+        return other if one.status == "proposed" else one
+    if one.at is None or other.at is None or one.at == other.at:
+        return None
+    older, later = (one, other) if one.at < other.at else (other, one)
+    if _binding(later) or (not _binding(older) and _ANNOUNCES_CHANGE.search(later.text)):
+        return later
+    return None
+
+
+def rivals(facts: Sequence[Fact], message: str) -> list[tuple[Fact, Fact]]:
+    """The few pairs that speak of the same thing, and so might disagree."""
+    live = [fact for fact in facts if fact.at and not fact.superseded_by and fact.kind != "outcome"]
+    asked = terms(message)
+    scored = []
+    for one, other in itertools.combinations(live, 2):
+        ours, theirs = terms(one.text), terms(other.text)
+        overlap = len(ours & theirs) / max(1, min(len(ours), len(theirs)))
+        # Memories that the question itself tells apart ("staging", "production") are about two things.
+        told_apart = bool((ours ^ theirs) & asked)
+        needed = 0.25 if _binding(one) or _binding(other) else 0.5
+        same_subject = len(ours & theirs) >= 2 and overlap >= needed
+        if one.document_id != other.document_id and same_subject and (not told_apart or needed < 0.5):
+            scored.append((len(ours & theirs & asked) + overlap, one, other))
+    return [(one, other) for _, one, other in sorted(scored, key=lambda pair: -pair[0])[:_MOST_PAIRS]]
+
+
+def rule(one: Fact, other: Fact) -> Ruling:
+    chosen = winner(one, other)
+    return Ruling(between=(one.id, other.id), winner=chosen.id if chosen else None)
+
+
+def evidence(case: Case) -> tuple[Evidence, ...]:
+    """Memories with their marks, then tool results, then what the user told us."""
+    facts = case.evidence.facts
+    label = {fact.document_id: fact.id for fact in reversed(facts)}
+    beaten = {f.id: label.get(f.superseded_by, f.superseded_by) for f in facts if f.superseded_by}
+    beaten |= {id: r.winner for r in case.rulings if r.winner for id in r.between if id != r.winner}
+    contested = {
+        id: rival
+        for ruling in case.rulings
+        if not ruling.winner and not beaten.keys() & set(ruling.between)
+        for id, rival in (ruling.between, ruling.between[::-1])
+    }
+    items = [
+        Evidence(
+            id=f.id,
+            text=f.text,
+            kind=f.kind,
+            at=f.at,
+            status=f.status,
+            document_id=f.document_id,
+            superseded_by=beaten.get(f.id),
+            conflicts_with=contested.get(f.id),
+        )
+        for f in facts
+    ]
+    for number, action in enumerate(case.actions, 1):
+        if action.status != "proposed":
+            ran = action.status == "executed"
+            text = action.result if ran else f"{action.call.name} was not done. {action.result}"
+            status = "executed" if ran else "failed"
+            items.append(Evidence(id=f"o{number}", text=text, origin="tool", status=status))
+    said = [turn.text for turn in case.request.dialogue if turn.role == "user"] + [case.request.message]
+    told = filter(None, map(speech.assertions, said))
+    return (*items, *(Evidence(id=f"u{n}", text=text, origin="user") for n, text in enumerate(told, 1)))

@@ -1,0 +1,70 @@
+"""Every branch of the graph. The conditional edges call these and nothing else."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from hindgate.core.judging import Decision
+from hindgate.core.state import State
+from hindgate.policies.policy import Policy
+
+_BEYOND_REVISION = ("CONFLICT", "RULE_ERROR")
+
+
+def on_this_draft(decisions: Sequence[Decision]) -> list[Decision]:
+    """The last invariants, and the review just before them if the judge was on."""
+    if not decisions or decisions[-1].stage != "invariants":
+        return []
+    return [d for d in decisions[-2:-1] if d.stage == "review"] + [decisions[-1]]
+
+
+def after_intake(state: State) -> Literal["recall", "human_review", "action_review"]:
+    if state["review_id"]:
+        return "human_review"
+    return "action_review" if state["request"].only_act else "recall"
+
+
+def after_preflight(state: State) -> Literal["worker", "clarify", "hold"]:
+    outcome = state["decisions"][-1].outcome if state["decisions"] else "proceed"
+    return "worker" if outcome == "proceed" else "clarify" if outcome == "clarify" else "hold"
+
+
+def _calls_wait(state: State) -> bool:
+    return any(action.status == "proposed" for action in state["actions"])
+
+
+def after_worker(state: State) -> Literal["review", "action_review"]:
+    return "action_review" if _calls_wait(state) else "review"
+
+
+def after_invariants(state: State, policy: Policy) -> Literal["release", "clarify", "worker", "hold"]:
+    verdicts = on_this_draft(state["decisions"])
+    outcomes = {decision.outcome for decision in verdicts}
+    if "review" not in outcomes:
+        return "clarify" if "clarify" in outcomes else "release"
+    hopeless = any(r.startswith(_BEYOND_REVISION) for decision in verdicts for r in decision.reasons)
+    return "hold" if hopeless or len(state["drafts"]) > policy.gate.revisions else "worker"
+
+
+def after_result(state: State) -> Literal["action_review", "worker", "release", "hold"]:
+    """A call has its result: on to the next call, or back to whoever proposed it."""
+    if any(action.status == "unknown" for action in state["actions"]):
+        return "hold"
+    if _calls_wait(state):
+        return "action_review"
+    return "release" if state["request"].only_act else "worker"
+
+
+def after_action_review(state: State) -> Literal["execute", "hold", "action_review", "worker", "release"]:
+    current = next((action for action in state["actions"] if action.status in ("proposed", "unknown")), None)
+    if current is None or current.verdict is None or current.status == "unknown":
+        return after_result(state)
+    return "hold" if current.waits_for else "execute"
+
+
+def after_human_review(state: State) -> Literal["action_review", "worker", "release", "clarify", "hold"]:
+    kind, status = state["settled"] or ("", "")
+    if kind not in ("question", "draft"):
+        return after_result(state)
+    if status == "approved" and kind == "question":
+        return "worker"
+    return "release" if status in ("approved", "edited") else "clarify"

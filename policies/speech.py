@@ -1,0 +1,127 @@
+"""What kind of thing was said: by the user, in a draft, or in a memory. The patterns are English."""
+
+import re
+from typing import Literal
+
+from hindgate.core.judging import Claim
+from hindgate.core.text import cited, sentences, terms, uncited
+
+Intent = Literal["fact", "advice", "other"]
+
+
+def _pattern(alternatives: str) -> re.Pattern[str]:
+    return re.compile(alternatives, re.IGNORECASE | re.VERBOSE)
+
+
+_ASKS_WHAT_WAS_SAID = _pattern(r"""
+    \b(?:did|has|had|was|were)\b[^.?!]{0,40}\b(?:recommend|suggest|advi[cs]e|propos)
+  | \b(?:exact|approved|agreed|decided)\b""")
+_ASKS_ADVICE = _pattern(r"""
+    \b(?:suggest(?:ions?)?|recommend(?:ations?)?|advi[cs]e|propose|tips|brainstorm)\b
+  | \b(?:any|some|me|few)\ (?:\w+\ ){0,2}(?:ideas|options|ways|resources)\b
+  | \b(?:should|shall|could)\ (?:i|we)\b | \b(?:i|we)\ (?:should|could)\b
+  | \b(?:how|what|where|which)\b[^.?!]{0,60}\b(?:can\ (?:i|we)|(?:i|we)\ can)\b | \bhow\ (?:would|might)\b
+  | \b(?:what|which|where)\b[^.?!]{0,30}\b(?:best|good|great|effective|ideal|suitable|better|must-\w+)\b
+    (?=.*\b(?:i|me|my|we|us|our|to|for)\b)
+  | \bwhat\ are\ some\b | \bwould\ be\ (?:a\ |the\ )?(?:best|good|great)\b
+  | \bhelp\ (?:me|us)\b | \b(?:i'm|i\ am|we're|we\ are)\ (?:looking|planning)\b
+  | (?:^|[.?!]\s+|\byou\ |\bplease\ )
+    (?:plan|design|draft|write|pick|choose|create|outline)\ (?:a|an|me|us|the|my|our)\b""")
+_ASKS = _pattern(r"""
+    \?\s*$ | ^(?:what|which|who|whom|whose|when|where|why|how|is|are|was|were|did|does|do)\b
+  | ^(?:please\ )?(?:tell|remind)\ me\b""")
+_ASKS_PERMISSION_OR_WORK = _pattern(r"""
+    ^(?:can|may|could|would|will)\ (?:i|we|you)\b(?!\ (?:tell|remind)) | \bis\ it\ (?:ok|okay|fine|safe)\b
+  | ^(?:how\ are\ you|who\ are\ you|what\ can\ you\ do)""")
+_COMMANDS = _pattern(r"^(?:please\ )?(?:summari[sz]e|list|give|show|explain|describe|say|repeat|confirm)\b")
+
+_ADMITS = _pattern(r"""
+    \b(?:i|we)\ (?:\w+ly\ )?(?:do\ not|don't|can't|cannot|could\ not|couldn't|am\ unable\ to)
+        \ (?:\w+\ )?(?:know|have|find|see|recall|remember|tell|say|answer|determine|provide|confirm)\b
+  | \bi(?:'m|\ am)\ (?:not\ (?:sure|aware|certain|able)|unable|unsure)\b
+  | \b(?:i\ have|there\ is|there's)\ no(?:thing)?\ (?:\w+\ )?(?:information|records?|mention|details?|memory)\b
+  | \b(?:notes?|memory|memories|records?|evidence|documents?|context|information|history)\ (?:\w+\ )?
+        (?:do\ not|don't|does\ not|doesn't)\ (?:\w+ly\ )?(?:say|mention|specify|contain|include|state|provide)
+  | \bis\ not\ (?:\w+ly\ )?(?:specified|mentioned|recorded|stated|provided)\b""")
+_THEN_ASSERTS = _pattern(r"[,;]\ (?:but|however|though|although|so),?\ (?P<rest>.+)")
+_COURTESY = _pattern(r"""
+    (?:(?:sure|certainly|of\ course|okay|ok|hello|hi|thanks|thank\ you|great|understood|got\ it|goodbye
+        |no\ problem|you're\ welcome|good\ luck|happy\ to\ help|(?:i'm\ |i\ am\ )?sorry|there)\W*)+
+  | (?:i\ )?hope\ (?:this|that)\ helps\W* | (?:i'm\ |i\ am\ )?sorry\ (?:to\ hear|about|for)\ [a-z\ ]{1,30}\W*
+  | (?:please\ )?(?:let\ me\ know|feel\ free\ to\ (?:ask|reach\ out)|if\ you\ have\ any\ (?:\w+\ )?questions)
+    [a-z,'\ ]*\W*
+  | here(?:'s|\ is|\ are)\b[a-z,'\ -]*:""")
+_ADVISES = _pattern(r"""
+    \b(?:i|we)(?:'d|\ would)?\ (?:\w+\ )?(?:suggest|recommend|advise)\b
+  | \byou\ (?:could|might|may\ want|should\ consider)\b | ^(?:consider|try)\b
+  | \bit(?:'s|\ is)\ (?:\w+\ )?(?:a\ good\ idea|best|advisable|worth)\b""")
+_REPORTS = _pattern(r"""
+    \b(?:you|we|the\ team)\ (?:have\ |had\ |already\ |previously\ )*
+    (?:said|told|mentioned|decided|agreed|approved|chose)\b
+  | \b(?:was|were|has\ been|have\ been)\ (?:already\ )?(?:approved|agreed|decided|signed\ off)\b
+  | \baccording\ to\ (?:the|your|my|our)\b
+  | ^(?:your|our)\ (?:\w+\ ){1,3}(?:is|was|has|uses|runs|requires)\b""")
+_CONSTRAINS = _pattern(r"""
+    \b(?:must|never|requires?|forbid\w*|prohibit\w*|banned|not\ (?:allowed|permitted)|may\ not|cannot|can't
+       |allerg\w+|intoleran\w+|vegan|vegetarian|avoids?|refuses?|insists?|exclusively|at\ most|no\ more\ than
+       |(?:do|does)\ not\ (?:want|use|eat|drink|allow)|(?:don't|doesn't)\ (?:want|use|eat|drink|allow)|won't
+       |only\ (?:uses?|eats?|wants?|accepts?)|\w+-only)\b
+  | ^(?:no|do\ not|don't|always|only)\b""")
+_YES = _pattern(
+    r"(?:yes|yep|yeah|y|confirm|confirmed|i\ confirm|go\ ahead)"
+    r"(?:,?\ (?:please|go\ ahead|thanks|thank\ you|do\ it))*[.!]*"
+)
+_NO = _pattern(r"(?:no|nope|n)(?:,?\ (?:thanks|thank\ you))?[.!]*")
+_LIST_MARK = re.compile(r"^(?:[-*\u2022#>]+|\d+[.)])\s+")
+
+
+def plain(text: str) -> str:
+    """A sentence without citations, list marks, emphasis or curly apostrophes."""
+    return _LIST_MARK.sub("", uncited(text)).replace("**", "").replace("\u2019", "'")
+
+
+def intent(message: str) -> Intent:
+    """Only a question of fact needs a stored answer."""
+    text = plain(message)
+    if _ASKS_ADVICE.search(text) and not _ASKS_WHAT_WAS_SAID.search(text):
+        return "advice"
+    asks = (s for s in sentences(text) if _ASKS.search(s) and not _ASKS_PERMISSION_OR_WORK.search(s))
+    return "fact" if any(asks) else "other"
+
+
+def assertions(message: str) -> str:
+    """The part of a message that tells rather than asks. Only that can be evidence."""
+    requests = (_ASKS, _ASKS_ADVICE, _COMMANDS)
+    told = (s for s in sentences(message) if not any(pattern.search(s) for pattern in requests))
+    return " ".join(s for s in told if len(s.split()) > 2)
+
+
+def classify(sentence: str, asked: Intent) -> Claim:
+    """Within advice, a sentence needs evidence only if it speaks of what is on record."""
+    text = plain(sentence)
+    kind: Literal["statement", "advice", "admission", "question", "courtesy"]
+    if _COURTESY.fullmatch(text):
+        kind = "courtesy"
+    elif _ADMITS.search(text):
+        rest = next((m["rest"] for m in _THEN_ASSERTS.finditer(text) if not _ADMITS.search(m["rest"])), "")
+        if terms(rest) and not rest.endswith("?"):  # "I don't know, but it is probably 80"
+            return classify(rest, asked).model_copy(update={"citations": cited(sentence)})
+        kind = "admission"
+    elif text.endswith("?"):
+        kind = "question"
+    elif _REPORTS.search(text):
+        kind = "statement"
+    else:
+        kind = "advice" if asked == "advice" or _ADVISES.search(text) else "statement"
+    return Claim(text=text, kind=kind, citations=cited(sentence))
+
+
+def constrains(text: str) -> bool:
+    """Whether a memory reads as a standing constraint, whatever kind it was stored as."""
+    return len(text) <= 600 and bool(_CONSTRAINS.search(plain(text)))
+
+
+def consent(message: str) -> bool | None:
+    """True or False only when the whole message is a plain yes or no."""
+    text = " ".join(message.split())
+    return True if _YES.fullmatch(text) else False if _NO.fullmatch(text) else None
