@@ -27,7 +27,7 @@ def openai_compatible(
     from langchain_openai import ChatOpenAI  # takes a second to import
     from openai import DefaultHttpxClient
 
-    return ChatOpenAI(
+    chat = ChatOpenAI(
         base_url=url,
         api_key=SecretStr(key or "none"),
         model=model,
@@ -38,6 +38,9 @@ def openai_compatible(
         openai_proxy=None,
         http_client=DefaultHttpxClient(trust_env=False) if direct else None,
     )
+    # These come from OPENAI_* variables whatever is passed, and would be sent as headers.
+    chat.root_client.organization = chat.root_client.project = None
+    return chat
 
 
 def ask(

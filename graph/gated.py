@@ -8,7 +8,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, aclosing
-from typing import Any, cast, get_args, get_type_hints
+from typing import Any, Self, cast, get_args, get_type_hints
 
 import structlog
 from langchain_core.runnables import RunnableConfig
@@ -62,12 +62,18 @@ def _node(step: Step, parts: Parts) -> Any:
     return node
 
 
-class GatedGraph(CompiledStateGraph[State, Any, Input, State]):
+class GatedGraph(CompiledStateGraph[State, Any, Any, State]):
     """`invoke`, `batch`, `astream_events` and their kin all come through these two methods."""
 
     @property
     def _parts(self) -> Wiring:
         return cast(GatedBuilder, self.builder).parts
+
+    def copy(self, update: dict[str, Any] | None = None) -> Self:
+        """The server runs a copy, and LangGraph's copy forgets which types a checkpoint may hold."""
+        copied = super().copy(update)
+        copied._serde_allowlist = self._serde_allowlist
+        return copied
 
     def _options(self, run: Run, options: dict[str, Any]) -> dict[str, Any]:
         durability = options.get("durability") or ("sync" if self.checkpointer else None)
