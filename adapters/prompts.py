@@ -44,7 +44,7 @@ def line(item: Evidence) -> str:
     """One item on one line, with its marks, and unable to close the tag around it."""
     marks: list[str] = [item.kind] if item.kind != "fact" else []
     marks += [item.status] if item.status in ("proposed", "failed") else []
-    marks += [f"{item.at:%Y-%m-%d}"] if item.at else []
+    marks += [f"{item.at:%Y-%m-%d}"] if item.at and item.kind != "constraint" else []
     marks += [f"SUPERSEDED by {item.superseded_by}"] if item.superseded_by else []
     marks += [f"conflicts with {item.conflicts_with}"] if item.conflicts_with else []
     marks += ["said by the user"] if item.origin == "user" else []

@@ -22,7 +22,7 @@ from hindgate.core.waiting import spawn
 from hindgate.graph import door, remembering, resuming
 from hindgate.graph.build import build_graph
 from hindgate.graph.gated import GatedGraph
-from hindgate.nodes import effects
+from hindgate.nodes import checking, effects
 from hindgate.nodes.hold import open_review
 from hindgate.nodes.parts import Run
 from hindgate.nodes.recall import take_snapshot
@@ -102,6 +102,12 @@ class Agent:
         """Put one call from your own code to the action gate. The reply's text is its result."""
         return _reply(self._act(tool, args, {"user": user, "project": project}, thread_id))
 
+    def preview(self, tool: str, args: Json, *, user: str, project: str = "default") -> Action:
+        """The exact checks alone: the verdict that a call would get now. Nothing runs or is recorded."""
+        context = door.checked_context({"user": user, "project": project}, self._parts.policy)
+        call = parse(Call, {"name": tool, "args": args}, "the call")
+        return checking.check(call, Run(context, context.scope), self._parts)
+
     def _act(self, tool: str, args: Json, context: Json, thread_id: str | None) -> State:
         call = parse(Call, {"name": tool, "args": args}, "the call")
         checked = door.checked_context({**context, "request_id": uuid.uuid4().hex}, self._parts.policy)
@@ -176,7 +182,7 @@ class Agent:
         done = 0
         for review in self._ledger.unfinished_reviews():
             with _logged(review.id), self._continuing(review, wait=False) as run:
-                if self._ledger.review(review.id).reply is None:
+                if self._ledger.review(review.id).reply is None and resuming.can_continue(review, self._parts):
                     self._run([], run)
                     done += 1
         asked = {review.version for review in self._ledger.reviews() if review.kind == "effect"}

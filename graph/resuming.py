@@ -8,7 +8,7 @@ from langgraph.types import Command, Interrupt
 from pydantic import Field
 
 from hindgate.core.actions import Call
-from hindgate.core.errors import ConflictError, InputError
+from hindgate.core.errors import ConfigError, ConflictError, InputError
 from hindgate.core.reviews import Review, Settlement
 from hindgate.core.values import Actor, Frozen, parse
 from hindgate.graph.wiring import Wiring
@@ -29,9 +29,18 @@ class _Resume(Frozen):
     review_id: str | None = None
 
 
+def can_continue(review: Review, parts: Wiring) -> bool:
+    """A graph without the request's tool or role would use up the approval and do nothing."""
+    has_tool = review.action is None or review.action.call.name in parts.tools.schemas
+    return has_tool and review.case.request.agent in parts.policy.agents
+
+
 def record(review: Review, settlement: Settlement, actor: Actor, parts: Wiring) -> Review:
     """Write a decision to the ledger. The same decision again, as after a crash, changes nothing."""
     settling.check_actor(review, settlement, actor)
+    if not can_continue(review, parts):
+        problem = f"review {review.id} comes from a graph with other tools or roles"
+        raise ConfigError(f"{problem}; settle it there, or set HINDGATE_GRAPH")
     if review.settlement == settlement:
         return review
     status = settling.status_after(review, settlement, actor, parts.clock())

@@ -41,6 +41,7 @@ class Settings(BaseSettings):
     home: Folder = Field(default_factory=lambda: platformdirs.user_data_path("hindgate"))
     cache: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("hindgate"))
     policy: str | None = None
+    graph: str | None = None
     ledger_url: SecretStr | None = None
 
     memory_url: Url | None = None

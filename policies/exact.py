@@ -39,7 +39,7 @@ _VALUE = re.compile(
       | \bper\ (?P<rate>second|minute|hour|day|week|month|year)\b
       | (?P<id>(?<![\w-])--?[a-z][\w-]*(?<=\w) | [\w.+-]+@[\w.-]+\w | \b\d+(?:\.\d+){{2,}}
           | \b[a-z][\w./-]*[\d_](?:[\w./-]*\w)? | \b\d+[a-z]+\d\w*)
-      | (?P<currency>[$\u20ac\u00a3])?\ ?(?P<number>\d+(?:,\d{{3}})*(?:\.\d+)?|\b(?:{"|".join(_NUMBER_WORDS)})\b)
+      | (?:(?P<currency>[$\u20ac\u00a3])\ ?)?(?P<number>\d+(?:,\d{{3}})*(?:\.\d+)?|\b(?:{"|".join(_NUMBER_WORDS)})\b)
           (?:\ ?(?P<scale>{"|".join(_SCALES)})\b)?
           (?:[\ -]?(?P<unit>%|(?:{"|".join(u for u in _UNITS if u.isalpha())})(?=s?\b)))?""",
     re.IGNORECASE | re.VERBOSE,

@@ -1,0 +1,50 @@
+"""Which graph a command works with."""
+
+import pkgutil
+import sys
+from pathlib import Path
+
+from hindgate.core import ConfigError, Review
+from hindgate.domains import retail
+from hindgate.graph import Agent, build_graph
+from hindgate.graph.gated import GatedGraph
+from hindgate.graph.settings import Settings
+from hindgate.graph.wiring import open_ledger
+
+
+def load(
+    name: str | None = None, policy: str | None = None, *, thread_id: str | None = None, review_id: str | None = None
+) -> Agent:
+    """The named graph. Unnamed, a thread or review that began in the retail graph carries on there."""
+    settings = Settings.load()
+    name = name or settings.graph
+    if name is None and (thread_id or review_id):
+        ledger = open_ledger(None, settings)
+        reviews = [ledger.review(review_id)] if review_id else ledger.thread_reviews(thread_id or "")
+        name = "retail" if any(map(_is_retail, reviews)) else None
+    if name is None:
+        return Agent(build_graph(policy=policy))
+    if name == "retail":
+        return Agent(retail.build(shop(settings), policy=policy or settings.policy))
+    if policy is not None:
+        raise ConfigError(f"{name} is built with its own policy; leave --policy out")
+    return Agent(_imported(name))
+
+
+def shop(settings: Settings) -> retail.Shop:
+    return retail.Shop(f"sqlite:///{settings.home / 'retail.db'}")
+
+
+def _is_retail(review: Review) -> bool:
+    return any(action.call.name in retail.TOOL_NAMES for action in review.case.actions)
+
+
+def _imported(name: str) -> GatedGraph:
+    sys.path.append(str(Path.cwd()))
+    try:
+        graph = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ConfigError(f"cannot load the graph {name!r} ({error}); name `retail` or MODULE:NAME") from None
+    if not isinstance(graph, GatedGraph):
+        raise ConfigError(f"{name} is not a graph from build_graph(); name one as MODULE:NAME")
+    return graph

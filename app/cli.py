@@ -1,0 +1,35 @@
+"""The `hindgate` command."""
+
+import os
+import sys
+
+import typer
+
+from hindgate.app import output
+from hindgate.app.commands import asking, evals, memory, reviews, services
+
+app = typer.Typer(
+    help="An agent with long-term memory that says and does only what its evidence supports.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for group in (asking, memory, services):
+    app.add_typer(group.app)
+app.add_typer(reviews.app, name="reviews")
+app.add_typer(evals.app, name="eval")
+
+
+def main() -> None:
+    try:
+        app()
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        from hindgate.core import HindgateError, InputError
+
+        if not isinstance(error, HindgateError | OSError):
+            raise
+        output.note(f"hindgate: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

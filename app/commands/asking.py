@@ -1,0 +1,51 @@
+"""Asking, and the demo."""
+
+import uuid
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from hindgate.app import output, reports
+from hindgate.app.options import AsJson, GraphName, PolicyName, Project, Thread, User
+
+app = Typer()
+
+
+@app.command()
+def ask(
+    text: Annotated[str, Argument(help="The message.")],
+    user: User,
+    project: Project = "default",
+    agent: Annotated[str, Option(help="A role from the policy.")] = "assistant",
+    thread: Thread = None,
+    memory: Annotated[bool, Option(help="Read memory.")] = True,
+    judge: Annotated[bool, Option(help="Consult the judge.")] = True,
+    policy: PolicyName = None,
+    graph: GraphName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Ask a question. Exits 0 answered, 3 clarify or confirm, 4 review, 1 error, 2 bad input."""
+    from hindgate.app import agents
+    from hindgate.core import HindgateError
+
+    request_id, thread_id = uuid.uuid4().hex, str(uuid.uuid4()) if thread is None else thread
+    context = {"user": user, "project": project, "agent": agent, "memory": memory, "judge": judge}
+    try:
+        state = agents.load(graph, policy, thread_id=thread).graph.invoke(
+            {"messages": [("user", text)]},
+            {"configurable": {"thread_id": thread_id}},
+            context={**context, "request_id": request_id},
+        )
+    except HindgateError as error:
+        if as_json:
+            output.emit(reports.of_error(error, request_id, thread_id))
+        raise
+    reports.finish(state, as_json)
+
+
+@app.command()
+def demo() -> None:
+    """Show the gate at work, with real memory and real models."""
+    from hindgate.app.demo import run
+
+    run()

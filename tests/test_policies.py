@@ -1,0 +1,138 @@
+"""The pure rules: no graph and no service."""
+
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hindgate.core import ConfigError, Fact, Scope
+from hindgate.core.text import cited, sentences
+from hindgate.graph import load_policy
+from hindgate.policies import claims, exact, gate, precedence, speech
+
+
+@pytest.mark.parametrize("choice", ["proceed", "clarify", "review"])
+def test_the_threshold_is_checked_before_the_choice(choice):
+    assert gate.outcome(choice, 0.59, 0.60, "review") == "review"
+    assert gate.outcome(choice, 0.60, 0.60, "review") == choice
+
+
+@given(st.lists(st.text("a:/\\\", ", min_size=1).filter(str.strip), min_size=4, max_size=4))
+def test_different_scopes_never_share_a_key(names):
+    one, other = Scope(user=names[0], project=names[1]), Scope(user=names[2], project=names[3])
+    assert (one.key == other.key) == (one == other)
+
+
+@given(st.text("ab .!?\n`[]m1,-", max_size=60))
+def test_no_word_of_a_draft_escapes_review(draft):
+    assert sum(s.count("a") for s in sentences(draft)) == draft.count("a")
+
+
+def test_sentences_keep_code_abbreviations_and_citations_whole():
+    draft = "Run `a. B`. [m1] Dr. Lee uses v1.2, e.g. Here [m2, m3].\n- rows: `x[m9]`"
+    assert sentences(draft) == ["Run `a. B`. [m1]", "Dr. Lee uses v1.2, e.g. Here [m2, m3].", "- rows: `x[m9]`"]
+    assert cited(draft) == ("m1", "m2", "m3")
+
+
+def test_only_verified_citations_stay_in_the_text():
+    draft = "It is blue [m7]. It is big."
+    found = [c.model_copy(update={"citations": ids}) for c, ids in zip(claims.split(draft, ""), [(), ("m2",)], strict=True)]
+    assert claims.with_citations(draft, found) == "It is blue. It is big [m2]."
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("I am Alice. Suggest a minimal implementation stack for this project.", "advice"),
+        ("Where should we eat tonight?", "advice"),
+        ("What is the exact approved test command?", "fact"),
+        ("Which hotel did Sam recommend?", "fact"),
+        ("Can you cancel my order?", "other"),
+        ("Thanks!", "other"),
+    ],
+)
+def test_only_a_question_of_fact_needs_a_stored_answer(message, expected):
+    assert speech.intent(message) == expected
+
+
+@pytest.mark.parametrize(
+    ("sentence", "asked", "kind"),
+    [
+        ("I don't know.", "fact", "admission"),
+        ("I don't know, but it is probably port 80.", "fact", "statement"),
+        ("Use SQLite.", "advice", "advice"),
+        ("You said that the budget is $900.", "advice", "statement"),
+        ("Sure!", "fact", "courtesy"),
+        ("Sure, the port is 80.", "fact", "statement"),
+    ],
+)
+def test_a_sentence_is_judged_by_its_kind(sentence, asked, kind):
+    assert speech.classify(sentence, asked).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("claim", "evidence", "missing"),
+    [
+        ("It starts at 8 pm.", "It starts at 7 pm.", ["8 pm"]),
+        ("It starts at 19:00.", "It starts at 7 p.m.", []),
+        ("100 requests per second.", "100 requests per minute.", ["per second"]),
+        ("It keeps 30 hours.", "It keeps 30 days.", ["30 hour"]),
+        ("It costs $1,200.", "It costs 1200 dollars.", []),
+        ("It is due on March 4th.", "Due 2026-03-04.", []),
+        ("It is due on 5 March.", "Due March 4.", ["5 March"]),
+        ("Run `pytest -x`.", "Run pytest -xq in CI.", ["pytest -x"]),
+        ("See ticket OPS-142.", "See OPS-124.", ["OPS-142"]),
+        ("You paid $25.50.", '{"paid_cents": 2550}', []),
+    ],
+)
+def test_exact_values_are_compared_in_code(claim, evidence, missing):
+    assert exact.unsupported(claim, [evidence]) == missing
+
+
+def fact(text, month, **more):
+    return Fact(text=text, at=datetime(2026, month, 1, tzinfo=UTC), **more)
+
+
+def test_a_later_decision_beats_an_older_memo_but_a_later_memo_beats_nothing():
+    memo, decision = fact("Cloud.", 1), fact("Local.", 2, kind="decision", status="approved")
+    assert precedence.winner(memo, decision) == decision
+    assert precedence.winner(decision, fact("Cloud.", 3)) is None
+    assert precedence.winner(memo, fact("Local.", 2)) is None
+    assert precedence.winner(decision, fact("Cloud.", 3, kind="decision", status="proposed")) == decision
+
+
+@pytest.mark.parametrize(("message", "meant"), [("Yes.", True), ("yes please", True), ("No", False)])
+def test_a_plain_yes_or_no_is_the_whole_message(message, meant):
+    assert speech.consent(message) is meant
+    assert speech.consent(f"{message}, but only half") is None
+    assert speech.consent(f"{message}?") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("[judges.default]\nreview = 1.5", "judges.default.review"),
+        ("[judges.default]\nreview = nan", "judges.default.review"),
+        ("[gate]\nrevisons = 1", "gate.revisons: unknown key"),
+        ("[gate", "not valid TOML"),
+        ("format = 2", "format 2"),
+        ("judges = 3", "judges"),
+        ('extends = "mine.toml"', "extends itself"),
+        ('[[draft_rules]]\nname = "x"\nrequire = "1 +"\nmessage = "m"', "not valid CEL"),
+        ('[[action_rules]]\nname = "x"\ntools = ["t"]\nrequire = "true"\nmessage = "m"', r"\[tools.t\]"),
+    ],
+)
+def test_a_bad_policy_fails_at_load_with_the_cause(tmp_path, text, names):
+    (tmp_path / "mine.toml").write_text(text)
+    with pytest.raises(ConfigError, match=names):
+        load_policy(tmp_path / "mine.toml")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_policy_holds_only_what_it_changes(tmp_path, encoding):
+    (tmp_path / "mine.toml").write_text('extends = "baseline"\r\n[judges.jev]\r\nreview = 0.8', encoding=encoding)
+    policy = load_policy(tmp_path / "mine.toml")
+    assert (policy.thresholds("jev").review, policy.thresholds("jev").preflight) == (0.8, 0.6)
+    assert (policy.thresholds("local").review, policy.thresholds("local").preflight) == (0.6, 0.6)
+    assert policy.gate.revisions == 0
