@@ -4,7 +4,7 @@ import textwrap
 import uuid
 from typing import Any
 
-from hindgate.app import output, reports
+from hindgate.app import demo_retail, output, reports
 from hindgate.core import HindgateError, Note
 from hindgate.graph import Agent, ScriptedWorker, build_graph
 
@@ -48,5 +48,7 @@ def run() -> None:
 
     output.say("\n5. Bob, in the same project, recalls nothing of Alice's.")
     _ask(agent, "Which database does Alice require?", "clarify", user="bob")
+
+    demo_retail.run()
 
     output.say("\nThe services stay warm for your own questions. `hindgate down` stops them.")

@@ -14,7 +14,7 @@ from typing import Any
 import httpx
 
 from hindgate.adapters.failures import explained
-from hindgate.adapters.judges import phrasing
+from hindgate.adapters.judges import phrasing, requested
 from hindgate.core.judging import Assessment, Inquiry, Question, ThreeWay
 
 Pair = tuple[str, str]
@@ -104,7 +104,7 @@ def _answer(question: Question, inquiry: Inquiry, ask: Ask) -> float | ThreeWay:
             logit = max(w["label_0"] for w in ask("ranker", phrasing.in_context(inquiry), question.text))
             return _sigmoid((logit + 9) / 2)
         case "requested":
-            return _requested(question.text, inquiry, ask)
+            return requested.chance(question.text, inquiry, lambda said, wish: _nli(ask, said, wish, "entailment"))
         case "choice":
             return _three_way(inquiry, ask)
 
@@ -122,11 +122,6 @@ def _supports(claim: str, evidence: Sequence[str], ask: Ask) -> float:
 def _breaks(advice: str, constraints: Sequence[str], ask: Ask) -> float:
     premise = phrasing.excerpt(advice, constraints)
     return _nli(ask, premise, phrasing.as_a_wish(advice, premise), "contradiction")
-
-
-def _requested(action: str, inquiry: Inquiry, ask: Ask) -> float:
-    said = [turn.text for turn in inquiry.dialogue if turn.role == "user"] + [inquiry.message]
-    return 1 - _nli(ask, phrasing.excerpt(action, said), f"I want to {phrasing.parts(action)[0]}", "contradiction")
 
 
 def _three_way(inquiry: Inquiry, ask: Ask) -> ThreeWay:

@@ -1,12 +1,12 @@
 """The evals. Each writes summary.json, and prints it."""
 
 import json
-from typing import Any
+from typing import Annotated, Any
 
-from typer import Exit, Typer
+from typer import Exit, Option, Typer
 
 from hindgate.app import output
-from hindgate.app.options import Output
+from hindgate.app.options import Data, Limit, Output, PolicyName
 
 app = Typer(help="Measure the product. Every eval writes summary.json.", no_args_is_help=True)
 
@@ -23,3 +23,40 @@ def lab(output: Output) -> None:
     from hindgate.evals import lab
 
     _show(lab.run(output))
+
+
+@app.command()
+def review(data: Data, output: Output, limit: Limit = None, policy: PolicyName = None) -> None:
+    """The review stage on labelled drafts: a JSON Lines file, or a folder that holds drafts.jsonl."""
+    from hindgate.evals import stages
+
+    _show(stages.run("review", data, output, limit, policy))
+
+
+@app.command()
+def preflight(data: Data, output: Output, limit: Limit = None, policy: PolicyName = None) -> None:
+    """The preflight on labelled questions: a JSON Lines file, or a folder that holds answerability.jsonl."""
+    from hindgate.evals import stages
+
+    _show(stages.run("preflight", data, output, limit, policy))
+
+
+@app.command()
+def latency(output: Output, policy: PolicyName = None) -> None:
+    """The judge's time for both stages, on 8 facts and 3 sentences."""
+    from hindgate.evals import latency
+
+    _show(latency.run(output, policy))
+
+
+@app.command()
+def actions(
+    data: Data,
+    output: Output,
+    judge: Annotated[bool, Option(help="Also put the recorded runs to the judge.")] = True,
+    orders: Annotated[int, Option(min=1, help="The size of the large shop in the speed test.")] = 100_000,
+) -> None:
+    """The action gate on tau-bench's retail data: db/, tasks.jsonl and agent_runs.jsonl."""
+    from hindgate.evals import actions
+
+    _show(actions.run(data, output, judge, orders))
