@@ -1,11 +1,14 @@
 """LangChain tools behind the gate."""
 
 import copy
+import json
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
+from jsonschema.protocols import Validator
+from jsonschema.validators import extend
 from langchain_core.tools import BaseTool, StructuredTool, Tool, ToolException
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import ValidationError
@@ -18,12 +21,25 @@ from hindgate.core.values import Json, explain
 HIDDEN = ("idempotency_key", "expected_version", "acting_user")
 """A tool that declares one of these arguments is handed it. The model never sees or sets them."""
 
+# JSON Schema takes 5.0 for an integer. It hashes unlike 5, so one call could pass as two.
+_whole_numbers = Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int)
+_Strict = extend(Draft202012Validator, type_checker=_whole_numbers)  # type: ignore[no-untyped-call]
+
+
+def is_json(args: Json) -> bool:
+    """Whether the ledger and a checkpoint would give these arguments back exactly as they are."""
+    try:
+        written = json.dumps(args, allow_nan=False, ensure_ascii=False).encode()
+        return bool(json.loads(written, parse_int=lambda digits: max(-(2**63), min(int(digits), 2**63 - 1))) == args)
+    except (TypeError, ValueError):
+        return False
+
 
 class Toolbox:
     def __init__(self, tools: Iterable[BaseTool]) -> None:
         self._tools: dict[str, BaseTool] = {}
         self._hidden: dict[str, list[str]] = {}
-        self._validators: dict[str, Draft202012Validator] = {}
+        self._validators: dict[str, Validator] = {}
         self.schemas: dict[str, dict[str, Any]] = {}
         for tool in tools:
             if not isinstance(tool, BaseTool) or tool.name in self._tools:
@@ -38,9 +54,11 @@ class Toolbox:
         parameters["required"] = [name for name in parameters.get("required", []) if name not in HIDDEN]
         self._tools[tool.name], self.schemas[tool.name] = tool, schema
         self._hidden[tool.name] = [name for name in HIDDEN if name in declared]
-        self._validators[tool.name] = Draft202012Validator({**parameters, "additionalProperties": False})
+        self._validators[tool.name] = _Strict({**parameters, "additionalProperties": False})
 
     def problem(self, call: Call) -> str | None:
+        if not is_json(call.args):
+            return "The arguments must be plain JSON."
         error = best_match(self._validators[call.name].iter_errors(call.args))
         if error is None:
             return None

@@ -11,9 +11,10 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 import structlog
 from langchain_core.messages import HumanMessage
 
+from hindgate.adapters.tools import is_json
 from hindgate.core.actions import Action, Call
 from hindgate.core.case import Case, Context, Reply, Request
-from hindgate.core.errors import ConflictError, HindgateError
+from hindgate.core.errors import ConflictError, HindgateError, InputError
 from hindgate.core.evidence import Note, Snapshot, Stored
 from hindgate.core.reviews import Effect, Event, Review, Settlement
 from hindgate.core.state import State
@@ -55,6 +56,13 @@ def _awaitable(
 
 def _scope(user: str, project: str) -> Scope:
     return parse(Scope, {"user": user, "project": project}, "scope")
+
+
+def _call(tool: str, args: Json) -> Call:
+    call = parse(Call, {"name": tool, "args": args}, "the call")
+    if not is_json(dict(call)):
+        raise InputError("the call's arguments must be plain JSON: text, 64-bit numbers, lists and dicts")
+    return call
 
 
 def _reply(state: State) -> Reply:
@@ -105,11 +113,11 @@ class Agent:
     def preview(self, tool: str, args: Json, *, user: str, project: str = "default") -> Action:
         """The exact checks alone: the verdict that a call would get now. Nothing runs or is recorded."""
         context = door.checked_context({"user": user, "project": project}, self._parts.policy)
-        call = parse(Call, {"name": tool, "args": args}, "the call")
+        call = _call(tool, args)
         return checking.check(call, Run(context, context.scope), self._parts)
 
     def _act(self, tool: str, args: Json, context: Json, thread_id: str | None) -> State:
-        call = parse(Call, {"name": tool, "args": args}, "the call")
+        call = _call(tool, args)
         checked = door.checked_context({**context, "request_id": uuid.uuid4().hex}, self._parts.policy)
         with self._holding(checked, thread_id, proposes=call) as run:
             return self._run([], run)

@@ -20,7 +20,11 @@ class Outbox:
         delivered = 0
         try:
             for id, scope, note in self.ledger.queued(most):
-                self.memory().retain(scope, [note])
+                try:
+                    self.memory().retain(scope, [note])
+                except Exception:
+                    self.ledger.requeue(id)
+                    raise
                 if not self.ledger.dequeue([id]) and not self.ledger.thread_ids(scope):
                     self.memory().forget(scope, note.document_id)  # the scope was forgotten meanwhile
                 delivered += 1

@@ -34,7 +34,7 @@ def _review(action: Action, case: Case, run: Run, parts: Parts) -> tuple[Action,
         return refused, None
     call_hash = call.hash(run.scope)
     key = effects.key(run.thread_id, request.id, call_hash)
-    earlier = [] if parts.policy.tools[call.name].read_only else _attempts(call_hash, run, parts)
+    earlier = effects.attempts(call, run, parts)
     if known := actions.already_known(action, key, earlier):
         return known, None
 
@@ -46,11 +46,8 @@ def _review(action: Action, case: Case, run: Run, parts: Parts) -> tuple[Action,
         action = actions.tighten(action, again)
 
     heard = None
-    approvals = (
-        []
-        if action.verdict == "allow" and not action.write
-        else (parts.ledger.approvals(run.thread_id, request.id, call_hash))
-    )
+    free_read = action.verdict == "allow" and not action.write
+    approvals = () if free_read else parts.ledger.approvals(run.thread_id, request.id, call_hash)
     if standing := actions.judged_before(action, approvals):
         action = actions.tighten(action, *standing)
     elif action.write and request.judge and not request.only_act:
@@ -75,12 +72,3 @@ def _review(action: Action, case: Case, run: Run, parts: Parts) -> tuple[Action,
         )
         parts.ledger.permit(permission)
     return action, heard
-
-
-def _attempts(call_hash: str, run: Run, parts: Parts) -> list[Effect]:
-    """Earlier attempts at this call, after asking the tool about any that a crash cut short."""
-    attempts = []
-    for effect in parts.ledger.effects(call_hash):
-        if found := effects.after_crash(effect, run, parts) if effect.status == "unknown" else effect:
-            attempts.append(found)
-    return attempts

@@ -25,10 +25,9 @@ def human_review(state: State, run: Run, parts: Parts) -> State:
     while review.status == "open":
         interrupt(_request(review))
         review = parts.ledger.review(review.id)
-    if review.kind == "effect":
-        effects.conclude_by_hand(review, parts)
+    happened = review.kind == "effect" and effects.conclude_by_hand(review, parts)
     return {
-        **state_of(_continued(review)),
+        **state_of(_continued(review, happened)),
         "settled": (review.kind, review.status),
         "outcome": None,
         "text": "",
@@ -50,7 +49,7 @@ def _request(review: Review) -> dict[str, Any]:
     }
 
 
-def _continued(review: Review) -> Case:
+def _continued(review: Review, happened: bool) -> Case:
     case, settlement = review.case, review.settlement
     if (action := review.action) is None:
         if settlement and settlement.text:
@@ -60,7 +59,6 @@ def _continued(review: Review) -> Case:
     if settlement and settlement.args is not None:
         action = Action(call=Call(name=action.call.name, args=settlement.args))
     elif review.kind == "effect" and case.request.only_act:  # only a worker or a person may propose it anew
-        happened = review.status == "approved"
         result = f"{'Done' if happened else 'Not done'}: {action.description}"
         action = action.model_copy(update={"status": "executed" if happened else "failed", "result": result})
     elif review.kind != "effect" and review.status in ("rejected", "void"):

@@ -61,22 +61,19 @@ def _new_case(messages: Sequence[AnyMessage], run: Run) -> Case:
 
 
 def _confirmed(state: State, run: Run, parts: Parts) -> Review | None:
-    """A plain yes or no settles the proposal just shown. Any other message voids it."""
+    """A plain yes or no settles the proposal just shown. Any other message voids it.
+
+    A settled review can add a second proposal, which the customer may not have seen. A yes is then for neither.
+    """
+    waiting = [r for r in parts.ledger.thread_reviews(run.thread_id, only_open=True) if r.kind == "confirm"]
     messages = state.get("messages", [])
     consent = None if run.proposes or not messages else speech.consent(messages[-1].text)
-    answered = None
-    for review in parts.ledger.thread_reviews(run.thread_id, only_open=True):
-        if review.kind != "confirm":
-            continue
-        if consent is None or state.get("review_id", review.id) != review.id:
+    if consent is None or len(waiting) != 1 or state.get("review_id", waiting[0].id) != waiting[0].id:
+        for review in waiting:
             parts.ledger.settle(review.id, "void", None, None)
-        elif parts.clock() >= review.expires_at:
-            answered = parts.ledger.settle(review.id, "expired", None, None)
-        else:
-            settlement, actor = (
-                Settlement(type="approve" if consent else "reject"),
-                Actor(name=run.scope.user),
-            )
-            status = settling.status_after(review, settlement, actor, parts.clock())
-            answered = parts.ledger.settle(review.id, status, settlement, actor)
-    return answered
+        return None
+    review, now = waiting[0], parts.clock()
+    if now >= review.expires_at:
+        return parts.ledger.settle(review.id, "expired", None, None)
+    settlement, actor = Settlement(type="approve" if consent else "reject"), Actor(name=run.scope.user)
+    return parts.ledger.settle(review.id, settling.status_after(review, settlement, actor, now), settlement, actor)

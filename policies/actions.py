@@ -103,13 +103,28 @@ def requested(action: Action, chance: float, bar: float) -> Action:
     return tighten(action, RuleResult(rule="requested", verdict=raised, message=doubt))
 
 
+def _covers(approval: Review, action: Action) -> bool:
+    """A person agrees to what they were shown: these words and reasons, on this version of the record."""
+    shown, verdict = approval.action, "confirm" if approval.kind == "confirm" else "review"
+    return (
+        shown is not None
+        and (approval.version, shown.description) == (action.version, action.description)
+        and all(result in shown.rules for result in action.rules if result.verdict == verdict)
+    )
+
+
 def missing_approval(action: Action, approvals: Sequence[Review], now: datetime) -> Literal["confirm", "action"] | None:
-    """The next approval that the action needs: the customer's first, then an operator's."""
-    given = {r.kind for r in approvals if r.version == action.version and now < r.expires_at}
+    """The next approval that the action needs: the customer's first, then an operator's.
+
+    A confirmation does not age while the operator's review that followed it is live.
+    """
+    covering = [approval for approval in approvals if _covers(approval, action)]
+    operators = [r for r in covering if r.kind == "action" and now < r.expires_at]
+    asked_at = min([now, *(r.opened_at for r in operators)])
     needed = {result.verdict for result in action.rules}
-    if "confirm" in needed and "confirm" not in given:
+    if "confirm" in needed and not any(r.kind == "confirm" and asked_at < r.expires_at for r in covering):
         return "confirm"
-    return "action" if "review" in needed and "action" not in given else None
+    return "action" if "review" in needed and not operators else None
 
 
 def judged_before(action: Action, approvals: Sequence[Review]) -> list[RuleResult]:

@@ -87,6 +87,11 @@ class EffectStore:
         parsed = ((id, *json.loads(body)) for id, body in rows)
         return [(id, Scope.model_validate(scope), Note.model_validate(note)) for id, scope, note in parsed]
 
+    def requeue(self, id: str) -> None:
+        """Send an outcome to the back, so that one which memory refuses holds up no other."""
+        with self.db.write() as connection:
+            connection.execute(outbox.update().where(outbox.c.id == id).values(at=time.time()))
+
     def dequeue(self, ids: Sequence[str]) -> list[str]:
         """The ids that were still queued. One that was not has been delivered twice, or forgotten."""
         with self.db.write() as connection:

@@ -55,8 +55,13 @@ def show(review_id: ReviewId, as_json: AsJson = False) -> None:
 
 
 def _settle(
-    review_id: str, decision: dict[str, Any], actor: str | None, user: str | None, graph: str | None,
-    policy: str | None, as_json: bool,
+    review_id: str,
+    decision: dict[str, Any],
+    actor: str | None,
+    user: str | None,
+    graph: str | None,
+    policy: str | None,
+    as_json: bool,
 ) -> None:
     from hindgate.app import agents
 
@@ -71,8 +76,12 @@ def _settle(
 
 @app.command()
 def approve(
-    review_id: ReviewId, actor: Operator = None, user: Customer = None, graph: GraphName = None,
-    policy: PolicyName = None, as_json: AsJson = False,
+    review_id: ReviewId,
+    actor: Operator = None,
+    user: Customer = None,
+    graph: GraphName = None,
+    policy: PolicyName = None,
+    as_json: AsJson = False,
 ) -> None:
     """Release the draft, or let the action be checked again and run."""
     _settle(review_id, {"type": "approve"}, actor, user, graph, policy, as_json)
@@ -83,7 +92,10 @@ def edit(
     review_id: ReviewId,
     text: Annotated[str | None, Option(help="What to release in the draft's place.")] = None,
     args: Annotated[str | None, Option(help="The action's new arguments, as a JSON object.")] = None,
-    actor: Operator = None, user: Customer = None, graph: GraphName = None, policy: PolicyName = None,
+    actor: Operator = None,
+    user: Customer = None,
+    graph: GraphName = None,
+    policy: PolicyName = None,
     as_json: AsJson = False,
 ) -> None:
     """Release your own text, or propose the same tool with other arguments."""
@@ -97,7 +109,10 @@ def edit(
 def reject(
     review_id: ReviewId,
     message: Annotated[str | None, Option(help="Why. The worker is told, if this is an action.")] = None,
-    actor: Operator = None, user: Customer = None, graph: GraphName = None, policy: PolicyName = None,
+    actor: Operator = None,
+    user: Customer = None,
+    graph: GraphName = None,
+    policy: PolicyName = None,
     as_json: AsJson = False,
 ) -> None:
     """Keep the draft withheld, or refuse the action."""

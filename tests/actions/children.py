@@ -1,0 +1,49 @@
+"""What the tests' other processes do."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from actions.till import APPROVE, Till, die
+from langgraph.types import Command
+
+from hindgate.adapters.ledger import SqlLedger, checkpoints
+from hindgate.core import ConflictError
+
+LEASE = 0.4
+
+
+def confirm_and_die(folder, url, moment, review_id):
+    """Approves by the button when given the review, and else by a resume."""
+    till = Till(folder, url, lease=LEASE)
+    if moment == "unclaimed":
+        till.ledger.claim = lambda *_: die()
+    elif moment == "claimed":
+        till.before = die
+    elif moment == "written":
+        till.after = die
+    else:
+        till.memory.retain = lambda *_: die()
+    if review_id:
+        till.agent.settle(review_id, "approve", "alice")
+    else:
+        till.invoke(Command(resume=APPROVE))
+
+
+def approve_five_times(folder, url, review_id, barrier, results):
+    till = Till(folder, url)
+
+    def approve(number):
+        barrier.wait(30)
+        try:
+            if number % 2:
+                return till.agent.settle(review_id, "approve", "alice").outcome
+            return till.invoke(Command(resume=APPROVE))["outcome"]
+        except ConflictError:
+            return "too late"
+
+    with ThreadPoolExecutor(5) as pool:
+        results.put(list(pool.map(approve, range(5))))
+
+
+def migrate(url, barrier):
+    barrier.wait(30)
+    checkpoints.checkpointer(SqlLedger(url).db)

@@ -1,0 +1,119 @@
+"""A tiny domain. Its tools append a line for each run and never deduplicate, so only the gate can."""
+
+import json
+import os
+import signal
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from langchain_core.tools import tool
+
+from hindgate.adapters.ledger import SqlLedger
+from hindgate.core import Actor, Call
+from hindgate.graph import Agent, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph, load_policy
+
+OPERATOR = Actor(name="olga", role="operator")
+ALICE = {"user": "alice"}
+THREAD = {"configurable": {"thread_id": "t"}}
+APPROVE = {"decisions": [{"type": "approve"}]}
+DONE = "That is all."
+RULES = load_policy(Path(__file__).with_name("till.toml"))
+
+
+def pay(cents=1000, **more):
+    return Call(name="pay", args={"account": "a1", "cents": cents, **more})
+
+
+PAY, LARGE = pay(), pay(6000)
+TIP = Call(name="tip", args={"account": "a1", "cents": 100})
+BALANCE = Call(name="balance", args={"account": "a1"})
+
+
+def policy(**limits):
+    return RULES.model_copy(update={"limits": RULES.limits.model_copy(update=limits)})
+
+
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+class Till:
+    """The worker follows `steps`, then says DONE. `before` and `after` are called around an effect."""
+
+    def __init__(self, folder, url, *steps, hook=False, lease=10, **options):
+        self.file = folder / "payments.jsonl"
+        self.file.touch()
+        self.account = {"name": "Savings", "owner": "alice", "cents": 10000, "version": 1}
+        self.before = self.after = lambda: None
+        self.ahead, self.reads = timedelta(), 0
+        self.worker, self.memory = ScriptedWorker(*steps, *[DONE] * 200), ScriptedMemory()
+        self.ledger = SqlLedger(url, lease_seconds=lease)
+        defaults = {
+            "worker": self.worker,
+            "memory": self.memory,
+            "judge": ScriptedJudge(),
+            "tools": self._tools(hook),
+            "records": self._records,
+            "policy": RULES,
+            "clock": lambda: datetime.now(UTC) + self.ahead,
+        }
+        self.graph = build_graph(ledger=self.ledger, **defaults | options)
+        self.agent = Agent(self.graph)
+
+    def _records(self, call, scope):
+        spent = sum(row["cents"] for row in self.rows)
+        return {**self.account, "cents": self.account["cents"] - spent}
+
+    def _tools(self, hook):
+        def write(account: str, cents: int, idempotency_key: str, expected_version: str, acting_user: str):
+            """Move money."""
+            self.before()
+            row = {"cents": cents, "key": idempotency_key, "version": expected_version, "user": acting_user}
+            with self.file.open("a") as file:
+                file.write(json.dumps(row) + "\n")
+            self.after()
+            return f"Paid {cents}."
+
+        def balance(account: str):
+            """Read the balance."""
+            self.reads += 1
+            return "Plenty."
+
+        def reconcile(key):
+            return next((f"Paid {row['cents']}." for row in self.rows if row["key"] == key), None)
+
+        writes = [tool(name)(write) for name in ("pay", "tip", "unlisted")]
+        for each in writes:
+            each.metadata = {"reconcile": reconcile} if hook else None
+        return [*writes, tool(balance)]
+
+    @property
+    def rows(self):
+        return [json.loads(line) for line in self.file.read_text().splitlines()]
+
+    @property
+    def paid(self):
+        return [row["cents"] for row in self.rows]
+
+    @property
+    def state(self):
+        return self.graph.get_state(THREAD)
+
+    @property
+    def statuses(self):
+        return [action.status for action in self.state.values["actions"]]
+
+    @property
+    def results(self):
+        """The tool results in the worker's last prompt."""
+        return [message.text for message in self.worker.calls[-1] if message.type == "tool"]
+
+    def say(self, text="Pay my bill.", thread="t", user="alice"):
+        return self.agent.ask(text, user=user, thread_id=thread)
+
+    def invoke(self, input, config=THREAD, context=ALICE):
+        return self.graph.invoke(input, config, context=context)
+
+    def close(self):
+        self.graph.checkpointer.conn.close()
+        self.ledger.close()
