@@ -40,7 +40,7 @@ def run(file: Path, policy: str | None, project: str) -> bool:
             raise
         except InputError as error:
             sound = False
-            output.note(f"hindgate: {error}")
+            output.note(f"hindgate: {where}: {str(error).removeprefix(f'{where}: ')}")
             if isinstance(row_id := given.get("id"), str | int) and str(row_id).isprintable():
                 output.emit({"id": row_id, "verdicts": [], "reasons": [], "error": str(error)})
         else:

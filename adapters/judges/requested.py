@@ -40,8 +40,8 @@ _REFERENCE = re.compile(r"\$\d[\d,]*(?:\.\d+)?|\b[a-z]+-?\d{2,}\b")
 
 def chance(action: str, inquiry: Inquiry, entails: Entails) -> float:
     action = _plain(action).replace("_", " ")
-    act = " ".join(_OBJECT_END.split(action)[0].split()[:6]) or action
-    verb, *rest = act.split() or [""]
+    act = " ".join(word for word in _OBJECT_END.split(action)[0].split()[:6] if word.isalpha())
+    verb, *rest = act.split() or [action]
     mention = re.compile(rf"\b(?:{_SYNONYMS.get(verb) or re.escape(verb.removesuffix('e'))})")
     # "Change" alone says little: what is to be changed must be named too.
     things = [word[:5] for word in rest if len(word) > 3] if _SYNONYMS.get(verb) == _CHANGE else []
@@ -61,7 +61,10 @@ def chance(action: str, inquiry: Inquiry, entails: Entails) -> float:
         if stances and not any(is_about(earlier) for _, earlier in exchanges if earlier != said):
             return _UNCLEAR
     statements = [c for _, said in exchanges[-3:] for c in _CLAUSE_END.split(said) if c and not _only_asks(c)]
-    return entails(" ".join(statements)[-1000:], f"I want to {act}.") if statements else _UNCLEAR
+    wishes = " ".join(statements)[-1000:]
+    if not wishes or _names_another(wishes, action):
+        return _UNCLEAR
+    return entails(wishes, f"I want to {act or action}.")
 
 
 def _plain(text: str) -> str:

@@ -93,4 +93,4 @@ def act(
         output.note("\n".join(f"  {line}" for line in reports.describe(state)))
         if state["outcome"] == "confirm":
             output.note(f"  to confirm: hindgate reviews approve {state['review_id']} --user {shlex.quote(user)}")
-    raise Exit({"denied": _DENIED, "failed": 1}.get(action.status, reports.EXIT[state["outcome"]]))
+    raise Exit({"denied": _DENIED, "failed": 1}.get(action.status, reports.EXIT[str(state["outcome"])]))

@@ -31,7 +31,8 @@ def _user_id(db: Connection, call: Call, user: str) -> Record:
 
 
 def _user(db: Connection, call: Call, user: str) -> Record:
-    theirs = fetch(db, select(orders.c["id", "status", "items"]).where(orders.c.user_id == user).order_by(orders.c.id))
+    summaries = select(orders.c.id, orders.c.status, orders.c["items"]).order_by(orders.c.id)
+    theirs = fetch(db, summaries.where(orders.c.user_id == user))
     return {
         **_own(db, call, user, "customer")["customer"],
         "payment_methods": list(records.wallet(db, user).values()),

@@ -21,7 +21,9 @@ _CUSTOMER = select(customers).where(customers.c.id == bindparam("user"))
 _METHODS = select(methods).where(methods.c.user_id == bindparam("user")).order_by(methods.c.id)
 _ORDER = select(orders).where(orders.c.id == bindparam("id"), orders.c.user_id == bindparam("user"))
 _PAYMENTS = (
-    select(payments.c["method_id", "amount"]).where(payments.c.order_id == bindparam("id")).order_by(payments.c.id)
+    select(payments.c.method_id, payments.c.amount)
+    .where(payments.c.order_id == bindparam("id"))
+    .order_by(payments.c.id)
 )
 _VARIANTS = select(variants).where(variants.c.item_id.in_(bindparam("ids", expanding=True)))
 
@@ -44,7 +46,8 @@ def read(db: Connection, call: Call, user: str) -> Record:
     """`version` is a digest of the rest, so it covers whatever a rule may have relied on."""
     record: Record = {}
     if "order_id" not in call.args:
-        record = {"customer": customer for customer in fetch(db, _CUSTOMER, user=user)}
+        if found := fetch(db, _CUSTOMER, user=user):
+            record = {"customer": found[0]}
     elif found := fetch(db, _ORDER, id=call.args["order_id"], user=user):
         record = _about_order(db, call, found[0], wallet(db, user))
     return {**record, "version": hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:32]}

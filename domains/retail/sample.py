@@ -5,7 +5,7 @@ from typing import Any
 
 from hindgate.domains.retail import files
 
-_CATALOGUE = {
+_CATALOGUE: dict[str, dict[str, float]] = {
     "Espresso Machine": {"espresso-steel": 249, "espresso-black": 229},
     "Kettle": {"kettle-white": 39.5, "kettle-copper": 54, "kettle-glass": 44},
     "Desk Lamp": {"lamp-brass": 64.99, "lamp-green": 59.99, "lamp-marble": 140},

@@ -67,10 +67,11 @@ def _tool(shop: Shop, name: str) -> BaseTool:
 
     description, fields = _TOOLS[name]
     hidden = ("acting_user", "idempotency_key", "expected_version") if name in WRITES else ("acting_user",)
+    arguments: dict[str, Any] = fields | dict.fromkeys(hidden, str)
     return StructuredTool(
         name=name,
         description=description,
-        args_schema=create_model(name, **(fields | dict.fromkeys(hidden, str))),
+        args_schema=create_model(name, **arguments),
         func=write if name in WRITES else look_up,
         metadata={"reconcile": shop.receipt} if name in WRITES else None,
     )
