@@ -16,6 +16,11 @@ from hindgate.domains.retail import tables
 Rows = dict[Table, list[dict[str, Any]]]
 Model = TypeVar("Model", bound=BaseModel)
 
+_PLAINER = {
+    "model_type": "must be a JSON object",
+    "string_pattern_mismatch": "holds a line break, tab or other control character; remove it",
+}
+
 
 def _whole_cents(dollars: Decimal) -> Decimal:
     if abs(dollars - round(dollars, 2)) > Decimal("1e-6"):  # more than a float's error
@@ -175,7 +180,7 @@ def _checked(model: type[Model], records: Mapping[str, Any], file: str) -> dict[
         except ValidationError as invalid:
             error = invalid.errors()[0]
             field = ".".join(map(str, error["loc"]))
-            problem = "must be a JSON object" if error["type"] == "model_type" else error["msg"]
+            problem = _PLAINER.get(error["type"], error["msg"])
             raise InputError(f"{file}, {key!r}: {field or 'record'}: {problem.removeprefix('Value error, ')}") from None
     return checked
 
