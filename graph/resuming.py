@@ -46,8 +46,8 @@ def record(review: Review, settlement: Settlement, actor: Actor, parts: Wiring) 
     status = settling.status_after(review, settlement, actor, parts.clock())
     if settlement.args is not None:
         call = Call(name=review.action.call.name, args=settlement.args) if review.action else None
-        if call and call.name in parts.tools.schemas and (problem := parts.tools.problem(call)):
-            raise InputError(f"the edited arguments do not fit {call.name}: {problem}")
+        if call and call.name in parts.tools.schemas and (misfit := parts.tools.problem(call)):
+            raise InputError(f"the edited arguments do not fit {call.name}: {misfit}")
     return parts.ledger.settle(review.id, status, settlement, actor)
 
 
