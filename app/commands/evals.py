@@ -1,6 +1,7 @@
 """The evals. Each writes summary.json, and prints it."""
 
 import json
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Exit, Option, Typer
@@ -60,3 +61,19 @@ def actions(
     from hindgate.evals import actions
 
     _show(actions.run(data, output, judge, orders))
+
+
+@app.command()
+def ablation(
+    output: Output,
+    split: Annotated[str, Option(help="Of our own scenarios: test, tuning or all.")] = "test",
+    data: Annotated[Path | None, Option(exists=True, file_okay=False, help="Use this LoCoMo folder instead.")] = None,
+    limit: Limit = None,
+    arms: Annotated[str, Option(help="With commas between.")] = "none,memory,judge,baseline,default",
+    policy: PolicyName = None,
+) -> None:
+    """The whole graph with and without memory and the judge: tasks completed, wrong answers released."""
+    from hindgate.evals import ablation
+
+    named = arms.replace(",", " ").split()
+    _show(ablation.run(output, split=split, data=data, limit=limit, arms=named, policy=policy))
