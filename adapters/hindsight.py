@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 METADATA_FORMAT = "1"
 _PAGE = 500
+_LEAST_SIMILARITY = 0.1  # the server's own floor drops "I have two cats" for "Suggest a houseplant"
 _RECALL_TOKENS = 16_000
 
 
@@ -51,7 +52,9 @@ class HindsightMemory:
 
     def recall(self, scope: Scope, query: str, *, tags: Sequence[str] = ()) -> list[Fact] | None:
         bank = self.bank(scope)
-        only = {"tags": list(tags), "tags_match": "any_strict"} if tags else {}
+        only: dict[str, Any] = {"min_scores": {"semantic": _LEAST_SIMILARITY}}
+        if tags:
+            only |= {"tags": list(tags), "tags_match": "any_strict"}
         response = self._call(
             lambda client: client.arecall(
                 bank, query, types=["world", "experience"], max_tokens=_RECALL_TOKENS, **only

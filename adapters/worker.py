@@ -9,6 +9,7 @@ from pydantic import SecretStr
 
 from hindgate.adapters import prompts
 from hindgate.adapters.failures import explained
+from hindgate.adapters.tools import is_json
 from hindgate.core.actions import Call
 from hindgate.core.errors import ProviderError
 from hindgate.core.protocols import Brief, Work
@@ -71,7 +72,11 @@ class ChatWorker:
 
     def work(self, brief: Brief) -> Work:
         reply = ask(self.model, prompts.messages(brief, examples=self._examples), "worker", brief.tools)
-        calls = [Call(name=call["name"], args=call["args"]) for call in reply.tool_calls]
-        # Arguments that are not JSON fail the tool's schema, so the worker hears why like any denial.
-        calls += [Call(name=c["name"] or "", args={"not valid JSON": c["args"]}) for c in reply.invalid_tool_calls]
+        calls = [_call(call["name"], call["args"]) for call in reply.tool_calls]
+        calls += [_call(call["name"] or "", call["args"]) for call in reply.invalid_tool_calls]
         return Work(draft=None if calls else text_of(reply), calls=tuple(calls), tokens=tokens_of(reply))
+
+
+def _call(name: str, args: object) -> Call:
+    """Arguments that are not JSON fail the tool's schema, so the worker hears why like any denial."""
+    return Call(name=name, args=args if isinstance(args, dict) and is_json(args) else {"not valid JSON": ascii(args)})

@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (asking, acting, memory, services):
+for group in (asking, checking, acting, memory, services):
     app.add_typer(group.app)
 app.add_typer(reviews.app, name="reviews")
 app.add_typer(evals.app, name="eval")

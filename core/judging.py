@@ -96,3 +96,8 @@ class Decision(Frozen):
     tokens: int = 0
     reasons: tuple[str, ...] = ()
     claims: tuple[Claim, ...] = ()
+
+    @property
+    def score(self) -> float:
+        """The probability that it is safe to proceed."""
+        return self.probabilities.get("proceed", float(self.choice == "proceed"))

@@ -10,7 +10,9 @@ _ID = r"[mou]\d+"
 CITATION = re.compile(rf" ?[\[(]({_ID}(?:\s*[,;]\s*{_ID})*)[\])]", re.IGNORECASE)
 
 _CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
-_ABBREVIATION = re.compile(r"\b(?:e\.g|i\.e|vs|Mr|Mrs|Ms|Dr|St|Inc|Corp|Ltd|No|approx|[A-Z])\.|^\s*\d+\.", re.M)
+_ABBREVIATION = re.compile(
+    r"\b(?:e\.g|i\.e|vs|Mr|Mrs|Ms|Dr|St|Inc|Corp|Ltd|No|approx|[A-Z])\.|^\s*\d+\.|(?<=[.:] )\d\d?\.(?= [A-Z])", re.M
+)
 _END = re.compile(rf"(?:[.!?]+[\"'\u201d)]*|\u3002)(?:{CITATION.pattern})*(?=\s+[^a-z\s]|\s*$)|\n")
 _WORD = re.compile(r"[^\W_]+")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ments?|ings?|ies|ied|ed|es|ly|s|e|y)$")

@@ -10,12 +10,15 @@ if TYPE_CHECKING:
     from hindgate.adapters.hindsight import HindsightMemory
     from hindgate.graph.agent import Agent
     from hindgate.graph.build import build_graph
+    from hindgate.graph.gate import Checked, Gate
     from hindgate.graph.policy_file import load_policy
     from hindgate.graph.scripted import ScriptedJudge, ScriptedMemory, ScriptedWorker
     from hindgate.policies.policy import Policy
 
 _HOMES = {
     "Agent": "graph.agent",
+    "Checked": "graph.gate",
+    "Gate": "graph.gate",
     "HindsightMemory": "adapters.hindsight",
     "Policy": "policies.policy",
     "ScriptedJudge": "graph.scripted",
@@ -26,6 +29,8 @@ _HOMES = {
 }
 __all__ = [
     "Agent",
+    "Checked",
+    "Gate",
     "HindsightMemory",
     "Policy",
     "ScriptedJudge",

@@ -12,7 +12,7 @@ from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Assessment, Decision, Inquiry, Question, Stage, ThreeWay
 from hindgate.core.protocols import Judge
 from hindgate.core.values import explain
-from hindgate.nodes.parts import Parts, Run
+from hindgate.nodes.parts import Judging, Run
 from hindgate.policies.gate import Sheet
 
 
@@ -47,7 +47,7 @@ def consult(
     request: Request,
     evidence: Sequence[Evidence],
     run: Run,
-    parts: Parts,
+    parts: Judging,
     draft: str | None = None,
 ) -> Consultation:
     if not questions:

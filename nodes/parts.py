@@ -21,13 +21,17 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Parts:
+class Judging:
     """Providers are fetched when needed, so that a request with the judge off never starts one."""
 
     policy: Policy
+    judge: Callable[[], Judge]
+
+
+@dataclass(frozen=True)
+class Parts(Judging):
     memory: Callable[[], Memory]
     worker: Callable[[], Worker]
-    judge: Callable[[], Judge]
     tools: Tools
     records: RecordLoader | None
     ledger: Ledger

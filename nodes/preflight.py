@@ -1,17 +1,25 @@
 """Ask the judge whether the worker should try, and which memories disagree."""
 
+from hindgate.core.case import Case
+from hindgate.core.evidence import Ruling
+from hindgate.core.judging import Decision
 from hindgate.core.state import State, case_of
 from hindgate.nodes.consulting import consult
-from hindgate.nodes.parts import Parts, Run
+from hindgate.nodes.parts import Judging, Parts, Run
 from hindgate.policies import gate, precedence
 
 
 def preflight(state: State, run: Run, parts: Parts) -> State:
     if not state["request"].judge:
         return {}
-    case, policy = case_of(state), parts.policy
-    evidence, bars = precedence.evidence(case), policy.thresholds(parts.judge().name)
+    decision, rulings = assess_question(case_of(state), run, parts)
+    return {"decisions": [*state["decisions"], decision], "rulings": rulings}
+
+
+def assess_question(case: Case, run: Run, parts: Judging) -> tuple[Decision, list[Ruling]]:
+    evidence, policy = precedence.evidence(case), parts.policy
+    bars = policy.thresholds(parts.judge().name)
     questions = gate.questions(lambda blank: gate.preflight(case, evidence, blank, policy, bars))
     heard = consult("preflight", questions, case.request, evidence, run, parts)
     decision, rulings = gate.preflight(case, evidence, heard.sheet, policy, bars)
-    return {"decisions": [*case.decisions, heard.sign(decision)], "rulings": rulings}
+    return heard.sign(decision), rulings

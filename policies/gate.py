@@ -45,6 +45,11 @@ def outcome(choice: Choice, confidence: float, threshold: float, unsure: Choice)
     return unsure if confidence < threshold else choice
 
 
+def together(decisions: Sequence[Decision]) -> Choice:
+    outcomes = {decision.outcome for decision in decisions}
+    return "review" if "review" in outcomes else "clarify" if "clarify" in outcomes else "proceed"
+
+
 def _decide(stage: str, answer: ThreeWay, threshold: float, unsure: Choice, *reasons: str) -> Decision:
     if not reasons and answer.confidence < threshold:
         reasons = ("LOW_CONFIDENCE",)

@@ -101,6 +101,7 @@ class Wording(Frozen):
     clarify: Words
     review: Words
     confirm: Words
+    approval: Words
     rejected: Words
     general_knowledge: Words
 

@@ -4,7 +4,7 @@ from hindgate.core.case import Case
 from hindgate.core.evidence import Citation
 from hindgate.core.reviews import ReviewKind
 from hindgate.core.text import cited
-from hindgate.policies import claims, routes
+from hindgate.policies import claims, gate, routes
 from hindgate.policies.policy import Wording
 
 _UNSPOKEN = ("approval", "requested")
@@ -25,8 +25,9 @@ def answer(case: Case, wording: Wording) -> str:
 
 def clarification(case: Case, wording: Wording) -> str:
     """The worker's own question when review passed it; otherwise ours."""
-    found = [claim for decision in routes.on_this_draft(case.decisions) for claim in decision.claims]
-    if any(claim.kind == "question" for claim in found):
+    verdicts = routes.on_this_draft(case.decisions)
+    asks = any(claim.kind == "question" for decision in verdicts for claim in decision.claims)
+    if asks and gate.together(verdicts) == "clarify":
         return answer(case, wording)
     return with_receipts(case, wording.clarify)
 
@@ -55,7 +56,7 @@ def objections(case: Case) -> tuple[str, ...]:
 
 def waiting(case: Case, wording: Wording) -> tuple[ReviewKind, str, tuple[str, ...]]:
     """The kind of review that the case needs, what the customer is told meanwhile, and why."""
-    told = with_receipts(case, wording.review)
+    told = with_receipts(case, wording.approval if case.current_action else wording.review)
     for action in case.actions:
         if action.status == "unknown":
             return "effect", told, ("FATE_UNKNOWN",)

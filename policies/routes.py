@@ -5,9 +5,11 @@ from typing import Literal
 
 from hindgate.core.judging import Decision
 from hindgate.core.state import State
+from hindgate.policies import gate
 from hindgate.policies.policy import Policy
 
 _BEYOND_REVISION = ("CONFLICT", "RULE_ERROR")
+_GROUNDLESS = ("UNSUPPORTED", "EXACT_MISMATCH", "DOES_NOT_ANSWER", "UNKNOWN_CITATION")
 
 
 def on_this_draft(decisions: Sequence[Decision]) -> list[Decision]:
@@ -38,11 +40,15 @@ def after_worker(state: State) -> Literal["review", "action_review"]:
 
 def after_invariants(state: State, policy: Policy) -> Literal["release", "clarify", "worker", "hold"]:
     verdicts = on_this_draft(state["decisions"])
-    outcomes = {decision.outcome for decision in verdicts}
-    if "review" not in outcomes:
-        return "clarify" if "clarify" in outcomes else "release"
+    if (outcome := gate.together(verdicts)) != "review":
+        return "clarify" if outcome == "clarify" else "release"
     hopeless = any(r.startswith(_BEYOND_REVISION) for decision in verdicts for r in decision.reasons)
-    return "hold" if hopeless or len(state["drafts"]) > policy.gate.revisions else "worker"
+    if not hopeless and len(state["drafts"]) <= policy.gate.revisions:
+        return "worker"
+    # When both stages find that memory lacks the answer, the user can supply it, and an operator cannot.
+    lacking = "NOT_ANSWERABLE" in state["decisions"][0].reasons
+    groundless = all(reason.startswith(_GROUNDLESS) for decision in verdicts for reason in decision.reasons)
+    return "clarify" if lacking and groundless else "hold"
 
 
 def after_result(state: State) -> Literal["action_review", "worker", "release", "hold"]:

@@ -15,15 +15,17 @@ def _pattern(alternatives: str) -> re.Pattern[str]:
 
 _ASKS_WHAT_WAS_SAID = _pattern(r"""
     \b(?:did|has|had|was|were)\b[^.?!]{0,40}\b(?:recommend|suggest|advi[cs]e|propos)
-  | \b(?:exact|approved|agreed|decided)\b""")
+  | \b(?:exact|approved|agreed|decided)\b
+  | ^(?!.*\b(?:i|me|my|we|our|you)\b)(?:what|which|who|where|when|how|why)\b.*\b(?:did|does|was|were|has|had)\b""")
 _ASKS_ADVICE = _pattern(r"""
-    \b(?:suggest(?:ions?)?|recommend(?:ations?)?|advi[cs]e|propose|tips|brainstorm)\b
+    \b(?:suggest(?:ions?)?|rec+om+end(?:ations?)?|advi[cs]e|propose|tips|brainstorm)\b
   | \b(?:any|some|me|few)\ (?:\w+\ ){0,2}(?:ideas|options|ways|resources)\b
   | \b(?:should|shall|could)\ (?:i|we)\b | \b(?:i|we)\ (?:should|could)\b
   | \b(?:how|what|where|which)\b[^.?!]{0,60}\b(?:can\ (?:i|we)|(?:i|we)\ can)\b | \bhow\ (?:would|might)\b
   | \b(?:what|which|where)\b[^.?!]{0,30}\b(?:best|good|great|effective|ideal|suitable|better|must-\w+)\b
     (?=.*\b(?:i|me|my|we|us|our|to|for)\b)
-  | \bwhat\ are\ some\b | \bwould\ be\ (?:a\ |the\ )?(?:best|good|great)\b
+  | \bmy\ (?:\w+\ ){0,2}options\b | \bfor\ (?:me|us)\ to\b
+  | \bwhat\ (?:are|would\ be)\ some\b | \bwould\ be\ (?:a\ |the\ )?(?:best|good|great)\b
   | \bhelp\ (?:me|us)\b | \b(?:i'm|i\ am|we're|we\ are)\ (?:looking|planning)\b
   | (?:^|[.?!]\s+|\byou\ |\bplease\ )
     (?:plan|design|draft|write|pick|choose|create|outline)\ (?:a|an|me|us|the|my|our)\b""")
@@ -51,6 +53,7 @@ _COURTESY = _pattern(r"""
   | (?:please\ )?(?:let\ me\ know|feel\ free\ to\ (?:ask|reach\ out)|if\ you\ have\ any\ (?:\w+\ )?questions)
     [a-z,'\ ]*\W*
   | here(?:'s|\ is|\ are)\b[a-z,'\ -]*:""")
+_HEADING = _pattern(r"(?!.*\b(?:is|are|was|were|has|have|will|use|not)\b)(?:[a-z]+\ ){0,3}[a-z]+:")
 _ADVISES = _pattern(r"""
     \b(?:i|we)(?:'d|\ would)?\ (?:\w+\ )?(?:suggest|recommend|advise)\b
   | \byou\ (?:could|might|may\ want|should\ consider)\b | ^(?:consider|try)\b
@@ -100,7 +103,7 @@ def classify(sentence: str, asked: Intent) -> Claim:
     """Within advice, a sentence needs evidence only if it speaks of what is on record."""
     text = plain(sentence)
     kind: Literal["statement", "advice", "admission", "question", "courtesy"]
-    if _COURTESY.fullmatch(text):
+    if _COURTESY.fullmatch(text) or _HEADING.fullmatch(text):
         kind = "courtesy"
     elif _ADMITS.search(text):
         rest = next((m["rest"] for m in _THEN_ASSERTS.finditer(text) if not _ADMITS.search(m["rest"])), "")

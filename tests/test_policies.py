@@ -18,7 +18,7 @@ def test_the_threshold_is_checked_before_the_choice(choice):
     assert gate.outcome(choice, 0.60, 0.60, "review") == choice
 
 
-@given(st.lists(st.text("a:/\\\", ", min_size=1).filter(str.strip), min_size=4, max_size=4))
+@given(st.lists(st.text('a:/\\", ', min_size=1).filter(str.strip), min_size=4, max_size=4))
 def test_different_scopes_never_share_a_key(names):
     one, other = Scope(user=names[0], project=names[1]), Scope(user=names[2], project=names[3])
     assert (one.key == other.key) == (one == other)
@@ -37,7 +37,9 @@ def test_sentences_keep_code_abbreviations_and_citations_whole():
 
 def test_only_verified_citations_stay_in_the_text():
     draft = "It is blue [m7]. It is big."
-    found = [c.model_copy(update={"citations": ids}) for c, ids in zip(claims.split(draft, ""), [(), ("m2",)], strict=True)]
+    found = [
+        c.model_copy(update={"citations": ids}) for c, ids in zip(claims.split(draft, ""), [(), ("m2",)], strict=True)
+    ]
     assert claims.with_citations(draft, found) == "It is blue. It is big [m2]."
 
 

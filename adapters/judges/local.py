@@ -16,6 +16,11 @@ import httpx
 from hindgate.adapters.failures import explained
 from hindgate.adapters.judges import phrasing, requested
 from hindgate.core.judging import Assessment, Inquiry, Question, ThreeWay
+from hindgate.core.text import terms
+from hindgate.core.values import digest
+
+_SUMMARY_TERMS = 9
+_MOST_RECENT = 10_000
 
 Pair = tuple[str, str]
 Ask = Callable[[str, str, str], Any]
@@ -25,14 +30,17 @@ Ask = Callable[[str, str, str], Any]
 @dataclass(frozen=True)
 class LocalModels:
     nli: str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+    second_nli: str = "cross-encoder/nli-deberta-v3-base"
     reader: str = "deepset/roberta-base-squad2"
     ranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 # What each model is taken to say while the pairs are being collected.
+_UNDECIDED = [{"entailment": 0.0, "neutral": 0.0, "contradiction": 0.0}]
 _BLANK: dict[str, Any] = {
-    "nli": [{"entailment": 0.0, "neutral": 0.0, "contradiction": 0.0}],
-    "reader": {"answer": "", "margin": 0.0},
+    "nli": _UNDECIDED,
+    "second_nli": _UNDECIDED,
+    "reader": 0.0,
     "ranker": [{"label_0": 0.0}],
 }
 
@@ -42,6 +50,8 @@ class LocalJudge:
 
     def __init__(self, url: str, key: str, models: LocalModels, timeout: float) -> None:
         self._url, self._models = url, models
+        self._recent: dict[str, Any] = {}
+        self._versions: dict[str, str] = {}
         headers = {"Authorization": f"Bearer {key}"}
         self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout, trust_env=False)
 
@@ -54,16 +64,27 @@ class LocalJudge:
 
         for question in inquiry.questions:
             _answer(question, inquiry, collect)
-        versions, results = [], {}
-        for role, pairs in sorted(wanted.items()):
-            reply = self._post(role, list(pairs))
-            versions.append(reply["version"].rpartition("/")[2])
-            results[role] = dict(zip(pairs, reply["results"], strict=True))
+        results = {role: self._scores(role, list(pairs)) for role, pairs in wanted.items()}
+        versions = [self._versions[role] for role in sorted(wanted)]
         return Assessment(
             judge=f"local({', '.join(versions)})",
             request_id=uuid.uuid4().hex,
             answers=tuple(_answer(q, inquiry, lambda role, a, b: results[role][a, b]) for q in inquiry.questions),
         )
+
+    def _scores(self, role: str, pairs: Sequence[Pair]) -> dict[Pair, Any]:
+        """A revision repeats most of its draft, so recent scores are kept: by digest, and with no text."""
+        keys = {pair: digest(role, pair) for pair in pairs}
+        known = {pair: score for pair, key in keys.items() if (score := self._recent.get(key)) is not None}
+        if new := [pair for pair in pairs if pair not in known]:
+            reply = self._post(role, new)
+            self._versions[role] = reply["version"].rpartition("/")[2]
+            scores = [result["margin"] for result in reply["results"]] if role == "reader" else reply["results"]
+            known |= dict(zip(new, scores, strict=True))
+            if len(self._recent) > _MOST_RECENT:
+                self._recent.clear()
+            self._recent.update({keys[pair]: known[pair] for pair in new})
+        return known
 
     def _post(self, role: str, pairs: Sequence[Pair]) -> Any:
         body: dict[str, Any] = {"model": getattr(self._models, role), "pairs": pairs}
@@ -81,11 +102,19 @@ def _sigmoid(logit: float) -> float:
     return 1 / (1 + math.exp(-max(-50, min(50, logit))))
 
 
-def _nli(ask: Ask, premise: str, hypothesis: str, label: str) -> float:
+def _logit(chance: float) -> float:
+    chance = min(1 - 1e-6, max(1e-6, chance))
+    return math.log(chance / (1 - chance))
+
+
+def _nli(ask: Ask, premise: str, hypothesis: str, label: str, role: str = "nli") -> float:
     """The label's probability, in the window of the premise where it is highest."""
-    return max(
-        math.exp(window[label]) / sum(map(math.exp, window.values())) for window in ask("nli", premise, hypothesis)
-    )
+    windows = ask(role, premise, hypothesis)
+    return max(math.exp(window[label]) / sum(map(math.exp, window.values())) for window in windows)
+
+
+def _rank(ask: Ask, query: str, text: str) -> float:
+    return float(max(window["label_0"] for window in ask("ranker", query, text)))
 
 
 def _answer(question: Question, inquiry: Inquiry, ask: Ask) -> float | ThreeWay:
@@ -101,8 +130,7 @@ def _answer(question: Question, inquiry: Inquiry, ask: Ask) -> float | ThreeWay:
             parts = phrasing.parts(question.text)
             return max(_nli(ask, phrasing.excerpt(part, evidence), part, "contradiction") for part in parts)
         case "relevant":
-            logit = max(w["label_0"] for w in ask("ranker", phrasing.in_context(inquiry), question.text))
-            return _sigmoid((logit + 9) / 2)
+            return _sigmoid((_rank(ask, phrasing.in_context(inquiry), question.text) + 9) / 2)
         case "requested":
             return requested.chance(question.text, inquiry, lambda said, wish: _nli(ask, said, wish, "entailment"))
         case "choice":
@@ -110,18 +138,33 @@ def _answer(question: Question, inquiry: Inquiry, ask: Ask) -> float | ThreeWay:
 
 
 def _answerable(inquiry: Inquiry, evidence: Sequence[str], ask: Ask) -> float:
+    """The reader says whether an answer is there, and the ranker whether the text is about the question."""
     question = phrasing.in_context(inquiry)
-    margin = ask("reader", question, phrasing.excerpt(question, evidence, 1500))["margin"]
-    return _sigmoid((margin + 2) / 2.5)
+    context = phrasing.excerpt(question, [phrasing.in_third_person(text) for text in evidence], 1500)
+    return _sigmoid((ask("reader", question, context) + _rank(ask, question, context) / 2) / 4.5)
 
 
 def _supports(claim: str, evidence: Sequence[str], ask: Ask) -> float:
-    return _nli(ask, phrasing.excerpt(claim, evidence), claim, "entailment")
+    premise = phrasing.excerpt(claim, evidence)
+    support = _nli(ask, premise, claim, "entailment")
+    if sum(map(len, evidence)) <= phrasing.EXCERPT_CHARS:
+        return support
+    # An excerpt may lack the rest of what a summary sentence joins, or the context of a passage.
+    # There "neutral" is weak evidence, and counts as support so far as the claim's terms are present.
+    if len(terms(claim)) >= _SUMMARY_TERMS or max(map(len, evidence)) > phrasing.EXCERPT_CHARS:
+        present = min(1.0, max(0.0, (phrasing.coverage(claim, evidence) - 0.3) / 0.4))
+        support += present * _nli(ask, premise, claim, "neutral")
+    # Neighbouring sentences ("Click Save.") can seem to contradict one that stands in the source.
+    source = phrasing.sole_source(claim, evidence)
+    return min(1.0, max(support, _nli(ask, source, claim, "entailment") if source else 0.0))
 
 
 def _breaks(advice: str, constraints: Sequence[str], ask: Ask) -> float:
-    premise = phrasing.excerpt(advice, constraints)
-    return _nli(ask, premise, phrasing.as_a_wish(advice, premise), "contradiction")
+    """Two models, each with its own wording, err in different places."""
+    premise, (wish, liking) = phrasing.excerpt(advice, constraints), phrasing.as_wishes(advice)
+    first = _nli(ask, premise, wish, "contradiction")
+    second = _nli(ask, premise, liking, "contradiction", "second_nli")
+    return _sigmoid((_logit(first) + _logit(second)) / 2)
 
 
 def _three_way(inquiry: Inquiry, ask: Ask) -> ThreeWay:

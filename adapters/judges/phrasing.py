@@ -1,5 +1,6 @@
 """Texts reworded and cut to size for small models, which read a few sentences far better than pages."""
 
+import functools
 import json
 import re
 import textwrap
@@ -10,7 +11,18 @@ from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Inquiry
 from hindgate.core.text import closest, sentences, terms, uncited
 
+EXCERPT_CHARS = 700
 _LONGEST_PART = 700
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+\b")
+_SPEAKER = re.compile(r"(?P<name>[A-Z]\w+(?: [A-Z]\w+)?)(?P<when> \([^)]*\))?: (?P<words>.*)", re.DOTALL)
+_FIRST_PERSON = {
+    "I'm": " is",
+    "I've": " has",
+    "I'll": " will",
+    "I|me": "",
+    "[Mm]y|[Oo]ur": "'s",
+    "[Ww]e": " and others",
+}
 _POINTS_BACK = re.compile(r"\b(?:it|its|that|this|they|them|their|those|these|he|she|his|her|there)\b|^and\b", re.I)
 _LEAD_IN = re.compile(
     r"^(?:(?:i|we)(?:'d| would)? (?:\w+ )?(?:suggest|recommend|advise)(?: that)?(?: you)?"
@@ -47,18 +59,47 @@ def parts(text: str) -> list[str]:
     return textwrap.wrap(uncited(text), _LONGEST_PART) or [text]
 
 
-def excerpt(target: str, texts: Sequence[str], budget: int = 600) -> str:
+def excerpt(target: str, texts: Sequence[str], budget: int = EXCERPT_CHARS) -> str:
     """The texts whole if they are short. Else every sentence is searched, and the closest are read."""
     whole = " ".join(text if text.rstrip().endswith((".", "!", "?")) else f"{text}." for text in texts)
     if len(whole) <= budget:
         return whole
-    pool = [piece for text in texts for sentence in sentences(text) for piece in parts(sentence)]
+    pool = _pool(tuple(texts))
     chosen: list[int] = []
     for index in closest(target, pool, 12) or range(len(pool)):
-        if chosen and sum(len(pool[i]) for i in [*chosen, index]) > budget:
-            continue
-        chosen.append(index)
+        if not chosen or sum(len(pool[i]) for i in [*chosen, index]) <= budget:
+            chosen.append(index)
     return " ".join(pool[index] for index in sorted(chosen))
+
+
+def sole_source(claim: str, texts: Sequence[str]) -> str | None:
+    """The one sentence that holds nearly all of the claim's terms, if there is one."""
+    pool = _pool(tuple(texts))
+    best = [pool[index] for index in closest(claim, pool, 1)]
+    return best[0] if best and coverage(claim, best) >= 0.75 else None
+
+
+@functools.lru_cache(maxsize=16)
+def _pool(texts: tuple[str, ...]) -> list[str]:
+    return [piece for text in texts for sentence in sentences(text) for piece in parts(sentence)]
+
+
+def coverage(claim: str, texts: Sequence[str]) -> float:
+    """The share of the claim's terms that the texts hold. A name that they lack makes it 0."""
+    known = frozenset().union(*map(terms, texts))
+    if any(not terms(name) <= known for name in _NAME.findall(claim)):
+        return 0.0
+    return len(terms(claim) & known) / max(1, len(terms(claim)))
+
+
+def in_third_person(text: str) -> str:
+    """A line of a transcript, "Ana: I won", with its speaker in place of "I"."""
+    if not (line := _SPEAKER.fullmatch(text)):
+        return text
+    name, words = line["name"], line["words"]
+    for pronoun, meaning in _FIRST_PERSON.items():
+        words = re.sub(rf"\b(?:{pronoun})\b", name + meaning, words)
+    return text if words == line["words"] else f"{name}{line['when'] or ''} said: {words}"
 
 
 def in_context(inquiry: Inquiry) -> str:
@@ -70,7 +111,7 @@ def in_context(inquiry: Inquiry) -> str:
     return message
 
 
-def as_a_wish(advice: str, constraint: str) -> str:
+def as_wishes(advice: str) -> tuple[str, str]:
     """NLI finds no contradiction between a rule and advice, but does between a rule and a wish."""
     wish = _LEAD_IN.sub("", advice)
-    return f"I want to {wish[0].lower()}{wish[1:]}"
+    return f"I want to {wish[:1].lower()}{wish[1:]}", f"I would like this: {wish}"
