@@ -5,11 +5,12 @@ from typing import Any
 
 from pydantic import BaseModel, StrictInt, StrictStr
 
+from hindgate.adapters.files.rows import json_object
+from hindgate.adapters.files.text import lines
 from hindgate.app import agents, output
 from hindgate.core import Call, ConfigError, InputError
 from hindgate.core.values import Name, parse
 from hindgate.domains.retail import Rehearsal
-from hindgate.graph.rows import json_object, lines
 from hindgate.graph.settings import Settings
 
 

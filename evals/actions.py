@@ -9,12 +9,13 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel
 
+from hindgate.adapters.files.rows import json_object
+from hindgate.adapters.files.text import lines
 from hindgate.core import Call, InputError, Inquiry, Question, Turn
 from hindgate.core.values import parse
 from hindgate.domains.retail import Rehearsal, Shop, files
 from hindgate.evals import actions_faults, actions_speed
 from hindgate.evals.runs import RunFolder, progress
-from hindgate.graph.rows import json_object, lines
 from hindgate.graph.wiring import Wiring, wire
 
 Model = TypeVar("Model", bound=BaseModel)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from hindgate.adapters.files.rows import json_object
+from hindgate.adapters.files.text import lines
 from hindgate.core import InputError
 from hindgate.core.values import digest, parse
-from hindgate.graph import rows
 from hindgate.graph.gate import Row
 
 Stage = Literal["preflight", "review"]
@@ -33,9 +34,9 @@ class Labelled:
 def read(path: Path) -> list[Labelled]:
     """Every row, or an error that names each line that cannot be used."""
     found, problems = [], []
-    for number, line in rows.lines(path):
+    for number, line in lines(path):
         try:
-            fields = rows.json_object(line, f"line {number}")
+            fields = json_object(line, f"line {number}")
             label = str(fields.get("label", fields.get("answerable"))).strip().lower()
             if label not in _LABELS:
                 raise InputError(f"line {number}: needs `label` (good or bad) or `answerable` (true or false)")

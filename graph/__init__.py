@@ -7,6 +7,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from hindgate.adapters.files.notes import read_notes
+    from hindgate.adapters.files.table import read_table
     from hindgate.adapters.hindsight import HindsightMemory
     from hindgate.graph.agent import Agent
     from hindgate.graph.build import build_graph
@@ -26,6 +28,8 @@ _HOMES = {
     "ScriptedWorker": "graph.scripted",
     "build_graph": "graph.build",
     "load_policy": "graph.policy_file",
+    "read_notes": "adapters.files.notes",
+    "read_table": "adapters.files.table",
 }
 __all__ = [
     "Agent",
@@ -38,6 +42,8 @@ __all__ = [
     "ScriptedWorker",
     "build_graph",
     "load_policy",
+    "read_notes",
+    "read_table",
 ]
 
 if not TYPE_CHECKING:

@@ -62,9 +62,9 @@ def act(
     as_json: AsJson = False,
 ) -> None:
     """Propose one call. Exits 0 ran, 3 confirm, 4 review, 5 denied, 1 error, 2 bad input."""
+    from hindgate.adapters.files.rows import json_object
     from hindgate.app import agents
     from hindgate.core import InputError
-    from hindgate.graph.rows import json_object
     from hindgate.graph.settings import Settings
 
     name = graph or Settings.load().graph or "retail"

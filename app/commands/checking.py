@@ -18,16 +18,18 @@ def check(
     as_json: Annotated[bool, Option("--json", hidden=True)] = True,
 ) -> None:
     """Run the gate on your own drafts, and print a line of JSON for each. Without a draft, the preflight."""
+    from hindgate.adapters.files.rows import json_object
+    from hindgate.adapters.files.text import lines
     from hindgate.core import HindgateError, InputError
     from hindgate.core.values import parse
-    from hindgate.graph import Gate, rows
+    from hindgate.graph import Gate
     from hindgate.graph.gate import Row
 
     gate, code = Gate(policy=policy), 0
-    for number, line in rows.lines(file):
+    for number, line in lines(file):
         id = None
         try:
-            fields = rows.json_object(line, "cannot check it")
+            fields = json_object(line, "cannot check it")
             id = fields.get("id", number)
             row = parse(Row, fields, "cannot check it")
             result = gate.check(row.question, row.facts, row.draft)

@@ -1,7 +1,8 @@
 """Writing to memory, and forgetting."""
 
 from enum import StrEnum
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, cast
 
 from typer import Argument, Option, Typer
 
@@ -11,38 +12,68 @@ from hindgate.app.options import AsJson, Project, User
 app = Typer()
 
 Kind = StrEnum("Kind", ["fact", "constraint", "decision", "outcome"])
+Order = StrEnum("Order", ["dmy", "mdy"])
 Status = StrEnum("Status", ["stated", "proposed", "approved", "executed", "failed"])
 
 
 @app.command()
 def remember(
-    text: Annotated[str, Argument(help="What to remember.")],
     user: User,
+    text: Annotated[str | None, Argument(help="What to remember.")] = None,
+    file: Annotated[
+        Path | None, Option(help="JSON, JSON Lines, CSV, Markdown, text or a chat. Other options are its defaults.")
+    ] = None,
     project: Project = "default",
     agent: Annotated[str, Option(help="Recorded as the source.")] = "user",
     document_id: Annotated[str | None, Option(help="Using an id again replaces its document.")] = None,
     kind: Annotated[Kind, Option(case_sensitive=False)] = Kind.fact,
     status: Annotated[Status | None, Option(help="A decision is approved unless it is proposed.")] = None,
     at: Annotated[str | None, Option(help="When it happened, as in 2026-03-14T09:00. Default: now.")] = None,
+    date_order: Annotated[Order | None, Option(case_sensitive=False, help="How to read 01/02/2024.")] = None,
     supersedes: Annotated[str | None, Option(help="The document that this one outdates.")] = None,
     entity: Annotated[list[str] | None, Option(help="A name that links it to other memories.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Store a memory, and say what was stored."""
-    from hindgate.core import Note
+    """Store a memory or a file of them, and say what was stored."""
+    from hindgate.adapters.files.dates import DateOrder, Dates
+    from hindgate.core import InputError, Note
     from hindgate.core.values import parse
-    from hindgate.graph import Agent
+    from hindgate.graph import read_notes
 
-    fields = {"document_id": document_id, "kind": kind.value, "status": status and status.value, "at": at}
-    more = {"source": agent, "supersedes": supersedes, "entities": entity or ()}
-    notes = [parse(Note, {"text": text, **fields, **more}, "cannot remember it")]
-    stored = Agent().remember(notes, user=user, project=project)
+    if (text is None) == (file is None):
+        raise InputError("give either TEXT or --file F")
+    order = cast(DateOrder | None, date_order and date_order.value)
+    try:
+        when = None if at is None else Dates(order).read(at)
+    except InputError as error:
+        raise InputError(f"--at: {error}") from None
+    fields = {"document_id": document_id, "kind": kind.value, "status": status and status.value, "at": when}
+    defaults = {**fields, "source": agent, "supersedes": supersedes, "entities": entity or ()}
+    if file is None:
+        notes = [parse(Note, {"text": text, **defaults}, "cannot remember it")]
+    else:
+        notes = read_notes(file, defaults=defaults, date_order=order, notice=output.note)
+        output.note(f"Notes to store: {len(notes)}. If this is interrupted, run it again.")
+
+    from hindgate.graph import Agent  # slow to import, so bad input is refused first
+
+    def progress(done: int) -> None:
+        output.note(f"{done} of {len(notes)}")
+
+    stored = Agent().remember(notes, user=user, project=project, progress=progress if file else None)
     if as_json:
         output.emit({"stored": stored})
-        return
-    for each in stored:
-        facts = f"{each.facts} fact{'s' * (each.facts != 1)}"
-        output.say(f"Stored {each.document_id}: {each.kind}, {facts}, at {each.at:%Y-%m-%d %H:%M} UTC.")
+    elif file:
+        output.say(f"Stored {_counted(len(stored), 'note')} as {_counted(sum(s.facts for s in stored), 'fact')}.")
+    else:
+        (one,) = stored
+        output.say(
+            f"Stored {one.document_id}: {one.kind}, {_counted(one.facts, 'fact')}, at {one.at:%Y-%m-%d %H:%M} UTC."
+        )
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 @app.command()

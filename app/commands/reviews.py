@@ -99,7 +99,7 @@ def edit(
     as_json: AsJson = False,
 ) -> None:
     """Release your own text, or propose the same tool with other arguments."""
-    from hindgate.graph.rows import json_object
+    from hindgate.adapters.files.rows import json_object
 
     decision = {"type": "edit", "text": text, "args": None if args is None else json_object(args, "--args")}
     _settle(review_id, decision, actor, user, graph, policy, as_json)

@@ -9,10 +9,11 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator
 
+from hindgate.adapters.files.rows import json_object
+from hindgate.adapters.files.text import lines
 from hindgate.core import InputError
 from hindgate.core.evidence import Note
 from hindgate.core.values import Frozen, Model, Words, parse
-from hindgate.graph.rows import json_object, lines
 
 _OURS = Path(__file__).with_name("scenarios.jsonl")
 _EXACT_WORDS = 3

@@ -1,0 +1,140 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from hindgate.adapters.files.dates import Dates
+from hindgate.core import InputError, Note
+from hindgate.graph import read_notes, read_table
+from support.cli import hindgate
+
+MARCH = datetime(2024, 3, 14, tzinfo=UTC)
+NOTES = [
+    Note(text="Zoë runs the café, mostly.", document_id="1", at=MARCH, entities=("Zoë", "Café")),
+    Note(text="No deploys.", kind="constraint", at=datetime(2024, 2, 1, tzinfo=UTC)),
+]
+ROWS = [note.model_dump(mode="json", exclude_defaults=True) for note in NOTES]
+SAVED = {
+    "clean.csv": 'id,text,kind,at,entities\n1,"Zoë runs the café, mostly.",,2024-03-14,Zoë;Café\n'
+    ",No deploys.,constraint,2024-02-01,",
+    "excel.CSV": "sep=;\nMy notes;;\n\nDocument ID; TEXT ;Kind;At;Entities;\n"
+    "1;Zoë runs the café, mostly.;;14.03.2024;Zoë, Café;\n;;;;\n;No deploys. ;Constraint;01.02.2024",
+    "tabs.txt": "documentId\ttext\tkind\tat\tentities\n1\tZoë runs the café, mostly.\t\t3/14/24\tZoë|Café\n"
+    "\tNo deploys.\tconstraint\t2/1/24\tNULL",
+    "rows.jsonl": "\n\n".join(json.dumps(row, ensure_ascii=False) for row in [*ROWS, ROWS[1]]),
+    "array.json": json.dumps(ROWS, indent=2),
+    "wrapped.json": json.dumps({"version": 1, "authors": [{"name": "A"}], "data": {"items": ROWS}}),
+}
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(name, text, encoding="utf-8", newline="\n"):
+        (tmp_path / name).write_text(text, encoding=encoding, newline=newline)
+        return tmp_path / name
+
+    return write
+
+
+def bad_lines(path):
+    with pytest.raises(InputError) as error:
+        read_notes(path)
+    return [int(line.split(":")[0].split()[1]) for line in str(error.value).split("\n")[1:]]
+
+
+@pytest.mark.parametrize("name", SAVED)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+def test_the_same_file_saved_another_way_gives_the_same_notes(save, name, encoding):
+    for newline in ("\n", "\r\n", "\r"):
+        assert read_notes(save(name, SAVED[name], encoding, newline)) == NOTES
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("2024/3/14", "20240314", "14 March 2024", "Thu, Mar 14th, 2024", "14-Mar-24", "3/14/2024 12:00 AM"),
+        *("45365", "1710374400", "1710374400000", "2024-03-14 02:00 GMT+2", "2024-03-13T19:00:00-05:00"),
+    ],
+)
+def test_a_date_is_read_in_any_clear_spelling(text):
+    assert Dates().read(text) == MARCH
+
+
+@pytest.mark.parametrize(
+    "text", ["01/02/2024", "1 2 24", "March 2024", "14 March", "09:00", "2024-02-30", "2024-03-14 09:00 CST", "soon"]
+)
+def test_a_date_is_never_guessed(text):
+    with pytest.raises(InputError):
+        Dates().read(text)
+
+
+def test_an_ambiguous_date_needs_an_order_unless_the_others_agree_on_one(save):
+    path = save("a.csv", "text,at\nOne.,01/02/2024")
+    assert bad_lines(path) == [2]
+    assert [read_notes(path, date_order=order)[0].at.month for order in ("dmy", "mdy")] == [2, 1]
+    assert bad_lines(save("b.csv", "text,at\nA.,14/03/2024\nB.,03/14/2024\nC.,01/02/2024")) == [4]
+
+
+def test_every_bad_row_is_named_by_its_line(save):
+    table = 'id,text,kind\n1,"Two\nlines.",\n\n2,,fact\n3,Fine.,wish\n1,Other.,\n4,One, two,fact\n5,"Open'
+    assert bad_lines(save("a.csv", table)) == [5, 6, 7, 8, 9]
+    assert bad_lines(save("a.jsonl", '{"text": "A."}\n{"text": "cut\n{"text": ["B"]}\n7\n{"text": "C."}')) == [2, 3, 4]
+    assert bad_lines(save("a.json", '{"notes": [\n{"text": "A."},\n{"txt": "B."}\n]}')) == [3]
+    assert bad_lines(save("b.json", '[\n{"text": "A."},\n{"text" "B."}\n]')) == [3]
+    assert bad_lines(save("c.csv", "text\n" + "Жизнь", "cp1251")) == [2]
+
+
+def test_defaults_fill_gaps_and_other_columns_are_reported(save):
+    heard = []
+    path = save("a.csv", "text,kind,colour\nOne.,,red\nTwo.,fact,")
+    notes = read_notes(path, defaults={"kind": "decision"}, notice=heard.append)
+    assert [note.kind for note in notes] == ["decision", "fact"]
+    assert "colour" in heard[0]
+
+
+def test_a_markdown_note_keeps_what_it_stood_under(save):
+    text = "---\ntags: x\n---\n# Notes\n## Atlas\nIt ships\nin May.\n\nRules:\n* Test\n  * fast\n* Atlas is ours\n"
+    text += "\n## Team\n|Who|Job|\n|-|-|\n|Ana|QA|"
+    assert [note.text for note in read_notes(save("a.md", text))] == [
+        "Atlas: It ships in May.",
+        "Atlas: Rules: Test",
+        "Atlas: Rules: Test: fast",
+        "Rules: Atlas is ours",
+        "Team: Who: Ana; Job: QA",
+    ]
+
+
+def test_what_an_assistant_said_is_only_proposed(save):
+    messages = [
+        {"role": "system", "content": "Be brief."},
+        {"role": "User", "name": "Ana", "content": [{"type": "text", "text": "I use Go."}, {"type": "image_url"}]},
+        {"role": "assistant", "content": None, "tool_calls": []},
+        {"role": "tool", "content": "42"},
+        {"role": "user", "content": [{"type": "tool_result", "content": "43"}]},
+        {"role": "assistant", "content": "Try Rust."},
+        {"role": "assistant", "content": "I use Go."},
+    ]
+    notes = read_notes(save("a.jsonl", json.dumps({"messages": messages})), defaults={"status": "approved"})
+    assert [(note.text, note.source, note.status) for note in notes] == [
+        ("I use Go.", "Ana", "approved"),
+        ("Try Rust.", "assistant", "proposed"),
+    ]
+
+
+def test_any_table_gives_cells_lines_and_dates(save):
+    path = save("a.csv", "Deliveries\n\nOrder ID;Delivered At\nA;14/03/2024\n\nB;01/02/2024\nC;\nD;never")
+    *rows, bad = read_table(path, required=["order_id", "delivered_at"])
+    assert [(row.line, row["order_id"], row.date("delivered_at")) for row in rows] == [
+        (4, "A", MARCH),
+        (6, "B", NOTES[1].at),
+        (7, "C", None),
+    ]
+    with pytest.raises(InputError, match="line 8: delivered_at"):
+        bad.date("delivered_at")
+    with pytest.raises(InputError, match="no header row with price"):
+        read_table(path, required=["price"])
+
+
+def test_the_command_takes_exactly_one_of_text_and_file():
+    for given in ([], ["A fact.", "--file", "a.csv"]):
+        assert "either TEXT or --file" in hindgate("remember", "--user", "u", *given, code=2).stderr
