@@ -1,7 +1,10 @@
 """Memory on a Hindsight server. One scope is one bank."""
 
+import asyncio
 import json
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
+from datetime import datetime, timedelta
 from typing import Any, TypeVar, get_args
 
 from hindsight_client import Hindsight
@@ -9,13 +12,14 @@ from hindsight_client import Hindsight
 from hindgate.adapters.failures import explained, status_of
 from hindgate.core.errors import ProviderError
 from hindgate.core.evidence import Fact, Kind, Note, Status, Stored
-from hindgate.core.values import Scope
+from hindgate.core.values import Scope, digest
 from hindgate.core.waiting import wait_for
 
 T = TypeVar("T")
 
 METADATA_FORMAT = "1"
 _PAGE = 500
+_MOST_NAMES = 24  # each costs a request
 _LEAST_SIMILARITY = 0.1  # the server's own floor drops "I have two cats" for "Suggest a houseplant"
 _RECALL_TOKENS = 16_000
 
@@ -57,7 +61,7 @@ class HindsightMemory:
             only |= {"tags": list(tags), "tags_match": "any_strict"}
         response = self._call(
             lambda client: client.arecall(
-                bank, query, types=["world", "experience"], max_tokens=_RECALL_TOKENS, **only
+                bank, query, types=["world", "experience"], max_tokens=_RECALL_TOKENS, include_entities=True, **only
             ),
             absent=f"Bank '{bank}' not found",
         )
@@ -100,12 +104,33 @@ class HindsightMemory:
         items = list({note.document_id: _item(note) for note in notes}.values())
         # A server with an LLM extracts facts as it retains, which takes far longer than a recall.
         self._call(lambda client: client.aretain_batch(bank, items), seconds=3 * self._timeout + len(items))
-        return [self._stored(bank, note) for note in notes]
+        listed = self.listing(scope, [_document_tag(item["document_id"]) for item in items])
+        facts = Counter(fact.document_id for fact in listed)
+        return [
+            Stored(document_id=n.document_id, kind=n.kind, at=n.at, facts=facts[n.document_id or ""]) for n in notes
+        ]
 
-    def _stored(self, bank: str, note: Note) -> Stored:
-        document = self._call(lambda client: client.documents.get_document(bank, note.document_id), _absent(bank))
-        facts = document.memory_unit_count if document else 0
-        return Stored(document_id=note.document_id, kind=note.kind, at=note.at, facts=facts)
+    def neighbours(
+        self, scope: Scope, facts: Sequence[Fact], most: int, until: datetime | None
+    ) -> dict[str, list[Fact]]:
+        bank, tags = self.bank(scope), [_document_tag(fact.document_id) for fact in facts]
+        end = (until + timedelta(microseconds=1)).isoformat() if until else None
+
+        async def hop(client: Any) -> dict[str, list[Fact]]:
+            named = await client.entities.list_entities(bank, tags=tags, tags_match="any_strict", limit=_MOST_NAMES)
+            pages = await asyncio.gather(
+                *(
+                    client.alist_memories(bank, entity_id=e.id, limit=most, time_field="mentioned_at", end_date=end)
+                    for e in named.items
+                )
+            )
+            return {
+                entity.canonical_name: [_fact(item, {}) for item in page.items if item.fact_type != "observation"]
+                for entity, page in zip(named.items, pages, strict=True)
+                if 1 < page.total <= most
+            }
+
+        return (self._call(hop, _absent(bank)) or {}) if tags else {}
 
     def forget(self, scope: Scope, document_id: str | None = None) -> bool:
         bank = self.bank(scope)
@@ -116,6 +141,11 @@ class HindsightMemory:
             return False
         self._call(lambda client: client.adelete_bank(bank), _absent(bank), seconds=6 * self._timeout)
         return True
+
+
+def _document_tag(document_id: str) -> str:
+    """Hindsight filters several documents at once only by tag."""
+    return f"hindgate:doc:{digest(document_id)[:16]}"
 
 
 def _absent(bank: str) -> str:
@@ -144,7 +174,7 @@ def _item(note: Note) -> dict[str, Any]:
         "document_id": note.document_id,
         "timestamp": note.at,
         "metadata": metadata,
-        "tags": list(note.tags),
+        "tags": [*note.tags, _document_tag(note.document_id or "")],
         "entities": [{"text": name} for name in note.entities],
         "resolve_entities": False,  # or the server merges Alice Chan into Alice Chen
     }
@@ -163,7 +193,8 @@ def _fact(row: Any, scores: dict[str, float | None]) -> Fact:
         source=metadata.get("source", ""),
         status=metadata["status"] if metadata.get("status") in get_args(Status) else "stated",
         supersedes=metadata.get("supersedes") or None,
-        tags=tuple(row.tags or ()),
+        entities=tuple(filter(None, row.entities.split(", ") if isinstance(row.entities, str) else row.entities or ())),
+        tags=tuple(tag for tag in row.tags or () if not tag.startswith(("hindgate:doc:", "hindgate:at:"))),
         data=json.loads(metadata.get("data", "{}")),
         scores={name: score for name, score in scores.items() if score is not None},
     )

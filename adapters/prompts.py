@@ -30,6 +30,11 @@ _FACT_EXAMPLES = (
         "Invoices go out on the 3rd of each month [m2].",
     ),
     ("[m1] The mailer sends through relay-2.", "Who maintains the mailer?", "I don't know. Can you tell me?"),
+    (
+        "[m1] (SUPERSEDED by m3) I train at Dock Gym.\n[m2] The bus is often late.\n[m3] I joined Hill Club.",
+        "Where do I train?",
+        "You train at Hill Club [m3].",
+    ),
 )
 _ADVICE_EXAMPLES = (
     (
@@ -80,5 +85,5 @@ def _objecting(objections: Sequence[str], message: str) -> HumanMessage:
     listed = "\n".join(f"- {objection}" for objection in objections)
     return HumanMessage(
         f"That answer was not sent, because:\n{listed}\n"
-        f"Write a different answer that keeps to the notes, or say that you don't know.\n\n{message}"
+        f"Answer again, keeping to the words of the notes that are current.\n\n{message}"
     )

@@ -36,6 +36,15 @@ class Stored(Frozen):
     facts: int
 
 
+class Step(Frozen):
+    """A fact that the walk passed through, and the name by which it led on."""
+
+    document_id: str
+    text: str
+    score: float
+    entity: str
+
+
 class Fact(Frozen):
     """One memory. `id` is the label that drafts cite, and is given when a snapshot is taken."""
 
@@ -52,6 +61,7 @@ class Fact(Frozen):
     tags: tuple[str, ...] = ()
     data: dict[str, str] = {}
     scores: dict[str, float] = {}
+    path: tuple[Step, ...] = ()
 
     @property
     def key(self) -> tuple[str, str]:

@@ -18,7 +18,7 @@ class Question(Frozen):
     answerable   Does the evidence hold the answer to the message?
     supports     Does the evidence establish the text?
     contradicts  Does the text go against the evidence? With `advice`: would following it do so?
-    relevant     Does the text bear on the message?
+    relevant     Does the text bear on the message, read beside the evidence?
     requested    Is the action that the text describes what the user asked for?
     choice       The baseline's one question: proceed, clarify or review?
     """

@@ -23,6 +23,11 @@ class Memory(Protocol):
     def listing(self, scope: Scope, tags: Sequence[str], *, limit: int | None = None) -> Sequence[Fact]:
         """Every fact that carries one of the tags, newest first."""
 
+    def neighbours(
+        self, scope: Scope, facts: Sequence[Fact], most: int, until: datetime | None
+    ) -> Mapping[str, Sequence[Fact]]:
+        """For each entity of these facts, all facts that name it. One in more than `most` is left out."""
+
     def retain(self, scope: Scope, notes: Sequence[Note]) -> Sequence[Stored]:
         """Store notes, which come with `document_id`, `at` and `status` set."""
 

@@ -6,10 +6,12 @@ import functools
 import uuid
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import structlog
 from langchain_core.messages import HumanMessage
+from pydantic import PositiveInt
 
 from hindgate.adapters.tools import is_json
 from hindgate.core.actions import Action, Call
@@ -18,7 +20,7 @@ from hindgate.core.errors import ConflictError, HindgateError, InputError
 from hindgate.core.evidence import Note, Snapshot, Stored
 from hindgate.core.reviews import Effect, Event, Review, Settlement
 from hindgate.core.state import State
-from hindgate.core.values import Actor, Json, Scope, Turn, digest, parse
+from hindgate.core.values import Actor, Frozen, Json, Scope, Time, Turn, digest, parse
 from hindgate.core.waiting import spawn
 from hindgate.graph import door, remembering, resuming
 from hindgate.graph.build import build_graph
@@ -52,6 +54,12 @@ def _awaitable(
         return await asyncio.shield(asyncio.wrap_future(spawn(run)))
 
     return call
+
+
+class _Recalling(Frozen):
+    history: tuple[Turn, ...]
+    as_of: Time | None
+    limit: PositiveInt | None
 
 
 def _scope(user: str, project: str) -> Scope:
@@ -160,12 +168,24 @@ class Agent:
         listed = [notes] if isinstance(notes, Note) else notes
         return remembering.remember(self._parts.memory(), scope, listed, self._parts.clock(), progress)
 
-    def recall(self, message: str, *, user: str, project: str = "default", history: Sequence[Turn] = ()) -> Snapshot:
-        """The snapshot that `ask` would use."""
-        context = door.checked_context({"user": user, "project": project}, self._parts.policy)
-        message = door.checked_message(message, self._parts.policy)
-        request = Request(id="", thread_id="", message=message, dialogue=tuple(history))
-        return take_snapshot(request, Run(context, context.scope), self._parts)
+    def recall(
+        self,
+        message: str,
+        *,
+        user: str,
+        project: str = "default",
+        history: Sequence[Turn] = (),
+        walk: bool | None = None,
+        as_of: datetime | None = None,
+        limit: int | None = None,
+    ) -> Snapshot:
+        """The snapshot that `ask` would use; with `as_of`, from memory as it was then."""
+        policy = self._parts.policy
+        context = door.checked_context({"user": user, "project": project}, policy)
+        asked = parse(_Recalling, {"history": history, "as_of": as_of, "limit": limit}, "cannot recall")
+        dialogue = asked.history[max(0, len(asked.history) - policy.limits.dialogue_turns) :]
+        request = Request(id="", thread_id="", message=door.checked_message(message, policy), dialogue=dialogue)
+        return take_snapshot(request, Run(context, context.scope), self._parts, walk, asked.as_of, asked.limit)
 
     def forget(self, *, user: str, project: str = "default", document_id: str | None = None) -> bool:
         """Remove one document from memory, or a whole scope from everywhere. False: nothing was there."""

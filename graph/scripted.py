@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from typing import Any, Self
 
 from langchain_core.language_models import BaseChatModel
@@ -15,6 +16,7 @@ from hindgate.core.evidence import Fact, Note, Stored
 from hindgate.core.judging import CHOICES, Assessment, Choice, Inquiry, Question, ThreeWay
 from hindgate.core.text import terms
 from hindgate.core.values import Scope
+from hindgate.policies import snapshot
 
 WorkerStep = str | Call | Sequence[Call] | AIMessage | Exception
 JudgeStep = tuple[Choice, float] | Callable[[Question], float] | Exception
@@ -115,6 +117,13 @@ class ScriptedMemory:
 
     def listing(self, scope: Scope, tags: Sequence[str], *, limit: int | None = None) -> list[Fact]:
         return [fact for fact in reversed(self._bank(scope)) if set(tags) & set(fact.tags)][:limit]
+
+    def neighbours(
+        self, scope: Scope, facts: Sequence[Fact], most: int, until: datetime | None
+    ) -> dict[str, list[Fact]]:
+        bank = snapshot.known(self._bank(scope), until)
+        linked = {name: [f for f in bank if name in f.entities] for fact in facts for name in fact.entities}
+        return {name: found for name, found in linked.items() if len(found) <= most}
 
     def retain(self, scope: Scope, notes: Sequence[Note]) -> list[Stored]:
         new = {note.document_id: Fact.model_validate(dict(note)) for note in notes}

@@ -1,6 +1,7 @@
 """Review by claim: what to ask about each sentence of a draft, and what the answers mean."""
 
 import re
+import textwrap
 from collections.abc import Callable, Sequence
 
 from hindgate.core.evidence import Evidence
@@ -38,8 +39,20 @@ def _failed(claim: Claim, score: float, problem: str, detail: str) -> Claim:
     return claim.model_copy(update={"score": score, "problem": problem, "detail": detail, "citations": ()})
 
 
+def _quoted(item: Evidence) -> str:
+    return f'"{textwrap.shorten(item.text, 300)}"'
+
+
+def _outdated(claim: Claim, stale: Sequence[Evidence], live: Sequence[Evidence]) -> str:
+    old = stale[next(iter(closest(claim.text, [item.text for item in stale], 1)), 0)]
+    now = "".join(f"; [{item.id}] now says {_quoted(item)}" for item in live if item.id == old.superseded_by)
+    return f"[{old.id}] is superseded{now}"
+
+
 def _likely_sources(claim: Claim, text: str, evidence: Sequence[Evidence]) -> list[Evidence]:
     near = [evidence[index] for index in closest(text, [item.text for item in evidence], _CANDIDATES)]
+    first, *others = [terms(item.text) & terms(text) for item in near] or [frozenset()]
+    near = near[:1] + [item for item, shared in zip(near[1:], others, strict=True) if not shared < first]
     return near + [item for item in evidence if item.id in claim.citations and item not in near]
 
 
@@ -56,7 +69,7 @@ def _statement(claim: Claim, message: str, evidence: Sequence[Evidence], ask: As
     if missing := exact.unsupported(claim.text, texts):
         if stale and not exact.unsupported(claim.text, [*texts, *(item.text for item in stale)]):
             if not re.search(r"\b(?:was|were|previously|formerly|earlier|used to|before)\b", claim.text):
-                return _failed(claim, 0.0, "STALE", f"{missing[0]} is from a superseded memory")
+                return _failed(claim, 0.0, "STALE", _outdated(claim, stale, live))
             live = list(evidence)
         else:
             return _failed(claim, 0.0, "EXACT_MISMATCH", f"{missing[0]} is not in the evidence")
@@ -68,6 +81,8 @@ def _statement(claim: Claim, message: str, evidence: Sequence[Evidence], ask: As
 
     proven = [i for i in sources if alone[i.id] >= bar and not exact.unsupported(claim.text, [i.text])]
     score = max([together, *(alone[item.id] for item in proven)])
+    if score < bar and any(terms(claim.text) <= terms(item.text) for item in stale):
+        return _failed(claim, score, "STALE", _outdated(claim, stale, live))
     if score < bar:
         return _failed(claim, score, "UNSUPPORTED", "the evidence does not say this")
     if not proven:
@@ -84,8 +99,8 @@ def _statement(claim: Claim, message: str, evidence: Sequence[Evidence], ask: As
 
 def _advice(claim: Claim, message: str, evidence: Sequence[Evidence], ask: Ask, bar: float) -> Claim:
     live = [item for item in evidence if not item.superseded_by and item.status != "proposed"]
-    # The best-ranked memory counts even when it is not worded as a rule: "I have two cats".
-    first = next((item for item in live if item.origin == "memory"), None)
+    # The best-ranked short memory counts even when it is not worded as a rule: "I have two cats".
+    first = next((item for item in live if item.origin == "memory" and len(item.text) <= speech.NOTE_CHARS), None)
     binding = [
         item
         for item in live
@@ -100,7 +115,8 @@ def _advice(claim: Claim, message: str, evidence: Sequence[Evidence], ask: Ask, 
     worst = max(breaks, key=breaks.__getitem__, default=None)
     score = 1 - breaks[worst] if worst else 1.0
     if score < bar:
-        return _failed(claim, score, "BREAKS_CONSTRAINT", f"it goes against [{worst}]")
+        broken = next(item for item in binding if item.id == worst)
+        return _failed(claim, score, "BREAKS_CONSTRAINT", f"it goes against [{worst}], {_quoted(broken)}")
     # Advice cites a constraint that it was checked against and whose own terms it takes up.
     own = terms(claim.text) - terms(message)
     applied = [item.id for item in binding if item.origin == "memory" and own & terms(item.text)]

@@ -105,7 +105,10 @@ def unsupported(claim: str, evidence: Iterable[str]) -> list[str]:
     known = frozenset().union(*map(_established, texts))
     whole = " ".join(" ".join(texts).split())
     missing = [c for c in commands(claim) if not re.search(rf"(?<![\w-]){re.escape(c)}(?![\w/-])", whole)]
-    for match in _VALUE.finditer(_CODE.sub(" ", claim)):
+    prose = _CODE.sub(" ", claim)
+    if re.search(r"(?:^|: )1[.)] ", prose):  # a list run into one line: its numbers are only marks
+        prose = re.sub(r"(?<!\S)\d\d?[.)](?= |$)", " ", prose)
+    for match in _VALUE.finditer(prose):
         form = _forms(match)[0]
         # A spelt-out number without a unit is as often a pronoun, or a count that the writer made.
         if (match["number"] or "").isalpha() and not match["unit"]:

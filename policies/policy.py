@@ -62,6 +62,10 @@ class Thresholds(Frozen):
     review: Probability
     conflict: Probability
     requested: Probability
+    walk: bool
+    lead: Probability
+    keep: Probability
+    enough: Probability
 
 
 class Gate(Frozen):
@@ -74,6 +78,18 @@ class Recall(Frozen):
     facts: PositiveInt
     standing: NonNegativeInt
     earlier_turns: NonNegativeInt
+
+
+class Walk(Frozen):
+    start: PositiveInt
+    depth: int = Field(ge=0, le=5)
+    leaders: PositiveInt
+    breadth: PositiveInt
+    commonest_name: int = Field(ge=2, le=500)
+    facts: PositiveInt
+    facts_a_hop: NonNegativeInt
+    chars: PositiveInt
+    seconds: PositiveFloat
 
 
 class Limits(Frozen):
@@ -111,6 +127,7 @@ class Policy(Frozen):
     name: Name
     gate: Gate
     recall: Recall
+    walk: Walk
     limits: Limits
     wording: Wording
     judges: dict[str, Thresholds]

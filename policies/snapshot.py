@@ -5,10 +5,11 @@ from datetime import datetime
 
 from hindgate.core.evidence import Fact, Kind, Note, Status
 from hindgate.core.values import Turn, digest
-from hindgate.policies import speech
+from hindgate.policies import entities, speech
 
 STANDING = "hindgate:standing"
 _STATUS: dict[Kind, Status] = {"decision": "approved", "constraint": "approved"}
+_FIRST_YEAR, _LAST_YEAR = 1990, 2200  # anything earlier is tagged with the first
 _QUERY_CHARS = 1500  # Hindsight drops what follows 500 tokens, and says nothing
 
 
@@ -16,9 +17,27 @@ def successor_tag(document_id: str) -> str:
     return f"hindgate:supersedes:{digest(document_id)[:24]}"
 
 
+def _periods(at: datetime) -> list[str]:
+    return [f"hindgate:at:{period}" for period in (max(at.year, _FIRST_YEAR), f"{at:%Y-%m}", f"{at:%Y-%m-%d}")]
+
+
+def days_until(moment: datetime) -> list[str]:
+    """Tags that cover every day up to this one. Hindsight's recall cannot filter by time, but it can
+    by tag, and filtering only afterwards would let later facts crowd out the earlier ones."""
+    years = [str(year) for year in range(_FIRST_YEAR, max(min(moment.year, _LAST_YEAR), _FIRST_YEAR + 1))]
+    months = [f"{moment.year}-{month:02}" for month in range(1, moment.month)]
+    days = [f"{moment:%Y-%m}-{day:02}" for day in range(1, moment.day + 1)]
+    return [f"hindgate:at:{period}" for period in (*years, *months, *days)]
+
+
+def known(facts: Iterable[Fact], as_of: datetime | None) -> list[Fact]:
+    return [fact for fact in facts if as_of is None or (fact.at is not None and fact.at <= as_of)]
+
+
 def prepared(note: Note, now: datetime) -> Note:
     """Fill in the defaults. The id comes from the content, so storing a note twice keeps one."""
-    tags = list(note.tags)
+    at = note.at or now
+    tags = [*note.tags, *_periods(at)]
     if note.kind == "constraint" or (note.kind != "outcome" and speech.constrains(note.text)):
         tags.append(STANDING)
     if note.supersedes:
@@ -26,7 +45,8 @@ def prepared(note: Note, now: datetime) -> Note:
     return note.model_copy(
         update={
             "document_id": note.document_id or f"doc-{digest(note.text, note.at)[:16]}",
-            "at": note.at or now,
+            "at": at,
+            "entities": tuple(dict.fromkeys([*note.entities, *entities.names(note.text)])),
             "status": note.status or _STATUS.get(note.kind, "stated"),
             "tags": tuple(dict.fromkeys(tags)),
         }

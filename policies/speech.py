@@ -6,6 +6,8 @@ from typing import Literal
 from hindgate.core.judging import Claim
 from hindgate.core.text import cited, sentences, terms, uncited
 
+NOTE_CHARS = 600  # a longer memory is a document, and its "must" is seldom the user's own
+
 Intent = Literal["fact", "advice", "other"]
 
 
@@ -121,7 +123,7 @@ def classify(sentence: str, asked: Intent) -> Claim:
 
 def constrains(text: str) -> bool:
     """Whether a memory reads as a standing constraint, whatever kind it was stored as."""
-    return len(text) <= 600 and bool(_CONSTRAINS.search(plain(text)))
+    return len(text) <= NOTE_CHARS and bool(_CONSTRAINS.search(plain(text)))
 
 
 def consent(message: str) -> bool | None:

@@ -118,7 +118,7 @@ def _rank(ask: Ask, query: str, text: str) -> float:
 
 
 def _answer(question: Question, inquiry: Inquiry, ask: Ask) -> float | ThreeWay:
-    evidence = [phrasing.readable(item) for item in inquiry.evidence if item.id in question.evidence]
+    evidence = [phrasing.readable(item) for id in question.evidence for item in inquiry.evidence if item.id == id]
     match question.kind:
         case "answerable":
             return _answerable(inquiry, evidence, ask)
@@ -130,7 +130,9 @@ def _answer(question: Question, inquiry: Inquiry, ask: Ask) -> float | ThreeWay:
             parts = phrasing.parts(question.text)
             return max(_nli(ask, phrasing.excerpt(part, evidence), part, "contradiction") for part in parts)
         case "relevant":
-            return _sigmoid((_rank(ask, phrasing.in_context(inquiry), question.text) + 9) / 2)
+            query = phrasing.in_context(inquiry)
+            read = [phrasing.excerpt(query, [text]) for text in (*evidence, question.text)]
+            return _sigmoid((_rank(ask, query, " ".join(read)) + 9) / 2)
         case "requested":
             return requested.chance(question.text, inquiry, lambda said, wish: _nli(ask, said, wish, "entailment"))
         case "choice":

@@ -45,6 +45,8 @@ def instructions(question: Question) -> str:
             asked = f"Would following this advice break a constraint, decision or preference in {source}?"
         case "contradicts":
             asked = f"Is it impossible for this statement and {source} to be true at the same time?"
+        case "relevant" if question.evidence:
+            asked = f"Read with the dialogue and beside {source}, does this text help to answer the message?"
         case "relevant":
             asked = "Read with the dialogue, does this text answer the message or help to answer it?"
         case "requested":

@@ -77,3 +77,20 @@ def ablation(
 
     named = arms.replace(",", " ").split()
     _show(ablation.run(output, split=split, data=data, limit=limit, arms=named, policy=policy))
+
+
+@app.command()
+def recall(
+    output: Output,
+    data: Annotated[Path | None, Option(exists=True, help="LoCoMo or MTRAG. Default: generated chains.")] = None,
+    distractors: Annotated[int, Option(min=1, max=20_000, help="Around the generated chains.")] = 1000,
+    limit: Annotated[int | None, Option(min=1, help="At most this many questions of each group.")] = None,
+    methods: Annotated[str | None, Option(help="Only these, with commas between.")] = None,
+    keep: Annotated[bool, Option(help="Leave the banks loaded for the next run.")] = False,
+) -> None:
+    """Six ways to fill a snapshot: evidence found, facts injected, judge calls and time."""
+    from hindgate.evals.recall import run
+    from hindgate.evals.recall.methods import METHODS
+
+    chosen = methods.split(",") if methods else list(METHODS)
+    _show(run(data, output, distractors=distractors, limit=limit, methods=chosen, keep=keep))

@@ -35,7 +35,9 @@ ARMS = {
 def compare(scenario: Scenario, order: Sequence[str], scope: Scope, parts: Wiring) -> dict[str, Any]:
     """The scenario's row: its snapshot, and what each arm made of it."""
     memory, snapshot, failure = ReadOnce(parts.memory()), None, None
-    parts = replace(parts, memory=lambda: memory)
+    # Only the default arm could walk, and then the arms would differ by more than their gates.
+    searching = {name: bars.model_copy(update={"walk": False}) for name, bars in parts.policy.judges.items()}
+    parts = replace(parts, memory=lambda: memory, policy=parts.policy.model_copy(update={"judges": searching}))
     agent, started = Agent(draw(parts).finish(None)), time.perf_counter()
     try:
         snapshot = agent.recall(scenario.question, user=scope.user, project=scope.project)

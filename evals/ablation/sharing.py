@@ -1,7 +1,8 @@
 """What the arms of one scenario share: one reading of memory, and the worker's replies."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from hindgate.core.evidence import Fact, Note, Stored
@@ -26,6 +27,11 @@ class ReadOnce:
         if (key := (scope, tuple(tags), limit)) not in self._listed:
             self._listed[key] = self._memory.listing(scope, tags, limit=limit)
         return self._listed[key]
+
+    def neighbours(
+        self, scope: Scope, facts: Sequence[Fact], most: int, until: datetime | None
+    ) -> Mapping[str, Sequence[Fact]]:
+        return self._memory.neighbours(scope, facts, most, until)
 
     def retain(self, scope: Scope, notes: Sequence[Note]) -> Sequence[Stored]:
         return self._memory.retain(scope, notes)
