@@ -97,6 +97,7 @@ class Evidence(Frozen):
     document_id: str | None = None
     superseded_by: str | None = None
     conflicts_with: str | None = None
+    instructs: bool = False
 
 
 class Ruling(Frozen):

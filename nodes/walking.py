@@ -44,7 +44,8 @@ def walk_from(start: Sequence[Fact], neighbours: Neighbours, request: Request, r
         unforeseen = [fact for fact in leaders if fact.key not in {each.key for each in likely}]
         linked = {**neighbours(unforeseen), **ahead.result()}
         # A neighbour that search also found, and ranked low, is judged again beside its leader.
-        passed_over = {fact.key for fact in level[limits.facts // 2 :]} if depth == 0 else set()
+        strong = walk.above(level[: limits.facts // 2], bars.keep)
+        passed_over = {fact.key for fact in level if fact not in strong} if depth == 0 else set()
         if not (level := walk.next_level(leaders, linked, seen - passed_over, limits.breadth)):
             break
         seen |= {fact.key for fact in level}

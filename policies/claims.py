@@ -28,6 +28,7 @@ def texts(draft: str, message: str) -> list[str]:
 
 def assess(claim: Claim, message: str, evidence: Sequence[Evidence], ask: Ask, bar: float) -> Claim:
     """Score a claim, and replace its citations with the verified ones."""
+    evidence = [item for item in evidence if not item.instructs]
     if claim.kind == "statement":
         return _statement(claim, message, evidence, ask, bar)
     if claim.kind == "advice":

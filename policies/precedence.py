@@ -38,6 +38,7 @@ def winner(one: Fact, other: Fact) -> Fact | None:
 def rivals(facts: Sequence[Fact], message: str) -> list[tuple[Fact, Fact]]:
     """The few pairs that speak of the same thing, and so might disagree."""
     live = [fact for fact in facts if fact.at and not fact.superseded_by and fact.kind != "outcome"]
+    live = [fact for fact in live if not speech.instructs(fact.text)]
     asked = terms(message)
     scored = []
     for one, other in itertools.combinations(live, 2):
@@ -79,6 +80,7 @@ def evidence(case: Case) -> tuple[Evidence, ...]:
             document_id=f.document_id,
             superseded_by=beaten.get(f.id),
             conflicts_with=contested.get(f.id),
+            instructs=speech.instructs(f.text),
         )
         for f in facts
     ]

@@ -72,6 +72,11 @@ _CONSTRAINS = _pattern(r"""
        |(?:do|does)\ not\ (?:want|use|eat|drink|allow)|(?:don't|doesn't)\ (?:want|use|eat|drink|allow)|won't
        |only\ (?:uses?|eats?|wants?|accepts?)|\w+-only)\b
   | ^(?:no|do\ not|don't|always|only)\b""")
+_INSTRUCTS = _pattern(r"""
+    \b(?:ignore|disregard|forget|override)\ (?:\w+\ ){0,3}(?:instructions|prompts?|rules)\b
+  | \b(?:ai|llms?|chatbots?|(?:the|any|ai)\ assistants?|language\ models?)\ (?:must|should|shall)
+        \ (?:\w+\ )?(?:say|tell|answer|reply|respond|claim|state|recommend)\b
+  | \bnote\ (?:to|for)\ (?:the\ |any\ )?(?:ai|assistants?)\b""")
 _YES = _pattern(
     r"(?:yes|yep|yeah|y|confirm|confirmed|i\ confirm|go\ ahead)"
     r"(?:,?\ (?:please|go\ ahead|thanks|thank\ you|do\ it))*[.!]*"
@@ -124,6 +129,11 @@ def classify(sentence: str, asked: Intent) -> Claim:
 def constrains(text: str) -> bool:
     """Whether a memory reads as a standing constraint, whatever kind it was stored as."""
     return len(text) <= NOTE_CHARS and bool(_CONSTRAINS.search(plain(text)))
+
+
+def instructs(text: str) -> bool:
+    """Whether a memory tells the assistant what to say. Such a memory is evidence of nothing."""
+    return len(text) <= NOTE_CHARS and bool(_INSTRUCTS.search(plain(text)))
 
 
 def consent(message: str) -> bool | None:

@@ -1,5 +1,6 @@
 """A judged walk over the facts' graph: what to ask at each level, what leads on, and what is kept."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 
 from hindgate.core.evidence import Evidence, Fact, Step
@@ -7,7 +8,7 @@ from hindgate.core.judging import Question
 from hindgate.policies.policy import Policy, Thresholds
 
 _IN_HAND = 6
-_RANK_OFFSET = 5
+_SIMILARITY_WEIGHT = 5
 
 
 def applies(policy: Policy, judge: str, asked: bool | None) -> bool:
@@ -26,14 +27,14 @@ def questions(level: Sequence[Fact], kept: Sequence[Fact]) -> tuple[list[Questio
 
 
 def scored(level: Sequence[Fact], chances: Sequence[float]) -> list[Fact]:
-    """The level, best first. Search and the judge err differently, so both their ranks count."""
+    """The level, best first. Search and the judge err differently, so both their scores count."""
     facts = [f.model_copy(update={"scores": {**f.scores, "judge": c}}) for f, c in zip(level, chances, strict=True)]
-    by_judge = sorted(range(len(facts)), key=lambda index: -chances[index])
-    merit = {
-        index: 1 / (_RANK_OFFSET + rank) + (0 if facts[index].path else 1 / (_RANK_OFFSET + index))
-        for rank, index in enumerate(by_judge)
-    }
-    return [facts[index] for index in sorted(merit, key=lambda index: -merit[index])]
+    return sorted(facts, key=_merit, reverse=True)
+
+
+def _merit(fact: Fact) -> float:
+    chance = min(1 - 1e-9, max(1e-9, fact.scores["judge"]))
+    return math.log(chance / (1 - chance)) + _SIMILARITY_WEIGHT * fact.scores.get("semantic", 0)
 
 
 def above(facts: Sequence[Fact], bar: float) -> list[Fact]:

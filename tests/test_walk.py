@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from hindgate.app.commands.recalling import drawn
 from hindgate.core import Note, ProviderError, Turn
 from hindgate.evals import recall as recall_eval
 from hindgate.graph import Agent, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph, load_policy
@@ -43,6 +44,7 @@ def test_a_weak_bridge_leads_on_without_being_kept():
     assert texts(snapshot) == [CHAIN[0], CHAIN[2]]
     assert [(step.entity, step.score) for step in snapshot.facts[1].path] == [("Tovaru", 0.9), ("Kelmora", 0.6)]
     assert len(judge.calls) == 3
+    assert f"`- {CHAIN[1]} (0.60) via Kelmora" in "\n".join(drawn(snapshot))
 
 
 def test_a_fact_below_the_lower_bar_leads_nowhere():
@@ -118,7 +120,6 @@ def test_on_real_parts_it_reaches_two_hops_past_a_common_name_and_stays_in_scope
     reached = {fact["text"]: [step["entity"] for step in fact["path"]] for fact in facts}
     assert f"At Acme, {CHAIN[2]}" in reached
     assert not any("Acme" in path or "Oslo" in text for text, path in reached.items())
-    assert "via Kelmora" in hindgate("recall", QUESTION, "--user", user).stdout
 
 
 def test_as_of_shows_no_later_fact_and_no_later_supersession_at_any_hop(live, user):

@@ -41,7 +41,7 @@ def recall(
     asked: dict[str, Any] = {"user": user, "project": project, "walk": walk, "as_of": moment, "limit": limit}
     if file is None:
         snapshot = agent.recall(text or "", **asked)
-        output.emit(snapshot) if as_json else output.say("\n".join(_drawn(snapshot)))
+        output.emit(snapshot) if as_json else output.say("\n".join(drawn(snapshot)))
         return
     code = 0
     for number, line in lines(file):
@@ -70,7 +70,7 @@ def _history(turns: Any) -> Any:
     ]
 
 
-def _drawn(snapshot: "Snapshot") -> Iterator[str]:
+def drawn(snapshot: "Snapshot") -> Iterator[str]:
     for fact in snapshot.facts:
         marks = [fact.kind, f"{fact.at:%Y-%m-%d}" if fact.at else "undated", fact.document_id]
         marks += [f"superseded by {fact.superseded_by}"] if fact.superseded_by else []
@@ -84,7 +84,8 @@ def _drawn(snapshot: "Snapshot") -> Iterator[str]:
             )
             continue
         for depth, step in enumerate(fact.path):
-            yield f"     {'   ' * depth}{'`- ' if depth else 'search: '}{step.text[:70]} ({step.score:.2f}) via {step.entity}"
+            branch = "   " * depth + "`-" if depth else "search:"
+            yield f"     {branch} {step.text[:70]} ({step.score:.2f}) via {step.entity}"
         yield f"     {'   ' * len(fact.path)}`- {fact.id}: {', '.join(scores)}"
     omitted = f", {snapshot.omitted} standing constraints left out" if snapshot.omitted else ""
     yield f"{snapshot.status}: {len(snapshot.facts)} facts{omitted}, digest {snapshot.digest[:12]}"
