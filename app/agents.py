@@ -2,11 +2,13 @@
 
 import pkgutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from hindgate.core import ConfigError, Review
+from hindgate.core.audit import Entry
 from hindgate.domains import retail
-from hindgate.graph import Agent, build_graph
+from hindgate.graph import Agent, Policy, build_graph, load_policy
 from hindgate.graph.gated import GatedGraph
 from hindgate.graph.settings import Settings
 from hindgate.graph.wiring import open_ledger
@@ -33,6 +35,22 @@ def load(
 
 def shop(settings: Settings) -> retail.Shop:
     return retail.Shop(f"sqlite:///{settings.home / 'retail.db'}")
+
+
+def policies_to_try(source: str) -> Callable[[Entry], Policy]:
+    """One ledger holds the plain graph's decisions and the retail graph's. As with `--policy`
+    elsewhere, a file is laid over the shop's rules for the latter."""
+    for_shop = retail.load_rules(source)
+    try:
+        plain = load_policy(source)
+    except ConfigError:  # it changes the shop's rules, and means nothing without them
+        plain = load_policy()
+
+    def policy_for(entry: Entry) -> Policy:
+        in_shop = entry.tool_name in retail.TOOL_NAMES or entry.policy_version.startswith(("retail@", for_shop.version))
+        return for_shop if in_shop and entry.tool_name not in plain.tools else plain
+
+    return policy_for
 
 
 def _is_retail(review: Review) -> bool:

@@ -23,6 +23,7 @@ class RuleResult(Frozen):
     rule: str
     verdict: Verdict
     message: str = ""
+    monitored: Verdict | None = None  # the verdict that it would have given, outside monitor mode
 
 
 class Action(Frozen):
@@ -38,6 +39,7 @@ class Action(Frozen):
     version: str = ""
     waits_for: Literal["confirm", "action"] | None = None
     result: str = ""
+    precedents: tuple[str, ...] = ()  # recent denials of this tool, for whoever reviews it
 
     @property
     def reasons(self) -> tuple[str, ...]:

@@ -70,6 +70,11 @@ class Assessment(Frozen):
     tokens: int = 0
 
 
+class Answer(Frozen):
+    question: Question
+    answer: Probability | ThreeWay
+
+
 class Claim(Frozen):
     """One sentence of a draft, and what review made of it. `score` is the chance that it is sound."""
 
@@ -95,7 +100,10 @@ class Decision(Frozen):
     elapsed_ms: float = 0.0
     tokens: int = 0
     reasons: tuple[str, ...] = ()
+    monitored: tuple[str, ...] = ()  # what would have stopped it, outside monitor mode
     claims: tuple[Claim, ...] = ()
+    thresholds: str = ""  # the NAME of the policy's [judges.NAME]
+    answers: tuple[Answer, ...] = ()
 
     @property
     def score(self) -> float:

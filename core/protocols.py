@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Protocol
 
 from hindgate.core.actions import Action, Call
+from hindgate.core.audit import Entry, Record
 from hindgate.core.case import Reply
 from hindgate.core.evidence import Evidence, Fact, Note, Stored
 from hindgate.core.judging import Assessment, Inquiry
@@ -108,7 +109,12 @@ class Ledger(Protocol):
     def thread_reviews(self, thread_id: str, *, only_open: bool = False) -> Sequence[Review]: ...
 
     def settle(
-        self, review_id: str, status: ReviewStatus, settlement: Settlement | None, actor: Actor | None
+        self,
+        review_id: str,
+        status: ReviewStatus,
+        settlement: Settlement | None,
+        actor: Actor | None,
+        record: Record | None = None,
     ) -> Review:
         """Close an open review. Of several at once, one wins and the others raise."""
 
@@ -119,6 +125,11 @@ class Ledger(Protocol):
 
     def effects(self, call_hash: str) -> Sequence[Effect]:
         """Earlier attempts at this call. One whose process died is `unknown`."""
+
+    def record(self, record: Record) -> None:
+        """Append to the audit log."""
+
+    def denials(self, agent: str, tool: str, scope: Scope | None, since: datetime, most: int) -> Sequence[Entry]: ...
 
     def permit(self, effect: Effect) -> None: ...
 

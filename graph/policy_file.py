@@ -61,12 +61,23 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _merged(parent: Any, child: Any) -> Any:
-    """Tables merge. Rules are added to the parent's, and one with the same name replaces it."""
+    """Tables merge. Rules are added to the parent's, and one with the same name changes it."""
     if isinstance(parent, dict) and isinstance(child, dict):
         return {**parent, **{key: _merged(parent.get(key), value) for key, value in child.items()}}
-    if isinstance(parent, list) and isinstance(child, list) and all(isinstance(r, dict) for r in parent + child):
+    if (
+        isinstance(parent, list)
+        and isinstance(child, list)
+        and child
+        and all(isinstance(r, dict) for r in parent + child)
+    ):
         changed = {str(rule.get("name")): rule for rule in child}
         inherited = {rule.get("name") for rule in parent}
-        kept = [changed.get(rule.get("name"), rule) for rule in parent]
+        kept = [_changed(rule, changed.get(rule.get("name"), {})) for rule in parent]
         return kept + [rule for rule in child if str(rule.get("name")) not in inherited]
-    return child
+    return parent if child == [] and parent and isinstance(parent[0], dict) else child
+
+
+def _changed(rule: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    if rule.get("ownership") and changes.keys() - {"name", "message"}:
+        raise ConfigError(f"the rule {rule['name']!r} checks ownership; only its message can be changed")
+    return rule | changes

@@ -12,6 +12,7 @@ from hindgate.core.errors import ConfigError, ConflictError, InputError
 from hindgate.core.reviews import Review, Settlement
 from hindgate.core.values import Actor, Frozen, parse
 from hindgate.graph.wiring import Wiring
+from hindgate.nodes import recording
 from hindgate.nodes.parts import Run
 from hindgate.policies import settling
 
@@ -43,12 +44,11 @@ def record(review: Review, settlement: Settlement, actor: Actor, parts: Wiring) 
         raise ConfigError(f"{problem}; settle it there, or set HINDGATE_GRAPH")
     if review.settlement == settlement:
         return review
-    status = settling.status_after(review, settlement, actor, parts.clock())
     if settlement.args is not None:
         call = Call(name=review.action.call.name, args=settlement.args) if review.action else None
         if call and call.name in parts.tools.schemas and (misfit := parts.tools.problem(call)):
             raise InputError(f"the edited arguments do not fit {call.name}: {misfit}")
-    return parts.ledger.settle(review.id, status, settlement, actor)
+    return recording.settle(review, settlement, actor, parts)
 
 
 def settle(

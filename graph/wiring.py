@@ -74,6 +74,7 @@ def wire(
         records=records,
         ledger=book,
         deliver=Outbox(book, get_memory).deliver,
+        recorded=lambda: None,
         clock=clock or now,
         settings=settings,
     )

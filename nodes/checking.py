@@ -12,8 +12,10 @@ from hindgate.policies import actions
 
 
 def refusal(call: Call, parts: Parts) -> Action | None:
-    if call.name not in parts.policy.tools or call.name not in parts.tools.schemas:
-        return actions.deny(call, "allowed_tool", f"There is no tool {call.name[:80]!r} under this policy.")
+    if call.name not in parts.tools.schemas:
+        return actions.unknown_tool(call)
+    if refused := actions.refusal(call, parts.policy):
+        return refused
     if problem := parts.tools.problem(call):
         return actions.deny(call, "arguments", problem)
     return None

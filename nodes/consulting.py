@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from hindgate.core.case import Request
 from hindgate.core.errors import ProviderError
 from hindgate.core.evidence import Evidence
-from hindgate.core.judging import Assessment, Decision, Inquiry, Question, Stage, ThreeWay
+from hindgate.core.judging import Answer, Assessment, Decision, Inquiry, Question, Stage, ThreeWay
 from hindgate.core.protocols import Judge
 from hindgate.core.values import explain
 from hindgate.nodes.parts import Judging, Run
@@ -19,15 +19,20 @@ from hindgate.policies.gate import Sheet
 @dataclass(frozen=True)
 class Consultation:
     sheet: Sheet
+    thresholds: str
     assessment: Assessment | None = None
     elapsed_ms: float = 0.0
 
     def sign(self, decision: Decision) -> Decision:
-        """Add who answered, under which request id, and how long it took."""
+        """Add who answered what, under which request id, and how long it took."""
         if (reply := self.assessment) is None:
-            return decision
+            return decision.model_copy(update={"thresholds": self.thresholds})
         signature = {"judge": reply.judge, "request_id": reply.request_id, "tokens": reply.tokens}
-        return decision.model_copy(update={**signature, "elapsed_ms": self.elapsed_ms})
+        answers = tuple(
+            Answer(question=question, answer=answer) for question, answer in (self.sheet.answers or {}).items()
+        )
+        kept = {"elapsed_ms": self.elapsed_ms, "thresholds": self.thresholds, "answers": answers}
+        return decision.model_copy(update=signature | kept)
 
 
 def _assess(judge: Judge, inquiry: Inquiry) -> Assessment:
@@ -51,7 +56,7 @@ def consult(
     draft: str | None = None,
 ) -> Consultation:
     if not questions:
-        return Consultation(Sheet({}, {}))
+        return Consultation(Sheet({}, {}), parts.judge().name)
     inquiry = Inquiry(
         stage=stage,
         message=request.message,
@@ -63,4 +68,4 @@ def consult(
     judge, started = parts.judge(), time.perf_counter()
     reply = run.call("judge", parts.policy.limits.judge_seconds, lambda: _assess(judge, inquiry))
     elapsed_ms = round((time.perf_counter() - started) * 1000, 1)
-    return Consultation(Sheet(dict(zip(questions, reply.answers, strict=True)), {}), reply, elapsed_ms)
+    return Consultation(Sheet(dict(zip(questions, reply.answers, strict=True)), {}), judge.name, reply, elapsed_ms)

@@ -13,8 +13,9 @@ from hindgate.core.reviews import Review, Settlement
 from hindgate.core.state import STATE_FORMAT, State, state_of
 from hindgate.core.text import uncited
 from hindgate.core.values import Actor, Turn
+from hindgate.nodes import recording
 from hindgate.nodes.parts import Parts, Run
-from hindgate.policies import settling, speech
+from hindgate.policies import speech
 
 _UNREAD = Snapshot.of([], "off")
 
@@ -76,4 +77,4 @@ def _confirmed(state: State, run: Run, parts: Parts) -> Review | None:
     if now >= review.expires_at:
         return parts.ledger.settle(review.id, "expired", None, None)
     settlement, actor = Settlement(type="approve" if consent else "reject"), Actor(name=run.scope.user)
-    return parts.ledger.settle(review.id, settling.status_after(review, settlement, actor, now), settlement, actor)
+    return recording.settle(review, settlement, actor, parts)

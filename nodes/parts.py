@@ -36,6 +36,7 @@ class Parts(Judging):
     records: RecordLoader | None
     ledger: Ledger
     deliver: Callable[[int], int]
+    recorded: Callable[[], None]
     clock: Callable[[], datetime]
 
 

@@ -6,14 +6,17 @@ from hindgate.core.judging import Decision
 from hindgate.core.state import State, case_of
 from hindgate.nodes.consulting import consult
 from hindgate.nodes.parts import Judging, Parts, Run
-from hindgate.policies import gate, precedence
+from hindgate.nodes.recording import record_gate
+from hindgate.policies import gate, precedence, routes
 
 
 def preflight(state: State, run: Run, parts: Parts) -> State:
     if not state["request"].judge:
         return {}
     decision, rulings = assess_question(case_of(state), run, parts)
-    return {"decisions": [*state["decisions"], decision], "rulings": rulings}
+    update: State = {"decisions": [*state["decisions"], decision], "rulings": rulings}
+    record_gate(state | update, routes.after_preflight(update), run, parts)
+    return update
 
 
 def assess_question(case: Case, run: Run, parts: Judging) -> tuple[Decision, list[Ruling]]:

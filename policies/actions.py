@@ -8,12 +8,14 @@ from typing import Any, Literal
 
 import cel
 
+from hindgate.core import sensitive
 from hindgate.core.actions import Action, Call, RuleResult, Verdict
 from hindgate.core.judging import Choice, Decision
 from hindgate.core.reviews import Effect, Review
 from hindgate.core.values import Json, Scope, digest
-from hindgate.policies.policy import Policy
+from hindgate.policies.policy import Mode, Policy
 
+_PII = "PII_DETECTED:"
 _STRENGTH: dict[Verdict, int] = {"allow": 0, "confirm": 1, "review": 2, "deny": 3}
 
 
@@ -33,6 +35,31 @@ def tighten(action: Action, *results: RuleResult) -> Action:
 
 def deny(call: Call, rule: str, message: str) -> Action:
     return tighten(Action(call=call), RuleResult(rule=rule, verdict="deny", message=message))
+
+
+def _failed(rule: str, verdict: Verdict, message: str, mode: Mode) -> RuleResult:
+    if mode == "monitor":
+        return RuleResult(rule=rule, verdict="allow", message=message, monitored=verdict)
+    return RuleResult(rule=rule, verdict=verdict, message=message)
+
+
+def _sensitive(call: Call, policy: Policy) -> list[RuleResult]:
+    barred = set(policy.sensitive.kinds) - set(policy.tools[call.name].may_receive)
+    message = "An argument holds a sensitive value; leave it out."
+    found = [kind for kind in sensitive.kinds(call.args) if kind in barred]
+    return [_failed(f"{_PII}{kind}", "deny", message, policy.sensitive.mode) for kind in found]
+
+
+def refusal(call: Call, policy: Policy) -> Action | None:
+    """A denial that needs no records."""
+    if call.name not in policy.tools:
+        return unknown_tool(call)
+    checked = tighten(Action(call=call), *_sensitive(call, policy))
+    return checked if checked.verdict == "deny" else None
+
+
+def unknown_tool(call: Call) -> Action:
+    return deny(call, "allowed_tool", f"There is no tool {call.name[:80]!r} under this policy.")
 
 
 def version_of(record: Json) -> str:
@@ -63,6 +90,7 @@ def examine(call: Call, record: Json, scope: Scope, now: datetime, policy: Polic
     results = [
         RuleResult(rule="allowed_tool", verdict="allow"),
         RuleResult(rule="arguments", verdict="allow"),
+        *_sensitive(call, policy),
     ]
     try:
         variables = cel.Context(
@@ -75,11 +103,11 @@ def examine(call: Call, record: Json, scope: Scope, now: datetime, policy: Polic
             continue
         held = rule.holds(variables)
         if held is None:
-            results.append(RuleResult(rule=rule.name, verdict="deny", message="The rule could not be evaluated."))
+            results.append(_failed(rule.name, "deny", "The rule could not be evaluated.", rule.mode))
         elif held:
             results.append(RuleResult(rule=rule.name, verdict="allow"))
         else:
-            results.append(RuleResult(rule=rule.name, verdict=rule.otherwise, message=rule.message))
+            results.append(_failed(rule.name, rule.otherwise, rule.message, rule.mode))
         if results[-1].verdict == "deny":
             return tighten(action, *results)
 
@@ -94,13 +122,21 @@ def examine(call: Call, record: Json, scope: Scope, now: datetime, policy: Polic
     return tighten(action, *results)
 
 
-def requested(action: Action, chance: float, bar: float) -> Action:
+def requested(action: Action, chance: float, bar: float, policy: Policy) -> Action:
     """The judge's doubt raises the verdict one step, and never to a denial."""
     if chance >= bar:
         return tighten(action, RuleResult(rule="requested", verdict="allow"))
     raised: Verdict = "confirm" if action.verdict == "allow" else "review"
     doubt = "The judge doubts that the customer asked for this."
-    return tighten(action, RuleResult(rule="requested", verdict=raised, message=doubt))
+    return tighten(action, _failed("requested", raised, doubt, policy.gate.judge_mode))
+
+
+def in_view_of_history(action: Action, denials: int, policy: Policy) -> Action:
+    """Past decisions can raise an allow to a review, and do nothing else."""
+    if action.verdict != "allow" or not 0 < policy.history.denials <= denials:
+        return action
+    message = "This tool was denied several times lately."
+    return tighten(action, RuleResult(rule="recent_denials", verdict="review", message=message))
 
 
 def _covers(approval: Review, action: Action) -> bool:
@@ -155,7 +191,14 @@ def already_known(action: Action, key: str, attempts: Sequence[Effect]) -> Actio
 def decision(action: Action) -> Decision:
     stopped = action.waits_for or action.status in ("denied", "unknown")
     choice: Choice = "review" if stopped else "proceed"
-    reasons = [f"{result.verdict.upper()}:{result.rule}" for result in action.rules if result.verdict != "allow"]
+    reasons = [_code(result.verdict, result.rule) for result in action.rules if result.verdict != "allow"]
     if action.verdict is None:
         reasons = [f"ALREADY_{action.status.upper()}"]
-    return Decision(stage="action", choice=choice, outcome=choice, confidence=1.0, reasons=tuple(reasons))
+    monitored = tuple(_code(result.monitored, result.rule) for result in action.rules if result.monitored)
+    return Decision(
+        stage="action", choice=choice, outcome=choice, confidence=1.0, reasons=tuple(reasons), monitored=monitored
+    )
+
+
+def _code(verdict: Verdict, rule: str) -> str:
+    return rule if rule.startswith(_PII) else f"{verdict.upper()}:{rule}"

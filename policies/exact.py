@@ -37,7 +37,7 @@ _VALUE = re.compile(
       | (?P<hour24>\d\d?):(?P<minute24>\d\d)(?::\d\d)?
       | \b(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day)
       | \bper\ (?P<rate>second|minute|hour|day|week|month|year)\b
-      | (?P<id>(?<![\w-])--?[a-z][\w-]*(?<=\w) | [\w.+-]+@[\w.-]+\w | \b\d+(?:\.\d+){{2,}}
+      | (?P<id><redacted\ \w+> | (?<![\w-])--?[a-z][\w-]*(?<=\w) | [\w.+-]+@[\w.-]+\w | \b\d+(?:\.\d+){{2,}}
           | \b[a-z][\w./-]*[\d_](?:[\w./-]*\w)? | \b\d+[a-z]+\d\w*)
       | (?:(?P<currency>[$\u20ac\u00a3])\ ?)?(?P<number>\d+(?:,\d{{3}})*(?:\.\d+)?|\b(?:{"|".join(_NUMBER_WORDS)})\b)
           (?:\ ?(?P<scale>{"|".join(_SCALES)})\b)?

@@ -50,20 +50,16 @@ def together(decisions: Sequence[Decision]) -> Choice:
     return "review" if "review" in outcomes else "clarify" if "clarify" in outcomes else "proceed"
 
 
-def _decide(stage: str, answer: ThreeWay, threshold: float, unsure: Choice, *reasons: str) -> Decision:
+def _decide(stage: str, answer: ThreeWay, threshold: float, policy: Policy, *reasons: str) -> Decision:
+    unsure = policy.gate.unsure_preflight if stage == "preflight" else "review"
     if not reasons and answer.confidence < threshold:
         reasons = ("LOW_CONFIDENCE",)
     elif not reasons and answer.choice != "proceed":
         reasons = (f"JUDGE_CHOSE_{answer.choice.upper()}",)
-    return Decision.model_validate(
-        {
-            **dict(answer),
-            "stage": stage,
-            "threshold": threshold,
-            "outcome": outcome(answer.choice, answer.confidence, threshold, unsure),
-            "reasons": reasons,
-        }
-    )
+    decided = {"outcome": outcome(answer.choice, answer.confidence, threshold, unsure), "reasons": reasons}
+    if policy.gate.judge_mode == "monitor" and decided["outcome"] != "proceed":
+        decided = {"outcome": "proceed", "monitored": reasons}
+    return Decision.model_validate({**dict(answer), "stage": stage, "threshold": threshold, **decided})
 
 
 def _two_way(chance: float, bar: float, otherwise: Choice) -> ThreeWay:
@@ -76,9 +72,8 @@ def preflight(
     case: Case, evidence: Sequence[Evidence], sheet: Sheet, policy: Policy, bars: Thresholds
 ) -> tuple[Decision, list[Ruling]]:
     """Is it worth letting the worker try? Also finds the memories that disagree."""
-    unsure = policy.gate.unsure_preflight
     if policy.gate.questions == "three_way":
-        return _decide("preflight", sheet.three_way(), bars.preflight, unsure), []
+        return _decide("preflight", sheet.three_way(), bars.preflight, policy), []
 
     message = case.request.message
     rulings = [
@@ -94,13 +89,13 @@ def preflight(
         ids = tuple(item.id for item in evidence)
         chance = sheet.yes(Question(kind="answerable", evidence=ids)) if ids else 0.0
         reason = "ANSWERABLE" if chance >= 0.5 else "NOT_ANSWERABLE"
-    return _decide("preflight", _two_way(chance, 0.5, "clarify"), bars.preflight, unsure, reason), rulings
+    return _decide("preflight", _two_way(chance, 0.5, "clarify"), bars.preflight, policy, reason), rulings
 
 
 def review(case: Case, evidence: Sequence[Evidence], sheet: Sheet, policy: Policy, bars: Thresholds) -> Decision:
     """May the draft go out? It is as sound as its weakest claim."""
     if policy.gate.questions == "three_way":
-        return _decide("review", sheet.three_way(), bars.review, "review")
+        return _decide("review", sheet.three_way(), bars.review, policy)
 
     message = case.request.message
     found = [
@@ -125,7 +120,7 @@ def review(case: Case, evidence: Sequence[Evidence], sheet: Sheet, policy: Polic
         answer, reasons = ThreeWay.likeliest({"clarify": 1.0}), ["ASKS_THE_USER"]
     else:
         answer = _two_way(score, bars.review, "review")
-    decision = _decide("review", answer, bars.review, "review", *reasons)
+    decision = _decide("review", answer, bars.review, policy, *reasons)
     return decision.model_copy(update={"claims": tuple(found)})
 
 

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 
+from hindgate.core import sensitive
 from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Claim, Decision
 from hindgate.core.text import cited, sentences, stem, terms
 from hindgate.core.values import Scope
 from hindgate.policies import speech
-from hindgate.policies.policy import Policy
+from hindgate.policies.policy import Mode, Policy
 
 _DONE = (
     "refunded|cancell?ed|replaced|shipped|sent|e-?mailed|issued|processed|updated|changed|modified|deleted"
@@ -56,9 +57,17 @@ def check(case: Case, evidence: Sequence[Evidence], scope: Scope, policy: Policy
     known = {item.id for item in evidence}
     broken: list[Claim] = []
 
-    def report(text: str, problem: str, detail: str) -> None:
-        broken.append(Claim(text=text, kind="statement", score=0, problem=problem, detail=detail))
+    monitored: list[str] = []
 
+    def report(text: str, problem: str, detail: str, mode: Mode = "enforce") -> None:
+        if mode == "monitor":
+            monitored.append(problem)
+        else:
+            broken.append(Claim(text=text, kind="statement", score=0, problem=problem, detail=detail))
+
+    for kind in sensitive.kinds(draft):
+        if kind in policy.sensitive.kinds:
+            report("", f"PII_DETECTED:{kind}", f"Leave out the sensitive value ({kind}).", policy.sensitive.mode)
     for sentence in sentences(draft):
         text = speech.plain(sentence)
         for id in cited(sentence):
@@ -78,12 +87,13 @@ def check(case: Case, evidence: Sequence[Evidence], scope: Scope, policy: Policy
     for rule in policy.draft_rules:
         if not (held := rule.holds(variables)):
             problem = "RULE_ERROR" if held is None else "RULE"
-            report("", f"{problem}:{rule.name}", rule.message)
+            report("", f"{problem}:{rule.name}", rule.message, rule.mode)
     return Decision(
         stage="invariants",
         choice="review" if broken else "proceed",
         outcome="review" if broken else "proceed",
         confidence=1.0,
         reasons=tuple(dict.fromkeys(claim.problem for claim in broken if claim.problem)),
+        monitored=tuple(monitored),
         claims=tuple(broken),
     )

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import cel
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from hindgate.core.sensitive import Sensitive
 from hindgate.core.values import Frozen, Json, Name, Probability, Words, digest
 
 
@@ -30,12 +31,16 @@ def _is_template(template: str) -> str:
     return template
 
 
+Mode = Literal["enforce", "monitor"]
+
+
 class Rule(Frozen):
     """A CEL expression that must be true."""
 
     name: Name
     require: Annotated[str, AfterValidator(_compiles)]
     message: Words
+    mode: Mode = "enforce"
 
     def holds(self, variables: Any) -> bool | None:
         """None when the rule is broken: it raised, or gave something other than true or false."""
@@ -49,9 +54,18 @@ class Rule(Frozen):
 class ActionRule(Rule):
     tools: tuple[str, ...] = Field(min_length=1)
     otherwise: Literal["deny", "review", "confirm"] = "deny"
+    ownership: bool = False
+
+    @model_validator(mode="after")
+    def _ownership_is_never_relaxed(self) -> Self:
+        about_the_user = {"user", "project"} & set(_program(self.require).variables())
+        if self.mode == "monitor" and (self.ownership or about_the_user):
+            raise ValueError(f"{self.name!r} checks ownership, which cannot be only monitored")
+        return self
 
 
 class ToolPolicy(Frozen):
+    may_receive: tuple[Sensitive, ...] = ()
     read_only: bool = False
     approval: Literal["allow", "confirm", "review"] | None = None
     describe: Annotated[str, AfterValidator(_is_template)] | None = None
@@ -71,7 +85,19 @@ class Thresholds(Frozen):
 class Gate(Frozen):
     questions: Literal["claims", "three_way"]
     unsure_preflight: Literal["proceed", "review"]
+    judge_mode: Mode
     revisions: int = Field(ge=0, le=3)
+
+
+class SensitiveData(Frozen):
+    kinds: tuple[Sensitive, ...]
+    mode: Mode
+
+
+class History(Frozen):
+    denials: int = Field(ge=0, le=100)
+    hours: PositiveFloat
+    across_scopes: bool
 
 
 class Recall(Frozen):
@@ -126,6 +152,8 @@ class Policy(Frozen):
     format: Literal[1]
     name: Name
     gate: Gate
+    sensitive: SensitiveData
+    history: History
     recall: Recall
     walk: Walk
     limits: Limits

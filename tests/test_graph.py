@@ -268,7 +268,7 @@ def test_a_memory_that_hangs_is_an_error_and_not_an_empty_history():
     over = threading.Event()
 
     class Hanging(ScriptedMemory):
-        def recall(self, *_):
+        def recall(self, *_, **__):
             over.wait()
 
     rig = Rig(GOOD, memory=Hanging(), policy=policy(memory_seconds=0.05))

@@ -1,16 +1,20 @@
 """The ledger: what must outlive any process, checkpoint or replica."""
 
 import time
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from datetime import datetime
 
 from sqlalchemy import select
 
 from hindgate.adapters.ledger import tables
+from hindgate.adapters.ledger.audit import AuditLog
 from hindgate.adapters.ledger.database import Database
 from hindgate.adapters.ledger.effects import EffectStore
 from hindgate.adapters.ledger.reviews import ReviewStore
 from hindgate.adapters.ledger.tables import replies
 from hindgate.adapters.ledger.threads import Threads
+from hindgate.core.audit import Entry, Record
 from hindgate.core.case import Reply
 from hindgate.core.errors import ConfigError, ConflictError
 from hindgate.core.values import Scope
@@ -21,6 +25,7 @@ _REPLIES_KEPT_SECONDS = 30 * 86400
 class SqlLedger(ReviewStore, EffectStore):
     def __init__(self, url: str, *, migrate: bool = True, lease_seconds: float = 10) -> None:
         self.db = Database(url)
+        self.audit = AuditLog(self.db)
         self.threads = Threads(self.db, lease_seconds)
         if self.db.revision() != tables.REVISION:
             if not migrate:
@@ -32,6 +37,12 @@ class SqlLedger(ReviewStore, EffectStore):
 
     def thread_scope(self, thread_id: str) -> Scope | None:
         return self.threads.scope(thread_id)
+
+    def record(self, record: Record) -> None:
+        self.audit.append(record)
+
+    def denials(self, agent: str, tool: str, scope: Scope | None, since: datetime, most: int) -> Sequence[Entry]:
+        return self.audit.recent(agent, tool, scope, since, most)
 
     def thread_ids(self, scope: Scope) -> list[str]:
         with self.db.read() as connection:
@@ -58,11 +69,12 @@ class SqlLedger(ReviewStore, EffectStore):
             connection.execute(replies.delete().where(replies.c.at < time.time() - _REPLIES_KEPT_SECONDS))
 
     def erase(self, scope: Scope) -> None:
-        """Remove all that the ledger holds of a scope: open reviews and queued writes too."""
+        """Remove all that the ledger holds of a scope: open reviews, queued writes and audit payloads too."""
         scoped = (tables.reviews, tables.events, tables.effects, tables.outbox, replies, tables.threads)
         with self.db.write() as connection:
             for table in scoped:
                 connection.execute(table.delete().where(table.c.scope == scope.key))
+            self.audit.erase_within(connection, scope)
         if self.db.is_sqlite:  # the write-ahead log still holds the old pages
             with self.db.read() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -5,8 +5,10 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, select, true
 
+from hindgate.adapters.ledger.audit import AuditLog
 from hindgate.adapters.ledger.database import Database
 from hindgate.adapters.ledger.tables import events, reviews
+from hindgate.core.audit import Record
 from hindgate.core.case import Reply
 from hindgate.core.errors import ConflictError, NotFoundError
 from hindgate.core.reviews import Event, Review, ReviewStatus, Settlement
@@ -15,6 +17,7 @@ from hindgate.core.values import Actor, Scope
 
 class ReviewStore:
     db: Database
+    audit: AuditLog
 
     def _reviews(self, where: ColumnElement[bool], limit: int | None = None) -> list[Review]:
         query = select(reviews.c.body).where(where).order_by(reviews.c.number).limit(limit)
@@ -94,8 +97,14 @@ class ReviewStore:
         return self._reviews(same & (row.status == "approved"))
 
     def settle(
-        self, review_id: str, status: ReviewStatus, settlement: Settlement | None, actor: Actor | None
+        self,
+        review_id: str,
+        status: ReviewStatus,
+        settlement: Settlement | None,
+        actor: Actor | None,
+        record: Record | None = None,
     ) -> Review:
+        sealed = record and self.audit.sealed(record)
         with self.db.write() as connection:
             review = self._locked(connection, review_id)
             if review.status != "open":
@@ -104,6 +113,8 @@ class ReviewStore:
             self._save(connection, review, finished=settlement is None)
             if settlement is None:  # nobody decided, so no reply will follow
                 self._announce(connection, "settled", review, None)
+            if sealed:
+                self.audit.append_within(connection, sealed)
         return review
 
     def finish_review(self, review_id: str, reply: Reply) -> None:

@@ -6,7 +6,7 @@ what queries and atomic updates need.
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, MetaData, Table, Text
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "hindgate_version"
 
 metadata = MetaData()
@@ -83,4 +83,31 @@ outbox = Table(
     Column("scope", Text, nullable=False, index=True),
     Column("at", Double, nullable=False),
     Column("body", Text, nullable=False),
+)
+
+audit = Table(
+    "hindgate_audit",
+    metadata,
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("id", Text, nullable=False, unique=True, index=True),
+    Column("at", Double, nullable=False),
+    Column("correlation_id", Text, nullable=False, index=True),
+    Column("tool_name", Text),
+    Column("kind", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("agent_id", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("commitment", Text, nullable=False),
+    Column("hash", Text, nullable=False),
+    Index("ix_hindgate_audit_history", "action", "agent_id", "tool_name", "at"),
+)
+
+payloads = Table(
+    "hindgate_audit_payloads",
+    metadata,
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("scope", Text, index=True),
+    Column("salt", Text),
+    Column("body", Text),
+    Column("erased_by", BigInteger),
 )

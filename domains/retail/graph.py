@@ -8,9 +8,12 @@ from hindgate.domains.retail.tools import tools
 from hindgate.graph import Policy, build_graph, load_policy
 
 
-def build(shop: Shop, policy: str | Path | Policy | None = None, **parts: Any) -> Any:
-    """`policy` is a file that adds to or replaces the shop's rules. `parts` go to `build_graph`."""
+def load_rules(policy: str | Path | Policy | None = None) -> Policy:
+    """The shop's policy. `policy` is a file that adds to its rules, or changes them."""
     rules = load_policy(Path(__file__).with_name("policy.toml"))
-    if policy not in (None, "default"):
-        rules = load_policy(policy, base=rules)
-    return build_graph(tools=tools(shop), records=shop.record, policy=rules, **parts)
+    return rules if policy is None or policy in ("default", "retail") else load_policy(policy, base=rules)
+
+
+def build(shop: Shop, policy: str | Path | Policy | None = None, **parts: Any) -> Any:
+    """`parts` go to `build_graph`."""
+    return build_graph(tools=tools(shop), records=shop.record, policy=load_rules(policy), **parts)

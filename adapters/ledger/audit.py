@@ -1,0 +1,182 @@
+"""The audit log: a hash chain of entries, each with a salted commitment to a payload kept apart.
+
+Erasing a payload removes its salt too, so what remains cannot confirm a guess at it. The erasure
+is itself an entry, which says how many payloads went.
+"""
+
+import json
+import secrets
+import uuid
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+from sqlalchemy import ColumnElement, Connection, Row, Select, select
+
+from hindgate.adapters.ledger.database import Database
+from hindgate.adapters.ledger.tables import audit, counters, payloads
+from hindgate.core import sensitive
+from hindgate.core.audit import Entry, Logged, Record
+from hindgate.core.values import Scope, digest
+
+_PAGE = 200
+_FILTERED = ("id", "kind", "action", "agent_id", "tool_name", "correlation_id")
+
+
+@dataclass(frozen=True)
+class Verification:
+    """`head` is NUMBER:HASH. Saved elsewhere, it lets a later check catch a chain that was cut or rebuilt."""
+
+    entries: int
+    erased: int
+    head: str
+    broken_at: int | None = None
+    problem: str | None = None
+
+
+def _columns(entry: Entry) -> dict[str, Any]:
+    return {**{name: getattr(entry, name) for name in _FILTERED}, "at": entry.at.timestamp()}
+
+
+class AuditLog:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def append(self, *records: Record) -> None:
+        """All or none. An entry whose id is already there is left as it is."""
+        ready = [self.sealed(record) for record in records]
+        with self._db.write() as connection:
+            for each in ready:
+                self.append_within(connection, each)
+
+    @staticmethod
+    def sealed(record: Record) -> tuple[Record, str]:
+        """The work that needs no lock. Nothing reaches the log without passing here."""
+        entry = Entry.model_validate(sensitive.redacted(record.entry.model_dump(mode="json")))
+        payload = {**record.payload, **({"scope": dict(record.scope)} if record.scope else {})}
+        return record.model_copy(update={"entry": entry}), json.dumps(sensitive.redacted(to_jsonable_python(payload)))
+
+    def append_within(self, connection: Connection, sealed: tuple[Record, str]) -> int | None:
+        record, payload = sealed
+        head = select(counters.c.value).where(counters.c.name == "audit").with_for_update()
+        last = connection.scalar(head) or 0  # the row's lock puts appends in one order
+        found = select(audit.c.id, audit.c.hash).where((audit.c.number == last) | (audit.c.id == record.entry.id))
+        hashes = dict(connection.execute(found).tuples().all())
+        if record.entry.id in hashes:
+            return None
+        number, salt, body = self._db.next_number(connection, "audit"), secrets.token_hex(16), record.entry.model_dump_json()
+        commitment = digest(salt, payload)
+        link = {"commitment": commitment, "hash": digest(next(iter(hashes.values()), ""), number, body, commitment)}
+        connection.execute(audit.insert(), {"number": number, "body": body, **_columns(record.entry), **link})
+        scope = record.scope.key if record.scope else None
+        connection.execute(payloads.insert(), {"number": number, "scope": scope, "salt": salt, "body": payload})
+        return number
+
+    def erase_within(self, connection: Connection, scope: Scope) -> None:
+        theirs = payloads.c.scope == scope.key
+        blank = {"salt": None, "body": None}
+        if count := connection.execute(payloads.update().where(theirs).values(blank)).rowcount:
+            id = uuid.uuid4().hex
+            entry = Entry(
+                id=id,
+                at=datetime.now(UTC),
+                kind="erasure",
+                action="ALLOW",
+                agent_id="hindgate",
+                correlation_id=id,
+                reason_codes=(f"ERASED:{count}",),
+            )
+            number = self.append_within(connection, self.sealed(Record(entry=entry)))
+            erased = theirs & payloads.c.body.is_(None)
+            connection.execute(payloads.update().where(erased).values(scope=None, erased_by=number))
+
+    def _pages(self, query: Select[Any], after: int = 0, newest_first: bool = False) -> Iterator[Row[Any]]:
+        """A page at a time by number, so that memory stays flat and no transaction stays open."""
+        number = audit.c.number
+        query, beyond = query.where(number > after).order_by(number.desc() if newest_first else number), []
+        while True:
+            with self._db.read() as connection:
+                rows = connection.execute(query.where(*beyond).limit(_PAGE)).all()
+            yield from rows
+            if len(rows) < _PAGE:
+                return
+            beyond = [number < rows[-1].number if newest_first else number > rows[-1].number]
+
+    def entries(
+        self,
+        *,
+        after: int = 0,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        scope: Scope | None = None,
+        with_payloads: bool = False,
+        newest_first: bool = False,
+        **equal: str | int | None,
+    ) -> Iterator[Logged]:
+        """`equal` filters on number, id, kind, action, agent_id, tool_name or correlation_id."""
+        where: list[ColumnElement[bool]] = [audit.c[name] == value for name, value in equal.items() if value is not None]
+        where += [audit.c.at >= since.timestamp()] if since else []
+        where += [audit.c.at < until.timestamp()] if until else []
+        where += [payloads.c.scope == scope.key] if scope else []
+        query: Select[Any] = select(audit.c.number, audit.c.hash, audit.c.body).where(*where)
+        if with_payloads or scope:
+            query = query.outerjoin_from(audit, payloads, audit.c.number == payloads.c.number)
+        if with_payloads:
+            query = query.add_columns(payloads.c.body.label("payload"))
+        for row in self._pages(query, after, newest_first):
+            payload = json.loads(row.payload) if with_payloads and row.payload else None
+            yield Logged(number=row.number, hash=row.hash, entry=Entry.model_validate_json(row.body), payload=payload)
+
+    def recent(self, agent_id: str, tool_name: str, scope: Scope | None, since: datetime, most: int) -> Sequence[Entry]:
+        """This agent's latest denials for this tool: in one scope and from outside the graph, or in all."""
+        row = audit.c
+        query = select(row.body).where(
+            row.kind != "human",
+            row.action == "DENY", row.agent_id == agent_id, row.tool_name == tool_name, row.at >= since.timestamp()
+        )
+        if scope is not None:
+            query = query.join_from(audit, payloads, row.number == payloads.c.number)
+            query = query.where((payloads.c.scope == scope.key) | (row.kind == "external"))
+        with self._db.read() as connection:
+            bodies = connection.scalars(query.order_by(row.at.desc()).limit(most))
+            return [Entry.model_validate_json(body) for body in bodies]
+
+    def verify(self, head: tuple[int, str] | None = None) -> Verification:
+        """Stops at the first entry that was changed or removed."""
+        with self._db.read() as connection:
+            written = connection.scalar(select(counters.c.value).where(counters.c.name == "audit")) or 0
+        kept = (payloads.c.salt, payloads.c.body.label("payload"), payloads.c.erased_by)
+        query: Select[Any] = select(audit, *kept).outerjoin_from(audit, payloads, audit.c.number == payloads.c.number)
+        count, previous, erased = 0, "", 0
+        awaiting: Counter[int] = Counter()  # erased payloads, by the later entry that must own up to them
+        first_erased: dict[int, int] = {}
+
+        def result(number: int | None = None, problem: str | None = None) -> Verification:
+            return Verification(count, erased, f"{count}:{previous}", number, problem)
+
+        for row in self._pages(query):
+            if row.number != count + 1:
+                return result(count + 1, "was removed")
+            if row.hash != digest(previous, row.number, row.body, row.commitment):
+                return result(row.number, "was changed")
+            entry = Entry.model_validate_json(row.body)
+            if any(getattr(row, name) != value for name, value in _columns(entry).items()):
+                return result(row.number, "was changed")
+            if head and head[0] == row.number and head[1] != row.hash:
+                return result(row.number, "differs from the saved head: the chain up to here was rewritten")
+            if row.payload is None:
+                erased += 1
+                awaiting[row.erased_by or 0] += 1
+                first_erased.setdefault(row.erased_by or 0, row.number)
+            elif digest(row.salt, row.payload) != row.commitment:
+                return result(row.number, "has a changed payload")
+            # One that ran during this check has fewer behind it than it says, and that is no fault.
+            if entry.kind == "erasure" and awaiting[row.number] <= int(entry.reason_codes[0].partition(":")[2]):
+                first_erased.pop(row.number, None)
+            count, previous = row.number, row.hash
+        if first_erased:
+            return result(min(first_erased.values()), "has lost its payload, and no erasure accounts for that")
+        return result(count + 1, "was removed") if count < max(written, head[0] if head else 0) else result()

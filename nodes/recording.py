@@ -1,0 +1,33 @@
+"""Putting decisions on record. If that fails, the error ends the request before anything is done."""
+
+import uuid
+
+from hindgate.core.audit import Record
+from hindgate.core.case import Case
+from hindgate.core.reviews import Review, Settlement
+from hindgate.core.state import State, case_of
+from hindgate.core.values import Actor, Scope
+from hindgate.nodes.parts import Parts, Run
+from hindgate.policies import auditing, settling
+
+
+def occasion(case: Case, scope: Scope, parts: Parts) -> auditing.Occasion:
+    return auditing.Occasion(uuid.uuid4().hex, parts.clock(), case, scope, parts.policy)
+
+
+def record(entry: Record, case: Case, parts: Parts) -> None:
+    parts.ledger.record(entry)
+    if case.request.memory:
+        parts.recorded()
+
+
+def record_gate(state: State, route: str, run: Run, parts: Parts) -> None:
+    case = case_of(state)
+    record(auditing.of_gate(occasion(case, run.scope, parts), route), case, parts)
+
+
+def settle(review: Review, settlement: Settlement, actor: Actor, parts: Parts) -> Review:
+    """The decision and its audit entry are one transaction."""
+    status = settling.status_after(review, settlement, actor, parts.clock())
+    entry = auditing.of_settlement(occasion(review.case, review.scope, parts), review, settlement, actor)
+    return parts.ledger.settle(review.id, status, settlement, actor, entry)

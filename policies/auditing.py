@@ -1,0 +1,92 @@
+"""What goes on record for each decision. A payload holds all that is needed to decide it again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from hindgate.core.actions import Action, Verdict
+from hindgate.core.audit import RISK, Entry, Record, Ruled
+from hindgate.core.case import Case
+from hindgate.core.judging import Decision
+from hindgate.core.reviews import Review, Settlement
+from hindgate.core.values import Actor, Scope
+from hindgate.policies.policy import Policy
+
+PAYLOAD_FORMAT = 1
+_RULED: dict[Verdict, Ruled] = {"allow": "ALLOW", "confirm": "REQUIRE_APPROVAL", "review": "REFER", "deny": "DENY"}
+
+
+@dataclass(frozen=True)
+class Occasion:
+    id: str
+    at: datetime
+    case: Case
+    scope: Scope
+    policy: Policy
+
+    def record(self, ruled: Ruled, codes: Sequence[str], payload: dict[str, Any], **fields: Any) -> Record:
+        entry = Entry.model_validate(
+            {
+                "id": self.id,
+                "at": self.at,
+                "action": ruled,
+                "agent_id": self.case.request.agent,
+                "correlation_id": self.case.request.id,
+                "reason_codes": codes,
+                "risk_score": RISK[ruled],
+                "mode": "MONITOR" if ruled == "MONITOR" else "ENFORCE",
+                "policy_version": self.policy.version,
+                "evidence_digest": self.case.evidence.digest,
+                **fields,
+            }
+        )
+        return Record(entry=entry, scope=self.scope, payload={"format": PAYLOAD_FORMAT, **payload})
+
+
+def of_gate(occasion: Occasion, route: str) -> Record:
+    """The preflight, or the review and invariants of one draft. `route` is where the request went next."""
+    case = occasion.case
+    decisions = [d for d in case.decisions[-2:] if d is case.decisions[-1] or d.stage == "review"]
+    monitored = [code for decision in decisions for code in decision.monitored]
+    stopped = any(decision.outcome != "proceed" for decision in decisions)
+    ruled: Ruled = "REFER" if route == "hold" else "DENY" if stopped else "MONITOR" if monitored else "ALLOW"
+    return occasion.record(
+        ruled,
+        [*(code for decision in decisions for code in decision.reasons), *monitored],
+        {"case": case, "route": route},
+        kind="gate",
+        stage="preflight" if case.draft is None else "review",
+        risk_score=round(100 * (1 - min(decision.score for decision in decisions)), 1),
+    )
+
+
+def of_action(occasion: Occasion, action: Action, decision: Decision, denials: int) -> Record:
+    """An action that has all its approvals is an ALLOW, whatever verdict called for them."""
+    ruled = _RULED[action.verdict or "deny"] if action.status != "proposed" else "ALLOW"
+    if action.waits_for:
+        ruled = "REQUIRE_APPROVAL" if action.waits_for == "confirm" else "REFER"
+    elif action.status == "unknown":
+        ruled = "REFER"
+    elif ruled == "ALLOW" and decision.monitored:
+        ruled = "MONITOR"
+    name = action.call.name
+    return occasion.record(
+        ruled,
+        [*decision.reasons, *decision.monitored],
+        {"request": occasion.case.request, "action": action, "decision": decision, "denials": denials},
+        kind="action",
+        stage="action",
+        tool_name=name if name in occasion.policy.tools else "(unknown)",  # a worker can invent any name
+    )
+
+
+def of_settlement(occasion: Occasion, review: Review, settlement: Settlement, actor: Actor) -> Record:
+    return occasion.record(
+        "DENY" if settlement.type == "reject" else "ALLOW",
+        [f"{actor.role}_{settlement.type}".upper()],
+        {"review_id": review.id, "actor": actor, "settlement": settlement, "case": review.case},
+        kind="human",
+        stage=review.kind,
+        tool_name=review.action.call.name if review.action else None,
+    )

@@ -1,0 +1,63 @@
+"""Deciding a recorded request again under another policy, from what was stored and with no model."""
+
+from hindgate.core.actions import Action
+from hindgate.core.audit import Entry
+from hindgate.core.case import Case
+from hindgate.core.judging import Decision
+from hindgate.core.state import state_of
+from hindgate.core.values import Scope
+from hindgate.policies import actions, gate, invariants, precedence, routes
+from hindgate.policies.policy import Policy
+
+
+class Undecidable(Exception):
+    """The new policy needs something that never happened, and so was never stored."""
+
+
+def _sheet(decision: Decision) -> gate.Sheet:
+    return gate.Sheet({answer.question: answer.answer for answer in decision.answers}, {})
+
+
+def route(case: Case, scope: Scope, policy: Policy) -> tuple[str, tuple[str, ...]]:
+    """Where the case's last stage would send it now, and the reasons."""
+    stages = {decision.stage: decision for decision in case.decisions}  # the last of each
+    again: list[Decision] = []
+    try:
+        if first := stages.get("preflight"):
+            unruled = case.model_copy(update={"rulings": (), "actions": (), "draft": None})
+            bars = policy.thresholds(first.thresholds)
+            decision, rulings = gate.preflight(unruled, precedence.evidence(unruled), _sheet(first), policy, bars)
+            case, again = case.model_copy(update={"rulings": tuple(rulings)}), [decision]
+        if case.draft is None:
+            return routes.after_preflight({"decisions": again}), again[0].reasons
+        evidence = precedence.evidence(case)
+        if last := stages.get("review"):
+            again.append(gate.review(case, evidence, _sheet(last), policy, policy.thresholds(last.thresholds)))
+    except KeyError:
+        raise Undecidable("this policy asks the judge a question that was never asked") from None
+    again.append(invariants.check(case, evidence, scope, policy))
+    reasons = tuple(reason for decision in routes.on_this_draft(again) for reason in decision.reasons)
+    return routes.after_invariants({**state_of(case), "decisions": again}, policy), reasons
+
+
+def verdict(recorded: Action, decision: Decision, denials: int, scope: Scope, entry: Entry, policy: Policy) -> Action:
+    """The verdict that the call would get now, on the records as they were."""
+    call, at, same_policy = recorded.call, entry.at, entry.policy_version == policy.version
+    if recorded.verdict is None:  # it had a result already, which no policy changes
+        return recorded
+    if refused := actions.refusal(call, policy):
+        return refused
+    if recorded.verdict == "deny" and not recorded.version:
+        if recorded.rules[-1].rule in ("arguments", "single_execution") or same_policy:
+            return recorded  # denied by the tool's schema, the ledger, or the graph's lack of the tool
+        raise Undecidable("the call was denied before its records were loaded")
+    action = actions.examine(call, recorded.record, scope, at, policy)
+    if action.verdict == "deny":
+        return action
+    action = actions.tighten(action, *(result for result in recorded.rules if result.rule == "repeat"))
+    if decision.answers and action.write:
+        bar = policy.thresholds(decision.thresholds).requested
+        action = actions.requested(action, _sheet(decision).yes(decision.answers[0].question), bar, policy)
+    else:
+        action = actions.tighten(action, *(result for result in recorded.rules if result.rule == "requested"))
+    return actions.in_view_of_history(action, denials, policy)
