@@ -12,6 +12,7 @@ from hindgate.core.errors import (
 )
 from hindgate.core.evidence import Citation, Evidence, Fact, Note, Snapshot, Stored
 from hindgate.core.judging import Assessment, Claim, Decision, Inquiry, Question, ThreeWay
+from hindgate.core.outcomes import Episode, Scoreboard, Scoring, Tally
 from hindgate.core.protocols import Judge, Memory
 from hindgate.core.reviews import Event, Review, Settlement
 from hindgate.core.values import Actor, Scope, Turn
@@ -27,6 +28,7 @@ __all__ = [
     "ConflictError",
     "Context",
     "Decision",
+    "Episode",
     "Event",
     "Evidence",
     "Fact",
@@ -43,9 +45,12 @@ __all__ = [
     "Review",
     "RuleResult",
     "Scope",
+    "Scoreboard",
+    "Scoring",
     "Settlement",
     "Snapshot",
     "Stored",
+    "Tally",
     "ThreeWay",
     "Turn",
 ]

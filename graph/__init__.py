@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from hindgate.graph.agent import Agent
     from hindgate.graph.build import build_graph
     from hindgate.graph.gate import Checked, Gate
+    from hindgate.graph.outcomes import Outcomes
     from hindgate.graph.policy_file import load_policy
     from hindgate.graph.scripted import ScriptedJudge, ScriptedMemory, ScriptedWorker
     from hindgate.policies.policy import Policy
@@ -22,6 +23,7 @@ _HOMES = {
     "Checked": "graph.gate",
     "Gate": "graph.gate",
     "HindsightMemory": "adapters.hindsight",
+    "Outcomes": "graph.outcomes",
     "Policy": "policies.policy",
     "ScriptedJudge": "graph.scripted",
     "ScriptedMemory": "graph.scripted",
@@ -36,6 +38,7 @@ __all__ = [
     "Checked",
     "Gate",
     "HindsightMemory",
+    "Outcomes",
     "Policy",
     "ScriptedJudge",
     "ScriptedMemory",

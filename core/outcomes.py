@@ -1,0 +1,69 @@
+"""Attempts and how they ended, and the exact count of them. Shares are fractions: 0.14 is 14%."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, PositiveInt
+
+from hindgate.core.values import Frozen, Name, Probability, Time, storable
+
+Result = Literal["won", "lost", "backfired", "inconclusive"]
+Standing = Literal["proven", "promising", "inconclusive", "failed", "backfired"]
+_Text = Annotated[str, Field(max_length=20_000), AfterValidator(storable)]
+
+
+def percent(share: float) -> str:
+    return f"{round(100 * share, 2):g}%"
+
+
+class Episode(Frozen):
+    """One attempt. `id` is its document id, so recording it again replaces it.
+
+    Without a `result`, `Scoring` judges it by `achieved`, which is negative when things got worse.
+    """
+
+    id: Name
+    subject: Name
+    approach: Name
+    result: Literal["won", "lost", "backfired"] | None = None
+    asked: Probability | None = None
+    achieved: float | None = Field(default=None, ge=-1, le=1)
+    figures: dict[Name, float] = {}
+    at: Time
+    text: _Text = ""
+    details: dict[Name, _Text] = {}
+
+
+class Scoring(Frozen):
+    """Applied when episodes are counted, so new settings rescore the whole history."""
+
+    won_at: Probability = 0.08
+    proven_wins: PositiveInt = 2
+    least_ask: Probability = 0.10
+
+
+class Tally(Frozen):
+    """One approach with one subject. `results` and `document_ids` run oldest first, in step."""
+
+    approach: str
+    tries: int
+    results: tuple[Result, ...]
+    best: float | None
+    standing: Standing
+    document_ids: tuple[str, ...]
+
+    def __str__(self) -> str:
+        parts = [f"{self.tries} {'try' if self.tries == 1 else 'tries'}", *self.results]
+        if self.best is not None:
+            parts.append(f"best {percent(self.best)}")
+        return f"{self.approach}: {', '.join(parts)}: {self.standing.upper()}"
+
+
+class Scoreboard(Frozen):
+    """Every episode with a subject, oldest first, and their tallies, strongest first."""
+
+    subject: str
+    tallies: tuple[Tally, ...] = ()
+    episodes: tuple[Episode, ...] = ()
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.tallies)) or f"no history with {self.subject}"

@@ -1,0 +1,45 @@
+"""An agent's own history, counted exactly."""
+
+from collections.abc import Callable, Iterable
+
+from hindgate.core.evidence import Stored
+from hindgate.core.outcomes import Episode, Scoreboard, Scoring
+from hindgate.core.values import Name, Scope, parse
+from hindgate.graph.agent import Agent
+from hindgate.policies import scoreboard
+
+
+class _Asked(Scope):
+    subject: Name
+
+
+class Outcomes:
+    """Records episodes in the agent's memory, where `ask` recalls them like any other outcome."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+
+    @staticmethod
+    def tag(subject: str) -> str:
+        """The tag on a subject's episodes. Case and runs of spaces do not matter; all else does."""
+        return scoreboard.tag(subject)
+
+    def record(
+        self,
+        episodes: Episode | Iterable[Episode],
+        *,
+        user: str,
+        project: str = "default",
+        progress: Callable[[int], object] | None = None,
+    ) -> list[Stored]:
+        """Safe to repeat: an episode replaces the one with its id."""
+        notes = [scoreboard.note(each) for each in ([episodes] if isinstance(episodes, Episode) else episodes)]
+        return self._agent.remember(notes, user=user, project=project, progress=progress)
+
+    def scoreboard(
+        self, subject: str, *, user: str, project: str = "default", scoring: Scoring | None = None
+    ) -> Scoreboard:
+        """By listing, because recall ranks and cuts, and so cannot count."""
+        parse(_Asked, {"subject": subject, "user": user, "project": project}, "scoreboard")
+        facts = self._agent._parts.memory().listing(Scope(user=user, project=project), [self.tag(subject)])
+        return scoreboard.count(subject, scoreboard.episodes(facts), scoring or Scoring())
