@@ -94,3 +94,16 @@ def recall(
 
     chosen = methods.split(",") if methods else list(METHODS)
     _show(run(data, output, distractors=distractors, limit=limit, methods=chosen, keep=keep))
+
+
+@app.command()
+def learning(
+    output: Output,
+    vendors: Annotated[int, Option(min=1, max=10_000, help="Each arm meets each of them ten times.")] = 30,
+    seed: Annotated[int, Option(help="Chooses the vendors and their noise.")] = 0,
+    prose: Annotated[bool, Option(help="Add the arm in which the worker chooses from recalled notes.")] = False,
+) -> None:
+    """Buyers with and without a scoreboard against simulated vendors. Shows the loop, not real savings."""
+    from hindgate.evals import learning
+
+    _show(learning.run(output, vendors=vendors, seed=seed, prose=prose))
