@@ -1,0 +1,141 @@
+import random
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from hindgate.core import Episode, InputError, Note, ProviderError, Scoring
+from hindgate.domains.negotiation.tactics import TACTICS, Strategy, opening_ask, rank
+from hindgate.graph import Agent, Outcomes, ScriptedMemory, build_graph
+from hindgate.policies.scoreboard import count
+
+START = datetime(2020, 1, 1, tzinfo=UTC)
+LOOK_ALIKES = ["Acme", "Acme Inc", "Acme-Inc", "AcmeInc", "Acmé"]
+
+
+def episode(n, approach="multi-year", **more):
+    return Episode(**{"id": f"e{n}", "subject": "Acme", "approach": approach, "at": START + timedelta(n), **more})
+
+
+def board(*tries):
+    history = [episode(n, name, asked=asked, achieved=got) for n, (name, asked, got) in enumerate(tries)]
+    return count("Acme", history, Scoring())
+
+
+class SplittingMemory(ScriptedMemory):
+    """Like a server with an LLM, makes several facts of a document."""
+
+    def listing(self, scope, tags, *, limit=None):
+        facts = super().listing(scope, tags, limit=limit)
+        return [fact.model_copy(update={"text": f"part {n}"}) for n in range(3) for fact in facts]
+
+
+@pytest.fixture
+def agent():
+    return Agent(build_graph(memory=SplittingMemory(), checkpointer=False))
+
+
+def check_a_thousand(agent, user):
+    """600 are one subject's, which is more than a page. Some are long, and some are sent again or corrected."""
+    chance, outcomes = random.Random(0), Outcomes(agent)
+    long = " ".join(f"Clause {n} of the contract was discussed at length." for n in range(90))
+    history = [
+        episode(
+            n,
+            chance.choice(list(TACTICS)),
+            subject=chance.choice(["Acme", " ACME "] if n < 600 else LOOK_ALIKES[1:]),
+            result=chance.choice(["won", "lost", "backfired"]),
+            achieved=chance.randrange(300) / 1000,
+            text="" if n % 100 else long,
+        )
+        for n in range(1000)
+    ]
+    stored = outcomes.record(history, user=user)
+    history[1] = history[1].model_copy(update={"subject": "Acme Inc"})
+    history[100] = history[100].model_copy(update={"achieved": 0.5})
+    outcomes.record([*history[:40], history[100], history[100]], user=user)
+
+    for subject in LOOK_ALIKES:
+        own = [e for e in history if e.subject.strip().lower() == subject.lower()]
+        found = outcomes.scoreboard(subject, user=user)
+        assert list(found.episodes) == own
+        assert {t.approach: (t.tries, list(t.results), t.best) for t in found.tallies} == {
+            name: (len(tries), [e.result for e in tries], max(e.achieved for e in tries))
+            for name in TACTICS
+            if (tries := [e for e in own if e.approach == name])
+        }
+    return stored
+
+
+def test_a_thousand_episodes_are_counted_once_each(agent, user):
+    assert len(check_a_thousand(agent, user)) == 1000
+
+
+def test_a_thousand_episodes_are_counted_once_each_on_hindsight(live, user, tmp_path):
+    agent = Agent(build_graph(ledger=f"sqlite:///{tmp_path}/ledger.db"))
+    try:
+        assert sum(each.facts > 1 for each in check_a_thousand(agent, user)) == 10
+    finally:
+        agent.forget(user=user)
+
+
+def test_a_tally_reads_as_a_line():
+    found = board(("multi-year", 0.18, 0.12), ("Multi-Year", 0.18, 0.14))
+    assert str(found) == "multi-year: 2 tries, won, won, best 14%: PROVEN"
+
+
+@pytest.mark.parametrize(
+    ("asked", "achieved", "standing"),
+    [
+        (0.05, [0.05], "inconclusive"),
+        (0.18, [0.05], "failed"),
+        (0.05, [-0.02], "backfired"),
+        (0.18, [None], "inconclusive"),
+        (0.18, [0.08, 0.02], "promising"),
+        (0.18, [0.1, 0.1, 0.0], "proven"),
+        (0.18, [0.1, 0.1, 0.0, 0.0], "promising"),
+    ],
+)
+def test_standing_follows_the_results_and_spares_a_small_ask(asked, achieved, standing):
+    assert board(*[("prepay", asked, got) for got in achieved]).tallies[0].standing == standing
+
+
+def test_new_settings_rescore_the_history(agent):
+    outcomes = Outcomes(agent)
+    outcomes.record(episode(1, asked=0.18, achieved=0.06), user="u")
+    settings = [None, Scoring(least_ask=0.2), Scoring(won_at=0.05, proven_wins=1)]
+    standings = [outcomes.scoreboard("acme", user="u", scoring=each).tallies[0].standing for each in settings]
+    assert standings == ["failed", "inconclusive", "proven"]
+
+
+def test_other_scopes_and_plain_notes_are_not_counted(agent):
+    Outcomes(agent).record(episode(1), user="u", project="other")
+    agent.remember(Note(text="Acme has a new rep.", tags=(Outcomes.tag("Acme"),)), user="u")
+    assert str(Outcomes(agent).scoreboard("Acme", user="u")) == "no history with Acme"
+
+
+@pytest.mark.parametrize(("version", "advice"), [("2", "upgrade hindgate"), ("1", "record it again")])
+def test_an_unreadable_episode_is_an_error_and_not_a_smaller_count(agent, version, advice):
+    agent.remember(Note(text="A try.", tags=(Outcomes.tag("Acme"),), data={"episode_format": version}), user="u")
+    with pytest.raises(ProviderError, match=advice):
+        Outcomes(agent).scoreboard("Acme", user="u")
+
+
+def test_a_blank_subject_is_refused(agent):
+    with pytest.raises(InputError, match="subject"):
+        Outcomes(agent).scoreboard(" ", user="u")
+
+
+def test_a_promising_tactic_is_confirmed_before_a_new_one_is_tried():
+    found = board(("multi-year", 0.18, -0.02), ("walk-away", 0.18, 0.15), ("prepay", 0.05, 0.05))
+    ranking = rank(found, Strategy())
+    assert (ranking.next, ranking.experiments[-1], ranking.avoid) == ("walk-away", "prepay", ("multi-year",))
+
+
+def test_when_everything_has_failed_the_least_bad_is_next():
+    found = board(*[(name, 0.18, 0.05 if name == "prepay" else -0.02) for name in TACTICS])
+    assert rank(found, Strategy()).next == "prepay"
+
+
+@pytest.mark.parametrize(("achieved", "ask"), [([], 0.18), ([0.3], 0.18), ([0.12, 0.14], 0.18), ([0.2, 0.1], 0.22)])
+def test_the_ask_is_a_tenth_above_the_proven_best_and_never_below_the_floor(achieved, ask):
+    assert opening_ask(board(*[("prepay", 0.3, got) for got in achieved]), Strategy()) == ask
