@@ -23,7 +23,7 @@ def load(
     if name is None and (thread_id or review_id):
         ledger = open_ledger(None, settings)
         reviews = [ledger.review(review_id)] if review_id else ledger.thread_reviews(thread_id or "")
-        name = "retail" if any(map(_is_retail, reviews)) else None
+        name = "retail" if any(map(is_retail, reviews)) else None
     if name is None:
         return Agent(build_graph(policy=policy))
     if name == "retail":
@@ -53,7 +53,7 @@ def policies_to_try(source: str) -> Callable[[Entry], Policy]:
     return policy_for
 
 
-def _is_retail(review: Review) -> bool:
+def is_retail(review: Review) -> bool:
     return any(action.call.name in retail.TOOL_NAMES for action in review.case.actions)
 
 

@@ -6,7 +6,19 @@ import sys
 import typer
 
 from hindgate.app import output
-from hindgate.app.commands import acting, asking, checking, evals, memory, recalling, replaying, reviews, services
+from hindgate.app.commands import (
+    acting,
+    asking,
+    audit,
+    checking,
+    evals,
+    governance,
+    memory,
+    recalling,
+    replaying,
+    reviews,
+    services,
+)
 
 app = typer.Typer(
     help="An agent with long-term memory that says and does only what its evidence supports.",
@@ -15,9 +27,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (asking, checking, acting, memory, recalling, replaying, services):
+for group in (asking, checking, acting, memory, recalling, replaying, services, serving):
     app.add_typer(group.app)
 app.add_typer(reviews.app, name="reviews")
+app.add_typer(audit.app, name="audit")
+app.add_typer(governance.app, name="governance")
 app.add_typer(evals.app, name="eval")
 
 

@@ -13,10 +13,12 @@ from typing import Any, Self, cast, get_args, get_type_hints
 import structlog
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.errors import GraphInterrupt
 from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
+from opentelemetry import trace
 
 from hindgate.core.case import Context
 from hindgate.core.state import Input, State
@@ -26,6 +28,7 @@ from hindgate.graph.wiring import Wiring
 from hindgate.nodes.parts import Parts, Run
 
 log = structlog.get_logger()
+tracer = trace.get_tracer("hindgate")
 Step = Callable[[State, Run, Parts], State]
 
 
@@ -52,9 +55,20 @@ class GatedBuilder(StateGraph[State, Any, Input, State]):
 
 
 def _node(step: Step, parts: Parts) -> Any:
+    name = f"hindgate.{step.__name__}"
+
     def node(state: State, runtime: Runtime[Run]) -> State:
-        started = time.perf_counter()
-        update = step(state, runtime.context, parts)
+        # A span has a name, times and a status. An exception's text might quote someone, so it stays out.
+        with tracer.start_as_current_span(name, record_exception=False, set_status_on_exception=False) as span:
+            started = time.perf_counter()
+            try:
+                update = step(state, runtime.context, parts)
+            except Exception as error:
+                if not isinstance(error, GraphInterrupt):
+                    span.set_status(trace.StatusCode.ERROR, type(error).__name__)
+                raise
+            if outcome := update.get("outcome"):
+                span.set_attribute("hindgate.outcome", outcome)
         elapsed_ms = round((time.perf_counter() - started) * 1000, 1)
         log.info("node", node=step.__name__, thread_id=runtime.context.thread_id, elapsed_ms=elapsed_ms)
         return update

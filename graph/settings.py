@@ -47,6 +47,7 @@ class Settings(BaseSettings):
     memory_url: Url | None = None
     memory_key: Key | None = None
     memory_prefix: str = Field(default="hindgate", pattern=r"^[A-Za-z0-9_]{1,60}$")
+    governance: bool = True
 
     worker_url: Url | None = None
     worker_key: Key | None = None
@@ -57,6 +58,16 @@ class Settings(BaseSettings):
     judge_url: Url | None = None
     judge_key: Key | None = None
     judge_model: str | None = None
+
+    api_keys: Folder | None = None
+    jwt_jwks_url: Url | None = None
+    jwt_secret: SecretStr | None = Field(default=None, min_length=32)
+    jwt_issuer: str | None = None
+    jwt_audience: str | None = None
+    jwt_role_claim: str = "role"
+    jwt_project_claim: str = "project"
+    body_bytes: PositiveInt = 262_144
+    requests_a_minute: PositiveInt = 600
 
     log_level: Literal["debug", "info", "warning", "error"] = "warning"
 
@@ -73,6 +84,10 @@ class Settings(BaseSettings):
             raise ValueError("HINDGATE_JUDGE_URL needs HINDGATE_JUDGE_MODEL")
         if self.judge == "local" and (self.judge_url or self.judge_key):
             raise ValueError("HINDGATE_JUDGE_URL and HINDGATE_JUDGE_KEY need HINDGATE_JUDGE=jev or chat")
+        if self.jwt_jwks_url and self.jwt_secret:
+            raise ValueError("set HINDGATE_JWT_JWKS_URL or HINDGATE_JWT_SECRET, not both")
+        if bool(self.jwt_jwks_url or self.jwt_secret) != bool(self.jwt_issuer and self.jwt_audience):
+            raise ValueError("a JWT needs HINDGATE_JWT_ISSUER, HINDGATE_JWT_AUDIENCE, and a JWKS URL or a secret")
         return self
 
     @classmethod

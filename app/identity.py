@@ -1,0 +1,141 @@
+"""Who is calling, from an API key or a JWT. The service and the LangGraph server share this."""
+
+import hashlib
+import json
+import os
+import secrets
+from pathlib import Path
+from typing import Any, Literal
+
+from filelock import FileLock
+from pydantic import ValidationError
+
+from hindgate.core import Actor, ConfigError, HindgateError, ProviderError, Scope
+from hindgate.core.values import Frozen, Name, parse
+from hindgate.graph.settings import Settings, secret
+
+_PUBLIC_KEY_ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "ES256", "ES384", "EdDSA"]
+_KEY_PREFIX = "hg_"
+
+
+class UnauthenticatedError(HindgateError):
+    """No token, or one that cannot be verified."""
+
+
+class ForbiddenError(HindgateError):
+    """The caller's role does not allow this."""
+
+
+class Identity(Frozen):
+    name: Name
+    project: Name = "default"
+    role: Literal["user", "operator"] = "user"
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(name=self.name, role=self.role)
+
+    def scope(self, user: str | None = None, project: str | None = None) -> Scope:
+        """An operator may name any scope. A user has the one in their token."""
+        named = parse(Scope, {"user": user or self.name, "project": project or self.project}, "scope")
+        if self.role != "operator" and (named.user, named.project) != (self.name, self.project):
+            raise ForbiddenError("your scope comes from your token; leave user and project out")
+        return named
+
+
+LOCAL = Identity(name="local", role="operator")
+"""Whoever calls from this machine while no auth is configured."""
+
+
+class KeyFile(Frozen):
+    """Identities by the SHA-256 of their key. The keys themselves are shown once, and never stored."""
+
+    format: Literal[1] = 1
+    keys: dict[str, Identity] = {}
+
+
+def _hashed(key: str) -> str:
+    return hashlib.sha256(key.encode(errors="replace")).hexdigest()
+
+
+def read_keys(path: Path) -> KeyFile:
+    try:
+        return parse(KeyFile, json.loads(path.read_bytes()), f"the key file {path}", ConfigError)
+    except (OSError, ValueError) as error:
+        why = error.strerror if isinstance(error, OSError) else "not JSON"
+        raise ConfigError(f"cannot read the key file {path} ({why}); `hindgate keys add` makes one") from None
+
+
+def change_keys(path: Path, add: Identity | None = None, remove: str | None = None) -> tuple[str, int]:
+    """The new key, if one was added, and how many were removed."""
+    key = _KEY_PREFIX + secrets.token_urlsafe(32) if add else ""
+    with FileLock(f"{path}.lock"):
+        before = read_keys(path).keys if path.exists() else {}
+        kept = {hashed: identity for hashed, identity in before.items() if identity.name != remove}
+        partial = path.with_name(f"{path.name}.partial")
+        with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+            file.write(KeyFile(keys=kept | ({_hashed(key): add} if add else {})).model_dump_json(indent=2))
+        partial.replace(path)
+    return key, len(before) - len(kept)
+
+
+class Verifier:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.uses_jwt = bool(settings.jwt_jwks_url or settings.jwt_secret)
+        self.configured = self.uses_jwt or settings.api_keys is not None
+        if settings.profile == "production" and not self.configured:
+            raise ConfigError("the production profile needs auth; set HINDGATE_API_KEYS or HINDGATE_JWT_JWKS_URL")
+        self._keys: tuple[int, KeyFile] | None = None
+        if settings.api_keys:
+            self._known_keys()
+        if self.uses_jwt:
+            try:
+                import jwt
+            except ImportError:
+                raise ConfigError("verifying a JWT needs an extra: install hindgate[serve]") from None
+            self._jwks = jwt.PyJWKClient(settings.jwt_jwks_url, timeout=5) if settings.jwt_jwks_url else None
+
+    def _known_keys(self) -> dict[str, Identity]:
+        """Read again when the file changes, so that removing a key needs no restart."""
+        if (path := self._settings.api_keys) is None:
+            return {}
+        changed = path.stat().st_mtime_ns if path.exists() else 0
+        if self._keys is None or self._keys[0] != changed:
+            self._keys = changed, read_keys(path)
+        return self._keys[1].keys
+
+    def verify(self, authorization: str | None) -> Identity:
+        """From the value of an Authorization header. It may block, to fetch the provider's keys."""
+        scheme, _, token = (authorization or "").strip().partition(" ")
+        if scheme.lower() != "bearer" or not (token := token.strip()):
+            raise UnauthenticatedError("send your token as `Authorization: Bearer TOKEN`")
+        if identity := self._known_keys().get(_hashed(token)):
+            return identity
+        if self.uses_jwt and not token.startswith(_KEY_PREFIX):
+            return self._from_jwt(token)
+        raise UnauthenticatedError("the key is not known")
+
+    def _from_jwt(self, token: str) -> Identity:
+        import jwt
+
+        settings = self._settings
+        try:
+            key: Any = self._jwks.get_signing_key_from_jwt(token).key if self._jwks else secret(settings.jwt_secret)
+            claims = jwt.decode(
+                token,
+                key,
+                algorithms=_PUBLIC_KEY_ALGORITHMS if self._jwks else ["HS256"],
+                audience=settings.jwt_audience,
+                issuer=settings.jwt_issuer,
+                options={"require": ["exp", "sub"]},
+                leeway=10,
+            )
+            roles = claims.get(settings.jwt_role_claim)
+            is_operator = "operator" in (roles if isinstance(roles, list) else [roles])
+            project = claims.get(settings.jwt_project_claim, "default")
+            return Identity(name=claims["sub"], project=project, role="operator" if is_operator else "user")
+        except jwt.PyJWKClientConnectionError:
+            raise ProviderError("identity", "cannot fetch the signing keys; check HINDGATE_JWT_JWKS_URL") from None
+        except (jwt.PyJWTError, ValidationError, TypeError) as error:
+            raise UnauthenticatedError(f"the token was refused ({type(error).__name__})") from None

@@ -1,0 +1,1 @@
+"""`hindgate serve`: the HTTP service and its console."""

@@ -1,0 +1,61 @@
+"""The FastAPI application."""
+
+import asyncio
+import importlib.metadata
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import structlog
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+
+from hindgate.app.identity import Verifier
+from hindgate.app.service import customers, operators
+from hindgate.app.service.access import Parts
+from hindgate.app.service.failures import handle_errors
+from hindgate.app.service.guards import Guards, RateLimit
+from hindgate.core import Review
+from hindgate.core.waiting import spawn
+from hindgate.graph import Agent
+
+log = structlog.get_logger()
+_RECOVER_SECONDS = 15
+
+
+def create_app(agent: Agent, agent_for: Callable[[Review], Agent] | None = None) -> FastAPI:
+    """`agent_for` finds the graph that can continue a review, when several share the ledger."""
+    settings = agent._parts.settings
+    parts = Parts(agent, agent_for or (lambda _: agent), Verifier(settings), RateLimit(settings.requests_a_minute))
+
+    async def keep_recovering() -> None:
+        while True:
+            try:
+                await asyncio.wrap_future(spawn(agent.recover))
+            except Exception as error:
+                log.warning("recovery_failed", error=type(error).__name__)
+            await asyncio.sleep(_RECOVER_SECONDS)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        recovering = asyncio.create_task(keep_recovering())
+        yield
+        recovering.cancel()
+
+    # FastAPI's own documentation pages load scripts from other hosts. /openapi.json stays.
+    version = importlib.metadata.version("hindgate")
+    app = FastAPI(title="hindgate", version=version, lifespan=lifespan, docs_url=None, redoc_url=None)
+    app.state.parts = parts
+    handle_errors(app)
+    app.add_middleware(Guards, local_only=not parts.verifier.configured, most_bytes=settings.body_bytes)
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """Needs no token. 200 when the ledger answers."""
+        await asyncio.to_thread(agent._ledger.thread_scope, "health")  # not behind the requests' busy threads
+        return {"status": "ok"}
+
+    for routes in (customers, operators):
+        app.include_router(routes.router, prefix="/api")
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("console"), html=True))
+    return app

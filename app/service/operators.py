@@ -1,0 +1,103 @@
+"""The routes for operators: the queue, the audit log, and a look into memory."""
+
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+
+from hindgate.adapters.ledger.audit import Verification
+from hindgate.app.service import traces
+from hindgate.app.service.access import Operator, Service, operators_only
+from hindgate.core import Action, NotFoundError, Review, Snapshot, Turn
+from hindgate.core.audit import Logged, Ruled
+from hindgate.core.values import Frozen, Name, Time
+
+router = APIRouter(tags=["operators"], dependencies=[operators_only])
+Most = Annotated[int, Query(ge=1, le=1000)]
+
+
+class ReviewInFull(Frozen):
+    """`current` is the held call checked against the records as they are now."""
+
+    review: Review
+    current: Action | None
+
+
+class Forgetting(Frozen):
+    user: Name
+    project: Name = "default"
+    document_id: Name | None = None
+
+
+class Recalling(Frozen):
+    message: str
+    user: Name | None = None
+    project: Name | None = None
+    history: tuple[Turn, ...] = ()
+    walk: bool | None = None
+    as_of: Time | None = None
+
+
+@router.get("/reviews")
+def reviews(service: Service, status: Literal["open", "all"] = "open", limit: Most = 200) -> list[Review]:
+    """Oldest first."""
+    return service.agent.reviews(only_open=status == "open", limit=limit)
+
+
+@router.get("/reviews/{review_id}")
+def review(review_id: str, service: Service) -> ReviewInFull:
+    found, current = service.agent.review(review_id), None
+    if found.action:
+        call, scope = found.action.call, found.scope
+        current = service.agent_for(found).preview(call.name, call.args, user=scope.user, project=scope.project)
+    return ReviewInFull(review=found, current=current)
+
+
+@router.post("/recall")
+def recall(body: Recalling, caller: Operator, service: Service) -> Snapshot:
+    """The snapshot that `ask` would use, with each fact's scores, rank, entities and path."""
+    scope = caller.scope(body.user, body.project)
+    return service.agent.recall(body.message, history=body.history, walk=body.walk, as_of=body.as_of, **dict(scope))
+
+
+@router.post("/forget")
+def forget(body: Forgetting, service: Service) -> dict[str, bool]:
+    return {"forgotten": service.agent.forget(**dict(body))}
+
+
+@router.get("/audit")
+def audit(
+    service: Service,
+    action: Ruled | None = None,
+    agent_id: Name | None = None,
+    tool_name: Name | None = None,
+    since: Time | None = None,
+    after: Annotated[int | None, Query(ge=0, lt=2**63)] = None,
+    limit: Most = 100,
+) -> list[Logged]:
+    """The newest first; or with `after`, the entries that follow that number, in order."""
+    found = service.agent._ledger.audit.entries(
+        action=action, agent_id=agent_id, tool_name=tool_name, since=since, after=after or 0, newest_first=after is None
+    )
+    return list(islice(found, limit))
+
+
+@router.get("/audit/verify")
+def verify(service: Service) -> Verification:
+    return service.agent._ledger.audit.verify()
+
+
+@router.get("/audit/daily")
+def daily(service: Service, days: Annotated[int, Query(ge=1, le=366)] = 30) -> dict[str, dict[str, int]]:
+    """For each UTC day that has any, the count of each kind of decision."""
+    return service.agent._ledger.audit.daily(datetime.now(UTC) - timedelta(days=days))
+
+
+@router.get("/trace")
+def trace(request_id: Name, service: Service) -> traces.Trace:
+    """A request's path through the graph, from the audit log."""
+    entries = list(islice(service.agent._ledger.audit.entries(correlation_id=request_id, with_payloads=True), 200))
+    if not entries:
+        raise NotFoundError("the audit log has no request with this id")
+    return traces.of(request_id, entries)
