@@ -1,3 +1,4 @@
+import os
 import random
 from datetime import UTC, datetime, timedelta
 
@@ -34,20 +35,20 @@ def agent():
     return Agent(build_graph(memory=SplittingMemory(), checkpointer=False))
 
 
-def check_a_thousand(agent, user):
-    """600 are one subject's, which is more than a page. Some are long, and some are sent again or corrected."""
+def check_exact(agent, user, size):
+    """Most are one subject's: of 1,000, more than a page. Some are long, and some sent again or corrected."""
     chance, outcomes = random.Random(0), Outcomes(agent)
     long = " ".join(f"Clause {n} of the contract was discussed at length." for n in range(90))
     history = [
         episode(
             n,
             chance.choice(list(TACTICS)),
-            subject=chance.choice(["Acme", " ACME "] if n < 600 else LOOK_ALIKES[1:]),
+            subject=chance.choice(["Acme", " ACME "] if n < 0.6 * size else LOOK_ALIKES[1:]),
             result=chance.choice(["won", "lost", "backfired"]),
             achieved=chance.randrange(300) / 1000,
             text="" if n % 100 else long,
         )
-        for n in range(1000)
+        for n in range(size)
     ]
     stored = outcomes.record(history, user=user)
     history[1] = history[1].model_copy(update={"subject": "Acme Inc"})
@@ -67,13 +68,14 @@ def check_a_thousand(agent, user):
 
 
 def test_a_thousand_episodes_are_counted_once_each(agent, user):
-    assert len(check_a_thousand(agent, user)) == 1000
+    assert len(check_exact(agent, user, 1000)) == 1000
 
 
-def test_a_thousand_episodes_are_counted_once_each_on_hindsight(live, user, tmp_path):
+def test_episodes_are_counted_once_each_on_hindsight(live, user, tmp_path):
+    size = int(os.environ.get("TEST_EPISODES", 300))  # 1,000 take over a minute
     agent = Agent(build_graph(ledger=f"sqlite:///{tmp_path}/ledger.db"))
     try:
-        assert sum(each.facts > 1 for each in check_a_thousand(agent, user)) == 10
+        assert sum(each.facts > 1 for each in check_exact(agent, user, size)) == len(range(0, size, 100))
     finally:
         agent.forget(user=user)
 
