@@ -132,6 +132,20 @@ class HindsightMemory:
 
         return (self._call(hop, _absent(bank)) or {}) if tags else {}
 
+    def reflect(self, scope: Scope, query: str, *, tags: Sequence[str]) -> str | None:
+        """The server's prose on the facts that carry one of the tags. None: it has no LLM, or no such bank."""
+        bank = self.bank(scope)
+
+        async def ask(client: Any) -> str | None:
+            try:
+                return str((await client.areflect(bank, query, tags=list(tags), tags_match="any_strict")).text)
+            except Exception as error:
+                if status_of(error) == 400 and "LLM" in _detail(error):
+                    return None
+                raise
+
+        return self._call(ask, _absent(bank), seconds=6 * self._timeout)
+
     def forget(self, scope: Scope, document_id: str | None = None) -> bool:
         bank = self.bank(scope)
         if document_id is not None:

@@ -14,10 +14,12 @@ from hindgate.app.commands import (
     evals,
     governance,
     memory,
+    negotiating,
     recalling,
     replaying,
     reviews,
     services,
+    serving,
 )
 
 app = typer.Typer(
@@ -27,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (asking, checking, acting, memory, recalling, replaying, services, serving):
+for group in (asking, checking, acting, memory, negotiating, recalling, replaying, services, serving):
     app.add_typer(group.app)
 app.add_typer(reviews.app, name="reviews")
 app.add_typer(audit.app, name="audit")

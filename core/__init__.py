@@ -1,6 +1,7 @@
 """Frozen values, graph state, errors, and the protocols of the outside world."""
 
 from hindgate.core.actions import Action, Call, RuleResult
+from hindgate.core.audit import Entry
 from hindgate.core.case import Context, Reply
 from hindgate.core.errors import (
     ConfigError,
@@ -12,10 +13,11 @@ from hindgate.core.errors import (
 )
 from hindgate.core.evidence import Citation, Evidence, Fact, Note, Snapshot, Stored
 from hindgate.core.judging import Assessment, Claim, Decision, Inquiry, Question, ThreeWay
-from hindgate.core.outcomes import Episode, Scoreboard, Scoring, Tally
+from hindgate.core.outcomes import Episode, Scoreboard, Scoring, Tally, percent
 from hindgate.core.protocols import Judge, Memory
 from hindgate.core.reviews import Event, Review, Settlement
-from hindgate.core.values import Actor, Scope, Turn
+from hindgate.core.text import cited, sentences
+from hindgate.core.values import Actor, Scope, Turn, digest, parse
 
 __all__ = [
     "Action",
@@ -28,6 +30,7 @@ __all__ = [
     "ConflictError",
     "Context",
     "Decision",
+    "Entry",
     "Episode",
     "Event",
     "Evidence",
@@ -53,4 +56,9 @@ __all__ = [
     "Tally",
     "ThreeWay",
     "Turn",
+    "cited",
+    "digest",
+    "parse",
+    "percent",
+    "sentences",
 ]

@@ -46,7 +46,9 @@ _CHECKS: tuple[tuple[Sensitive, re.Pattern[str], Callable[[re.Match[str], str], 
         "card",
         # Not within a longer run of groups, which is how tracking numbers are printed.
         re.compile(
-            r"(?<![\w#-])(?<!\d{4} )(?:\d{15,16}|\d{4}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{5}))(?!\w|[ -]\d{4})"
+            r"""(?<![\w#-]) (?: \d{15,16} (?!\w|-\d{4})
+                | (?<!\d{4}[ \xa0]) \d{4} ([ \xa0-]) (?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{5}) (?!\w|[ \xa0-]\d{4}) )""",
+            re.VERBOSE,
         ),
         _is_card,
     ),
@@ -60,7 +62,8 @@ _CHECKS: tuple[tuple[Sensitive, re.Pattern[str], Callable[[re.Match[str], str], 
     (
         "secret",
         re.compile(
-            r"""(?<![\w-]) (?: sk-(?=[\w-]{0,200}\d)[\w-]{20,} | [sr]k_(?:live|test)_\w{16,} | (?:AKIA|ASIA)[A-Z0-9]{16}\b
+            r"""(?<![\w-]) (?: sk-(?=[\w-]{0,200}\d)[\w-]{20,} | [sr]k_(?:live|test)_\w{16,}
+                | (?:AKIA|ASIA)[A-Z0-9]{16}\b
                 | gh[pousr]_\w{30,} | github_pat_\w{30,} | glpat-[\w-]{20,} | xox[abprs]-[\w-]{15,} | AIza[\w-]{35}
                 | hf_[A-Za-z0-9]{30,} | eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,} | Bearer\ (?=[\w.-]{0,200}\d)[\w.-]{20,} )
               | -----BEGIN\ [A-Z\ ]*PRIVATE\ KEY-----[^-]*""",

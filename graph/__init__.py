@@ -10,26 +10,37 @@ if TYPE_CHECKING:
     from hindgate.adapters.files.notes import read_notes
     from hindgate.adapters.files.table import read_table
     from hindgate.adapters.hindsight import HindsightMemory
+    from hindgate.adapters.mental_models import MentalModels
     from hindgate.graph.agent import Agent
     from hindgate.graph.build import build_graph
     from hindgate.graph.gate import Checked, Gate
+    from hindgate.graph.governance import Governance, Reflection
+    from hindgate.graph.governance_bank import Remembered
     from hindgate.graph.outcomes import Outcomes
     from hindgate.graph.policy_file import load_policy
     from hindgate.graph.scripted import ScriptedJudge, ScriptedMemory, ScriptedWorker
+    from hindgate.graph.wiring import open_memory
     from hindgate.policies.policy import Policy
+    from hindgate.policies.scoreboard import count
 
 _HOMES = {
     "Agent": "graph.agent",
     "Checked": "graph.gate",
     "Gate": "graph.gate",
+    "Governance": "graph.governance",
     "HindsightMemory": "adapters.hindsight",
     "Outcomes": "graph.outcomes",
     "Policy": "policies.policy",
+    "Reflection": "graph.governance",
+    "Remembered": "graph.governance_bank",
     "ScriptedJudge": "graph.scripted",
     "ScriptedMemory": "graph.scripted",
     "ScriptedWorker": "graph.scripted",
     "build_graph": "graph.build",
     "load_policy": "graph.policy_file",
+    "open_memory": "graph.wiring",
+    "count": "policies.scoreboard",
+    "MentalModels": "adapters.mental_models",
     "read_notes": "adapters.files.notes",
     "read_table": "adapters.files.table",
 }
@@ -37,14 +48,20 @@ __all__ = [
     "Agent",
     "Checked",
     "Gate",
+    "Governance",
     "HindsightMemory",
+    "MentalModels",
     "Outcomes",
     "Policy",
+    "Reflection",
+    "Remembered",
     "ScriptedJudge",
     "ScriptedMemory",
     "ScriptedWorker",
     "build_graph",
+    "count",
     "load_policy",
+    "open_memory",
     "read_notes",
     "read_table",
 ]

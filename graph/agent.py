@@ -220,7 +220,12 @@ class Agent:
                 with _logged(effect.key), self._holding(context, effect.thread_id, wait=False) as run:
                     self._reconcile(effect, run)
                     done += 1
-        return done + self._parts.deliver(1000)
+        done += self._parts.deliver(1000)
+        if bank := self._parts.governance:
+            with _logged("governance"):
+                bank.catch_up()
+                bank.prune()
+        return done
 
     aask = _awaitable(ask)
     aact = _awaitable(act)

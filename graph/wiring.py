@@ -11,8 +11,9 @@ from langchain_core.tools import BaseTool
 from hindgate.adapters.ledger import SqlLedger
 from hindgate.adapters.tools import Toolbox
 from hindgate.core.errors import ConfigError
-from hindgate.core.protocols import Memory, RecordLoader
-from hindgate.graph import logs, providers
+from hindgate.core.protocols import Check, Memory, Recall, RecordLoader
+from hindgate.graph import governance_keeper, logs, providers
+from hindgate.graph.governance_bank import Bank
 from hindgate.graph.outbox import Outbox
 from hindgate.graph.policy_file import load_policy
 from hindgate.graph.settings import Settings, secret
@@ -26,6 +27,7 @@ class Wiring(Parts):
 
     ledger: SqlLedger
     settings: Settings
+    governance: Bank | None
 
 
 def now() -> datetime:
@@ -48,6 +50,12 @@ def open_ledger(given: str | SqlLedger | None, settings: Settings) -> SqlLedger:
         raise ConfigError(f"cannot write to {error.filename}: {error.strerror}; check HINDGATE_HOME") from None
 
 
+def open_memory() -> Memory:
+    """The memory that a graph gets when it is given none. An embedded one is started."""
+    settings = Settings.load()
+    return providers.memory(None, settings, load_policy(settings.policy or "default").limits)()
+
+
 def wire(
     worker: BaseChatModel | None = None,
     memory: Memory | None = None,
@@ -57,6 +65,8 @@ def wire(
     policy: str | Path | Policy | None = None,
     ledger: str | SqlLedger | None = None,
     clock: Callable[[], datetime] | None = None,
+    recall: Recall | None = None,
+    checks: Sequence[Check] = (),
 ) -> Wiring:
     settings = Settings.load()
     logs.set_up(settings.log_level)
@@ -65,6 +75,7 @@ def wire(
     get_worker = providers.worker(worker, settings, rules.limits)
     get_judge = providers.judge(judge, settings, rules.limits, get_worker)
     book = open_ledger(ledger, settings)
+    bank = Bank(book, get_memory, clock or now) if settings.governance else None
     return Wiring(
         policy=rules,
         memory=get_memory,
@@ -72,9 +83,12 @@ def wire(
         judge=get_judge,
         tools=Toolbox(tools),
         records=records,
+        recall=recall,
+        checks=tuple(checks),
         ledger=book,
         deliver=Outbox(book, get_memory).deliver,
-        recorded=lambda: None,
+        recorded=lambda: governance_keeper.wake(bank) if bank else None,
         clock=clock or now,
         settings=settings,
+        governance=bank,
     )

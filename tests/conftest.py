@@ -29,6 +29,7 @@ def own_settings(monkeypatch, tmp_path):
         if name.upper().startswith("HINDGATE_") and name != "HINDGATE_CACHE":
             monkeypatch.delenv(name)
     monkeypatch.setenv("HINDGATE_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("HINDGATE_GOVERNANCE", "false")
 
 
 def _services(home):

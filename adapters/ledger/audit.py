@@ -11,18 +11,21 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 
+from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
-from sqlalchemy import ColumnElement, Connection, Row, Select, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, Row, Select, cast, func, select
 
 from hindgate.adapters.ledger.database import Database
 from hindgate.adapters.ledger.tables import audit, counters, payloads
 from hindgate.core import sensitive
 from hindgate.core.audit import Entry, Logged, Record
+from hindgate.core.errors import ProviderError
 from hindgate.core.values import Scope, digest
 
 _PAGE = 200
+_LOST = "has lost its payload, and no erasure accounts for that"
 _FILTERED = ("id", "kind", "action", "agent_id", "tool_name", "correlation_id")
 
 
@@ -64,10 +67,14 @@ class AuditLog:
         head = select(counters.c.value).where(counters.c.name == "audit").with_for_update()
         last = connection.scalar(head) or 0  # the row's lock puts appends in one order
         found = select(audit.c.id, audit.c.hash).where((audit.c.number == last) | (audit.c.id == record.entry.id))
-        hashes = dict(connection.execute(found).tuples().all())
+        hashes = {row.id: row.hash for row in connection.execute(found)}
         if record.entry.id in hashes:
             return None
-        number, salt, body = self._db.next_number(connection, "audit"), secrets.token_hex(16), record.entry.model_dump_json()
+        number, salt, body = (
+            self._db.next_number(connection, "audit"),
+            secrets.token_hex(16),
+            record.entry.model_dump_json(),
+        )
         commitment = digest(salt, payload)
         link = {"commitment": commitment, "hash": digest(next(iter(hashes.values()), ""), number, body, commitment)}
         connection.execute(audit.insert(), {"number": number, "body": body, **_columns(record.entry), **link})
@@ -96,7 +103,8 @@ class AuditLog:
     def _pages(self, query: Select[Any], after: int = 0, newest_first: bool = False) -> Iterator[Row[Any]]:
         """A page at a time by number, so that memory stays flat and no transaction stays open."""
         number = audit.c.number
-        query, beyond = query.where(number > after).order_by(number.desc() if newest_first else number), []
+        query = query.where(number > after).order_by(number.desc() if newest_first else number)
+        beyond: list[ColumnElement[bool]] = []
         while True:
             with self._db.read() as connection:
                 rows = connection.execute(query.where(*beyond).limit(_PAGE)).all()
@@ -117,7 +125,9 @@ class AuditLog:
         **equal: str | int | None,
     ) -> Iterator[Logged]:
         """`equal` filters on number, id, kind, action, agent_id, tool_name or correlation_id."""
-        where: list[ColumnElement[bool]] = [audit.c[name] == value for name, value in equal.items() if value is not None]
+        where: list[ColumnElement[bool]] = [
+            audit.c[name] == value for name, value in equal.items() if value is not None
+        ]
         where += [audit.c.at >= since.timestamp()] if since else []
         where += [audit.c.at < until.timestamp()] if until else []
         where += [payloads.c.scope == scope.key] if scope else []
@@ -127,15 +137,24 @@ class AuditLog:
         if with_payloads:
             query = query.add_columns(payloads.c.body.label("payload"))
         for row in self._pages(query, after, newest_first):
-            payload = json.loads(row.payload) if with_payloads and row.payload else None
-            yield Logged(number=row.number, hash=row.hash, entry=Entry.model_validate_json(row.body), payload=payload)
+            try:
+                payload = json.loads(row.payload) if with_payloads and row.payload else None
+                entry = Entry.model_validate_json(row.body)
+                logged = Logged(number=row.number, hash=row.hash, entry=entry, payload=payload)
+            except ValueError:
+                problem = f"audit entry {row.number} cannot be read; run `hindgate audit verify`"
+                raise ProviderError("ledger", problem) from None
+            yield logged
 
     def recent(self, agent_id: str, tool_name: str, scope: Scope | None, since: datetime, most: int) -> Sequence[Entry]:
         """This agent's latest denials for this tool: in one scope and from outside the graph, or in all."""
         row = audit.c
         query = select(row.body).where(
             row.kind != "human",
-            row.action == "DENY", row.agent_id == agent_id, row.tool_name == tool_name, row.at >= since.timestamp()
+            row.action == "DENY",
+            row.agent_id == agent_id,
+            row.tool_name == tool_name,
+            row.at >= since.timestamp(),
         )
         if scope is not None:
             query = query.join_from(audit, payloads, row.number == payloads.c.number)
@@ -144,10 +163,32 @@ class AuditLog:
             bodies = connection.scalars(query.order_by(row.at.desc()).limit(most))
             return [Entry.model_validate_json(body) for body in bodies]
 
+    def daily(self, since: datetime) -> dict[str, dict[str, int]]:
+        """For each UTC day, how many decisions of each kind."""
+        day = (cast(audit.c.at - 0.5 * (not self._db.is_sqlite), BigInteger) // 86400).label("day")  # PostgreSQL rounds
+        query = select(day, audit.c.action, func.count()).where(
+            audit.c.at >= since.timestamp(), audit.c.kind != "erasure"
+        )
+        counts: dict[str, dict[str, int]] = {}
+        with self._db.read() as connection:
+            for number, action, count in connection.execute(query.group_by("day", audit.c.action).order_by("day")):
+                counts.setdefault(f"{datetime.fromtimestamp(number * 86400, UTC):%Y-%m-%d}", {})[action] = count
+        return counts
+
+    def counter(self, name: Literal["audit", "retained"]) -> int:
+        """The number of the last entry that was written, or that the governance bank has."""
+        with self._db.read() as connection:
+            return connection.scalar(select(counters.c.value).where(counters.c.name == name)) or 0
+
+    def mark_retained(self, number: int) -> None:
+        """Only ever forward, since a slower replica may finish an earlier batch later."""
+        behind = (counters.c.name == "retained") & (counters.c.value < number)
+        with self._db.write() as connection:
+            connection.execute(counters.update().where(behind).values(value=number))
+
     def verify(self, head: tuple[int, str] | None = None) -> Verification:
         """Stops at the first entry that was changed or removed."""
-        with self._db.read() as connection:
-            written = connection.scalar(select(counters.c.value).where(counters.c.name == "audit")) or 0
+        written = self.counter("audit")
         kept = (payloads.c.salt, payloads.c.body.label("payload"), payloads.c.erased_by)
         query: Select[Any] = select(audit, *kept).outerjoin_from(audit, payloads, audit.c.number == payloads.c.number)
         count, previous, erased = 0, "", 0
@@ -162,21 +203,26 @@ class AuditLog:
                 return result(count + 1, "was removed")
             if row.hash != digest(previous, row.number, row.body, row.commitment):
                 return result(row.number, "was changed")
-            entry = Entry.model_validate_json(row.body)
+            try:
+                entry = Entry.model_validate_json(row.body)
+            except ValidationError:
+                return result(row.number, "was changed")
             if any(getattr(row, name) != value for name, value in _columns(entry).items()):
                 return result(row.number, "was changed")
             if head and head[0] == row.number and head[1] != row.hash:
                 return result(row.number, "differs from the saved head: the chain up to here was rewritten")
             if row.payload is None:
+                if (row.erased_by or 0) <= row.number:
+                    return result(row.number, _LOST)
                 erased += 1
-                awaiting[row.erased_by or 0] += 1
-                first_erased.setdefault(row.erased_by or 0, row.number)
+                awaiting[row.erased_by] += 1
+                first_erased.setdefault(row.erased_by, row.number)
             elif digest(row.salt, row.payload) != row.commitment:
                 return result(row.number, "has a changed payload")
             # One that ran during this check has fewer behind it than it says, and that is no fault.
             if entry.kind == "erasure" and awaiting[row.number] <= int(entry.reason_codes[0].partition(":")[2]):
                 first_erased.pop(row.number, None)
             count, previous = row.number, row.hash
-        if first_erased:
-            return result(min(first_erased.values()), "has lost its payload, and no erasure accounts for that")
-        return result(count + 1, "was removed") if count < max(written, head[0] if head else 0) else result()
+        if count < max(written, head[0] if head else 0):
+            return result(count + 1, "was removed")
+        return result(min(first_erased.values()), _LOST) if first_erased else result()

@@ -1,15 +1,22 @@
 """The evals. Each writes summary.json, and prints it."""
 
 import json
+import os
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Exit, Option, Typer
+from typer import BadParameter, Exit, Option, Typer
 
 from hindgate.app import output
 from hindgate.app.options import Data, Limit, Output, PolicyName
 
 app = Typer(help="Measure the product. Every eval writes summary.json.", no_args_is_help=True)
+
+
+@app.callback()
+def _without_the_governance_bank() -> None:
+    os.environ["HINDGATE_GOVERNANCE"] = "false"  # an eval's decisions are not worth remembering
 
 
 def _show(summary: dict[str, Any]) -> None:
@@ -64,6 +71,18 @@ def actions(
 
 
 @app.command()
+def audit(
+    output: Output, sizes: Annotated[str, Option(help="Numbers of entries, with commas between.")] = "10000,100000"
+) -> None:
+    """The audit log at each size: time to append, and time and memory to verify and export."""
+    from hindgate.evals import audit
+
+    if not re.fullmatch(r"[1-9][0-9]*(, ?[1-9][0-9]*)*", sizes):
+        raise BadParameter("give whole numbers, as in 10000,100000", param_hint="--sizes")
+    _show(audit.run(output, [int(size) for size in sizes.split(",")]))
+
+
+@app.command()
 def ablation(
     output: Output,
     split: Annotated[str, Option(help="Of our own scenarios: test, tuning or all.")] = "test",
@@ -107,3 +126,15 @@ def learning(
     from hindgate.evals import learning
 
     _show(learning.run(output, vendors=vendors, seed=seed, prose=prose))
+
+
+@app.command()
+def overhead(
+    output: Output,
+    rounds: Annotated[int, Option(min=2, max=100_000, help="Requests through each arm.")] = 300,
+    nemo: Annotated[bool, Option(help="Time NeMo Guardrails too. It is installed in the cache, once.")] = True,
+) -> None:
+    """Orchestration alone, on instant providers, beside a bare LangGraph graph and NeMo Guardrails."""
+    from hindgate.evals import overhead
+
+    _show(overhead.run(output, rounds=rounds, with_nemo=nemo))
