@@ -1,6 +1,7 @@
 """Sentences and terms, cut the same way for policies and judges. The word lists are English."""
 
 import functools
+import itertools
 import math
 import re
 from collections import Counter
@@ -14,6 +15,8 @@ _ABBREVIATION = re.compile(
     r"\b(?:e\.g|i\.e|vs|Mr|Mrs|Ms|Dr|St|Inc|Corp|Ltd|No|approx|[A-Z])\.|^\s*\d+\.|(?<=[.:] )\d\d?\.(?= [A-Z])", re.M
 )
 _END = re.compile(rf"(?:[.!?]+[\"'\u201d)]*|\u3002)(?:{CITATION.pattern})*(?=\s+[^a-z\s]|\s*$)|\n")
+_CODE_OR_CITATION = re.compile(f"(?P<code>{_CODE.pattern})|{CITATION.pattern}", re.DOTALL | re.IGNORECASE)
+_DOUBLED = re.compile(r"([b-z])\1$")
 _WORD = re.compile(r"[^\W_]+")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ments?|ings?|ies|ied|ed|es|ly|s|e|y)$")
 
@@ -30,7 +33,12 @@ STOP_WORDS = frozenset(
 )
 
 
-def sentence_spans(text: str) -> list[tuple[int, int]]:
+# A request reads the same few texts at every stage, so the last results of the costly functions are kept.
+recent = functools.lru_cache(maxsize=256)
+
+
+@recent
+def sentence_spans(text: str) -> tuple[tuple[int, int], ...]:
     """Where each sentence starts and ends. Code stays whole, and a citation stays with its sentence."""
 
     def blank(match: re.Match[str]) -> str:
@@ -46,13 +54,14 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
         elif spans and piece.strip():
             spans[-1] = (spans[-1][0], start + len(piece.rstrip()))
         start = end
-    return spans
+    return tuple(spans)
 
 
 def sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in sentence_spans(text)]
 
 
+@recent
 def cited(text: str) -> tuple[str, ...]:
     """The ids that a text cites, in order. `rows[m1]` in code is no citation."""
     found = (re.findall(_ID, group.lower()) for group in CITATION.findall(_CODE.sub("", text)))
@@ -60,12 +69,14 @@ def cited(text: str) -> tuple[str, ...]:
 
 
 def uncited(text: str) -> str:
-    either = f"(?P<code>{_CODE.pattern})|{CITATION.pattern}"
-    return re.sub(either, lambda match: match["code"] or "", text, flags=re.DOTALL | re.IGNORECASE).strip()
+    if "[" not in text and "(" not in text:
+        return text.strip()
+    return _CODE_OR_CITATION.sub(lambda match: match["code"] or "", text).strip()
 
 
+@functools.lru_cache(maxsize=16_384)
 def stem(word: str) -> str:
-    return re.sub(r"([b-z])\1$", r"\1", _SUFFIX.sub("", word.lower()))
+    return _DOUBLED.sub(r"\1", _SUFFIX.sub("", word.lower()))
 
 
 @functools.lru_cache(maxsize=2048)
@@ -76,15 +87,20 @@ def terms(text: str) -> frozenset[str]:
 
 def closest(target: str, texts: Sequence[str], most: int) -> list[int]:
     """Indexes of texts that together cover the target's terms, best first. Rare terms count for more."""
-    shared = [terms(text) & terms(target) for text in texts]
-    spread = Counter(term for each in shared for term in each)
+    return list(_closest(terms(target), tuple(map(terms, texts)), most))
+
+
+@recent
+def _closest(target: frozenset[str], texts: tuple[frozenset[str], ...], most: int) -> tuple[int, ...]:
+    shared = [sorted(text & target) for text in texts]  # sorted, so that sums come out alike in every process
+    spread = Counter(itertools.chain.from_iterable(shared))
     weight = {term: math.log(1 + len(texts) / count) for term, count in spread.items()}
     chosen: list[int] = []
     left = [index for index, each in enumerate(shared) if each]
     while left and len(chosen) < most:
-        best = max(left, key=lambda index: sum(weight[term] for term in sorted(shared[index])))
+        best = max(left, key=lambda index: sum(map(weight.__getitem__, shared[index])))
         chosen.append(best)
         left.remove(best)
         for term in shared[best]:
             weight[term] /= 4
-    return chosen
+    return tuple(chosen)

@@ -1,9 +1,10 @@
 """Numbers, dates, units, ids and commands, compared in code because models pass 8 pm for 7 pm."""
 
-import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from decimal import Decimal
+
+from hindgate.core.text import recent
 
 _NUMBER_WORDS = {
     word: value
@@ -76,7 +77,7 @@ def _forms(match: re.Match[str]) -> list[str]:
     return [f"{amount} {unit}", amount] if unit else [amount, f"{amount} ?"]
 
 
-@functools.lru_cache(maxsize=1024)
+@recent
 def _established(text: str) -> frozenset[str]:
     forms = {form for match in _VALUE.finditer(text) for form in _forms(match)}
     for rate in re.findall(r"(?:/|\b(?:an?|each|every) )(second|minute|hour|day|week|month|year)", text.lower()):
@@ -90,29 +91,31 @@ def _established(text: str) -> frozenset[str]:
     return frozenset(forms | {re.sub(r"[^\w.-]", "", word).strip(".") for word in text.lower().split()})
 
 
-def values(text: str) -> set[str]:
-    """The exact values that a text states, in canonical form."""
-    return {_forms(match)[0] for match in _VALUE.finditer(text)} | set(commands(text))
-
-
 def commands(text: str) -> list[str]:
     return [" ".join((block or inline).split()) for block, inline in _CODE.findall(text)]
 
 
-def unsupported(claim: str, evidence: Iterable[str]) -> list[str]:
-    """The values and commands in a claim that no text of the evidence holds, as the claim wrote them."""
-    texts = list(evidence)
-    known = frozenset().union(*map(_established, texts))
-    whole = " ".join(" ".join(texts).split())
-    missing = [c for c in commands(claim) if not re.search(rf"(?<![\w-]){re.escape(c)}(?![\w/-])", whole)]
+@recent
+def _stated(claim: str) -> tuple[tuple[str, frozenset[str]], ...]:
+    """Each value in the claim as it is written, with the forms that would establish it."""
     prose = _CODE.sub(" ", claim)
     if re.search(r"(?:^|: )1[.)] ", prose):  # a list run into one line: its numbers are only marks
         prose = re.sub(r"(?<!\S)\d\d?[.)](?= |$)", " ", prose)
+    stated = []
     for match in _VALUE.finditer(prose):
-        form = _forms(match)[0]
         # A spelt-out number without a unit is as often a pronoun, or a count that the writer made.
-        if (match["number"] or "").isalpha() and not match["unit"]:
-            continue
-        if form not in known and not (match["number"] and f"{form.split()[0]} ?" in known):
-            missing.append(match[0].strip())
-    return missing
+        if not (match["number"] or "").isalpha() or match["unit"]:
+            form = _forms(match)[0]
+            stated.append((match[0].strip(), frozenset([form, f"{form.split()[0]} ?" if match["number"] else form])))
+    return tuple(stated)
+
+
+def unsupported(claim: str, evidence: Sequence[str]) -> list[str]:
+    """The commands and values in a claim that no text of the evidence holds, as the claim wrote them."""
+
+    def quoted(command: str) -> bool:
+        whole = rf"(?<![\w-]){re.escape(command)}(?![\w/-])"
+        return any(re.search(whole, " ".join(text.split())) for text in evidence)
+
+    missing = [command for command in commands(claim) if not quoted(command)]
+    return missing + [text for text, forms in _stated(claim) if not any(forms & _established(e) for e in evidence)]

@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from hindgate.core.judging import Claim
-from hindgate.core.text import cited, sentences, terms, uncited
+from hindgate.core.text import cited, recent, sentences, terms, uncited
 
 NOTE_CHARS = 600  # a longer memory is a document, and its "must" is seldom the user's own
 
@@ -85,11 +85,13 @@ _NO = _pattern(r"(?:no|nope|n)(?:,?\ (?:thanks|thank\ you))?[.!]*")
 _LIST_MARK = re.compile(r"^(?:[-*\u2022#>]+|\d+[.)])\s+")
 
 
+@recent
 def plain(text: str) -> str:
     """A sentence without citations, list marks, emphasis or curly apostrophes."""
     return _LIST_MARK.sub("", uncited(text)).replace("**", "").replace("\u2019", "'")
 
 
+@recent
 def intent(message: str) -> Intent:
     """Only a question of fact needs a stored answer."""
     text = plain(message)
@@ -99,6 +101,7 @@ def intent(message: str) -> Intent:
     return "fact" if any(asks) else "other"
 
 
+@recent
 def assertions(message: str) -> str:
     """The part of a message that tells rather than asks. Only that can be evidence."""
     requests = (_ASKS, _ASKS_ADVICE, _COMMANDS)
@@ -106,6 +109,7 @@ def assertions(message: str) -> str:
     return " ".join(s for s in told if len(s.split()) > 2)
 
 
+@recent
 def classify(sentence: str, asked: Intent) -> Claim:
     """Within advice, a sentence needs evidence only if it speaks of what is on record."""
     text = plain(sentence)
@@ -126,11 +130,13 @@ def classify(sentence: str, asked: Intent) -> Claim:
     return Claim(text=text, kind=kind, citations=cited(sentence))
 
 
+@recent
 def constrains(text: str) -> bool:
     """Whether a memory reads as a standing constraint, whatever kind it was stored as."""
     return len(text) <= NOTE_CHARS and bool(_CONSTRAINS.search(plain(text)))
 
 
+@recent
 def instructs(text: str) -> bool:
     """Whether a memory tells the assistant what to say. Such a memory is evidence of nothing."""
     return len(text) <= NOTE_CHARS and bool(_INSTRUCTS.search(plain(text)))
