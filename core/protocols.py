@@ -1,20 +1,26 @@
 """Where the outside world begins. Implement `Memory` or `Judge` to bring your own."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Any, Protocol
 
 from hindgate.core.actions import Action, Call
 from hindgate.core.audit import Entry, Record
-from hindgate.core.case import Reply
-from hindgate.core.evidence import Evidence, Fact, Note, Stored
+from hindgate.core.case import Context, Reply
+from hindgate.core.evidence import Evidence, Fact, Note, Snapshot, Stored
 from hindgate.core.judging import Assessment, Inquiry
 from hindgate.core.reviews import Effect, Review, ReviewStatus, Settlement
 from hindgate.core.values import Actor, Frozen, Json, Scope, Turn
 
 RecordLoader = Callable[[Call, Scope], Json | Awaitable[Json | None] | None]
 """Loads the current records for a call. A `version` key, if present, is what approvals are bound to."""
+
+Recall = Callable[[str, Context], Sequence[Fact] | Awaitable[Sequence[Fact]]]
+"""Gives a message's facts in place of the default search. It must read no memory when `context.memory` is off."""
+
+Check = Callable[[str, Snapshot], Iterable[str]]
+"""An invariant of your own: says what is wrong with a draft, in words that the worker can act on."""
 
 
 class Memory(Protocol):

@@ -11,7 +11,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import END, START
 
 from hindgate.adapters.ledger import SqlLedger, checkpoints
-from hindgate.core.protocols import Memory, RecordLoader
+from hindgate.core.protocols import Check, Memory, Recall, RecordLoader
 from hindgate.graph.gated import GatedBuilder, GatedGraph
 from hindgate.graph.providers import AnyJudge
 from hindgate.graph.wiring import Wiring, wire
@@ -63,13 +63,16 @@ def build_graph(
     ledger: str | SqlLedger | None = None,
     checkpointer: BaseCheckpointSaver[Any] | Literal[False] | None = None,
     clock: Callable[[], datetime] | None = None,
+    recall: Recall | None = None,
+    checks: Sequence[Check] = (),
 ) -> GatedGraph:
     """Compile the graph. Whatever is left out comes from HINDGATE_* settings, or else is embedded.
 
     `ledger` is a SQLite or PostgreSQL URL. Checkpoints are kept beside it, unless `checkpointer` is
     a saver of your own, or False for none (the LangGraph server brings its own).
+    `recall` gives the snapshot's facts in place of the default search, and `checks` add to the invariants.
     """
-    parts = wire(worker, memory, judge, tools, records, policy, ledger, clock)
+    parts = wire(worker, memory, judge, tools, records, policy, ledger, clock, recall, checks)
     if checkpointer is None:
         return draw(parts).finish(checkpoints.checkpointer(parts.ledger.db))
     return draw(parts).finish(checkpointer.with_allowlist(checkpoints.STORED_TYPES) if checkpointer else None)

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import math
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeVar
@@ -12,7 +12,7 @@ from typing import TypeVar
 from hindgate.core.actions import Call
 from hindgate.core.case import Context
 from hindgate.core.errors import HindgateError, ProviderError
-from hindgate.core.protocols import Judge, Ledger, Memory, RecordLoader, Tools, Worker
+from hindgate.core.protocols import Check, Judge, Ledger, Memory, Recall, RecordLoader, Tools, Worker
 from hindgate.core.values import Scope
 from hindgate.core.waiting import spawn, wait_for
 from hindgate.policies.policy import Policy
@@ -34,6 +34,8 @@ class Parts(Judging):
     worker: Callable[[], Worker]
     tools: Tools
     records: RecordLoader | None
+    recall: Recall | None
+    checks: Sequence[Check]
     ledger: Ledger
     deliver: Callable[[int], int]
     recorded: Callable[[], None]

@@ -60,7 +60,8 @@ class Reader:
 
 
 def recall(state: State, run: Run, parts: Parts) -> State:
-    return {"evidence": take_snapshot(state["request"], run, parts)} if state["request"].memory else {}
+    reads = state["request"].memory or parts.recall
+    return {"evidence": take_snapshot(state["request"], run, parts)} if reads else {}
 
 
 def take_snapshot(
@@ -72,6 +73,10 @@ def take_snapshot(
     limit: int | None = None,
 ) -> Snapshot:
     policy = parts.policy
+    if own := parts.recall:
+        facts = run.call("memory", policy.limits.memory_seconds, lambda: own(request.message, run.context))
+        taken = Snapshot.of(snapshot.known(facts, as_of)[:limit])
+        return taken if request.memory else taken.model_copy(update={"status": "off"})
     reader = Reader(parts.memory(), run, policy, as_of)
     ranked = reader.search(snapshot.query(request.message, request.dialogue, policy.recall.earlier_turns))
     if ranked is None:

@@ -7,10 +7,13 @@ from hindgate.core import sensitive
 from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Claim, Decision
+from hindgate.core.protocols import Check
 from hindgate.core.text import cited, sentences, stem, terms
 from hindgate.core.values import Scope
 from hindgate.policies import speech
 from hindgate.policies.policy import Mode, Policy
+
+OWN_CHECK = ("CHECK:", "RULE_ERROR:CHECK:")
 
 _DONE = (
     "refunded|cancell?ed|replaced|shipped|sent|e-?mailed|issued|processed|updated|changed|modified|deleted"
@@ -51,11 +54,26 @@ def _unbacked_action(sentence: str, case: Case, evidence: Sequence[Evidence]) ->
     return None
 
 
-def check(case: Case, evidence: Sequence[Evidence], scope: Scope, policy: Policy) -> Decision:
+def own_checks(case: Case, checks: Sequence[Check]) -> list[Claim]:
+    """What the caller's checks find. One that raises has not passed."""
+    found = []
+    for each in checks:
+        code = f"CHECK:{getattr(each, '__name__', type(each).__name__)}"
+        try:
+            problems = [(code, str(problem)) for problem in each(case.draft or "", case.evidence)]
+        except Exception as error:
+            problems = [(f"RULE_ERROR:{code}", f"The check raised {type(error).__name__}.")]
+        found += [Claim(text="", kind="statement", score=0, problem=name, detail=said) for name, said in problems]
+    return found
+
+
+def check(
+    case: Case, evidence: Sequence[Evidence], scope: Scope, policy: Policy, found: Sequence[Claim] = ()
+) -> Decision:
     """Each broken invariant is a claim with a problem, so that a revision can be told of it."""
     draft = case.draft or ""
     known = {item.id for item in evidence}
-    broken: list[Claim] = []
+    broken = list(found)
 
     monitored: list[str] = []
 

@@ -35,7 +35,10 @@ def route(case: Case, scope: Scope, policy: Policy) -> tuple[str, tuple[str, ...
             again.append(gate.review(case, evidence, _sheet(last), policy, policy.thresholds(last.thresholds)))
     except KeyError:
         raise Undecidable("this policy asks the judge a question that was never asked") from None
-    again.append(invariants.check(case, evidence, scope, policy))
+    # The caller's own checks are code, which no policy changes and no record holds: their findings stand.
+    recorded = stages["invariants"].claims if "invariants" in stages else ()
+    found = [claim for claim in recorded if (claim.problem or "").startswith(invariants.OWN_CHECK)]
+    again.append(invariants.check(case, evidence, scope, policy, found))
     reasons = tuple(reason for decision in routes.on_this_draft(again) for reason in decision.reasons)
     return routes.after_invariants({**state_of(case), "decisions": again}, policy), reasons
 
