@@ -5,7 +5,7 @@ vendor's prefix), so that order numbers and tracking ids raise no alarm.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 Sensitive = Literal["card", "ssn", "nino", "secret"]
@@ -72,6 +72,8 @@ _CHECKS: tuple[tuple[Sensitive, re.Pattern[str], Callable[[re.Match[str], str], 
         _always,
     ),
 )
+# Most texts have neither six digits close together nor anything as long as a key.
+_WORTH_A_LOOK = re.compile(r"\d(?:\W?\d){5}|[\w.-]{20}|-----BEGIN")
 _MARK = re.compile(r"<redacted (card|ssn|nino|secret)>")
 
 
@@ -84,11 +86,11 @@ def _spans(text: str, field: str = "") -> Iterator[tuple[Sensitive, int, int]]:
 
 def redacted(value: Any, field: str = "") -> Any:
     """Any JSON value, with each sensitive part replaced by a mark that names its kind."""
-    if isinstance(value, Mapping):
+    if isinstance(value, dict):
         return {redacted(key): redacted(inner, str(key)) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [redacted(inner, field) for inner in value]
-    if not isinstance(value, str | int) or len(text := str(value)) < 9:
+    if not isinstance(value, (str, int)) or len(text := str(value)) < 9 or not _WORTH_A_LOOK.search(text):
         return value
     spans = sorted(_spans(text, field), key=lambda span: span[1])
     pieces, position = [], 0

@@ -28,6 +28,7 @@ from hindgate.nodes.release import release
 from hindgate.nodes.review import review
 from hindgate.nodes.worker import worker
 from hindgate.policies import routes
+from hindgate.policies.decay import Importance
 from hindgate.policies.policy import Policy
 
 
@@ -65,14 +66,16 @@ def build_graph(
     clock: Callable[[], datetime] | None = None,
     recall: Recall | None = None,
     checks: Sequence[Check] = (),
+    importance: Importance | None = None,
 ) -> GatedGraph:
     """Compile the graph. Whatever is left out comes from HINDGATE_* settings, or else is embedded.
 
     `ledger` is a SQLite or PostgreSQL URL. Checkpoints are kept beside it, unless `checkpointer` is
     a saver of your own, or False for none (the LangGraph server brings its own).
     `recall` gives the snapshot's facts in place of the default search, and `checks` add to the invariants.
+    `importance` says how long the governance bank recalls each decision.
     """
-    parts = wire(worker, memory, judge, tools, records, policy, ledger, clock, recall, checks)
+    parts = wire(worker, memory, judge, tools, records, policy, ledger, clock, recall, checks, importance)
     if checkpointer is None:
         return draw(parts).finish(checkpoints.checkpointer(parts.ledger.db))
     return draw(parts).finish(checkpointer.with_allowlist(checkpoints.STORED_TYPES) if checkpointer else None)

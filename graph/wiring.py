@@ -18,6 +18,7 @@ from hindgate.graph.outbox import Outbox
 from hindgate.graph.policy_file import load_policy
 from hindgate.graph.settings import Settings, secret
 from hindgate.nodes.parts import Parts
+from hindgate.policies.decay import Importance, default_importance
 from hindgate.policies.policy import Policy
 
 
@@ -67,6 +68,7 @@ def wire(
     clock: Callable[[], datetime] | None = None,
     recall: Recall | None = None,
     checks: Sequence[Check] = (),
+    importance: Importance | None = None,
 ) -> Wiring:
     settings = Settings.load()
     logs.set_up(settings.log_level)
@@ -75,7 +77,7 @@ def wire(
     get_worker = providers.worker(worker, settings, rules.limits)
     get_judge = providers.judge(judge, settings, rules.limits, get_worker)
     book = open_ledger(ledger, settings)
-    bank = Bank(book, get_memory, clock or now) if settings.governance else None
+    bank = Bank(book, get_memory, clock or now, importance or default_importance) if settings.governance else None
     return Wiring(
         policy=rules,
         memory=get_memory,

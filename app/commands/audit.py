@@ -182,3 +182,12 @@ def anomalies(
     if rows:
         output.table(rows, "agent", "what", "denied before", "denied now", "p")
     output.say(f"{len(rows)} of {found.tested} left their baseline. {found.without_baseline} have none yet.")
+
+
+@app.command()
+def verdicts(since: Since = None) -> None:
+    """Print operators' verdicts on held drafts and questions, as rows for `calibrate`."""
+    from hindgate.graph import replaying
+
+    for row in replaying.verdicts(_entries(None, "default", since, None, kind="human", with_payloads=True)):
+        output.emit(row)

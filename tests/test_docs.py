@@ -1,0 +1,70 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+import typer.main
+
+from hindgate.app.cli import app
+from hindgate.domains import retail
+from hindgate.graph import load_policy
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+FILES = {"notes.md": "The kettle is in the basement.\n", "deliveries.csv": "order_id,delivered_at\nW1,2026-03-14\n"}
+
+
+def blocks(language):
+    return [
+        pytest.param(page, block, id=f"{page.stem}-{number}")
+        for page in PAGES
+        for number, block in enumerate(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S))
+    ]
+
+
+@pytest.mark.parametrize(("page", "code"), [block for block in blocks("python") if "actions" not in block.id])
+def test_a_python_example_runs_on_real_parts(page, code, live, tmp_path, monkeypatch, capsys):
+    """tests/actions runs the example of docs/actions.md, and checks its effect."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HINDGATE_MEMORY_PREFIX", re.sub(r"\W", "", tmp_path.parent.name + page.stem))
+    for name, text in {**FILES, "example.py": code}.items():
+        Path(name).write_text(text)
+    runpy.run_path("example.py")
+    printed = capsys.readouterr().out
+    assert printed or "assert" in code
+    for promised in re.findall(r"^print\(.*\)  # (.*)$", code, re.M):
+        assert promised in printed
+
+
+@pytest.mark.parametrize(("page", "text"), blocks("toml"))
+def test_a_policy_example_loads(page, text, tmp_path):
+    (tmp_path / "example.toml").write_text(text)
+    load = retail.load_rules if page.stem == "retail" else load_policy
+    assert load(tmp_path / "example.toml").name == "example"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_every_command_and_flag_that_a_page_shows_exists(page):
+    text = page.read_text().replace("\\\n", " ")
+    for line in re.findall(r"(?:^|`|\$ |bin/|\| )hindgate ([a-z][^`\n|#>]*)", text, re.M):
+        command, words = typer.main.get_command(app), shlex.split(line)
+        if not line.startswith(tuple(command.commands)):
+            assert f"`hindgate {line}" not in text  # prose that begins with the product's name
+            continue
+        while hasattr(command, "commands") and words and not words[0].startswith("-"):
+            command = command.commands[words.pop(0)]
+        flags = {flag for param in command.params for flag in (*param.opts, *param.secondary_opts)}
+        assert {word for word in words if word.startswith("--")} <= flags | {"--help"}, line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_to_a_file_and_a_heading(page):
+    for path, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text())):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
