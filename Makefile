@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-fast lint studio install pins
+.PHONY: demo test test-fast lint studio install browser pins
 
 install: .venv/.installed
 
@@ -16,8 +16,12 @@ install: .venv/.installed
 demo: install
 	$(BIN)/hindgate demo
 
-test: lint
+test: lint browser
 	$(BIN)/pytest
+
+# The console's tests drive Chromium.
+browser: install
+	$(BIN)/python tests/console/browser.py
 
 test-fast: install
 	$(BIN)/pytest -m 'not services'

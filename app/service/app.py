@@ -1,6 +1,7 @@
 """The FastAPI application."""
 
 import asyncio
+import functools
 import importlib.metadata
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -11,22 +12,30 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from hindgate.app.identity import Verifier
-from hindgate.app.service import customers, operators
+from hindgate.app.service import briefs, customers, operators
 from hindgate.app.service.access import Parts
 from hindgate.app.service.failures import handle_errors
 from hindgate.app.service.guards import Guards, RateLimit
 from hindgate.core import Review
 from hindgate.core.waiting import spawn
-from hindgate.graph import Agent
+from hindgate.domains.negotiation.desk import Desk
+from hindgate.graph import Agent, resuming
 
 log = structlog.get_logger()
 _RECOVER_SECONDS = 15
 
 
-def create_app(agent: Agent, agent_for: Callable[[Review], Agent] | None = None) -> FastAPI:
+def create_app(agent: Agent, agent_for: Callable[[Review], Agent] | None = None, desk: Desk | None = None) -> FastAPI:
     """`agent_for` finds the graph that can continue a review, when several share the ledger."""
     settings = agent._parts.settings
-    parts = Parts(agent, agent_for or (lambda _: agent), Verifier(settings), RateLimit(settings.requests_a_minute))
+    get_desk = functools.cache(lambda: desk or Desk(ledger=agent._ledger))
+
+    def continuing(review: Review) -> Agent:
+        found = agent_for(review) if agent_for else agent
+        is_brief = review.case.request.agent == "buyer" and not resuming.can_continue(review, found._parts)
+        return get_desk().agent if is_brief else found
+
+    parts = Parts(agent, continuing, Verifier(settings), RateLimit(settings.requests_a_minute))
 
     async def keep_recovering() -> None:
         while True:
@@ -45,7 +54,7 @@ def create_app(agent: Agent, agent_for: Callable[[Review], Agent] | None = None)
     # FastAPI's own documentation pages load scripts from other hosts. /openapi.json stays.
     version = importlib.metadata.version("hindgate")
     app = FastAPI(title="hindgate", version=version, lifespan=lifespan, docs_url=None, redoc_url=None)
-    app.state.parts = parts
+    app.state.parts, app.state.desk = parts, get_desk
     handle_errors(app)
     app.add_middleware(Guards, local_only=not parts.verifier.configured, most_bytes=settings.body_bytes)
 
@@ -55,7 +64,7 @@ def create_app(agent: Agent, agent_for: Callable[[Review], Agent] | None = None)
         await asyncio.to_thread(agent._ledger.thread_scope, "health")  # not behind the requests' busy threads
         return {"status": "ok"}
 
-    for routes in (customers, operators):
+    for routes in (customers, operators, briefs):
         app.include_router(routes.router, prefix="/api")
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("console"), html=True))
     return app

@@ -1,5 +1,6 @@
 """The routes for operators: the queue, the audit log, and a look into memory."""
 
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Annotated, Literal
@@ -11,17 +12,32 @@ from hindgate.app.service import traces
 from hindgate.app.service.access import Operator, Service, operators_only
 from hindgate.core import Action, NotFoundError, Review, Snapshot, Turn
 from hindgate.core.audit import Logged, Ruled
+from hindgate.core.evidence import Evidence
+from hindgate.core.judging import Claim
+from hindgate.core.text import sentence_spans
 from hindgate.core.values import Frozen, Name, Time
+from hindgate.policies import precedence, routes, speech
 
 router = APIRouter(tags=["operators"], dependencies=[operators_only])
 Most = Annotated[int, Query(ge=1, le=1000)]
 
 
+class Passage(Frozen):
+    """A piece of a draft, and the codes of the checks that it failed."""
+
+    text: str
+    problems: tuple[str, ...] = ()
+
+
 class ReviewInFull(Frozen):
-    """`current` is the held call checked against the records as they are now."""
+    """`current` is the held `action` checked against the records as they are now. `passages` add up to the draft."""
 
     review: Review
+    evidence: tuple[Evidence, ...]
+    action: Action | None
     current: Action | None
+    faults: tuple[Claim, ...]
+    passages: tuple[Passage, ...]
 
 
 class Forgetting(Frozen):
@@ -51,7 +67,27 @@ def review(review_id: str, service: Service) -> ReviewInFull:
     if found.action:
         call, scope = found.action.call, found.scope
         current = service.agent_for(found).preview(call.name, call.args, user=scope.user, project=scope.project)
-    return ReviewInFull(review=found, current=current)
+    decisions = routes.on_this_draft(found.case.decisions)
+    faults = tuple(claim for decision in decisions for claim in decision.claims if claim.problem)
+    return ReviewInFull(
+        review=found,
+        evidence=precedence.evidence(found.case),
+        action=found.action,
+        current=current,
+        faults=faults,
+        passages=tuple(each for each in _passages(found.case.draft or "", faults) if each.text),
+    )
+
+
+def _passages(draft: str, faults: Sequence[Claim]) -> Iterator[Passage]:
+    position = 0
+    for start, end in sentence_spans(draft):
+        sentence = speech.plain(draft[start:end])
+        if problems := tuple(claim.problem for claim in faults if claim.problem and claim.text == sentence):
+            yield Passage(text=draft[position:start])
+            yield Passage(text=draft[start:end], problems=problems)
+            position = end
+    yield Passage(text=draft[position:])
 
 
 @router.post("/recall")
@@ -95,9 +131,12 @@ def daily(service: Service, days: Annotated[int, Query(ge=1, le=366)] = 30) -> d
 
 
 @router.get("/trace")
-def trace(request_id: Name, service: Service) -> traces.Trace:
-    """A request's path through the graph, from the audit log."""
-    entries = list(islice(service.agent._ledger.audit.entries(correlation_id=request_id, with_payloads=True), 200))
-    if not entries:
+def trace(
+    request_id: Name, caller: Operator, service: Service, user: Name | None = None, project: Name | None = None
+) -> traces.Trace:
+    """A request's path through the graph, from the audit log. `user` tells apart requests that share an id."""
+    scope = caller.scope(user, project) if user else None
+    found = service.agent._ledger.audit.entries(correlation_id=request_id, scope=scope, with_payloads=True)
+    if not (entries := list(islice(found, 200))):
         raise NotFoundError("the audit log has no request with this id")
     return traces.of(request_id, entries)

@@ -1,20 +1,27 @@
-"""A request's path through the graph, rebuilt from its audit entries."""
+"""A request's path through the graph, rebuilt from its audit entries.
+
+The log holds decisions. The nodes between them follow from where each decision sent the request,
+and bear its time.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hindgate.core import Action, Decision, Scope, Snapshot
-from hindgate.core.audit import Logged
+from hindgate.core import Action, Decision, Scope
+from hindgate.core.audit import Entry, Logged
+from hindgate.core.case import Case
+from hindgate.core.evidence import Evidence
 from hindgate.core.values import Frozen, Time
+from hindgate.policies import precedence, routes
 
 _ENDS = ("release", "clarify", "hold")
+Payload = dict[str, Any]
 
 
 class Stop(Frozen):
     node: str
     at: Time
     note: str = ""
-    elapsed_ms: float | None = None
     decision: Decision | None = None
     action: Action | None = None
 
@@ -24,50 +31,59 @@ class Trace(Frozen):
     erased: bool = False
     scope: Scope | None = None
     message: str = ""
-    evidence: Snapshot | None = None
+    evidence: tuple[Evidence, ...] = ()
     stops: tuple[Stop, ...] = ()
 
 
 def of(request_id: str, entries: Sequence[Logged]) -> Trace:
+    kept = [(each.entry, each.payload) for each in entries if each.payload and "scope" in each.payload]
+    if not kept:
+        bare = (Stop(node=e.entry.stage or e.entry.kind, at=e.entry.at, note=e.entry.action) for e in entries)
+        return Trace(request_id=request_id, erased=all(e.payload is None for e in entries), stops=tuple(bare))
     # Callers choose request ids, so two scopes can share one. The latest is shown.
-    kept = [each for each in entries if each.payload and "scope" in each.payload]
-    mine = [
-        (each, each.payload)
-        for each in kept
-        if each.payload and each.payload["scope"] == (kept[-1].payload or {})["scope"]
-    ]
-    if not mine:
-        stops = (Stop(node=e.entry.stage or e.entry.kind, at=e.entry.at, note=e.entry.action) for e in entries)
-        return Trace(request_id=request_id, erased=all(e.payload is None for e in entries), stops=tuple(stops))
+    scope = kept[-1][1]["scope"]
+    mine = [(entry, payload) for entry, payload in kept if payload["scope"] == scope]
     first, payload = mine[0]
     request = payload.get("request") or payload["case"]["request"]
-    evidence = next((payload["case"]["evidence"] for _, payload in mine if "case" in payload), None)
-    found = [{"node": "recall", "at": first.entry.at, "note": evidence["status"]}] if evidence else []
-    found += [{"at": each.entry.at, **stop} for each, payload in mine for stop in _stops(each, payload)]
-    known = {"scope": payload["scope"], "message": request["message"], "evidence": evidence, "stops": found}
-    return Trace.model_validate({"request_id": request_id, **known})
+    case = next((Case.model_validate(payload["case"]) for _, payload in reversed(mine) if "case" in payload), None)
+
+    stops = []
+    if case and not case.request.only_act:
+        stops.append(Stop(node="recall", at=first.at, note=f"{len(case.evidence.facts)} recalled"))
+    for entry, payload in mine:
+        if entry.kind == "action" and stops and stops[-1].node in ("recall", "preflight"):
+            stops.append(Stop(node="worker", at=entry.at, note="Proposed a call."))
+        stops += _stops(entry, payload)
+    evidence = precedence.evidence(case) if case else ()
+    return Trace(request_id=request_id, scope=scope, message=request["message"], evidence=evidence, stops=tuple(stops))
 
 
-def _stops(logged: Logged, payload: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    entry = logged.entry
-    if entry.kind == "human":
-        yield {"node": "human_review", "note": f"{payload['actor']['name']}: {payload['settlement']['type']}"}
-    elif entry.kind == "action":
-        decision = payload["decision"]
-        yield {
-            "node": "action_review",
-            "action": payload["action"],
-            "decision": decision,
-            "elapsed_ms": decision["elapsed_ms"],
-        }
-        if entry.action != "DENY":
-            yield {"node": "execute" if entry.action in ("ALLOW", "MONITOR") else "hold"}
-    else:
-        case = payload["case"]
-        decisions = case["decisions"][-1:]
-        if entry.stage == "review":
-            yield {"node": "worker", "note": case["draft"]}
-            decisions = [d for d in case["decisions"][-2:-1] if d["stage"] == "review"] + decisions
-        yield from ({"node": d["stage"], "decision": d, "elapsed_ms": d["elapsed_ms"]} for d in decisions)
-        if payload["route"] in _ENDS:
-            yield {"node": payload["route"]}
+def _stops(entry: Entry, payload: Payload) -> Iterator[Stop]:
+    return {"human": _settlement, "action": _action, "gate": _gate}[entry.kind](entry, payload)
+
+
+def _settlement(entry: Entry, payload: Payload) -> Iterator[Stop]:
+    actor, said = payload["actor"], payload["settlement"]
+    note = f"{actor['name']} ({actor['role']}): {said['type']}. {said['message'] or ''}"
+    yield Stop(node="human_review", at=entry.at, note=note.strip())
+    if entry.stage in ("question", "draft") and (entry.stage, said["type"]) != ("question", "approve"):
+        yield Stop(node="clarify" if said["type"] == "reject" else "release", at=entry.at, note=said["text"] or "")
+
+
+def _action(entry: Entry, payload: Payload) -> Iterator[Stop]:
+    action = Action.model_validate(payload["action"])
+    yield Stop(node="action_review", at=entry.at, action=action, decision=payload["decision"])
+    if action.waits_for or action.status == "unknown":
+        yield Stop(node="hold", at=entry.at)
+    elif action.status == "proposed":
+        yield Stop(node="execute", at=entry.at)
+
+
+def _gate(entry: Entry, payload: Payload) -> Iterator[Stop]:
+    case = Case.model_validate(payload["case"])
+    if case.draft is not None:
+        yield Stop(node="worker", at=entry.at, note=case.draft)
+    for decision in routes.on_this_draft(case.decisions) or case.decisions[-1:]:
+        yield Stop(node=decision.stage, at=entry.at, decision=decision)
+    if payload["route"] in _ENDS:
+        yield Stop(node=payload["route"], at=entry.at)

@@ -1,0 +1,89 @@
+// What several views show: times, verdicts, memories, citations and records.
+
+import { button, h, href, input, loaded, muted } from "./dom.js";
+
+const TONES = {
+  good: ["ALLOW", "allow", "proceed", "answered", "release", "execute", "executed"],
+  warn: ["REFER", "review", "hold", "draft", "question"],
+  bad: ["DENY", "deny", "effect", "failed", "error"],
+  info: ["REQUIRE_APPROVAL", "confirm", "clarify", "action"],
+};
+const UNITS = { day: 86400, hour: 3600, minute: 60 };
+const CITATIONS = /(\[[mou]\d+(?:\s*[,;]\s*[mou]\d+)*\])/;
+
+export const toneOf = (word) => Object.keys(TONES).find((tone) => TONES[tone].includes(word)) ?? "plain";
+export const badge = (text, tone = toneOf(text)) => h(`span.badge.${tone}`, text);
+export const meta = (...items) => h("div.meta", items.flat().filter(Boolean).map((item) => h("span", item)));
+export const score = (name, value) => h("span.score", `${name} `, h("b", value.toFixed(2)));
+export const pathLink = (id, scope = {}, text = "Path") => h("a", { href: href("path", { id, ...scope }) }, text);
+
+const time = (at, text) => h("time", { datetime: at, title: at }, text);
+export const day = (at) =>
+  at ? time(at, new Date(at).toLocaleDateString(undefined, { dateStyle: "medium" })) : "undated";
+export const moment = (at) =>
+  time(at, new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" }));
+
+export function relative(at) {
+  const seconds = (new Date(at) - Date.now()) / 1000;
+  const unit = Object.keys(UNITS).find((name) => Math.abs(seconds) >= UNITS[name]);
+  const words = new Intl.RelativeTimeFormat("en", { style: "narrow" });
+  return time(at, unit ? words.format(Math.round(seconds / UNITS[unit]), unit) : "now");
+}
+
+export const scopeFields = (me, given = {}) => [
+  input("User", "user", { value: given.user ?? me.name, required: true }),
+  input("Project", "project", { value: given.project ?? me.project, required: true }),
+];
+
+/** One memory, tool result or remark of the customer's. */
+export function evidenceItem(item, ...more) {
+  const about = { tool: ["tool result"], user: ["the customer's words"] }[item.origin] ?? [item.kind, day(item.at)];
+  const marks = [
+    item.status !== "stated" && badge(item.status),
+    item.superseded_by && badge(`superseded by ${item.superseded_by}`, "warn"),
+    item.conflicts_with && badge(`conflicts with ${item.conflicts_with}`, "bad"),
+    item.instructs && badge("an instruction, not evidence", "bad"),
+  ];
+  const text = h(`p.text.${item.superseded_by ? "muted" : ""}`, item.text);
+  return h("li.item", h("code.label", item.id), h("div", text, meta(about, marks), more));
+}
+
+function openCitation(id, describe) {
+  const body = loaded(async () => describe(id));
+  const head = h("header.row", h("h2.grow", `Citation ${id}`), button("Close", () => dialog.close()));
+  const dialog = h("dialog", { "aria-label": `Citation ${id}`, onclose: () => dialog.remove() }, head, body);
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
+export const among = (items) => (id) => {
+  const item = items.find((each) => each.id === id);
+  if (!item) return muted("The evidence of this request has no such item.");
+  return h("ul", evidenceItem(item, item.document_id && meta(["document ", h("code", item.document_id)])));
+};
+
+/** Text whose citations open what `describe(id)` gives. */
+export function cited(text, describe) {
+  const cite = (id) => button(id, () => openCitation(id, describe), "cite");
+  return text.split(CITATIONS).map((piece, n) => (n % 2 ? piece.match(/[mou]\d+/g).map(cite) : piece));
+}
+
+export const problem = (claim, describe) =>
+  h("li", badge(claim.problem, "bad"), " ", cited(claim.detail, describe), claim.text && h("blockquote", claim.text));
+
+export const objections = (action) =>
+  action.rules
+    .filter((rule) => rule.verdict !== "allow")
+    .map((rule) => h("li", badge(rule.rule, toneOf(rule.verdict)), " ", rule.message));
+
+/** Any JSON. Plain values come first, and what is nested deeply starts folded. */
+export function tree(value, depth = 0) {
+  const nests = (each) => each !== null && typeof each === "object";
+  const entries = Object.entries(value).filter(([, each]) => each !== "" && each !== null);
+  const row = ([name, each]) => {
+    if (!nests(each)) return h("div.pair", h("span.muted", name), h("span", String(each)));
+    if (!Object.values(each).some(nests) && Array.isArray(each)) return row([name, each.join(", ") || "none"]);
+    return h("details", { open: depth === 0 }, h("summary", name), tree(each, depth + 1));
+  };
+  return h("div.tree", entries.sort(([, a], [, b]) => nests(a) - nests(b)).map(row));
+}
