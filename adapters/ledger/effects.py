@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import deque
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -20,14 +21,18 @@ _UNSETTLED = ("running", "unknown")
 class EffectStore:
     db: Database
     threads: Threads
+    _just_queued: deque[str]
 
-    def _effects(self, where: ColumnElement[bool]) -> list[Effect]:
-        alive = exists().where(
+    def _attended(self) -> ColumnElement[bool]:
+        """Whether the request that claimed an effect is still running."""
+        return exists().where(
             threads.c.id == effects.c.thread_id,
             threads.c.holder == effects.c.holder,
             threads.c.held_until >= self.threads.now(),
         )
-        status = case(((effects.c.status == "running") & ~alive, "unknown"), else_=effects.c.status)
+
+    def _effects(self, where: ColumnElement[bool]) -> list[Effect]:
+        status = case(((effects.c.status == "running") & ~self._attended(), "unknown"), else_=effects.c.status)
         with self.db.read() as connection:
             rows = connection.execute(select(effects.c.body, status).where(where))
             return [Effect.model_validate_json(body).model_copy(update={"status": now}) for body, now in rows]
@@ -80,10 +85,25 @@ class EffectStore:
                 body = json.dumps([effect.scope.model_dump(), outcome.model_dump(mode="json")])
                 row = {"id": effect.key, "scope": effect.scope.key, "at": time.time(), "body": body}
                 connection.execute(outbox.insert(), row)
+        if outcome:
+            self._just_queued.append(effect.key)
 
     def queued(self, limit: int) -> list[tuple[str, Scope, Note]]:
+        """One outcome that this process has just queued, then any that no running request will deliver.
+
+        Those go to the back as they are handed out, so that concurrent callers do not all deliver the same few.
+        """
+        try:
+            own = self._just_queued.popleft()
+        except IndexError:
+            own = ""
+        is_own = outbox.c.id == own
+        attended = exists().where(effects.c.key == outbox.c.id, self._attended())
+        query = select(outbox.c.id, outbox.c.body).where(is_own | ~attended).order_by(is_own.desc(), outbox.c.at)
         with self.db.read() as connection:
-            rows = connection.execute(select(outbox.c.id, outbox.c.body).order_by(outbox.c.at).limit(limit)).all()
+            rows = connection.execute(query.limit(limit)).all()
+        for id in [row.id for row in rows if row.id != own]:
+            self.requeue(id)
         parsed = ((id, *json.loads(body)) for id, body in rows)
         return [(id, Scope.model_validate(scope), Note.model_validate(note)) for id, scope, note in parsed]
 

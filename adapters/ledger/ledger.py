@@ -1,6 +1,7 @@
 """The ledger: what must outlive any process, checkpoint or replica."""
 
 import time
+from collections import deque
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
@@ -27,6 +28,7 @@ class SqlLedger(ReviewStore, EffectStore):
         self.db = Database(url)
         self.audit = AuditLog(self.db)
         self.threads = Threads(self.db, lease_seconds)
+        self._just_queued = deque()
         if self.db.revision() != tables.REVISION:
             if not migrate:
                 raise ConfigError("the ledger's tables are missing or out of date; run `hindgate migrate`")
