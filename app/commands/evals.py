@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -138,3 +139,22 @@ def overhead(
     from hindgate.evals import overhead
 
     _show(overhead.run(output, rounds=rounds, with_nemo=nemo))
+
+
+@app.command()
+def load(
+    output: Output,
+    conversations: Annotated[int, Option(min=1, max=500, help="All at once, each with its own user.")] = 200,
+    actions: Annotated[int, Option(min=2, max=100_000, help="Over all conversations.")] = 2000,
+    minutes: Annotated[float, Option(min=0.1, max=600, help="The clients stop after this, and the run fails.")] = 15,
+) -> None:
+    """Two replicas on PostgreSQL and Hindsight, one killed halfway: is anything doubled, lost or leaked?"""
+    from hindgate.core import ConfigError
+
+    try:
+        from hindgate.evals import load
+    except ModuleNotFoundError:
+        raise ConfigError("this eval needs extras: install hindgate[serve,postgres]") from None
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up, as after Ctrl-C
+    _show(load.run(output, conversations=conversations, actions=actions, minutes=minutes))

@@ -25,7 +25,7 @@ def install(logs: Path) -> Path:
 
 @contextmanager
 def running(python: Path, log: Path) -> Iterator[Arm]:
-    command, pipe = [python, "-I", Path(__file__).with_name("nemo_rails.py")], subprocess.PIPE
+    command, pipe = [str(python), "-I", str(Path(__file__).with_name("nemo_rails.py"))], subprocess.PIPE
     with (
         log.open("w") as errors,
         subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, env=_OFFLINE, text=True) as process,
