@@ -67,6 +67,8 @@ def _confirmed(state: State, run: Run, parts: Parts) -> Review | None:
     A settled review can add a second proposal, which the customer may not have seen. A yes is then for neither.
     """
     waiting = [r for r in parts.ledger.thread_reviews(run.thread_id, only_open=True) if r.kind == "confirm"]
+    # A request that is sent again after a crash must not void the proposal that it made itself.
+    waiting = [review for review in waiting if review.case.request.id != run.context.request_id]
     messages = state.get("messages", [])
     consent = None if run.proposes or not messages else speech.consent(messages[-1].text)
     if consent is None or len(waiting) != 1 or state.get("review_id", waiting[0].id) != waiting[0].id:
