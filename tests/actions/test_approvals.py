@@ -213,3 +213,12 @@ def test_a_yes_to_a_forged_description_permits_nothing(till):
     shop.graph.update_state(THREAD, {"actions": [forged]}, as_node="action_review")
     assert shop.invoke(None)["text"].startswith("Pay 0.01")
     assert (shop.say("yes").text.startswith("Pay 40.00"), shop.paid) == (True, [])
+
+
+def test_a_request_sent_again_after_its_reply_was_lost_keeps_its_own_confirmation(till, monkeypatch):
+    shop = till(PAY, PAY)
+    monkeypatch.setattr(shop.ledger, "store_reply", lambda *_: None)
+    first, again = (shop.agent.ask("Pay my bill.", user="alice", thread_id="t", request_id="r1") for _ in range(2))
+    assert (again.outcome, again.review_id) == ("confirm", first.review_id)
+    shop.say("yes")
+    assert shop.paid == [1000]
