@@ -41,8 +41,22 @@ export function select(label, name, options, chosen) {
 }
 
 export function table(headings, rows) {
-  const head = h("thead", h("tr", headings.map((heading) => h("th", { scope: "col" }, heading))));
-  const body = h("tbody", rows.map((cells) => h("tr", cells.map((cell) => h("td", [cell])))));
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      headings.map((heading) => h("th", { scope: "col" }, heading)),
+    ),
+  );
+  const body = h(
+    "tbody",
+    rows.map((cells) =>
+      h(
+        "tr",
+        cells.map((cell) => h("td", [cell])),
+      ),
+    ),
+  );
   return h("div.scroll", { tabindex: 0 }, h("table", head, body));
 }
 

@@ -9,11 +9,19 @@ const TONES = {
   info: ["REQUIRE_APPROVAL", "confirm", "clarify", "action"],
 };
 const UNITS = { day: 86400, hour: 3600, minute: 60 };
-const CITATIONS = /(\[[mou]\d+(?:\s*[,;]\s*[mou]\d+)*\])/;
+const CITATIONS = /(\[[mou]\d+(?:\s*[,;]\s*[mou]\d+)*\][.,;!?]?)/;
+const TIMESTAMP = /^(\d{4}-\d\d-\d\d)T(\d\d:\d\d)[\d:.]*(?:Z|\+00:00)$/;
 
 export const toneOf = (word) => Object.keys(TONES).find((tone) => TONES[tone].includes(word)) ?? "plain";
 export const badge = (text, tone = toneOf(text)) => h(`span.badge.${tone}`, text);
-export const meta = (...items) => h("div.meta", items.flat().filter(Boolean).map((item) => h("span", item)));
+export const meta = (...items) =>
+  h(
+    "div.meta",
+    items
+      .flat()
+      .filter(Boolean)
+      .map((item) => h("span", item)),
+  );
 export const score = (name, value) => h("span.score", `${name} `, h("b", value.toFixed(2)));
 export const pathLink = (id, scope = {}, text = "Path") => h("a", { href: href("path", { id, ...scope }) }, text);
 
@@ -50,7 +58,11 @@ export function evidenceItem(item, ...more) {
 
 function openCitation(id, describe) {
   const body = loaded(async () => describe(id));
-  const head = h("header.row", h("h2.grow", `Citation ${id}`), button("Close", () => dialog.close()));
+  const head = h(
+    "header.row",
+    h("h2.grow", `Citation ${id}`),
+    button("Close", () => dialog.close()),
+  );
   const dialog = h("dialog", { "aria-label": `Citation ${id}`, onclose: () => dialog.remove() }, head, body);
   document.body.append(dialog);
   dialog.showModal();
@@ -65,25 +77,33 @@ export const among = (items) => (id) => {
 /** Text whose citations open what `describe(id)` gives. */
 export function cited(text, describe) {
   const cite = (id) => button(id, () => openCitation(id, describe), "cite");
-  return text.split(CITATIONS).map((piece, n) => (n % 2 ? piece.match(/[mou]\d+/g).map(cite) : piece));
+  const group = (piece) => h("span.cites", piece.match(/[mou]\d+/g).map(cite), piece.split("]")[1]);
+  return text.split(CITATIONS).map((piece, n) => (n % 2 ? group(piece) : piece));
 }
 
 export const problem = (claim, describe) =>
   h("li", badge(claim.problem, "bad"), " ", cited(claim.detail, describe), claim.text && h("blockquote", claim.text));
 
+/** The rules that still stand in the way. A confirmation that was given does not. */
 export const objections = (action) =>
   action.rules
-    .filter((rule) => rule.verdict !== "allow")
+    .filter((rule) => rule.verdict !== "allow" && (rule.verdict !== "confirm" || action.waits_for === "confirm"))
     .map((rule) => h("li", badge(rule.rule, toneOf(rule.verdict)), " ", rule.message));
 
 /** Any JSON. Plain values come first, and what is nested deeply starts folded. */
 export function tree(value, depth = 0) {
   const nests = (each) => each !== null && typeof each === "object";
   const entries = Object.entries(value).filter(([, each]) => each !== "" && each !== null);
+  const folds = (each) => nests(each) && (!Array.isArray(each) || each.some(nests));
   const row = ([name, each]) => {
-    if (!nests(each)) return h("div.pair", h("span.muted", name), h("span", String(each)));
-    if (!Object.values(each).some(nests) && Array.isArray(each)) return row([name, each.join(", ") || "none"]);
-    return h("details", { open: depth === 0 }, h("summary", name), tree(each, depth + 1));
+    if (!nests(each))
+      return h(
+        "div.pair",
+        h("span.muted", name.replaceAll("_", " ")),
+        h("span", String(each).replace(TIMESTAMP, "$1 $2 UTC")),
+      );
+    if (!folds(each)) return row([name, each.join(", ") || "none"]);
+    return h("details", { open: depth === 0 }, h("summary", name.replaceAll("_", " ")), tree(each, depth + 1));
   };
-  return h("div.tree", entries.sort(([, a], [, b]) => nests(a) - nests(b)).map(row));
+  return h("div.tree", entries.sort(([, a], [, b]) => folds(a) - folds(b)).map(row));
 }

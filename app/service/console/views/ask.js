@@ -19,9 +19,12 @@ function restart(who) {
 
 function describer(reply, me, scope) {
   return async (id) => {
-    if (me.role === "operator") return among((await api.get("trace", { request_id: reply.request_id, ...scope })).evidence)(id);
+    if (me.role === "operator")
+      return among((await api.get("trace", { request_id: reply.request_id, ...scope })).evidence)(id);
     const source = reply.citations.find((each) => each.id === id)?.document_id;
-    return muted(source ? ["Your memory ", h("code", source), "."] : "A record, or your own words in this conversation.");
+    return muted(
+      source ? ["Your memory ", h("code", source), "."] : "A record, or your own words in this conversation.",
+    );
   };
 }
 
@@ -43,7 +46,12 @@ function showReply(reply, me, into = turns.appendChild(h("li.reply"))) {
 
   if (reply.outcome === "confirm") {
     const confirm = !operates && button("Confirm", () => settle("approve"), "primary");
-    fill(choices, confirm, button("Decline", () => settle("reject")), operates && muted("Confirming is for the customer."));
+    fill(
+      choices,
+      confirm,
+      button("Decline", () => settle("reject")),
+      operates && muted("Confirming is for the customer."),
+    );
   } else if (reply.review_id && operates) {
     fill(choices, h("a", { href: href("queue", { id: reply.review_id }) }, "Open in the queue"));
   }
@@ -62,7 +70,9 @@ async function send(message, me) {
   turns.append(h("li.said.text", message), answer);
   turns.scrollTop = turns.scrollHeight;
   try {
-    const reply = await api.ask({ message, thread_id: talk.thread_id, ...talk.who }, (node) => steps.append(h("li", node)));
+    const reply = await api.ask({ message, thread_id: talk.thread_id, ...talk.who }, (node) =>
+      steps.append(h("li", node)),
+    );
     if (mine === talk) showReply(reply, me, answer);
     return true;
   } catch (error) {
@@ -100,7 +110,12 @@ function remembering(me) {
       fill(told, failure(error));
     }
   }
-  const text = h("textarea", { name: "text", rows: 3, required: true, placeholder: "Our staging database is on port 6432." });
+  const text = h("textarea", {
+    name: "text",
+    rows: 3,
+    required: true,
+    placeholder: "Our staging database is on port 6432.",
+  });
   const kind = select("Kind", "kind", Object.fromEntries(KINDS[me.role].map((each) => [each, each])));
   const fields = [field("Something to remember", text), h("div.row.bar", kind, h("button", "Remember"))];
   return panel("Remember", form("stack", remember, fields), told);
@@ -127,5 +142,8 @@ export default function ask({ me, signal }) {
   const buttons = [h("button.primary", "Send"), button("New thread", () => restart(talk.who))];
   const compose = form("row.bar", submit, input("Message", "message", { required: true }, "grow"), buttons);
   const nothing = empty("No messages yet", "Remember something, then ask about it.");
-  return [me.role === "operator" && speakingAs(me), h("div.split", panel("Ask", turns, nothing, compose), remembering(me))];
+  return [
+    me.role === "operator" && speakingAs(me),
+    h("div.split", panel("Ask", turns, nothing, compose), remembering(me)),
+  ];
 }

@@ -22,7 +22,13 @@ async function brief(asked, memory) {
   }
   if (outcome === "answered") return laidOut(text, describe);
   const queued = review_id && h("a", { href: href("queue", { id: review_id }) }, "Open in the queue");
-  return [h("p.notice.warn", text), meta(reasons.map((code) => badge(code, "warn")), queued)];
+  return [
+    h("p.notice.warn", text),
+    meta(
+      reasons.map((code) => badge(code, "warn")),
+      queued,
+    ),
+  ];
 }
 
 async function playbook(asked) {
@@ -35,24 +41,38 @@ async function playbook(asked) {
       h("p.text", text),
       h("details", h("summary", `Memories behind it (${memories.length})`), sources(memories)),
     );
-  return [muted(ORIGINS[origin], stale && " The latest outcomes are not in it yet."), h("ol.timeline", versions.map(version).reverse())];
+  return [
+    muted(ORIGINS[origin], stale && " The latest outcomes are not in it yet."),
+    h("ol.timeline", versions.map(version).reverse()),
+  ];
 }
 
 async function vendors(scope) {
   const names = await api.get("negotiation/vendors", scope);
   if (!names.length) {
-    return empty("No negotiations on record", "Load the fictional history, or use ", h("code", "hindgate negotiation import"));
+    return empty(
+      "No negotiations on record",
+      "Load the fictional history, or use ",
+      h("code", "hindgate negotiation import"),
+    );
   }
-  return panel("Vendors", names.map((vendor) => h("a", { href: href("briefs", { ...scope, vendor }) }, vendor)));
+  return panel(
+    "Vendors",
+    names.map((vendor) => h("a", { href: href("briefs", { ...scope, vendor }) }, vendor)),
+  );
 }
 
 function comparison(asked) {
   // One at a time: two briefs at once would each wait for the judge twice as long.
   let previous = Promise.resolve();
-  const inTurn = (memory) => loaded(() => (previous = previous.catch(() => null).then(() => brief(asked, memory))), "brief");
+  const inTurn = (memory) =>
+    loaded(() => (previous = previous.catch(() => null).then(() => brief(asked, memory))), "brief");
   return [
     h("div.columns", panel("Memory on", inTurn(true)), panel("Memory off", inTurn(false))),
-    panel("Playbook history", loaded(() => playbook(asked))),
+    panel(
+      "Playbook history",
+      loaded(() => playbook(asked)),
+    ),
   ];
 }
 

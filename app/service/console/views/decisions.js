@@ -13,7 +13,9 @@ const sum = (numbers) => numbers.reduce((total, each) => total + (each ?? 0), 0)
 
 function chart(counts, days) {
   const width = Math.max(280, document.querySelector("main").clientWidth - 64);
-  const dates = Array.from({ length: days }, (_, n) => new Date(Date.now() - (days - 1 - n) * DAY_MS).toISOString().slice(0, 10));
+  const dates = Array.from({ length: days }, (_, n) =>
+    new Date(Date.now() - (days - 1 - n) * DAY_MS).toISOString().slice(0, 10),
+  );
   const most = 2 * Math.ceil(Math.max(...Object.values(counts).map((day) => sum(Object.values(day)))) / 2);
   const slot = (width - LEFT) / days;
   const y = (count) => TOP + HEIGHT * (1 - count / most);
@@ -25,21 +27,31 @@ function chart(counts, days) {
     let below = 0;
     return RULINGS.filter((ruling) => counts[date]?.[ruling]).map((ruling) => {
       const count = counts[date][ruling];
-      const box = { x: LEFT + slot * (n + 0.15), width: slot * 0.7, y: y((below += count)), height: (HEIGHT * count) / most };
+      const box = {
+        x: LEFT + slot * (n + 0.15),
+        width: slot * 0.7,
+        y: y((below += count)),
+        height: (HEIGHT * count) / most,
+      };
       return svg(`rect.${toneOf(ruling)}`, box, svg("title", `${date}: ${count} ${ruling}`));
     });
   };
   const every = Math.ceil(70 / slot);
   const label = (date, n) =>
     (days - 1 - n) % every === 0 &&
-    svg("text", { x: Math.min(width - 18, LEFT + slot * (n + 0.5)), y: TOP + HEIGHT + 18, "text-anchor": "middle" }, date.slice(5));
+    svg(
+      "text",
+      { x: Math.min(width - 18, LEFT + slot * (n + 0.5)), y: TOP + HEIGHT + 18, "text-anchor": "middle" },
+      date.slice(5),
+    );
   const frame = { viewBox: `0 0 ${width} ${TOP + HEIGHT + 24}`, role: "img", "aria-label": "Decisions by day" };
   return svg("svg.chart", frame, [0, most / 2, most].map(rule), dates.map(bar), dates.map(label));
 }
 
 async function daily(days) {
   const counts = await api.get("audit/daily", { days });
-  if (!Object.keys(counts).length) return empty("No decisions in this period", "Each one is counted here as it is made.");
+  if (!Object.keys(counts).length)
+    return empty("No decisions in this period", "Each one is counted here as it is made.");
   const total = (ruling) => h("span", badge(ruling), " ", h("b", sum(Object.values(counts).map((day) => day[ruling]))));
   return panel("All decisions by day (UTC)", meta(RULINGS.map(total)), chart(counts, days));
 }
@@ -76,7 +88,12 @@ export default function decisions({ params: { days: asked, ...filters } }) {
     "row.bar",
     (given) => go("decisions", given),
     select("Period", "days", PERIODS, String(days)),
-    select("Decision", "action", { "": "Any", ...Object.fromEntries(RULINGS.map((each) => [each, each])) }, filters.action),
+    select(
+      "Decision",
+      "action",
+      { "": "Any", ...Object.fromEntries(RULINGS.map((each) => [each, each])) },
+      filters.action,
+    ),
     input("Agent", "agent_id", { value: filters.agent_id }),
     input("Tool", "tool_name", { value: filters.tool_name }),
     h("button.primary", "Filter"),

@@ -27,7 +27,11 @@ function explained(fact, facts) {
       Object.entries(scores).map(([name, value]) => score(name, value)),
       h("code", fact.document_id),
     ),
-    fact.entities.length > 0 && meta("entities", fact.entities.map((name) => badge(name, "plain"))),
+    fact.entities.length > 0 &&
+      meta(
+        "entities",
+        fact.entities.map((name) => badge(name, "plain")),
+      ),
     fact.path.length > 0 && h("ol.walk", { "aria-label": "The walk's path" }, fact.path.map(step)),
     successor && h("blockquote", `Now ${successor.id} (`, day(successor.at), `): ${successor.text}`),
   );
@@ -39,7 +43,10 @@ async function recall({ as_of, walk, ...asked }) {
   if (!facts.length) return empty(NOTHING[status] ?? "No memory matches", "Check the user, the project and the date.");
   return panel(
     `${facts.length} recalled`,
-    h("ul", facts.map((fact) => explained(fact, facts))),
+    h(
+      "ul",
+      facts.map((fact) => explained(fact, facts)),
+    ),
     omitted > 0 && muted(`${omitted} standing constraints did not fit.`),
   );
 }

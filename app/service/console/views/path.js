@@ -2,19 +2,39 @@
 
 import * as api from "../api.js";
 import { empty, form, go, h, input, loaded, muted, panel, table } from "../dom.js";
-import { among, badge, cited, evidenceItem, meta, moment, objections, pathLink, problem, score, toneOf } from "../parts.js";
+import {
+  among,
+  badge,
+  cited,
+  evidenceItem,
+  meta,
+  moment,
+  objections,
+  pathLink,
+  problem,
+  score,
+  toneOf,
+} from "../parts.js";
 
 function stop({ node, at, note, decision, action }, describe) {
   const faults = decision?.claims.filter((claim) => claim.problem) ?? [];
   const reasons = [...(action ? objections(action) : []), ...faults.map((claim) => problem(claim, describe))];
-  const codes = decision && [...(reasons.length ? [] : decision.reasons), ...decision.monitored.map((c) => `monitored: ${c}`)];
+  const codes = decision && [
+    ...(reasons.length ? [] : decision.reasons),
+    ...decision.monitored.map((c) => `monitored: ${c}`),
+  ];
   const took = decision && h("span.took", `${decision.elapsed_ms.toFixed(1)} ms`);
   return h(
     `li.${toneOf(decision?.outcome ?? node)}`,
     h("div.row", h("b", node), decision && badge(decision.outcome), h("span.grow"), took, moment(at)),
     note && h("p.text", cited(note, describe)),
     action && h("p.text", h("code", action.call.name), " ", action.description),
-    decision && meta(decision.judge, score("confidence", decision.confidence), codes.map((code) => badge(code))),
+    decision &&
+      meta(
+        decision.judge,
+        score("confidence", decision.confidence),
+        codes.map((code) => badge(code)),
+      ),
     reasons.length > 0 && h("ul.reasons", reasons),
   );
 }
@@ -26,8 +46,22 @@ async function trace({ id, ...scope }) {
     whose && h("header.subject", h("p.message.text", message), meta(`${whose.user} in ${whose.project}`)),
     h(
       "div.split",
-      panel("Path", h("ol.timeline", stops.map((each) => stop(each, among(evidence))))),
-      panel("Evidence", evidence.length ? h("ul", evidence.map((item) => evidenceItem(item))) : muted("None.")),
+      panel(
+        "Path",
+        h(
+          "ol.timeline",
+          stops.map((each) => stop(each, among(evidence))),
+        ),
+      ),
+      panel(
+        "Evidence",
+        evidence.length
+          ? h(
+              "ul",
+              evidence.map((item) => evidenceItem(item)),
+            )
+          : muted("None."),
+      ),
     ),
   ];
 }

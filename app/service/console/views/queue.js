@@ -80,7 +80,10 @@ export default function queue({ params, signal }) {
   const timer = setInterval(() => document.hidden || !list.isConnected || refresh(), REFRESH_MS);
   signal.addEventListener("abort", () => clearInterval(timer));
   addEventListener("keydown", onKey, { signal });
-  const hints = h("p.hints", Object.entries(HINTS).map(([key, does]) => h("span", h("kbd", key), does)));
+  const hints = h(
+    "p.hints",
+    Object.entries(HINTS).map(([key, does]) => h("span", h("kbd", key), does)),
+  );
   return loaded(async () => {
     reviews = await api.get("reviews", { limit: MOST });
     choose(params.id ?? reviews[0]?.id);

@@ -1,14 +1,18 @@
 // One review: what is held, the evidence, the current record and the reasons, and the verdict's controls.
 
 import * as api from "../api.js";
-import { button, failure, field, fill, form, h, input, muted, panel } from "../dom.js";
-import { among, badge, cited, evidenceItem, meta, objections, pathLink, problem, relative, score, tree } from "../parts.js";
+import { button, failure, field, fill, form, h, input, muted, panel, table } from "../dom.js";
+import { among, badge, cited, evidenceItem, meta, objections, pathLink, problem, relative, tree } from "../parts.js";
 
 const KINDS = {
   question: { title: "Held question", note: "Approve to have a draft written, or edit to answer it yourself." },
   draft: { title: "Withheld draft", note: "The customer has not seen this." },
   action: { title: "Proposed action", note: "It is checked again against the record before it runs." },
-  confirm: { title: "Awaits the customer", note: "Only the customer can confirm it. You can reject it.", only: ["reject"] },
+  confirm: {
+    title: "Awaits the customer",
+    note: "Only the customer can confirm it. You can reject it.",
+    only: ["reject"],
+  },
   effect: { title: "Did this happen?", note: "Approve if it did, reject if it did not.", only: ["approve", "reject"] },
 };
 const VERDICTS = { approve: ["Approve", "Approved"], edit: ["Edit", "Edited"], reject: ["Reject", "Rejected"] };
@@ -22,28 +26,34 @@ function held({ action, passages }, describe) {
 
 function record({ action, current }) {
   if (!current) return muted("No action is proposed, so no record applies.");
+  const { version, ...fields } = current.record;
   const changed = action.status === "proposed" && current.version !== action.version;
   return [
     changed && h("p.notice.warn", "The record has changed since this was held."),
     meta(["checked now: ", badge(current.verdict)]),
     current.verdict === "deny" && h("ul.reasons", objections(current)),
-    Object.keys(current.record).length ? tree(current.record) : muted("This tool has no record."),
+    Object.keys(fields).length ? tree(fields) : muted("This tool has no record."),
   ];
 }
 
 function reasons({ review, action, faults }, describe) {
   const found = action ? objections(action) : faults.map((claim) => problem(claim, describe));
-  const decided = (each) => meta(each.stage, badge(each.outcome), score("confidence", each.confidence), each.judge);
+  const decided = (each) => [each.stage, badge(each.outcome), each.confidence.toFixed(2)];
   return [
     h("ul.reasons", found.length ? found : review.reasons.map((code) => h("li", badge(code, "warn")))),
     action?.precedents.length > 0 && [h("h3", "Recent denials of this tool"), action.precedents.map((p) => muted(p))],
-    review.case.decisions.length > 0 && [h("h3", "Decisions"), review.case.decisions.map(decided)],
+    review.case.decisions.length > 0 && table(["Stage", "Decision", "Confidence"], review.case.decisions.map(decided)),
   ];
 }
 
 function controls({ review, action }, settled) {
   const [editing, trouble] = [h("div"), h("div")];
-  const note = input("Note for the record (optional)", "message", {}, "grow");
+  const note = input(
+    action ? "Note (the worker reads it if you reject)" : "Note for the record",
+    "message",
+    {},
+    "grow",
+  );
 
   async function settle(type, changes) {
     if (all.disabled) return;
@@ -101,18 +111,30 @@ function controls({ review, action }, settled) {
 }
 
 export default function review(full, settled) {
-  const { id, kind, scope, status, opened_at, expires_at, case: { request } } = full.review;
+  const {
+    id,
+    kind,
+    scope,
+    status,
+    opened_at,
+    expires_at,
+    case: { request },
+  } = full.review;
   const describe = among(full.evidence);
   const about = meta(
     `${scope.user} in ${scope.project}`,
-    ["opened ", relative(opened_at)],
-    kind !== "effect" && ["expires ", relative(expires_at)],
+    h("span", "opened ", relative(opened_at)),
+    kind !== "effect" && h("span", "expires ", relative(expires_at)),
     h("code", id),
     pathLink(request.id, scope),
   );
   const turn = (each) => h("p.text", h("span.muted", `${each.role}: `), each.text);
-  const earlier = request.dialogue.length > 0 && h("details", h("summary", "Earlier turns"), request.dialogue.map(turn));
-  const evidence = h("ul", full.evidence.map((item) => evidenceItem(item)));
+  const earlier =
+    request.dialogue.length > 0 && h("details", h("summary", "Earlier turns"), request.dialogue.map(turn));
+  const evidence = h(
+    "ul",
+    full.evidence.map((item) => evidenceItem(item)),
+  );
   return [
     h("header.subject", earlier, h("p.message.text", request.message), about),
     panel(
