@@ -7,12 +7,14 @@ import secrets
 from pathlib import Path
 from typing import Any, Literal
 
+import structlog
 from filelock import FileLock
-from pydantic import ValidationError
 
 from hindgate.core import Actor, ConfigError, HindgateError, ProviderError, Scope
 from hindgate.core.values import Frozen, Name, parse
 from hindgate.graph.settings import Settings, secret
+
+log = structlog.get_logger()
 
 _PUBLIC_KEY_ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "ES256", "ES384", "EdDSA"]
 _KEY_PREFIX = "hg_"
@@ -45,6 +47,18 @@ class Identity(Frozen):
 
 LOCAL = Identity(name="local", role="operator")
 """Whoever calls from this machine while no auth is configured."""
+
+
+def public_message(error: Exception, caller: Identity | None) -> str:
+    """A provider's address and our settings are for operators and the log."""
+    if not isinstance(error, HindgateError):
+        log.error("request_crashed", error=type(error).__name__)
+        return "the service failed; nothing was released"
+    if isinstance(error, ProviderError | ConfigError):
+        log.warning("request_failed", error=str(error))
+        if caller is None or caller.role != "operator":
+            return f"the {getattr(error, 'provider', 'service')} failed; nothing was released, so try again"
+    return str(error)
 
 
 class KeyFile(Frozen):
@@ -86,7 +100,7 @@ class Verifier:
         self.configured = self.uses_jwt or settings.api_keys is not None
         if settings.profile == "production" and not self.configured:
             raise ConfigError("the production profile needs auth; set HINDGATE_API_KEYS or HINDGATE_JWT_JWKS_URL")
-        self._keys: tuple[int, KeyFile] | None = None
+        self._keys: tuple[object, KeyFile] | None = None
         if settings.api_keys:
             self._known_keys()
         if self.uses_jwt:
@@ -100,7 +114,8 @@ class Verifier:
         """Read again when the file changes, so that removing a key needs no restart."""
         if (path := self._settings.api_keys) is None:
             return {}
-        changed = path.stat().st_mtime_ns if path.exists() else 0
+        stat = path.stat() if path.exists() else None
+        changed = stat and (stat.st_mtime_ns, stat.st_ino, stat.st_size)  # two writes can share a clock tick
         if self._keys is None or self._keys[0] != changed:
             self._keys = changed, read_keys(path)
         return self._keys[1].keys
@@ -137,5 +152,5 @@ class Verifier:
             return Identity(name=claims["sub"], project=project, role="operator" if is_operator else "user")
         except jwt.PyJWKClientConnectionError:
             raise ProviderError("identity", "cannot fetch the signing keys; check HINDGATE_JWT_JWKS_URL") from None
-        except (jwt.PyJWTError, ValidationError, TypeError) as error:
+        except (jwt.PyJWTError, ValueError, TypeError) as error:
             raise UnauthenticatedError(f"the token was refused ({type(error).__name__})") from None

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from hindgate.core.case import Context
 from hindgate.core.errors import InputError
-from hindgate.core.values import Frozen, Name, Words, parse
+from hindgate.core.values import Actor, Frozen, Name, Words, parse
 from hindgate.graph.wiring import Wiring
 from hindgate.nodes.parts import Run
 from hindgate.policies.policy import Policy
@@ -57,6 +57,17 @@ def checked_thread(thread_id: object) -> str:
     return parse(_Thread, {"thread_id": str(thread_id)}, "cannot use it").thread_id
 
 
+def signed_in(config: RunnableConfig | None) -> Actor | None:
+    """The operator whom the LangGraph server verified. None in process, and on a server with no auth."""
+    given = ensure_config(config)["configurable"]
+    user, permissions = given.get("langgraph_auth_user"), given.get("langgraph_auth_permissions") or ()
+    if user is None or "local" in permissions:
+        return None
+    if "operator" not in permissions:
+        raise InputError("this graph's state holds drafts, so it needs the operator role; users run `chat`")
+    return Actor(name=given["langgraph_auth_user_id"], role="operator")
+
+
 def _messages(input: Mapping[str, Any], policy: Policy) -> list[BaseMessage]:
     given = input.get("messages")
     try:
@@ -88,6 +99,7 @@ def admit(
     if isinstance(context, Run):
         run = context
     else:
+        signed_in(config)
         if isinstance(input, Command) and (input.goto or input.update is not None or input.resume is None):
             raise InputError("a Command may only resume; it cannot update state or choose a node")
         if isinstance(input, Mapping):

@@ -11,6 +11,7 @@ from hindgate.core.actions import Call
 from hindgate.core.errors import ConfigError, ConflictError, InputError
 from hindgate.core.reviews import Review, Settlement
 from hindgate.core.values import Actor, Frozen, parse
+from hindgate.graph import door
 from hindgate.graph.wiring import Wiring
 from hindgate.nodes import recording
 from hindgate.nodes.parts import Run
@@ -72,7 +73,7 @@ def settle(
         raise InputError(
             f'this thread has had several reviews; resume by interrupt id, or add "review_id": "{review.id}"'
         )
-    record(review, _settlement(resume.decisions[0], review), _actor(review, run), parts)
+    record(review, _settlement(resume.decisions[0], review), door.signed_in(config) or _actor(review, run), parts)
     return Command(resume={interrupt.id: True})
 
 

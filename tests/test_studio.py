@@ -3,6 +3,7 @@
 import json
 from types import SimpleNamespace
 
+import httpx
 import pytest
 from langgraph_sdk import get_sync_client
 
@@ -27,7 +28,7 @@ def server(live_home, live_services, tmp_path_factory):
             dev_server(tmp_path_factory.mktemp("studio"), **settings) as (url, log),
             get_sync_client(url=url, api_key=None) as client,
         ):
-            yield SimpleNamespace(client=client, worker=worker, log=log)
+            yield SimpleNamespace(client=client, worker=worker, log=log, url=url)
 
 
 @pytest.fixture
@@ -99,3 +100,24 @@ def test_a_thread_goes_on_for_its_user_and_for_nobody_else(server, client, threa
         client.runs.wait(thread, "hindgate", input=ASK, context={**context, "user": "bob"})
     result = client.runs.wait(thread, "hindgate", input=ASK, context=context)
     assert [message["type"] for message in result["messages"]] == ["human", "ai", "human", "ai"]
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Origin": "https://smith.langchain.com", "x-auth-scheme": "langsmith"}, 200),
+        ({"Origin": "http://localhost:3000"}, 200),
+        ({"Origin": "https://other.example", "x-auth-scheme": "langsmith"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Host": "other.example"}, 403),
+        ({"X-Forwarded-For": "192.0.2.1"}, 403),
+    ],
+    ids=str,
+)
+def test_with_no_auth_only_studio_and_this_machine_may_call(server, headers, status):
+    assert httpx.post(f"{server.url}/threads/search", json={}, headers=headers, trust_env=False).status_code == status
+
+
+def test_chat_needs_no_token_either(server, client, thread, context):
+    server.worker.replies = [completion(GOOD)]
+    assert client.runs.wait(thread, "chat", input=ASK, context=context)["text"] == GOOD

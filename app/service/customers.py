@@ -7,13 +7,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
+from pydantic import AfterValidator, field_validator
 from starlette.concurrency import run_in_threadpool
 
-from hindgate.app.identity import ForbiddenError, Identity
+from hindgate.app.identity import ForbiddenError, Identity, public_message
 from hindgate.app.service.access import Caller, Service
-from hindgate.app.service.failures import public_message
 from hindgate.core import Event, Note, NotFoundError, Reply, Settlement, Stored
-from hindgate.core.values import Frozen, Name
+from hindgate.core.values import Frozen, Name, storable
 
 router = APIRouter(tags=["customers"])
 
@@ -30,8 +30,17 @@ class Asking(Frozen):
 
 
 class Remembering(Note):
+    data: dict[Name, Annotated[str, AfterValidator(storable)]] = {}
     user: Name | None = None
     project: Name | None = None
+
+    @field_validator("at", mode="wrap")
+    @classmethod
+    def _has_a_time_in_utc(cls, value: object, validate: Callable[[object], object]) -> object:
+        try:
+            return validate(value)
+        except OverflowError:
+            raise ValueError("is outside the years 1 to 9999") from None
 
 
 @router.get("/me")
@@ -86,7 +95,7 @@ def remember(body: Remembering, caller: Caller, service: Service) -> list[Stored
 
 
 @router.post("/reviews/{review_id}/settle")
-def settle(review_id: str, body: Settlement, caller: Caller, service: Service) -> Reply:
+def settle(review_id: Name, body: Settlement, caller: Caller, service: Service) -> Reply:
     """A user settles their own confirmations. An operator settles everything else."""
     review = service.agent.review(review_id)
     if caller.role != "operator":

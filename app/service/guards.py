@@ -45,7 +45,8 @@ def hostname(url: str) -> str | None:
 
 
 def refusal(status: int, message: str, **headers: str) -> JSONResponse:
-    return JSONResponse({"outcome": "error", "error": message}, status, headers=headers)
+    text = message.encode(errors="replace").decode()  # it may quote a lone surrogate
+    return JSONResponse({"outcome": "error", "error": text}, status, headers=headers)
 
 
 def _is_from_elsewhere(headers: Headers, method: str) -> bool:

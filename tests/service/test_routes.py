@@ -1,0 +1,48 @@
+"""Progress events, the OpenAPI document, and spans."""
+
+import json
+
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+from support.scripts import ASK, GOOD
+
+NODES = ["intake", "recall", "preflight", "worker", "review", "invariants", "release"]
+
+
+def events(client):
+    blocks = client.post("/api/ask/stream", json={"message": ASK}).text.strip().split("\n\n")
+    pairs = (block.removeprefix("event: ").split("\ndata: ") for block in blocks)
+    return [(event, json.loads(data)) for event, data in pairs]
+
+
+def test_progress_names_each_node_and_ends_with_the_reply(local):
+    *progress, (last, reply) = events(local(GOOD))
+    assert progress == [("progress", {"node": node}) for node in NODES]
+    assert (last, reply["text"]) == ("reply", GOOD)
+
+
+def test_a_failure_ends_the_stream_with_an_error(local):
+    last, data = events(local(RuntimeError("down")))[-1]
+    assert (last, data["outcome"]) == ("error", "error") and "worker" in data["error"]
+
+
+def test_the_openapi_document_describes_the_routes_and_the_token(local):
+    document = local().get("/openapi.json").json()
+    assert {"/api/ask", "/api/ask/stream", "/api/remember", "/api/reviews", "/api/audit"} <= document["paths"].keys()
+    assert document["paths"]["/api/ask"]["post"]["security"] == [{"HTTPBearer": []}]
+    assert "security" not in document["paths"]["/health"]["get"]
+
+
+def test_each_node_has_one_span_with_no_content(local, monkeypatch):
+    provider, exporter = TracerProvider(), InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+    monkeypatch.setattr("hindgate.graph.gated.tracer", provider.get_tracer("hindgate"))
+    client = local(GOOD, RuntimeError("Alice requires SQLite"))
+    assert [client.post("/api/ask", json={"message": ASK}).status_code for _ in range(2)] == [200, 502]
+
+    spans = exporter.get_finished_spans()
+    assert [span.name for span in spans] == [f"hindgate.{node}" for node in NODES + NODES[:4]]
+    assert {pair for span in spans for pair in span.attributes.items()} == {("hindgate.outcome", "answered")}
+    assert spans[-1].status.description == "ProviderError" and not any(span.events for span in spans)
