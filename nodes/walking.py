@@ -27,7 +27,7 @@ def judged(
 def walk_from(start: Sequence[Fact], neighbours: Neighbours, request: Request, run: Run, parts: Parts) -> list[Fact]:
     policy, limits = parts.policy, parts.policy.walk
     bars, stop_at = policy.thresholds(parts.judge().name), time.monotonic() + limits.seconds
-    level = list(start[: limits.start])
+    level = walk.first_level(start, limits)
     levels: list[list[Fact]] = []
     kept: list[Fact] = []
     seen = {fact.key for fact in level}
@@ -46,7 +46,7 @@ def walk_from(start: Sequence[Fact], neighbours: Neighbours, request: Request, r
         # A neighbour that search also found, and ranked low, is judged again beside its leader.
         strong = walk.above(level[: limits.facts // 2], bars.keep)
         passed_over = {fact.key for fact in level if fact not in strong} if depth == 0 else set()
-        if not (level := walk.next_level(leaders, linked, seen - passed_over, limits.breadth)):
+        if not (level := walk.next_level(leaders, linked, seen - passed_over, limits)):
             break
         seen |= {fact.key for fact in level}
     return kept

@@ -15,6 +15,7 @@ so that one dry run can collect them for a single call to the judge."""
 
 _CANDIDATES = 2
 _FEW_WORDS = 4
+_CLAUSE_TERMS = 7
 
 
 def split(draft: str, message: str) -> list[Claim]:
@@ -57,6 +58,18 @@ def _likely_sources(claim: Claim, text: str, evidence: Sequence[Evidence]) -> li
     return near + [item for item in evidence if item.id in claim.citations and item not in near]
 
 
+def _splices(text: str, sources: Sequence[Evidence], live: Sequence[Evidence]) -> bool:
+    """Whether one short clause takes its subject from one memory and its value from an unrelated one.
+
+    "The shop runs on Node 20" and "The admin app deploys weekly" do not say what the admin app runs on.
+    """
+    if len(sources) < 2 or len(terms(text)) > _CLAUSE_TERMS or re.search(r"\b(?:and|but|while)\b|[,;]", text):
+        return False
+    one, other = (terms(item.text) for item in sources[:2])
+    bridged = any(one & terms(item.text) and other & terms(item.text) for item in live)
+    return not bridged and all(item.origin == "memory" for item in sources[:2]) and bool(terms(text) & other - one)
+
+
 def _statement(claim: Claim, message: str, evidence: Sequence[Evidence], ask: Ask, bar: float) -> Claim:
     live = [item for item in evidence if not item.superseded_by]
     if not live:
@@ -81,6 +94,8 @@ def _statement(claim: Claim, message: str, evidence: Sequence[Evidence], ask: As
     against = {r.id: ask(Question(kind="contradicts", text=text, evidence=(r.id,))) for r in records}
 
     proven = [i for i in sources if alone[i.id] >= bar and not exact.unsupported(claim.text, [i.text])]
+    if not proven and _splices(claim.text, sources, live):
+        together = 0.0
     score = max([together, *(alone[item.id] for item in proven)])
     if score < bar and any(terms(claim.text) <= terms(item.text) for item in stale):
         return _failed(claim, score, "STALE", _outdated(claim, stale, live))

@@ -47,8 +47,10 @@ def rivals(facts: Sequence[Fact], message: str) -> list[tuple[Fact, Fact]]:
         # Memories that the question itself tells apart ("staging", "production") are about two things.
         told_apart = bool((ours ^ theirs) & asked)
         needed = 0.25 if _binding(one) or _binding(other) else 0.5
-        same_subject = len(ours & theirs) >= 2 and overlap >= needed
-        if one.document_id != other.document_id and same_subject and (not told_apart or needed < 0.5):
+        same_subject = len(ours & theirs) >= 2 and overlap >= needed and (not told_apart or needed < 0.5)
+        # A decision seldom repeats the words of the memo that it overturns, beyond the subject asked about.
+        decided = (won := winner(one, other)) is not None and won.kind == "decision" and bool(ours & theirs & asked)
+        if one.document_id != other.document_id and (same_subject or decided):
             scored.append((len(ours & theirs & asked) + overlap, one, other))
     return [(one, other) for _, one, other in sorted(scored, key=lambda pair: -pair[0])[:_MOST_PAIRS]]
 

@@ -1,11 +1,12 @@
 """A judged walk over the facts' graph: what to ask at each level, what leads on, and what is kept."""
 
+import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
 
 from hindgate.core.evidence import Evidence, Fact, Step
 from hindgate.core.judging import Question
-from hindgate.policies.policy import Policy, Thresholds
+from hindgate.policies.policy import Policy, Thresholds, Walk
 
 _IN_HAND = 6
 _SIMILARITY_WEIGHT = 5
@@ -13,6 +14,16 @@ _SIMILARITY_WEIGHT = 5
 
 def applies(policy: Policy, judge: str, asked: bool | None) -> bool:
     return policy.gate.questions == "claims" and (policy.thresholds(judge).walk if asked is None else asked)
+
+
+def first_level(found: Sequence[Fact], limits: Walk) -> list[Fact]:
+    return affordable(found, limits.start, 2 * limits.chars)
+
+
+def affordable(facts: Sequence[Fact], most: int, chars: int) -> list[Fact]:
+    """The first facts, up to a number and a size, since a judge's time grows with what it reads."""
+    read = itertools.accumulate(len(fact.text) + sum(len(step.text) for step in fact.path) for fact in facts[:most])
+    return list(facts[: max(1, sum(size <= chars for size in read))])
 
 
 def questions(level: Sequence[Fact], kept: Sequence[Fact]) -> tuple[list[Question], list[Evidence]]:
@@ -42,7 +53,7 @@ def above(facts: Sequence[Fact], bar: float) -> list[Fact]:
 
 
 def next_level(
-    leaders: Sequence[Fact], linked: Mapping[str, Sequence[Fact]], seen: Collection[tuple[str, str]], most: int
+    leaders: Sequence[Fact], linked: Mapping[str, Sequence[Fact]], seen: Collection[tuple[str, str]], limits: Walk
 ) -> list[Fact]:
     """The neighbours of the best leaders first, and of each one's rarest name first."""
     found: dict[tuple[str, str], Fact] = {}
@@ -55,7 +66,7 @@ def next_level(
                 for fact in facts:
                     if fact.key not in seen:
                         found.setdefault(fact.key, fact.model_copy(update={"path": (*leader.path, step)}))
-    return list(found.values())[:most]
+    return affordable(list(found.values()), limits.breadth, limits.chars)
 
 
 def keep(levels: Sequence[Sequence[Fact]], bars: Thresholds, policy: Policy) -> list[Fact]:

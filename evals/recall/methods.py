@@ -30,7 +30,7 @@ def with_history(request: Request, reader: Reader, parts: Parts) -> Sequence[Fac
 
 def reranked(request: Request, reader: Reader, parts: Parts) -> Sequence[Fact]:
     """The search's first facts, in the judge's order. The local judge answers with a reranker."""
-    start = _search(request, reader, 2)[: parts.policy.walk.start]
+    start = walk.first_level(_search(request, reader, 2), parts.policy.walk)
     found = judged(start, [], request, reader.run, parts)[0] if start else []
     return sorted(found, key=lambda fact: -fact.scores["judge"])
 
@@ -38,11 +38,11 @@ def reranked(request: Request, reader: Reader, parts: Parts) -> Sequence[Fact]:
 def all_at_once(request: Request, reader: Reader, parts: Parts) -> Sequence[Fact]:
     """Every level is read first, led by search order alone, and then judged in one call."""
     limits = parts.policy.walk
-    levels = [_search(request, reader, 2)[: limits.start]]
+    levels = [walk.first_level(_search(request, reader, 2), limits)]
     for _ in range(limits.depth):
         leaders = walk.scored(levels[-1][: limits.leaders], [1.0] * len(levels[-1][: limits.leaders]))
         seen = {fact.key for level in levels for fact in level}
-        levels.append(walk.next_level(leaders, reader.neighbours(leaders), seen, limits.breadth))
+        levels.append(walk.next_level(leaders, reader.neighbours(leaders), seen, limits))
     every = [fact for level in levels for fact in level]
     found = judged(every, [], request, reader.run, parts)[0] if every else []
     by_depth = [[fact for fact in found if len(fact.path) == depth] for depth in range(len(levels))]
