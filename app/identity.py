@@ -74,10 +74,11 @@ def _hashed(key: str) -> str:
 
 def read_keys(path: Path) -> KeyFile:
     try:
-        return parse(KeyFile, json.loads(path.read_bytes()), f"the key file {path}", ConfigError)
+        written = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         why = error.strerror if isinstance(error, OSError) else "not JSON"
         raise ConfigError(f"cannot read the key file {path} ({why}); `hindgate keys add` makes one") from None
+    return parse(KeyFile, written, f"the key file {path}", ConfigError)
 
 
 def change_keys(path: Path, add: Identity | None = None, remove: str | None = None) -> tuple[str, int]:

@@ -5,7 +5,8 @@ class HindgateError(Exception):
     """The root of all hindgate errors."""
 
 
-class InputError(HindgateError):
+# The built-in bases matter: the LangGraph server hides the message of any other kind of error.
+class InputError(HindgateError, ValueError):
     """The caller's message, file, argument or decision cannot be used. Nothing was changed."""
 
 
@@ -21,7 +22,7 @@ class ConflictError(InputError):
     """The request came too late or at the wrong time: a busy thread, a settled review."""
 
 
-class ProviderError(HindgateError):
+class ProviderError(HindgateError, RuntimeError):
     """Something outside failed, timed out or replied with nonsense. Nothing was released."""
 
     def __init__(self, provider: str, problem: str) -> None:

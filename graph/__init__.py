@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from hindgate.graph.scripted import ScriptedJudge, ScriptedMemory, ScriptedWorker
     from hindgate.graph.wiring import open_memory
     from hindgate.policies.policy import Policy
-    from hindgate.policies.scoreboard import count
 
 _HOMES = {
     "Agent": "graph.agent",
@@ -39,7 +38,6 @@ _HOMES = {
     "build_graph": "graph.build",
     "load_policy": "graph.policy_file",
     "open_memory": "graph.wiring",
-    "count": "policies.scoreboard",
     "MentalModels": "adapters.mental_models",
     "read_notes": "adapters.files.notes",
     "read_table": "adapters.files.table",
@@ -59,7 +57,6 @@ __all__ = [
     "ScriptedMemory",
     "ScriptedWorker",
     "build_graph",
-    "count",
     "load_policy",
     "open_memory",
     "read_notes",

@@ -43,3 +43,8 @@ class Outcomes:
         parse(_Asked, {"subject": subject, "user": user, "project": project}, "scoreboard")
         facts = self._agent._parts.memory().listing(Scope(user=user, project=project), [self.tag(subject)])
         return scoreboard.count(subject, scoreboard.episodes(facts), scoring or Scoring())
+
+    @staticmethod
+    def count(subject: str, episodes: Sequence[Episode], scoring: Scoring) -> Scoreboard:
+        """The scoreboard of episodes that are already in hand."""
+        return scoreboard.count(subject, episodes, scoring)

@@ -28,6 +28,8 @@ class Dates:
         try:
             moment = self._moment(text.strip().lstrip("'"))
             return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        except InputError:
+            raise
         except (ValueError, OverflowError):
             hint = "write it as in 2026-03-14 or 2026-03-14T09:00+01:00"
             raise InputError(f"cannot read {text[:40]!r} as a date; {hint}") from None

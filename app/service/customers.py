@@ -7,7 +7,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
-from pydantic import AfterValidator, field_validator
+from pydantic import AfterValidator
 from starlette.concurrency import run_in_threadpool
 
 from hindgate.app.identity import ForbiddenError, Identity, public_message
@@ -33,14 +33,6 @@ class Remembering(Note):
     data: dict[Name, Annotated[str, AfterValidator(storable)]] = {}
     user: Name | None = None
     project: Name | None = None
-
-    @field_validator("at", mode="wrap")
-    @classmethod
-    def _has_a_time_in_utc(cls, value: object, validate: Callable[[object], object]) -> object:
-        try:
-            return validate(value)
-        except OverflowError:
-            raise ValueError("is outside the years 1 to 9999") from None
 
 
 @router.get("/me")

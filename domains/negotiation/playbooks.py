@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from hindgate.core import Episode, Fact, Memory, Scope, Scoreboard, percent
 from hindgate.domains.negotiation.tactics import Strategy, opening_ask, rank
-from hindgate.graph import MentalModels, Outcomes, count
+from hindgate.graph import MentalModels, Outcomes
 
 _MOST_VERSIONS = 50  # as many as Hindsight keeps
 _MOST_SOURCES = 20
@@ -67,7 +67,7 @@ def derived(board: Scoreboard, strategy: Strategy) -> Playbook:
     versions = []
     for end in range(1, len(board.episodes) + 1)[-_MOST_VERSIONS:]:
         known = board.episodes[:end]
-        text = _text(count(board.subject, known, strategy.scoring), strategy)
+        text = _text(Outcomes.count(board.subject, known, strategy.scoring), strategy)
         versions.append(Version(text=text, at=known[-1].at, memories=sources(known)))
     return Playbook(vendor=board.subject, origin="scoreboard", versions=versions)
 
