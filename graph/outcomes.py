@@ -1,6 +1,6 @@
 """An agent's own history, counted exactly."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from hindgate.core.evidence import Stored
 from hindgate.core.outcomes import Episode, Scoreboard, Scoring
