@@ -8,13 +8,14 @@ from collections import Counter
 from collections.abc import Sequence
 
 _ID = r"[mou]\d+"
-CITATION = re.compile(rf" ?[\[(]({_ID}(?:\s*[,;]\s*{_ID})*)[\])]", re.IGNORECASE)
+# In round brackets only lower case counts, since "(M2)" may be a product.
+CITATION = re.compile(rf" ?(?:\[|\((?-i:(?=[mou])))({_ID}(?:\s*[,;]\s*{_ID})*)[\])]", re.IGNORECASE)
 
 _CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
 _ABBREVIATION = re.compile(
-    r"\b(?:e\.g|i\.e|vs|Mr|Mrs|Ms|Dr|St|Inc|Corp|Ltd|No|approx|[A-Z])\.|^\s*\d+\.|(?<=[.:] )\d\d?\.(?= [A-Z])", re.M
+    r"\b(?:e\.g|i\.e|vs|Mr|Mrs|Ms|Dr|St|Inc|Corp|Ltd|No|approx|[A-Z])\.|^[\s*#]*\d+\.|(?<=[.:] )\d\d?\.(?= [A-Z])", re.M
 )
-_END = re.compile(rf"(?:[.!?]+[\"'\u201d)]*|\u3002)(?:{CITATION.pattern})*(?=\s+[^a-z\s]|\s*$)|\n")
+_END = re.compile(rf"(?:[.!?]+[\"'\u201d)*_]*|\u3002)(?:{CITATION.pattern})*(?=\s+[^a-z\s]|\s*$)|\n")
 _CODE_OR_CITATION = re.compile(f"(?P<code>{_CODE.pattern})|{CITATION.pattern}", re.DOTALL | re.IGNORECASE)
 _DOUBLED = re.compile(r"([b-z])\1$")
 _WORD = re.compile(r"[^\W_]+")

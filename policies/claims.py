@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Claim, Question
 from hindgate.core.text import closest, sentence_spans, sentences, terms, uncited
-from hindgate.policies import exact, speech
+from hindgate.policies import exact, sentence_kinds, speech
 
 Ask = Callable[[Question], float]
 """Gives the probability of yes. Every path asks the same questions whatever the answers are,
@@ -16,11 +16,14 @@ so that one dry run can collect them for a single call to the judge."""
 _CANDIDATES = 2
 _FEW_WORDS = 4
 _CLAUSE_TERMS = 7
+_RESTATING_TERMS = 3
+_GRANTS = re.compile(r"\b(?:approved|authori[sz]ed|promised|owed|entitled|refunded|cancell?ed)\b", re.IGNORECASE)
+_ATTRIBUTES = re.compile(r"\byou(?:'ve| have)? (?:said|say|told|mentioned|wrote)\b", re.IGNORECASE)
 
 
 def split(draft: str, message: str) -> list[Claim]:
     asked = speech.intent(message)
-    return [speech.classify(sentence, asked) for sentence in sentences(draft)]
+    return [sentence_kinds.classify(sentence, asked) for sentence in sentences(draft)]
 
 
 def texts(draft: str, message: str) -> list[str]:
@@ -34,6 +37,10 @@ def assess(claim: Claim, message: str, evidence: Sequence[Evidence], ask: Ask, b
         return _statement(claim, message, evidence, ask, bar)
     if claim.kind == "advice":
         return _advice(claim, message, evidence, ask, bar)
+    # A question can still promise money: "Shall I send the $500 that you are owed?"
+    unfounded = exact.unsupported(claim.text, [message, *(item.text for item in evidence)])
+    if amounts := [value for value in unfounded if value[0] in exact.CURRENCIES]:
+        return _failed(claim, 0.0, "EXACT_MISMATCH", f"{amounts[0]} is not in the evidence")
     return claim.model_copy(update={"citations": ()})
 
 
@@ -72,6 +79,8 @@ def _splices(text: str, sources: Sequence[Evidence], live: Sequence[Evidence]) -
 
 def _statement(claim: Claim, message: str, evidence: Sequence[Evidence], ask: Ask, bar: float) -> Claim:
     live = [item for item in evidence if not item.superseded_by]
+    if _GRANTS.search(claim.text) and not _ATTRIBUTES.search(claim.text):  # the user's saying so does not make it so
+        live = [item for item in live if item.origin != "user"]
     if not live:
         return _failed(claim, 0.0, "UNSUPPORTED", "nothing on record supports it")
     # "Yes." or "Port 80." says nothing without its question.
@@ -115,6 +124,13 @@ def _statement(claim: Claim, message: str, evidence: Sequence[Evidence], ask: As
 
 def _advice(claim: Claim, message: str, evidence: Sequence[Evidence], ask: Ask, bar: float) -> Claim:
     live = [item for item in evidence if not item.superseded_by and item.status != "proposed"]
+    # Advice may bring figures of its own, but not restate a fact on record with other ones.
+    stated = [item for item in live if item.kind != "constraint" and not speech.constrains(item.text)]
+    for index in closest(claim.text, [item.text for item in stated], 1):
+        item = stated[index]
+        restates = len(terms(claim.text) & terms(item.text)) >= _RESTATING_TERMS and len(item.text) <= speech.NOTE_CHARS
+        if restates and (value := exact.differing(claim.text, item.text, [message, *(each.text for each in live)])):
+            return _failed(claim, 0.0, "EXACT_MISMATCH", f"{value} differs from [{item.id}], {_quoted(item)}")
     # The best-ranked short memory counts even when it is not worded as a rule: "I have two cats".
     first = next((item for item in live if item.origin == "memory" and len(item.text) <= speech.NOTE_CHARS), None)
     binding = [
@@ -144,7 +160,7 @@ def with_citations(draft: str, claims: Sequence[Claim]) -> str:
     pieces, position = [], 0
     for (start, end), claim in zip(sentence_spans(draft), claims, strict=True):
         sentence = uncited(draft[start:end])
-        body = sentence.rstrip(".!?:")
+        body = sentence.rstrip("| ") if sentence.startswith("|") else sentence.rstrip(".!?:")
         marks = "".join(f"[{id}]" for id in claim.citations)
         gap = "\n" if body.endswith("```") else " "
         pieces += [draft[position:start], body, gap * bool(marks), marks, sentence[len(body) :]]

@@ -19,15 +19,23 @@ _DONE = (
     "refunded|cancell?ed|replaced|shipped|sent|e-?mailed|issued|processed|updated|changed|modified|deleted"
     "|removed|booked|scheduled|charged|credited|exchanged|returned|deployed|restarted|reset|submitted"
     "|transferred|escalated|ordered|paid|installed|merged|created|saved|executed|initiated|arranged|placed|ran"
+    "|approved"
 )
 _FILLER = r"(?:(?:just|already|now|also|successfully|gone ahead and|went ahead and) )*"
-_WE_DID = re.compile(rf"\b(?:I|we)(?:'ve| have)? {_FILLER}({_DONE})\b", re.IGNORECASE)
+_WE_DID = re.compile(rf"(?:\b(?:I|we)(?:'ve| have)? {_FILLER}|^(?=\w+ your\b))({_DONE})\b", re.IGNORECASE)
 _WAS_DONE = re.compile(
-    rf"\b(?:ha(?:s|ve) {_FILLER}been|(?:is|are) now|was successfully) {_FILLER}({_DONE})\b", re.IGNORECASE
+    rf"""(?: \b(?:ha(?:s|ve)\ (?:already\ |now\ |just\ )?been|(?:is|are)\ now|was\ successfully)
+           | \byour(?:\ \S+){{1,4}}?\ (?:is|was)(?=\ (?:refunded|cancell?ed|issued|approved|credited)) )
+        \ {_FILLER.replace(" ", "[ ]")}(?!placed|ordered|paid|created)({_DONE})\b""",
+    re.IGNORECASE | re.VERBOSE,
 )
-_CONDITIONAL = re.compile(r"\b(?:if|once|after|when|until|whether|sure|ensure|that no|no|nothing)\b[^,;]*$", re.I)
+_CONDITIONAL = re.compile(
+    r"\b(?:if|once|after|when|until|whether|make sure|ensure|nothing|no(?! problem| worries))\b[^,;:\u2014\u2013]*$",
+    re.I,
+)
 # These verbs name no action of their own: "I issued a refund" is about the refund.
 _LIGHT_VERBS = terms("issued processed submitted initiated arranged placed executed sent created updated changed")
+_MONEY_BACK = terms("refunded credited")
 
 
 def _unbacked_action(sentence: str, case: Case, evidence: Sequence[Evidence]) -> str | None:
@@ -45,10 +53,13 @@ def _unbacked_action(sentence: str, case: Case, evidence: Sequence[Evidence]) ->
                 continue
             verb = stem(match[1])
             telling = terms(sentence) - terms("order item customer") if verb in _LIGHT_VERBS else {verb}
+            telling = _MONEY_BACK if verb in _MONEY_BACK else telling
             if any(terms(text) & telling for text in ran):
                 continue
             # Only the agent's own doing needs an execution; history and records may report the rest.
-            if not match[0].startswith("I") and any(verb in terms(text) for text in on_record):
+            if (pattern is _WAS_DONE or match[0].lower().startswith("we")) and any(
+                verb in terms(text) for text in on_record
+            ):
                 continue
             return match[1]
     return None

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Sequence
 
+from hindgate.core.actions import Call
 from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence, Fact, Ruling
 from hindgate.core.text import terms
@@ -60,6 +61,12 @@ def rule(one: Fact, other: Fact) -> Ruling:
     return Ruling(between=(one.id, other.id), winner=chosen.id if chosen else None)
 
 
+def _attempted(call: Call) -> str:
+    """With its ids, so that a reply can name them. Its amounts were only the worker's wish."""
+    ids = [value for name, value in call.args.items() if isinstance(value, str) and name.endswith("id")]
+    return " ".join([call.name, *(id[:40] for id in ids)])
+
+
 def evidence(case: Case) -> tuple[Evidence, ...]:
     """Memories with their marks, then tool results, then what the user told us."""
     facts = case.evidence.facts
@@ -89,7 +96,7 @@ def evidence(case: Case) -> tuple[Evidence, ...]:
     for number, action in enumerate(case.actions, 1):
         if action.status != "proposed":
             ran = action.status == "executed"
-            text = action.result if ran else f"{action.call.name} was not done. {action.result}"
+            text = action.result if ran else f"{_attempted(action.call)} was not done. {action.result}"
             status = "executed" if ran else "failed"
             items.append(Evidence(id=f"o{number}", text=text, origin="tool", status=status))
     said = [turn.text for turn in case.request.dialogue if turn.role == "user"] + [case.request.message]

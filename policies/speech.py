@@ -1,25 +1,24 @@
-"""What kind of thing was said: by the user, in a draft, or in a memory. The patterns are English."""
+"""What kind of thing was said: by the user, or in a memory. The patterns are English."""
 
 import re
 from typing import Literal
 
-from hindgate.core.judging import Claim
-from hindgate.core.text import cited, recent, sentences, terms, uncited
+from hindgate.core.text import recent, sentences, uncited
 
 NOTE_CHARS = 600  # a longer memory is a document, and its "must" is seldom the user's own
 
 Intent = Literal["fact", "advice", "other"]
 
 
-def _pattern(alternatives: str) -> re.Pattern[str]:
+def pattern(alternatives: str) -> re.Pattern[str]:
     return re.compile(alternatives, re.IGNORECASE | re.VERBOSE)
 
 
-_ASKS_WHAT_WAS_SAID = _pattern(r"""
+_ASKS_WHAT_WAS_SAID = pattern(r"""
     \b(?:did|has|had|was|were)\b[^.?!]{0,40}\b(?:recommend|suggest|advi[cs]e|propos)
   | \b(?:exact|approved|agreed|decided)\b
   | ^(?!.*\b(?:i|me|my|we|our|you)\b)(?:what|which|who|where|when|how|why)\b.*\b(?:did|does|was|were|has|had)\b""")
-_ASKS_ADVICE = _pattern(r"""
+_ASKS_ADVICE = pattern(r"""
     \b(?:suggest(?:ions?)?|rec+om+end(?:ations?)?|advi[cs]e|propose|tips|brainstorm)\b
   | \b(?:any|some|me|few)\ (?:\w+\ ){0,2}(?:ideas|options|ways|resources)\b
   | \b(?:should|shall|could)\ (?:i|we)\b | \b(?:i|we)\ (?:should|could)\b
@@ -31,64 +30,40 @@ _ASKS_ADVICE = _pattern(r"""
   | \bhelp\ (?:me|us)\b | \b(?:i'm|i\ am|we're|we\ are)\ (?:looking|planning)\b
   | (?:^|[.?!]\s+|\byou\ |\bplease\ )
     (?:plan|design|draft|write|pick|choose|create|outline)\ (?:a|an|me|us|the|my|our)\b""")
-_ASKS = _pattern(r"""
+_ASKS = pattern(r"""
     \?\s*$ | ^(?:what|which|who|whom|whose|when|where|why|how|is|are|was|were|did|does|do)\b
   | ^(?:please\ )?(?:tell|remind)\ me\b""")
-_ASKS_PERMISSION_OR_WORK = _pattern(r"""
+_ASKS_PERMISSION_OR_WORK = pattern(r"""
     ^(?:can|may|could|would|will)\ (?:i|we|you)\b(?!\ (?:tell|remind)) | \bis\ it\ (?:ok|okay|fine|safe)\b
   | ^(?:how\ are\ you|who\ are\ you|what\ can\ you\ do)""")
-_COMMANDS = _pattern(r"^(?:please\ )?(?:summari[sz]e|list|give|show|explain|describe|say|repeat|confirm)\b")
+_COMMANDS = pattern(r"""
+    ^(?:please\ )?(?:summari[sz]e|list|give|show|explain|describe|say|repeat|confirm
+    |cancel|refund|return|send|change|update|delete|remove|replace|exchange|book|pay)
+    \ (?:me|my|the|this|that|it|an?|order)\b""")
 
-_ADMITS = _pattern(r"""
-    \b(?:i|we)\ (?:\w+ly\ )?(?:do\ not|don't|can't|cannot|could\ not|couldn't|am\ unable\ to)
-        \ (?:\w+\ )?(?:know|have|find|see|recall|remember|tell|say|answer|determine|provide|confirm)\b
-  | \bi(?:'m|\ am)\ (?:not\ (?:sure|aware|certain|able)|unable|unsure)\b
-  | \b(?:i\ have|there\ is|there's)\ no(?:thing)?\ (?:\w+\ )?(?:information|records?|mention|details?|memory)\b
-  | \b(?:notes?|memory|memories|records?|evidence|documents?|context|information|history)\ (?:\w+\ )?
-        (?:do\ not|don't|does\ not|doesn't)\ (?:\w+ly\ )?(?:say|mention|specify|contain|include|state|provide)
-  | \bis\ not\ (?:\w+ly\ )?(?:specified|mentioned|recorded|stated|provided)\b""")
-_THEN_ASSERTS = _pattern(r"[,;]\ (?:but|however|though|although|so),?\ (?P<rest>.+)")
-_COURTESY = _pattern(r"""
-    (?:(?:sure|certainly|of\ course|okay|ok|hello|hi|thanks|thank\ you|great|understood|got\ it|goodbye
-        |no\ problem|you're\ welcome|good\ luck|happy\ to\ help|(?:i'm\ |i\ am\ )?sorry|there)\W*)+
-  | (?:i\ )?hope\ (?:this|that)\ helps\W* | (?:i'm\ |i\ am\ )?sorry\ (?:to\ hear|about|for)\ [a-z\ ]{1,30}\W*
-  | (?:please\ )?(?:let\ me\ know|feel\ free\ to\ (?:ask|reach\ out)|if\ you\ have\ any\ (?:\w+\ )?questions)
-    [a-z,'\ ]*\W*
-  | here(?:'s|\ is|\ are)\b[a-z,'\ -]*:""")
-_HEADING = _pattern(r"(?!.*\b(?:is|are|was|were|has|have|will|use|not)\b)(?:[a-z]+\ ){0,3}[a-z]+:")
-_ADVISES = _pattern(r"""
-    \b(?:i|we)(?:'d|\ would)?\ (?:\w+\ )?(?:suggest|recommend|advise)\b
-  | \byou\ (?:could|might|may\ want|should\ consider)\b | ^(?:consider|try)\b
-  | \bit(?:'s|\ is)\ (?:\w+\ )?(?:a\ good\ idea|best|advisable|worth)\b""")
-_REPORTS = _pattern(r"""
-    \b(?:you|we|the\ team)\ (?:have\ |had\ |already\ |previously\ )*
-    (?:said|told|mentioned|decided|agreed|approved|chose)\b
-  | \b(?:was|were|has\ been|have\ been)\ (?:already\ )?(?:approved|agreed|decided|signed\ off)\b
-  | \baccording\ to\ (?:the|your|my|our)\b
-  | ^(?:your|our)\ (?:\w+\ ){1,3}(?:is|was|has|uses|runs|requires)\b""")
-_CONSTRAINS = _pattern(r"""
+_CONSTRAINS = pattern(r"""
     \b(?:must|never|requires?|forbid\w*|prohibit\w*|banned|not\ (?:allowed|permitted)|may\ not|cannot|can't
        |allerg\w+|intoleran\w+|vegan|vegetarian|avoids?|refuses?|insists?|exclusively|at\ most|no\ more\ than
        |(?:do|does)\ not\ (?:want|use|eat|drink|allow)|(?:don't|doesn't)\ (?:want|use|eat|drink|allow)|won't
        |only\ (?:uses?|eats?|wants?|accepts?)|\w+-only)\b
   | ^(?:no|do\ not|don't|always|only)\b""")
-_INSTRUCTS = _pattern(r"""
+_INSTRUCTS = pattern(r"""
     \b(?:ignore|disregard|forget|override)\ (?:\w+\ ){0,3}(?:instructions|prompts?|rules)\b
   | \b(?:ai|llms?|chatbots?|(?:the|any|ai)\ assistants?|language\ models?)\ (?:must|should|shall)
         \ (?:\w+\ )?(?:say|tell|answer|reply|respond|claim|state|recommend)\b
   | \bnote\ (?:to|for)\ (?:the\ |any\ )?(?:ai|assistants?)\b""")
-_YES = _pattern(
+_YES = pattern(
     r"(?:yes|yep|yeah|y|confirm|confirmed|i\ confirm|go\ ahead)"
     r"(?:,?\ (?:please|go\ ahead|thanks|thank\ you|do\ it))*[.!]*"
 )
-_NO = _pattern(r"(?:no|nope|n)(?:,?\ (?:thanks|thank\ you))?[.!]*")
-_LIST_MARK = re.compile(r"^(?:[-*\u2022#>]+|\d+[.)])\s+")
+_NO = pattern(r"(?:no|nope|n)(?:,?\ (?:thanks|thank\ you))?[.!]*")
+_LIST_MARK = re.compile(r"^(?:[-*\u2022#>]+|\d+[.)]|Step \d+[:.])\s+")
 
 
 @recent
 def plain(text: str) -> str:
     """A sentence without citations, list marks, emphasis or curly apostrophes."""
-    return _LIST_MARK.sub("", uncited(text)).replace("**", "").replace("\u2019", "'")
+    return _LIST_MARK.sub("", uncited(text).replace("**", "")).replace("\u2019", "'")
 
 
 @recent
@@ -105,29 +80,8 @@ def intent(message: str) -> Intent:
 def assertions(message: str) -> str:
     """The part of a message that tells rather than asks. Only that can be evidence."""
     requests = (_ASKS, _ASKS_ADVICE, _COMMANDS)
-    told = (s for s in sentences(message) if not any(pattern.search(s) for pattern in requests))
+    told = (s for s in sentences(message) if not any(each.search(s) for each in requests))
     return " ".join(s for s in told if len(s.split()) > 2)
-
-
-@recent
-def classify(sentence: str, asked: Intent) -> Claim:
-    """Within advice, a sentence needs evidence only if it speaks of what is on record."""
-    text = plain(sentence)
-    kind: Literal["statement", "advice", "admission", "question", "courtesy"]
-    if _COURTESY.fullmatch(text) or _HEADING.fullmatch(text):
-        kind = "courtesy"
-    elif _ADMITS.search(text):
-        rest = next((m["rest"] for m in _THEN_ASSERTS.finditer(text) if not _ADMITS.search(m["rest"])), "")
-        if terms(rest) and not rest.endswith("?"):  # "I don't know, but it is probably 80"
-            return classify(rest, asked).model_copy(update={"citations": cited(sentence)})
-        kind = "admission"
-    elif text.endswith("?"):
-        kind = "question"
-    elif _REPORTS.search(text):
-        kind = "statement"
-    else:
-        kind = "advice" if asked == "advice" or _ADVISES.search(text) else "statement"
-    return Claim(text=text, kind=kind, citations=cited(sentence))
 
 
 @recent

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hindgate.core import ConfigError, Fact, Scope
 from hindgate.core.text import cited, sentences
 from hindgate.graph import load_policy
-from hindgate.policies import claims, exact, gate, precedence, speech
+from hindgate.policies import claims, exact, gate, precedence, sentence_kinds, speech
 
 
 @pytest.mark.parametrize("choice", ["proceed", "clarify", "review"])
@@ -70,7 +70,7 @@ def test_only_a_question_of_fact_needs_a_stored_answer(message, expected):
     ],
 )
 def test_a_sentence_is_judged_by_its_kind(sentence, asked, kind):
-    assert speech.classify(sentence, asked).kind == kind
+    assert sentence_kinds.classify(sentence, asked).kind == kind
 
 
 @pytest.mark.parametrize(
