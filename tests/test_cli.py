@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.cli import hindgate
+from support.cli import hindgate, hindgate_here
 
 ROOT = Path(__file__).parents[1]
 CONSTRAINT = "For this project Alice requires Python, SQLite, and no paid external APIs."
@@ -21,13 +21,13 @@ def test_help_imports_nothing_heavy():
 
 
 def test_the_lab_passes_saves_every_call_and_is_never_overwritten(tmp_path):
-    summary = json.loads(hindgate("eval", "lab", "--output", tmp_path / "lab").stdout)
+    summary = json.loads(hindgate_here("eval", "lab", "--output", tmp_path / "lab").stdout)
     assert (summary["passed"], summary["failed"]) == (9, 0)
     accepted = json.loads((tmp_path / "lab/rows.jsonl").read_text().splitlines()[0])
     preflight, review = accepted["judge_inputs"]
     assert preflight["evidence"] == review["evidence"]
     assert (preflight["draft"], review["draft"]) == (None, "Use Python with SQLite.")
-    assert "finished run" in hindgate("eval", "lab", "--output", tmp_path / "lab", code=2).stderr
+    assert "finished run" in hindgate_here("eval", "lab", "--output", tmp_path / "lab", code=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_the_lab_passes_saves_every_call_and_is_never_overwritten(tmp_path):
     ],
 )
 def test_bad_input_exits_2_with_its_cause(args, cause):
-    assert cause in hindgate(*args, "--user", "alice", code=2).stderr
+    assert cause in hindgate_here(*args, "--user", "alice", code=2).stderr
 
 
 def test_a_server_that_is_down_is_an_error_and_not_an_empty_memory(monkeypatch):
@@ -51,7 +51,7 @@ def test_a_server_that_is_down_is_an_error_and_not_an_empty_memory(monkeypatch):
         url = f"http://127.0.0.1:{closed.getsockname()[1]}"
         for name, value in {"MEMORY_URL": url, "WORKER_URL": url, "WORKER_MODEL": "m"}.items():
             monkeypatch.setenv(f"HINDGATE_{name}", value)
-        result = json.loads(hindgate("ask", "Hi", "--user", "a", "--no-judge", "--json", code=1).stdout)
+        result = json.loads(hindgate_here("ask", "Hi", "--user", "a", "--no-judge", "--json", code=1).stdout)
     assert (result["outcome"], result["text"]) == ("error", "")
     assert "memory: cannot reach" in result["error"]
 

@@ -2,7 +2,6 @@
 
 import re
 import runpy
-import shlex
 from pathlib import Path
 
 import pytest
@@ -50,7 +49,7 @@ def test_a_policy_example_loads(page, text, tmp_path):
 def test_every_command_and_flag_that_a_page_shows_exists(page):
     text = page.read_text().replace("\\\n", " ")
     for line in re.findall(r"(?:^|`|\$ |bin/|\| )hindgate ([a-z][^`\n|#>]*)", text, re.M):
-        command, words = typer.main.get_command(app), shlex.split(line)
+        command, words = typer.main.get_command(app), line.split()
         if not line.startswith(tuple(command.commands)):
             assert f"`hindgate {line}" not in text  # prose that begins with the product's name
             continue

@@ -13,7 +13,7 @@ from hindgate.domains import retail
 from hindgate.graph import Agent, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph, load_policy
 from hindgate.graph.replaying import replayed, verdicts
 from hindgate.policies import actions
-from support.cli import hindgate
+from support.cli import hindgate_here
 
 CARD = "4111 1111 1111 1111"
 OPERATOR = Actor(name="olga", role="operator")
@@ -198,7 +198,7 @@ def test_replay_lists_what_would_change_and_what_it_cannot_decide(desk):
     assert desk.replay(f"[gate]\nrevisions = 0\n{no_ports}")[-1] == ("changed", "answered", "review")
     assert desk.replay('[gate]\nquestions = "three_way"')[-1] == ("undecidable", "answered", None)
     assert (len(desk.judge.calls), len(desk.worker.calls), desk.paid) == (*calls, [50])
-    printed = json.loads(hindgate("replay", "--policy", desk.folder / "base.toml", "--json").stdout)
+    printed = json.loads(hindgate_here("replay", "--policy", desk.folder / "base.toml", "--json").stdout)
     assert (printed["same"], printed["changed"], printed["undecidable"]) == (5, 0, 0)
 
 

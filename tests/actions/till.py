@@ -16,7 +16,7 @@ OPERATOR = Actor(name="olga", role="operator")
 ALICE = {"user": "alice"}
 THREAD = {"configurable": {"thread_id": "t"}}
 APPROVE = {"decisions": [{"type": "approve"}]}
-DONE = "That is all."
+DONE = "Happy to help."
 RULES = load_policy(Path(__file__).with_name("till.toml"))
 
 
