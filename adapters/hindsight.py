@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime, timedelta
 from typing import Any, TypeVar, get_args
 
+import stamina
 from hindsight_client import Hindsight
 
 from hindgate.adapters.failures import explained, status_of
@@ -42,8 +43,9 @@ class HindsightMemory:
             self._client = self._client or Hindsight(self._url, self._key, timeout=3600, max_attempts=2)
             return await request(self._client)
 
+        retrying = stamina.AsyncRetryingCaller(attempts=5, timeout=None, wait_jitter=0.5).on(_deadlocked)
         try:
-            return wait_for(on_the_shared_loop(), seconds or self._timeout)
+            return wait_for(retrying(on_the_shared_loop), seconds or self._timeout)
         except Exception as error:
             if absent and status_of(error) == 404 and _detail(error) in absent.split("|"):
                 return None
@@ -166,7 +168,12 @@ def _absent(bank: str) -> str:
     return f"Bank '{bank}' not found|Document not found"
 
 
-def _detail(error: Exception) -> str:
+def _deadlocked(error: BaseException) -> bool:
+    """A write can deadlock with the server's own background work. All of ours are safe to repeat."""
+    return status_of(error) == 500 and "deadlock" in _detail(error).lower()
+
+
+def _detail(error: BaseException) -> str:
     try:
         return str(json.loads(getattr(error, "body", ""))["detail"])
     except (ValueError, KeyError, TypeError):

@@ -29,6 +29,7 @@ def test_a_python_example_runs_on_real_parts(page, code, live, tmp_path, monkeyp
     """tests/actions runs the example of docs/actions.md, and checks its effect."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HINDGATE_MEMORY_PREFIX", re.sub(r"\W", "", tmp_path.parent.name + page.stem))
+    monkeypatch.setenv("HINDGATE_GOVERNANCE", str(page.stem == "governance"))
     for name, text in {**FILES, "example.py": code}.items():
         Path(name).write_text(text)
     runpy.run_path("example.py")

@@ -125,6 +125,14 @@ def test_a_busy_server_is_retried_a_bounded_number_of_times(serve, using, provid
     assert len(server.requests) == attempts
 
 
+def test_a_deadlock_in_hindsight_is_retried_and_another_failure_is_not(serve, using):
+    missing = Response({"detail": f"Bank 'hindgate-{Scope(**ALICE).key}' not found"}, 404)
+    server = serve(Response({"detail": "Disk full"}, 500), Response({"detail": "deadlock detected"}, 500), missing)
+    rig = using("memory", server.url)
+    assert "HTTP 500" in failure(rig)
+    assert (rig.ask()["evidence"].status, len(server.requests)) == ("no_bank", 3)
+
+
 @pytest.mark.parametrize(("provider", "reply"), [("worker", completion(GOOD)), ("judge", jev())])
 def test_one_busy_reply_costs_no_answer(serve, using, provider, reply):
     assert using(provider, serve(Response({}, 503, AT_ONCE), reply).url).ask()["text"] == GOOD
