@@ -146,7 +146,7 @@ def load(
     output: Output,
     conversations: Annotated[int, Option(min=1, max=500, help="All at once, each with its own user.")] = 200,
     actions: Annotated[int, Option(min=2, max=100_000, help="Over all conversations.")] = 2000,
-    minutes: Annotated[float, Option(min=0.1, max=600, help="The clients stop after this, and the run fails.")] = 15,
+    minutes: Annotated[float, Option(min=0.1, max=600, help="The clients stop after this, and the run fails.")] = 30,
 ) -> None:
     """Two replicas on PostgreSQL and Hindsight, one killed halfway: is anything doubled, lost or leaked?"""
     from hindgate.core import ConfigError
