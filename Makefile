@@ -24,7 +24,7 @@ browser: install
 	$(BIN)/python tests/console/browser.py
 
 test-fast: install
-	$(BIN)/pytest -m 'not services'
+	$(BIN)/pytest -m 'not services' --numprocesses auto --maxprocesses 4
 
 lint: install
 	$(BIN)/ruff check .
