@@ -1,5 +1,6 @@
 """The `hindgate` command."""
 
+import gc
 import os
 import sys
 
@@ -38,6 +39,7 @@ app.add_typer(evals.app, name="eval")
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # by default a second of the start-up goes on searching fresh imports for garbage
     try:
         app()
     except BrokenPipeError:  # as under `| head`
