@@ -40,16 +40,21 @@ class Ranking(BaseModel):
 
 
 def rank(scoreboard: Scoreboard, strategy: Strategy) -> Ranking:
-    """Confirm a promising tactic before trying a new one. Count the scoreboard with `strategy.scoring`."""
+    """Count the scoreboard with `strategy.scoring`.
+
+    A promising tactic is confirmed before a new one is tried, unless it got under half of the least ask.
+    Proving so small a win would end the search for a better one.
+    """
 
     def having(*standings: str) -> tuple[str, ...]:
         return tuple(tally.approach for tally in scoreboard.tallies if tally.standing in standings)
 
     tried = {tally.approach for tally in scoreboard.tallies}
     untried = (name for name in TACTICS if name not in tried)
+    small = {t.approach for t in scoreboard.tallies if t.best is not None and t.best < strategy.floor / 2}
     return Ranking(
         proven=having("proven"),
-        experiments=(*having("promising"), *untried, *having("inconclusive")),
+        experiments=(*sorted([*having("promising"), *untried], key=small.__contains__), *having("inconclusive")),
         avoid=having("failed", "backfired"),
     )
 

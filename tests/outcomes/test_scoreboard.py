@@ -133,6 +133,13 @@ def test_a_promising_tactic_is_confirmed_before_a_new_one_is_tried():
     assert (ranking.next, ranking.experiments[-1], ranking.avoid) == ("walk-away", "prepay", ("multi-year",))
 
 
+def test_a_small_win_waits_until_the_others_have_been_tried():
+    small = ("walk-away", 0.18, 0.085)
+    assert rank(board(small), Strategy()).experiments[-1] == "walk-away"
+    others = [(name, 0.18, 0.02) for name in TACTICS if name != "walk-away"]
+    assert rank(board(small, *others), Strategy()).next == "walk-away"
+
+
 def test_when_everything_has_failed_the_least_bad_is_next():
     found = board(*[(name, 0.18, 0.05 if name == "prepay" else -0.02) for name in TACTICS])
     assert rank(found, Strategy()).next == "prepay"
