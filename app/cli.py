@@ -38,8 +38,14 @@ app.add_typer(governance.app, name="governance")
 app.add_typer(evals.app, name="eval")
 
 
+@app.callback()
+def _start_sooner(context: typer.Context) -> None:
+    """Searching fresh imports for garbage takes a second. A command that runs for long must still collect it."""
+    if context.invoked_subcommand not in ("serve", "eval"):
+        gc.set_threshold(50_000)
+
+
 def main() -> None:
-    gc.set_threshold(50_000)  # by default a second of the start-up goes on searching fresh imports for garbage
     try:
         app()
     except BrokenPipeError:  # as under `| head`

@@ -1,6 +1,7 @@
 """The HTTP service, and its API keys."""
 
 import functools
+import gc
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -46,6 +47,8 @@ def serve(
     if not service.state.parts.verifier.configured and not is_loopback(host):
         raise ConfigError(f"with no auth, serve binds loopback only; set HINDGATE_API_KEYS to listen on {host}")
     output.note(f"The console is at http://{f'[{host}]' if ':' in host else host}:{port}/")
+    # Each run leaves cycles, and Python collects old ones only once they are a quarter of all that it tracks.
+    gc.freeze()
     # A URL can hold a user's name, so there is no access log.
     uvicorn.run(service, host=host, port=port, access_log=False, log_level="warning", timeout_graceful_shutdown=30)
 
