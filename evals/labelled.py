@@ -43,6 +43,6 @@ def read(path: Path) -> list[Labelled]:
             found.append(Labelled(number, fields.get("id"), parse(Row, fields, f"line {number}"), _LABELS[label]))
         except InputError as error:
             problems.append(str(error))
-    if problems or not found:
-        raise InputError(f"{path}: " + ("; ".join(problems[:10]) or "has no rows"))
+    if problems:
+        raise InputError(f"{path}: " + "; ".join(problems[:10]))
     return found

@@ -36,7 +36,7 @@ def _tables(path: Path, base: Policy | None, seen: tuple[Path, ...]) -> dict[str
     if is_default:
         return own
     if own.setdefault("format", 1) != 1:
-        raise ConfigError(f"policy {path} has format {own['format']!r}; this release reads format 1")
+        raise ConfigError(f"policy {path} has format {own['format']!r}; this release reads `format = 1`")
     parent = _path(str(own.pop("extends", "default")), path.parent)
     inherited = _tables(parent, base, (*seen, path))
     if "default" in (judges := own.get("judges", {}) if isinstance(own.get("judges"), dict) else {}):

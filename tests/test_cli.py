@@ -80,3 +80,10 @@ def test_installed_from_a_wheel_it_does_the_main_job_beside_a_graph_py(live, use
     assert "SQLite" in result["text"]
     assert result["citations"] == [{"id": "m1", "document_id": document}]
     assert [d["stage"] for d in result["decisions"]] == ["preflight", "review", "invariants"]
+
+
+@pytest.mark.parametrize(("text", "cause"), [("\n", "has no rows"), ('[\n  {"question": "Why?"}\n]', "on each line")])
+def test_a_row_file_that_is_empty_or_one_document_is_refused_whole(tmp_path, text, cause):
+    (tmp_path / "rows.jsonl").write_text(text)
+    result = hindgate_here("check", tmp_path / "rows.jsonl", code=2)
+    assert (result.stdout, cause in result.stderr) == ("", True)

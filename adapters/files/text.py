@@ -54,11 +54,14 @@ def key(name: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=I[dD]$|[A-Z][a-z]*$)", " ", tidy(name)).lower()))
 
 
-def lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, with their numbers. `-` is standard input."""
-    for number, line in enumerate(_unix(_unicode(_bytes(path))).split("\n"), 1):
-        if line.strip():
-            yield number, line
+def lines(path: Path) -> list[tuple[int, str]]:
+    """The rows of a JSON Lines file, with their line numbers. `-` is standard input."""
+    numbered = enumerate(_unix(_unicode(_bytes(path))).split("\n"), 1)
+    if not (rows := [(number, line) for number, line in numbered if line.strip()]):
+        raise InputError(f"{path} has no rows")
+    if rows[0][1].strip() + rows[-1][1].strip() in ("[]", "{}"):
+        raise InputError(f"{path} is one JSON document; write one object on each line, as `jq -c` does")
+    return rows
 
 
 def read_text(path: Path, notice: Notice | None = None) -> str:
