@@ -1,4 +1,4 @@
-"""How the audit log scales, on a scratch SQLite ledger: the time of an append, and of reading it all."""
+"""How the audit log scales, on scratch SQLite ledgers: the time of an append, and of reading it all."""
 
 import os
 import statistics
@@ -6,9 +6,11 @@ import tempfile
 import time
 import tracemalloc
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -64,13 +66,20 @@ def _cost(work: Callable[[], object], size: int) -> dict[str, float]:
     }
 
 
-def _measure(log: AuditLog, size: int) -> dict[str, Any]:
-    """The last entries up to `size` go in one at a time, each its own durable transaction."""
-    have = log.counter("audit")
-    filled = max(have, size - _TIMED_APPENDS)
-    for start in progress(range(have, filled, _BATCH), f"filling to {size}"):
-        log.append(*map(_record, range(start, min(start + _BATCH, filled))))
-    times = sorted(1000 * _seconds(partial(log.append, _record(n))) for n in range(filled, size))
+def _append_times(logs: Mapping[int, AuditLog]) -> dict[int, list[float]]:
+    """Each log's last entries go in one to a durable transaction. The logs take turns, so drift touches them alike."""
+    for size, log in logs.items():
+        filled = max(0, size - _TIMED_APPENDS)
+        for start in progress(range(0, filled, _BATCH), f"filling to {size}"):
+            log.append(*map(_record, range(start, min(start + _BATCH, filled))))
+    times: dict[int, list[float]] = {size: [] for size in logs}
+    for left, (size, log) in product(range(_TIMED_APPENDS, 0, -1), logs.items()):
+        if left <= size:
+            times[size].append(1000 * _seconds(partial(log.append, _record(size - left))))
+    return times
+
+
+def _measure(log: AuditLog, size: int, times: Sequence[float]) -> dict[str, Any]:
     checked = log.verify()
     with Path(os.devnull).open("w", encoding="utf-8") as nowhere:
         return {
@@ -87,10 +96,8 @@ def _measure(log: AuditLog, size: int) -> dict[str, Any]:
 def run(output: Path, sizes: Sequence[int]) -> dict[str, Any]:
     sizes = sorted(set(sizes))
     folder = RunFolder(output, "audit", sizes=sizes)
-    with tempfile.TemporaryDirectory(dir=output) as scratch:  # the system's own may be in memory
-        ledger = SqlLedger(f"sqlite:///{scratch}/ledger.db")
-        try:
-            measured = [_measure(ledger.audit, size) for size in sizes]
-        finally:
-            ledger.close()
+    with ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=output))  # the system's own may be in memory
+        logs = {n: stack.enter_context(closing(SqlLedger(f"sqlite:///{scratch}/{n}.db"))).audit for n in sizes}
+        measured = [_measure(logs[size], size, sorted(times)) for size, times in _append_times(logs).items()]
     return folder.finish({"sizes": measured, "failed": sum(not row["intact"] for row in measured)})
