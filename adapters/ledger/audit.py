@@ -103,8 +103,9 @@ class AuditLog:
     def _pages(self, query: Select[Any], after: int = 0, newest_first: bool = False) -> Iterator[Row[Any]]:
         """A page at a time by number, so that memory stays flat and no transaction stays open."""
         number = audit.c.number
-        query = query.where(number > after).order_by(number.desc() if newest_first else number)
-        beyond: list[ColumnElement[bool]] = []
+        query = query.where(number > after).order_by(number.desc()) if newest_first else query.order_by(number)
+        # One lower bound at a time. Given two, SQLite starts from the first, and reads all earlier pages again.
+        beyond = [] if newest_first else [number > after]
         while True:
             with self._db.read() as connection:
                 rows = connection.execute(query.where(*beyond).limit(_PAGE)).all()
