@@ -23,8 +23,10 @@ test: lint browser
 browser: install
 	$(BIN)/python tests/console/browser.py
 
+# The evals' and the docs' tests are left to `make test`.
 test-fast: install
-	$(BIN)/pytest -m 'not services' --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest -m 'not services' --ignore tests/evals --ignore tests/test_docs.py \
+		--numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .
