@@ -17,6 +17,15 @@ class Call(Frozen):
         return digest(scope.key, self.name, self.args)
 
 
+class Result(Frozen):
+    """What a call returned on an earlier turn. `write` is None when no policy says whether the tool changes things."""
+
+    call: Call
+    text: str
+    done: bool = True
+    write: bool | None = None
+
+
 class RuleResult(Frozen):
     """`verdict` is `allow` when the rule held."""
 

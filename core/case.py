@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from hindgate.core.actions import Action
+from hindgate.core.actions import Action, Result
 from hindgate.core.evidence import Citation, Ruling, Snapshot
 from hindgate.core.judging import Decision
-from hindgate.core.values import Frozen, Name, Scope, Turn
+from hindgate.core.values import Frozen, Name, Scope, Time, Turn
 
 Outcome = Literal["answered", "clarify", "confirm", "review", "error"]
 
@@ -26,7 +26,11 @@ class Context(Frozen):
 
 
 class Request(Frozen):
-    """The message being answered. A settled review continues the same request."""
+    """The message being answered, and what the worker is shown beside it. A settled review continues the same request.
+
+    `instructions` are the role's, then the system messages of calling code. `results` are the thread's earlier tool
+    results, oldest first.
+    """
 
     id: str
     thread_id: str
@@ -36,6 +40,9 @@ class Request(Frozen):
     memory: bool = True
     judge: bool = True
     only_act: bool = False
+    instructions: tuple[str, ...] = ()
+    results: tuple[Result, ...] = ()
+    today: Time | None = None
 
 
 class Case(Frozen):

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
+from hindgate.core.actions import Call
 from hindgate.core.values import Frozen, Name, Time, Words, digest
 
 Kind = Literal["fact", "constraint", "decision", "outcome"]
@@ -86,11 +87,16 @@ class Snapshot(Frozen):
 
 
 class Evidence(Frozen):
-    """One citable item as the worker and the judge read it: a memory, a tool's result, or the user's words."""
+    """One item as the worker and the judge read it.
+
+    Its id says what it is: `m1` a memory, `s1` instructions, `d1` today's date, `t1` a tool's result from an earlier
+    turn, `o1` one from this request, `u1` the user's words. A result has its `call`, and `write` says whether that
+    tool changes things (None: no policy says).
+    """
 
     id: str
     text: str
-    origin: Literal["memory", "tool", "user"] = "memory"
+    origin: Literal["memory", "tool", "user", "instructions", "clock"] = "memory"
     kind: Kind = "fact"
     at: Time | None = None
     status: Status = "stated"
@@ -98,6 +104,8 @@ class Evidence(Frozen):
     superseded_by: str | None = None
     conflicts_with: str | None = None
     instructs: bool = False
+    call: Call | None = None
+    write: bool | None = None
 
 
 class Ruling(Frozen):

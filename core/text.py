@@ -17,6 +17,7 @@ _ABBREVIATION = re.compile(
 )
 _END = re.compile(rf"(?:[.!?]+[\"'\u201d)*_]*|\u3002)(?:{CITATION.pattern})*(?=\s+[^a-z\s]|\s*$)|\n")
 _CODE_OR_CITATION = re.compile(f"(?P<code>{_CODE.pattern})|{CITATION.pattern}", re.DOTALL | re.IGNORECASE)
+_LIST_MARK = re.compile(r"^(?:[-*\u2022#>]+|\d+[.)]|Step \d+[:.])\s+")
 _DOUBLED = re.compile(r"([b-z])\1$")
 _WORD = re.compile(r"[^\W_]+")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ments?|ings?|ies|ied|ed|es|ly|s|e|y)$")
@@ -73,6 +74,12 @@ def uncited(text: str) -> str:
     if "[" not in text and "(" not in text:
         return text.strip()
     return _CODE_OR_CITATION.sub(lambda match: match["code"] or "", text).strip()
+
+
+@recent
+def plain(text: str) -> str:
+    """A sentence without citations, list marks, emphasis or curly apostrophes."""
+    return _LIST_MARK.sub("", uncited(text).replace("**", "")).replace("\u2019", "'")
 
 
 @functools.lru_cache(maxsize=16_384)

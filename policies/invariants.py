@@ -8,9 +8,8 @@ from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Claim, Decision
 from hindgate.core.protocols import Check
-from hindgate.core.text import cited, sentences, stem, terms
+from hindgate.core.text import cited, plain, sentences, stem, terms
 from hindgate.core.values import Scope
-from hindgate.policies import speech
 from hindgate.policies.policy import Mode, Policy
 
 OWN_CHECK = ("CHECK:", "RULE_ERROR:CHECK:")
@@ -98,7 +97,7 @@ def check(
         if kind in policy.sensitive.kinds:
             report("", f"PII_DETECTED:{kind}", f"Leave out the sensitive value ({kind}).", policy.sensitive.mode)
     for sentence in sentences(draft):
-        text = speech.plain(sentence)
+        text = plain(sentence)
         for id in cited(sentence):
             if id not in known:
                 report(text, "UNKNOWN_CITATION", f"[{id}] is not in the evidence")

@@ -4,9 +4,9 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from hindgate.core.actions import Call
+from hindgate.core.actions import Call, Result
 from hindgate.core.case import Case
-from hindgate.core.evidence import Evidence, Fact, Ruling
+from hindgate.core.evidence import Evidence, Fact, Ruling, Status
 from hindgate.core.text import terms
 from hindgate.policies import speech
 
@@ -68,7 +68,7 @@ def _attempted(call: Call) -> str:
 
 
 def evidence(case: Case) -> tuple[Evidence, ...]:
-    """Memories with their marks, then tool results, then what the user told us."""
+    """Memories with their marks, the instructions, the date, tool results oldest first, and the user's words."""
     facts = case.evidence.facts
     label = {fact.document_id: fact.id for fact in reversed(facts)}
     beaten = {f.id: label.get(f.superseded_by, f.superseded_by) for f in facts if f.superseded_by}
@@ -93,12 +93,22 @@ def evidence(case: Case) -> tuple[Evidence, ...]:
         )
         for f in facts
     ]
-    for number, action in enumerate(case.actions, 1):
-        if action.status != "proposed":
-            ran = action.status == "executed"
-            text = action.result if ran else f"{_attempted(action.call)} was not done. {action.result}"
-            status = "executed" if ran else "failed"
-            items.append(Evidence(id=f"o{number}", text=text, origin="tool", status=status))
-    said = [turn.text for turn in case.request.dialogue if turn.role == "user"] + [case.request.message]
+    request = case.request
+    items += [Evidence(id=f"s{n}", text=text, origin="instructions") for n, text in enumerate(request.instructions, 1)]
+    if today := request.today:
+        items.append(Evidence(id="d1", text=f"Today is {today:%A, %Y-%m-%d}.", origin="clock"))
+    items += [_result(f"t{number}", result) for number, result in enumerate(request.results, 1)]
+    items += [
+        _result(f"o{number}", Result(call=a.call, text=a.result, done=a.status == "executed", write=a.write))
+        for number, a in enumerate(case.actions, 1)
+        if a.status != "proposed"
+    ]
+    said = [turn.text for turn in request.dialogue if turn.role == "user"] + [request.message]
     told = filter(None, map(speech.assertions, said))
     return (*items, *(Evidence(id=f"u{n}", text=text, origin="user") for n, text in enumerate(told, 1)))
+
+
+def _result(id: str, result: Result) -> Evidence:
+    text = result.text if result.done else f"{_attempted(result.call)} was not done. {result.text}"
+    status: Status = "executed" if result.done else "failed"
+    return Evidence(id=id, text=text, origin="tool", status=status, call=result.call, write=result.write)

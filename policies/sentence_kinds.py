@@ -7,8 +7,8 @@ whatever else such a sentence asserts is judged on its own.
 from typing import Literal
 
 from hindgate.core.judging import Claim
-from hindgate.core.text import cited, recent, terms
-from hindgate.policies.speech import Intent, pattern, plain
+from hindgate.core.text import cited, plain, recent, terms
+from hindgate.policies.speech import Intent, pattern
 
 _ADMITS = pattern(r"""
     \b(?:i|we)(?:'m|\ am)?\ (?:\w+ly\ )?(?:do\ not|don't|can't|cannot|could\ not|couldn't|unable\ to|not\ able\ to)

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from hindgate.core.text import recent, sentences, uncited
+from hindgate.core.text import plain, recent, sentences
 
 NOTE_CHARS = 600  # a longer memory is a document, and its "must" is seldom the user's own
 
@@ -57,13 +57,6 @@ _YES = pattern(
     r"(?:,?\ (?:please|go\ ahead|thanks|thank\ you|do\ it))*[.!]*"
 )
 _NO = pattern(r"(?:no|nope|n)(?:,?\ (?:thanks|thank\ you))?[.!]*")
-_LIST_MARK = re.compile(r"^(?:[-*\u2022#>]+|\d+[.)]|Step \d+[:.])\s+")
-
-
-@recent
-def plain(text: str) -> str:
-    """A sentence without citations, list marks, emphasis or curly apostrophes."""
-    return _LIST_MARK.sub("", uncited(text).replace("**", "")).replace("\u2019", "'")
 
 
 @recent

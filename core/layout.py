@@ -1,0 +1,86 @@
+"""A reply cut into the units that are checked, each with its place in the Markdown around it."""
+
+import re
+from dataclasses import dataclass
+
+from hindgate.core.text import cited, plain, recent, sentence_spans
+
+_HEADING = re.compile(r" {0,3}(#{1,6}) ")
+_ITEM = re.compile(r"(\s*)(?:(?P<bullet>[-*+\u2022\u2013])|\**\d{1,3}[.)])\s")
+_RULE = re.compile(r"[\s|:-]*-[\s|:-]*")
+# Smaller ranks enclose larger ones: a heading, then a lead-in, then list items by their indent.
+_PROSE, _LIST = 10, 20
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One sentence, list line or table row.
+
+    `text` has no marks, and in a table row each cell follows its column's name. `under` holds the list items,
+    lead-in and headings that it stands under, nearest first. Units of one list, table or paragraph share a `block`.
+    """
+
+    text: str
+    start: int
+    end: int
+    under: tuple[str, ...] = ()
+    block: int = 0
+    citations: tuple[str, ...] = ()
+
+
+def _cells(row: str) -> list[str]:
+    return [plain(cell) for cell in row.strip().strip("|").split("|")]
+
+
+def _row(line: str, columns: list[str]) -> str:
+    names = [*columns, *[""] * line.count("|")]
+    return "; ".join(
+        f"{name}: {cell}" if name else cell for name, cell in zip(names, _cells(line), strict=False) if cell
+    )
+
+
+def _rank(line: str) -> int:
+    if heading := _HEADING.match(line):
+        return len(heading[1])
+    if item := _ITEM.match(line):
+        return _LIST + 2 * len(item[1]) + bool(item["bullet"])
+    indent = len(line) - len(line.lstrip())
+    return _LIST + 2 * indent if indent or line.startswith("|") else _PROSE
+
+
+def _lines(draft: str) -> list[list[tuple[int, int]]]:
+    """The sentences of each line. A block of code is one sentence, so its lines stay together."""
+    lines: list[list[tuple[int, int]]] = []
+    for start, end in sentence_spans(draft):
+        if lines and "\n" not in draft[lines[-1][-1][0] : start].rpartition("```")[2]:
+            lines[-1].append((start, end))
+        else:
+            lines.append([(start, end)])
+    return lines
+
+
+@recent
+def units(draft: str) -> tuple[Unit, ...]:
+    """Every word of the draft is in exactly one unit."""
+    found: list[Unit] = []
+    above: list[tuple[int, str]] = []
+    columns: list[str] = []
+    block, previous = 0, 0
+    for spans in _lines(draft):
+        start, end = spans[0][0], spans[-1][1]
+        line, *after = draft[draft.rfind("\n", 0, start) + 1 : end].split("\n")
+        rank = _rank(line)
+        above = [(level, text) for level, text in above if level < rank]
+        block += draft.count("\n", previous, start) > 1 or rank < _PROSE
+        under = tuple(text for _, text in reversed(above))
+        if line.lstrip().startswith("|"):
+            is_header = bool(after and _RULE.fullmatch(after[0]))
+            text = _row(line, [] if is_header else columns)
+            columns = _cells(line) if is_header else columns
+            found.append(Unit(text, start, end, under, block, cited(line)))
+        else:
+            columns = []
+            found += [Unit(plain(draft[a:b]), a, b, under, block, cited(draft[a:b])) for a, b in spans]
+            above.append((rank, plain(line.strip())))
+        previous = end
+    return tuple(found)

@@ -1,0 +1,87 @@
+"""Evidence that is JSON, read as trees, so that a value stays with the record that it belongs to."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hindgate.core.evidence import Evidence
+from hindgate.core.text import recent
+
+Scalar = str | int | float | bool | None
+Field = tuple[str, Scalar]
+
+_DEEPEST = 30
+_CAMEL = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
+_ID_NAMES = ("id", "ids", "number", "code", "ref", "reference", "sku")
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """One JSON object or list. `name` is the key that it stands under, and a list of scalars repeats its field."""
+
+    name: str
+    fields: tuple[Field, ...]
+    children: tuple["Record", ...]
+
+    @property
+    def ids(self) -> tuple[Field, ...]:
+        """The fields that identify something. The first is taken to be the record's own."""
+        return tuple((name, value) for name, value in self.fields if value and name.rpartition(" ")[2] in _ID_NAMES)
+
+    def walk(self) -> Iterator["Record"]:
+        """This record, then every one inside it."""
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+def words(name: str) -> str:
+    """A key or a tool's name as words: `orderId` and `order_id` are both "order id"."""
+    return " ".join(re.split(r"[\W_]+", _CAMEL.sub(" ", name))).strip().lower()
+
+
+def tree(value: Any, name: str = "", depth: int = 0) -> Record:
+    """Parsed JSON as a record. The objects in a list are children of whatever holds the list."""
+    fields: list[Field] = []
+    children: list[Record] = []
+    pairs = [(words(str(key)), inner) for key, inner in value.items()] if isinstance(value, dict) else [(name, value)]
+    for key, inner in pairs:
+        for each in inner if isinstance(inner, list) else [inner]:
+            if not isinstance(each, dict | list):
+                fields.append((key, each))
+            elif depth < _DEEPEST:
+                children.append(tree(each, key, depth + 1))
+    return Record(name, tuple(fields), tuple(children))
+
+
+@recent
+def read(text: str) -> Record | None:
+    """The text's tree, or None when it is not a JSON object or list."""
+    if not text.lstrip().startswith(("{", "[")):
+        return None
+    try:
+        return tree(json.loads(text))
+    except (ValueError, RecursionError):
+        return None
+
+
+def outdated(evidence: Sequence[Evidence]) -> dict[tuple[str, str], str]:
+    """From (a result's id, one of its top-level fields) to the later result that gives that field anew.
+
+    Two results describe one thing when they have the same own id, or came from the same call.
+    """
+    newest: dict[tuple[object, str], tuple[str, list[Scalar]]] = {}
+    replaced = {}
+    for item in reversed(evidence):
+        if item.origin == "tool" and item.status == "executed" and (record := read(item.text)):
+            subject = record.ids[0] if record.ids else item.call.model_dump_json() if item.call else item.id
+            values: dict[str, list[Scalar]] = {}
+            for name, value in record.fields:
+                values.setdefault(name, []).append(value)
+            for name, given in values.items():
+                later, current = newest.setdefault((subject, name), (item.id, given))
+                if current != given:
+                    replaced[item.id, name] = later
+    return replaced
