@@ -18,7 +18,7 @@ class Call(Frozen):
 
 
 class Result(Frozen):
-    """What a call returned on an earlier turn. `write` is None when no policy says whether the tool changes things."""
+    """What a call returned. `write` is None when no policy says whether the tool changes things."""
 
     call: Call
     text: str
@@ -49,6 +49,10 @@ class Action(Frozen):
     waits_for: Literal["confirm", "action"] | None = None
     result: str = ""
     precedents: tuple[str, ...] = ()  # recent denials of this tool, for whoever reviews it
+
+    @property
+    def outcome(self) -> Result:
+        return Result(call=self.call, text=self.result, done=self.status == "executed", write=self.write)
 
     @property
     def reasons(self) -> tuple[str, ...]:

@@ -1,9 +1,9 @@
 """The gate alone, on anyone's drafts: no memory, no worker and no ledger."""
 
 from collections.abc import Sequence
+from datetime import UTC, date, datetime
 from pathlib import Path
-
-from pydantic import ConfigDict, Field
+from typing import Any
 
 from hindgate.adapters.worker import ChatWorker
 from hindgate.core.case import Case, Context, Request
@@ -11,27 +11,20 @@ from hindgate.core.errors import InputError
 from hindgate.core.evidence import Fact, Snapshot
 from hindgate.core.judging import Choice, Claim, Decision
 from hindgate.core.text import sentences
-from hindgate.core.values import Frozen, Words, parse
+from hindgate.core.values import Frozen, parse
 from hindgate.graph import logs, providers
 from hindgate.graph.policy_file import load_policy
+from hindgate.graph.rows import Row
 from hindgate.graph.settings import Settings
 from hindgate.nodes.parts import Judging, Run
 from hindgate.nodes.preflight import assess_question
 from hindgate.nodes.review import assess_draft
-from hindgate.policies import gate, invariants, precedence
+from hindgate.policies import conversation, gate, invariants, precedence
 from hindgate.policies.policy import Policy
 
+__all__ = ["Checked", "Gate", "Row"]
+
 _CONTEXT = Context(user="check")
-
-
-class Row(Frozen):
-    """One thing to check. Files may carry more columns, such as labels, which no model sees."""
-
-    model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
-
-    question: Words = Field(max_length=100_000)
-    facts: tuple[str, ...]
-    draft: Words | None = Field(default=None, max_length=100_000)
 
 
 class Checked(Frozen):
@@ -45,6 +38,16 @@ class Checked(Frozen):
 
 
 class Gate:
+    """Checks drafts that something else wrote. It stores nothing, and one instance serves many threads.
+
+    Args:
+        judge: A chat model, a decision model or a `Judge`. By default, the one that the settings name.
+        policy: A policy, or its file. By default, the one that the settings name.
+
+    Example:
+        `Gate().check(messages=history, draft=reply).outcome` is `"review"` for a reply that should be withheld.
+    """
+
     def __init__(self, *, judge: providers.AnyJudge | None = None, policy: str | Path | Policy | None = None) -> None:
         settings = Settings.load()
         logs.set_up(settings.log_level)
@@ -60,13 +63,43 @@ class Gate:
         """The NAME of `[judges.NAME]`, whose thresholds apply."""
         return self._parts.judge().name
 
-    def check(self, question: str, facts: Sequence[str], draft: str | None = None) -> Checked:
-        """Review a draft against facts, which it may cite as [m1], [m2]. With no draft, the preflight."""
-        row = parse(Row, {"question": question, "facts": facts, "draft": draft}, "cannot check it")
+    def check(
+        self,
+        question: str | None = None,
+        facts: Sequence[str] | None = None,
+        draft: str | None = None,
+        *,
+        messages: Sequence[Any] | None = None,
+        today: date | str | None = None,
+    ) -> Checked:
+        """Review a draft against its evidence. With no draft, run the preflight.
+
+        Args:
+            question: What the user asked. Give it with `facts`, or give `messages`.
+            facts: What is known. The draft may cite them as [m1], [m2].
+            draft: The reply to check.
+            messages: The conversation before the draft, as OpenAI-style dicts or LangChain messages. Its system
+                messages, user messages and tool results are evidence. Its earlier replies are not.
+            today: The day on which the draft was written, if that is not today.
+
+        Raises:
+            InputError: The input cannot be read, or its evidence is over `limits.conversation_chars`.
+            ProviderError: The judge failed.
+        """
+        given = {"question": question, "facts": facts, "draft": draft, "messages": messages, "today": today}
+        return self.check_row(parse(Row, given, "cannot check it"))
+
+    def check_row(self, row: Row) -> Checked:
+        """`check`, for a row that has been read already."""
         if row.draft is not None and not sentences(row.draft):
             raise InputError("cannot check it: draft: has nothing but citations")
+        size = sum(map(len, row.facts)) + sum(message.size for message in row.messages or ())
+        if size > (most := self.policy.limits.conversation_chars):
+            problem = f"cannot check it: its evidence has {size:,} characters, over the limit of {most:,}"
+            raise InputError(f"{problem}; shorten it, or raise limits.conversation_chars in the policy")
+        fields = conversation.request_fields(row.conversation, self.policy)
         case = Case(
-            request=Request(id="", thread_id="", message=row.question),
+            request=Request(id="", thread_id="", today=row.today or datetime.now(UTC), **fields),
             evidence=Snapshot.of(Fact(text=text) for text in row.facts),
             draft=row.draft,
         )

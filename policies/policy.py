@@ -121,6 +121,7 @@ class Walk(Frozen):
 class Limits(Frozen):
     message_chars: PositiveInt
     dialogue_turns: NonNegativeInt
+    conversation_chars: PositiveInt = 200_000
     tool_calls: PositiveInt
     tool_result_chars: PositiveInt
     memory_seconds: PositiveFloat

@@ -2,12 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from hindgate.core.actions import Call, Result
 from hindgate.core.case import Case
-from hindgate.core.evidence import Evidence, Fact, Ruling, Status
+from hindgate.core.evidence import Evidence, Fact, Ruling
 from hindgate.core.text import terms
+from hindgate.core.values import digest
 from hindgate.policies import speech
 
 _MOST_PAIRS = 4
@@ -97,18 +98,37 @@ def evidence(case: Case) -> tuple[Evidence, ...]:
     items += [Evidence(id=f"s{n}", text=text, origin="instructions") for n, text in enumerate(request.instructions, 1)]
     if today := request.today:
         items.append(Evidence(id="d1", text=f"Today is {today:%A, %Y-%m-%d}.", origin="clock"))
-    items += [_result(f"t{number}", result) for number, result in enumerate(request.results, 1)]
-    items += [
-        _result(f"o{number}", Result(call=a.call, text=a.result, done=a.status == "executed", write=a.write))
-        for number, a in enumerate(case.actions, 1)
-        if a.status != "proposed"
-    ]
-    said = [turn.text for turn in request.dialogue if turn.role == "user"] + [request.message]
-    told = filter(None, map(speech.assertions, said))
-    return (*items, *(Evidence(id=f"u{n}", text=text, origin="user") for n, text in enumerate(told, 1)))
+    results = {f"t{number}": result for number, result in enumerate(request.results, 1)}
+    results |= {f"o{n}": action.outcome for n, action in enumerate(case.actions, 1) if action.status != "proposed"}
+    newer = _superseded(results)
+    items += [_result(id, result, newer.get(id)) for id, result in results.items()]
+    said = filter(None, [*(turn.text for turn in request.dialogue if turn.role == "user"), request.message])
+    return (*items, *(Evidence(id=f"u{n}", text=text, origin="user") for n, text in enumerate(said, 1)))
 
 
-def _result(id: str, result: Result) -> Evidence:
-    text = result.text if result.done else f"{_attempted(result.call)} was not done. {result.text}"
-    status: Status = "executed" if result.done else "failed"
-    return Evidence(id=id, text=text, origin="tool", status=status, call=result.call, write=result.write)
+def _superseded(results: Mapping[str, Result]) -> dict[str, str]:
+    """From a result to the last one of the same call, where they differ.
+
+    A call that failed says nothing new, and a write that was done stays done.
+    """
+    calls = {id: digest(result.call.name, result.call.args) for id, result in results.items()}
+    last = {calls[id]: id for id, result in results.items() if result.done}
+    newer, passed = {}, set()
+    for id, result in results.items():
+        passed.add(id)
+        later = last.get(calls[id], id)
+        if later not in passed and results[later].text != result.text and not (result.write and result.done):
+            newer[id] = later
+    return newer
+
+
+def _result(id: str, result: Result, superseded_by: str | None) -> Evidence:
+    return Evidence(
+        id=id,
+        text=result.text if result.done else f"{_attempted(result.call)} was not done. {result.text}",
+        origin="tool",
+        status="executed" if result.done else "failed",
+        superseded_by=superseded_by,
+        call=result.call,
+        write=result.write,
+    )
