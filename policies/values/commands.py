@@ -1,0 +1,38 @@
+"""Compares what a reply sets as code with the evidence."""
+
+import re
+
+CODE = re.compile(r"```\w*\n?(.*?)```|`([^`\n]+)`", re.DOTALL)
+_BLANK = r"<[^<>\n]{1,60}>|\$?\{[\w -]{1,60}\}|\$[A-Z_]{2,60}|\b(?:YOUR|MY)_\w{1,60}|\b[A-Z]{1,30}_(?:NAME|ID)\b"
+_PLACEHOLDER = re.compile(_BLANK)
+_MOST_WORDS = 40
+_MOST_PLACES = 50
+
+
+def commands(text: str) -> list[str]:
+    """Each piece of inline code, and each line of a block that is no comment."""
+    found: list[str] = []
+    for block, inline in CODE.findall(text):
+        lines = block.replace("\\\n", " ").splitlines()
+        found += [inline, *(line for line in lines if not line.lstrip().startswith(("# ", "// ")))]
+    return [" ".join(line.split()) for line in found if re.search(r"\w", line)]
+
+
+def quoted(command: str, evidence: str) -> bool:
+    """Whether the evidence, with single spaces, has the command. A placeholder on either side stands for any word."""
+    if re.search(rf"{re.escape(command)}(?![\w/-])(?<![\w-].{{{len(command)}}})", evidence):
+        return True
+    first, *rest = _PLACEHOLDER.sub("<_>", command).split()
+    if not rest or len(rest) > _MOST_WORDS:
+        return first == "<_>"
+    for _, place in zip(range(_MOST_PLACES), re.finditer(f"{re.escape(first)} ", evidence), strict=False):
+        theirs = _PLACEHOLDER.sub("<_>", evidence[place.end() : place.end() + 4 * len(command) + 60]).split()
+        if len(theirs) >= len(rest) and all(map(_fits, rest, theirs)):
+            return True
+    return False
+
+
+def _fits(ours: str, theirs: str) -> bool:
+    if "<_>" in ours + theirs:
+        return ours.startswith("-") == theirs.startswith("-") and ours.split("=")[:-1] == theirs.split("=")[:-1]
+    return ours == theirs.rstrip("`.,")

@@ -1,0 +1,44 @@
+"""One value, as a text writes it."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal
+
+from hindgate.policies.values.measures import CURRENCIES, Units
+
+Kind = Literal["number", "date", "time", "weekday", "rate", "id", "ending"]
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    """A number with its units, or something else that must be exact.
+
+    A value that is no number is established by another which `gives` a form that it `wants`. A time's `amount` is its
+    minute of the day, and a date's `days` are its readings as (year or 0, month, day). `step` is the place of a
+    number's last digit, and `rough` says that it stands after "about", or is a bound: "over" or "under".
+    """
+
+    kind: Kind
+    written: str
+    start: int = 0
+    end: int = 0
+    wants: frozenset[str] = frozenset()
+    gives: frozenset[str] = frozenset()
+    amount: Decimal = Decimal(0)
+    units: Units = frozenset()
+    step: Decimal = Decimal(1)
+    rough: Literal["", "about", "over", "under"] = ""
+    days: tuple[tuple[int, int, int], ...] = ()
+
+    @property
+    def money(self) -> bool:
+        return bool(self.units) and self.units <= CURRENCIES
+
+    @property
+    def size(self) -> Decimal:
+        """The amount without its sign."""
+        return abs(self.amount)
+
+    @property
+    def spelt_out(self) -> bool:
+        return not any(character.isdigit() for character in self.written)
