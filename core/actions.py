@@ -42,7 +42,7 @@ class Action(Frozen):
     status: ActionStatus = "proposed"
     verdict: Verdict | None = None
     rules: tuple[RuleResult, ...] = ()
-    write: bool = True
+    write: bool | None = True
     description: str = ""
     record: dict[str, Any] = {}
     version: str = ""

@@ -86,7 +86,7 @@ def examine(call: Call, record: Json, scope: Scope, now: datetime, policy: Polic
     """Apply the tool's rules in order. The first denial ends it, so a later rule may rely on an
     earlier one, and a stranger learns nothing of an order beyond that it is not theirs."""
     tool = policy.tools[call.name]
-    action = Action(call=call, write=not tool.read_only, record=dict(record), version=version_of(record))
+    action = Action(call=call, write=tool.write, record=dict(record), version=version_of(record))
     results = [
         RuleResult(rule="allowed_tool", verdict="allow"),
         RuleResult(rule="arguments", verdict="allow"),

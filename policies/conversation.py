@@ -35,4 +35,4 @@ def _turn(message: Message) -> Turn:
 
 def _under(policy: Policy, result: Result) -> Result:
     tool = policy.tools.get(result.call.name)
-    return result.model_copy(update={"write": not tool.read_only}) if tool else result
+    return result.model_copy(update={"write": tool.write}) if tool else result

@@ -70,6 +70,11 @@ class ToolPolicy(Frozen):
     approval: Literal["allow", "confirm", "review"] | None = None
     describe: Annotated[str, AfterValidator(_is_template)] | None = None
 
+    @property
+    def write(self) -> bool | None:
+        """Whether the tool changes things. No policy file gives None: that is for the stand-ins that replay a log."""
+        return not self.read_only
+
 
 class Thresholds(Frozen):
     preflight: Probability
