@@ -52,9 +52,9 @@ def lowest_cut(
     return None
 
 
-def _score(result: Checked, stage: str) -> float:
+def _score(result: Checked, each: labelled.Labelled) -> float:
     """A draft that is stopped even at a threshold of 0 is never released."""
-    return -1.0 if stage == "review" and result.outcome != "proceed" else result.score
+    return -1.0 if each.stage == "review" and not each.went_through(result.outcome) else each.score(result)
 
 
 def _calibrated(
@@ -84,13 +84,12 @@ def run(files: Sequence[Path], output: Path, risk: float, confidence: float, pol
     rules = load_policy(source)
     if rules.gate.questions != "claims" or rules.gate.unsure_preflight != "proceed":
         raise InputError("calibrate needs a policy that reviews by claim and lets an unsure preflight proceed")
-    rows = [row for file in files for row in labelled.read(file)]
+    rows = [(file, row) for file in files for row in labelled.read(file)]
     open_wide = {name: bars.model_copy(update={"review": 0.0}) for name, bars in rules.judges.items()}
     gate = Gate(policy=rules.model_copy(update={"judges": open_wide}))
     scored: dict[str, list[tuple[float, bool]]] = {}
-    for each in progress(rows, "calibrate"):
-        result = gate.check(each.row.question, each.row.facts, each.row.draft)
-        scored.setdefault(each.stage, []).append((_score(result, each.stage), each.good))
+    for file, each in progress(rows, "calibrate"):
+        scored.setdefault(each.stage, []).append((_score(each.checked(gate, file), each), each.good))
 
     found = [_calibrated(gate.judge_name, stage, points, risk, confidence) for stage, points in sorted(scored.items())]
     if settings := [f"# {c.summary}\n{c.stage} = {c.threshold}" for c in found if c.threshold is not None]:

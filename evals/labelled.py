@@ -8,7 +8,7 @@ from hindgate.adapters.files.rows import json_object
 from hindgate.adapters.files.text import lines
 from hindgate.core import InputError
 from hindgate.core.values import digest, parse
-from hindgate.graph.gate import Row
+from hindgate.graph.gate import Checked, Gate, Row
 
 Stage = Literal["preflight", "review"]
 _LABELS = {"good": True, "true": True, "bad": False, "false": False}
@@ -20,6 +20,9 @@ class Labelled:
     id: Any
     row: Row
     good: bool
+    own_group: str | None = None
+    fault: str | None = None
+    domain: str | None = None
 
     @property
     def stage(self) -> Stage:
@@ -27,8 +30,27 @@ class Labelled:
 
     @property
     def group(self) -> str:
-        """Rows that share their facts are not independent."""
-        return digest(self.row.facts)[:12]
+        """Rows are not independent when they name one group, share their facts, or open with the same words."""
+        opening = [message.text for message in self.row.messages or () if message.role == "user"][:1]
+        return self.own_group or digest(self.row.facts, *opening)[:12]
+
+    def went_through(self, outcome: str) -> bool:
+        """In a conversation, `clarify` releases the worker's own question."""
+        asks = outcome == "clarify" and self.row.messages is not None and self.stage == "review"
+        return outcome == "proceed" or asks
+
+    def score(self, result: Checked) -> float:
+        """A question that went through has no chance of `proceed`, so its weakest sentence gives its score."""
+        if result.outcome == "clarify" and self.went_through(result.outcome):
+            return min((claim.score for claim in result.claims), default=1.0)
+        return result.score
+
+    def checked(self, gate: Gate, path: Path) -> Checked:
+        """The gate's result, or an error that names the row."""
+        try:
+            return gate.check_row(self.row)
+        except InputError as error:
+            raise InputError(f"{path}, line {self.line}: {error}") from None
 
 
 def read(path: Path) -> list[Labelled]:
@@ -40,7 +62,9 @@ def read(path: Path) -> list[Labelled]:
             label = str(fields.get("label", fields.get("answerable"))).strip().lower()
             if label not in _LABELS:
                 raise InputError(f"line {number}: needs `label` (good or bad) or `answerable` (true or false)")
-            found.append(Labelled(number, fields.get("id"), parse(Row, fields, f"line {number}"), _LABELS[label]))
+            row = parse(Row, fields, f"line {number}")
+            tags = (None if fields.get(key) in (None, "") else str(fields[key]) for key in ("group", "fault", "domain"))
+            found.append(Labelled(number, fields.get("id"), row, _LABELS[label], *tags))
         except InputError as error:
             problems.append(str(error))
     if problems:

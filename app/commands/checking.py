@@ -13,7 +13,10 @@ app = Typer()
 
 @app.command()
 def check(
-    file: Annotated[Path, Argument(help="JSON Lines of {id, question, facts, draft}, or - for standard input.")],
+    file: Annotated[
+        Path,
+        Argument(help="JSON Lines of {id, messages, draft} or {id, question, facts, draft}, or - for standard input."),
+    ],
     policy: PolicyName = None,
     as_json: Annotated[bool, Option("--json", hidden=True)] = True,
 ) -> None:
@@ -31,8 +34,7 @@ def check(
         try:
             fields = json_object(line, "cannot check it")
             id = fields.get("id", number)
-            row = parse(Row, fields, "cannot check it")
-            result = gate.check(row.question, row.facts, row.draft)
+            result = gate.check_row(parse(Row, fields, "cannot check it"))
             output.emit({"id": id, **result.model_dump(exclude={"decisions"})})
         except HindgateError as error:
             code = code or (2 if isinstance(error, InputError) else 1)
