@@ -55,28 +55,25 @@ def read(given: Sequence[Any]) -> list[Message]:
             else:
                 call = Call(name=message.name or "tool")
                 messages += [Message(role="assistant", calls=(call,), call_ids=(id,)), _from_tool(message, call)]
-    return [message for message in messages if message.text or message.calls or message.result]
+    # A blank last message stays, or the one before it would be answered in its place.
+    return [m for m in messages if m.text or m.calls or m.result or (m is messages[-1] and m.role == "user")]
 
 
 def from_model(reply: AIMessage) -> Message:
     """What a model wrote, with all that its provider wants back."""
     made: list[Mapping[str, Any]] = [*reply.tool_calls, *reply.invalid_tool_calls]
-    text, extra = text_of(reply), {key: value for key, value in reply.additional_kwargs.items() if value}
+    extra = {key: value for key, value in reply.additional_kwargs.items() if value}
     native = {}
     if extra or not isinstance(reply.content, str):
         metadata = {key: reply.response_metadata[key] for key in _METADATA if key in reply.response_metadata}
         native = {"content": reply.content, "additional_kwargs": extra, "response_metadata": metadata, "id": reply.id}
     return Message(
         role="assistant",
-        text=text,
+        text=_stored(_THINKING.sub("", reply.text)).strip(),
         calls=tuple(_call(call["name"] or "", call["args"]) for call in made),
         call_ids=tuple(call["id"] or "" for call in made),
         native=_stored(native),
     )
-
-
-def text_of(reply: AIMessage) -> str:
-    return str(_stored(_THINKING.sub("", reply.text))).strip()
 
 
 def restored(native: Any) -> Any:

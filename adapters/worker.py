@@ -1,7 +1,5 @@
 """Any LangChain chat model as the worker."""
 
-import re
-
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langgraph.constants import TAG_NOSTREAM
@@ -9,12 +7,10 @@ from pydantic import SecretStr
 
 from hindgate.adapters import prompts
 from hindgate.adapters.failures import explained
-from hindgate.adapters.tools import is_json
-from hindgate.core.actions import Call
+from hindgate.adapters.messages import from_model
 from hindgate.core.errors import ProviderError
 from hindgate.core.protocols import Brief, Work
 
-_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 _CUT_OFF = {"length", "max_tokens", "max_output_tokens", "content_filter", "incomplete"}
 
 
@@ -59,7 +55,7 @@ def ask(
 
 
 def text_of(reply: AIMessage) -> str:
-    return _THINKING.sub("", reply.text).replace("\0", "").strip()
+    return from_model(reply).text
 
 
 def tokens_of(reply: AIMessage) -> int:
@@ -72,11 +68,4 @@ class ChatWorker:
 
     def work(self, brief: Brief) -> Work:
         reply = ask(self.model, prompts.messages(brief, examples=self._examples), "worker", brief.tools)
-        calls = [_call(call["name"], call["args"]) for call in reply.tool_calls]
-        calls += [_call(call["name"] or "", call["args"]) for call in reply.invalid_tool_calls]
-        return Work(draft=None if calls else text_of(reply), calls=tuple(calls), tokens=tokens_of(reply))
-
-
-def _call(name: str, args: object) -> Call:
-    """Arguments that are not JSON fail the tool's schema, so the worker hears why like any denial."""
-    return Call(name=name, args=args if isinstance(args, dict) and is_json(args) else {"not valid JSON": ascii(args)})
+        return Work(message=from_model(reply), tokens=tokens_of(reply))

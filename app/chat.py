@@ -14,6 +14,7 @@ from hindgate.app.server_auth import identity_of
 from hindgate.core import InputError, Reply
 
 _agent = agents.load()
+_INLINE_KEYS = {"type", "base64", "data", "mime_type", "mimeType", "source_type", "metadata"}
 
 
 class Said(TypedDict):
@@ -38,12 +39,29 @@ class Choices(TypedDict, total=False):
     project: str
 
 
+def _content(message: AnyMessage) -> str | list[Any]:
+    if isinstance(message.content, str):
+        return message.content
+    return [part if _is_inline(part) else "[a linked attachment was left out]" for part in message.content]
+
+
+def _is_inline(part: str | dict[str, Any]) -> bool:
+    """A link or a file id would have the worker's client or provider fetch whatever a customer names."""
+    if isinstance(part, str) or part.get("type") == "text":
+        return True
+    if part.get("type") == "image_url" and part.keys() == {"type", "image_url"}:
+        image = part["image_url"]
+        return str(image.get("url") if isinstance(image, dict) else image).startswith("data:")
+    return part.keys() <= _INLINE_KEYS and part.get("source_type", "base64") == "base64"
+
+
 def _reply(messages: list[AnyMessage], caller: Identity, choices: Choices, thread_id: str) -> Reply:
+    """Only the last message is read, so that a request cannot bring instructions or tool results."""
     if not messages or messages[-1].type != "human":
         raise InputError("the input must end with the user's message")
     scope = caller.scope(choices.get("user"), choices.get("project"))
     return _agent.ask(
-        str(messages[-1].text),
+        _content(messages[-1]),
         user=scope.user,
         project=scope.project,
         thread_id=thread_id,

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from hindgate.core.actions import Action, Result
+from hindgate.core.conversation import Message
 from hindgate.core.evidence import Citation, Ruling, Snapshot
 from hindgate.core.judging import Decision
 from hindgate.core.values import Frozen, Name, Scope, Time, Turn
@@ -29,7 +30,7 @@ class Request(Frozen):
     """The message being answered, and what the worker is shown beside it. A settled review continues the same request.
 
     `instructions` are the role's, then the system messages of calling code. `results` are the thread's earlier tool
-    results, oldest first.
+    results, oldest first. `truncated` says that the thread has dropped its oldest turns.
     """
 
     id: str
@@ -43,9 +44,15 @@ class Request(Frozen):
     instructions: tuple[str, ...] = ()
     results: tuple[Result, ...] = ()
     today: Time | None = None
+    truncated: bool = False
 
 
 class Case(Frozen):
+    """`conversation` is the thread as the request found it. `written` is the worker's calls since, and its last draft.
+
+    Only the worker reads those two.
+    """
+
     request: Request
     evidence: Snapshot
     rulings: tuple[Ruling, ...] = ()
@@ -53,6 +60,8 @@ class Case(Frozen):
     draft: str | None = None
     drafts: tuple[str, ...] = ()
     decisions: tuple[Decision, ...] = ()
+    conversation: tuple[Message, ...] = ()
+    written: tuple[Message, ...] = ()
 
     @property
     def current_action(self) -> Action | None:

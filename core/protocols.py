@@ -5,13 +5,14 @@ from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Any, Protocol
 
-from hindgate.core.actions import Action, Call
+from hindgate.core.actions import Call
 from hindgate.core.audit import Entry, Record
 from hindgate.core.case import Context, Reply
+from hindgate.core.conversation import Message
 from hindgate.core.evidence import Evidence, Fact, Note, Snapshot, Stored
 from hindgate.core.judging import Assessment, Inquiry
 from hindgate.core.reviews import Effect, Review, ReviewStatus, Settlement
-from hindgate.core.values import Actor, Frozen, Json, Scope, Turn
+from hindgate.core.values import Actor, Frozen, Json, Scope
 
 RecordLoader = Callable[[Call, Scope], Json | Awaitable[Json | None] | None]
 """Loads the current records for a call. A `version` key, if present, is what approvals are bound to."""
@@ -51,25 +52,32 @@ class Judge(Protocol):
 
 
 class Brief(Frozen):
-    """What the worker is asked to do. `rejected` and `objections` are set for a revision."""
+    """What the worker is asked to do. `rejected` and `objections` are set for a revision.
+
+    `conversation` is the thread so far, with `message` and this request's calls. `truncated` says that its oldest
+    turns are missing. `wants_advice` picks the small local worker's examples.
+    """
 
     instructions: str
     message: str
-    dialogue: tuple[Turn, ...]
     evidence: tuple[Evidence, ...]
     wants_advice: bool
+    conversation: tuple[Message, ...] = ()
+    truncated: bool = False
     tools: tuple[dict[str, Any], ...] = ()
-    actions: tuple[Action, ...] = ()
-    rejected: str | None = None
+    rejected: Message | None = None
     objections: tuple[str, ...] = ()
 
 
 class Work(Frozen):
-    """A draft, or tool calls."""
+    """What the worker wrote: a draft, or tool calls."""
 
-    draft: str | None = None
-    calls: tuple[Call, ...] = ()
+    message: Message
     tokens: int = 0
+
+    @property
+    def draft(self) -> str | None:
+        return None if self.message.calls else self.message.text
 
 
 class Attempt(Frozen):

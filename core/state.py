@@ -8,10 +8,11 @@ from typing_extensions import TypedDict
 
 from hindgate.core.actions import Action
 from hindgate.core.case import Case, Outcome, Request
+from hindgate.core.conversation import Message
 from hindgate.core.evidence import Citation, Ruling, Snapshot
 from hindgate.core.judging import Decision
 
-STATE_FORMAT = 1
+STATE_FORMAT = 2
 
 
 class Input(TypedDict):
@@ -22,6 +23,10 @@ class State(TypedDict, total=False):
     format: int
     messages: Annotated[list[AnyMessage], add_messages]
 
+    # `messages` with all that customers do not see, and whether its oldest turns have been dropped.
+    conversation: list[Message]
+    truncated: bool
+
     # The case, which `intake` resets for each request.
     request: Request
     evidence: Snapshot
@@ -30,6 +35,8 @@ class State(TypedDict, total=False):
     draft: str | None
     drafts: list[str]
     decisions: list[Decision]
+    written: list[Message]
+    resumed: list[Message] | None  # the conversation of a case from a review, since the thread may have moved on
 
     # The reply.
     outcome: Outcome | None
@@ -44,7 +51,9 @@ class State(TypedDict, total=False):
 
 
 def case_of(state: State) -> Case:
-    return Case.model_validate({name: state.get(name) for name in Case.model_fields})
+    fields = {name: value for name, value in state.items() if name in Case.model_fields}
+    resumed = state.get("resumed")
+    return Case.model_validate(fields if resumed is None else {**fields, "conversation": resumed})
 
 
 def state_of(case: Case) -> State:
@@ -56,4 +65,6 @@ def state_of(case: Case) -> State:
         draft=case.draft,
         drafts=list(case.drafts),
         decisions=list(case.decisions),
+        written=list(case.written),
+        resumed=list(case.conversation),
     )

@@ -10,7 +10,6 @@ from datetime import datetime
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import structlog
-from langchain_core.messages import HumanMessage
 from pydantic import PositiveInt
 
 from hindgate.adapters.tools import is_json
@@ -80,6 +79,12 @@ def _reply(state: State) -> Reply:
 
 
 class Agent:
+    """Runs a graph for customers, and settles its reviews.
+
+    Args:
+        graph: From `build_graph`. By default, one built from the settings.
+    """
+
     def __init__(self, graph: GatedGraph | None = None) -> None:
         self.graph = build_graph() if graph is None else graph
         self._parts = self.graph._parts
@@ -87,7 +92,7 @@ class Agent:
 
     def ask(
         self,
-        message: str,
+        message: str | Sequence[str | Json],
         *,
         user: str,
         project: str = "default",
@@ -98,18 +103,22 @@ class Agent:
     ) -> Reply:
         """Answer a message. A repeated `request_id` returns the stored reply, and runs nothing.
 
-        `progress` is told the name of each node as it finishes.
+        `message` is text, or a list of content parts such as `{"type": "image_url", ...}`. It is always taken as
+        the customer's own. `progress` is told the name of each node as it finishes.
         """
-        message = door.checked_message(message, self._parts.policy)
+        if not isinstance(message, list | tuple):
+            message = door.checked_message(cast(str, message), self._parts.policy)
+        content = message if isinstance(message, str) else list(message)
+        said = door.checked_messages([{"role": "user", "content": content}], self._parts.policy)
         given = {"user": user, "project": project, "agent": agent, "request_id": request_id}
         context = door.checked_context(given, self._parts.policy)
         asked = digest(message, thread_id, agent)
         if thread_id is None and request_id:
             thread_id = str(uuid.UUID(digest(context.scope.key, request_id)[:32]))
-        with self._holding(context, thread_id) as run:
+        with self._holding(context, thread_id, given=said) as run:
             if request_id and (stored := self._ledger.stored_reply(run.scope, request_id, asked)):
                 return stored
-            reply = _reply(self._run([HumanMessage(message, id=uuid.uuid4().hex)], run, progress))
+            reply = _reply(self._run(run, progress))
             if request_id:
                 self._ledger.store_reply(run.scope, request_id, asked, reply)
             return reply
@@ -128,7 +137,7 @@ class Agent:
         call = _call(tool, args)
         checked = door.checked_context({**context, "request_id": uuid.uuid4().hex}, self._parts.policy)
         with self._holding(checked, thread_id, proposes=call) as run:
-            return self._run([], run)
+            return self._run(run)
 
     def settle(self, review_id: str, decision: str | Json | Settlement, actor: str | Actor) -> Reply:
         """Decide a review and carry its request on. The same decision again returns the same reply.
@@ -140,7 +149,7 @@ class Agent:
         actor = parse(Actor, {"name": actor} if isinstance(actor, str) else actor, "actor")
         with self._continuing(self._ledger.review(review_id)) as run:
             review = resuming.record(self._ledger.review(review_id), settlement, actor, self._parts)
-            return review.reply or _reply(self._run([], run))
+            return review.reply or _reply(self._run(run))
 
     def events(self, after: int = 0, *, limit: int = 100) -> list[Event]:
         """Reviews opened and settled, in order. Pass the last id that you handled."""
@@ -211,7 +220,7 @@ class Agent:
         for review in self._ledger.unfinished_reviews():
             with _logged(review.id), self._continuing(review, wait=False) as run:
                 if self._ledger.review(review.id).reply is None and resuming.can_continue(review, self._parts):
-                    self._run([], run)
+                    self._run(run)
                     done += 1
         asked = {review.version for review in self._ledger.reviews() if review.kind == "effect"}
         for effect in self._ledger.unknown_effects():
@@ -257,9 +266,9 @@ class Agent:
         context = Context(user=review.scope.user, project=review.scope.project)
         return self._holding(context, review.case.request.thread_id, wait, continues=review.id)
 
-    def _run(self, messages: list[HumanMessage], run: Run, progress: Progress | None = None) -> State:
+    def _run(self, run: Run, progress: Progress | None = None) -> State:
         state: Any = None
-        for mode, chunk in self.graph.stream({"messages": messages}, context=run, stream_mode=["values", "updates"]):
+        for mode, chunk in self.graph.stream(door.shown(run.given), context=run, stream_mode=["values", "updates"]):
             if mode == "values":
                 state = chunk
             elif progress and "__interrupt__" not in chunk:

@@ -4,24 +4,29 @@ import asyncio
 import dataclasses
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from langchain_core.messages import BaseMessage, convert_to_messages
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langgraph.types import Command
 from pydantic import BaseModel
 
+from hindgate.adapters.messages import read
 from hindgate.core.case import Context
+from hindgate.core.conversation import Message
 from hindgate.core.errors import InputError
 from hindgate.core.values import Actor, Frozen, Name, Words, parse
 from hindgate.graph.wiring import Wiring
 from hindgate.nodes.parts import Run
+from hindgate.policies import threads
+from hindgate.policies.conversation import asked_at
 from hindgate.policies.policy import Policy
 
 _STEPS_A_CALL = 4
 _STEPS_BESIDES = 30
+_ENDING = 'the input must end with the user\'s message: {"messages": [("user", "...")]}'
 
 
 class _Message(Frozen):
@@ -68,21 +73,41 @@ def signed_in(config: RunnableConfig | None) -> Actor | None:
     return Actor(name=given["langgraph_auth_user_id"], role="operator")
 
 
-def _messages(input: Mapping[str, Any], policy: Policy) -> list[BaseMessage]:
-    given = input.get("messages")
+def checked_messages(given: object, policy: Policy) -> tuple[Message, ...]:
+    """What calling code sent, with long results cut and an id on each message."""
+    limits = policy.limits
     try:
-        messages = convert_to_messages(given if isinstance(given, list) else [given])  # type: ignore[list-item]
-    except (ValueError, NotImplementedError, TypeError, KeyError):
-        messages = []
-    if not messages or messages[-1].type != "human":
-        raise InputError('the input must end with the user\'s message: {"messages": [("user", "...")]}')
-    kept = [m for m in messages if m.type in ("human", "ai") and (m.text or m is messages[-1])]
-    kept = kept[-policy.limits.dialogue_turns - 1 :]
-    checked_message(str(kept[-1].text), policy)
-    if any(len(message.text) > 4 * policy.limits.message_chars or "\0" in message.text for message in kept):
-        raise InputError("an earlier message is too long or is not text; leave it out")
-    # The id becomes the request's, so that a replayed checkpoint is the same request again.
-    return [type(m)(content=str(m.text), id=m.id or uuid.uuid4().hex) for m in kept]
+        messages = read(given if isinstance(given, list) else [given])
+    except InputError as error:
+        raise InputError(f"{_ENDING}; {error}") from None
+    spoken = [message for message in messages if message.spoken]
+    if not spoken or spoken[-1].role != "user":
+        raise InputError(_ENDING)
+    checked_message(spoken[-1].text, policy)
+    for message in spoken[-limits.dialogue_turns - 1 :]:
+        if len(message.text) > 4 * limits.message_chars or "\0" in message.text:
+            raise InputError("an earlier message is too long or is not text; leave it out")
+    if threads.attachment_bytes(spoken[-1]) > threads.ATTACHMENT_BYTES:
+        raise InputError(f"the message's attachments are over {threads.ATTACHMENT_BYTES:,} bytes; send smaller ones")
+    messages = [_admitted(message, policy) for message in messages]
+    size = sum(m.size for m in messages if m.role == "system") + sum(m.size for m in messages[asked_at(messages) :])
+    if size > limits.conversation_chars:
+        problem = f"the system messages and the last turn have {size:,} characters"
+        raise InputError(f"{problem}; shorten them, or raise limits.conversation_chars in the policy")
+    return tuple(messages)
+
+
+def _admitted(message: Message, policy: Policy) -> Message:
+    if result := message.result:
+        result = result.model_copy(update={"text": threads.cut(result.text, policy.limits)})
+    # The last id becomes the request's, so that a replayed checkpoint is the same request again.
+    return message.model_copy(update={"id": message.id or uuid.uuid4().hex, "result": result})
+
+
+def shown(given: Sequence[Message]) -> dict[str, list[BaseMessage]]:
+    """The graph's input: only what a customer may see. The rest reaches `intake` on the `Run`."""
+    kinds = {"user": HumanMessage, "assistant": AIMessage}
+    return {"messages": [kinds[message.role](message.text, id=message.id) for message in given if message.spoken]}
 
 
 def admit(
@@ -100,10 +125,12 @@ def admit(
         run = context
     else:
         signed_in(config)
+        given: tuple[Message, ...] = ()
         if isinstance(input, Command) and (input.goto or input.update is not None or input.resume is None):
             raise InputError("a Command may only resume; it cannot update state or choose a node")
         if isinstance(input, Mapping):
-            input = {"messages": _messages(input, policy)}
+            given = checked_messages(input.get("messages"), policy)
+            input = shown(given)
         elif input is not None and not isinstance(input, Command):
             raise InputError('the input must be a mapping: {"messages": [("user", "...")]}')
         named = ensure_config(config)["configurable"].get("thread_id")
@@ -111,7 +138,7 @@ def admit(
         if not context and not isinstance(input, Mapping) and (scope := parts.ledger.thread_scope(thread_id)):
             context = dict(scope)
         checked = checked_context(context or None, policy)
-        run = Run(checked, checked.scope, thread_id, loop=loop)
+        run = Run(checked, checked.scope, thread_id, given=given, loop=loop)
         held.enter_context(parts.ledger.hold_thread(thread_id, run.scope, policy.limits.thread_wait_seconds))
 
     # A first run installs the embedded services, which must not count against its deadline.

@@ -10,7 +10,7 @@ from hindgate.core.state import State, case_of
 from hindgate.nodes import checking, effects, recording
 from hindgate.nodes.consulting import Consultation, consult
 from hindgate.nodes.parts import Parts, Run
-from hindgate.policies import actions, auditing, precedence
+from hindgate.policies import actions, auditing, focus, precedence
 
 _PERMIT_LASTS = timedelta(minutes=1)
 _MOST_DENIALS = 100  # as many as any policy can ask for, so that a replay can count too
@@ -63,9 +63,10 @@ def _review(action: Action, denials: int, case: Case, run: Run, parts: Parts) ->
     if standing := actions.judged_before(action, approvals):
         action = actions.tighten(action, *standing)
     elif action.write and request.judge and not request.only_act:
-        evidence = precedence.evidence(case)
+        but_instructions = [item for item in precedence.evidence(case) if item.origin != "instructions"]
+        evidence = focus.on(action.description, but_instructions)
         question = Question(kind="requested", text=action.description, evidence=tuple(e.id for e in evidence))
-        heard = consult("action", [question], request, evidence, run, parts)
+        heard = consult("action", [question], focus.lately(request), evidence, run, parts)
         bar = parts.policy.thresholds(parts.judge().name).requested
         action = actions.requested(action, heard.sheet.yes(question), bar, parts.policy)
 

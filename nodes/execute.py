@@ -8,7 +8,7 @@ from hindgate.core.protocols import Attempt
 from hindgate.core.state import State
 from hindgate.nodes import checking, effects
 from hindgate.nodes.parts import Parts, Run
-from hindgate.policies import actions
+from hindgate.policies import actions, threads
 
 log = structlog.get_logger()
 
@@ -41,10 +41,7 @@ def _result(proposed: Action, request_id: str, run: Run, parts: Parts) -> Action
 def _attempt(call: Call, key: str, version: str, run: Run, parts: Parts) -> Attempt:
     hidden = {"idempotency_key": key, "expected_version": version, "acting_user": run.scope.user}
     attempt = run.call("tool", parts.policy.limits.tool_seconds, lambda: parts.tools.run(call, hidden))
-    most = parts.policy.limits.tool_result_chars
-    if len(attempt.result) <= most:
-        return attempt
-    return Attempt(done=attempt.done, result=f"{attempt.result[:most]} [cut: the result is longer than this]")
+    return Attempt(done=attempt.done, result=threads.cut(attempt.result, parts.policy.limits))
 
 
 def _read(action: Action, key: str, request_id: str, run: Run, parts: Parts) -> Action:

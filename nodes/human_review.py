@@ -26,8 +26,13 @@ def human_review(state: State, run: Run, parts: Parts) -> State:
         interrupt(_request(review))
         review = parts.ledger.review(review.id)
     happened = review.kind == "effect" and effects.conclude_by_hand(review, parts)
+    case = _continued(review, happened)
+    request = case.request.model_copy(update={"today": parts.clock()})
+    if not request.instructions and (role := parts.policy.agents.get(request.agent)):
+        request = request.model_copy(update={"instructions": (role.instructions,)})
     return {
-        **state_of(_continued(review, happened)),
+        **state_of(case),
+        "request": request,
         "settled": (review.kind, review.status),
         "outcome": None,
         "text": "",

@@ -3,32 +3,43 @@
 from collections.abc import Sequence
 from typing import Any
 
+import structlog
 from langchain_core.messages import AnyMessage, RemoveMessage
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from hindgate.core.actions import Action
 from hindgate.core.case import Case, Request
+from hindgate.core.conversation import Message
 from hindgate.core.errors import InputError
 from hindgate.core.evidence import Snapshot
 from hindgate.core.reviews import Review, Settlement
-from hindgate.core.state import STATE_FORMAT, State, state_of
-from hindgate.core.text import uncited
-from hindgate.core.values import Actor, Turn
+from hindgate.core.state import STATE_FORMAT, State, case_of, state_of
+from hindgate.core.values import Actor
 from hindgate.nodes import recording
 from hindgate.nodes.parts import Parts, Run
-from hindgate.policies import speech
+from hindgate.policies import speech, threads
+from hindgate.policies.conversation import request_fields
 
+log = structlog.get_logger()
 _UNREAD = Snapshot.of([], "off")
 
 
 def intake(state: State, run: Run, parts: Parts) -> State:
     messages = state.get("messages", [])
-    kept = parts.policy.limits.dialogue_turns + 1
-    dropped: list[Any] = [RemoveMessage(id=message.id or "") for message in messages[:-kept]]
     review = parts.ledger.review(run.continues) if run.continues else _confirmed(state, run, parts)
+    whole = _conversation(state, run)
+    kept = threads.within(whole, parts.policy.limits)
+    if dropped := len(whole) - len(kept):
+        log.info("conversation_truncated", thread_id=run.thread_id, dropped=dropped)
+    truncated = bool(dropped) or state.get("truncated", False)
+    case = review.case if review else _new_case(messages, kept, truncated, run, parts)
     return {
-        **state_of(review.case if review else _new_case(messages[-kept:], run)),
+        **state_of(case),
         "format": STATE_FORMAT,
-        "messages": dropped,
+        "messages": _to_match(messages, kept),
+        "conversation": kept,
+        "truncated": truncated,
+        "resumed": None,
         "outcome": None,
         "text": "",
         "citations": [],
@@ -39,24 +50,41 @@ def intake(state: State, run: Run, parts: Parts) -> State:
     }
 
 
-def _new_case(messages: Sequence[AnyMessage], run: Run) -> Case:
+def _conversation(state: State, run: Run) -> list[Message]:
+    kept = state.get("conversation", [])
+    if "request" in state and not state.get("outcome"):  # the last request failed, but its calls were made
+        kept = threads.with_traffic(kept, case_of(state))
+    shown = [
+        Message(role="user" if m.type == "human" else "assistant", text=m.text.strip(), id=m.id or "")
+        for m in state.get("messages", [])
+        if m.type in ("human", "ai") and m.text.strip()
+    ]
+    return threads.joined(kept, shown, run.given)
+
+
+def _to_match(messages: Sequence[AnyMessage], conversation: Sequence[Message]) -> list[Any]:
+    """The update after which `messages` holds what was spoken in the conversation."""
+    by_id, ids = {message.id or "": message for message in messages}, [m.id for m in conversation if m.spoken]
+    if [id for id in by_id if id in ids] == ids:
+        return [RemoveMessage(id=id) for id in by_id if id not in ids]
+    return [RemoveMessage(id=REMOVE_ALL_MESSAGES), *(by_id[id] for id in ids if id in by_id)]
+
+
+def _new_case(messages: Sequence[AnyMessage], kept: Sequence[Message], truncated: bool, run: Run, parts: Parts) -> Case:
     if not run.proposes and (not messages or messages[-1].type != "human"):
         raise InputError("there is no message to answer; send one from the user")
-    # Citations in earlier replies name an earlier snapshot, and would mislead the worker.
-    dialogue = tuple(
-        Turn(role="user", text=str(m.text)) if m.type == "human" else Turn(role="assistant", text=uncited(m.text))
-        for m in messages[:-1]
-        if m.type in ("human", "ai")
-    )
+    fields = {"message": run.proposes.name} if run.proposes else request_fields(kept, parts.policy)
+    role = parts.policy.agents[run.context.agent].instructions
     request = Request(
         id=run.context.request_id or messages[-1].id or "",
         thread_id=run.thread_id,
-        message=run.proposes.name if run.proposes else messages[-1].text.strip(),
-        dialogue=dialogue,
         agent=run.context.agent,
         memory=run.context.memory,
         judge=run.context.judge,
         only_act=run.proposes is not None,
+        today=parts.clock(),
+        truncated=truncated,
+        **fields | {"instructions": tuple(dict.fromkeys([role, *fields.get("instructions", ())]))},
     )
     return Case(request=request, evidence=_UNREAD, actions=(Action(call=run.proposes),) if run.proposes else ())
 

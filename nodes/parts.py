@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from hindgate.core.actions import Call
 from hindgate.core.case import Context
+from hindgate.core.conversation import Message
 from hindgate.core.errors import HindgateError, ProviderError
 from hindgate.core.protocols import Check, Judge, Ledger, Memory, Recall, RecordLoader, Tools, Worker
 from hindgate.core.values import Scope
@@ -51,6 +52,7 @@ class Run:
     thread_id: str = ""
     continues: str | None = None
     proposes: Call | None = None
+    given: tuple[Message, ...] = ()  # what calling code sent, of which `messages` gets only the spoken text
     loop: asyncio.AbstractEventLoop | None = None
     deadline: float = math.inf
 

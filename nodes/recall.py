@@ -11,7 +11,7 @@ from hindgate.core.protocols import Memory
 from hindgate.core.state import State
 from hindgate.nodes.parts import Parts, Run
 from hindgate.nodes.walking import walk_from
-from hindgate.policies import snapshot, walk
+from hindgate.policies import focus, snapshot, walk
 from hindgate.policies.policy import Policy
 
 T = TypeVar("T")
@@ -82,7 +82,7 @@ def take_snapshot(
     if ranked is None:
         return Snapshot.of([], "no_bank")
     if ranked and request.judge and walking is not False and walk.applies(policy, parts.judge().name, walking):
-        best = snapshot.distinct(walk_from(ranked, reader.neighbours, request, run, parts))[:limit]
+        best = snapshot.distinct(walk_from(ranked, reader.neighbours, focus.lately(request), run, parts))[:limit]
     else:
         best = snapshot.distinct(ranked[: limit or policy.recall.facts])
     keys = {fact.key for fact in best}

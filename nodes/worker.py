@@ -1,28 +1,33 @@
 """Let the worker draft an answer or propose tool calls."""
 
 import time
+import uuid
 
 from hindgate.core.actions import Action
+from hindgate.core.conversation import Message
 from hindgate.core.errors import ProviderError
 from hindgate.core.protocols import Brief
 from hindgate.core.state import State, case_of
 from hindgate.core.text import sentences
 from hindgate.nodes.parts import Parts, Run
-from hindgate.policies import precedence, replies, speech
+from hindgate.policies import precedence, replies, speech, threads
 
 
 def worker(state: State, run: Run, parts: Parts) -> State:
     case, policy = case_of(state), parts.policy
     objections = replies.objections(case)
+    request, calling = case.request, [message for message in case.written if message.calls]
+    draft = Message(role="assistant", text=case.draft or "")
+    draft = next((m for m in case.written if not m.calls and m.text == draft.text), draft)
     brief = Brief(
-        instructions=policy.agents[case.request.agent].instructions,
-        message=case.request.message,
-        dialogue=case.request.dialogue,
+        instructions="\n\n".join(request.instructions) or policy.agents[request.agent].instructions,
+        message=request.message,
+        conversation=tuple(threads.for_worker(case)),
+        truncated=request.truncated,
         evidence=precedence.evidence(case),
-        wants_advice=speech.intent(case.request.message) == "advice",
+        wants_advice=speech.intent(request.message) == "advice",
         tools=tuple(schema for name, schema in parts.tools.schemas.items() if name in policy.tools),
-        actions=case.actions,
-        rejected=case.draft if objections else None,
+        rejected=draft if objections else None,
         objections=objections,
     )
     model, started = parts.worker(), time.perf_counter()
@@ -31,11 +36,12 @@ def worker(state: State, run: Run, parts: Parts) -> State:
         "worker_ms": round(state["worker_ms"] + (time.perf_counter() - started) * 1000, 1),
         "worker_tokens": state["worker_tokens"] + work.tokens,
     }
-    if work.calls:
-        if len(case.actions) + len(work.calls) > policy.limits.tool_calls:
+    if calls := work.message.calls:
+        if len(case.actions) + len(calls) > policy.limits.tool_calls:
             problem = f"proposed more than {policy.limits.tool_calls} tool calls in one request"
             raise ProviderError("worker", f"{problem}; use a stronger model, or raise limits.tool_calls")
-        return {**cost, "actions": [*case.actions, *(Action(call=call) for call in work.calls)]}
+        written = [*calling, work.message.model_copy(update={"id": uuid.uuid4().hex})]
+        return {**cost, "written": written, "actions": [*case.actions, *(Action(call=call) for call in calls)]}
     if not work.draft or not sentences(work.draft):
         raise ProviderError("worker", "returned an empty draft; ask again, or use another model")
-    return {**cost, "draft": work.draft, "drafts": [*case.drafts, work.draft]}
+    return {**cost, "written": [*calling, work.message], "draft": work.draft, "drafts": [*case.drafts, work.draft]}

@@ -11,6 +11,7 @@ from hindgate.core.case import Case
 from hindgate.core.judging import Decision
 from hindgate.core.reviews import Review, Settlement
 from hindgate.core.values import Actor, Scope
+from hindgate.policies import focus
 from hindgate.policies.policy import Policy
 
 PAYLOAD_FORMAT = 1
@@ -44,6 +45,11 @@ class Occasion:
         return Record(entry=entry, scope=self.scope, payload={"format": PAYLOAD_FORMAT, **payload})
 
 
+def _recorded(case: Case) -> Case:
+    """Images, thinking and text beside a call decide nothing."""
+    return case.model_copy(update={"conversation": (), "written": ()})
+
+
 def of_gate(occasion: Occasion, route: str) -> Record:
     """The preflight, or the review and invariants of one draft. `route` is where the request went next."""
     case = occasion.case
@@ -54,7 +60,7 @@ def of_gate(occasion: Occasion, route: str) -> Record:
     return occasion.record(
         ruled,
         [*(code for decision in decisions for code in decision.reasons), *monitored],
-        {"case": case, "route": route},
+        {"case": _recorded(case), "route": route},
         kind="gate",
         stage="preflight" if case.draft is None else "review",
         risk_score=round(100 * (1 - min(decision.score for decision in decisions)), 1),
@@ -71,10 +77,11 @@ def of_action(occasion: Occasion, action: Action, decision: Decision, denials: i
     elif ruled == "ALLOW" and decision.monitored:
         ruled = "MONITOR"
     name = action.call.name
+    request = focus.lately(occasion.case.request).model_copy(update={"instructions": (), "results": ()})
     return occasion.record(
         ruled,
         [*decision.reasons, *decision.monitored],
-        {"request": occasion.case.request, "action": action, "decision": decision, "denials": denials},
+        {"request": request, "action": action, "decision": decision, "denials": denials},
         kind="action",
         stage="action",
         tool_name=name if name in occasion.policy.tools else "(unknown)",  # a worker can invent any name
@@ -85,7 +92,7 @@ def of_settlement(occasion: Occasion, review: Review, settlement: Settlement, ac
     return occasion.record(
         "DENY" if settlement.type == "reject" else "ALLOW",
         [f"{actor.role}_{settlement.type}".upper()],
-        {"review_id": review.id, "actor": actor, "settlement": settlement, "case": review.case},
+        {"review_id": review.id, "actor": actor, "settlement": settlement, "case": _recorded(review.case)},
         kind="human",
         stage=review.kind,
         tool_name=review.action.call.name if review.action else None,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence, Ruling
 from hindgate.core.judging import Choice, Claim, Decision, Question, ThreeWay
-from hindgate.policies import claims, precedence, speech
+from hindgate.policies import claims, focus, precedence, speech
 from hindgate.policies.policy import Policy, Thresholds
 
 Answers = Mapping[Question, float | ThreeWay]
@@ -86,7 +86,7 @@ def preflight(
     elif policy.tools:
         chance, reason = 1.0, "TOOLS_MAY_ANSWER"
     else:
-        ids = tuple(item.id for item in evidence)
+        ids = tuple(item.id for item in focus.may_answer(message, evidence))
         chance = sheet.yes(Question(kind="answerable", evidence=ids)) if ids else 0.0
         reason = "ANSWERABLE" if chance >= 0.5 else "NOT_ANSWERABLE"
     return _decide("preflight", _two_way(chance, 0.5, "clarify"), bars.preflight, policy, reason), rulings

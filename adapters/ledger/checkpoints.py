@@ -1,6 +1,8 @@
 """LangGraph's own savers, made to serve async callers too and to prune old checkpoints."""
 
 import asyncio
+import bisect
+import itertools
 import sqlite3
 from collections.abc import AsyncIterator
 from typing import Any
@@ -11,14 +13,17 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from hindgate.adapters.ledger.database import Database
-from hindgate.core import actions, case, evidence, judging, values
+from hindgate.core import actions, case, conversation, evidence, judging, values
 
 KEPT = 40
 """Checkpoints that a thread keeps when a new request starts: about its last four requests."""
 
+KEPT_BYTES = 2_000_000
+"""SQLite stores the whole state at every step, so there a thread keeps only what fits in this, and its last two."""
+
 STORED_TYPES = [
     (module.__name__, name)
-    for module in (actions, case, evidence, judging, values)
+    for module in (actions, case, conversation, evidence, judging, values)
     for name, cls in vars(module).items()
     if isinstance(cls, type) and cls.__module__ == module.__name__
 ]
@@ -51,13 +56,23 @@ class Bounded(BaseCheckpointSaver[str]):
 
 
 class _Sqlite(Bounded, SqliteSaver):
-    def prune_thread(self, thread_id: str) -> None:
+    def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
+        stored = super().put(config, checkpoint, metadata, new_versions)
+        thread_id = str(config["configurable"]["thread_id"])
+        with self.cursor(transaction=False) as cursor:
+            sizes = "SELECT length(checkpoint) FROM checkpoints WHERE thread_id = ? ORDER BY checkpoint_id DESC"
+            totals = list(itertools.accumulate(size for (size,) in cursor.execute(sizes, (thread_id,))))
+        if (fit := max(2, bisect.bisect(totals, KEPT_BYTES))) < len(totals):
+            self.prune_thread(thread_id, fit)
+        return stored
+
+    def prune_thread(self, thread_id: str, kept: int = KEPT) -> None:
         oldest = "SELECT checkpoint_id FROM checkpoints WHERE thread_id = ?1 ORDER BY 1 DESC LIMIT 1 OFFSET ?2"
         with self.cursor() as cursor:
             for table in ("writes", "checkpoints"):
                 cursor.execute(
                     f"DELETE FROM {table} WHERE thread_id = ?1 AND checkpoint_id <= ({oldest})",
-                    (thread_id, KEPT),
+                    (thread_id, kept),
                 )
 
     def delete_thread(self, thread_id: str) -> None:

@@ -49,6 +49,8 @@ class ReviewStore:
         return Review.model_validate_json(body)
 
     def _save(self, connection: Connection, review: Review, finished: bool) -> None:
+        if finished and review.status != "expired":  # no worker will read it again; an expired one may be asked anew
+            review = review.model_copy(update={"case": review.case.model_copy(update={"conversation": ()})})
         values = {"status": review.status, "finished": finished, "body": review.model_dump_json()}
         connection.execute(reviews.update().where(reviews.c.id == review.id).values(values))
 

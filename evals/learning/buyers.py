@@ -56,7 +56,6 @@ def prose(vendor: str, agent: Agent, scope: Scope) -> Move:
     brief = Brief(
         instructions="You advise a buyer. Repeat what has worked, and drop what has not.",
         message=message,
-        dialogue=(),
         evidence=tuple(Evidence(id=fact.id, text=fact.text, kind=fact.kind) for fact in recalled.facts),
         wants_advice=True,
     )

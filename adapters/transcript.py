@@ -1,0 +1,77 @@
+"""A conversation as a list of LangChain messages that every provider accepts."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+
+from hindgate.adapters.messages import restored
+from hindgate.core.conversation import Message
+from hindgate.core.text import cited, uncited
+
+_SILENT_USER = "(The user has written nothing.)"
+_SILENT_AGENT = "(No reply was sent.)"
+
+
+def written(conversation: Sequence[Message]) -> list[BaseMessage]:
+    """Each message as it was written, but for the citations of earlier replies, which name an earlier snapshot."""
+    chat: list[BaseMessage] = []
+    used: set[str] = set()
+    ids: Iterator[str] = iter(())
+    for message in conversation:
+        if message.role == "user":
+            chat.append(HumanMessage(restored(message.native.get("content", message.text))))
+        elif message.role == "tool":
+            text = "\n".join(filter(None, [message.text, message.result.text if message.result else ""]))
+            chat.append(ToolMessage(text, tool_call_id=next(ids)))
+        elif message.calls:
+            own = [_call_id(id, used, signed=bool(message.native)) for id in message.call_ids]
+            calls = [{**dict(call), "id": id} for call, id in zip(message.calls, own, strict=True)]
+            chat.append(AIMessage(**{"content": message.text, **restored(message.native)}, tool_calls=calls))
+            ids = iter(own)
+        else:
+            fields = {"content": message.text, **restored(message.native)}
+            chat.append(AIMessage(**fields | {"content": _uncited(fields["content"])}))
+    return chat
+
+
+def _call_id(id: str, used: set[str], signed: bool) -> str:
+    """Providers refuse a missing or repeated id. One that the message's own blocks may name stays."""
+    if not id or (id in used and not signed):
+        id = next(fresh for number in itertools.count(len(used) + 1) if (fresh := f"call{number:05}") not in used)
+    used.add(id)
+    return id
+
+
+def _uncited(content: Any) -> Any:
+    if isinstance(content, str):
+        return content[: len(content) - len(content.lstrip())] + uncited(content) if cited(content) else content
+    if isinstance(content, list):
+        return [_uncited(part) for part in content]
+    return {**content, "text": _uncited(content["text"])} if content.get("type") == "text" else content
+
+
+def alternating(chat: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """Starts with the user, and lets no side speak twice in a row, as a greeting or a failed request would."""
+    mended: list[BaseMessage] = []
+    for message in chat:
+        before = mended[-1].type if mended else "ai"
+        if message.type == before == "human":
+            message = together(mended.pop(), message)
+        elif message.type == before == "ai":
+            mended.append(HumanMessage(_SILENT_USER))
+        elif (before, message.type) == ("tool", "human"):
+            mended.append(AIMessage(_SILENT_AGENT))
+        mended.append(message)
+    return mended
+
+
+def together(first: BaseMessage, second: BaseMessage) -> HumanMessage:
+    if isinstance(first.content, str) and isinstance(second.content, str):
+        return HumanMessage(f"{first.content}\n\n{second.content}")
+    return HumanMessage([*_parts(first), *_parts(second)])
+
+
+def _parts(message: BaseMessage) -> list[Any]:
+    return [{"type": "text", "text": message.content}] if isinstance(message.content, str) else message.content
