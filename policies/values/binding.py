@@ -1,23 +1,14 @@
 """Tells whether a value belongs to the record that the words around it name."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 
-from hindgate.core.text import terms
+from hindgate.policies.values.names import phrases, spelling
 from hindgate.policies.values.reading import values
-from hindgate.policies.values.sources import LONGEST_NAME, Held, Known, fits, tokens
+from hindgate.policies.values.sources import Held, Known, fits
 from hindgate.policies.values.value import Value
 
-
-@functools.lru_cache(maxsize=1024)
-def phrases(text: str) -> frozenset[str]:
-    """Every run of words in the text that could be a name."""
-    words = tokens(text)
-    return frozenset(
-        " ".join(words[start : start + length]) for start in range(len(words)) for length in range(1, LONGEST_NAME + 1)
-    )
+_MOST_HOLDERS = 20
 
 
 @dataclass(frozen=True)
@@ -37,51 +28,51 @@ def _title(held: Held, other: Held) -> str:
     return next((title for title in held.titles if title not in other.titles), "another record")
 
 
-def _is_named(held: Held, matched: frozenset[str]) -> bool:
-    """One ordinary word, such as a status, names no record."""
-    return len(matched) > 1 or any(" ".join(tokens(title)) in matched for title in held.titles)
+def _written(text: str) -> set[object]:
+    return {value.key for value in values(text)}
 
 
-def _kind(held: Held) -> frozenset[str]:
-    """`price`, and `economy` under `prices`, are one kind of field."""
-    record = held.record
-    return terms(f"{record.name} {held.label}" if record and not record.ids and len(held.names) else held.label)
+def _beats(rival: Held, matched: frozenset[str], holder: Held, own: frozenset[str]) -> bool:
+    """The words match more of the rival: its id or name, or, for the very same field, two things that describe it."""
+    if not matched > own:
+        return False
+    more = {name for name in matched - own if not any(f" {name} " in f" {other} " for other in own)}
+    if any(spelling(title) in more for title in rival.titles):
+        return True
+    return bool(more) and len(matched) > 1 and rival.label == holder.label
 
 
-def _sizes(text: str) -> set[Decimal]:
-    return {value.size for value in values(text) if value.kind == "number"}
-
-
-def crossing(
-    value: Value, holders: Sequence[Held], contexts: Sequence[str], unit: str, known: Known
-) -> Crossing | None:
+def crossing(value: Value, holders: Sequence[Held], contexts: Sequence[str], known: Known) -> Crossing | None:
     """Read the contexts, nearest first, until one tells the value's records from the others that have such a field.
 
     A rival wins when the words match all that they match of each holder, and more. It is passed over when its own
-    amount is written too, since the words are then about that amount.
+    value is written too, since the words are then about that value.
     """
-    kinds = frozenset().union(*map(_kind, holders))
-    labels = {holder.label for holder in holders}
+    fields, key = sorted({name for holder in holders for name in holder.fields}), value.key
+    alike = (each for name in fields for each in known.by_field[value.kind, name])
+    named = frozenset().union(*map(phrases, contexts))
     rivals = [
-        each
-        for each in known.by_kind["number"]
-        if each.record and each.value.size != value.size and fits(value, each) and each.amount_like
-        if each.label in labels or not kinds.isdisjoint(_kind(each))
+        each for each in alike if not named.isdisjoint(each.names) and each.value.key != key and fits(value, each)
     ]
+    holders = list({(each.names, each.label): each for each in holders}.values())[:_MOST_HOLDERS]
+    shared = {title for each in rivals for title in each.titles}
+    written = _written(" ; ".join(contexts[:2]))
     for context in contexts:
-        said, written = phrases(context), _sizes(context) | _sizes(unit)
+        said = phrases(context)
+        written |= _written(context)
         ours = [holder.names & said for holder in holders]
         matched = [(each, each.names & said) for each in rivals]
-        spent = {names for each, names in matched if each.value.size in written and names not in ours}
+        spent = {names for each, names in matched if each.value.key in written and names not in ours}
         better = [
             (each, names)
             for each, names in matched
-            if all(names > own for own in ours) and _is_named(each, names)
-            if not any(names <= other for other in spent)
+            if names and all(names > own for own in ours) and not any(names <= other for other in spent)
+            if any(_beats(each, names, holder, own) for holder, own in zip(holders, ours, strict=True))
         ]
         if better:
-            rival, _ = max(better, key=lambda pair: (len(pair[1]), pair[0].label in labels))
+            rival, _ = max(better, key=lambda pair: (len(pair[1]), pair[0].label == holders[0].label))
             return Crossing(holders[0], rival)
-        if any(ours):
-            rivals = [each for each, names in matched if all(names >= own for own in ours)]
+        if any(spelling(title) in said and title not in shared for holder in holders for title in holder.titles):
+            return None
+        rivals = [each for each, names in matched if all(names >= own for own in ours)]
     return None

@@ -17,7 +17,8 @@ from hindgate.policies.values.value import Value
 _MOST = 12
 _DAY = 24 * 60
 _NEXT_DAY = re.compile(
-    r"tomorrow|yesterday|overnight|\+1\b|\b(?:next|following|previous) (?:day|morning)|\bday (?:after|before|later|earlier)",
+    r"tomorrow|yesterday|overnight|\+1\b|\b(?:next|following|previous) (?:day|morning)"
+    r"|\bday (?:after|before|later|earlier)",
     re.IGNORECASE,
 )
 
@@ -55,7 +56,7 @@ class Calendar:
         days = self._days(adjacent) or [*self._shown, *self._today, *self._recorded[:2]]
         if self._years and any(dates.WEEKDAYS[day.weekday()] in value.wants for day in days):
             return True
-        return False if adjacent and self._years else None
+        return False if adjacent and (self._today or adjacent[0].days[0][0]) else None
 
     def has_date(self, value: Value) -> bool:
         """Whether the date lies a stated time before or after a known one."""
@@ -98,9 +99,9 @@ class Calendar:
         for times, reach in ((self._times, 4), (recorded[: 0 if len(self._times) > 1 else 4 * _MOST], 2)):
             for index, one in enumerate(times):
                 yield from ((other - one) % _DAY for other in times[index + 1 : index + reach])
-        for one, other in itertools.combinations([*self._shown[:3], *self._today], 2):
+        for day, other_day in itertools.combinations([*self._shown[:3], *self._today], 2):
             for start, end in itertools.product([*self._times[:3], *recorded[-1:]], repeat=2):
-                yield abs((one - other).days * _DAY + start - end)
+                yield abs((day - other_day).days * _DAY + start - end)
 
 
 def _steps(span: Value) -> Iterator[relativedelta]:

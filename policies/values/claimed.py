@@ -1,5 +1,6 @@
 """The values that a draft claims, apart from the numbers that only arrange or count its own text."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -12,12 +13,17 @@ from hindgate.policies.values.value import Value
 
 _EARLIER_LINES = 8
 _PART_OF_TEXT = re.compile(
-    r"\b(?:option|choice|step|passage|document|source|question|point|tip|method)s? #?(?:\d\d?(?:, |,? (?:and|or|&) |-))*$",
+    r"\b(?:option|choice|step|passage|document|source|question|point|tip|method)s? #?"
+    r"(?:\d\d?(?:, |,? (?:and|or|&) |-))*$",
     re.IGNORECASE,
 )
 _LENGTH_OF_TEXT = re.compile(r"[ -](?:words?|sentences?)\b")
-_EXAMPLE = re.compile(r"\b(?:e\.g\.|for example|format)\W{1,4}$", re.IGNORECASE)
-_WORD_BEFORE = re.compile(r"(#|[A-Za-z]+:? #?)$")
+_LABEL = re.compile(r"\(?(#:? ?|[A-Za-z]+:? #?|)(\d\d?)(?:[:;).](?!\d)|$| [-(\u2014])")
+_EXAMPLE = re.compile(
+    r"\b(?i:e\.g\.|for example|format(?: like)?)[,:]? (`)?['\"\u201c#]{0,2}"
+    r"(?!USD|EUR|GBP)[A-Za-z]{1,30}[\d_@][\w@.-]{0,60}(?(1)`)"
+)
+_NO_CLAIM = re.compile(r'\b24/7\b|"\w{1,60}":')  # the second is a key of JSON
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,33 +35,34 @@ class Claimed:
     text: str
 
 
-def prose(text: str) -> str:
+def without_examples(text: str) -> str:
+    """The text without an id that only shows what one looks like."""
+    return _EXAMPLE.sub(" ", text)
+
+
+def _prose(text: str) -> str:
     """The text without its code, and without the marks of a list that was run into one line."""
-    text = plain(CODE.sub(" ", text))
+    text = _NO_CLAIM.sub(" ", plain(CODE.sub(" ", without_examples(text))))
     if re.search(r"(?:^|: )1[.)] ", text):
         text = re.sub(r"(?<!\S)\d\d?[.)](?= |$)", " ", text)
     return text
 
 
 def claimed(units: Sequence[Unit]) -> list[Claimed]:
-    """Every value of the draft in order, but for "Option 2", "Box 1, Box 2" and "in 80 words"."""
+    """Every value of the draft in order, but for "Option 2", "in 80 words", and lines headed "Box 1:", "Box 2:"."""
     found = []
     numbered: set[tuple[str, int]] = set()
     for index, unit in enumerate(units):
-        text = prose(unit.text)
+        text = _prose(unit.text)
+        label = _LABEL.match(text)
+        label_at = -1
+        if label and (label[2] == "1" or (label[1], int(label[2]) - 1) in numbered):
+            numbered.add((label[1], int(label[2])))
+            label_at = label.start(2)
         for value in values(text):
-            if value.kind == "id" and _EXAMPLE.search(text[max(0, value.start - 20) : value.start]):
-                continue
             if value.written.isdigit() and not value.units:
-                before, number = text[max(0, value.start - 40) : value.start], int(value.amount)
-                if _LENGTH_OF_TEXT.match(text, value.end) or (number < 100 and _PART_OF_TEXT.search(before)):
-                    continue
-                word = match[1].lower() if (match := _WORD_BEFORE.search(before)) else ""
-                is_label = before.strip(" (") in ("", match[1].strip() if match else "") and text[
-                    value.end : value.end + 1
-                ] in ("", ":", ";", ")", ".")
-                if is_label and (number == 1 or (word, number - 1) in numbered):
-                    numbered.add((word, number))
+                is_part = value.amount < 100 and _PART_OF_TEXT.search(text[max(0, value.start - 40) : value.start])
+                if is_part or _LENGTH_OF_TEXT.match(text, value.end) or value.start == label_at:
                     continue
             found.append(Claimed(value, index, text))
     return found
@@ -75,8 +82,11 @@ def contexts(claim: Claimed, units: Sequence[Unit]) -> list[str]:
         if other.block != unit.block or other.under != unit.under or any(each.money for each in values(other.text)):
             break
         earlier.append(other.text)
-    return (
-        [unit.text, " ; ".join([*earlier, *unit.under[:1]]), *unit.under[1:]]
-        if not start
-        else [claim.text[start:], unit.text]
-    )
+    above = [" ; ".join([*earlier, *unit.under[:1]]), *unit.under[1:]]
+    return [claim.text[start:], claim.text, *above] if start else [claim.text, *above]
+
+
+def since_last_amount(claim: Claimed, units: Sequence[Unit]) -> str:
+    """The lines above the value's, back to the last that has money in it. A total there is of what they name."""
+    above = (other.text for other in reversed(units[max(0, claim.index - _EARLIER_LINES) : claim.index]))
+    return " ; ".join(itertools.takewhile(lambda text: not any(each.money for each in values(text)), above))

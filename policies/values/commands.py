@@ -1,10 +1,12 @@
 """Compares what a reply sets as code with the evidence."""
 
+import itertools
 import re
 
 CODE = re.compile(r"```\w*\n?(.*?)```|`([^`\n]+)`", re.DOTALL)
-_BLANK = r"<[^<>\n]{1,60}>|\$?\{[\w -]{1,60}\}|\$[A-Z_]{2,60}|\b(?:YOUR|MY)_\w{1,60}|\b[A-Z]{1,30}_(?:NAME|ID)\b"
-_PLACEHOLDER = re.compile(_BLANK)
+_PLACEHOLDER = re.compile(
+    r"<[^<>\n]{1,60}>|\$?\{[\w -]{1,60}\}|\$[A-Z_]{2,60}|\b(?:YOUR|MY)_\w{1,60}|\b[A-Z]{1,30}_(?:NAME|ID)\b"
+)
 _MOST_WORDS = 40
 _MOST_PLACES = 50
 
@@ -15,7 +17,7 @@ def commands(text: str) -> list[str]:
     for block, inline in CODE.findall(text):
         lines = block.replace("\\\n", " ").splitlines()
         found += [inline, *(line for line in lines if not line.lstrip().startswith(("# ", "// ")))]
-    return [" ".join(line.split()) for line in found if re.search(r"\w", line)]
+    return [" ".join(line.split()).removesuffix("()") for line in found if re.search(r"\w", line)]
 
 
 def quoted(command: str, evidence: str) -> bool:
@@ -25,11 +27,20 @@ def quoted(command: str, evidence: str) -> bool:
     first, *rest = _PLACEHOLDER.sub("<_>", command).split()
     if not rest or len(rest) > _MOST_WORDS:
         return first == "<_>"
-    for _, place in zip(range(_MOST_PLACES), re.finditer(f"{re.escape(first)} ", evidence), strict=False):
-        theirs = _PLACEHOLDER.sub("<_>", evidence[place.end() : place.end() + 4 * len(command) + 60]).split()
-        if len(theirs) >= len(rest) and all(map(_fits, rest, theirs)):
+    for place in itertools.islice(re.finditer(f"{re.escape(first)} ", evidence), _MOST_PLACES):
+        theirs = _PLACEHOLDER.sub("<_>", evidence[place.end() : place.end() + 4 * len(command) + 200]).split()
+        if (len(theirs) >= len(rest) and all(map(_fits, rest, theirs))) or _follows_usage(rest, theirs):
             return True
     return False
+
+
+def _follows_usage(ours: list[str], theirs: list[str]) -> bool:
+    """A usage line, as `add NAME [--size SIZE]`, allows any arguments after its words, and only its own options."""
+    words = list(itertools.takewhile(lambda word: word[0].islower(), theirs))
+    options = {word.strip("[]()").partition("=")[0] for word in theirs}
+    is_usage = any(word.startswith("[-") for word in theirs[len(words) : len(words) + 4])
+    used = {word.partition("=")[0] for word in ours if word.startswith("-")}
+    return is_usage and ours[: len(words)] == words and used <= options
 
 
 def _fits(ours: str, theirs: str) -> bool:

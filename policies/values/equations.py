@@ -78,8 +78,8 @@ def _endings(tokens: Sequence[Token]) -> list[Decimal]:
     """The longest expression that the tokens end with, and those after a dash, which may be no minus."""
     found: list[Decimal] = []
     for start in range(len(tokens)):
-        before = tokens[start - 1] if start else ""
-        is_start = before == "-" or (not found and before not in _OPERATORS and not isinstance(before, Value))
+        before = [token for token in tokens[:start] if not isinstance(token, Value)][-1:]
+        is_start = tokens[start - 1 : start] == ["-"] or not (found or set(before) & set(_OPERATORS))
         if is_start and (result := _computed(tokens[start:])) is not None:
             found.append(result)
     return found

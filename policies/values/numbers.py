@@ -8,7 +8,7 @@ from typing import Literal
 
 from babel import Locale
 from babel.numbers import parse_decimal
-from text_to_num import text2num
+from text_to_num import text2num  # type: ignore[import-untyped]
 
 from hindgate.policies.values.measures import CURRENCIES, SPELLINGS, SYMBOLS, spelt
 from hindgate.policies.values.value import Value
@@ -36,7 +36,7 @@ _UNIT = any_of(name for name in SPELLINGS if len(name) > 1)
 PATTERN = rf"""
     (?P<minus>(?<![\w)%+/-])-)?
     (?:(?P<before>(?:(?<![a-z])|(?![a-z])){_CURRENCY})\ ?(?P<minus2>-)?)?
-    (?: (?P<figure>\d{{1,3}}(?:\.\d{{3}}){{1,5}},\d\d?(?!\d)
+    (?: (?P<figure>\d{{1,3}}(?:[.']\d{{3}}){{1,5}},\d\d?(?!\d)
           | \d{{1,3}}(?:\ \d{{3}}){{1,5}}(?:,\d\d(?!\d)|(?=\ ?(?:{_SIGN})(?!\ ?\d)))
           | \d{{1,3}}(?:\.\d{{3}}){{2,5}}(?!\d)
           | \d{{1,3}}(?:,\d\d){{0,3}}(?:[,']\d{{3}}){{1,5}}(?!\d)(?:\.\d{{1,12}})?

@@ -10,35 +10,30 @@ from decimal import Decimal
 
 from hindgate.core import records
 from hindgate.core.evidence import Evidence
-from hindgate.core.records import Record
+from hindgate.core.records import Record, Scalar
 from hindgate.core.text import STOP_WORDS, recent
 from hindgate.policies.values import dates
+from hindgate.policies.values import names as naming
 from hindgate.policies.values.measures import CURRENCIES, SYMBOLS, Units, spelt
 from hindgate.policies.values.reading import PERIODS, plain, values
 from hindgate.policies.values.value import Value
 
-LONGEST_NAME = 6
-_WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
 _RATE = re.compile(rf"(?:/ ?|(?<![a-z])(?:an?|each|every|per)[ _])({PERIODS})")
 _RATE_WORDS = {"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month", "/mo": "month"}
 _RATE_WORDS |= {"yearly": "year", "annual": "year"}
 _SHORT_DAY = re.compile(r"\b(Mon|Tue|Wed|Thu|Fri|Sat|Sun)(?:s|rs?)?\b")
-_NAME_FIELDS = ("name", "title", "label", "description", "product", "item", "plan")
+_ONE, _CENT = Decimal(1), Decimal("0.01")
 _CENTS = re.compile(r"_cents\W{1,4}$")
-
-
-@functools.lru_cache(maxsize=8192)
-def tokens(text: str) -> tuple[str, ...]:
-    """Words as names are compared: in lower case and singular, with figures apart from letters."""
-    return tuple(word.removesuffix("s") if len(word) > 3 else word for word in _WORD.findall(text.lower()))
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Held:
     """One value of the evidence.
 
-    In a record, `names` are the ids and short texts of the record and of those around it, `titles` are those
-    that are an id or a proper name, nearest first, and `label` is the field. In prose, `label` is the words before the value. `amount_like` says that a number could be money.
+    In a record, `label` is the field, `names` are the short texts of the record and of those around it, and `titles`
+    are their ids and proper names, nearest first. In prose, `label` is the words before the value. `amount_like` says
+    that a number could be money. `fields` say what sort of field it is: `unit_price`, and `standard` in an object
+    of `prices`, are both a "price".
     """
 
     value: Value
@@ -47,20 +42,26 @@ class Held:
     record: Record | None = None
     names: frozenset[str] = frozenset()
     titles: tuple[str, ...] = ()
+    fields: tuple[str, ...] = ()
 
 
 @dataclass
 class Source:
-    """What one text holds. `counts` are the lengths of its lists, and `groups` the amounts of each list's members."""
+    """What one text holds.
+
+    `counts` are the lengths of its lists, `lengths` those of the lists of objects inside a record, and `groups` the
+    amounts that the members of a list have in one field.
+    """
 
     held: list[Held] = field(default_factory=list)
     forms: set[str] = field(default_factory=set)
     counts: set[int] = field(default_factory=set)
+    lengths: set[int] = field(default_factory=set)
     groups: list[list[Held]] = field(default_factory=list)
     text: str = ""
 
 
-def _prose(text: str, label: str = "") -> Iterator[Held]:
+def _prose(text: str) -> Iterator[Held]:
     for value in values(text):
         before, after = text[max(0, value.start - 40) : value.start], text[value.end : value.end + 20]
         if value.kind == "number" and _CENTS.search(before):
@@ -69,7 +70,7 @@ def _prose(text: str, label: str = "") -> Iterator[Held]:
         noun = re.match(r"[ -]([A-Za-z]+)", after)
         counted = (noun and noun[1].lower() not in STOP_WORDS) or re.search(r"(?:\b[A-Z][a-z]+ |#)$", before)
         bare = value.kind == "number" and not value.units and (value.step < 1 or not (counted or value.spelt_out))
-        yield Held(value, label or re.split(r"[.!?;] |\n", before)[-1], value.money or bare)
+        yield Held(value, re.split(r"[.!?;] |\n", before)[-1], value.money or bare)
 
 
 def _number(name: str, number: float, currency: Units) -> Value:
@@ -79,34 +80,26 @@ def _number(name: str, number: float, currency: Units) -> Value:
     if last == "cents":
         amount /= 100
     units = spelt(last) if before and before[-1] != "per" and len(last) > 1 else frozenset()
-    return Value("number", str(amount), amount=amount, units=units or currency)
+    step = _ONE if isinstance(number, int) and last != "cents" else _CENT
+    return Value("number", str(amount), amount=amount, units=units or currency, step=step)
 
 
-def _names(record: Record) -> set[str]:
-    """Its own texts, and those of the parts that only describe it, as an item's options do."""
-    parts = [child for child in record.children if not child.ids and not child.children]
-    kinds = [part.name for part in parts]
-    described = [part for part in parts if kinds.count(part.name) == 1] if len(parts) < 10 else []
-    fields = [each for part in (record, *described) for each in part.fields]
-    repeated: dict[str, int] = defaultdict(int)
-    for name, _ in fields:
-        repeated[name] += 1
-    texts = [str(text) for name, text in fields if isinstance(text, str) and repeated[name] == 1 and len(text) < 80]
-    texts += [str(id) for _, id in record.ids if isinstance(id, int) and id > 99]
-    found = {" ".join(each) for each in map(tokens, texts) if 0 < len(each) <= LONGEST_NAME}
-    return {name for name in found if name not in STOP_WORDS and len(name) > 1}
-
-
-def _titles(record: Record) -> list[str]:
-    named = [value for name, value in record.fields if name.rpartition(" ")[2] in _NAME_FIELDS and value]
-    return [str(title) for title in (*named, *(id for _, id in record.ids[:3])) if len(str(title)) < 80]
+@functools.lru_cache(maxsize=4096, typed=True)
+def _field(name: str, scalar: Scalar, currency: Units) -> list[tuple[Value, bool, bool]]:
+    """Each value in a field, whether it could be money, and whether it is all that the field holds."""
+    if isinstance(scalar, str):
+        return [(each.value, each.amount_like, len(each.value.written) >= len(scalar) - 2) for each in _prose(scalar)]
+    if scalar is None or isinstance(scalar, bool) or not abs(scalar) < 1e20:
+        return []
+    value = _number(name, scalar, currency)
+    return [(value, value.units <= CURRENCIES, True)]
 
 
 def _add(
     source: Source, record: Record, around: frozenset[str], outer: Sequence[str], currency: Units
 ) -> dict[str, list[Held]]:
     """Add a record and those inside it. Returns its amounts by path, for the list that it may be a member of."""
-    names, titles = around | _names(record), (*_titles(record), *outer)
+    names, titles = around | naming.names(record), (*naming.titles(record), *outer)
     given = (str(value).upper() for name, value in record.fields if name.startswith("currency"))
     currency = SYMBOLS.get(next(given, ""), currency)
     amounts: dict[str, list[Held]] = defaultdict(list)
@@ -114,23 +107,15 @@ def _add(
     ids = set(record.ids)
     for name, scalar in record.fields:
         members[name] += 1
-        if isinstance(scalar, str):
-            whole = len(values(scalar)) == 1 and len(values(scalar)[0].written) >= len(scalar) - 2
-            found = [
-                replace(each, record=record, names=names, titles=titles) if whole else each
-                for each in _prose(scalar, name)
-            ]
-        elif isinstance(scalar, int | float) and not isinstance(scalar, bool) and abs(scalar) < 1e20:
-            value = _number(name, scalar, currency)
-            found = [Held(value, name, value.units <= CURRENCIES, record, names, titles)]
-        else:
-            continue
-        for each in found:
-            if (name, scalar) in ids or (isinstance(scalar, str) and scalar.isdigit() and len(scalar) > 4):
-                each = replace(each, amount_like=False, record=None)
-            source.held.append(each)
-            if each.record and each.value.kind == "number" and (each.amount_like or not isinstance(scalar, str)):
-                amounts[name].append(each)
+        is_id = (name, scalar) in ids or (isinstance(scalar, str) and scalar.isdigit() and len(scalar) > 4)
+        for value, amount_like, is_whole in _field(name, scalar, currency):
+            if is_id or not is_whole:
+                source.held.append(Held(value, name, amount_like and not is_id))
+                continue
+            fields = naming.heads(name, "" if ids else record.name)
+            source.held.append(Held(value, name, amount_like, record, names, titles, fields))
+            if value.kind == "number" and (amount_like or not isinstance(scalar, str)):
+                amounts[name].append(source.held[-1])
     inner: dict[str, list[Held]] = defaultdict(list)
     for child in record.children:
         members[child.name] += 1
@@ -138,9 +123,8 @@ def _add(
         for path, held in _add(source, child, names, titles, currency).items():
             inner[f"{'' if keyed else child.name}.{path}"] += held
     source.counts |= {*members.values(), len(record.children)}
+    source.lengths |= {members[child.name] for child in record.children if child.name}
     source.groups += [held for held in (*amounts.values(), *inner.values()) if len(held) > 1]
-    if not record.children:
-        source.counts.add(len(record.fields) if not record.name else 0)
     return {path: held for path, held in (amounts | inner).items() if len(held) == 1}
 
 
@@ -201,10 +185,15 @@ class Known:
         self.live = {each for item, read in self.sources if not item.superseded_by for each in read.held}
         self.outdated = records.outdated(evidence)
         self.counts = {count for _, read in self.sources for count in read.counts if count}
+        self.lengths = {length for _, read in self.sources for length in read.lengths}
+        self.by_field: dict[tuple[str, str], list[Held]] = defaultdict(list)
+        """Values in records, by their kind and each of their `fields`."""
         self.by_kind: dict[str, list[Held]] = defaultdict(list)
         self.by_size: dict[Decimal, list[Held]] = defaultdict(list)
         for each in dict.fromkeys(each for _, read in self.sources for each in read.held):
             self.by_kind[each.value.kind].append(each)
+            for name in each.fields:
+                self.by_field[each.value.kind, name].append(each)
             if each.value.kind == "number":
                 self.by_size[each.value.size].append(each)
 
@@ -213,7 +202,9 @@ class Known:
         return [item for item, read in self.sources if not forms.isdisjoint(read.forms)]
 
     def holding(self, value: Value) -> list[Held]:
-        """Where the number stands, whatever its sign."""
+        """Where the value stands. A number's sign is not compared."""
+        if value.kind != "number":
+            return [each for each in self.by_kind[value.kind] if not value.wants.isdisjoint(each.value.gives)]
         return [each for each in self.by_size.get(value.size, ()) if fits(value, each)]
 
 

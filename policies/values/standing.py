@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from decimal import Decimal
 
 from hindgate.core.evidence import Evidence
 from hindgate.core.text import terms
@@ -79,14 +78,18 @@ def superseded(value: Value, items: Sequence[Evidence], text: str) -> str | None
 
 def stale(value: Value, holders: Sequence[Held], text: str, known: Known) -> str | None:
     """Says so if the text gives as current a value that was superseded, or that a later result changed."""
+    if not holders:
+        return None
     if not any(each in known.live for each in holders):
         return superseded(value, [known.item[each] for each in holders], text)
-    later = [known.outdated.get((known.item[each].id, each.label)) if each.record else None for each in holders]
+    if not known.outdated or not all(each.record for each in holders):
+        return None
+    later = [known.outdated.get((known.item[each].id, each.label)) for each in holders]
     label = holders[0].label
     if not all(later) or not terms(label) or not terms(label) <= terms(text) or _PAST.search(text):
         return None
     current = [each.value for each in known.by_kind[value.kind] if each.label == label and known.item[each].id in later]
-    if any(new.size == each.size and new.days == each.days for new in current for each in values(text)):
+    if any(new.key == each.key for new in current for each in values(text)):
         return None
     now = f" to {current[0].written}" if current else ""
     return f"{value.written} was the {label} until [{later[0]}] changed it{now}"

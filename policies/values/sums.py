@@ -9,7 +9,7 @@ from hindgate.policies.values.value import Value
 
 CHANCE = 0.12
 """The search ends when it has produced this share of the numbers near the wanted one, at that one's precision."""
-CHANCE_WITH_CENTS = 0.05
+CHANCE_WITH_CENTS = 0.04
 MOST_CANDIDATES = 30_000
 MOST_OPERANDS = 96
 _LONGEST_RUN = 12
@@ -25,12 +25,14 @@ def cents(amount: Decimal) -> int:
 class Operands:
     """What a number may be made of, in hundredths, likeliest first.
 
-    `runs` are lists whose first few members may be added up, `factors` are counts and other multipliers, and `shares`
-    are percentages as fractions.
+    `earlier` and `later` are the draft's own amounts, nearest first, and `totals` those of the records named beside
+    the number. `factors` are counts and other multipliers, and `shares` are percentages as fractions.
     """
 
     amounts: Sequence[int]
-    runs: Sequence[Sequence[int]] = ()
+    earlier: Sequence[int] = ()
+    later: Sequence[int] = ()
+    totals: Sequence[int] = ()
     factors: Sequence[float] = ()
     shares: Sequence[float] = ()
 
@@ -55,8 +57,10 @@ def _candidates(operands: Operands) -> Iterator[int]:
     """Few operands from the head of the list come first, then more, from further down."""
     amounts, factors = operands.amounts[:MOST_OPERANDS], operands.factors
     shares = [each for share in operands.shares for each in (share, 1 + share, 1 - share)]
+    earlier, parts = operands.earlier, [1 / factor for factor in factors[:2]]
+    yield from operands.totals
     yield from _signed(amounts[:2], 2)
-    for run in operands.runs:
+    for run in (earlier, operands.later, earlier[1:], earlier[2:], earlier[::2], earlier[1::2]):
         yield from itertools.accumulate(run[:_LONGEST_RUN])
     for size in (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, MOST_OPERANDS):
         head, half, few = amounts[:size], amounts[: size // 2 + 1], amounts[: min(size // 3 + 1, 12)]
@@ -64,9 +68,7 @@ def _candidates(operands: Operands) -> Iterator[int]:
         yield from _scaled(head, factors[:size])
         yield from _signed(head, 2)
         yield from _scaled(half, shares)
-        yield from (
-            amount // count for amount in half for count in map(int, factors[:3]) if count and not amount % count
-        )
+        yield from _scaled(half[:4], parts)
         yield from _scaled(_signed(half[:12], 2), factors[:2])
         yield from _signed(few, 3)
         yield from (abs(one + sign * other) for one in _scaled(few, factors[:2]) for other in few for sign in (1, -1))
@@ -101,11 +103,11 @@ def builds_on(value: Value, own: Value, operands: Operands) -> bool:
     That is a coincidence, so it is believed only of whole amounts, and with the draft's nearest figures.
     """
     wanted, base = cents(value.amount), cents(own.amount)
-    near = [amount for run in operands.runs[:2] for amount in run[:3] if amount != wanted]
+    near = [amount for run in (operands.earlier, operands.later) for amount in run[:3] if amount != wanted]
     simple = [base, *(abs(base + sign * amount) for amount in near for sign in (1, -1))]
-    found = {*simple, *_scaled([base, *near[:1]], operands.factors[:3]), *_signed(near[:2], 2)}
-    found.update(itertools.accumulate(operands.runs[0][:_LONGEST_RUN]))
-    return not wanted % 100 and wanted in found - set(operands.runs[0][:1])
+    found = {*simple, *operands.totals, *_scaled([base, *near[:1]], operands.factors[:3]), *_signed(near[:2], 2)}
+    found.update(itertools.accumulate(operands.earlier[:_LONGEST_RUN]))
+    return not wanted % 100 and wanted in found - set(operands.earlier[:1])
 
 
 def tolerance(value: Value) -> Decimal:

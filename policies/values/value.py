@@ -40,5 +40,10 @@ class Value:
         return abs(self.amount)
 
     @property
+    def key(self) -> object:
+        """Equal for two values that say the same, whatever their sign, unit or year."""
+        return self.kind, self.days[0][1:] if self.days else self.wants if self.kind == "id" else self.size
+
+    @property
     def spelt_out(self) -> bool:
         return not any(character.isdigit() for character in self.written)

@@ -1,0 +1,58 @@
+"""The names by which a text can point to a record."""
+
+import functools
+import re
+from collections import Counter
+
+from hindgate.core.records import Record
+from hindgate.core.text import STOP_WORDS
+
+_LONGEST_NAME = 6
+_LONGEST_TEXT = 80
+_MOST_PARTS = 10
+_WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
+_NAME_FIELDS = ("name", "title", "label", "description")
+
+
+def tokens(text: str) -> tuple[str, ...]:
+    """Words as names are compared: in lower case and singular, with figures apart from letters."""
+    return tuple(word.removesuffix("s") if len(word) > 3 else word for word in _WORD.findall(text.lower()))
+
+
+@functools.lru_cache(maxsize=8192)
+def spelling(name: str) -> str:
+    """One form for "T-Shirts" and "t shirt"."""
+    return " ".join(tokens(name))
+
+
+@functools.lru_cache(maxsize=256)
+def phrases(text: str) -> frozenset[str]:
+    """The spelling of every run of words in the text that could be a name."""
+    words = tokens(text)
+    lengths = range(1, _LONGEST_NAME + 1)
+    return frozenset(" ".join(words[start : start + length]) for start in range(len(words)) for length in lengths)
+
+
+@functools.lru_cache(maxsize=4096)
+def heads(*keys: str) -> tuple[str, ...]:
+    """The last word of each key, which says what sort of thing it holds."""
+    return tuple(dict.fromkeys(word for key in keys for word in tokens(key)[-1:]))
+
+
+def titles(record: Record) -> list[str]:
+    """A record's proper names and ids, as written."""
+    named = [value for name, value in record.fields if name.rpartition(" ")[2] in _NAME_FIELDS and value]
+    return [str(title) for title in (*named[:3], *(id for _, id in record.ids[:3])) if len(str(title)) < _LONGEST_TEXT]
+
+
+def names(record: Record) -> set[str]:
+    """The spellings of its short texts, and of those in the parts that only describe it, as an item's options do."""
+    parts = [child for child in record.children if not child.ids and not child.children]
+    kinds = Counter(part.name for part in parts)
+    described = [part for part in parts if kinds[part.name] == 1] if len(parts) < _MOST_PARTS else []
+    fields = [each for part in (record, *described) for each in part.fields]
+    repeats = Counter(name for name, _ in fields)
+    texts = [text for name, text in fields if isinstance(text, str) and repeats[name] == 1]
+    texts += [str(id) for _, id in record.ids if isinstance(id, int) and id > 99]
+    found = {spelling(text) for text in texts[:100] if len(text) < _LONGEST_TEXT}
+    return {name for name in found if len(name) > 1 and name not in STOP_WORDS and name.count(" ") < _LONGEST_NAME}

@@ -1,0 +1,31 @@
+import json
+
+import pytest
+
+from hindgate.core.evidence import Evidence
+from hindgate.core.layout import units
+from hindgate.policies.values import check
+
+
+@pytest.fixture
+def mismatches():
+    """Checks a draft. A text is a memory, and anything else that is no `Evidence` is a tool's JSON."""
+
+    def item(number, given):
+        if isinstance(given, Evidence):
+            return given
+        if isinstance(given, str):
+            return Evidence(id=f"m{number}", text=given)
+        return Evidence(id=f"t{number}", text=json.dumps(given), origin="tool", status="executed")
+
+    def run(draft, *evidence):
+        items = [item(number, given) for number, given in enumerate(evidence, 1)]
+        return [mismatch for found in check(units(draft), items) for mismatch in found]
+
+    return run
+
+
+@pytest.fixture
+def wrong(mismatches):
+    """The values that a check finds fault with, as written."""
+    return lambda draft, *evidence: [mismatch.written for mismatch in mismatches(draft, *evidence)]
