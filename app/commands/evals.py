@@ -7,7 +7,7 @@ import signal
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import BadParameter, Exit, Option, Typer
+from typer import Argument, BadParameter, Exit, Option, Typer
 
 from hindgate.app import output
 from hindgate.app.options import Data, Limit, Output, PolicyName
@@ -40,6 +40,24 @@ def review(data: Data, output: Output, limit: Limit = None, policy: PolicyName =
     from hindgate.evals import stages
 
     _show(stages.run("review", data, output, limit, policy))
+
+
+@app.command()
+def conversations(
+    file: Annotated[Path, Argument(help="JSON Lines of {id, messages}: whole OpenAI-style conversations.")],
+    folder: Annotated[Path, Option("--output", help="The folder for this run. A finished run is never overwritten.")],
+    limit: Annotated[int | None, Option(min=1, help="At most this many conversations.")] = None,
+    policy: PolicyName = None,
+    seed: Annotated[int, Option(help="Chooses the faults.")] = 0,
+) -> None:
+    """Your own logs through the graph: good replies withheld beside seeded faults caught. No real tool runs."""
+    from hindgate.evals.conversations import run
+    from hindgate.evals.conversations.summary import table
+
+    summary = run(file, folder, limit=limit, policy=policy, seed=seed)
+    _show(summary)
+    output.note("\n".join(f"{name:<23}{count:>12}  {share}".rstrip() for name, count, share in table(summary)))
+    output.note(f"Read the withheld replies and the missed faults in {folder / 'report.html'}.")
 
 
 @app.command()
