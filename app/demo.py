@@ -4,7 +4,7 @@ import textwrap
 import uuid
 from typing import Any
 
-from hindgate.app import demo_retail, output, reports
+from hindgate.app import demo_retail, demo_support, output, reports
 from hindgate.core import HindgateError, Note
 from hindgate.graph import Agent, ScriptedWorker, build_graph
 
@@ -50,5 +50,6 @@ def run() -> None:
     _ask(agent, "Which database does Alice require?", "clarify", user="bob")
 
     demo_retail.run()
+    demo_support.run()
 
     output.say("\nThe services stay warm for your own questions. `hindgate down` stops them.")
