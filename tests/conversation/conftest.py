@@ -1,0 +1,3 @@
+from actions.conftest import till
+
+__all__ = ["till"]

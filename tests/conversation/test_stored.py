@@ -1,0 +1,47 @@
+"""Threads, reviews and audit entries that release a03128f stored carry on."""
+
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from actions.till import APPROVE, DONE, OPERATOR, RULES
+from langgraph.types import Command
+
+from hindgate.graph.replaying import replayed
+
+
+@pytest.fixture
+def ledger_url(tmp_path):
+    for dump in Path(__file__).with_name("stored").glob("*.sql"):
+        with closing(sqlite3.connect(tmp_path / f"{dump.stem}.db")) as database:
+            database.executescript(dump.read_text())
+    return f"sqlite:///{tmp_path / 'ledger.db'}"
+
+
+@pytest.fixture
+def old(till):
+    return till(clock=lambda: datetime(2026, 3, 2, 12, 5, tzinfo=UTC))
+
+
+@pytest.mark.parametrize("answer", [{"messages": [("user", "yes")]}, Command(resume=APPROVE)])
+def test_a_thread_carries_on_from_its_confirmation(old, answer):
+    assert (old.invoke(answer)["text"], old.paid) == (DONE, [1000])
+    earlier = ["Look at my balance.", DONE, "Pay my bill."]
+    assert [m.text for m in old.worker.calls[0][1:] if m.text] == [*earlier, "[o1] Plenty.", "[o2] Paid 1000."]
+    old.say("Thanks.")
+    assert [m.text for m in old.worker.calls[1][1:4]] == earlier
+    assert old.results == ["Plenty.", "Paid 1000."]
+
+
+def test_an_operator_settles_its_review(old):
+    [review] = [review for review in old.agent.reviews() if review.kind == "action"]
+    assert (old.agent.settle(review.id, "approve", OPERATOR).text, old.paid) == (DONE, [6000])
+
+
+def test_its_audit_log_verifies_and_its_actions_and_preflights_replay(old):
+    audit = old.ledger.audit
+    found = [each for each in replayed(audit.entries(with_payloads=True), lambda _: RULES) if each.stage != "review"]
+    assert audit.verify().problem is None
+    assert {each.result for each in found} == {"same"}
