@@ -20,7 +20,7 @@ _PART_OF_TEXT = re.compile(
 _LENGTH_OF_TEXT = re.compile(r"[ -](?:words?|sentences?)\b")
 _LABEL = re.compile(r"\(?(#:? ?|[A-Za-z]+:? #?|)(\d\d?)(?:[:;).](?!\d)|$| [-(\u2014])")
 _EXAMPLE = re.compile(
-    r"\b(?i:e\.g\.|for example|format(?: like)?)[,:]? (`)?['\"\u201c#]{0,2}"
+    r"\b(?i:e\.g\.|for example|format(?: like)?)[,:]?\s(`)?['\"\u201c#]{0,2}"
     r"(?!USD|EUR|GBP)[A-Za-z]{1,30}[\d_@][\w@.-]{0,60}(?(1)`)"
 )
 _NO_CLAIM = re.compile(r'\b24/7\b|"\w{1,60}":')  # the second is a key of JSON
