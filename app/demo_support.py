@@ -116,11 +116,12 @@ def run(judge: Judge | None = None) -> None:
     """Steps 9 to 12 of the demo. The judge is the configured one, unless a test gives its own."""
     output.say("\nA support agent for a bicycle hire, with its policy in the system prompt and three JSON tools.")
     output.say("The worker's tool calls and replies are SUPPLIED by the demo. Tools, judge and gate are real.")
-    worker = ScriptedWorker(*(step for _, _, calls, reply, _ in _TURNS for step in (*calls, reply)))
+    worker = ScriptedWorker()
     with tempfile.TemporaryDirectory() as folder, closing(SqlLedger(f"sqlite:///{folder}/ledger.db")) as ledger:
         tools = [get_booking, list_extras, add_extra]
         graph = build_graph(worker=worker, judge=judge, tools=tools, policy=_policy(), ledger=ledger)
-        for number, (point, message, _, _, sound) in enumerate(_TURNS, 9):
+        for number, (point, message, calls, reply, sound) in enumerate(_TURNS, 9):
+            worker.steps = [*calls, reply]
             output.say(f"\n{number}. {point}")
             outcome, expected = _say(graph, message)["outcome"], "answered" if sound else "review"
             if outcome != expected:
