@@ -54,6 +54,8 @@ def crossing(value: Value, holders: Sequence[Held], contexts: Sequence[str], kno
     rivals = [
         each for each in alike if not named.isdisjoint(each.names) and each.value.key != key and fits(value, each)
     ]
+    if not rivals:
+        return None
     holders = list({(each.names, each.label): each for each in holders}.values())[:_MOST_HOLDERS]
     shared = {title for each in rivals for title in each.titles}
     written = _written(" ; ".join(contexts[:2]))

@@ -12,6 +12,7 @@ from hindgate.policies.values.reading import plain, values
 from hindgate.policies.values.value import Value
 
 _EARLIER_LINES = 8
+_FOLLOWING_CHARS = 200
 _PART_OF_TEXT = re.compile(
     r"\b(?:option|choice|step|passage|document|source|question|point|tip|method)s? #?"
     r"(?:\d\d?(?:, |,? (?:and|or|&) |-))*$",
@@ -83,7 +84,9 @@ def contexts(claim: Claimed, units: Sequence[Unit]) -> list[str]:
             break
         earlier.append(other.text)
     above = [" ; ".join([*earlier, *unit.under[:1]]), *unit.under[1:]]
-    return [claim.text[start:], claim.text, *above] if start else [claim.text, *above]
+    return (
+        [claim.text[start : claim.value.end + _FOLLOWING_CHARS], claim.text, *above] if start else [claim.text, *above]
+    )
 
 
 def since_last_amount(claim: Claimed, units: Sequence[Unit]) -> str:
