@@ -1,7 +1,7 @@
 """Amounts, measures, dates, times, ids and commands, compared in code because models pass 8 pm for 7 pm."""
 
-from hindgate.policies.values.checking import check, differing, holds
+from hindgate.policies.values.checking import as_written_in, check, differing, holds
 from hindgate.policies.values.mismatch import Mismatch
 from hindgate.policies.values.reading import identifiers
 
-__all__ = ["Mismatch", "check", "differing", "holds", "identifiers"]
+__all__ = ["Mismatch", "as_written_in", "check", "differing", "holds", "identifiers"]
