@@ -1,14 +1,19 @@
 """Tells whether a value belongs to the record that the words around it name."""
 
+import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hindgate.policies.values.names import phrases, spelling
+from hindgate.core.text import STOP_WORDS
+from hindgate.policies.values.names import phrases, spelling, tokens
 from hindgate.policies.values.reading import values
 from hindgate.policies.values.sources import Held, Known, fits
 from hindgate.policies.values.value import Value
 
 _MOST_HOLDERS = 20
+_BESIDE = 3
+_LINKS = frozenset(["of", "is", "was", "at", "the", "your", "be", "will"])
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,22 @@ def _beats(rival: Held, matched: frozenset[str], holder: Held, own: frozenset[st
     if any(spelling(title) in more for title in rival.titles):
         return True
     return bool(more) and len(matched) > 1 and rival.label == holder.label
+
+
+def _own_words(held: Held) -> set[str]:
+    return set(tokens(" ".join([held.label, held.record.name if held.record else "", *held.titles[:1]])))
+
+
+def is_called(value: Value, text: str, holder: Held, rival: Held) -> bool:
+    """Whether the words right next to the value say that it is the holder's, as in "the $92 plan price"."""
+    before = tokens(re.split(r"[,;.(|]", text[: value.start])[-1])
+    after = tokens(re.split(r"[,;:.()|]", text[value.end :])[0])
+    beside: set[str] = set()
+    for run in (after, itertools.dropwhile(_LINKS.__contains__, reversed(before))):
+        beside.update(itertools.takewhile(lambda word: word not in STOP_WORDS, itertools.islice(run, _BESIDE)))
+    ours, theirs = _own_words(holder), _own_words(rival)
+    theirs.update(word for name in rival.names - holder.names for word in name.split())
+    return any(word.isalpha() for word in beside & (ours - theirs)) and not beside & (theirs - ours)
 
 
 def crossing(value: Value, holders: Sequence[Held], contexts: Sequence[str], known: Known) -> Crossing | None:

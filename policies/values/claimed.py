@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 from hindgate.core.layout import Unit
 from hindgate.policies.values.commands import CODE
@@ -93,3 +94,15 @@ def since_last_amount(claim: Claimed, units: Sequence[Unit]) -> str:
     """The lines above the value's, back to the last that has money in it. A total there is of what they name."""
     above = (other.text for other in reversed(units[max(0, claim.index - _EARLIER_LINES) : claim.index]))
     return " ; ".join(itertools.takewhile(lambda text: not any(each.money for each in values(text)), above))
+
+
+def is_deducted(claim: Claimed, units: Sequence[Unit]) -> bool:
+    """Whether a negative amount is a line of a list or table that adds up to one of its later lines."""
+    total = Decimal(0)
+    for index in range(max(0, claim.index - _EARLIER_LINES), min(len(units), claim.index + _EARLIER_LINES)):
+        amounts = [each.amount for each in values(units[index].text) if each.money]
+        if amounts and units[index].block == units[claim.index].block:
+            if index > claim.index and total == amounts[-1] and total != claim.value.amount:
+                return claim.value.amount < 0
+            total += amounts[-1]
+    return False

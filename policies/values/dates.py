@@ -1,6 +1,7 @@
 """Reads dates, times of day and weekdays."""
 
 import re
+from datetime import date
 from decimal import Decimal
 
 from babel.dates import get_day_names, get_month_names
@@ -33,6 +34,14 @@ PATTERN = rf"""
   | \b(?P<noon>noon|midnight)\b
   | \b(?P<weekday>{"|".join(WEEKDAYS)})
 """
+
+
+def real(year: int, month: int, day: int) -> list[date]:
+    """That day, or nothing if there is none."""
+    try:
+        return [date(year, month, day)]
+    except ValueError:
+        return []
 
 
 def day_forms(year: int, month: int, day: int) -> frozenset[str]:

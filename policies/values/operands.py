@@ -9,8 +9,11 @@ from functools import cached_property
 
 from hindgate.policies.values.measures import CURRENCIES, Units, seconds
 from hindgate.policies.values.names import phrases, spelling
+from hindgate.policies.values.quantities import quantities
+from hindgate.policies.values.reckoning import Reckoner
 from hindgate.policies.values.sources import Held, Known, fits
 from hindgate.policies.values.sums import MOST_OPERANDS, Operands, cents
+from hindgate.policies.values.topics import Topics
 from hindgate.policies.values.value import Value
 
 _CENT = Decimal("0.01")
@@ -41,8 +44,9 @@ def _total(members: Iterable[Held]) -> int:
 class Chooser:
     """Ranks the evidence's numbers by how clearly the draft, the user and the calls name their records."""
 
-    def __init__(self, draft: Sequence[str], known: Known) -> None:
-        self._draft, self._known = draft, known
+    def __init__(self, draft: Sequence[str], known: Known, topics: Topics) -> None:
+        self._draft, self._known, self._topics = draft, known, topics
+        self._reckoner = Reckoner(" ".join(draft), known, topics)
         self._ranked: dict[Units, list[int]] = {}
 
     @cached_property
@@ -66,9 +70,12 @@ class Chooser:
         spread = Counter(name for names in records for name in names)
         score = {names: math.fsum(heard(name) / math.sqrt(spread[name]) for name in names) for names in records}
         return {
-            each: score[each.names] + _FIELD * heard(spelling(each.label)) if each.record else _PROSE
+            each: score[each.names] + _FIELD * heard(spelling(each.label)) if each.record else self._in_prose(each)
             for each in numbers
         }
+
+    def _in_prose(self, held: Held) -> float:
+        return _PROSE * min(1.0, 0.5 + self._topics.score(held))
 
     @cached_property
     def _by_title(self) -> dict[str, list[Held]]:
@@ -145,11 +152,15 @@ class Chooser:
         totals = [_total(each) for text in contexts for each in self._named_lists(value, phrases(text))]
         percentages = [*before, *after, *(each.value for each in self._known.by_kind["number"])]
         shares = [float(each.size) / 100 for each in percentages if "%" in each.units]
+        nearest = [*before[:6], *after[:3], *before[6:], *after[3:]]
+        counted = [] if value.money else list(quantities(value, contexts[0], self._known))
         return Operands(
+            reckoned=self._reckoner.figures(value, contexts[0], shown, nearest) if value.money else counted,
+            misquoted=value.money and self._reckoner.misquotes(value, contexts[0]),
             amounts=_distinct([*shown[:_NEAREST], *recorded[:4], *shown[_NEAREST : 2 * _NEAREST], *recorded, *shown]),
             earlier=earlier,
             later=later,
             totals=totals,
-            factors=self._factors(value, [*before[:6], *after[:3], *before[6:], *after[3:]]),
+            factors=self._factors(value, nearest),
             shares=list(dict.fromkeys(shares))[:3] if value.units else (),
         )

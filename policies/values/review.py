@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
 
 from hindgate.core.layout import Unit
 from hindgate.policies.values import equations, standing, sums
-from hindgate.policies.values.binding import crossing
+from hindgate.policies.values.binding import crossing, is_called
 from hindgate.policies.values.calendar import Calendar
-from hindgate.policies.values.claimed import Claimed, contexts, own_counts, since_last_amount
+from hindgate.policies.values.claimed import Claimed, contexts, is_deducted, own_counts, since_last_amount
 from hindgate.policies.values.mismatch import Mismatch, Problem, mismatch
 from hindgate.policies.values.operands import Chooser
-from hindgate.policies.values.reading import values
 from hindgate.policies.values.sources import Held, Known
+from hindgate.policies.values.topics import Topics
 from hindgate.policies.values.value import Value
 
 _PASSES = 3
@@ -28,7 +27,10 @@ class Review:
         self.units, self.claims, self.known = units, claims, known
         self.most_counted = max(known.counts, default=0)
         self.own_counts = own_counts(units)
-        self.chooser = Chooser([unit.text for unit in units], known)
+        self.draft = " ".join(unit.text for unit in units)
+        self.topics = Topics(self.draft, known)
+        self.chooser = Chooser([unit.text for unit in units], known, self.topics)
+        self._calendar: Calendar | None = None
         self.wrong: dict[Claimed, Mismatch] = {}
         self.settled: set[Claimed] = set()
         self.computed: set[Claimed] = set()
@@ -45,15 +47,20 @@ class Review:
                     searches += 1
                     if self._works_out(position):
                         del self.wrong[claim]
+                        if not claim.value.money:
+                            self._calendar = None
             if len(self.wrong) == before:
                 break
         self._match_weekdays()
         return self.wrong
 
-    @cached_property
+    @property
     def calendar(self) -> Calendar:
-        shown = [claim.value for claim in self.claims if claim not in self.wrong]
-        return Calendar(" ".join(unit.text for unit in self.units), shown, self.known)
+        """Of the values that are established so far."""
+        if self._calendar is None:
+            shown = [claim.value for claim in self.claims if claim not in self.wrong]
+            self._calendar = Calendar(self.draft, shown, self.known, self.topics)
+        return self._calendar
 
     def _look_up(self, claim: Claimed) -> Mismatch | None:
         value = claim.value
@@ -70,8 +77,9 @@ class Review:
             return None
         if not holders:
             return None if standing.restated(value, self.known) else mismatch(value)
-        if found := self._final(claim, "EXACT_MISMATCH", standing.other_sign(value, holders, claim.text)):
-            return found
+        other_sign = standing.other_sign(value, holders, claim.text)
+        if other_sign and not is_deducted(claim, self.units):
+            return self._final(claim, "EXACT_MISMATCH", other_sign)
         if stale := standing.stale(value, holders, claim.text, self.known):
             return mismatch(value, "STALE", stale)
         return self._crossed(claim, holders) if value.units else None
@@ -84,6 +92,8 @@ class Review:
             return None
         around = contexts(claim, self.units)
         if not (found := crossing(value, in_records, around if value.money else [claim.text], self.known)):
+            return None
+        if any(is_called(value, claim.text, holder, found.rival) for holder in in_records):
             return None
         self.rivals[claim] = found.rival.value
         return mismatch(value, "WRONG_RECORD", found.describe(value.written))
@@ -118,7 +128,7 @@ class Review:
     def _match_weekdays(self) -> None:
         for claim in self.claims:
             if claim.value.kind == "weekday" and claim not in self.settled:
-                fits = self.calendar.has_weekday(claim.value, values(claim.text))
+                fits = self.calendar.has_weekday(claim.value, claim.text)
                 if fits:
                     self.wrong.pop(claim, None)
                 elif fits is False:
@@ -130,8 +140,9 @@ class Review:
         value = claim.value
         before = self.claims[max(0, position - _NEIGHBOURS) : position][::-1]
         after = self.claims[position + 1 : position + _NEIGHBOURS]
-        if value.kind == "date":
-            return claim not in self.rivals and self.calendar.has_date(value)
+        if value.kind in ("date", "time"):
+            follows = self.calendar.has_date if value.kind == "date" else self.calendar.has_time
+            return claim not in self.rivals and follows(value, claim.text)
         if value.kind != "number":
             return False
         joined = [

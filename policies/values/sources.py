@@ -11,10 +11,10 @@ from decimal import Decimal
 from hindgate.core import records
 from hindgate.core.evidence import Evidence
 from hindgate.core.records import Record, Scalar
-from hindgate.core.text import STOP_WORDS, recent
+from hindgate.core.text import STOP_WORDS, recent, terms
 from hindgate.policies.values import dates
 from hindgate.policies.values import names as naming
-from hindgate.policies.values.measures import CURRENCIES, SYMBOLS, Units, spelt
+from hindgate.policies.values.measures import CURRENCIES, SYMBOLS, Units, seconds, spelt
 from hindgate.policies.values.reading import PERIODS, plain, values
 from hindgate.policies.values.value import Value
 
@@ -23,6 +23,10 @@ _RATE_WORDS = {"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "m
 _RATE_WORDS |= {"yearly": "year", "annual": "year"}
 _SHORT_DAY = re.compile(r"\b(Mon|Tue|Wed|Thu|Fri|Sat|Sun)(?:s|rs?)?\b")
 _ONE, _CENT = Decimal(1), Decimal("0.01")
+_BREAK = re.compile(r"[.!?;] |\n")
+_DECIMAL_KEY = re.compile(r'"([\w ]{0,20}\d\.\d[\w ]{0,20})":')
+_REACH = 240
+_PRICED = frozenset(["per", "price", "cost", "fee", "rate", "charge"])
 _CENTS = re.compile(r"_cents\W{1,4}$")
 
 
@@ -33,7 +37,7 @@ class Held:
     In a record, `label` is the field, `names` are the short texts of the record and of those around it, and `titles`
     are their ids and proper names, nearest first. In prose, `label` is the words before the value. `amount_like` says
     that a number could be money. `fields` say what sort of field it is: `unit_price`, and `standard` in an object
-    of `prices`, are both a "price".
+    of `prices`, are both a "price". `words` are the stems of its sentence or table row, or of its field and record.
     """
 
     value: Value
@@ -43,6 +47,7 @@ class Held:
     names: frozenset[str] = frozenset()
     titles: tuple[str, ...] = ()
     fields: tuple[str, ...] = ()
+    words: frozenset[str] = frozenset()
 
 
 @dataclass
@@ -61,6 +66,12 @@ class Source:
     text: str = ""
 
 
+def _words(text: str, value: Value) -> frozenset[str]:
+    before = _BREAK.split(text[max(0, value.start - _REACH) : value.start])[-1]
+    after = _BREAK.split(text[value.end : value.end + _REACH])[0]
+    return frozenset(word for word in terms(before + value.written + after) if word.isalpha())
+
+
 def _prose(text: str) -> Iterator[Held]:
     for value in values(text):
         before, after = text[max(0, value.start - 40) : value.start], text[value.end : value.end + 20]
@@ -70,7 +81,7 @@ def _prose(text: str) -> Iterator[Held]:
         noun = re.match(r"[ -]([A-Za-z]+)", after)
         counted = (noun and noun[1].lower() not in STOP_WORDS) or re.search(r"(?:\b[A-Z][a-z]+ |#)$", before)
         bare = value.kind == "number" and not value.units and (value.step < 1 or not (counted or value.spelt_out))
-        yield Held(value, re.split(r"[.!?;] |\n", before)[-1], value.money or bare)
+        yield Held(value, _BREAK.split(before)[-1], value.money or bare, words=_words(text, value))
 
 
 def _number(name: str, number: float, currency: Units) -> Value:
@@ -80,6 +91,10 @@ def _number(name: str, number: float, currency: Units) -> Value:
     if last == "cents":
         amount /= 100
     units = spelt(last) if before and before[-1] != "per" and len(last) > 1 else frozenset()
+    if not before and last.endswith("s") and seconds(spelt(last)):
+        units = spelt(last)
+    elif not units <= CURRENCIES and units != {"%"} and not last.endswith("s") and not _PRICED.isdisjoint(before):
+        units = frozenset()  # `price_month` is no number of months
     step = _ONE if isinstance(number, int) and last != "cents" else _CENT
     return Value("number", str(amount), amount=amount, units=units or currency, step=step)
 
@@ -110,10 +125,12 @@ def _add(
         is_id = (name, scalar) in ids or (isinstance(scalar, str) and scalar.isdigit() and len(scalar) > 4)
         for value, amount_like, is_whole in _field(name, scalar, currency):
             if is_id or not is_whole:
-                source.held.append(Held(value, name, amount_like and not is_id))
+                words = terms(f"{name} {str(scalar)[:_REACH]}")
+                source.held.append(Held(value, name, amount_like and not is_id, words=words))
                 continue
             fields = naming.heads(name, "" if ids else record.name)
-            source.held.append(Held(value, name, amount_like, record, names, titles, fields))
+            words = terms(" ".join([name, record.name, *titles[:1]]))
+            source.held.append(Held(value, name, amount_like, record, names, titles, fields, words))
             if value.kind == "number" and (amount_like or not isinstance(scalar, str)):
                 amounts[name].append(source.held[-1])
     inner: dict[str, list[Held]] = defaultdict(list)
@@ -137,6 +154,7 @@ def source(text: str) -> Source:
         strings = (value for each in record.walk() for _, value in each.fields if isinstance(value, str))
         text = " ".join([text, *(each for each in strings if not each.isascii() or re.search(r'["\\\n]', each))])
         keys = {name for each in record.walk() for name in (each.name, *(name for name, _ in each.fields))}
+        keys |= set(_DECIMAL_KEY.findall(text))
         found.held += [each for key in sorted(keys) if re.search(r"\d", key) for each in _prose(key)]
     else:
         found.held += _prose(text)
@@ -164,6 +182,17 @@ def _ids_only(text: str) -> Source:
     return Source(held, {form for each in held for form in each.value.gives} | words)
 
 
+def _only_echoes(item: Evidence) -> bool:
+    """Whether a call gave back nothing, or its own words, and is not known to change anything."""
+    if not item.call or item.write:
+        return False
+    sent = [item.call.args, *(each for each in item.call.args.values() if isinstance(each, str) and " " in each)]
+    try:
+        return json.loads(item.text) in (None, "", {}, *sent)
+    except (ValueError, RecursionError):
+        return item.text.strip() in ("", *sent)
+
+
 class Known:
     """The evidence of one check. Later items come first."""
 
@@ -172,7 +201,8 @@ class Known:
         self.asked: list[Source] = []
         """The user's words and the calls' arguments, which tell what the conversation is about."""
         for item in reversed(evidence):
-            self.sources.append((item, source(item.text)))
+            echoes = _only_echoes(item)
+            self.sources.append((item, _ids_only(item.text) if echoes else source(item.text)))
             if item.origin == "user":
                 self.asked.append(source(item.text))
             if item.at:
@@ -180,7 +210,7 @@ class Known:
             if item.call and item.call.args:
                 args = json.dumps(item.call.args, default=str, ensure_ascii=False)
                 self.asked.append(source(args))
-                self.sources.append((item, _ids_only(args) if item.status == "failed" else source(args)))
+                self.sources.append((item, _ids_only(args) if echoes or item.status == "failed" else source(args)))
         self.item = {each: item for item, read in reversed(self.sources) for each in read.held}
         self.live = {each for item, read in self.sources if not item.superseded_by for each in read.held}
         self.outdated = records.outdated(evidence)

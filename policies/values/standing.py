@@ -16,6 +16,8 @@ _PAST = re.compile(
     r"|(?:up|down|changed|moved|raised|lowered|updated|increased|reduced) from)\b|\u2192|->",
     re.IGNORECASE,
 )
+_NAMING = re.compile(r"(?:[\w,] [A-Z][a-z]+ |#)$")
+_COUNTED = re.compile(r"-| (?:[A-Z]|[a-z]+s\b|people\b)")
 _DIRECTION = re.compile(
     r"\b(?:refund|credit|debit|owe|owing|due|overdra|differen|less|lower|cheaper|sav|discount|back|return|down|minus"
     r"|negative|loss|lost|below|deduct|appl|reduc|decreas|fell|drop|charge|paid|spent|withdr|purchase|payment)",
@@ -40,11 +42,20 @@ def items_with(value: Value, known: Known) -> list[Evidence]:
     return [item for item, source in known.sources if spaced.search(source.text)]
 
 
+def _is_offered(held: Held, known: Known) -> bool:
+    """Whether the user gave a bare number that counts nothing: "would 250 work?", but not "250 guests"."""
+    item, value = known.item[held], held.value
+    is_bare = item.origin == "user" and not held.record and not value.units and not value.spelt_out
+    return is_bare and not _NAMING.search(held.label) and not _COUNTED.match(item.text, value.end)
+
+
 def restated(value: Value, known: Known) -> bool:
     """Whether a number is one of the evidence, rounded or in another unit, or is a part of a date or an id."""
     if not value.units and not value.amount % 1 and known.giving(frozenset([f"part {value.size:f}"])):
         return True
     if "%" in value.units and any(not each.value.units for each in known.by_size.get(value.size / 100, ())):
+        return True
+    if value.money and any(_is_offered(each, known) for each in known.by_size.get(value.size, ())):
         return True
     is_rounded = bool(tolerance(value))
     if not is_rounded and (value.money or not value.units):

@@ -14,6 +14,7 @@ MOST_CANDIDATES = 30_000
 MOST_OPERANDS = 96
 _LONGEST_RUN = 12
 _NARROWEST = 20
+_IF_MISQUOTED = 0.15
 
 
 def cents(amount: Decimal) -> int:
@@ -26,7 +27,9 @@ class Operands:
     """What a number may be made of, in hundredths, likeliest first.
 
     `earlier` and `later` are the draft's own amounts, nearest first, and `totals` those of the records named beside
-    the number. `factors` are counts and other multipliers, and `shares` are percentages as fractions.
+    the number. `factors` are counts and other multipliers, and `shares` are percentages as fractions. `reckoned`
+    are whole results that the evidence's structure suggests. `misquoted` says that the sentence seems to quote a
+    price that the evidence gives otherwise.
     """
 
     amounts: Sequence[int]
@@ -35,9 +38,11 @@ class Operands:
     totals: Sequence[int] = ()
     factors: Sequence[float] = ()
     shares: Sequence[float] = ()
+    reckoned: Sequence[int] = ()
+    misquoted: bool = False
 
     def without(self, amount: int) -> "Operands":
-        return replace(self, amounts=[each for each in self.amounts if each != amount])
+        return replace(self, amounts=[each for each in self.amounts if each != amount], reckoned=())
 
 
 def _scaled(amounts: Iterable[int], factors: Sequence[float]) -> Iterator[int]:
@@ -86,6 +91,10 @@ def derivable(value: Value, operands: Operands) -> bool:
     allowed = (high - low) / grid * (CHANCE if grid > 1 else CHANCE_WITH_CENTS)
     slack = cents(tolerance(value))
     near: set[int] = set()
+    likely = [each for each in dict.fromkeys(operands.reckoned) if low <= each <= high and not each % grid]
+    if wanted in likely[: int(allowed)]:
+        return True
+    allowed *= _IF_MISQUOTED if operands.misquoted else 1
     for candidate in itertools.islice(_candidates(operands), MOST_CANDIDATES):
         if low <= candidate <= high:
             if abs(candidate - wanted) <= slack and (not slack or is_near(value, Decimal(candidate) / 100)):
