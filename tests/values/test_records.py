@@ -73,7 +73,7 @@ def test_a_field_that_a_later_result_changed_is_stale_when_given_as_current(mism
 @pytest.mark.parametrize(("status", "missing"), [("executed", []), ("failed", ["$75"])])
 def test_a_failed_call_establishes_only_its_ids(wrong, status, missing):
     call = Call(name="credit", args={"account_id": "AC-881", "amount": 75})
-    result = Evidence(id="o1", text="", origin="tool", status=status, call=call)
+    result = Evidence(id="o1", text="Noted.", origin="tool", status=status, call=call)
     assert wrong("That is $75 for AC-881.", result) == missing
 
 
