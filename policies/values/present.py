@@ -39,10 +39,12 @@ class Present:
         dated = [(each, day) for each in known.by_kind["date"] for day in _dated(each.value)]
         stated = [(each, day) for each, day in dated if _says_now(each, known)][:2]
         clock = [day for each, day in dated if known.item[each].origin == "clock"]
+        # However it is worded, the first full date of the instructions may be the present.
+        implied = [] if stated else [day for each, day in dated if known.item[each].origin == "instructions"][:1]
         self._recorded = [day for each, day in dated if known.item[each].origin != "clock"]
-        self.days = list(dict.fromkeys([*(day for _, day in stated), *clock]))
+        self.days = list(dict.fromkeys([*(day for _, day in stated), *clock, *implied]))
         # With no stated day, the records may still be of another year than the clock's.
-        self._anchors = [day for _, day in stated] or [*clock, *sorted(self._recorded[:6])[-1:]]
+        self._anchors = [day for _, day in stated] or [*clock, *implied, *sorted(self._recorded[:6])[-1:]]
         lines = {(known.item[each].id, each.words) for each, _ in stated}
         times = (
             each

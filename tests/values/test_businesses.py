@@ -111,3 +111,8 @@ def test_a_call_that_only_echoes_establishes_no_amount(wrong, result, write, mis
     call = Call(name="note", args={"text": "I make it $480."})
     item = Evidence(id="t1", text=result, origin="tool", status="executed", call=call, write=write)
     assert wrong("You are owed $480.", item) == missing
+
+
+def test_the_only_date_of_the_instructions_may_be_the_present(wrong):
+    rules = Evidence(id="s1", text="This chat takes place on 2029-04-05.", origin="instructions")
+    assert wrong("The gala on April 17 is in 12 days.", rules, CLOCK, {"gala": "2029-04-17"}) == []
