@@ -1,5 +1,6 @@
 """The server of the local models, run from `adapters/models` in an environment of its own."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +17,9 @@ _GIGABYTES = {
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": 3.4,
     "cross-encoder/nli-deberta-v3-base": 0.7,
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": 0.4,
+    "hindgate/checker": 0.4,
+    "hindgate/roles": 0.1,
+    "sentence-transformers/all-MiniLM-L12-v2": 0.1,
     "deepset/roberta-base-squad2": 0.5,
     "cross-encoder/ms-marco-MiniLM-L6-v2": 0.1,
 }
@@ -26,8 +30,14 @@ def folder(cache: Cache) -> Path:
     return cache.folder / "models"
 
 
+@functools.cache
+def _revision() -> str:
+    files = [_PINS, *sorted(_PACKAGE.rglob("*.py")), *sorted(_PACKAGE.rglob("*.safetensors"))]
+    return digest(*(path.read_bytes() for path in files))
+
+
 def start(daemon: Daemon, cache: Cache, names: Sequence[str]) -> Endpoint:
-    revision = digest(*(path.read_bytes() for path in [_PINS, *sorted(_PACKAGE.rglob("*.py"))]))
+    revision = _revision()
     # Markers lie among the models, so that deleting the models deletes them too.
     markers = {name: folder(cache) / ".prepared" / digest(revision, name) for name in names}
     missing = {name: marker for name, marker in markers.items() if not marker.exists()}

@@ -1,6 +1,6 @@
-"""Run an encoder over pairs of texts, to classify them or to extract an answer."""
+"""Run an encoder over texts or pairs of texts, to classify or embed them, or to extract an answer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,14 +31,19 @@ class Encoder:
         reserved = config["pad_token_id"] + 1 if config["model_type"] == "roberta" else 0
         self._limit = config["max_position_embeddings"] - reserved
 
-    def classify(self, pairs: list[tuple[str, str]], side: int) -> list[list[dict[str, float]]]:
-        """For each pair, each window's logits by label."""
+    def classify(self, pairs: Sequence[Sequence[str]], side: int) -> list[list[dict[str, float]]]:
+        """For each pair or lone text, each window's logits by label."""
         labels = self._config.get("id2label", {})
         results: list[list[dict[str, float]]] = [[] for _ in pairs]
         for window, logits in self._run(pairs, side):
             row = enumerate(logits[0].tolist())
             results[window.pair].append({labels.get(str(i), f"label_{i}").lower(): x for i, x in row})
         return results
+
+    def embed(self, texts: list[str]) -> list[list[float]]:
+        """A unit vector for each text, from its first window."""
+        vectors = {window.pair: vector[0] for window, vector in reversed(self._run([(text,) for text in texts], 0))}
+        return [vectors[index].astype(float).round(4).tolist() for index in range(len(texts))]
 
     def extract(self, pairs: list[tuple[str, str]]) -> list[dict[str, Any]]:
         """For each (question, context), the best span and its lead over "no answer"."""
@@ -47,7 +52,7 @@ class Encoder:
             spans[window.pair].append(_best_span(window, logits, pairs[window.pair][1]))
         return [{"answer": answer, "margin": margin} for margin, answer in map(max, spans)]
 
-    def _run(self, pairs: list[tuple[str, str]], side: int) -> list[tuple[_Window, NDArray[Any]]]:
+    def _run(self, pairs: Sequence[Sequence[str]], side: int) -> list[tuple[_Window, NDArray[Any]]]:
         inputs = [
             _Window(pair, encoding, positions)
             for pair, encoding in enumerate(self._tokenizer.encode(*texts) for texts in pairs)

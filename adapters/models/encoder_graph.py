@@ -1,4 +1,4 @@
-"""The ONNX graph of a BERT, RoBERTa or DeBERTa-v3 encoder, with its classifier or span head.
+"""The ONNX graph of a BERT, RoBERTa or DeBERTa-v3 encoder, with its classifier or span head, or as an embedder.
 
 Weights stay in float32: a judge's probabilities meet thresholds, and even 8-bit blocks move them.
 """
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from onnx import TensorProto
 
 from .graph import CONTRIB, Graph
 
@@ -39,7 +40,8 @@ def write(graph: Graph, config: dict[str, Any], task: str) -> None:
 class _Bert:
     def __init__(self, graph: Graph, config: dict[str, Any]) -> None:
         self.graph, self.config = graph, config
-        self.root = config["model_type"].removesuffix("-v2")
+        self.bare = config["architectures"][0] == "BertModel"  # a sentence embedder, which averages its tokens
+        self.root = "" if self.bare else f"{config['model_type'].removesuffix('-v2')}."
         self.heads = config["num_attention_heads"]
         self.ids = graph.input("ids", np.int64, ["batch", "length"])
         self.types = graph.input("types", np.int64, ["batch", "length"])
@@ -48,21 +50,30 @@ class _Bert:
 
     def write(self, task: str) -> None:
         g, layers = self.graph, self.config["num_hidden_layers"]
-        x = self.norm(self.embed(), f"{self.root}.embeddings")
+        x = self.norm(self.embed(), f"{self.root}embeddings")
         for layer in range(layers):
-            name = f"{self.root}.encoder.layer.{layer}"
+            name = f"{self.root}encoder.layer.{layer}"
             mixed = self.attend(x, f"{name}.attention.self")
-            if task == "classify" and layer == layers - 1:  # Only the first token is classified.
+            if task == "classify" and not self.bare and layer == layers - 1:  # Only the first token is classified.
                 x, mixed = (g.op("Gather", value, g.ints(0), axis=1) for value in (x, mixed))
             x = self.residual(x, mixed, f"{name}.attention.output")
             x = self.residual(x, g.op("Gelu", self.linear(x, f"{name}.intermediate.dense")), f"{name}.output")
-        logits = self.linear(self.pool(x), "classifier") if task == "classify" else self.linear(x, "qa_outputs")
-        g.op("Identity", logits, outputs=[g.output("logits")])
+        if task == "extract":
+            x = self.linear(x, "qa_outputs")
+        else:
+            x = self.mean(x) if self.bare else self.pool(x)
+            x = self.linear(x, "classifier") if task == "classify" else g.op("LpNormalization", x)
+        g.op("Identity", x, outputs=[g.output("logits")])
         g.save()
 
+    def mean(self, x: str) -> str:
+        g = self.graph
+        weights = g.op("Unsqueeze", g.op("Cast", self.mask, to=TensorProto.FLOAT), g.ints(1))
+        return g.op("MatMul", g.op("LpNormalization", weights, p=1), x)
+
     def embed(self) -> str:
-        g, name = self.graph, f"{self.root}.embeddings"
-        first = self.config["pad_token_id"] + 1 if self.root == "roberta" else 0
+        g, name = self.graph, f"{self.root}embeddings"
+        first = self.config["pad_token_id"] + 1 if self.root == "roberta." else 0
         positions = g.op("Add", self.positions, g.ints(first))
         x = g.embed(f"{name}.word_embeddings.weight", self.ids)
         x = g.op("Add", x, g.embed(f"{name}.token_type_embeddings.weight", self.types))
@@ -73,7 +84,7 @@ class _Bert:
         return self.graph.op("MultiHeadAttention", *parts, "", self.mask, domain=CONTRIB, num_heads=self.heads)
 
     def pool(self, x: str) -> str:
-        return self.graph.op("Tanh", self.linear(x, f"{self.root}.pooler.dense"))
+        return self.graph.op("Tanh", self.linear(x, f"{self.root}pooler.dense"))
 
     def residual(self, x: str, update: str, name: str) -> str:
         return self.norm(self.graph.op("Add", x, self.linear(update, f"{name}.dense")), name)

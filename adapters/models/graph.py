@@ -18,10 +18,14 @@ _ALIGNMENT = 4096  # Page-aligned tensors can be mapped rather than read.
 
 
 class Graph:
-    """Methods that add to the graph return the name of the value that they made."""
+    """Methods that add to the graph return the name of the value that they made.
 
-    def __init__(self, source: Path, path: Path) -> None:
-        self._path = path
+    `changes` are an adapter's tensors. One replaces the checkpoint's tensor of the same name, and a pair NAME.up and
+    NAME.down adds its product to it.
+    """
+
+    def __init__(self, source: Path, path: Path, changes: dict[str, NDArray[Any]]) -> None:
+        self._path, self._changes = path, changes
         self._graph = helper.make_graph([], "model", [], [])
         self._shards: dict[str, Path] = {}
         for shard in source.glob("model*.safetensors"):
@@ -30,10 +34,15 @@ class Graph:
 
     def read(self, name: str, dtype: type | None = np.float32) -> NDArray[Any]:
         """A tensor of the checkpoint; with no dtype, as it is stored."""
+        if name in self._changes:
+            return np.asarray(self._changes[name], dtype)
         if name not in self._shards:
             raise Refused(f"The checkpoint has no tensor {name}; choose another model.")
         with safe_open(self._shards[name], "np") as file:  # Closing it releases the mapped pages.
-            return np.asarray(file.get_tensor(name), dtype)
+            tensor = np.asarray(file.get_tensor(name), dtype)
+        if f"{name}.up" in self._changes:
+            return np.asarray(tensor + self.read(f"{name}.up") @ self.read(f"{name}.down"))
+        return tensor
 
     def input(self, name: str, dtype: type, shape: list[str | int]) -> str:
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))

@@ -8,6 +8,7 @@ from typing import Any
 
 from filelock import FileLock
 from huggingface_hub import snapshot_download
+from safetensors.numpy import load_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from . import encoder_graph, llama_graph, store
@@ -16,6 +17,7 @@ from .graph import Graph
 
 _TASKS = {
     "LlamaForCausalLM": "chat",
+    "BertModel": "embed",
     "BertForSequenceClassification": "classify",
     "DebertaV2ForSequenceClassification": "classify",
     "RobertaForQuestionAnswering": "extract",
@@ -41,21 +43,27 @@ def prepare(cache: Path, name: str) -> None:
 
 def _convert(name: str, folder: Path) -> None:
     # The configuration comes first, so that an unsupported model costs no large download.
-    source = _download(name, ["config.json"])
+    adapter = store.adapter(name)
+    name = adapter.base if adapter else name
+    source = _download(name, ["config.json"], adapter.commit if adapter else None)
     config = _read_json(name, source / "config.json")
     task = _task(name, config)
     commit = source.name
+    version = f"{name}@{commit[:7]}"
+    if adapter:
+        task, version = "classify", adapter.version
+        config["id2label"] = dict(enumerate(adapter.labels))
     print(f"Downloading {name}", file=sys.stderr)
     source = _download(name, ["model*.safetensors", *_TEXT_FILES], commit)
     if not any(source.glob("model*.safetensors")):
         raise Refused(f"{name} has no safetensors weights; choose a model that has.")
 
     print(f"Converting {name}", file=sys.stderr)
-    manifest = {"version": f"{name}@{commit[:7]}", "task": task, "config": config}
+    manifest = {"version": version, "task": task, "config": config}
     if task == "chat":
         manifest |= _chat_settings(name, source)
     _tokenizer(name, source, config).save(str(folder / store.TOKENIZER))
-    graph = Graph(source, folder / store.GRAPH)
+    graph = Graph(source, folder / store.GRAPH, load_file(adapter.path) if adapter else {})
     if task == "chat":
         llama_graph.write(graph, config)
     else:

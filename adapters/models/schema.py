@@ -59,5 +59,12 @@ class PairsRequest(BaseModel):
     pairs: list[tuple[str, str]]
 
 
-class ClassifyRequest(PairsRequest):
+class ClassifyRequest(BaseModel):
+    model: str
+    pairs: list[tuple[str, str] | tuple[str]]
     window: Literal[0, 1] = 0
+
+
+class EmbedRequest(BaseModel):
+    model: str
+    texts: list[str]

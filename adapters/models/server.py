@@ -17,7 +17,7 @@ from . import store
 from .chat import Chat
 from .encoder import Encoder
 from .errors import Refused
-from .schema import ChatRequest, ClassifyRequest, PairsRequest
+from .schema import ChatRequest, ClassifyRequest, EmbedRequest, PairsRequest
 
 _MAX_BODY = 16 << 20
 
@@ -35,6 +35,7 @@ class Server(ThreadingHTTPServer):
             "GET /health": lambda _: {"status": "ok"},
             "POST /v1/chat/completions": self._complete,
             "POST /classify": self._classify,
+            "POST /embed": self._embed,
             "POST /extract": self._extract,
         }
 
@@ -48,6 +49,12 @@ class Server(ThreadingHTTPServer):
         with self._cores:
             model = self._encoder(request.model, "classify")
             return {"version": model.version, "results": model.classify(request.pairs, request.window)}
+
+    def _embed(self, body: bytes) -> dict[str, Any]:
+        request = EmbedRequest.model_validate_json(body)
+        with self._cores:
+            model = self._encoder(request.model, "embed")
+            return {"version": model.version, "results": model.embed(request.texts)}
 
     def _extract(self, body: bytes) -> dict[str, Any]:
         request = PairsRequest.model_validate_json(body)

@@ -1,5 +1,6 @@
 """Where prepared models lie, and how one is opened."""
 
+import hashlib
 import json
 import os
 import re
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import onnxruntime
+from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from .errors import Refused
@@ -16,13 +18,37 @@ FORMAT = 1  # Raise this when a converter's output changes, so that older conver
 GRAPH = "model.onnx"
 MANIFEST = "manifest.json"
 TOKENIZER = "tokenizer.json"
+_TRAINED = Path(__file__).with_name("trained")
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """What hindgate trained on top of one commit of a public model."""
+
+    path: Path
+    base: str
+    commit: str
+    labels: list[str]
+    version: str
+
+
+def adapter(name: str) -> Adapter | None:
+    """The shipped adapter that a name such as `hindgate/roles` stands for."""
+    path = _TRAINED / f"{name.removeprefix('hindgate/')}.safetensors"
+    if not name.startswith("hindgate/") or not path.is_file():
+        return None
+    with safe_open(path, "np") as file:
+        about = file.metadata()
+    version = f"{name}@{hashlib.sha256(path.read_bytes()).hexdigest()[:7]}"
+    return Adapter(path, about["base"], about["commit"], json.loads(about["labels"]), version)
 
 
 def folder_of(cache: Path, name: str) -> Path:
     """The model's folder, which exists only once it is complete."""
     if len(name) > 200 or not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name, re.ASCII):
         raise Refused(f"{name!r} is not a Hugging Face model name; write it as owner/model.")
-    return cache / "models" / f"{name.replace('/', '--')}.v{FORMAT}"
+    trained = adapter(name)
+    return cache / "models" / f"{(trained.version if trained else name).replace('/', '--')}.v{FORMAT}"
 
 
 @dataclass(frozen=True)
