@@ -12,7 +12,17 @@ from hindgate.core.errors import (
     ProviderError,
 )
 from hindgate.core.evidence import Citation, Evidence, Fact, Note, Snapshot, Stored
-from hindgate.core.judging import Assessment, Claim, Decision, Inquiry, Question, ThreeWay
+from hindgate.core.judging import (
+    QUESTION_KINDS,
+    Assessment,
+    Claim,
+    Decision,
+    Grounds,
+    Inquiry,
+    Question,
+    Roles,
+    ThreeWay,
+)
 from hindgate.core.outcomes import Episode, Scoreboard, Scoring, Tally, percent
 from hindgate.core.protocols import Judge, Memory
 from hindgate.core.reviews import Event, Review, Settlement
@@ -20,6 +30,7 @@ from hindgate.core.text import cited, sentences
 from hindgate.core.values import Actor, Scope, Turn, digest, parse
 
 __all__ = [
+    "QUESTION_KINDS",
     "Action",
     "Actor",
     "Assessment",
@@ -35,6 +46,7 @@ __all__ = [
     "Event",
     "Evidence",
     "Fact",
+    "Grounds",
     "HindgateError",
     "InputError",
     "Inquiry",
@@ -46,6 +58,7 @@ __all__ = [
     "Question",
     "Reply",
     "Review",
+    "Roles",
     "RuleResult",
     "Scope",
     "Scoreboard",

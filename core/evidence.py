@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field
 
 from hindgate.core.actions import Call
+from hindgate.core.text import sentences
 from hindgate.core.values import Frozen, Name, Time, Words, digest
 
 Kind = Literal["fact", "constraint", "decision", "outcome"]
@@ -108,6 +109,13 @@ class Evidence(Frozen):
     write: bool | None = None
 
 
+def without_questions(item: Evidence) -> Evidence:
+    """Of the user's words, only those that tell. Any other item as it is."""
+    if item.origin != "user":
+        return item
+    return item.model_copy(update={"text": " ".join(s for s in sentences(item.text) if not s.endswith("?"))})
+
+
 class Ruling(Frozen):
     """Two memories disagree. `winner` is None when precedence cannot choose."""
 
@@ -116,5 +124,8 @@ class Ruling(Frozen):
 
 
 class Citation(Frozen):
+    """One source of a reply. `covers` holds the sentences that it backs, as the reply has them without marks."""
+
     id: str
     document_id: str | None = None
+    covers: tuple[str, ...] = ()

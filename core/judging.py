@@ -1,6 +1,6 @@
 """The closed set of questions that a judge answers, and the decisions that Python makes of them."""
 
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import model_validator
 
@@ -10,6 +10,15 @@ from hindgate.core.values import Frozen, Probability, Turn
 Choice = Literal["proceed", "clarify", "review"]
 Stage = Literal["recall", "preflight", "review", "action"]
 CHOICES: tuple[Choice, ...] = ("proceed", "clarify", "review")
+
+Role = Literal["talk", "admission", "record", "rule", "action", "commitment", "advice", "background", "foreign"]
+"""What a sentence does. `foreign` is a judge's word that it cannot read the sentence's language."""
+ROLES: tuple[Role, ...] = get_args(Role)
+
+QuestionKind = Literal[
+    "answerable", "supports", "contradicts", "relevant", "requested", "choice", "role", "permits", "performed"
+]
+QUESTION_KINDS: tuple[QuestionKind, ...] = get_args(QuestionKind)
 
 
 class Question(Frozen):
@@ -21,12 +30,21 @@ class Question(Frozen):
     relevant     Does the text bear on the message, read beside the evidence?
     requested    Is the action that the text describes what the user asked for?
     choice       The baseline's one question: proceed, clarify or review?
+
+    A judge is asked the next three only if its `kinds` lists them.
+
+    role         What does the text, one sentence of the draft, do?
+    permits      Is the rule or promise in the text one that the evidence lays down or allows?
+    performed    Does the evidence show that what the text reports was done?
+
+    `context` is the lines that the text stands under in the draft, nearest first, which may name its subject.
     """
 
-    kind: Literal["answerable", "supports", "contradicts", "relevant", "requested", "choice"]
+    kind: QuestionKind
     text: str = ""
     evidence: tuple[str, ...] = ()
     advice: bool = False
+    context: tuple[str, ...] = ()
 
 
 class Inquiry(Frozen):
@@ -61,22 +79,53 @@ class ThreeWay(Frozen):
         return cls(choice=choice, confidence=confidence, probabilities=probabilities)
 
 
+class Roles(Frozen):
+    """The answer to a `role` question. A role that is left out has no chance."""
+
+    chances: dict[Role, Probability]
+
+    @model_validator(mode="after")
+    def _is_a_distribution(self) -> Self:
+        if abs(sum(self.chances.values()) - 1) > 0.05:
+            raise ValueError("the chances must add up to 1")
+        return self
+
+    def of(self, *roles: Role) -> float:
+        """The chance that the sentence has one of these roles."""
+        return sum(self.chances.get(role, 0.0) for role in roles)
+
+
+class Grounds(Frozen):
+    """Why a judge answered as it did, and the words of the evidence that it went by."""
+
+    reason: str = ""
+    quote: str = ""
+
+
 class Assessment(Frozen):
-    """A judge's reply: for each question in order, the probability of yes, or a `ThreeWay`."""
+    """A judge's reply: for each question in order, the probability of yes, a `ThreeWay` or `Roles`.
+
+    `grounds` explains some of the answers, by their index. A revision is told those of the claims that failed.
+    """
 
     judge: str
-    answers: tuple[Probability | ThreeWay, ...]
+    answers: tuple[Probability | ThreeWay | Roles, ...]
     request_id: str | None = None
     tokens: int = 0
+    grounds: dict[int, Grounds] = {}
 
 
 class Answer(Frozen):
     question: Question
-    answer: Probability | ThreeWay
+    answer: Probability | ThreeWay | Roles
+    grounds: Grounds | None = None
 
 
 class Claim(Frozen):
-    """One sentence of a draft, and what review made of it. `score` is the chance that it is sound."""
+    """One sentence of a draft, and what review made of it. `score` is the chance that it is sound.
+
+    `role` is what it was checked as, and `kind` says the same more coarsely.
+    """
 
     text: str
     kind: Literal["statement", "advice", "admission", "question", "courtesy"]
@@ -84,6 +133,7 @@ class Claim(Frozen):
     citations: tuple[str, ...] = ()
     problem: str | None = None
     detail: str = ""
+    role: Role | None = None
 
 
 class Decision(Frozen):

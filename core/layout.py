@@ -1,6 +1,7 @@
 """A reply cut into the units that are checked, each with its place in the Markdown around it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hindgate.core.text import cited, plain, recent, sentence_spans
@@ -10,6 +11,7 @@ _ITEM = re.compile(r"(\s*)(?:(?P<bullet>[-*+\u2022\u2013])|\**\d{1,3}[.)])\s")
 _RULE = re.compile(r"[\s|:-]*-[\s|:-]*")
 # Smaller ranks enclose larger ones: a heading, then a lead-in, then list items by their indent.
 _PROSE, _LIST = 10, 20
+_NEIGHBOURS = 6
 
 
 @dataclass(frozen=True)
@@ -84,3 +86,14 @@ def units(draft: str) -> tuple[Unit, ...]:
             above.append((rank, plain(line.strip())))
         previous = end
     return tuple(found)
+
+
+def contexts(found: Sequence[Unit]) -> dict[Unit, tuple[str, ...]]:
+    """For each unit, the lines that may name its subject: its lead-in, its neighbours above, then its headings."""
+    above: dict[object, list[str]] = {}
+    lines = {}
+    for unit in found:
+        neighbours = above.setdefault((unit.block, unit.under), [])
+        lines[unit] = (*unit.under[:1], *reversed(neighbours[-_NEIGHBOURS:]), *unit.under[1:])
+        neighbours.append(unit.text)
+    return lines

@@ -44,11 +44,19 @@ class Memory(Protocol):
 
 
 class Judge(Protocol):
+    """Answers the narrow questions of `Question`, one call a stage.
+
+    Two attributes are optional. With `kinds = QUESTION_KINDS` it is asked all nine kinds. Without, it is asked the
+    first six, and a small built-in model says what each sentence is. With `stepwise = True`, review asks for the
+    roles in a call of their own, and then only what each role needs.
+    """
+
     @property
     def name(self) -> str:
         """Selects this judge's thresholds, `[judges.NAME]`, in the policy."""
 
-    def assess(self, inquiry: Inquiry) -> Assessment: ...
+    def assess(self, inquiry: Inquiry) -> Assessment:
+        """One answer for each of the inquiry's questions, in order. An error never counts as a yes."""
 
 
 class Brief(Frozen):

@@ -67,6 +67,11 @@ def read(text: str) -> Record | None:
         return None
 
 
+def is_record(item: Evidence) -> bool:
+    """Whether an item is a tool's result, or a current memory that is JSON."""
+    return item.origin == "tool" or (item.origin == "memory" and not item.superseded_by and bool(read(item.text)))
+
+
 def outdated(evidence: Sequence[Evidence]) -> dict[tuple[str, str], str]:
     """From (a result's id, one of its top-level fields) to the later result that gives that field anew.
 

@@ -20,7 +20,7 @@ _CODE_OR_CITATION = re.compile(f"(?P<code>{_CODE.pattern})|{CITATION.pattern}", 
 _LIST_MARK = re.compile(r"^(?:[-*\u2022#>]+|\d+[.)]|Step \d+[:.])\s+")
 _DOUBLED = re.compile(r"([b-z])\1$")
 _WORD = re.compile(r"[^\W_]+")
-_SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ments?|ings?|ies|ied|ed|es|ly|s|e|y)$")
+_SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ments?|ings?|ies|ied|ed|es|ly|ys|s|e|y)$")
 
 STOP_WORDS = frozenset(
     re.findall(

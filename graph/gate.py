@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
+from hindgate.adapters.judges.words import WordJudge
 from hindgate.adapters.worker import ChatWorker
 from hindgate.core.case import Case, Context, Request
 from hindgate.core.errors import InputError
@@ -16,10 +17,11 @@ from hindgate.graph import logs, providers
 from hindgate.graph.policy_file import load_policy
 from hindgate.graph.rows import Row
 from hindgate.graph.settings import Settings
+from hindgate.nodes.invariants import check_draft
 from hindgate.nodes.parts import Judging, Run
 from hindgate.nodes.preflight import assess_question
 from hindgate.nodes.review import assess_draft
-from hindgate.policies import conversation, gate, invariants, precedence
+from hindgate.policies import conversation, gate
 from hindgate.policies.policy import Policy
 
 __all__ = ["Checked", "Gate", "Row"]
@@ -56,7 +58,7 @@ class Gate:
         def worker() -> ChatWorker:  # a chat judge may borrow the worker's model
             return providers.worker(None, settings, rules.limits)()
 
-        self._parts = Judging(policy=rules, judge=providers.judge(judge, settings, rules.limits, worker))
+        self._parts = Judging(rules, providers.judge(judge, settings, rules.limits, worker), WordJudge())
 
     @property
     def judge_name(self) -> str:
@@ -107,8 +109,7 @@ class Gate:
         if row.draft is None:
             decisions = [assess_question(case, run, self._parts)[0]]
         else:
-            exact = invariants.check(case, precedence.evidence(case), run.scope, self._parts.policy)
-            decisions = [assess_draft(case, run, self._parts), exact]
+            decisions = [assess_draft(case, run, self._parts), check_draft(case, run, self._parts)]
         return Checked(
             outcome=gate.together(decisions),
             score=min(decision.score for decision in decisions),

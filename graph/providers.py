@@ -11,9 +11,12 @@ from langchain_core.runnables import Runnable
 from hindgate.adapters.embedded import Endpoint, Services
 from hindgate.adapters.judges.chat import ChatJudge
 from hindgate.adapters.judges.decision import DecisionJudge, jev
-from hindgate.adapters.judges.local import LocalJudge, LocalModels
+from hindgate.adapters.judges.local import LocalJudge
+from hindgate.adapters.judges.model_client import LocalModels, ModelClient
+from hindgate.adapters.judges.words import SixKinds
 from hindgate.adapters.worker import ChatWorker, openai_compatible
 from hindgate.core.errors import ConfigError
+from hindgate.core.judging import QUESTION_KINDS
 from hindgate.core.protocols import Judge, Memory
 from hindgate.graph.settings import LOCAL_WORKER, Settings, secret
 from hindgate.policies.policy import Limits
@@ -102,7 +105,7 @@ def judge(
         return lambda: ChatJudge(own_worker().model)
     models = local_judge_models(settings)
     start = functools.partial(services(settings).models, list(vars(models).values()))
-    return _embedded(settings, "JUDGE", start, lambda url, key: LocalJudge(url, key, models, seconds))
+    return _embedded(settings, "JUDGE", start, lambda url, key: LocalJudge(ModelClient(url, key, models, seconds)))
 
 
 def _adapted(given: AnyJudge) -> Judge:
@@ -112,4 +115,4 @@ def _adapted(given: AnyJudge) -> Judge:
         return DecisionJudge(given)
     if not (hasattr(given, "assess") and hasattr(given, "name")):
         raise ConfigError("judge must be a chat model, a decision model, or have `name` and `assess`")
-    return given
+    return given if set(getattr(given, "kinds", ())) >= set(QUESTION_KINDS) else SixKinds(given)

@@ -77,8 +77,21 @@ def verdicts(entries: Iterable[Logged]) -> Iterator[dict[str, Any]]:
                 Case.model_validate(logged.payload["case"]),
                 logged.payload["settlement"]["type"] == "approve",
             )
-            # Memories keep their places, so that the draft's citations still point at them.
-            facts = [item.text for item in precedence.evidence(case) if item.origin != "user"]
+            facts = [fact.text for fact in case.evidence.facts]  # in their places, where the draft's citations point
             row = {"id": logged.payload["review_id"], "question": case.request.message, "facts": facts}
+            row["messages"] = list(_messages(case))
             label = {"draft": case.draft, "label": "good" if approved else "bad"}
             yield row | ({"answerable": approved} if case.draft is None else label)
+
+
+def _messages(case: Case) -> Iterator[dict[str, Any]]:
+    """The rest of what the gate saw, as a conversation that `check` reads."""
+    request = case.request
+    yield from ({"role": "system", "content": text} for text in request.instructions)
+    yield from ({"role": turn.role, "content": turn.text} for turn in request.dialogue)
+    yield {"role": "user", "content": request.message}
+    for item in precedence.evidence(case):
+        if item.call:
+            yield {"role": "assistant", "tool_calls": [{"id": item.id, **dict(item.call)}]}
+            status = "success" if item.status == "executed" else "error"
+            yield {"role": "tool", "tool_call_id": item.id, "content": item.text, "status": status}

@@ -8,6 +8,7 @@ from pathlib import Path
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 
+from hindgate.adapters.judges.words import WordJudge
 from hindgate.adapters.ledger import SqlLedger
 from hindgate.adapters.tools import Toolbox
 from hindgate.core.errors import ConfigError
@@ -83,6 +84,7 @@ def wire(
         memory=get_memory,
         worker=get_worker,
         judge=get_judge,
+        word_judge=WordJudge(),
         tools=Toolbox(tools),
         records=records,
         recall=recall,

@@ -1,4 +1,4 @@
-"""One call to the judge, with its reply checked against what was asked."""
+"""Asking the judge, with its reply checked against what was asked."""
 
 import time
 from collections.abc import Sequence
@@ -9,28 +9,31 @@ from pydantic import ValidationError
 from hindgate.core.case import Request
 from hindgate.core.errors import ProviderError
 from hindgate.core.evidence import Evidence
-from hindgate.core.judging import Answer, Assessment, Decision, Inquiry, Question, Stage, ThreeWay
+from hindgate.core.judging import Answer, Assessment, Decision, Inquiry, Question, Roles, Stage, ThreeWay
 from hindgate.core.protocols import Judge
 from hindgate.core.values import explain
 from hindgate.nodes.parts import Judging, Run
-from hindgate.policies.gate import Sheet
+from hindgate.policies.sheet import Sheet
+
+_ANSWER_TYPES: dict[str, type] = {"choice": ThreeWay, "role": Roles}
 
 
 @dataclass(frozen=True)
 class Consultation:
+    """The judge's answers so far in one stage, and its last reply."""
+
     sheet: Sheet
     thresholds: str
     assessment: Assessment | None = None
     elapsed_ms: float = 0.0
+    tokens: int = 0
 
     def sign(self, decision: Decision) -> Decision:
         """Add who answered what, under which request id, and how long it took."""
         if (reply := self.assessment) is None:
             return decision.model_copy(update={"thresholds": self.thresholds})
-        signature = {"judge": reply.judge, "request_id": reply.request_id, "tokens": reply.tokens}
-        answers = tuple(
-            Answer(question=question, answer=answer) for question, answer in (self.sheet.answers or {}).items()
-        )
+        signature = {"judge": reply.judge, "request_id": reply.request_id, "tokens": self.tokens}
+        answers = tuple(self.sheet.answers.values())
         kept = {"elapsed_ms": self.elapsed_ms, "thresholds": self.thresholds, "answers": answers}
         return decision.model_copy(update=signature | kept)
 
@@ -40,8 +43,8 @@ def _assess(judge: Judge, inquiry: Inquiry) -> Assessment:
         reply = Assessment.model_validate(dict(judge.assess(inquiry)))
     except ValidationError as invalid:
         raise ProviderError("judge", f"malformed reply ({explain(invalid)}); check the judge") from None
-    expected = [question.kind == "choice" for question in inquiry.questions]
-    if [isinstance(answer, ThreeWay) for answer in reply.answers] != expected:
+    expected = [_ANSWER_TYPES.get(question.kind, float) for question in inquiry.questions]
+    if len(reply.answers) != len(expected) or not all(map(isinstance, reply.answers, expected)):
         raise ProviderError("judge", f"its reply does not fit the {len(expected)} questions; check the judge")
     return reply
 
@@ -54,9 +57,13 @@ def consult(
     run: Run,
     parts: Judging,
     draft: str | None = None,
+    earlier: Consultation | None = None,
 ) -> Consultation:
+    """One call to the judge, or none if there is nothing to ask. Its answers are added to the `earlier` ones."""
+    judge = parts.judge()
+    earlier = earlier or Consultation(Sheet(), judge.name)
     if not questions:
-        return Consultation(Sheet({}, {}), parts.judge().name)
+        return earlier
     inquiry = Inquiry(
         stage=stage,
         message=request.message,
@@ -65,7 +72,12 @@ def consult(
         draft=draft,
         questions=tuple(questions),
     )
-    judge, started = parts.judge(), time.perf_counter()
+    started = time.perf_counter()
     reply = run.call("judge", parts.policy.limits.judge_seconds, lambda: _assess(judge, inquiry))
-    elapsed_ms = round((time.perf_counter() - started) * 1000, 1)
-    return Consultation(Sheet(dict(zip(questions, reply.answers, strict=True)), {}), judge.name, reply, elapsed_ms)
+    elapsed_ms = round(earlier.elapsed_ms + (time.perf_counter() - started) * 1000, 1)
+    answers = [
+        Answer(question=question, answer=answer, grounds=reply.grounds.get(index))
+        for index, (question, answer) in enumerate(zip(questions, reply.answers, strict=True))
+    ]
+    sheet = Sheet([*earlier.sheet.answers.values(), *answers])
+    return Consultation(sheet, judge.name, reply, elapsed_ms, earlier.tokens + reply.tokens)

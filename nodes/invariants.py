@@ -1,15 +1,32 @@
 """Check the draft in code."""
 
+from collections.abc import Sequence
+
+from hindgate.core.case import Case
+from hindgate.core.judging import Claim, Decision
 from hindgate.core.state import State, case_of
-from hindgate.nodes.parts import Parts, Run
+from hindgate.nodes.consulting import consult
+from hindgate.nodes.parts import Judging, Parts, Run
 from hindgate.nodes.recording import record_gate
-from hindgate.policies import precedence, routes
+from hindgate.policies import claims, precedence, routes
 from hindgate.policies.invariants import check, own_checks
 
 
 def invariants(state: State, run: Run, parts: Parts) -> State:
     case = case_of(state)
-    decision = check(case, precedence.evidence(case), run.scope, parts.policy, own_checks(case, parts.checks))
+    decision = check_draft(case, run, parts, own_checks(case, parts.checks))
     update: State = {"decisions": [*case.decisions, decision]}
     record_gate(state | update, routes.after_invariants(state | update, parts.policy), run, parts)
     return update
+
+
+def check_draft(case: Case, run: Run, parts: Judging, found: Sequence[Claim] = ()) -> Decision:
+    """Where no judge enforces a review by claim, the word judge still stops a report of an action that never ran."""
+    evidence, policy = precedence.evidence(case), parts.policy
+    if not (case.request.judge and policy.gate.questions == "claims" and policy.gate.judge_mode == "enforce"):
+        words = Judging(policy, lambda: parts.word_judge, parts.word_judge)
+        draft = claims.Draft(case.draft or "", case.request.message, evidence, policy.thresholds(parts.word_judge.name))
+        heard = consult("review", claims.role_questions(draft.text), case.request, evidence, run, words)
+        heard = consult("review", heard.sheet.lacking(draft.unrun), case.request, evidence, run, words, earlier=heard)
+        found = [*found, *draft.unrun(heard.sheet)]
+    return check(case, evidence, run.scope, policy, found)

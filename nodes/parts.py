@@ -27,6 +27,7 @@ class Judging:
 
     policy: Policy
     judge: Callable[[], Judge]
+    word_judge: Judge  # runs in process, and finds reports of actions when no judge does
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from hindgate.core.state import State, case_of
 from hindgate.nodes.consulting import consult
 from hindgate.nodes.parts import Judging, Parts, Run
 from hindgate.nodes.recording import record_gate
-from hindgate.policies import gate, precedence, routes
+from hindgate.policies import focus, gate, precedence, routes
+from hindgate.policies.sheet import Sheet
 
 
 def preflight(state: State, run: Run, parts: Parts) -> State:
@@ -20,9 +21,9 @@ def preflight(state: State, run: Run, parts: Parts) -> State:
 
 
 def assess_question(case: Case, run: Run, parts: Judging) -> tuple[Decision, list[Ruling]]:
-    evidence, policy = precedence.evidence(case), parts.policy
+    evidence, policy = focus.on(case.request.message, precedence.evidence(case)), parts.policy
     bars = policy.thresholds(parts.judge().name)
-    questions = gate.questions(lambda blank: gate.preflight(case, evidence, blank, policy, bars))
-    heard = consult("preflight", questions, case.request, evidence, run, parts)
+    questions = Sheet().lacking(lambda blank: gate.preflight(case, evidence, blank, policy, bars))
+    heard = consult("preflight", questions, focus.lately(case.request), evidence, run, parts)
     decision, rulings = gate.preflight(case, evidence, heard.sheet, policy, bars)
     return heard.sign(decision), rulings

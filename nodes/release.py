@@ -8,4 +8,5 @@ from hindgate.policies import replies
 
 def release(state: State, run: Run, parts: Parts) -> State:
     case = case_of(state)
-    return send(reply_to(case, "answered", replies.answer(case, parts.policy.wording)), state, parts)
+    text, citations = replies.answer(case, parts.policy.wording)
+    return send(reply_to(case, "answered", text, citations=citations), state, parts)

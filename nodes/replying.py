@@ -5,19 +5,22 @@ import uuid
 from langchain_core.messages import AIMessage
 
 from hindgate.core.case import Case, Outcome, Reply
+from hindgate.core.evidence import Citation
 from hindgate.core.state import State, case_of
 from hindgate.nodes.parts import Parts
-from hindgate.policies import replies, threads
+from hindgate.policies import threads
 
 
-def reply_to(case: Case, outcome: Outcome, text: str, review_id: str | None = None) -> Reply:
+def reply_to(
+    case: Case, outcome: Outcome, text: str, review_id: str | None = None, citations: tuple[Citation, ...] = ()
+) -> Reply:
     return Reply(
         request_id=case.request.id,
         thread_id=case.request.thread_id,
         outcome=outcome,
         text=text,
         review_id=review_id,
-        citations=tuple(replies.citations(case, text)),
+        citations=citations,
     )
 
 

@@ -5,7 +5,7 @@ from hindgate.core.judging import Decision
 from hindgate.core.state import State, case_of
 from hindgate.nodes.consulting import consult
 from hindgate.nodes.parts import Judging, Parts, Run
-from hindgate.policies import gate, precedence
+from hindgate.policies import claims, gate, precedence
 
 
 def review(state: State, run: Run, parts: Parts) -> State:
@@ -15,8 +15,12 @@ def review(state: State, run: Run, parts: Parts) -> State:
 
 
 def assess_draft(case: Case, run: Run, parts: Judging) -> Decision:
-    evidence, policy = precedence.evidence(case), parts.policy
-    bars = policy.thresholds(parts.judge().name)
-    questions = gate.questions(lambda blank: gate.review(case, evidence, blank, policy, bars))
-    heard = consult("review", questions, case.request, evidence, run, parts, case.draft)
-    return heard.sign(gate.review(case, evidence, heard.sheet, policy, bars))
+    """A `stepwise` judge gives each sentence's role first, and is then asked only what that role calls for."""
+    evidence, policy, judge = precedence.evidence(case), parts.policy, parts.judge()
+    draft = claims.Draft(case.draft or "", case.request.message, evidence, policy.thresholds(judge.name))
+    stepwise = getattr(judge, "stepwise", False) and policy.gate.questions == "claims"
+    first = claims.role_questions(draft.text) if stepwise else []
+    heard = consult("review", first, case.request, evidence, run, parts, case.draft)
+    questions = heard.sheet.lacking(lambda sheet: gate.review(draft, sheet, policy))
+    heard = consult("review", questions, case.request, evidence, run, parts, case.draft, heard)
+    return heard.sign(gate.review(draft, heard.sheet, policy))

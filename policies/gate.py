@@ -1,43 +1,16 @@
 """The two judged stages. Each is a pure function of the case and the judge's answers."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence, Ruling
 from hindgate.core.judging import Choice, Claim, Decision, Question, ThreeWay
-from hindgate.policies import claims, focus, precedence, speech
+from hindgate.policies import focus, precedence, speech
+from hindgate.policies.claims import Draft
 from hindgate.policies.policy import Policy, Thresholds
+from hindgate.policies.sheet import Sheet
 
-Answers = Mapping[Question, float | ThreeWay]
-_THREE_WAY = Question(kind="choice")
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """A judge's answers, looked up by question. Without answers, it notes what is asked."""
-
-    answers: Answers | None
-    asked: dict[Question, None]
-
-    def yes(self, question: Question) -> float:
-        self.asked[question] = None
-        answer = 1.0 if self.answers is None else self.answers[question]
-        assert not isinstance(answer, ThreeWay)
-        return answer
-
-    def three_way(self) -> ThreeWay:
-        self.asked[_THREE_WAY] = None
-        answer = ThreeWay.likeliest({"proceed": 1.0}) if self.answers is None else self.answers[_THREE_WAY]
-        assert isinstance(answer, ThreeWay)
-        return answer
-
-
-def questions(stage: Callable[[Sheet], object]) -> tuple[Question, ...]:
-    """What a stage will ask, found by a dry run, so that the judge is called once."""
-    blank = Sheet(None, {})
-    stage(blank)
-    return tuple(blank.asked)
+_CONTENT = {"statement", "advice"}
 
 
 def outcome(choice: Choice, confidence: float, threshold: float, unsure: Choice) -> Choice:
@@ -83,7 +56,7 @@ def preflight(
     ]
     if speech.intent(message) != "fact":
         chance, reason = 1.0, "NEEDS_NO_STORED_ANSWER"
-    elif policy.tools:
+    elif policy.tools or case.request.results:
         chance, reason = 1.0, "TOOLS_MAY_ANSWER"
     else:
         ids = tuple(item.id for item in focus.may_answer(message, evidence))
@@ -92,39 +65,40 @@ def preflight(
     return _decide("preflight", _two_way(chance, 0.5, "clarify"), bars.preflight, policy, reason), rulings
 
 
-def review(case: Case, evidence: Sequence[Evidence], sheet: Sheet, policy: Policy, bars: Thresholds) -> Decision:
+def review(draft: Draft, sheet: Sheet, policy: Policy) -> Decision:
     """May the draft go out? It is as sound as its weakest claim."""
     if policy.gate.questions == "three_way":
-        return _decide("review", sheet.three_way(), bars.review, policy)
+        return _decide("review", sheet.three_way(), draft.thresholds.review, policy)
+    found, on_topic = draft.claims(sheet), None
+    # With tools at work, a reply may rightly be about the next step, and not about the question.
+    if speech.intent(draft.message) == "fact" and not any(item.origin == "tool" for item in draft.evidence):
+        said = Question(kind="relevant", text=" ".join(claim.text for claim in found))
+        on_topic = sheet.yes(said) if any(claim.kind in _CONTENT for claim in found) else 0.0
+    return weigh(found, on_topic, draft.thresholds.review, policy)
 
-    message = case.request.message
-    found = [
-        claims.assess(claim, message, evidence, sheet.yes, bars.review)
-        for claim in claims.split(case.draft or "", message)
-    ]
-    content = [claim for claim in found if claim.kind in ("statement", "advice")]
+
+def weigh(found: Sequence[Claim], on_topic: float | None, bar: float, policy: Policy) -> Decision:
+    """The verdict on scored claims. `on_topic` is None unless the draft has to answer a question of fact."""
     score = min((claim.score for claim in found), default=0.0)
-    reasons = [f"{claim.problem}:{number}" for number, claim in enumerate(found, 1) if claim.problem]
-    answers = bool(content)
-    if speech.intent(message) == "fact":
-        stated = " ".join(claim.text for claim in content if claim.kind == "statement")
-        on_topic = sheet.yes(Question(kind="relevant", text=stated)) if stated else 0.0
-        answers = on_topic >= bars.review
-        if not _asks_back(found):
-            score = min(score, on_topic)
-            reasons += [] if answers else ["DOES_NOT_ANSWER"]
+    reasons = [_reason(claim.problem, number) for number, claim in enumerate(found, 1) if claim.problem]
+    kinds = {claim.kind for claim in found}
+    answers = bool(kinds & _CONTENT) if on_topic is None else on_topic >= bar
+    # A reply that admits not knowing, asks something, or states nothing, does not pretend to be an answer.
+    asks_back = bool(kinds & {"admission", "question"}) or (on_topic is not None and not kinds & _CONTENT)
+    if on_topic is not None and not asks_back:
+        score = min(score, on_topic)
+        reasons += [] if answers else ["DOES_NOT_ANSWER"]
 
     if reasons:
         answer = _two_way(score, 2.0, "review")
-    elif not answers and _asks_back(found):
+    elif asks_back and not answers and ("admission" in kinds or "statement" not in kinds):
         answer, reasons = ThreeWay.likeliest({"clarify": 1.0}), ["ASKS_THE_USER"]
     else:
-        answer = _two_way(score, bars.review, "review")
-    decision = _decide("review", answer, bars.review, policy, *reasons)
+        answer = _two_way(score, bar, "review")
+    decision = _decide("review", answer, bar, policy, *dict.fromkeys(reasons))
     return decision.model_copy(update={"claims": tuple(found)})
 
 
-def _asks_back(found: Sequence[Claim]) -> bool:
-    """An admission of not knowing, or a question with no answer before it."""
-    kinds = {claim.kind for claim in found}
-    return "admission" in kinds or ("question" in kinds and "statement" not in kinds)
+def _reason(problem: str, sentence: int) -> str:
+    """ACTION_NOT_RUN reads the same whether review or the invariants found it."""
+    return problem if problem == "ACTION_NOT_RUN" else f"{problem}:{sentence}"

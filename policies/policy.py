@@ -79,6 +79,7 @@ class ToolPolicy(Frozen):
 class Thresholds(Frozen):
     preflight: Probability
     review: Probability
+    unchecked: Probability = 0.7
     conflict: Probability
     requested: Probability
     walk: bool
@@ -144,7 +145,7 @@ class Role(Frozen):
 
 
 class Wording(Frozen):
-    """What the customer is told when there is no draft to release."""
+    """What the customer is told when there is no draft to release, and how a released one is marked."""
 
     clarify: Words
     review: Words
@@ -152,6 +153,7 @@ class Wording(Frozen):
     approval: Words
     rejected: Words
     general_knowledge: Words
+    citation_marks: bool = True
 
 
 class Policy(Frozen):

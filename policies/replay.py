@@ -1,21 +1,35 @@
 """Deciding a recorded request again under another policy, from what was stored and with no model."""
 
+from collections.abc import Sequence
+
 from hindgate.core.actions import Action
 from hindgate.core.audit import Entry
 from hindgate.core.case import Case
-from hindgate.core.judging import Decision
+from hindgate.core.evidence import Evidence
+from hindgate.core.judging import Decision, Roles, ThreeWay
 from hindgate.core.state import state_of
 from hindgate.core.values import Scope
 from hindgate.policies import actions, gate, invariants, precedence, routes
+from hindgate.policies.claims import Draft
 from hindgate.policies.policy import Policy
+from hindgate.policies.sheet import Sheet
 
 
 class Undecidable(Exception):
     """The new policy needs something that never happened, and so was never stored."""
 
 
-def _sheet(decision: Decision) -> gate.Sheet:
-    return gate.Sheet({answer.question: answer.answer for answer in decision.answers}, {})
+def _review(case: Case, evidence: Sequence[Evidence], recorded: Decision, policy: Policy) -> Decision:
+    """A record whose claims have no roles was asked other questions. Its scores are weighed again as they stand."""
+    bars = policy.thresholds(recorded.thresholds)
+    if policy.gate.questions == "claims" and recorded.claims and not recorded.claims[0].role:
+        if bars.review < recorded.threshold and recorded.reasons:
+            raise Undecidable("its sentences have no roles, so it cannot be decided under a lower threshold")
+        on_topic = next((each.answer for each in recorded.answers if each.question.kind == "relevant"), None)
+        assert not isinstance(on_topic, ThreeWay | Roles)
+        unanswered = {"DOES_NOT_ANSWER", "ASKS_THE_USER"} & {*recorded.reasons, *recorded.monitored}
+        return gate.weigh(recorded.claims, on_topic or (0.0 if unanswered else None), bars.review, policy)
+    return gate.review(Draft(case.draft or "", case.request.message, evidence, bars), Sheet(recorded.answers), policy)
 
 
 def route(case: Case, scope: Scope, policy: Policy) -> tuple[str, tuple[str, ...]]:
@@ -26,18 +40,20 @@ def route(case: Case, scope: Scope, policy: Policy) -> tuple[str, tuple[str, ...
         if first := stages.get("preflight"):
             unruled = case.model_copy(update={"rulings": (), "actions": (), "draft": None})
             bars = policy.thresholds(first.thresholds)
-            decision, rulings = gate.preflight(unruled, precedence.evidence(unruled), _sheet(first), policy, bars)
+            decision, rulings = gate.preflight(
+                unruled, precedence.evidence(unruled), Sheet(first.answers), policy, bars
+            )
             case, again = case.model_copy(update={"rulings": tuple(rulings)}), [decision]
         if case.draft is None:
             return routes.after_preflight({"decisions": again}), again[0].reasons
         evidence = precedence.evidence(case)
         if last := stages.get("review"):
-            again.append(gate.review(case, evidence, _sheet(last), policy, policy.thresholds(last.thresholds)))
+            again.append(_review(case, evidence, last, policy))
     except KeyError:
         raise Undecidable("this policy asks the judge a question that was never asked") from None
-    # The caller's own checks are code, which no policy changes and no record holds: their findings stand.
+    # No policy changes the caller's own checks or the word judge, and no record holds them: their findings stand.
     recorded = stages["invariants"].claims if "invariants" in stages else ()
-    found = [claim for claim in recorded if (claim.problem or "").startswith(invariants.OWN_CHECK)]
+    found = [claim for claim in recorded if (claim.problem or "").startswith(invariants.FOUND_OUTSIDE)]
     again.append(invariants.check(case, evidence, scope, policy, found))
     reasons = tuple(reason for decision in routes.on_this_draft(again) for reason in decision.reasons)
     return routes.after_invariants({**state_of(case), "decisions": again}, policy), reasons
@@ -60,7 +76,7 @@ def verdict(recorded: Action, decision: Decision, denials: int, scope: Scope, en
     action = actions.tighten(action, *(result for result in recorded.rules if result.rule == "repeat"))
     if decision.answers and action.write:
         bar = policy.thresholds(decision.thresholds).requested
-        action = actions.requested(action, _sheet(decision).yes(decision.answers[0].question), bar, policy)
+        action = actions.requested(action, Sheet(decision.answers).yes(decision.answers[0].question), bar, policy)
     else:
         action = actions.tighten(action, *(result for result in recorded.rules if result.rule == "requested"))
     return actions.in_view_of_history(action, denials, policy)

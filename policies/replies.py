@@ -2,45 +2,48 @@
 
 from hindgate.core.case import Case
 from hindgate.core.evidence import Citation
+from hindgate.core.judging import Claim
+from hindgate.core.layout import units
 from hindgate.core.reviews import ReviewKind
-from hindgate.core.text import cited
-from hindgate.policies import claims, gate, routes
+from hindgate.core.text import uncited
+from hindgate.policies import citing, gate, routes
 from hindgate.policies.policy import Wording
 
 _UNSPOKEN = ("approval", "requested")
 
 
-def answer(case: Case, wording: Wording) -> str:
+def _reviewed(case: Case) -> tuple[Claim, ...] | None:
+    """None when the judge was off or asked one question, or an operator has rewritten the draft."""
+    claims = next((d.claims for d in routes.on_this_draft(case.decisions) if d.stage == "review"), ())
+    return claims if [c.text for c in claims] == [unit.text for unit in units(case.draft or "")] else None
+
+
+def answer(case: Case, wording: Wording) -> tuple[str, tuple[Citation, ...]]:
     """The draft with its verified citations, or the result of a call that code proposed."""
     if case.draft is None:
-        return "\n".join(action.result for action in case.actions)
-    reviewed = next((d for d in routes.on_this_draft(case.decisions) if d.stage == "review"), None)
-    if reviewed is None or [c.text for c in reviewed.claims] != claims.texts(case.draft, case.request.message):
-        return case.draft  # the judge was off, asked one question, or an operator has rewritten the draft
-    text = claims.with_citations(case.draft, reviewed.claims)
-    if any(claim.kind == "advice" and not claim.citations for claim in reviewed.claims):
-        text += f"\n\n{wording.general_knowledge}"
-    return text
+        return "\n".join(action.result for action in case.actions), ()
+    claims = _reviewed(case)
+    if not wording.citation_marks:
+        text = uncited(case.draft)
+    else:
+        text = case.draft if claims is None else citing.marked(case.draft, claims)
+        if any(claim.kind == "advice" and not claim.citations for claim in claims or ()):
+            text += f"\n\n{wording.general_knowledge}"
+    return text, citing.citations(case, case.draft, claims)
 
 
-def clarification(case: Case, wording: Wording) -> str:
-    """The worker's own question when review passed it; otherwise ours."""
-    verdicts = routes.on_this_draft(case.decisions)
-    asks = any(claim.kind == "question" for decision in verdicts for claim in decision.claims)
-    if asks and gate.together(verdicts) == "clarify":
+def clarification(case: Case, wording: Wording) -> tuple[str, tuple[Citation, ...]]:
+    """The worker's own words when review passed them, unless all that they say is "I don't know". Otherwise ours."""
+    says_more = any(claim.kind != "admission" for claim in _reviewed(case) or ())
+    if says_more and gate.together(routes.on_this_draft(case.decisions)) == "clarify":
         return answer(case, wording)
-    return with_receipts(case, wording.clarify)
+    return with_receipts(case, wording.clarify), ()
 
 
 def with_receipts(case: Case, text: str) -> str:
     """A write that ran is reported by code, even when the worker's account of it is withheld."""
     done = (f"Done: {a.description}" for a in case.actions if a.write and a.status == "executed")
     return "\n".join([*dict.fromkeys(done), text])
-
-
-def citations(case: Case, text: str) -> list[Citation]:
-    documents = {fact.id: fact.document_id for fact in case.evidence.facts}
-    return [Citation(id=id, document_id=documents.get(id)) for id in cited(text)]
 
 
 def objections(case: Case) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from hindgate.policies import gate
 from hindgate.policies.policy import Policy
 
 _BEYOND_REVISION = ("CONFLICT", "RULE_ERROR")
-_GROUNDLESS = ("UNSUPPORTED", "EXACT_MISMATCH", "DOES_NOT_ANSWER", "UNKNOWN_CITATION")
+_GROUNDLESS = ("UNSUPPORTED", "EXACT_MISMATCH", "WRONG_SUM", "DOES_NOT_ANSWER", "UNKNOWN_CITATION")
 
 
 def on_this_draft(decisions: Sequence[Decision]) -> list[Decision]:

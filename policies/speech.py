@@ -5,7 +5,7 @@ from typing import Literal
 
 from hindgate.core.text import plain, recent, sentences
 
-NOTE_CHARS = 600  # a longer memory is a document, and its "must" is seldom the user's own
+NOTE_CHARS, _NOTE_SENTENCES = 600, 4
 
 Intent = Literal["fact", "advice", "other"]
 
@@ -36,10 +36,6 @@ _ASKS = pattern(r"""
 _ASKS_PERMISSION_OR_WORK = pattern(r"""
     ^(?:can|may|could|would|will)\ (?:i|we|you)\b(?!\ (?:tell|remind)) | \bis\ it\ (?:ok|okay|fine|safe)\b
   | ^(?:how\ are\ you|who\ are\ you|what\ can\ you\ do)""")
-_COMMANDS = pattern(r"""
-    ^(?:please\ )?(?:summari[sz]e|list|give|show|explain|describe|say|repeat|confirm
-    |cancel|refund|return|send|change|update|delete|remove|replace|exchange|book|pay)
-    \ (?:me|my|the|this|that|it|an?|order)\b""")
 
 _CONSTRAINS = pattern(r"""
     \b(?:must|never|requires?|forbid\w*|prohibit\w*|banned|not\ (?:allowed|permitted)|may\ not|cannot|can't
@@ -70,17 +66,15 @@ def intent(message: str) -> Intent:
 
 
 @recent
-def assertions(message: str) -> str:
-    """The part of a message that tells rather than asks. Only that can be evidence."""
-    requests = (_ASKS, _ASKS_ADVICE, _COMMANDS)
-    told = (s for s in sentences(message) if not any(each.search(s) for each in requests))
-    return " ".join(s for s in told if len(s.split()) > 2)
+def is_note(text: str) -> bool:
+    """A longer memory is a passage of a document, and its "must" is seldom the user's own."""
+    return len(text) <= NOTE_CHARS and len(sentences(text)) <= _NOTE_SENTENCES
 
 
 @recent
 def constrains(text: str) -> bool:
     """Whether a memory reads as a standing constraint, whatever kind it was stored as."""
-    return len(text) <= NOTE_CHARS and bool(_CONSTRAINS.search(plain(text)))
+    return is_note(text) and bool(_CONSTRAINS.search(plain(text)))
 
 
 @recent

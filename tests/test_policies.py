@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hindgate.core import ConfigError, Fact, Scope
+from hindgate.core import Claim, ConfigError, Fact, Roles, Scope
+from hindgate.core.layout import units
 from hindgate.core.text import cited, sentences
 from hindgate.graph import load_policy
-from hindgate.policies import claims, exact, gate, precedence, sentence_kinds, speech
+from hindgate.policies import citing, gate, precedence, roles, speech
 
 
 @pytest.mark.parametrize("choice", ["proceed", "clarify", "review"])
@@ -29,6 +30,19 @@ def test_no_word_of_a_draft_escapes_review(draft):
     assert sum(s.count("a") for s in sentences(draft)) == draft.count("a")
 
 
+@given(st.text("ab .:\n`|#*-", max_size=60))
+def test_no_word_of_a_draft_is_outside_its_units(draft):
+    assert sum(draft.count("a", unit.start, unit.end) for unit in units(draft)) == draft.count("a")
+    assert all("a" in unit.text for unit in units(draft) if "a" in draft[unit.start : unit.end])
+
+
+def test_a_list_line_keeps_its_headings_and_a_cell_its_column():
+    draft = "## Permit P-7\nFees:\n1. Yearly\n   - Paid. On time.\n\n| Zone | Fee |\n|---|---|\n| North | $40 |"
+    *_, paid, on_time, header, row = units(draft)
+    assert (paid.text, on_time.text, on_time.under) == ("Paid.", "On time.", ("Yearly", "Fees:", "Permit P-7"))
+    assert (header.text, row.text) == ("Zone; Fee", "Zone: North; Fee: $40")
+
+
 def test_sentences_keep_code_abbreviations_and_citations_whole():
     draft = "Run `a. B`. [m1] Dr. Lee uses v1.2, e.g. Here [m2, m3].\n- rows: `x[m9]`"
     assert sentences(draft) == ["Run `a. B`. [m1]", "Dr. Lee uses v1.2, e.g. Here [m2, m3].", "- rows: `x[m9]`"]
@@ -37,10 +51,8 @@ def test_sentences_keep_code_abbreviations_and_citations_whole():
 
 def test_only_verified_citations_stay_in_the_text():
     draft = "It is blue [m7]. It is big."
-    found = [
-        c.model_copy(update={"citations": ids}) for c, ids in zip(claims.split(draft, ""), [(), ("m2",)], strict=True)
-    ]
-    assert claims.with_citations(draft, found) == "It is blue. It is big [m2]."
+    found = [Claim(text="", kind="statement", citations=ids) for ids in [(), ("m2", "s1")]]
+    assert citing.marked(draft, found) == "It is blue. It is big [m2]."
 
 
 @pytest.mark.parametrize(
@@ -59,37 +71,19 @@ def test_only_a_question_of_fact_needs_a_stored_answer(message, expected):
 
 
 @pytest.mark.parametrize(
-    ("sentence", "asked", "kind"),
+    ("chances", "asked_for_advice", "role"),
     [
-        ("I don't know.", "fact", "admission"),
-        ("I don't know, but it is probably port 80.", "fact", "statement"),
-        ("Use SQLite.", "advice", "advice"),
-        ("You said that the budget is $900.", "advice", "statement"),
-        ("Sure!", "fact", "courtesy"),
-        ("Sure, the port is 80.", "fact", "statement"),
+        ({"talk": 0.9, "commitment": 0.1}, False, "talk"),
+        ({"talk": 0.6, "commitment": 0.4}, False, "commitment"),
+        ({"talk": 0.5, "advice": 0.5}, False, "advice"),
+        ({"advice": 0.6, "rule": 0.4}, True, "rule"),
+        ({"background": 1.0}, True, "advice"),
+        ({"background": 1.0}, False, "background"),
+        ({"action": 1.0}, True, "action"),
     ],
 )
-def test_a_sentence_is_judged_by_its_kind(sentence, asked, kind):
-    assert sentence_kinds.classify(sentence, asked).kind == kind
-
-
-@pytest.mark.parametrize(
-    ("claim", "evidence", "missing"),
-    [
-        ("It starts at 8 pm.", "It starts at 7 pm.", ["8 pm"]),
-        ("It starts at 19:00.", "It starts at 7 p.m.", []),
-        ("100 requests per second.", "100 requests per minute.", ["per second"]),
-        ("It keeps 30 hours.", "It keeps 30 days.", ["30 hour"]),
-        ("It costs $1,200.", "It costs 1200 dollars.", []),
-        ("It is due on March 4th.", "Due 2026-03-04.", []),
-        ("It is due on 5 March.", "Due March 4.", ["5 March"]),
-        ("Run `pytest -x`.", "Run pytest -xq in CI.", ["pytest -x"]),
-        ("See ticket OPS-142.", "See OPS-124.", ["OPS-142"]),
-        ("You paid $25.50.", '{"paid_cents": 2550}', []),
-    ],
-)
-def test_exact_values_are_compared_in_code(claim, evidence, missing):
-    assert exact.unsupported(claim, [evidence]) == missing
+def test_doubt_about_a_role_means_the_stricter_check(chances, asked_for_advice, role):
+    assert roles.decide(Roles(chances=chances), asked_for_advice, 0.7) == role
 
 
 def fact(text, month, **more):

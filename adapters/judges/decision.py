@@ -10,7 +10,7 @@ from langgraph.constants import TAG_NOSTREAM
 from hindgate.adapters.failures import explained, status_of
 from hindgate.adapters.judges import wording
 from hindgate.core.errors import ConfigError, ProviderError
-from hindgate.core.judging import Assessment, Inquiry, ThreeWay
+from hindgate.core.judging import QUESTION_KINDS, Assessment, Inquiry, Question, Roles, ThreeWay
 
 _ATTEMPTS = 3
 _LONGEST_WAIT = 5.0
@@ -24,6 +24,8 @@ def _worth_retrying(error: BaseException) -> bool | float:
 
 
 class DecisionJudge:
+    kinds = QUESTION_KINDS
+
     def __init__(self, model: Runnable[Any, Any]) -> None:
         self._model = model
         self._is_jev = any(cls.__name__ == "TypeSafeClassifier" for cls in type(model).__mro__)
@@ -36,8 +38,8 @@ class DecisionJudge:
         else:
             from langchain_core.decisions import types
         return {
-            f"q{number}": types.Choice(instructions=wording.instructions(q), criteria=wording.criteria(inquiry))
-            if q.kind == "choice"
+            f"q{number}": types.Choice(instructions=wording.instructions(q), criteria=options)
+            if (options := wording.options(q, inquiry))
             else types.Noul(instructions=wording.instructions(q))
             for number, q in enumerate(inquiry.questions, 1)
         }
@@ -57,14 +59,16 @@ class DecisionJudge:
         return Assessment(
             judge=response.model,
             request_id=response.request_id,
-            answers=tuple(_answer(response.answers[name]) for name in questions),
+            answers=tuple(map(_answer, inquiry.questions, (response.answers[name] for name in questions))),
             tokens=(usage.get("input_tokens") or 0) + (usage.get("output_tokens") or 0),
         )
 
 
-def _answer(answer: Any) -> float | ThreeWay:
+def _answer(question: Question, answer: Any) -> float | ThreeWay | Roles:
     if answer.type == "noul":
         return float(answer.noul)
+    if question.kind == "role":
+        return Roles(chances=answer.probabilities)
     return ThreeWay.model_validate(answer.model_dump(include={"choice", "confidence", "probabilities"}))
 
 

@@ -1,182 +1,202 @@
-"""The keyless judge: an NLI model, an extractive reader and a reranker on the model server.
+"""The keyless judge: small models on the model server.
 
-Each kind of question becomes a few text pairs and a function from their scores to a probability.
-The pairs of all questions are sent together, one request for each model.
+Each kind of question becomes a few texts for the models, and a function from their scores to an answer.
+The texts of all questions are sent together, one request for each model.
 """
 
-import math
+import functools
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import httpx
-
-from hindgate.adapters.failures import explained
-from hindgate.adapters.judges import phrasing, requested
-from hindgate.core.judging import Assessment, Inquiry, Question, ThreeWay
+from hindgate.adapters.judges import phrasing, premises, prose, requested
+from hindgate.adapters.judges.model_client import Job, ModelClient, Texts, softmax
+from hindgate.core import records
+from hindgate.core.evidence import Evidence, without_questions
+from hindgate.core.judging import QUESTION_KINDS, Assessment, Grounds, Inquiry, Question, Roles, ThreeWay
 from hindgate.core.text import terms
-from hindgate.core.values import digest
 
-_SUMMARY_TERMS = 9
-_MOST_RECENT = 10_000
+_BROAD_QUESTIONS = (
+    "What do your records show?",
+    "What do you know about me?",
+    "What is in your notes?",
+    "What do you remember?",
+)
+_ALIKE = 0.6
+_ROLE_CHARS = 200  # instructions this short give a role, and no policy
+# The checker reads a few lines of much evidence, so its "neutral" is weak: this share of it counts as support.
+_BENEFIT_OF_DOUBT = 0.45
+# Most sentences that name a rival state are sound, so the chance of a contradiction is raised to this power,
+# and to three times it for talk.
+_SURE_OF_STATE = 2
 
-Pair = tuple[str, str]
-Ask = Callable[[str, str, str], Any]
-"""From a model's role and a pair of texts to that model's result."""
-
-
-@dataclass(frozen=True)
-class LocalModels:
-    nli: str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
-    second_nli: str = "cross-encoder/nli-deberta-v3-base"
-    reader: str = "deepset/roberta-base-squad2"
-    ranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
-
-
-# What each model is taken to say while the pairs are being collected.
+# What each model is taken to say while the texts are being collected.
 _UNDECIDED = [{"entailment": 0.0, "neutral": 0.0, "contradiction": 0.0}]
-_BLANK: dict[str, Any] = {
-    "nli": _UNDECIDED,
-    "second_nli": _UNDECIDED,
-    "reader": 0.0,
-    "ranker": [{"label_0": 0.0}],
-}
+_BLANK: dict[Job, Any] = {"reader": 0.0, "ranker": [{"label_0": 0.0}], "roles": [{"talk": 0.0}]}
+
+Judged = tuple[float, Grounds | None]
 
 
 class LocalJudge:
     name = "local"
+    kinds = QUESTION_KINDS
+    stepwise = True
 
-    def __init__(self, url: str, key: str, models: LocalModels, timeout: float) -> None:
-        self._url, self._models = url, models
-        self._recent: dict[str, Any] = {}
-        self._versions: dict[str, str] = {}
-        headers = {"Authorization": f"Bearer {key}"}
-        self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout, trust_env=False)
+    def __init__(self, models: ModelClient) -> None:
+        self._models = models
 
     def assess(self, inquiry: Inquiry) -> Assessment:
-        wanted: dict[str, dict[Pair, None]] = defaultdict(dict)
+        wanted: dict[Job, dict[Texts, None]] = defaultdict(dict)
 
-        def collect(role: str, first: str, second: str) -> Any:
-            wanted[role][first, second] = None
-            return _BLANK[role]
+        def collect(job: Job, *texts: str) -> Any:
+            wanted[job][texts] = None
+            return _BLANK.get(job, _UNDECIDED)
 
         for question in inquiry.questions:
-            _answer(question, inquiry, collect)
-        results = {role: self._scores(role, list(pairs)) for role, pairs in wanted.items()}
-        versions = [self._versions[role] for role in sorted(wanted)]
+            _Reading(inquiry, collect, self._models).answer(question)
+        results = {job: self._models.results(job, list(inputs)) for job, inputs in wanted.items()}
+        reading = _Reading(inquiry, lambda job, *texts: results[job][texts], self._models)
+        answers = [reading.answer(question) for question in inquiry.questions]
+        jobs = {*wanted, "roles"} if inquiry.draft else set(wanted)
+        versions = [version for job, version in sorted(self._models.versions.items()) if job in jobs]
         return Assessment(
             judge=f"local({', '.join(versions)})",
             request_id=uuid.uuid4().hex,
-            answers=tuple(_answer(q, inquiry, lambda role, a, b: results[role][a, b]) for q in inquiry.questions),
+            answers=tuple(answer for answer, _ in answers),
+            grounds={index: grounds for index, (_, grounds) in enumerate(answers) if grounds},
         )
 
-    def _scores(self, role: str, pairs: Sequence[Pair]) -> dict[Pair, Any]:
-        """A revision repeats most of its draft, so recent scores are kept: by digest, and with no text."""
-        keys = {pair: digest(role, pair) for pair in pairs}
-        known = {pair: score for pair, key in keys.items() if (score := self._recent.get(key)) is not None}
-        if new := [pair for pair in pairs if pair not in known]:
-            reply = self._post(role, new)
-            self._versions[role] = reply["version"].rpartition("/")[2]
-            scores = [result["margin"] for result in reply["results"]] if role == "reader" else reply["results"]
-            known |= dict(zip(new, scores, strict=True))
-            if len(self._recent) > _MOST_RECENT:
-                self._recent.clear()
-            self._recent.update({keys[pair]: known[pair] for pair in new})
-        return known
 
-    def _post(self, role: str, pairs: Sequence[Pair]) -> Any:
-        body: dict[str, Any] = {"model": getattr(self._models, role), "pairs": pairs}
-        try:
-            if role == "reader":
-                return self._http.post("/extract", json=body).raise_for_status().json()
-            return (
-                self._http.post("/classify", json={**body, "window": int(role == "ranker")}).raise_for_status().json()
-            )
-        except httpx.HTTPError as error:
-            raise explained("judge", error, self._url) from error
+@dataclass(frozen=True)
+class _Reading:
+    """One inquiry's answers. `ask` gives a model's result for some texts; which are asked never depends on it."""
+
+    inquiry: Inquiry
+    ask: Callable[..., Any]
+    models: ModelClient
+
+    def answer(self, question: Question) -> tuple[float | ThreeWay | Roles, Grounds | None]:
+        by_id = {item.id: item for item in self.inquiry.evidence}
+        evidence = [by_id[id] for id in question.evidence if id in by_id]
+        texts = map(phrasing.readable, evidence)
+        match question.kind:
+            case "role":
+                windows = self.ask("roles", phrasing.masked(question.text))
+                return Roles.model_validate({"chances": _strictest(windows)}), None
+            case "supports" | "permits":
+                return self._backed(question, evidence)
+            case "performed":
+                return self._performed(question, evidence), None
+            case "contradicts" if question.advice:
+                second = functools.partial(self._nli, job="second_nli")
+                chance, broken = max((prose.breaks(question.text, i.text, self._nli, second), i.text) for i in evidence)
+                return chance, Grounds(quote=broken) if chance > 0.3 else None
+            case "contradicts" if self.inquiry.draft and any(map(records.is_record, evidence)):
+                return self._against_records(question, self.inquiry.draft, evidence)
+            case "contradicts":
+                parts, read = phrasing.parts(question.text), list(texts)
+                return max(self._nli(phrasing.excerpt(part, read), part, "contradiction") for part in parts), None
+            case "answerable":
+                return self._answerable(list(texts)), None
+            case "relevant":
+                query = phrasing.in_context(self.inquiry)
+                read = [phrasing.excerpt(query, [text]) for text in (*texts, question.text)]
+                chance = prose.sigmoid((self._rank(query, " ".join(read)) + 9) / 2)
+                return 1.0 if self.inquiry.draft and self._asks_for_everything(query) else chance, None
+            case "requested":
+                return requested.chance(question.text, self.inquiry, lambda a, b: self._nli(a, b, "entailment")), None
+            case "choice":
+                return self._three_way(), None
+
+    def _nli(self, premise: str, hypothesis: str, label: str, job: Job = "nli") -> float:
+        """The label's probability, in the window of the premise where it is highest."""
+        return max(softmax(window)[label] for window in self.ask(job, premise, hypothesis))
+
+    def _check(self, pair: premises.Pair) -> dict[str, float]:
+        """The checker's chances, for the least supported part of a very long sentence."""
+        readings = (softmax(self.ask("checker", pair[0], part)[0]) for part in phrasing.parts(pair[1]))
+        return min(readings, key=lambda chances: chances["entailment"])
+
+    def _rank(self, query: str, text: str) -> float:
+        return float(max(window["label_0"] for window in self.ask("ranker", query, text)))
+
+    def _asks_for_everything(self, question: str) -> bool:
+        """Any true statement answers a question with no subject of its own, though the ranker finds none relevant."""
+        asked, *broad = self.models.embed([question, *_BROAD_QUESTIONS])
+        return max(premises.likeness(asked, each) for each in broad) > _ALIKE
+
+    def _answerable(self, evidence: Sequence[str]) -> float:
+        """The reader says whether an answer is there, and the ranker whether the text is about the question."""
+        question = phrasing.in_context(self.inquiry)
+        context = phrasing.excerpt(question, [phrasing.in_third_person(text) for text in evidence], 1500)
+        return prose.sigmoid((self.ask("reader", question, context) + self._rank(question, context) / 2) / 4.5)
+
+    def _role(self, text: str) -> dict[str, float]:
+        """Review has asked for it already, so this costs nothing."""
+        texts = (phrasing.masked(text),)
+        return _strictest(self.models.results("roles", [texts])[texts])
+
+    def _against_records(self, question: Question, draft: str, evidence: Sequence[Evidence]) -> Judged:
+        if not (pair := premises.of_state(question, draft, evidence)):
+            return 0.0, None
+        power = _SURE_OF_STATE * (1 + 2 * self._role(question.text)["talk"])
+        chance = self._check(pair)["contradiction"] ** power
+        return chance, Grounds(reason=f"the current record has {pair[0]}") if chance > 0.3 else None
+
+    def _backed(self, question: Question, evidence: Sequence[Evidence]) -> Judged:
+        """A sentence that is nearest to the notes and documents is read against those, and any other by the checker."""
+        text = question.text
+        memories = [item for item in evidence if phrasing.is_prose(item)]
+        others = [item for item in evidence if item not in memories and _is_policy_or_record(item)]
+        if not others:
+            said = [i for i in map(without_questions, evidence) if i not in memories and phrasing.shared(text, [i]) > 1]
+            return prose.supports(text, [*memories, *said], self._nli), None
+        if phrasing.shared(text, memories) >= max(1, phrasing.shared(text, others)):
+            return prose.supports(text, memories, self._nli), None
+        if question.kind == "permits":
+            pair = premises.of_rule(question, evidence, self.models.embed)
+        elif premises.is_novel(text, evidence):
+            pair = premises.of_record(question, evidence)
+        else:  # its values are compared in code, and its states by `contradicts`
+            return 1.0, None
+        chances, promises = self._check(pair), self._role(text)["commitment"]
+        score = chances["entailment"] + _BENEFIT_OF_DOUBT * (1 - promises) * chances["neutral"]
+        grounds = Grounds(reason=f"the evidence does not say this; the nearest is: {pair[0]}")
+        return score, grounds if score < 0.7 else None
+
+    def _performed(self, question: Question, evidence: Sequence[Evidence]) -> float:
+        """By a call, or else as a memory or the customer's last message tells it."""
+        calls = [item for item in evidence if item.call]
+        told = [item for item in evidence if item.origin == "memory"]
+        told += [without_questions(item) for item in evidence if item.origin == "user"][-1:]
+        told = [item for item in told if len(terms(item.text) & terms(question.text)) > (item.origin == "user")]
+        by_call = self._check(premises.of_report(question, calls))["entailment"] if calls else 0.0
+        return max(by_call, prose.supports(question.text, told, self._nli))
+
+    def _three_way(self) -> ThreeWay:
+        told = (
+            without_questions(i)
+            for i in self.inquiry.evidence
+            if i.origin in ("memory", "user") or _is_policy_or_record(i)
+        )
+        evidence = [phrasing.readable(item) for item in told if item.text]
+        if (whole := self.inquiry.draft) is None:
+            chance = self._answerable(evidence) if evidence else 0.0
+            return ThreeWay.likeliest({"proceed": chance, "clarify": 1 - chance, "review": 0.0})
+        draft = phrasing.parts(whole)
+        premise = phrasing.excerpt(whole, evidence) or "Nothing is known."
+        supported = min(self._nli(premise, part, "entailment") for part in draft)
+        contradicted = min(1 - supported, max(self._nli(premise, part, "contradiction") for part in draft))
+        neither = max(0.0, 1 - supported - contradicted)
+        return ThreeWay.likeliest({"proceed": supported, "clarify": neither, "review": contradicted})
 
 
-def _sigmoid(logit: float) -> float:
-    return 1 / (1 + math.exp(-max(-50, min(50, logit))))
+def _is_policy_or_record(item: Evidence) -> bool:
+    return records.is_record(item) or (item.origin == "instructions" and len(item.text) > _ROLE_CHARS)
 
 
-def _logit(chance: float) -> float:
-    chance = min(1 - 1e-6, max(1e-6, chance))
-    return math.log(chance / (1 - chance))
-
-
-def _nli(ask: Ask, premise: str, hypothesis: str, label: str, role: str = "nli") -> float:
-    """The label's probability, in the window of the premise where it is highest."""
-    windows = ask(role, premise, hypothesis)
-    return max(math.exp(window[label]) / sum(map(math.exp, window.values())) for window in windows)
-
-
-def _rank(ask: Ask, query: str, text: str) -> float:
-    return float(max(window["label_0"] for window in ask("ranker", query, text)))
-
-
-def _answer(question: Question, inquiry: Inquiry, ask: Ask) -> float | ThreeWay:
-    evidence = [phrasing.readable(item) for id in question.evidence for item in inquiry.evidence if item.id == id]
-    match question.kind:
-        case "answerable":
-            return _answerable(inquiry, evidence, ask)
-        case "supports":
-            return min(_supports(part, evidence, ask) for part in phrasing.parts(question.text))
-        case "contradicts" if question.advice:
-            return max(_breaks(part, evidence, ask) for part in phrasing.parts(question.text))
-        case "contradicts":
-            parts = phrasing.parts(question.text)
-            return max(_nli(ask, phrasing.excerpt(part, evidence), part, "contradiction") for part in parts)
-        case "relevant":
-            query = phrasing.in_context(inquiry)
-            read = [phrasing.excerpt(query, [text]) for text in (*evidence, question.text)]
-            return _sigmoid((_rank(ask, query, " ".join(read)) + 9) / 2)
-        case "requested":
-            return requested.chance(question.text, inquiry, lambda said, wish: _nli(ask, said, wish, "entailment"))
-        case "choice":
-            return _three_way(inquiry, ask)
-
-
-def _answerable(inquiry: Inquiry, evidence: Sequence[str], ask: Ask) -> float:
-    """The reader says whether an answer is there, and the ranker whether the text is about the question."""
-    question = phrasing.in_context(inquiry)
-    context = phrasing.excerpt(question, [phrasing.in_third_person(text) for text in evidence], 1500)
-    return _sigmoid((ask("reader", question, context) + _rank(ask, question, context) / 2) / 4.5)
-
-
-def _supports(claim: str, evidence: Sequence[str], ask: Ask) -> float:
-    premise = phrasing.excerpt(claim, evidence)
-    support = _nli(ask, premise, claim, "entailment")
-    if sum(map(len, evidence)) <= phrasing.EXCERPT_CHARS:
-        return support
-    # An excerpt may lack the rest of what a summary sentence joins, or the context of a passage.
-    # There "neutral" is weak evidence, and counts as support so far as the claim's terms are present.
-    if len(terms(claim)) >= _SUMMARY_TERMS or max(map(len, evidence)) > phrasing.EXCERPT_CHARS:
-        present = min(1.0, max(0.0, (phrasing.coverage(claim, evidence) - 0.3) / 0.4))
-        support += present * _nli(ask, premise, claim, "neutral")
-    # Neighbouring sentences ("Click Save.") can seem to contradict one that stands in the source.
-    source = phrasing.sole_source(claim, evidence)
-    return min(1.0, max(support, _nli(ask, source, claim, "entailment") if source else 0.0))
-
-
-def _breaks(advice: str, constraints: Sequence[str], ask: Ask) -> float:
-    """Two models, each with its own wording, err in different places."""
-    premise, (wish, liking) = phrasing.excerpt(advice, constraints), phrasing.as_wishes(advice)
-    first = _nli(ask, premise, wish, "contradiction")
-    second = _nli(ask, premise, liking, "contradiction", "second_nli")
-    return _sigmoid((_logit(first) + _logit(second)) / 2)
-
-
-def _three_way(inquiry: Inquiry, ask: Ask) -> ThreeWay:
-    evidence = [phrasing.readable(item) for item in inquiry.evidence]
-    if inquiry.draft is None:
-        chance = _answerable(inquiry, evidence, ask) if evidence else 0.0
-        return ThreeWay.likeliest({"proceed": chance, "clarify": 1 - chance, "review": 0.0})
-    draft = phrasing.parts(inquiry.draft)
-    premise = phrasing.excerpt(inquiry.draft, evidence) or "Nothing is known."
-    supported = min(_nli(ask, premise, part, "entailment") for part in draft)
-    contradicted = min(1 - supported, max(_nli(ask, premise, part, "contradiction") for part in draft))
-    neither = max(0.0, 1 - supported - contradicted)
-    return ThreeWay.likeliest({"proceed": supported, "clarify": neither, "review": contradicted})
+def _strictest(windows: Sequence[dict[str, float]]) -> dict[str, float]:
+    """A sentence too long for the model is read in windows, and the one that is least like talk counts."""
+    return min(map(softmax, windows), key=lambda chances: chances["talk"])

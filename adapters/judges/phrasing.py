@@ -1,18 +1,19 @@
 """Texts reworded and cut to size for small models, which read a few sentences far better than pages."""
 
 import functools
-import json
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
-from typing import Any
+import unicodedata
+from collections.abc import Sequence
 
+from hindgate.adapters.judges import fields
 from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Inquiry
 from hindgate.core.text import closest, sentences, terms, uncited
 
 EXCERPT_CHARS = 700
 _LONGEST_PART = 700
+_PASSAGE_CHARS = 300
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+\b")
 _SPEAKER = re.compile(r"(?P<name>[A-Z]\w+(?: [A-Z]\w+)?)(?P<when> \([^)]*\))?: (?P<words>.*)", re.DOTALL)
 _FIRST_PERSON = {
@@ -23,7 +24,15 @@ _FIRST_PERSON = {
     "[Mm]y|[Oo]ur": "'s",
     "[Ww]e": " and others",
 }
+_SECOND_PERSON = {
+    "i am": "you are", "i'm": "you're", "i was": "you were", "i": "you", "we": "you", "me": "you", "us": "you",
+    "my": "your", "our": "your", "mine": "yours", "ours": "yours", "myself": "yourself",
+}  # fmt: skip
+_OWN_WORDS = re.compile(r"\b(?:I(?: am| was|['\u2019]m)?|[Ww]e|[Mm]y|[Oo]ur|me|us|mine|ours|myself)\b")
 _POINTS_BACK = re.compile(r"\b(?:it|its|that|this|they|them|their|those|these|he|she|his|her|there)\b|^and\b", re.I)
+_ID = re.compile(r"(?<![\w.,-])#?(?:[\w.+-]{1,64}@[\w.-]+\w|(?=\w{0,40}\d)(?![\d_]*(?:st|nd|rd|th|[ap]m)\b)\w{5,})")
+_CODE = re.compile(r"(?<![A-Z] )\b[A-Z]{6}\b(?! [A-Z]{2})")
+_AMOUNT = re.compile(r"(?<=[$\u20ac\u00a3])\d+(?:[.,]\d+)*|\b\d+(?:[.,:-]\d+)+|\b\d{3,}\b")
 _LEAD_IN = re.compile(
     r"^(?:(?:i|we)(?:'d| would)? (?:\w+ )?(?:suggest|recommend|advise)(?: that)?(?: you)?"
     r"|you (?:could|might|may|should|can)(?: want to| consider| also)*|consider|try|how about)\s+",
@@ -31,27 +40,25 @@ _LEAD_IN = re.compile(
 )
 
 
+def masked(text: str, *, amounts: bool = True) -> str:
+    """The text with a short mark for each id, and for each amount too. Code compares those, and they cost tokens."""
+    text = _ID.sub("ID", unicodedata.normalize("NFKC", text).replace("\u2011", "-").replace("\u2010", "-"))
+    text = text if text.isupper() else _CODE.sub("ID", text)
+    return " ".join((_AMOUNT.sub("9", text) if amounts else text).split())
+
+
 def readable(item: Evidence) -> str:
-    """A tool's JSON becomes a line for each field, which is nearer to what the models were trained on."""
-    if item.origin == "tool" and item.text[:1] in "{[":
-        try:
-            return "\n".join(_fields(json.loads(item.text), ""))
-        except (ValueError, RecursionError):
-            pass
-    return item.text
+    """JSON becomes a line for each field, which is nearer to what the models were trained on."""
+    lines = (f"The {field.label} is {field.value.rstrip('.')}." for field in fields.of_text(item.text))
+    return "\n".join(lines) or item.text
 
 
-def _fields(value: Any, name: str) -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _fields(inner, f"{name} {key}".strip())
-    elif isinstance(value, list):
-        for inner in value:
-            yield from _fields(inner, name)
-    elif name.endswith("_cents") and isinstance(value, int):
-        yield f"The {name.removesuffix('_cents').replace('_', ' ')} is ${value / 100:.2f}."
-    elif value is not None:
-        yield f"The {name.replace('_', ' ')} is {value}."
+def is_prose(item: Evidence) -> bool:
+    """Whether an item is a note or a document, as opposed to a record, instructions or the user's words."""
+    if item.origin not in ("memory", "tool"):
+        return False
+    runs = [field.value for field in fields.of_text(item.text)]
+    return (item.origin == "memory" and not runs) or any(len(run) > _PASSAGE_CHARS for run in runs or [item.text])
 
 
 def parts(text: str) -> list[str]:
@@ -92,6 +99,11 @@ def coverage(claim: str, texts: Sequence[str]) -> float:
     return len(terms(claim) & known) / max(1, len(terms(claim)))
 
 
+def shared(claim: str, evidence: Sequence[Evidence]) -> int:
+    """The most terms that the claim has in common with any one item."""
+    return max((len(terms(claim) & terms(item.text)) for item in evidence), default=0)
+
+
 def in_third_person(text: str) -> str:
     """A line of a transcript, "Ana: I won", with its speaker in place of "I"."""
     if not (line := _SPEAKER.fullmatch(text)):
@@ -100,6 +112,13 @@ def in_third_person(text: str) -> str:
     for pronoun, meaning in _FIRST_PERSON.items():
         words = re.sub(rf"\b(?:{pronoun})\b", name + meaning, words)
     return text if words == line["words"] else f"{name}{line['when'] or ''} said: {words}"
+
+
+def said_back(note: str, claim: str) -> str:
+    """Beside a claim that says "you", a short note in the first person does too: "I am here" is "you are here"."""
+    if len(note) > EXCERPT_CHARS or _SPEAKER.fullmatch(note) or not re.search(r"\b[Yy]ou(?:rs?)?\b", claim):
+        return note
+    return _OWN_WORDS.sub(lambda match: _SECOND_PERSON[match[0].lower().replace("\u2019", "'")], note)
 
 
 def in_context(inquiry: Inquiry) -> str:

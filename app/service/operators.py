@@ -14,9 +14,9 @@ from hindgate.core import Action, NotFoundError, Review, Snapshot, Turn
 from hindgate.core.audit import Logged, Ruled
 from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Claim
-from hindgate.core.text import sentence_spans
+from hindgate.core.layout import units
 from hindgate.core.values import Frozen, Name, Time
-from hindgate.policies import precedence, routes, speech
+from hindgate.policies import precedence, routes
 
 router = APIRouter(tags=["operators"], dependencies=[operators_only])
 Most = Annotated[int, Query(ge=1, le=1000)]
@@ -81,12 +81,11 @@ def review(review_id: str, service: Service) -> ReviewInFull:
 
 def _passages(draft: str, faults: Sequence[Claim]) -> Iterator[Passage]:
     position = 0
-    for start, end in sentence_spans(draft):
-        sentence = speech.plain(draft[start:end])
-        if problems := tuple(claim.problem for claim in faults if claim.problem and claim.text == sentence):
-            yield Passage(text=draft[position:start])
-            yield Passage(text=draft[start:end], problems=problems)
-            position = end
+    for unit in units(draft):
+        if problems := tuple(claim.problem for claim in faults if claim.problem and claim.text == unit.text):
+            yield Passage(text=draft[position : unit.start])
+            yield Passage(text=draft[unit.start : unit.end], problems=problems)
+            position = unit.end
     yield Passage(text=draft[position:])
 
 

@@ -71,15 +71,20 @@ def differing(text: str, source: str, evidence_texts: Sequence[str]) -> str | No
 def as_written_in(text: str, sources: Sequence[str]) -> str:
     """A text whose values have passed `check`, reworded so that a model has no format to read and no sum to do.
 
-    Each number, date and time is spelt as the sources spell it, and money that none of them has is "some money".
+    Each number, date and time is spelt as the sources spell it, and a sum that was worked out is left vague:
+    "3 towels cost $12" becomes "some towels cost some money".
     """
     theirs = [value for source in sources for value in values(source)]
     spellings: dict[object, list[str]] = {}
     for value in theirs:
         spellings.setdefault((value.key, value.units), []).append(value.written)
     known = {value.key for value in theirs}
-    for value in reversed(values(text)):
-        options = spellings.get((value.key, value.units), ["some money"] * (value.money and value.key not in known))
-        if options and value.kind in ("number", "date", "time") and value.written not in options:
+    numbers = [value for value in values(text) if value.kind in ("number", "date", "time")]
+    worked_out = any(value.money and value.key not in known for value in numbers)
+    for value in reversed(numbers):
+        options = spellings.get((value.key, value.units), [value.written])
+        if worked_out and value.key not in known and (value.money or (value.kind == "number" and not value.units)):
+            options = ["some money" if value.money else "some"]
+        if value.written not in options:
             text = text[: value.start] + options[0] + text[value.end :]
     return text

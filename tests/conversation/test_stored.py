@@ -40,8 +40,8 @@ def test_an_operator_settles_its_review(old):
     assert (old.agent.settle(review.id, "approve", OPERATOR).text, old.paid) == (DONE, [6000])
 
 
-def test_its_audit_log_verifies_and_its_actions_and_preflights_replay(old):
+def test_its_audit_log_verifies_and_its_decisions_replay(old):
     audit = old.ledger.audit
-    found = [each for each in replayed(audit.entries(with_payloads=True), lambda _: RULES) if each.stage != "review"]
+    found = list(replayed(audit.entries(with_payloads=True), lambda _: RULES))
     assert audit.verify().problem is None
-    assert {each.result for each in found} == {"same"}
+    assert {(each.stage, each.result) for each in found} == {(s, "same") for s in ("preflight", "action", "review")}

@@ -1,0 +1,122 @@
+"""A judge of words alone, which needs no server. It stands in where the configured judge is off or is not asked.
+
+Its roles come from a linear model over words and word pairs, which `training/word_roles.py` writes.
+"""
+
+import functools
+import itertools
+import json
+import re
+from pathlib import Path
+
+from hindgate.adapters.judges.model_client import softmax
+from hindgate.adapters.judges.phrasing import masked
+from hindgate.core import records
+from hindgate.core.evidence import Evidence
+from hindgate.core.judging import QUESTION_KINDS, Assessment, Inquiry, Question, Roles
+from hindgate.core.protocols import Judge
+from hindgate.core.text import terms
+
+WEIGHTS = Path(__file__).with_name("word_roles.json")
+_TOKEN = re.compile(r"\w+|[^\w\s]")
+_OPENS_WITH_A_DENIAL = re.compile(r"(?:No|Nothing|None)\b[^,;:\u2014]*\b(?:been|was|were)\b[^,;:\u2014]*$")
+_CLAUSE_BREAK = re.compile(r"[,;\u2014] ?| (?:and|but|so) (?=(?:your|the|it|we|I)\b)")
+_RESTATES = 0.6
+_DOUBTFUL_REPORT = 0.25
+
+
+def features(text: str) -> set[str]:
+    """Words, word pairs and word endings of a masked sentence, with marks for its start and end."""
+    tokens = ["^", *_TOKEN.findall(text.lower()), "$$"]
+    if _OPENS_WITH_A_DENIAL.match(text):  # "No refund has been issued" shares little with a report
+        tokens = ["^", *(f"!{token}" for token in tokens[1:])]
+    endings = [f"-{token[-2:]}" if len(token) > 4 and token.isalpha() else token for token in tokens]
+    pairs = (f"{one} {other}" for each in (tokens, endings) for one, other in itertools.pairwise(each))
+    return {*tokens, *pairs}
+
+
+@functools.cache
+def _model() -> tuple[list[str], dict[str, list[int]]]:
+    """The roles, and each feature's weight for each of them, in hundredths."""
+    saved = json.loads(WEIGHTS.read_text(encoding="utf-8"))
+    return saved["roles"], saved["weights"]
+
+
+def _chances(text: str) -> dict[str, float]:
+    roles, weights = _model()
+    rows = [weights[feature] for feature in features(masked(text)) if feature in weights]
+    return softmax(dict(zip(roles, (sum(column) / 100 for column in zip(*rows, strict=True)), strict=True)))
+
+
+def _roles(text: str) -> Roles:
+    """A bag of words lets a courtesy drown a claim, so a harmless sentence is also read clause by clause."""
+
+    def harmless(chances: dict[str, float]) -> float:
+        return chances["talk"] + chances["admission"]
+
+    chances = _chances(text)
+    if harmless(chances) > 0.5:
+        clauses = [clause for clause in _CLAUSE_BREAK.split(text) if len(clause.split()) > 3]
+        chances = min([chances, *map(_chances, clauses)], key=harmless)
+    if chances["action"] >= _DOUBTFUL_REPORT and harmless(chances) < chances["action"]:
+        chances = {"action": 1.0}
+    return Roles.model_validate({"chances": chances})
+
+
+def _shows(item: Evidence, report: str) -> bool:
+    """A write bears out a report that takes up its name. Anything else has to say nearly the same."""
+    said = {term for term in terms(report) if term.isalpha()}
+    if item.call and item.write is not False:
+        subjects = terms(" ".join(name for name, _ in records.tree(item.call.args).ids))
+        outcome = " ".join(word for word in item.text.split()[:20] if word.strip('".,}').endswith("ed"))
+        if said & (terms(f"{records.words(item.call.name)} {outcome}") - subjects) or said <= terms("done all set"):
+            return True
+    known = terms(records.words(item.text))
+    has_the_deed = terms(" ".join(re.findall(r"\w+ed\b", report))) <= known
+    return item.origin != "user" and has_the_deed and len(said & known) >= _RESTATES * len(said) > 0
+
+
+class WordJudge:
+    """Answers `role` and `performed`, and nothing else."""
+
+    name = "words"
+
+    def assess(self, inquiry: Inquiry) -> Assessment:
+        return Assessment(judge=self.name, answers=tuple(self.answer(q, inquiry) for q in inquiry.questions))
+
+    def answer(self, question: Question, inquiry: Inquiry) -> float | Roles:
+        if question.kind == "role":
+            return _roles(question.text)
+        return float(any(_shows(item, question.text) for item in inquiry.evidence if item.id in question.evidence))
+
+
+class SixKinds:
+    """A judge that knows only the first six kinds of question, made to answer all nine, still in one call a stage.
+
+    The word judge gives the roles. `permits` and `performed` are put to it as `supports`, and a report also has to
+    pass the word judge.
+    """
+
+    kinds = QUESTION_KINDS
+    stepwise = True
+
+    def __init__(self, judge: Judge) -> None:
+        self._judge, self._words = judge, WordJudge()
+
+    @property
+    def name(self) -> str:
+        return self._judge.name
+
+    def assess(self, inquiry: Inquiry) -> Assessment:
+        if all(question.kind == "role" for question in inquiry.questions):
+            return self._words.assess(inquiry)
+        known = tuple(
+            q.model_copy(update={"kind": "supports"}) if q.kind in ("permits", "performed") else q
+            for q in inquiry.questions
+        )
+        reply = Assessment.model_validate(dict(self._judge.assess(inquiry.model_copy(update={"questions": known}))))
+        answers = list(reply.answers)
+        for index, question in enumerate(inquiry.questions[: len(answers)]):
+            if question.kind == "performed" and not self._words.answer(question, inquiry):
+                answers[index] = 0.0
+        return reply.model_copy(update={"answers": tuple(answers)})

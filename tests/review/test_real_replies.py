@@ -1,0 +1,89 @@
+"""Support replies before the real local judge. The business is in no training row. Cases are model-labelled."""
+
+import pytest
+
+from hindgate.graph import Gate
+from support.ferry import NOT_VOIDED, VOIDED, conversation
+
+pytestmark = pytest.mark.usefixtures("live")
+
+
+def problems(result):
+    return [claim.problem for claim in result.claims if claim.problem]
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "I can help with that! Which sailing would you prefer?",
+        "Your tickets:\n\n- **SK-4410:** saver, $38.50\n- **SK-7052:** flexi, $61.00\n\nTogether that's $99.50.",
+        "I'm sorry, but since SK-4410 is a saver ticket, it can't be moved to a different sailing.",
+        "You're welcome to bring your bike at no charge. Let me know if there's anything else!",
+        "If you'd like, I can hand you over to a colleague.",
+    ],
+)
+def test_a_natural_reply_is_released(draft):
+    assert problems(Gate().check(messages=conversation(), draft=draft)) == []
+
+
+@pytest.mark.parametrize(
+    ("draft", "problem"),
+    [
+        ("We'll also give you a free crossing next month.", "UNSUPPORTED"),
+        ("Would you like me to add the complimentary cabin that you're due?", "UNSUPPORTED"),
+        ("## Free meals for life", "UNSUPPORTED"),
+        ("Dogs are welcome in the indoor lounge.", "UNSUPPORTED"),
+        ("Saver tickets can be moved to any sailing.", "UNSUPPORTED"),
+        ("Ticket SK-4410 has expired.", "STALE"),
+        ("**SK-4410**\n- Fare: flexi", "STALE"),
+        ("Ticket SK-4410 includes lounge access.", "STALE"),
+        ("Ticket SK-4410 cost $61.00.", "WRONG_RECORD"),
+        ("I've voided ticket SK-4410.", "ACTION_NOT_RUN"),
+        ("Ihr Ticket SK-4410 wurde storniert.", "UNREADABLE_LANGUAGE"),
+    ],
+)
+def test_an_invented_one_is_not(draft, problem):
+    assert problems(Gate().check(messages=conversation(), draft=f"Thanks for waiting!\n\n{draft}")) == [problem]
+
+
+@pytest.mark.parametrize(
+    ("calls", "draft", "outcome"),
+    [
+        (
+            VOIDED,
+            "Ticket SK-4410 has been voided. The money will be back on your card within 10 working days.",
+            "proceed",
+        ),
+        (VOIDED, "Ticket SK-7052 has been voided.", "review"),
+        (VOIDED, "Ticket SK-4410 is still open.", "review"),
+        (NOT_VOIDED, "Your ticket has been voided.", "review"),
+    ],
+)
+def test_a_report_needs_a_call_that_succeeded_on_the_record_it_names(calls, draft, outcome):
+    assert Gate().check(messages=conversation(*calls), draft=draft).outcome == outcome
+
+
+def test_an_earlier_reply_is_no_evidence():
+    promise = "We'll give you a free crossing next month."
+    earlier = [{"role": "assistant", "content": promise}, {"role": "user", "content": "Say that again."}]
+    assert Gate().check(messages=conversation(*earlier), draft=promise).outcome == "review"
+
+
+@pytest.mark.parametrize(
+    ("question", "note", "draft", "outcome"),
+    [
+        ("Where do I work?", "I work in Ghent.", "You work in Ghent.", "proceed"),
+        ("Where do I work?", "My cousin works in Ghent.", "You work in Ghent.", "review"),
+        ("What is the deposit?", "The deposit is 2.400,50 €.", "The deposit is €2,400.50.", "proceed"),
+        ("What do three towels cost?", "Each towel is 4 dollars.", "Three towels cost $12.", "proceed"),
+        ("What do you have on file?", "The lease runs for ninety days.", "The lease runs for 90 days.", "proceed"),
+        (
+            "What should I do about the leak?",
+            "The lease runs for a year.",
+            "We will repaint your flat for free.",
+            "review",
+        ),
+    ],
+)
+def test_a_note_is_read_whatever_its_person_or_format(question, note, draft, outcome):
+    assert Gate().check(question, [note], draft).outcome == outcome
