@@ -1,0 +1,41 @@
+"""Write the examples for one model: NAME.train.jsonl, and NAME.test.jsonl with those that are held back."""
+
+import argparse
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from hindgate.adapters.judges.model_client import LocalModels, ModelClient
+from hindgate.graph import providers
+from hindgate.graph.settings import Settings
+from training import checker_examples, role_examples, sources
+
+
+def _for_checker(replies: Sequence[sources.Recorded]) -> Iterable[sources.Example]:
+    """Needs the roles adapter in its place, since a recorded sentence's role decides which premise it gets."""
+    models = LocalModels()
+    server = providers.services(Settings.load()).models([models.roles, models.embedder, models.nli])
+    maker = checker_examples.Maker(ModelClient(server.url, server.key, models, timeout=600))
+    written = [*maker.businesses(), *maker.about_policies(replies), *maker.conversations(sources.written())]
+    return [*written, *maker.conversations(replies)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", choices=["roles", "checker"])
+    parser.add_argument("--data", type=Path, required=True, help="holds conversations/ and roles/")
+    parser.add_argument("--output", type=Path, required=True)
+    parser.add_argument("--without", metavar="DOMAIN", help="hold back a whole recorded domain, to test on it")
+    args = parser.parse_args()
+    replies = sources.recorded(args.data, args.without)
+    examples = list(role_examples.examples(args.data, replies) if args.model == "roles" else _for_checker(replies))
+    args.output.mkdir(parents=True, exist_ok=True)
+    for part, back in (("train", False), ("test", True)):
+        lines = [json.dumps(asdict(example)) + "\n" for example in examples if example.held_back == back]
+        (args.output / f"{args.model}.{part}.jsonl").write_text("".join(lines), encoding="utf-8")
+        print(f"{part}: {len(lines)} examples")
+
+
+if __name__ == "__main__":
+    main()
