@@ -19,6 +19,7 @@ from hindgate.policies.sheet import Sheet
 _SOURCES = 2
 _FEW_WORDS = 3
 _RESTATING_TERMS = 3
+_CODE = re.compile(r"[+(]?\d[\d ()-]{2,30}")
 # Words that the customer's own say-so cannot bear out, unless the sentence gives them as theirs.
 _GRANTS = re.compile(r"\b(?:approved|authori[sz]ed|promised|owed|entitled|refunded|cancell?ed)\b", re.IGNORECASE)
 _ATTRIBUTES = re.compile(r"\byou(?:'ve| have)? (?:said|say|told|mentioned|wrote)\b", re.IGNORECASE)
@@ -54,6 +55,12 @@ class Draft:
     @cached_property
     def has_records(self) -> bool:
         return any(map(records.is_record, self.live))
+
+    @cached_property
+    def is_support(self) -> bool:
+        """Whether the agent works from records or a company's policy, and not from notes alone."""
+        policies = (item for item in self.live if item.origin == "instructions")
+        return self.has_records or any(len(item.text) > speech.NOTE_CHARS for item in policies)
 
     @cached_property
     def contexts(self) -> dict[Unit, tuple[str, ...]]:
@@ -102,6 +109,8 @@ class Draft:
         # Advice may bring figures of its own, except in answer to a question of fact. Nothing may bring money.
         exact = role in roles.STATED or (role == "advice" and speech.intent(self.message) == "fact")
         wrong = [mismatch for mismatch in self.mismatches[unit] if exact or mismatch.money]
+        if role == "advice" and self.is_support:  # a code to enter or a number to ring is the company's to give
+            wrong += [mismatch for mismatch in self.mismatches[unit] if _CODE.fullmatch(mismatch.written)]
         if role in ("record", "commitment"):
             wrong += [
                 mismatch for mismatch in self.unasked_mismatches[unit] if not values.identifiers(mismatch.written)
@@ -195,10 +204,7 @@ class Draft:
     def _advice(self, unit: Unit, sheet: Sheet) -> Finding:
         bar, text = self.thresholds.review, unit.text
         # In a support conversation, "I can't log in" is a fault to mend, and no constraint on the advice.
-        in_support = self.has_records or any(
-            i.origin == "instructions" and len(i.text) > speech.NOTE_CHARS for i in self.live
-        )
-        origins = ("memory",) if in_support else ("memory", "user")
+        origins = ("memory",) if self.is_support else ("memory", "user")
         live = [i for i in map(without_questions, self.live) if i.origin in origins and i.status != "proposed"]
         notes = [item for item in live if item.origin == "memory" and speech.is_note(item.text)]
         # Advice may not restate a fact on record with other figures.

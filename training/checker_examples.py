@@ -72,18 +72,20 @@ class Maker:
                 yield "supports", premises.of_record(question, evidence)
             elif question.kind == "performed" and any(item.call for item in evidence):
                 yield "performed", premises.of_report(question, evidence)
-            elif question.kind == "contradicts" and (pair := premises.of_state(question, draft.text, evidence)):
-                yield "contradicts", pair
+            elif question.kind == "contradicts":
+                yield from (("contradicts", pair) for pair in premises.of_states(question, draft.text, evidence))
 
     def _written(self, messages: list[Message], text: str, role: str, verdict: str, back: bool) -> Iterator[Example]:
         draft = _draft(messages, text)
         if role in roles.STATED and len(units(text)) == 1:
-            for kind, pair in self._pairs(draft, units(text)[0], role):
+            pairs = list(self._pairs(draft, units(text)[0], role))
+            states = sum(kind == "contradicts" for kind, _ in pairs)  # of several, the row does not say which is wrong
+            for kind, pair in pairs:
                 if kind != "contradicts":
                     yield Example(pair, (_LABELS[verdict],), back)
                 elif verdict == "supported":
                     yield Example(pair, _NO_CONFLICT, back)
-                elif (role, verdict) == ("record", "contradicted"):
+                elif (role, verdict, states) == ("record", "contradicted", 1):
                     yield Example(pair, ("contradiction",), back)
 
     def businesses(self) -> Iterator[Example]:

@@ -5,6 +5,7 @@ Given that one field, it does not. So code finds the fields at issue, and the mo
 """
 
 import functools
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -81,13 +82,16 @@ def of_evidence(evidence: Sequence[Evidence]) -> list[Field]:
 
 @functools.lru_cache(maxsize=16)
 def _lists(instructions: str) -> list[frozenset[str]]:
-    """Short things that the instructions list side by side, in a sentence or as bullets."""
+    """Short things that the instructions list side by side, or put before the same word: "gold tier", "basic tier"."""
     groups: dict[object, set[str]] = defaultdict(set)
     for unit in units(instructions):
         items = [words(item) for item in _LIST_BREAK.split(unit.text)]
         if len(items) > 2:  # a list's first and last items run into the sentence
             groups[unit] = {*items, *(item.rpartition(" ")[2] for item in items[:2])}
         groups[unit.block, unit.under].add(items[0])
+        for before, word in (pair for item in items for pair in itertools.pairwise(item.split())):
+            if terms(word) and before.isalpha():
+                groups[terms(word)].add(before)
     return [frozenset(item for item in group if terms(item) and len(item.split()) <= 2) for group in groups.values()]
 
 
@@ -111,12 +115,15 @@ def _mentions(said: frozenset[str], name: str) -> float:
     return sum(any(term[:5] == word[:5] for word in said) for term in wanted) / max(1, len(wanted))
 
 
-def at_issue(sentence: str, context: Sequence[str], draft: str, evidence: Sequence[Evidence]) -> list[Field]:
-    """The current states that the sentence may go against: it names a rival value, or the field with no value."""
+def at_issue(sentence: str, context: Sequence[str], draft: str, evidence: Sequence[Evidence]) -> list[list[Field]]:
+    """The current states that the sentence may go against: it names a rival value, or the field with no value.
+
+    Each field with a rival is a group of its own, since the model overlooks one wrong state among right ones.
+    """
     by_name: dict[str, list[Field]] = defaultdict(list)
     for field in of_evidence(evidence):
-        if field.is_state:
-            by_name[field.name].append(field)
+        by_name[field.name].append(field)
+    by_name = {name: every for name, every in by_name.items() if all(field.is_state for field in every)}
     lists = [group for item in evidence if item.origin == "instructions" for group in _lists(item.text)]
     lines, whole, said = [words(line) for line in (sentence, *context)], words(draft), terms(sentence)
     found: list[tuple[int, list[Field]]] = []
@@ -133,4 +140,6 @@ def at_issue(sentence: str, context: Sequence[str], draft: str, evidence: Sequen
             found += [(0, fields)] * (len(own) == 1 or not stated)
         elif len(own) == 1 and (_NEGATION.search(sentence) if stated else mentioned == 1):
             found.append((2, fields))
-    return [field for _, fields in sorted(found, key=lambda each: each[0]) for field in fields][:_MOST_AT_ISSUE]
+    rest = [field for rank, fields in sorted(found, key=lambda each: each[0]) if rank for field in fields]
+    groups = [*(fields for rank, fields in found if not rank), rest]
+    return [group[:_MOST_AT_ISSUE] for group in groups if group][:_MOST_AT_ISSUE]

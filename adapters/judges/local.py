@@ -25,12 +25,13 @@ _BROAD_QUESTIONS = (
     "What do you remember?",
 )
 _ALIKE = 0.6
+_PLAINLY = 0.8
 _ROLE_CHARS = 200  # instructions this short give a role, and no policy
 # The checker reads a few lines of much evidence, so its "neutral" is weak: this share of it counts as support.
 _BENEFIT_OF_DOUBT = 0.45
 # Most sentences that name a rival state are sound, so the chance of a contradiction is raised to this power,
 # and to three times it for talk.
-_SURE_OF_STATE = 2
+_SURE_OF_STATE = 3
 
 # What each model is taken to say while the texts are being collected.
 _UNDECIDED = [{"entailment": 0.0, "neutral": 0.0, "contradiction": 0.0}]
@@ -139,11 +140,10 @@ class _Reading:
         return _strictest(self.models.results("roles", [texts])[texts])
 
     def _against_records(self, question: Question, draft: str, evidence: Sequence[Evidence]) -> Judged:
-        if not (pair := premises.of_state(question, draft, evidence)):
-            return 0.0, None
-        power = _SURE_OF_STATE * (1 + 2 * self._role(question.text)["talk"])
-        chance = self._check(pair)["contradiction"] ** power
-        return chance, Grounds(reason=f"the current record has {pair[0]}") if chance > 0.3 else None
+        pairs = premises.of_states(question, draft, evidence)
+        chance, premise = max(((self._check(pair)["contradiction"], pair[0]) for pair in pairs), default=(0.0, ""))
+        chance **= _SURE_OF_STATE * (1 + 2 * self._role(question.text)["talk"])
+        return chance, Grounds(reason=f"the current record has {premise}") if chance > 0.3 else None
 
     def _backed(self, question: Question, evidence: Sequence[Evidence]) -> Judged:
         """A sentence that is nearest to the notes and documents is read against those, and any other by the checker."""
@@ -163,6 +163,8 @@ class _Reading:
             return 1.0, None
         chances, promises = self._check(pair), self._role(text)["commitment"]
         score = chances["entailment"] + _BENEFIT_OF_DOUBT * (1 - promises) * chances["neutral"]
+        if question.kind == "supports" and chances["contradiction"] < _PLAINLY:  # the nearest fields are often stray
+            score += _BENEFIT_OF_DOUBT * chances["contradiction"]
         grounds = Grounds(reason=f"the evidence does not say this; the nearest is: {pair[0]}")
         return score, grounds if score < 0.7 else None
 

@@ -134,14 +134,14 @@ def _since(at_issue: Sequence[fields.Field], sentence: str, evidence: Sequence[E
     return []
 
 
-def of_state(question: Question, draft: str, evidence: Sequence[Evidence]) -> Pair | None:
-    """The fields and lines of results that the sentence may go against. None when there are none."""
-    at_issue = fields.at_issue(question.text, question.context, draft, evidence)
-    lines = [*map(str, at_issue), *_since(at_issue, question.text, evidence)]
+def of_states(question: Question, draft: str, evidence: Sequence[Evidence]) -> list[Pair]:
+    """The fields, and the line of a result's text, that the sentence may go against."""
+    text = question.text
+    groups = fields.at_issue(text, question.context, draft, evidence)
+    premises = [[*map(str, group), *_since(group, text, evidence)] for group in groups]
     prose = [line for item in evidence if item.origin == "tool" and item.status != "failed" for line in _texts(item)]
-    near = (prose[index] for index in closest(question.text, prose, 1))
-    lines += [line for line in near if _shared(line, question.text) > 1]
-    return _pair(lines, _RECORD_CHARS, question.text) if lines else None
+    premises += [[prose[index]] for index in closest(text, prose, 1) if _shared(prose[index], text) > 1]
+    return [_pair(lines, _RECORD_CHARS, text) for lines in premises]
 
 
 def of_record(question: Question, evidence: Sequence[Evidence]) -> Pair:

@@ -161,3 +161,13 @@ def test_citations_are_data_with_or_without_their_marks(marks, ending):
 )
 def test_the_general_knowledge_line_stands_only_under_advice(draft, marks, noted):
     assert ("general knowledge" in ask("What should I do to relax?", draft, marks).text) == noted
+
+
+@pytest.mark.parametrize(
+    ("draft", "reasons"), [("Wait 40 seconds.", ()), ("Ring 555-0147-220.", ("EXACT_MISMATCH:1",))]
+)
+def test_support_advice_may_bring_a_measure_but_not_a_number_to_ring(draft, reasons):
+    assert (
+        Gate(judge=NineKinds(Roles(chances={"advice": 1}))).check(messages=conversation(), draft=draft).reasons
+        == reasons
+    )
