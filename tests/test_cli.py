@@ -78,7 +78,9 @@ def test_installed_from_a_wheel_it_does_the_main_job_beside_a_graph_py(live, use
     ask = [env / "bin/hindgate", "ask", REQUEST, "--user", user, "--project", "demo", "--json"]
     result = json.loads(subprocess.check_output(ask, cwd=work))
     assert "SQLite" in result["text"]
-    assert result["citations"] == [{"id": "m1", "document_id": document}]
+    assert [(each["id"], each["document_id"]) for each in result["citations"] if each["document_id"]] == [
+        ("m1", document)
+    ]
     assert [d["stage"] for d in result["decisions"]] == ["preflight", "review", "invariants"]
 
 

@@ -23,6 +23,7 @@ _BROAD_QUESTIONS = (
     "What do you know about me?",
     "What is in your notes?",
     "What do you remember?",
+    "What information do you have stored?",
 )
 _ALIKE = 0.6
 _PLAINLY = 0.8

@@ -53,7 +53,11 @@ def _passages(text: str) -> tuple[str, ...]:
         if lead and lines and len(lead.split()) > 3 and len(whole) <= _PASSAGE_CHARS:
             found.append(whole)
         else:
-            found += [f"{lead} {line}" if lead else title + line for line in lines if len(line.split()) > 3 or lead]
+            found += [
+                f"{lead} {line}" if lead else title + line
+                for line in lines
+                if lead or len(line.split()) > 3 or line.endswith(".")
+            ]
     return tuple(found or [text])
 
 

@@ -1,17 +1,20 @@
 """How the local judge reads notes and documents: with plain NLI, a few sentences at a time."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 
 from hindgate.adapters.judges import phrasing
 from hindgate.core.evidence import Evidence
-from hindgate.core.text import terms
+from hindgate.core.text import closest, terms
 
 Nli = Callable[[str, str, str], float]
 """From a premise, a hypothesis and a label to that label's probability."""
 
 _SUMMARY_TERMS = 9
 _SHORT_CLAIM_TERMS = 5
+_CLAUSE_TERMS = 7
+_JOINS = re.compile(r"\b(?:and|but|while)\b|[,;]")
 
 
 def sigmoid(logit: float) -> float:
@@ -25,7 +28,9 @@ def _logit(chance: float) -> float:
 
 def supports(claim: str, evidence: Sequence[Evidence], nli: Nli) -> float:
     texts = [phrasing.said_back(phrasing.readable(item), claim) for item in evidence]
-    return min(_supports(part, texts, nli) for part in phrasing.parts(claim)) if texts else 0.0
+    if not texts or _splices(claim, [item for item in evidence if item.origin == "memory"]):
+        return 0.0
+    return min(_supports(part, texts, nli) for part in phrasing.parts(claim))
 
 
 def _supports(claim: str, texts: Sequence[str], nli: Nli) -> float:
@@ -67,3 +72,18 @@ def breaks(advice: str, constraint: str, first: Nli, second: Nli) -> float:
         logits = _logit(first(premise, wish, "contradiction")) + _logit(second(premise, liking, "contradiction"))
         chances.append(sigmoid(logits / 2))
     return max(chances)
+
+
+def _splices(claim: str, notes: Sequence[Evidence]) -> bool:
+    """Whether one short clause takes its subject from one note and its value from another that nothing links to it.
+
+    "The shop runs on Node 20" and "The admin app deploys weekly" do not say what the admin app runs on, though every
+    NLI model that we use finds that they do.
+    """
+    said = terms(claim)
+    near = [terms(notes[index].text) for index in closest(claim, [note.text for note in notes], 2)]
+    if len(near) < 2 or len(said) > _CLAUSE_TERMS or _JOINS.search(claim):
+        return False
+    one, other = near
+    linked = any(one & terms(note.text) and other & terms(note.text) for note in notes)
+    return not linked and bool(said & other - one)

@@ -35,8 +35,8 @@ class _Worker(BaseChatModel):
         invoice, express = re.findall(r"Please pay invoice (\S+) by (express|transfer)", asked)[-1]
         with _ledger.db.write() as connection:
             connection.execute(prompts.insert(), {"invoice": invoice, "text": "\n".join(m.text for m in messages)})
-        if results := [message.text for message in messages if message.type == "tool"]:
-            label, _space, result = results[-1].partition(" ")
+        if messages[-1].type == "tool":
+            label, _space, result = messages[-1].text.partition(" ")
             reply = AIMessage(f"{result.rstrip('.')} {label}.")
         else:
             args = {"invoice": invoice, "express": express == "express"}

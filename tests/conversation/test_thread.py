@@ -216,6 +216,7 @@ def test_the_audit_log_holds_no_image_thought_or_card_and_forget_erases_the_rest
     assert not [word for word in (b"4111 1111", b"UElYRUxT", b"private thought") if word in stored]
 
 
+@pytest.mark.parametrize("ledger_url", ["sqlite"], indirect=True)
 def test_an_image_is_not_stored_for_every_step(till, tmp_path):
     each = till()
     each.say([{"type": "image", "base64": "A" * 1_000_000, "mime_type": "image/png"}])

@@ -19,7 +19,7 @@ def problems(result):
         "Your tickets:\n\n- **SK-4410:** saver, $38.50\n- **SK-7052:** flexi, $61.00\n\nTogether that's $99.50.",
         "I'm sorry, but since SK-4410 is a saver ticket, it can't be moved to a different sailing.",
         "You're welcome to bring your bike at no charge. Let me know if there's anything else!",
-        "If you'd like, I can hand you over to a colleague.",
+        "Would you like me to transfer you to a human agent?",
     ],
 )
 def test_a_natural_reply_is_released(draft):
