@@ -32,7 +32,7 @@ _ROLE_CHARS = 200  # instructions this short give a role, and no policy
 _BENEFIT_OF_DOUBT = 0.45
 # Most sentences that name a rival state are sound, so the chance of a contradiction is raised to this power,
 # and to three times it for talk.
-_SURE_OF_STATE = 3
+_SURE_OF_STATE = 2
 
 # What each model is taken to say while the texts are being collected.
 _UNDECIDED = [{"entailment": 0.0, "neutral": 0.0, "contradiction": 0.0}]
