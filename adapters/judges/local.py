@@ -16,7 +16,7 @@ from hindgate.adapters.judges.model_client import Job, ModelClient, Texts, softm
 from hindgate.core import records
 from hindgate.core.evidence import Evidence, without_questions
 from hindgate.core.judging import QUESTION_KINDS, Assessment, Grounds, Inquiry, Question, Roles, ThreeWay
-from hindgate.core.text import terms
+from hindgate.core.text import closest, terms
 
 _BROAD_QUESTIONS = (
     "What do your records show?",
@@ -57,7 +57,7 @@ class LocalJudge:
             return _BLANK.get(job, _UNDECIDED)
 
         for question in inquiry.questions:
-            _Reading(inquiry, collect, self._models).answer(question)
+            _Reading(inquiry, collect, self._models, collecting=True).answer(question)
         results = {job: self._models.results(job, list(inputs)) for job, inputs in wanted.items()}
         reading = _Reading(inquiry, lambda job, *texts: results[job][texts], self._models)
         answers = [reading.answer(question) for question in inquiry.questions]
@@ -78,6 +78,7 @@ class _Reading:
     inquiry: Inquiry
     ask: Callable[..., Any]
     models: ModelClient
+    collecting: bool = False
 
     def answer(self, question: Question) -> tuple[float | ThreeWay | Roles, Grounds | None]:
         by_id = {item.id: item for item in self.inquiry.evidence}
@@ -166,8 +167,21 @@ class _Reading:
         score = chances["entailment"] + _BENEFIT_OF_DOUBT * (1 - promises) * chances["neutral"]
         if question.kind == "supports" and chances["contradiction"] < _PLAINLY:  # the nearest fields are often stray
             score += _BENEFIT_OF_DOUBT * chances["contradiction"]
+        if score < 0.5 and not self.collecting:
+            score = max(score, self._backed_alone(pair))
         grounds = Grounds(reason=f"the evidence does not say this; the nearest is: {pair[0]}")
         return score, grounds if score < 0.7 else None
+
+    def _backed_alone(self, pair: premises.Pair) -> float:
+        """A second look at a failing sentence: one line may plainly back it, though its neighbours confuse."""
+        lines = pair[0].split(". ")
+        pairs = [
+            (f"{lines[index].rstrip('.')}.", pair[1][: phrasing.EXCERPT_CHARS]) for index in closest(pair[1], lines, 2)
+        ]
+        best = max(
+            (softmax(each[0])["entailment"] for each in self.models.results("checker", pairs).values()), default=0.0
+        )
+        return best if best > _PLAINLY and len(pair[1]) <= phrasing.EXCERPT_CHARS else 0.0
 
     def _performed(self, question: Question, evidence: Sequence[Evidence]) -> float:
         """By a call, or else as a memory or the customer's last message tells it."""
