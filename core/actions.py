@@ -33,6 +33,12 @@ class RuleResult(Frozen):
     verdict: Verdict
     message: str = ""
     monitored: Verdict | None = None  # the verdict that it would have given, outside monitor mode
+    error: str = ""  # why it could not be evaluated, for the developer
+    instead: str = ""  # what the worker might do instead; not for the customer
+
+    @property
+    def reason(self) -> str:
+        return f"{self.rule}: " + (f"could not be evaluated: {self.error}" if self.error else self.message)
 
 
 class Action(Frozen):
@@ -56,4 +62,4 @@ class Action(Frozen):
 
     @property
     def reasons(self) -> tuple[str, ...]:
-        return tuple(f"{r.rule}: {r.message}" for r in self.rules if r.verdict != "allow")
+        return tuple(r.reason for r in self.rules if r.verdict != "allow")

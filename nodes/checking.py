@@ -1,14 +1,15 @@
 """The exact checks on a call: allowed tool, argument schema, then the rules over current records."""
 
 import functools
-import json
-from collections.abc import Mapping
-from datetime import UTC, date, datetime
+
+import structlog
 
 from hindgate.core.actions import Action, Call
 from hindgate.core.errors import ProviderError
 from hindgate.nodes.parts import Parts, Run
-from hindgate.policies import actions
+from hindgate.policies import actions, readable
+
+log = structlog.get_logger()
 
 
 def refusal(call: Call, parts: Parts) -> Action | None:
@@ -21,15 +22,6 @@ def refusal(call: Call, parts: Parts) -> Action | None:
     return None
 
 
-def _plain(value: object) -> object:
-    """Rules read times as `timestamp(record.at)`, which needs an offset."""
-    if isinstance(value, datetime):
-        return (value if value.tzinfo else value.replace(tzinfo=UTC)).isoformat()
-    if isinstance(value, date):
-        return f"{value.isoformat()}T00:00:00+00:00"
-    return dict(value) if isinstance(value, Mapping) else str(value)
-
-
 def check(call: Call, run: Run, parts: Parts) -> Action:
     if refused := refusal(call, parts):
         return refused
@@ -37,7 +29,11 @@ def check(call: Call, run: Run, parts: Parts) -> Action:
     if parts.records is not None:
         load = functools.partial(parts.records, call.model_copy(deep=True), run.scope)
         record = run.call("records", parts.policy.limits.tool_seconds, load)
-    if not isinstance(record, Mapping | None):
+    fields = {} if record is None else readable.fields(record)
+    if fields is None:
         raise ProviderError("records", f"the loader returned a {type(record).__name__}; return a dict or None")
-    plain = json.loads(json.dumps(record or {}, default=_plain))
-    return actions.examine(call, plain, run.scope, parts.clock(), parts.policy)
+    action = actions.examine(call, fields, run.scope, parts.clock(), parts.policy)
+    for result in action.rules:
+        if result.error:
+            log.warning("rule_not_evaluated", tool=call.name, rule=result.rule, error=result.error)
+    return action

@@ -1,19 +1,17 @@
 """The verdict on a tool call, from exact rules over current records. Nothing here can be loosened."""
 
 import json
-import string
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any, Literal
-
-import cel
+from typing import Literal
 
 from hindgate.core import sensitive
 from hindgate.core.actions import Action, Call, RuleResult, Verdict
 from hindgate.core.judging import Choice, Decision
 from hindgate.core.reviews import Effect, Review
 from hindgate.core.values import Json, Scope, digest
-from hindgate.policies.policy import Mode, Policy
+from hindgate.policies import readable, templates
+from hindgate.policies.policy import ActionRule, Mode, Policy
 
 _PII = "PII_DETECTED:"
 _STRENGTH: dict[Verdict, int] = {"allow": 0, "confirm": 1, "review": 2, "deny": 3}
@@ -63,51 +61,51 @@ def unknown_tool(call: Call) -> Action:
 
 
 def version_of(record: Json) -> str:
-    return str(record["version"]) if record.get("version") is not None else digest(record)[:32]
+    version = record.get("version")
+    if version is None:
+        return digest(record)[:32]
+    return str(version.get("text") if readable.is_marked(version) else version)
 
 
 def describe(call: Call, record: Json, template: str | None) -> str:
     """The words that a person approves. Code renders them; the worker has no say."""
     if template is None:
         return f"{call.name} {json.dumps(call.args, ensure_ascii=False, sort_keys=True)}"
-    pieces = []
-    for literal, field, spec, _ in string.Formatter().parse(template):
-        pieces.append(literal)
-        if field is not None:
-            value: Any = {"args": call.args, "record": record}
-            for key in field.split("."):
-                value = value[key]
-            shown = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-            pieces.append(f"{value / 100:,.2f}" if spec == "money" else " ".join(shown.split()))
-    return "".join(pieces)
+    return templates.fill(template, {"args": call.args, "record": record})
 
 
-def examine(call: Call, record: Json, scope: Scope, now: datetime, policy: Policy) -> Action:
+def _unevaluable(name: str, what: str, why: readable.Unevaluable, mode: Mode) -> RuleResult:
+    return _failed(name, "deny", f"{what}: {why}.", mode).model_copy(update={"error": why.in_full})
+
+
+def _applied(rule: ActionRule, variables: Json, shown: Json) -> RuleResult:
+    try:
+        if rule.holds(variables):
+            return RuleResult(rule=rule.name, verdict="allow")
+    except readable.Unevaluable as why:
+        return _unevaluable(rule.name, "The rule could not be evaluated", why, rule.mode)
+    failed = _failed(rule.name, rule.otherwise, templates.fill_leniently(rule.message, shown), rule.mode)
+    return failed.model_copy(update={"instead": templates.fill_leniently(rule.instead or "", shown)})
+
+
+def examine(
+    call: Call, record: Json, scope: Scope, now: datetime, policy: Policy, earlier: Sequence[Json] = ()
+) -> Action:
     """Apply the tool's rules in order. The first denial ends it, so a later rule may rely on an
     earlier one, and a stranger learns nothing of an order beyond that it is not theirs."""
-    tool = policy.tools[call.name]
-    action = Action(call=call, write=tool.write, record=dict(record), version=version_of(record))
+    tool, record = policy.tools[call.name], readable.faithful(record)
+    action = Action(call=call, write=tool.write, record=readable.as_json(record), version=version_of(record))
     results = [
         RuleResult(rule="allowed_tool", verdict="allow"),
         RuleResult(rule="arguments", verdict="allow"),
         *_sensitive(call, policy),
     ]
-    try:
-        variables = cel.Context(
-            {"tool": call.name, "args": call.args, "record": action.record, "now": now, **dict(scope)}
-        )
-    except (ValueError, OverflowError):
-        return deny(call, "arguments", "An argument or record holds a value that rules cannot read.")
+    args, before = readable.as_json(readable.faithful([call.args, earlier]))
+    variables = {"tool": call.name, "args": args, "record": action.record, "now": now, "actions": before, **dict(scope)}
     for rule in policy.action_rules:
         if call.name not in rule.tools:
             continue
-        held = rule.holds(variables)
-        if held is None:
-            results.append(_failed(rule.name, "deny", "The rule could not be evaluated.", rule.mode))
-        elif held:
-            results.append(RuleResult(rule=rule.name, verdict="allow"))
-        else:
-            results.append(_failed(rule.name, rule.otherwise, rule.message, rule.mode))
+        results.append(_applied(rule, variables, {"args": args, "record": record}))
         if results[-1].verdict == "deny":
             return tighten(action, *results)
 
@@ -117,8 +115,8 @@ def examine(call: Call, record: Json, scope: Scope, now: datetime, policy: Polic
         results.append(RuleResult(rule="approval", verdict=approval, message=who))
     try:
         action = action.model_copy(update={"description": describe(call, record, tool.describe)})
-    except (KeyError, TypeError):
-        results.append(RuleResult(rule="describe", verdict="deny", message="The template names a missing field."))
+    except readable.Unevaluable as why:
+        results.append(_unevaluable("describe", "The description could not be written", why, "enforce"))
     return tighten(action, *results)
 
 

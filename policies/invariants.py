@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import structlog
+
 from hindgate.core import sensitive
 from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence
@@ -11,6 +13,9 @@ from hindgate.core.protocols import Check
 from hindgate.core.text import cited
 from hindgate.core.values import Scope
 from hindgate.policies.policy import Mode, Policy
+from hindgate.policies.readable import Unevaluable
+
+log = structlog.get_logger()
 
 FOUND_OUTSIDE = ("CHECK:", "RULE_ERROR:CHECK:", "ACTION_NOT_RUN")
 """The problems that `check` is handed, and cannot find again."""
@@ -62,9 +67,12 @@ def check(
         "facts": [fact.text for fact in case.evidence.facts],
     }
     for rule in policy.draft_rules:
-        if not (held := rule.holds(variables)):
-            problem = "RULE_ERROR" if held is None else "RULE"
-            report("", f"{problem}:{rule.name}", rule.message, rule.mode)
+        try:
+            if not rule.holds(variables):
+                report("", f"RULE:{rule.name}", rule.message, rule.mode)
+        except Unevaluable as why:
+            log.warning("rule_not_evaluated", rule=rule.name, error=why.in_full)
+            report("", f"RULE_ERROR:{rule.name}", f"The rule could not be evaluated: {why.in_full}.", rule.mode)
     return Decision(
         stage="invariants",
         choice="review" if broken else "proceed",

@@ -1,34 +1,18 @@
 """The shape of a policy file. Whatever can be checked at load is checked here."""
 
 import functools
-import string
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
-import cel
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from hindgate.core.sensitive import Sensitive
 from hindgate.core.values import Frozen, Json, Name, Probability, Words, digest
-
-
-@functools.cache
-def _program(expression: str) -> Any:
-    return cel.compile(expression)
+from hindgate.policies import expressions, syntax, templates
 
 
 def _compiles(expression: str) -> str:
-    try:
-        _program(expression)
-    except ValueError as error:
-        raise ValueError(f"is not valid CEL: {str(error).splitlines()[0]}") from None
+    syntax.parse(expression)
     return expression
-
-
-def _is_template(template: str) -> str:
-    for _, field, spec, _ in string.Formatter().parse(template):
-        if field is not None and (field.split(".")[0] not in ("args", "record") or spec not in ("", "money")):
-            raise ValueError(f"{{{field}}} must be {{args.NAME}} or {{record.NAME}}, with an optional :money")
-    return template
 
 
 Mode = Literal["enforce", "monitor"]
@@ -37,28 +21,39 @@ Mode = Literal["enforce", "monitor"]
 class Rule(Frozen):
     """A CEL expression that must be true."""
 
+    variables: ClassVar[tuple[str, ...]] = ("draft", "message", "user", "project", "agent", "citations", "facts")
+
     name: Name
     require: Annotated[str, AfterValidator(_compiles)]
     message: Words
     mode: Mode = "enforce"
 
-    def holds(self, variables: Any) -> bool | None:
-        """None when the rule is broken: it raised, or gave something other than true or false."""
-        try:
-            result = _program(self.require).execute(variables)
-        except Exception:
-            return None
-        return result if isinstance(result, bool) else None
+    @model_validator(mode="after")
+    def _uses_known_names(self) -> Self:
+        if problem := syntax.unknown_name(syntax.parse(self.require), self.variables):
+            raise ValueError(f"rule {self.name!r} uses {problem}")
+        return self
+
+    def reads(self, variable: str) -> bool:
+        """Whether the expression names this variable. A macro's own variable of that name does not count."""
+        return variable in syntax.parse(self.require).reads
+
+    def holds(self, variables: Json) -> bool:
+        """Raises `Unevaluable`, with the cause, when the rule gives neither true nor false."""
+        return expressions.holds(self.require, variables)
 
 
 class ActionRule(Rule):
+    variables = ("tool", "args", "record", "user", "project", "now", "actions")
+
     tools: tuple[str, ...] = Field(min_length=1)
     otherwise: Literal["deny", "review", "confirm"] = "deny"
     ownership: bool = False
+    instead: Words | None = Field(default=None, exclude_if=lambda text: text is None)  # unset, it is not in `version`
 
     @model_validator(mode="after")
     def _ownership_is_never_relaxed(self) -> Self:
-        about_the_user = {"user", "project"} & set(_program(self.require).variables())
+        about_the_user = self.reads("user") or self.reads("project")
         if self.mode == "monitor" and (self.ownership or about_the_user):
             raise ValueError(f"{self.name!r} checks ownership, which cannot be only monitored")
         return self
@@ -68,7 +63,7 @@ class ToolPolicy(Frozen):
     may_receive: tuple[Sensitive, ...] = ()
     read_only: bool = False
     approval: Literal["allow", "confirm", "review"] | None = None
-    describe: Annotated[str, AfterValidator(_is_template)] | None = None
+    describe: Annotated[str, AfterValidator(templates.checked)] | None = None
 
     @property
     def write(self) -> bool | None:

@@ -67,7 +67,8 @@ def test_a_broken_rule_denies_whatever_it_would_have_done(till, tmp_path, requir
     (tmp_path / "odd.toml").write_text(rule)
     shop = till(TIP, policy=load_policy(tmp_path / "odd.toml", base=RULES))
     shop.say()
-    assert (shop.paid, shop.results) == ([], ["[o1] Denied: The rule could not be evaluated. (odd)"])
+    [result] = shop.results
+    assert not shop.paid and result.startswith("[o1] Denied: The rule could not be evaluated: ") and "(odd)" in result
 
 
 def test_a_loader_that_fails_permits_nothing(till):
