@@ -4,93 +4,120 @@ Each needs more than a run of digits (an issuer's prefix and a checksum, a fixed
 vendor's prefix), so that order numbers and tracking ids raise no alarm.
 """
 
+import html
 import re
+import unicodedata
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from typing import Any, Literal
+from urllib.parse import unquote
+
+from hindgate.core import cards
+from hindgate.core.labels import Around, is_thing, words
 
 Sensitive = Literal["card", "ssn", "nino", "secret"]
 
-_ISSUERS = re.compile(r"4\d{15}|(?:5[1-5]\d\d|2[2-7]\d\d|6011|65\d\d|64[4-9]\d|35[2-8]\d)\d{12}|3[47]\d{13}")
-_NAMED_AS_AN_ID = re.compile(
-    r"(?:order|tracking|invoice|parcel|shipment|reference|serial|item|product|imei)"
-    r"(?:[\s_-]?(?:number|no|ids?|code))?\W{0,4}(?:(?:is|was)\W{1,2})?$",
+_SSN = re.compile(r"(?<!\d)(?<!\d[.-])(?!000|666|9)\d{3}( ?- ?|[ ./]?)(?!00)\d\d\1(?!0000)\d{4}(?![\dA-Za-z]|[.-]\d)")
+_NINO = re.compile(
+    r"(?<![A-Z\d])(?!BG|GB|NK|KN|TN|NT|ZZ)[A-CEGHJ-PR-TW-Z][A-CEGHJ-NPR-TW-Z](?:[ -]?\d\d){3}[ -]?[A-D](?![A-Z\d])",
     re.IGNORECASE,
 )
-
-
-def _luhn(digits: str) -> bool:
-    doubled = (sum(divmod(2 * int(digit), 10)) for digit in digits[-2::-2])
-    return (sum(doubled) + sum(map(int, digits[::-2]))) % 10 == 0
-
-
-def _is_card(match: re.Match[str], before: str) -> bool:
-    digits = re.sub(r"\D", "", match[0])
-    return bool(_ISSUERS.fullmatch(digits)) and _luhn(digits) and _not_an_id(match, before)
-
-
-def _not_an_id(match: re.Match[str], before: str) -> bool:
-    return not _NAMED_AS_AN_ID.search(before)
-
-
-def _is_named_ssn(match: re.Match[str], before: str) -> bool:
-    return bool(re.search(r"(?:\bssn|social.security)\D{0,20}$", before, re.IGNORECASE))
-
-
-def _always(match: re.Match[str], before: str) -> bool:
-    return True
-
-
-_SSN = r"(?<![\w#-])(?!000|666|9)\d{{3}}{0}(?!00)\d\d{0}(?!0000)\d{{4}}(?!\w|-\w)"
-_CHECKS: tuple[tuple[Sensitive, re.Pattern[str], Callable[[re.Match[str], str], bool]], ...] = (
+# For each kind: its shapes, the one shape that needs no name, and its names.
+_NATIONAL: tuple[tuple[Sensitive, re.Pattern[str], str, re.Pattern[str]], ...] = (
     (
-        "card",
-        # Not within a longer run of groups, which is how tracking numbers are printed.
-        re.compile(
-            r"""(?<![\w#-]) (?: \d{15,16} (?!\w|-\d{4})
-                | (?<!\d{4}[ \xa0]) \d{4} ([ \xa0-]) (?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{5}) (?!\w|[ \xa0-]\d{4}) )""",
-            re.VERBOSE,
-        ),
-        _is_card,
+        "ssn",
+        _SSN,
+        r"\d+-\d+-\d+",
+        re.compile(r"(?<![a-z])(?:ssns?|ss ?(?:#|no|number)|social(?: ?security)?)(?![a-z])"),
     ),
-    ("ssn", re.compile(_SSN.format("-")), _not_an_id),
-    ("ssn", re.compile(_SSN.format(" ?")), _is_named_ssn),
-    (
-        "nino",
-        re.compile(r"\b(?!BG|GB|NK|KN|TN|NT|ZZ)[A-CEGHJ-PR-TW-Z][A-CEGHJ-NPR-TW-Z] ?\d\d ?\d\d ?\d\d ?[A-D]\b"),
-        _not_an_id,
-    ),
-    (
-        "secret",
-        re.compile(
-            r"""(?<![\w-]) (?: sk-(?=[\w-]{0,200}\d)[\w-]{20,} | [sr]k_(?:live|test)_\w{16,}
+    ("nino", _NINO, r"[A-Z\d ]+", re.compile(r"(?<![a-z])(?:nino?|ni|national ?insurance)(?![a-z])")),
+)
+_SECRET = re.compile(
+    r"""(?<![\w-]) (?: sk-(?=[\w-]{0,200}\d)[\w-]{20,} | [sr]k_(?:live|test)_\w{16,}
                 | (?:AKIA|ASIA)[A-Z0-9]{16}\b
                 | gh[pousr]_\w{30,} | github_pat_\w{30,} | glpat-[\w-]{20,} | xox[abprs]-[\w-]{15,} | AIza[\w-]{35}
                 | hf_[A-Za-z0-9]{30,} | eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,} | Bearer\ (?=[\w.-]{0,200}\d)[\w.-]{20,} )
               | -----BEGIN\ [A-Z\ ]*PRIVATE\ KEY-----[^-]*""",
-            re.VERBOSE,
-        ),
-        _always,
-    ),
+    re.VERBOSE,
 )
 # Most texts have neither six digits close together nor anything as long as a key.
-_WORTH_A_LOOK = re.compile(r"\d(?:\W?\d){5}|[\w.-]{20}|-----BEGIN")
+_WORTH_A_LOOK = re.compile(r"\d(?:\D{0,24}+\d){5}|[\w.-]{20}|-----BEGIN")
 _MARK = re.compile(r"<redacted (card|ssn|nino|secret)>")
+_ENCODED = re.compile(
+    r"""(?<!\\)\\++(?:u(?P<code>[\da-fA-F]{4})|(?P<blank>[nrt])|(?P<itself>["/]))
+      | %(?:[02][\dA-F]|[357][A-F]|C2%[\dA-F]{2}|E[\dA-F](?:%[\dA-F]{2}){2})
+      | &(?:nbsp|thinsp|[nm]dash|quot|\#\d{2,5}); | [\xad\u200b-\u200f\u2060-\u2069\ufeff]""",
+    re.VERBOSE,
+)
 
 
-def _spans(text: str, field: str = "") -> Iterator[tuple[Sensitive, int, int]]:
-    for kind, pattern, confirmed in _CHECKS:
-        for match in pattern.finditer(text):
-            if confirmed(match, f"{field} {text[max(0, match.start() - 40) : match.start()]}"):
-                yield kind, *match.span()
+def _folded(character: str) -> str:
+    """Any script's digit, dash or space, and any full-width form, as one ASCII character."""
+    category = unicodedata.category(character)
+    if category == "Nd":
+        return str(int(character))
+    if category == "Pd" or character == "\N{MINUS SIGN}":
+        return "-"
+    if category in ("Zs", "Cf"):
+        return " "
+    plain = unicodedata.normalize("NFKC", character)
+    return plain if len(plain) == 1 and plain.isascii() and not plain.isdigit() else character
+
+
+def _plain(text: str) -> tuple[str, Callable[[int], int]]:
+    """The text as a reader sees it, and a way back from a place in that to the place in `text`."""
+    places, shifts = [0], [0]
+
+    def decoded(match: re.Match[str]) -> str:
+        escaped = chr(int(match["code"], 16)) if match["code"] else "\n" if match["blank"] else match["itself"]
+        character = escaped or html.unescape(unquote(match[0]))[:1]
+        character = "" if unicodedata.category(character or " ") == "Cf" else character  # it has no width
+        shifts.append(shifts[-1] + len(match[0]) - len(character))
+        places.append(match.end() - shifts[-1])
+        return character
+
+    plain = _ENCODED.sub(decoded, text)
+    if not plain.isascii():
+        plain = plain.translate({ord(character): _folded(character) for character in set(plain)})
+    return plain, lambda place: place + shifts[bisect_right(places, place) - 1]
+
+
+def _national_ids(text: str, field: str) -> Iterator[tuple[Sensitive, int, int]]:
+    for kind, shapes, usual, name in _NATIONAL:
+        for match in shapes.finditer(text):
+            start, end = match.span()
+            around = Around.of(text, start, end, field)
+            label = around.label()
+            if around.mentions(name) or (not label and name.search(re.split(r"\d", around.before[-30:])[-1])):
+                found = label != "firm" and (label != "bare" or not match[0].isdigit())
+            else:
+                in_a_code = re.search(r"(?:[A-Za-z][_-]?|\b[Cc]ode(?: is)?\W{1,3})\Z", text[max(0, start - 12) : start])
+                found = bool(re.fullmatch(usual, match[0])) and not label and not in_a_code
+            if found:
+                yield kind, start, end
+
+
+def _spans(text: str, field: str) -> Iterator[tuple[Sensitive, int, int]]:
+    plain, place = _plain(text)
+    yield from (("card", place(start), place(end)) for start, end in cards.spans(plain, field))
+    yield from ((kind, place(start), place(end)) for kind, start, end in _national_ids(plain, field))
+    yield from (("secret", *match.span()) for match in _SECRET.finditer(text))
+
+
+def _field(outer: str, key: str) -> str:
+    """A key such as `number` says little, so it takes its parent's name if that says more."""
+    if key not in ("id", "number", "code", "value"):
+        return key
+    return f"{outer} {key}" if is_thing(words(outer)) else f"{outer}: {key}"
 
 
 def redacted(value: Any, field: str = "") -> Any:
     """Any JSON value, with each sensitive part replaced by a mark that names its kind."""
     if isinstance(value, dict):
-        return {redacted(key): redacted(inner, str(key)) for key, inner in value.items()}
+        return {redacted(key): redacted(inner, _field(field, str(key))) for key, inner in value.items()}
     if isinstance(value, (list, tuple)):
         return [redacted(inner, field) for inner in value]
-    if not isinstance(value, (str, int)) or len(text := str(value)) < 9 or not _WORTH_A_LOOK.search(text):
+    if not isinstance(value, (str, int, float)) or len(text := str(value)) < 9 or not _WORTH_A_LOOK.search(text):
         return value
     spans = sorted(_spans(text, field), key=lambda span: span[1])
     pieces, position = [], 0
