@@ -21,6 +21,10 @@ _TOOLS = (
     "The user sees neither tool results nor text that you write beside a tool call. "
     "A new result starts with an id, by which you may cite it, like [o1]."
 )
+_OPERATORS = (
+    "The result of a call that an operator declined or changed ends with their note. The note is for you alone: "
+    "never repeat it or hint at it to the user."
+)
 _TRUNCATED = "The oldest part of this conversation has been left out for its length. Do not guess at what it said."
 _AGAIN = (
     "Write your reply again. Keep what was right, and correct or leave out the rest; call a tool first if you need "
@@ -31,7 +35,7 @@ _AGAIN = (
 def line(item: Evidence) -> str:
     """One item on one line, with its marks, and unable to close the tag around it."""
     marks: list[str] = [item.kind] if item.kind != "fact" else []
-    marks += [item.status] if item.status in ("proposed", "failed") else []
+    marks += [item.status] if item.status in ("proposed", "failed", "unknown") else []
     marks += [f"{item.at:%Y-%m-%d}"] if item.at and item.kind != "constraint" else []
     marks += [f"SUPERSEDED by {item.superseded_by}"] if item.superseded_by else []
     marks += [f"conflicts with {item.conflicts_with}"] if item.conflicts_with else []
@@ -63,6 +67,7 @@ def messages(brief: Brief, *, examples: bool) -> list[BaseMessage]:
         chat.append(AIMessage(**{"content": rejected.text, **restored(rejected.native)}))
         chat.append(HumanMessage(f"That answer was not sent, because:\n{listed}\n{again}"))
     rules = [small_prompts.rules(brief)] if examples else _rules(brief, notes)
+    rules += [_OPERATORS] if brief.private_notes else []
     rules += [_TRUNCATED] if brief.truncated or len(kept) < len(earlier) else []
     shown = small_prompts.examples(brief) if examples else []
     return [SystemMessage("\n\n".join(rules)), *shown, *transcript.alternating(chat)]

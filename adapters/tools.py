@@ -78,7 +78,7 @@ class Toolbox:
             return Attempt(done=False, result=f"The arguments are wrong: {explain(invalid)}")
         request = {"type": "tool_call", "id": hidden["idempotency_key"], "name": call.name, "args": args}
         if isinstance(tool, StructuredTool | Tool) and tool.func is None:
-            return _run_async(tool, request)
+            return _run_async(tool, request, sure=not _is_mcp(tool))
         try:
             return _attempt(tool.invoke(request))
         except ToolException as refusal:
@@ -89,13 +89,18 @@ class Toolbox:
         return (tool.metadata or {}).get("reconcile") if tool else None
 
 
-async def _run_async(tool: BaseTool, request: dict[str, Any]) -> Attempt:
+def _is_mcp(tool: BaseTool) -> bool:
+    """The shape that LangChain's adapters give an MCP tool, whose server reports a refusal and a crash alike."""
+    return isinstance(tool.args_schema, dict) and tool.response_format == "content_and_artifact"
+
+
+async def _run_async(tool: BaseTool, request: dict[str, Any], sure: bool) -> Attempt:
     try:
-        return _attempt(await tool.ainvoke(request))
+        return _attempt(await tool.ainvoke(request), sure)
     except ToolException as refusal:
-        return Attempt(done=False, result=str(refusal))
+        return Attempt(done=False, result=str(refusal), sure=sure)
 
 
-def _attempt(message: Any) -> Attempt:
+def _attempt(message: Any, sure: bool = True) -> Attempt:
     text = str(getattr(message, "text", message)).replace("\0", "")
-    return Attempt(done=getattr(message, "status", "success") != "error", result=text)
+    return Attempt(done=getattr(message, "status", "success") != "error", result=text, sure=sure)

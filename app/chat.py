@@ -28,6 +28,7 @@ class Chat(Said, total=False):
     text: str
     review_id: str | None
     citations: list[dict[str, Any]]
+    calls: list[dict[str, Any]]
 
 
 class Choices(TypedDict, total=False):
@@ -67,6 +68,7 @@ def _reply(messages: list[AnyMessage], caller: Identity, choices: Choices, threa
         thread_id=thread_id,
         request_id=choices.get("request_id") or None,
         agent=choices.get("agent") or "assistant",
+        by_operator=scope.user != caller.name,
     )
 
 
@@ -78,7 +80,7 @@ def ask(state: Chat, runtime: Runtime[Choices]) -> dict[str, Any]:
         reply = contextvars.Context().run(_reply, state["messages"], caller, runtime.context or {}, thread_id)
     except Exception as error:
         text = public_message(error, caller)
-        return {"request_id": None, "outcome": "error", "text": text, "review_id": None, "citations": []}
+        return {"request_id": None, "outcome": "error", "text": text, "review_id": None, "citations": [], "calls": []}
     return {"messages": [AIMessage(reply.text)], **reply.model_dump(mode="json")}
 
 

@@ -15,7 +15,7 @@ EXIT = {"answered": 0, "clarify": 3, "confirm": 3, "review": 4}
 
 def of_state(state: Mapping[str, Any]) -> dict[str, Any]:
     request = state["request"]
-    shown = ("outcome", "text", "draft", "review_id", "citations", "evidence", "rulings", "decisions")
+    shown = ("outcome", "text", "draft", "review_id", "citations", "calls", "evidence", "rulings", "decisions")
     return {
         "request_id": request.id,
         "thread_id": request.thread_id,
@@ -32,7 +32,7 @@ def of_error(error: Exception, request_id: str, thread_id: str) -> dict[str, Any
         "text": "",
         "error": str(error),
         **dict.fromkeys(("draft", "review_id", "evidence")),
-        **{name: [] for name in ("citations", "rulings", "decisions", "actions")},
+        **{name: [] for name in ("citations", "calls", "rulings", "decisions", "actions")},
     }
 
 
@@ -47,6 +47,8 @@ def describe(state: Mapping[str, Any]) -> list[str]:
     for decision in state["decisions"]:
         why = f" ({', '.join(decision.reasons)})" if decision.reasons else ""
         lines.append(f"{decision.stage}: {decision.choice} {decision.confidence:.2f}{why}")
+    if state["failure"]:
+        lines.append(f"a receipt was sent, after this failure: {state['failure']}")
     if state["evidence"].omitted:
         lines.append(f"{state['evidence'].omitted} standing constraints did not fit; raise recall.standing")
     if state["outcome"] == "review" and state["draft"]:

@@ -1,6 +1,6 @@
 """Frozen values, graph state, errors, and the protocols of the outside world."""
 
-from hindgate.core.actions import Action, Call, RuleResult
+from hindgate.core.actions import Action, Call, CallReport, RuleResult
 from hindgate.core.audit import Entry
 from hindgate.core.case import Context, Reply
 from hindgate.core.errors import (
@@ -35,6 +35,7 @@ __all__ = [
     "Actor",
     "Assessment",
     "Call",
+    "CallReport",
     "Citation",
     "Claim",
     "ConfigError",

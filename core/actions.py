@@ -18,12 +18,16 @@ class Call(Frozen):
 
 
 class Result(Frozen):
-    """What a call returned. `write` is None when no policy says whether the tool changes things."""
+    """What a call returned. `write` is None when no policy says whether the tool changes things.
+
+    One that is `unknown` is not done, but may have run.
+    """
 
     call: Call
     text: str
     done: bool = True
     write: bool | None = None
+    unknown: bool = False
 
 
 class RuleResult(Frozen):
@@ -55,11 +59,45 @@ class Action(Frozen):
     waits_for: Literal["confirm", "action"] | None = None
     result: str = ""
     precedents: tuple[str, ...] = ()  # recent denials of this tool, for whoever reviews it
+    key: str = ""  # the idempotency key of a write that ran, or may have
+    error: str = ""  # the kind of error that left its fate unknown; `result` has the error's own words
+    edited: bool = False  # an operator gave these arguments
+    note: str = ""  # from the operator who decided on it, for the worker alone
+
+    def anew(self) -> "Action":
+        """The call as it was proposed, to be checked again."""
+        return Action(call=self.call, edited=self.edited, note=self.note)
+
+    def became(self, later: "Action") -> "Action":
+        """A later verdict or result of this call, with what the operator said of it."""
+        return later.model_copy(update={"edited": self.edited, "note": self.note})
 
     @property
     def outcome(self) -> Result:
-        return Result(call=self.call, text=self.result, done=self.status == "executed", write=self.write)
+        """The result as the worker and the gate read it."""
+        unknown = self.status == "unknown"
+        text = " ".join([self.result, *(r.instead for r in self.rules if r.verdict == "deny" and r.instead)])
+        text = f"This may have run (idempotency key {self.key or self.version}). {text}" if unknown else text
+        return Result(
+            call=self.call, text=text.strip(), done=self.status == "executed", write=self.write, unknown=unknown
+        )
 
     @property
     def reasons(self) -> tuple[str, ...]:
         return tuple(r.reason for r in self.rules if r.verdict != "allow")
+
+
+class CallReport(Frozen):
+    """What a customer may know of one call. Only a write has a `description`.
+
+    executed   it ran                              denied     a rule or a check stopped it
+    failed     it ran, and changed nothing         rejected   a person said no
+    unknown    it may have run: see `key`, `error` waiting    it waits for a person, or for an earlier call
+    dropped    it will not run: its review expired or was voided, or the request failed first
+    """
+
+    tool: str
+    status: Literal["executed", "failed", "unknown", "denied", "rejected", "waiting", "dropped"]
+    description: str = ""
+    key: str = ""
+    error: str = ""

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from hindgate.core.actions import Action, Result
+from hindgate.core.actions import Action, CallReport, Result
 from hindgate.core.conversation import Message
 from hindgate.core.evidence import Citation, Ruling, Snapshot
 from hindgate.core.judging import Decision
@@ -30,7 +30,8 @@ class Request(Frozen):
     """The message being answered, and what the worker is shown beside it. A settled review continues the same request.
 
     `instructions` are the role's, then the system messages of calling code. `results` are the thread's earlier tool
-    results, oldest first. `truncated` says that the thread has dropped its oldest turns.
+    results, oldest first. `truncated` says that the thread has dropped its oldest turns. The next reply tells of the
+    proposals that the message has voided, which are `dropped`, and carries an operator's `shared_note`.
     """
 
     id: str
@@ -45,6 +46,8 @@ class Request(Frozen):
     results: tuple[Result, ...] = ()
     today: Time | None = None
     truncated: bool = False
+    dropped: tuple[CallReport, ...] = ()
+    shared_note: str = ""
 
 
 class Case(Frozen):
@@ -70,7 +73,7 @@ class Case(Frozen):
 
 
 class Reply(Frozen):
-    """All that a customer may see."""
+    """All that a customer may see. `calls` says what became of each tool call of the request, in order."""
 
     request_id: str
     thread_id: str
@@ -78,3 +81,4 @@ class Reply(Frozen):
     text: str
     review_id: str | None = None
     citations: tuple[Citation, ...] = ()
+    calls: tuple[CallReport, ...] = ()

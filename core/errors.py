@@ -23,7 +23,7 @@ class ConflictError(InputError):
 
 
 class ProviderError(HindgateError, RuntimeError):
-    """Something outside failed, timed out or replied with nonsense. Nothing was released."""
+    """Something outside failed, timed out or replied with nonsense. No draft was released."""
 
     def __init__(self, provider: str, problem: str) -> None:
         super().__init__(provider, problem)

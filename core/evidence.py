@@ -92,7 +92,7 @@ class Evidence(Frozen):
 
     Its id says what it is: `m1` a memory, `s1` instructions, `d1` today's date, `t1` a tool's result from an earlier
     turn, `o1` one from this request, `u1` the user's words. A result has its `call`, and `write` says whether that
-    tool changes things (None: no policy says).
+    tool changes things (None: no policy says). Its `status` is `executed`, `failed`, or `unknown` if it may have run.
     """
 
     id: str
@@ -100,7 +100,7 @@ class Evidence(Frozen):
     origin: Literal["memory", "tool", "user", "instructions", "clock"] = "memory"
     kind: Kind = "fact"
     at: Time | None = None
-    status: Status = "stated"
+    status: Status | Literal["unknown"] = "stated"
     document_id: str | None = None
     superseded_by: str | None = None
     conflicts_with: str | None = None

@@ -16,7 +16,17 @@ Role = Literal["talk", "admission", "record", "rule", "action", "commitment", "a
 ROLES: tuple[Role, ...] = get_args(Role)
 
 QuestionKind = Literal[
-    "answerable", "supports", "contradicts", "relevant", "requested", "choice", "role", "permits", "performed"
+    "answerable",
+    "supports",
+    "contradicts",
+    "relevant",
+    "requested",
+    "choice",
+    "role",
+    "permits",
+    "performed",
+    "consents",
+    "holds",
 ]
 QUESTION_KINDS: tuple[QuestionKind, ...] = get_args(QuestionKind)
 
@@ -31,13 +41,16 @@ class Question(Frozen):
     requested    Is the action that the text describes what the user asked for?
     choice       The baseline's one question: proceed, clarify or review?
 
-    A judge is asked the next three only if its `kinds` lists them.
+    A judge is asked the others only if its `kinds` lists them.
 
     role         What does the text, one sentence of the draft, do?
     permits      Is the rule or promise in the text one that the evidence lays down or allows?
     performed    Does the evidence show that what the text reports was done?
+    consents     Does the message agree to the action that the text describes, as it stands and now?
+    holds        The text is a policy's own question about the conversation. Is the answer yes?
 
     `context` is the lines that the text stands under in the draft, nearest first, which may name its subject.
+    For `consents` it is the action's arguments, and the records that they name.
     """
 
     kind: QuestionKind

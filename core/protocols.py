@@ -11,8 +11,8 @@ from hindgate.core.case import Context, Reply
 from hindgate.core.conversation import Message
 from hindgate.core.evidence import Evidence, Fact, Note, Snapshot, Stored
 from hindgate.core.judging import Assessment, Inquiry
-from hindgate.core.reviews import Effect, Review, ReviewStatus, Settlement
-from hindgate.core.values import Actor, Frozen, Json, Scope
+from hindgate.core.reviews import Effect, Review
+from hindgate.core.values import Frozen, Json, Scope
 
 RecordLoader = Callable[[Call, Scope], Json | Awaitable[Json | None] | None]
 """Loads the current records for a call. A `version` key, if present, is what approvals are bound to."""
@@ -46,7 +46,7 @@ class Memory(Protocol):
 class Judge(Protocol):
     """Answers the narrow questions of `Question`, one call a stage.
 
-    Two attributes are optional. With `kinds = QUESTION_KINDS` it is asked all nine kinds. Without, it is asked the
+    Two attributes are optional. With `kinds = QUESTION_KINDS` it is asked every kind. Without, it is asked the
     first six, and a small built-in model says what each sentence is. With `stepwise = True`, review asks for the
     roles in a call of their own, and then only what each role needs.
     """
@@ -63,7 +63,8 @@ class Brief(Frozen):
     """What the worker is asked to do. `rejected` and `objections` are set for a revision.
 
     `conversation` is the thread so far, with `message` and this request's calls. `truncated` says that its oldest
-    turns are missing. `wants_advice` picks the small local worker's examples.
+    turns are missing, and `private_notes` that a result has an operator's note. `wants_advice` picks the
+    small local worker's examples.
     """
 
     instructions: str
@@ -72,6 +73,7 @@ class Brief(Frozen):
     wants_advice: bool
     conversation: tuple[Message, ...] = ()
     truncated: bool = False
+    private_notes: bool = False
     tools: tuple[dict[str, Any], ...] = ()
     rejected: Message | None = None
     objections: tuple[str, ...] = ()
@@ -89,10 +91,11 @@ class Work(Frozen):
 
 
 class Attempt(Frozen):
-    """A tool's result. `done` is False when it refused and changed nothing."""
+    """A tool's result. One that is not `done` changed nothing, if it is `sure`: an MCP error may follow a commit."""
 
     done: bool
     result: str
+    sure: bool = True
 
 
 class Worker(Protocol):
@@ -116,11 +119,22 @@ class Tools(Protocol):
         """The tool's hook: from an idempotency key to that run's result, or None if it never ran."""
 
 
+class Turn(Protocol):
+    """The right to write in one scope. It ends once it is released by its taker and by each who has kept it."""
+
+    def keep(self) -> None: ...
+
+    def release(self) -> None: ...
+
+    def record(self, write: Callable[[], object]) -> None:
+        """Write to the ledger now, or as soon as the database is back. The turn lasts until then."""
+
+
 class Ledger(Protocol):
     """The part of the ledger that a running request uses."""
 
-    def hold_thread(self, thread_id: str, scope: Scope, wait: float) -> AbstractContextManager[None]:
-        """Bind the thread to its first scope, and keep every other request off it."""
+    def hold_thread(self, thread_id: str, scope: Scope, wait: float) -> AbstractContextManager[bool]:
+        """Bind the thread to its first scope, and keep every other request off it. Says whether it had to wait."""
 
     def thread_scope(self, thread_id: str) -> Scope | None: ...
 
@@ -130,15 +144,20 @@ class Ledger(Protocol):
 
     def thread_reviews(self, thread_id: str, *, only_open: bool = False) -> Sequence[Review]: ...
 
-    def settle(
-        self,
-        review_id: str,
-        status: ReviewStatus,
-        settlement: Settlement | None,
-        actor: Actor | None,
-        record: Record | None = None,
-    ) -> Review:
-        """Close an open review. Of several at once, one wins and the others raise."""
+    def reviews_for(self, thread_id: str, request_id: str) -> Sequence[Review]:
+        """The thread's open reviews, and those that the request has opened or answered."""
+
+    def refusals(self, thread_id: str) -> Sequence[Review]:
+        """The thread's reviews of actions that were rejected or edited."""
+
+    def add_settled(self, review: Review, record: Record | None = None) -> None:
+        """Store a review that nobody had to wait for."""
+
+    def settle(self, settled: Review, record: Record | None = None) -> None:
+        """Close an open review. Of several at once, one wins and the others raise.
+
+        With no settlement nobody decided, so no request carries on, and the feed gets its `reply` at once.
+        """
 
     def finish_review(self, review_id: str, reply: Reply) -> None:
         """Record the reply that followed a settlement."""
@@ -148,6 +167,11 @@ class Ledger(Protocol):
     def effects(self, call_hash: str) -> Sequence[Effect]:
         """Earlier attempts at this call. One whose process died is `unknown`."""
 
+    def effects_near(self, scope: Scope, thread_id: str, call_hash: str = "") -> Sequence[Effect]:
+        """The scope's effects that bear on a call: its own attempts, the thread's, and any unsettled or untold."""
+
+    def mark_told(self, keys: Sequence[str]) -> None: ...
+
     def record(self, record: Record) -> None:
         """Append to the audit log."""
 
@@ -155,8 +179,17 @@ class Ledger(Protocol):
 
     def permit(self, effect: Effect) -> None: ...
 
-    def claim(self, key: str, version: str, now: datetime) -> Effect | None:
-        """Turn a live permission for this record version into a running effect, for one caller only."""
+    def take_turn(self, scope: Scope, wait: float) -> AbstractContextManager[Turn]:
+        """Wait until no other write of the scope can still be running, on any replica."""
 
-    def conclude(self, effect: Effect, outcome: Note | None) -> None:
-        """Record an effect's fate, and queue its outcome for memory in the same transaction."""
+    def end_turn(self, effect: Effect) -> None:
+        """Stop waiting for a tool that hangs."""
+
+    def claim(self, effect: Effect, now: datetime, turn: Turn, seconds: float) -> bool:
+        """Turn a live permission for this record version into an effect that may run so long, for one caller only."""
+
+    def conclude(self, effect: Effect, outcome: Note | None, *, first_hand: bool = False) -> None:
+        """Record an effect's fate, and queue its outcome for memory in the same transaction.
+
+        Only the tool's own result is `first_hand`, and only that corrects a fate which is already on record.
+        """

@@ -8,17 +8,23 @@ from hindgate.core.actions import Action, Call
 from hindgate.core.case import Case, Reply
 from hindgate.core.values import Actor, Frozen, Scope, Time, Words
 
+TIMED_OUT = "The tool gave no reply in time, and may yet finish."
+
 ReviewKind = Literal["question", "draft", "confirm", "action", "effect"]
 ReviewStatus = Literal["open", "approved", "edited", "rejected", "void", "expired"]
 
 
 class Settlement(Frozen):
-    """A person's decision. An edit gives new `text` for a draft, or new `args` for an action."""
+    """A person's decision. An edit gives new `text` for a draft, or new `args` for an action.
+
+    `message` is a note for the record and the worker. The customer is sent it only with `share`.
+    """
 
     type: Literal["approve", "edit", "reject"]
     text: Words | None = None
     args: dict[str, Any] | None = None
     message: Words | None = None
+    share: bool = False
 
     @model_validator(mode="after")
     def _only_an_edit_carries_changes(self) -> Self:
@@ -35,6 +41,8 @@ class Review(Frozen):
     confirm   a proposed action                                the customer
     action    a proposed action                                an operator
     effect    an action that may or may not have run           an operator
+
+    A customer who typed their decision did so in the request `answered_by`, with the words `answer`.
     """
 
     id: str
@@ -50,6 +58,8 @@ class Review(Frozen):
     settlement: Settlement | None = None
     actor: Actor | None = None
     reply: Reply | None = None
+    answered_by: str | None = None
+    answer: str = ""
 
     @property
     def action(self) -> Action | None:
@@ -71,7 +81,10 @@ class Event(Frozen):
 
 
 class Effect(Frozen):
-    """The permission for one write, and then its fate. `key` is the tool's idempotency key."""
+    """The permission for one write, and then its fate. `key` is the tool's idempotency key.
+
+    `untold` says that it ran, and that its request ended before the customer heard so.
+    """
 
     key: str
     scope: Scope
@@ -83,3 +96,6 @@ class Effect(Frozen):
     retain: bool = True
     status: Literal["permitted", "running", "unknown", "executed", "failed"] = "permitted"
     result: str = ""
+    request_id: str = ""
+    error: str = ""
+    untold: bool = False

@@ -8,7 +8,7 @@ import html
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal
 from urllib.parse import unquote
 
@@ -42,6 +42,7 @@ _SECRET = re.compile(
 )
 # Most texts have neither six digits close together nor anything as long as a key.
 _WORTH_A_LOOK = re.compile(r"\d(?:\D{0,24}+\d){5}|[\w.-]{20}|-----BEGIN")
+_RUN = re.compile(r"\d{2,}")
 _MARK = re.compile(r"<redacted (card|ssn|nino|secret)>")
 _ENCODED = re.compile(
     r"""(?<!\\)\\++(?:u(?P<code>[\da-fA-F]{4})|(?P<blank>[nrt])|(?P<itself>["/]))
@@ -130,3 +131,19 @@ def redacted(value: Any, field: str = "") -> Any:
 def kinds(value: Any) -> list[str]:
     """The kinds in a JSON value. A mark counts as what it replaced, so a stored request decides alike."""
     return sorted(set(_MARK.findall(repr(redacted(value)))))
+
+
+def pieces(texts: Iterable[str]) -> set[str]:
+    """The runs of digits that the texts' sensitive values are made of."""
+    return {run for text in texts for run in set(_RUN.findall(text)) - set(_RUN.findall(redacted(text)))}
+
+
+def without(runs: set[str], value: Any) -> Any:
+    """A JSON value redacted, and without those runs of digits even where one stands alone."""
+    if isinstance(value, dict):
+        return {key: without(runs, inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [without(runs, inner) for inner in value]
+    if isinstance(value, str):
+        return _RUN.sub(lambda run: "<redacted>" if run[0] in runs else run[0], redacted(value))
+    return value

@@ -6,7 +6,7 @@ from langchain_core.messages import AnyMessage
 from langgraph.graph.message import add_messages
 from typing_extensions import TypedDict
 
-from hindgate.core.actions import Action
+from hindgate.core.actions import Action, CallReport
 from hindgate.core.case import Case, Outcome, Request
 from hindgate.core.conversation import Message
 from hindgate.core.evidence import Citation, Ruling, Snapshot
@@ -42,10 +42,12 @@ class State(TypedDict, total=False):
     outcome: Outcome | None
     text: str
     citations: list[Citation]
+    calls: list[CallReport]
     review_id: str | None
 
     # The review that this run continues, and how a person settled it.
     settled: tuple[str, str] | None
+    failure: str  # what failed, when the reply is a receipt
     worker_ms: float
     worker_tokens: int
 

@@ -4,8 +4,8 @@ import asyncio
 import contextvars
 import functools
 import uuid
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
@@ -14,20 +14,20 @@ from pydantic import PositiveInt
 
 from hindgate.adapters.tools import is_json
 from hindgate.core.actions import Action, Call
-from hindgate.core.case import Case, Context, Reply, Request
-from hindgate.core.errors import ConflictError, HindgateError, InputError
+from hindgate.core.case import Context, Reply, Request
+from hindgate.core.errors import ConflictError, HindgateError, InputError, ProviderError
 from hindgate.core.evidence import Note, Snapshot, Stored
-from hindgate.core.reviews import Effect, Event, Review, Settlement
+from hindgate.core.reviews import Event, Review, Settlement
 from hindgate.core.state import State
 from hindgate.core.values import Actor, Frozen, Json, Scope, Time, Turn, digest, parse
 from hindgate.core.waiting import spawn
-from hindgate.graph import door, remembering, resuming
+from hindgate.graph import door, forgetting, recovery, remembering, resuming
 from hindgate.graph.build import build_graph
 from hindgate.graph.gated import GatedGraph
-from hindgate.nodes import checking, effects
-from hindgate.nodes.hold import open_review
+from hindgate.nodes import checking
 from hindgate.nodes.parts import Run
 from hindgate.nodes.recall import take_snapshot
+from hindgate.policies import receipts
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -72,12 +72,6 @@ def _call(tool: str, args: Json) -> Call:
     return call
 
 
-def _reply(state: State) -> Reply:
-    request = state["request"]
-    shown = {name: state.get(name) for name in ("outcome", "text", "review_id", "citations")}
-    return Reply.model_validate({"request_id": request.id, "thread_id": request.thread_id, **shown})
-
-
 class Agent:
     """Runs a graph for customers, and settles its reviews.
 
@@ -100,11 +94,13 @@ class Agent:
         request_id: str | None = None,
         agent: str = "assistant",
         progress: Progress | None = None,
+        by_operator: bool = False,
     ) -> Reply:
         """Answer a message. A repeated `request_id` returns the stored reply, and runs nothing.
 
         `message` is text, or a list of content parts such as `{"type": "image_url", ...}`. It is always taken as
-        the customer's own. `progress` is told the name of each node as it finishes.
+        the customer's own. `progress` is told the name of each node as it finishes. `by_operator` says that an
+        operator typed it for them, so that it can agree to nothing.
         """
         if not isinstance(message, list | tuple):
             message = door.checked_message(cast(str, message), self._parts.policy)
@@ -113,19 +109,25 @@ class Agent:
         given = {"user": user, "project": project, "agent": agent, "request_id": request_id}
         context = door.checked_context(given, self._parts.policy)
         asked = digest(message, thread_id, agent)
-        if thread_id is None and request_id:
-            thread_id = str(uuid.UUID(digest(context.scope.key, request_id)[:32]))
-        with self._holding(context, thread_id, given=said) as run:
-            if request_id and (stored := self._ledger.stored_reply(run.scope, request_id, asked)):
-                return stored
-            reply = _reply(self._run(run, progress))
-            if request_id:
-                self._ledger.store_reply(run.scope, request_id, asked, reply)
-            return reply
+        return self._once(context, thread_id, asked, progress, given=said, by_operator=by_operator)
 
-    def act(self, tool: str, args: Json, *, user: str, project: str = "default", thread_id: str | None = None) -> Reply:
-        """Put one call from your own code to the action gate. The reply's text is its result."""
-        return _reply(self._act(tool, args, {"user": user, "project": project}, thread_id))
+    def act(
+        self,
+        tool: str,
+        args: Json,
+        *,
+        user: str,
+        project: str = "default",
+        thread_id: str | None = None,
+        request_id: str | None = None,
+    ) -> Reply:
+        """Put one call from your own code to the action gate. The reply's text is its result.
+
+        A repeated `request_id` returns the stored reply, and runs nothing.
+        """
+        call, given = _call(tool, args), {"user": user, "project": project, "request_id": request_id}
+        context = door.checked_context(given, self._parts.policy)
+        return self._once(context, thread_id, digest(dict(call), thread_id), proposes=call)
 
     def preview(self, tool: str, args: Json, *, user: str, project: str = "default") -> Action:
         """The exact checks alone: the verdict that a call would get now. Nothing runs or is recorded."""
@@ -134,10 +136,18 @@ class Agent:
         return checking.check(call, Run(context, context.scope), self._parts)
 
     def _act(self, tool: str, args: Json, context: Json, thread_id: str | None) -> State:
-        call = _call(tool, args)
-        checked = door.checked_context({**context, "request_id": uuid.uuid4().hex}, self._parts.policy)
-        with self._holding(checked, thread_id, proposes=call) as run:
+        checked = door.checked_context(context, self._parts.policy)
+        with door.holding(checked, thread_id, self._parts, proposes=_call(tool, args)) as run:
             return self._run(run)
+
+    def _recheck(self, review: Review) -> Action | None:
+        """As `preview`, for the action that a review holds, on its thread."""
+        if (action := review.action) is None:
+            return None
+        run = Run(Context(**dict(review.scope)), review.scope, review.case.request.thread_id)
+        return checking.check(
+            action.call, run, self._parts, checking.earlier(action.call, review.case, run, self._parts)
+        )
 
     def settle(self, review_id: str, decision: str | Json | Settlement, actor: str | Actor) -> Reply:
         """Decide a review and carry its request on. The same decision again returns the same reply.
@@ -147,9 +157,9 @@ class Agent:
         """
         settlement = parse(Settlement, {"type": decision} if isinstance(decision, str) else decision, "decision")
         actor = parse(Actor, {"name": actor} if isinstance(actor, str) else actor, "actor")
-        with self._continuing(self._ledger.review(review_id)) as run:
-            review = resuming.record(self._ledger.review(review_id), settlement, actor, self._parts)
-            return review.reply or _reply(self._run(run))
+        with door.continuing(self._ledger.review(review_id), self._parts, loop=_callers_loop.get()) as run:
+            review = resuming.record(self._ledger.review(review_id), settlement, actor, run, self._parts)
+            return review.reply or self._reply(run)
 
     def events(self, after: int = 0, *, limit: int = 100) -> list[Event]:
         """Reviews opened and settled, in order. Pass the last id that you handled."""
@@ -157,7 +167,7 @@ class Agent:
 
     def reviews(self, *, only_open: bool = True, limit: int | None = None) -> list[Review]:
         """For operators: a review holds the withheld draft."""
-        self._expire()
+        recovery.expire(self._parts)
         return self._ledger.reviews(only_open=only_open, limit=limit)
 
     def review(self, review_id: str) -> Review:
@@ -197,44 +207,16 @@ class Agent:
         return take_snapshot(request, Run(context, context.scope), self._parts, walk, asked.as_of, asked.limit)
 
     def forget(self, *, user: str, project: str = "default", document_id: str | None = None) -> bool:
-        """Remove one document from memory, or a whole scope from everywhere. False: nothing was there."""
-        scope, found = _scope(user, project), False
-        if document_id is None:
-            saver: Any = self.graph.checkpointer
-            for thread_id in self._ledger.thread_ids(scope):
-                found = True
-                with self._ledger.hold_thread(thread_id, scope, self._parts.policy.limits.thread_wait_seconds):
-                    if saver:
-                        saver.delete_thread(thread_id)
-            self._ledger.erase(scope)
-        return self._parts.memory().forget(scope, document_id) or found
+        """Remove one document, or a whole scope, from memory, threads and the ledger. False: nothing was there."""
+        saver: Any = self.graph.checkpointer or None
+        return forgetting.forget(_scope(user, project), document_id, saver, self._parts)
 
     def recover(self) -> int:
         """Finish what a crash or an outage left undone, and say how many things that was.
 
         Safe at any time and on every replica. Call it at start-up and every minute or so.
         """
-        self._expire()
-        self._ledger.drop_old_replies()
-        done = 0
-        for review in self._ledger.unfinished_reviews():
-            with _logged(review.id), self._continuing(review, wait=False) as run:
-                if self._ledger.review(review.id).reply is None and resuming.can_continue(review, self._parts):
-                    self._run(run)
-                    done += 1
-        asked = {review.version for review in self._ledger.reviews() if review.kind == "effect"}
-        for effect in self._ledger.unknown_effects():
-            context = Context(user=effect.scope.user, project=effect.scope.project)
-            if effect.key not in asked:
-                with _logged(effect.key), self._holding(context, effect.thread_id, wait=False) as run:
-                    self._reconcile(effect, run)
-                    done += 1
-        done += self._parts.deliver(1000)
-        if bank := self._parts.governance:
-            with _logged("governance"):
-                bank.catch_up()
-                bank.prune()
-        return done
+        return recovery.recover(self._parts, self._run)
 
     aask = _awaitable(ask)
     aact = _awaitable(act)
@@ -243,28 +225,36 @@ class Agent:
     aremember = _awaitable(remember)
     aforget = _awaitable(forget)
 
-    def _reconcile(self, effect: Effect, run: Run) -> None:
-        """An effect that no request is waiting on: ask the tool, or else an operator."""
-        found = effects.after_crash(effect, run, self._parts)
-        if found is not None and found.status == "unknown":
-            request = Request(id=effect.key, thread_id=effect.thread_id, message=effect.call.name, only_act=True)
-            action = Action(call=effect.call, status="unknown", description=effect.description, version=effect.key)
-            open_review(Case(request=request, evidence=Snapshot.of([], "off"), actions=(action,)), run, self._parts)
+    def _once(
+        self, context: Context, thread_id: str | None, asked: str, progress: Progress | None = None, **entry: Any
+    ) -> Reply:
+        """Run a request, unless its id has a reply already. `asked` is a digest of the request."""
+        request_id = context.request_id
+        if thread_id is None and request_id:
+            thread_id = str(uuid.UUID(digest(context.scope.key, request_id)[:32]))
+        with door.holding(context, thread_id, self._parts, loop=_callers_loop.get(), **entry) as run:
+            if request_id and (stored := self._ledger.stored_reply(run.scope, request_id, asked)):
+                return stored
+            for review in self._ledger.thread_reviews(run.thread_id, only_open=True) if run.by_operator else ():
+                if review.kind == "confirm":
+                    raise ConflictError(f"review {review.id} waits for the customer; an operator can only reject it")
+            reply = self._reply(run, progress)
+            if request_id:
+                with suppress(ProviderError):  # a retry then carries on from the ledger
+                    self._ledger.store_reply(run.scope, request_id, asked, reply)
+            return reply
 
-    def _expire(self) -> None:
-        for review in self._ledger.overdue_reviews(self._parts.clock()):
-            with suppress(ConflictError):  # settled meanwhile
-                self._ledger.settle(review.id, "expired", None, None)
-
-    @contextmanager
-    def _holding(self, context: Context, thread_id: str | None, wait: bool = True, **entry: Any) -> Iterator[Run]:
-        thread_id = door.checked_thread(uuid.uuid4() if thread_id is None else thread_id)
-        with self._ledger.hold_thread(thread_id, context.scope, wait * self._parts.policy.limits.thread_wait_seconds):
-            yield Run(context, context.scope, thread_id, loop=_callers_loop.get(), **entry)
-
-    def _continuing(self, review: Review, wait: bool = True) -> Any:
-        context = Context(user=review.scope.user, project=review.scope.project)
-        return self._holding(context, review.case.request.thread_id, wait, continues=review.id)
+    def _reply(self, run: Run, progress: Progress | None = None) -> Reply:
+        """After a write there is always a reply, if need be with no database behind it."""
+        try:
+            state = self._run(run, progress)
+        except HindgateError as error:
+            if all(effect.status == "failed" for effect in run.wrote.values()):
+                raise
+            log.warning("receipt_sent", thread_id=run.thread_id, error=str(error))
+            return receipts.of_effects(list(run.wrote.values()), self._parts.policy)
+        shown = {name: state.get(name) for name in ("outcome", "text", "review_id", "citations", "calls")}
+        return Reply.model_validate({"request_id": state["request"].id, "thread_id": run.thread_id, **shown})
 
     def _run(self, run: Run, progress: Progress | None = None) -> State:
         state: Any = None
@@ -274,14 +264,3 @@ class Agent:
             elif progress and "__interrupt__" not in chunk:
                 progress(next(iter(chunk)))
         return cast(State, state)
-
-
-@contextmanager
-def _logged(subject: str) -> Iterator[None]:
-    """One thing that cannot be recovered now must not hold up the others."""
-    try:
-        yield
-    except ConflictError:
-        log.debug("recovery_busy", subject=subject)
-    except HindgateError as error:
-        log.warning("recovery_delayed", subject=subject, error=type(error).__name__)

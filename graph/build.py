@@ -24,6 +24,7 @@ from hindgate.nodes.intake import intake
 from hindgate.nodes.invariants import invariants
 from hindgate.nodes.preflight import preflight
 from hindgate.nodes.recall import recall
+from hindgate.nodes.receipt import or_receipt, receipt
 from hindgate.nodes.release import release
 from hindgate.nodes.review import review
 from hindgate.nodes.worker import worker
@@ -34,8 +35,8 @@ from hindgate.policies.policy import Policy
 
 def draw(parts: Wiring) -> GatedBuilder:
     graph = GatedBuilder(parts)
-    graph.add_steps(intake, recall, preflight, worker, review, invariants, action_review, execute)
-    graph.add_steps(release, clarify, hold, human_review)
+    graph.add_steps(intake, *map(or_receipt, (recall, preflight, worker, review, invariants, action_review, execute)))
+    graph.add_steps(release, clarify, receipt, hold, human_review)
 
     graph.add_edge(START, "intake")
     graph.add_route("intake", routes.after_intake)
@@ -50,6 +51,7 @@ def draw(parts: Wiring) -> GatedBuilder:
     graph.add_route("human_review", routes.after_human_review)
     graph.add_edge("release", END)
     graph.add_edge("clarify", END)
+    graph.add_edge("receipt", END)
     return graph
 
 

@@ -4,8 +4,8 @@ import asyncio
 import dataclasses
 import time
 import uuid
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
@@ -17,6 +17,7 @@ from hindgate.adapters.messages import read
 from hindgate.core.case import Context
 from hindgate.core.conversation import Message
 from hindgate.core.errors import InputError
+from hindgate.core.reviews import Review
 from hindgate.core.values import Actor, Frozen, Name, Words, parse
 from hindgate.graph.wiring import Wiring
 from hindgate.nodes.parts import Run
@@ -110,6 +111,19 @@ def shown(given: Sequence[Message]) -> dict[str, list[BaseMessage]]:
     return {"messages": [kinds[message.role](message.text, id=message.id) for message in given if message.spoken]}
 
 
+@contextmanager
+def holding(context: Context, thread_id: object, parts: Wiring, wait: bool = True, **entry: Any) -> Iterator[Run]:
+    """A run that has its thread to itself. With no `thread_id`, it is a new thread."""
+    checked = checked_thread(uuid.uuid4() if thread_id is None else thread_id)
+    with parts.ledger.hold_thread(checked, context.scope, wait * parts.policy.limits.thread_wait_seconds) as waited:
+        yield Run(context, context.scope, checked, waited=waited, **entry)
+
+
+def continuing(review: Review, parts: Wiring, wait: bool = True, **entry: Any) -> AbstractContextManager[Run]:
+    context = Context(user=review.scope.user, project=review.scope.project)
+    return holding(context, review.case.request.thread_id, parts, wait, continues=review.id, **entry)
+
+
 def admit(
     input: Any,
     config: RunnableConfig | None,
@@ -138,8 +152,7 @@ def admit(
         if not context and not isinstance(input, Mapping) and (scope := parts.ledger.thread_scope(thread_id)):
             context = dict(scope)
         checked = checked_context(context or None, policy)
-        run = Run(checked, checked.scope, thread_id, given=given, loop=loop)
-        held.enter_context(parts.ledger.hold_thread(thread_id, run.scope, policy.limits.thread_wait_seconds))
+        run = held.enter_context(holding(checked, thread_id, parts, given=given, loop=loop))
 
     # A first run installs the embedded services, which must not count against its deadline.
     if isinstance(input, Mapping) and not run.proposes and not run.continues:

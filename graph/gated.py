@@ -7,7 +7,7 @@ interrupt and streamed its state, though the caller may be a stranger to the thr
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import ExitStack, aclosing
+from contextlib import ExitStack, aclosing, contextmanager
 from typing import Any, Self, cast, get_args, get_type_hints
 
 import structlog
@@ -21,6 +21,7 @@ from langgraph.types import Command
 from opentelemetry import trace
 
 from hindgate.core.case import Context
+from hindgate.core.errors import ProviderError
 from hindgate.core.state import Input, State
 from hindgate.core.waiting import spawn
 from hindgate.graph import door, resuming
@@ -76,6 +77,18 @@ def _node(step: Step, parts: Parts) -> Any:
     return node
 
 
+@contextmanager
+def _telling(run: Run) -> Iterator[None]:
+    """With the database away the graph cannot send a receipt, so its error says what has run."""
+    try:
+        yield
+    except ProviderError as error:
+        if ran := [effect for effect in run.wrote.values() if effect.status != "failed"]:
+            told = (f"{e.call.name} {'has' if e.status == 'executed' else 'may have'} run (key {e.key})" for e in ran)
+            raise ProviderError(error.provider, f"{error.problem}. Before that, {', and '.join(told)}") from error
+        raise
+
+
 class GatedGraph(CompiledStateGraph[State, Any, Any, State]):
     """`invoke`, `batch`, `astream_events` and their kin all come through these two methods."""
 
@@ -99,7 +112,8 @@ class GatedGraph(CompiledStateGraph[State, Any, Any, State]):
             if isinstance(input, Command):
                 waiting = self.get_state(config).interrupts if self.checkpointer else ()
                 input = resuming.settle(input, waiting, config, run, self._parts)
-            yield from super().stream(input, config, **self._options(run, options))
+            with _telling(run):
+                yield from super().stream(input, config, **self._options(run, options))
 
     async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
         held, loop, given = ExitStack(), asyncio.get_running_loop(), (input, config, options.get("context"))
@@ -111,8 +125,9 @@ class GatedGraph(CompiledStateGraph[State, Any, Any, State]):
                 input = await asyncio.to_thread(resuming.settle, input, waiting, config, run, self._parts)
             steps: Any = super().astream(input, config, **self._options(run, options))
             async with aclosing(steps):
-                async for step in steps:
-                    yield step
+                with _telling(run):
+                    async for step in steps:
+                        yield step
         finally:
             if admission.done():
                 await asyncio.shield(asyncio.wrap_future(spawn(held.close)))

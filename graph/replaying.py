@@ -4,10 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal
 
 from hindgate.core import sensitive
-from hindgate.core.actions import Action
 from hindgate.core.audit import Entry, Logged
 from hindgate.core.case import Case
-from hindgate.core.judging import Decision
 from hindgate.core.values import Frozen, Scope
 from hindgate.policies import auditing, precedence, replay
 from hindgate.policies.policy import Policy
@@ -45,8 +43,7 @@ def _compare(logged: Logged, policy: Policy) -> dict[str, Any]:
     was = payload["action"]["verdict"] if "action" in payload else _OUTCOMES.get(payload["route"], onward)
     try:
         if "action" in payload:
-            action, decision = Action.model_validate(payload["action"]), Decision.model_validate(payload["decision"])
-            again = replay.verdict(action, decision, payload["denials"], scope, logged.entry, policy)
+            again = replay.verdict(payload, scope, logged.entry, policy)
             now: str | None = again.verdict
             reasons = again.reasons
             if (

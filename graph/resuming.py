@@ -13,9 +13,9 @@ from hindgate.core.reviews import Review, Settlement
 from hindgate.core.values import Actor, Frozen, parse
 from hindgate.graph import door
 from hindgate.graph.wiring import Wiring
-from hindgate.nodes import recording
+from hindgate.nodes import checking, recording
 from hindgate.nodes.parts import Run
-from hindgate.policies import settling
+from hindgate.policies import invariants, settling
 
 _SHAPE = 'a resume looks like {"decisions": [{"type": "approve"}]}'
 
@@ -24,6 +24,7 @@ class _Decision(Frozen):
     type: Literal["approve", "edit", "reject", "respond"]
     edited_action: Call | None = None
     message: str | None = None
+    share: bool = False
 
 
 class _Resume(Frozen):
@@ -37,7 +38,7 @@ def can_continue(review: Review, parts: Wiring) -> bool:
     return has_tool and review.case.request.agent in parts.policy.agents
 
 
-def record(review: Review, settlement: Settlement, actor: Actor, parts: Wiring) -> Review:
+def record(review: Review, settlement: Settlement, actor: Actor, run: Run, parts: Wiring) -> Review:
     """Write a decision to the ledger. The same decision again, as after a crash, changes nothing."""
     settling.check_actor(review, settlement, actor)
     if not can_continue(review, parts):
@@ -45,11 +46,21 @@ def record(review: Review, settlement: Settlement, actor: Actor, parts: Wiring) 
         raise ConfigError(f"{problem}; settle it there, or set HINDGATE_GRAPH")
     if review.settlement == settlement:
         return review
-    if settlement.args is not None:
-        call = Call(name=review.action.call.name, args=settlement.args) if review.action else None
-        if call and call.name in parts.tools.schemas and (misfit := parts.tools.problem(call)):
-            raise InputError(f"the edited arguments do not fit {call.name}: {misfit}")
+    settling.status_after(review, settlement, actor, parts.clock())
+    if settlement.args is not None and review.action:
+        _check_edit(Call(name=review.action.call.name, args=settlement.args), review, run, parts)
+    shared = settlement.message if settlement.share else None
+    if problems := invariants.of_rewrite("\n".join(filter(None, [settlement.text, shared])), review.case, parts.policy):
+        raise InputError(f"that text cannot be sent to the customer: {'; '.join(problems)}")
     return recording.settle(review, settlement, actor, parts)
+
+
+def _check_edit(call: Call, review: Review, run: Run, parts: Wiring) -> None:
+    if misfit := parts.tools.problem(call):
+        raise InputError(f"the edited arguments do not fit {call.name}: {misfit}")
+    checked = checking.check(call, run, parts, checking.earlier(call, review.case, run, parts))
+    if checked.verdict == "deny":
+        raise InputError(f"the edited call would be denied, so the review stays open: {'; '.join(checked.reasons)}")
 
 
 def settle(
@@ -73,7 +84,7 @@ def settle(
         raise InputError(
             f'this thread has had several reviews; resume by interrupt id, or add "review_id": "{review.id}"'
         )
-    record(review, _settlement(resume.decisions[0], review), door.signed_in(config) or _actor(review, run), parts)
+    record(review, _settlement(resume.decisions[0], review), door.signed_in(config) or _actor(review, run), run, parts)
     return Command(resume={interrupt.id: True})
 
 
@@ -83,7 +94,7 @@ def _actor(review: Review, run: Run) -> Actor:
 
 
 def _settlement(decision: _Decision, review: Review) -> Settlement:
-    fields: dict[str, object] = {"type": decision.type, "message": decision.message or None}
+    fields: dict[str, object] = {"type": decision.type, "message": decision.message or None, "share": decision.share}
     if decision.type == "respond":
         fields = {**fields, "type": "reject"} if review.action else {"type": "edit", "text": decision.message}
     elif decision.type == "edit":

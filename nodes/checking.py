@@ -1,13 +1,16 @@
 """The exact checks on a call: allowed tool, argument schema, then the rules over current records."""
 
 import functools
+from collections.abc import Sequence
 
 import structlog
 
 from hindgate.core.actions import Action, Call
+from hindgate.core.case import Case
 from hindgate.core.errors import ProviderError
+from hindgate.core.values import Json
 from hindgate.nodes.parts import Parts, Run
-from hindgate.policies import actions, readable
+from hindgate.policies import actions, readable, repeats
 
 log = structlog.get_logger()
 
@@ -22,7 +25,16 @@ def refusal(call: Call, parts: Parts) -> Action | None:
     return None
 
 
-def check(call: Call, run: Run, parts: Parts) -> Action:
+def earlier(call: Call, case: Case | None, run: Run, parts: Parts) -> list[Json] | None:
+    """The thread's calls that ran, or may have. None when no rule of this tool reads them."""
+    if not any(rule.reads("actions") for rule in parts.policy.rules_for(call.name)):
+        return None
+    results = [*case.request.results, *(action.outcome for action in case.actions)] if case else []
+    written = [e for e in parts.ledger.effects_near(run.scope, run.thread_id) if e.thread_id == run.thread_id]
+    return repeats.history(results, written)
+
+
+def check(call: Call, run: Run, parts: Parts, earlier: Sequence[Json] | None = None) -> Action:
     if refused := refusal(call, parts):
         return refused
     record = None
@@ -32,7 +44,7 @@ def check(call: Call, run: Run, parts: Parts) -> Action:
     fields = {} if record is None else readable.fields(record)
     if fields is None:
         raise ProviderError("records", f"the loader returned a {type(record).__name__}; return a dict or None")
-    action = actions.examine(call, fields, run.scope, parts.clock(), parts.policy)
+    action = actions.examine(call, fields, run.scope, parts.clock(), parts.policy, earlier or ())
     for result in action.rules:
         if result.error:
             log.warning("rule_not_evaluated", tool=call.name, rule=result.rule, error=result.error)

@@ -6,41 +6,53 @@ from typing import Literal
 import structlog
 
 from hindgate.core.actions import Call
+from hindgate.core.case import Case
 from hindgate.core.errors import HindgateError
 from hindgate.core.evidence import Note
-from hindgate.core.reviews import Effect, Review
+from hindgate.core.reviews import TIMED_OUT, Effect, Review
 from hindgate.core.values import digest
 from hindgate.nodes.parts import Parts, Run
+from hindgate.policies import repeats, threads
 
 log = structlog.get_logger()
 _OUTCOMES_AT_ONCE = 3  # this one, and a little of any backlog
-_TIMED_OUT = "The tool gave no reply in time, and may yet finish."
 
 
-def key(thread_id: str, request_id: str, call_hash: str) -> str:
+def key(call: Call, request_id: str, run: Run) -> str:
     """One call in one request is one effect, however often it is proposed, resumed or replayed."""
-    return digest(thread_id, request_id, call_hash)[:32]
+    return digest(run.thread_id, request_id, call.hash(run.scope))[:32]
 
 
-def conclude(effect: Effect, status: Literal["executed", "failed", "unknown"], result: str, parts: Parts) -> Effect:
-    effect = effect.model_copy(update={"status": status, "result": result})
+def ended(effect: Effect, status: Literal["executed", "failed", "unknown"], result: str, error: str = "") -> Effect:
+    return effect.model_copy(update={"status": status, "result": result, "error": error, "untold": False})
+
+
+def record(effect: Effect, parts: Parts, *, first_hand: bool = False) -> None:
     outcome = Note(
-        text=f"{'Executed' if status == 'executed' else 'Failed, and changed nothing'}: {effect.description}",
+        text=f"{'Executed' if effect.status == 'executed' else 'Failed, and changed nothing'}: {effect.description}",
         document_id=f"action-{effect.key}",
         kind="outcome",
         at=parts.clock(),
         source=f"tool:{effect.call.name}",
-        status="executed" if status == "executed" else "failed",
+        status="executed" if effect.status == "executed" else "failed",
     )
-    retained = effect.retain and status != "unknown"
-    parts.ledger.conclude(effect, outcome if retained else None)
-    if retained:
+    known = effect.status != "unknown"
+    parts.ledger.conclude(effect, outcome if effect.retain and known else None, first_hand=first_hand and known)
+
+
+def deliver(effect: Effect, parts: Parts) -> None:
+    if effect.retain and effect.status != "unknown":
         parts.deliver(_OUTCOMES_AT_ONCE)
+
+
+def _conclude(effect: Effect, parts: Parts) -> Effect:
+    record(effect, parts)
+    deliver(effect, parts)
     return effect
 
 
-def _reconcile(effect: Effect, run: Run, parts: Parts) -> Effect | None:
-    """Ask the tool's hook. Gives the effect, executed or still unknown, or None if it never ran."""
+def ask_hook(effect: Effect, run: Run, parts: Parts) -> Effect | None:
+    """The effect, executed or still unknown. None: the tool has no trace of it, and it has not timed out."""
     if (hook := parts.tools.reconciler(effect.call.name)) is None:
         return effect
     try:
@@ -49,29 +61,55 @@ def _reconcile(effect: Effect, run: Run, parts: Parts) -> Effect | None:
         log.warning("reconcile_failed", tool=effect.call.name, key=effect.key)
         return effect
     if result is None:
-        return effect if effect.result == _TIMED_OUT else None
-    return conclude(effect, "executed", result if isinstance(result, str) else json.dumps(result, default=str), parts)
+        return effect if effect.result == TIMED_OUT else None
+    text = result if isinstance(result, str) else json.dumps(result, default=str)
+    return ended(effect, "executed", threads.cut(text, parts.policy.limits))
 
 
-def after_failure(effect: Effect, timed_out: bool, run: Run, parts: Parts) -> Effect:
-    effect = conclude(effect, "unknown", _TIMED_OUT if timed_out else "", parts)
-    return _reconcile(effect, run, parts) or conclude(effect, "failed", "The tool failed, and changed nothing.", parts)
+def reconcile(effect: Effect, run: Run, parts: Parts, wait: float) -> Effect:
+    """An effect of unknown fate, after asking its tool.
+
+    "No trace" counts only on the scope's turn, when the first attempt cannot be running any more. The permission
+    then lapses, and the call can be checked like a new one.
+    """
+    if (found := ask_hook(effect, run, parts)) is None:
+        with parts.ledger.take_turn(effect.scope, wait):
+            attempts = parts.ledger.effects(effect.call.hash(effect.scope))
+            effect = next((each for each in attempts if each.key == effect.key), effect)
+            if effect.status != "unknown":
+                return effect
+            if (found := ask_hook(effect, run, parts)) is None:
+                lapsed = effect.model_copy(update={"status": "permitted", "expires_at": parts.clock()})
+                parts.ledger.conclude(lapsed, None)
+                return lapsed
+    return found if found.status == "unknown" else _conclude(found, parts)
 
 
-def after_crash(effect: Effect, run: Run, parts: Parts) -> Effect | None:
-    """If it never ran, its permission lapses, and the call can be checked like a new one."""
-    if (found := _reconcile(effect, run, parts)) is None:
-        parts.ledger.conclude(effect.model_copy(update={"status": "permitted", "expires_at": parts.clock()}), None)
-    return found
+def patience(run: Run, parts: Parts) -> float:
+    """How long a request waits for another write of its scope. Recovery comes back later."""
+    return 0 if run.tries else parts.policy.limits.thread_wait_seconds
 
 
-def attempts(call: Call, run: Run, parts: Parts) -> list[Effect]:
-    """Earlier attempts at a write, after asking the tool about any that a crash cut short."""
-    if call.name not in parts.policy.tools or parts.policy.tools[call.name].read_only:
+def near(call: Call, run: Run, parts: Parts) -> list[Effect]:
+    return list(parts.ledger.effects_near(run.scope, run.thread_id, call.hash(run.scope)))
+
+
+def settled_near(call: Call, run: Run, parts: Parts) -> list[Effect]:
+    """The effects that bear on a write, once any attempt at it has ended and the tool has been asked about it."""
+    found = near(call, run, parts)
+    if any(effect.status == "running" for effect in repeats.attempts_at(call, found)):
+        with parts.ledger.take_turn(run.scope, patience(run, parts)):
+            found = near(call, run, parts)
+    doubtful = [effect for effect in found if effect.status == "unknown" and effect.call.name == call.name]
+    return [reconcile(each, run, parts, patience(run, parts)) if each in doubtful else each for each in found]
+
+
+def of_request(case: Case, run: Run, parts: Parts) -> list[Effect]:
+    """The writes that this request has started, in this attempt or an earlier one."""
+    if not any(tool.write for tool in parts.policy.tools.values()):
         return []
-    earlier = parts.ledger.effects(call.hash(run.scope))
-    found = (after_crash(effect, run, parts) if effect.status == "unknown" else effect for effect in earlier)
-    return [effect for effect in found if effect is not None]
+    found = parts.ledger.effects_near(run.scope, run.thread_id)
+    return [e for e in found if e.status != "permitted" and e.key == key(e.call, case.request.id, run)]
 
 
 def conclude_by_hand(review: Review, parts: Parts) -> bool:
@@ -79,7 +117,9 @@ def conclude_by_hand(review: Review, parts: Parts) -> bool:
     effect = next((e for e in parts.ledger.effects(review.call_hash) if e.key == review.version), None)
     if effect and effect.status == "unknown":
         if review.status == "approved":
-            effect = conclude(effect, "executed", f"An operator found that this was done: {effect.description}", parts)
+            done = f"An operator found that this was done: {effect.description}"
+            effect = _conclude(ended(effect, "executed", done), parts)
+            parts.ledger.end_turn(effect)
         elif review.status == "rejected":
-            effect = conclude(effect, "failed", "An operator found that it did not happen.", parts)
+            effect = _conclude(ended(effect, "failed", "An operator found that it did not happen."), parts)
     return effect is not None and effect.status == "executed"

@@ -1,69 +1,71 @@
 """Run the next call. State only says which one: the permission is found outside it."""
 
-import structlog
-
-from hindgate.core.actions import Action, Call
-from hindgate.core.errors import HindgateError
-from hindgate.core.protocols import Attempt
-from hindgate.core.state import State
-from hindgate.nodes import checking, effects
+from hindgate.core.actions import Action
+from hindgate.core.case import Case
+from hindgate.core.judging import Decision
+from hindgate.core.state import State, case_of
+from hindgate.nodes import checking, effects, permitting, writing
 from hindgate.nodes.parts import Parts, Run
-from hindgate.policies import actions, threads
-
-log = structlog.get_logger()
+from hindgate.policies import actions, approvals, repeats, threads
 
 
 def execute(state: State, run: Run, parts: Parts) -> State:
-    queue = state["actions"]
-    index = next((i for i, action in enumerate(queue) if action.status == "proposed"), None)
+    case = case_of(state)
+    index = next((i for i, action in enumerate(case.actions) if action.status == "proposed"), None)
     if index is None:
         return {}
-    done = _result(queue[index], state["request"].id, run, parts)
-    return {"actions": [*queue[:index], done, *queue[index + 1 :]]}
+    proposed = case.actions[index]
+    tool = parts.policy.tools.get(proposed.call.name)
+    done, decided = (
+        _write(proposed, state, run, parts) if tool and tool.write else (_read(proposed, case, run, parts), [])
+    )
+    return {
+        "actions": [*case.actions[:index], proposed.became(done), *case.actions[index + 1 :]],
+        "decisions": [*case.decisions, *decided],
+    }
 
 
-def _result(proposed: Action, request_id: str, run: Run, parts: Parts) -> Action:
-    """The ledger is asked before the rules, which may deny a write for the very reason that it has run."""
-    call = proposed.call
-    key = effects.key(run.thread_id, request_id, call.hash(run.scope))
-    if known := actions.already_known(Action(call=call), key, effects.attempts(call, run, parts)):
-        return known
-    current = checking.check(call, run, parts)
-    if current.verdict == "deny":
-        return current
-    if not current.write:
-        return _read(current, key, request_id, run, parts)
-    if current.version != proposed.version:
-        return actions.deny(call, "permission", "The record changed while the call was being checked.")
-    return _write(proposed, key, run, parts)
-
-
-def _attempt(call: Call, key: str, version: str, run: Run, parts: Parts) -> Attempt:
-    hidden = {"idempotency_key": key, "expected_version": version, "acting_user": run.scope.user}
-    attempt = run.call("tool", parts.policy.limits.tool_seconds, lambda: parts.tools.run(call, hidden))
-    return Attempt(done=attempt.done, result=threads.cut(attempt.result, parts.policy.limits))
-
-
-def _read(action: Action, key: str, request_id: str, run: Run, parts: Parts) -> Action:
+def _read(proposed: Action, case: Case, run: Run, parts: Parts) -> Action:
+    call, limits = proposed.call, parts.policy.limits
+    action = checking.check(call, run, parts, checking.earlier(call, case, run, parts))
+    if action.verdict == "deny":
+        return action
     if action.verdict != "allow":
-        approvals = parts.ledger.approvals(run.thread_id, request_id, action.call.hash(run.scope))
-        if actions.missing_approval(action, approvals, parts.clock()):
-            return actions.deny(action.call, "permission", "The call was not approved.")
-    attempt = _attempt(action.call, key, action.version, run, parts)
-    return action.model_copy(update={"status": "executed" if attempt.done else "failed", "result": attempt.result})
+        given = parts.ledger.approvals(run.thread_id, case.request.id, call.hash(run.scope))
+        if approvals.missing_approval(action, given, parts.clock()):
+            return actions.deny(call, "permission", "The call was not approved.")
+    hidden = writing.hidden(effects.key(call, case.request.id, run), action.version, run)
+    attempt = run.call("tool", limits.tool_seconds, lambda: parts.tools.run(call, hidden))
+    status = "executed" if attempt.done else "failed"
+    return action.model_copy(update={"status": status, "result": threads.cut(attempt.result, limits)})
 
 
-def _write(action: Action, key: str, run: Run, parts: Parts) -> Action:
-    effect = parts.ledger.claim(key, action.version, parts.clock())
-    if effect is None:  # the permission lapsed in a crash, or there never was one: back to action_review
-        return Action(call=action.call)
-    try:
-        attempt = _attempt(effect.call, key, effect.version, run, parts)
-    except HindgateError as error:
-        log.warning("tool_fate_unknown", tool=effect.call.name, key=key)
-        effect = effects.after_failure(effect, isinstance(error.__cause__, TimeoutError), run, parts)
-    else:
-        effect = effects.conclude(effect, "executed" if attempt.done else "failed", attempt.result, parts)
-    if effect.status == "unknown":
-        return action.model_copy(update={"status": "unknown", "version": key})
-    return action.model_copy(update={"status": effect.status, "result": effect.result, "write": True})
+def _write(proposed: Action, state: State, run: Run, parts: Parts) -> tuple[Action, list[Decision]]:
+    """The call is examined once more on the scope's turn, since another write may have gone first.
+
+    One that is given back as it was proposed returns to `action_review`.
+    """
+    case, call, decided = case_of(state), proposed.call, []
+    key = effects.key(call, case.request.id, run)
+    with parts.ledger.take_turn(run.scope, effects.patience(run, parts)) as turn:
+        nearby = effects.near(call, run, parts)
+        if not any(e.key == key and e.status == "permitted" and e.expires_at > parts.clock() for e in nearby):
+            return proposed.anew(), []
+        examined = permitting.examine(call, nearby, state, run, parts, judged=proposed)
+        action = examined.action
+        if action.waits_for or action.status == "unknown":
+            return proposed.anew(), []
+        if (action.version, set(action.rules)) != (proposed.version, set(proposed.rules)):
+            action, decision = permitting.put_on_record(examined, case, run, parts)
+            decided.append(decision)
+        if action.status != "proposed":
+            return action, decided
+        run.check_deadline()
+        effect = permitting.permission(action, case, run, parts)
+        if not parts.ledger.claim(effect, parts.clock(), turn, parts.policy.limits.tool_seconds):
+            return proposed.anew(), decided
+        effect = writing.write(effect, turn, run, parts)
+    effects.deliver(effect, parts)
+    found = repeats.action_of(effect)
+    fate = {name: getattr(found, name) for name in ("status", "result", "key", "error")}
+    return action.model_copy(update=fate | {"version": found.version or action.version}), decided

@@ -5,15 +5,16 @@ import inspect
 import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from hindgate.core.actions import Call
 from hindgate.core.case import Context
 from hindgate.core.conversation import Message
 from hindgate.core.errors import HindgateError, ProviderError
 from hindgate.core.protocols import Check, Judge, Ledger, Memory, Recall, RecordLoader, Tools, Worker
+from hindgate.core.reviews import Effect
 from hindgate.core.values import Scope
 from hindgate.core.waiting import spawn, wait_for
 from hindgate.policies.policy import Policy
@@ -56,6 +57,17 @@ class Run:
     given: tuple[Message, ...] = ()  # what calling code sent, of which `messages` gets only the spoken text
     loop: asyncio.AbstractEventLoop | None = None
     deadline: float = math.inf
+    by_operator: bool = False  # an operator typed the message, as the customer
+    waited: bool = False  # another request had the thread, so the message was written before its reply
+    tries: int = 0  # how often recovery has run this continuation, this run included
+    wrote: dict[str, Effect] = field(default_factory=dict)  # known here even when the database is away
+
+    def with_tries(self, tries: int) -> Self:
+        return replace(self, tries=tries)
+
+    def check_deadline(self) -> None:
+        if time.monotonic() >= self.deadline:
+            raise ProviderError("tool", "the request has no time left to run it; raise limits.request_seconds")
 
     def call(self, provider: str, seconds: float, function: Callable[[], T | Awaitable[T]]) -> T:
         """Call the outside world within a deadline. Every failure becomes an error that names it."""

@@ -1,6 +1,7 @@
 """Putting decisions on record. If that fails, the error ends the request before anything is done."""
 
 import uuid
+from typing import Literal
 
 from hindgate.core.audit import Record
 from hindgate.core.case import Case
@@ -8,7 +9,7 @@ from hindgate.core.reviews import Review, Settlement
 from hindgate.core.state import State, case_of
 from hindgate.core.values import Actor, Scope
 from hindgate.nodes.parts import Parts, Run
-from hindgate.policies import auditing, settling
+from hindgate.policies import auditing, replies, settling
 
 
 def occasion(case: Case, scope: Scope, parts: Parts) -> auditing.Occasion:
@@ -28,6 +29,19 @@ def record_gate(state: State, route: str, run: Run, parts: Parts) -> None:
 
 def settle(review: Review, settlement: Settlement, actor: Actor, parts: Parts) -> Review:
     """The decision and its audit entry are one transaction."""
+    settled, entry = decided(review, settlement, actor, parts)
+    parts.ledger.settle(settled, entry)
+    return settled
+
+
+def decided(review: Review, settlement: Settlement, actor: Actor, parts: Parts) -> tuple[Review, Record]:
     status = settling.status_after(review, settlement, actor, parts.clock())
     entry = auditing.of_settlement(occasion(review.case, review.scope, parts), review, settlement, actor)
-    return parts.ledger.settle(review.id, status, settlement, actor, entry)
+    return review.model_copy(update={"status": status, "settlement": settlement, "actor": actor}), entry
+
+
+def lapse(review: Review, status: Literal["expired", "void"], parts: Parts) -> Review:
+    """Close a review that nobody decided, and tell the customer through the feed."""
+    told = replies.lapsed(review, status == "expired", parts.policy)
+    parts.ledger.settle(lapsed := review.model_copy(update={"status": status, "reply": told}))
+    return lapsed

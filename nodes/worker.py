@@ -9,20 +9,27 @@ from hindgate.core.errors import ProviderError
 from hindgate.core.protocols import Brief
 from hindgate.core.state import State, case_of
 from hindgate.core.text import sentences
+from hindgate.nodes import effects
 from hindgate.nodes.parts import Parts, Run
 from hindgate.policies import precedence, replies, speech, threads
 
 
 def worker(state: State, run: Run, parts: Parts) -> State:
     case, policy = case_of(state), parts.policy
+    if made := [e.call for e in effects.of_request(case, run, parts) if e.call not in [a.call for a in case.actions]]:
+        # An earlier attempt at this request made these calls. Proposed again, they get the results that they had.
+        written = [*(m for m in case.written if m.calls), *(threads.calling(call, uuid.uuid4().hex) for call in made)]
+        return {"written": written, "actions": [*case.actions, *(Action(call=call) for call in made)]}
     objections = replies.objections(case)
+    with_notes = not objections and any(action.note for action in case.actions)
     request, calling = case.request, [message for message in case.written if message.calls]
     draft = Message(role="assistant", text=case.draft or "")
     draft = next((m for m in case.written if not m.calls and m.text == draft.text), draft)
     brief = Brief(
         instructions="\n\n".join(request.instructions) or policy.agents[request.agent].instructions,
         message=request.message,
-        conversation=tuple(threads.for_worker(case)),
+        conversation=tuple(threads.for_worker(case, with_notes)),
+        private_notes=with_notes,
         truncated=request.truncated,
         evidence=precedence.evidence(case),
         wants_advice=speech.intent(request.message) == "advice",

@@ -1,14 +1,12 @@
 """The verdict on a tool call, from exact rules over current records. Nothing here can be loosened."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Literal
 
 from hindgate.core import sensitive
 from hindgate.core.actions import Action, Call, RuleResult, Verdict
-from hindgate.core.judging import Choice, Decision
-from hindgate.core.reviews import Effect, Review
+from hindgate.core.judging import Choice, Decision, Question
 from hindgate.core.values import Json, Scope, digest
 from hindgate.policies import readable, templates
 from hindgate.policies.policy import ActionRule, Mode, Policy
@@ -84,7 +82,11 @@ def _applied(rule: ActionRule, variables: Json, shown: Json) -> RuleResult:
             return RuleResult(rule=rule.name, verdict="allow")
     except readable.Unevaluable as why:
         return _unevaluable(rule.name, "The rule could not be evaluated", why, rule.mode)
-    failed = _failed(rule.name, rule.otherwise, templates.fill_leniently(rule.message, shown), rule.mode)
+    return _broken(rule, shown, rule.mode)
+
+
+def _broken(rule: ActionRule, shown: Json, mode: Mode) -> RuleResult:
+    failed = _failed(rule.name, rule.otherwise, templates.fill_leniently(rule.message, shown), mode)
     return failed.model_copy(update={"instead": templates.fill_leniently(rule.instead or "", shown)})
 
 
@@ -102,8 +104,8 @@ def examine(
     ]
     args, before = readable.as_json(readable.faithful([call.args, earlier]))
     variables = {"tool": call.name, "args": args, "record": action.record, "now": now, "actions": before, **dict(scope)}
-    for rule in policy.action_rules:
-        if call.name not in rule.tools:
+    for rule in policy.rules_for(call.name):
+        if rule.ask:
             continue
         results.append(_applied(rule, variables, {"args": args, "record": record}))
         if results[-1].verdict == "deny":
@@ -120,13 +122,30 @@ def examine(
     return tighten(action, *results)
 
 
-def requested(action: Action, chance: float, bar: float, policy: Policy) -> Action:
-    """The judge's doubt raises the verdict one step, and never to a denial."""
-    if chance >= bar:
-        return tighten(action, RuleResult(rule="requested", verdict="allow"))
-    raised: Verdict = "confirm" if action.verdict == "allow" else "review"
-    doubt = "The judge doubts that the customer asked for this."
-    return tighten(action, _failed("requested", raised, doubt, policy.gate.judge_mode))
+def questions(action: Action, by_worker: bool, policy: Policy) -> dict[str, Question]:
+    """What the judge is asked of a call that the exact checks have not denied, by the name of its rule."""
+    asked = {"requested": Question(kind="requested", text=action.description)} if action.write and by_worker else {}
+    shown = {"args": action.call.args, "record": action.record}
+    for rule in policy.rules_for(action.call.name):
+        if rule.ask:
+            asked[rule.name] = Question(kind="holds", text=templates.fill_leniently(rule.ask, shown))
+    return asked
+
+
+def judged(action: Action, chances: Mapping[str, float], bar: float, policy: Policy) -> Action:
+    """Add the judge's answers, which can only tighten. Doubt of `requested` raises one step, and never denies."""
+    rules, mode = {rule.name: rule for rule in policy.rules_for(action.call.name) if rule.ask}, policy.gate.judge_mode
+    for name, chance in chances.items():
+        if chance >= bar:
+            result = RuleResult(rule=name, verdict="allow")
+        elif rule := rules.get(name):
+            shown = {"args": action.call.args, "record": action.record}
+            result = _broken(rule, shown, "monitor" if mode == "monitor" else rule.mode)
+        else:
+            raised: Verdict = "confirm" if action.verdict == "allow" else "review"
+            result = _failed(name, raised, "The judge doubts that the customer asked for this.", mode)
+        action = tighten(action, result)
+    return action
 
 
 def in_view_of_history(action: Action, denials: int, policy: Policy) -> Action:
@@ -135,55 +154,6 @@ def in_view_of_history(action: Action, denials: int, policy: Policy) -> Action:
         return action
     message = "This tool was denied several times lately."
     return tighten(action, RuleResult(rule="recent_denials", verdict="review", message=message))
-
-
-def _covers(approval: Review, action: Action) -> bool:
-    """A person agrees to what they were shown: these words and reasons, on this version of the record."""
-    shown, verdict = approval.action, "confirm" if approval.kind == "confirm" else "review"
-    return (
-        shown is not None
-        and (approval.version, shown.description) == (action.version, action.description)
-        and all(result in shown.rules for result in action.rules if result.verdict == verdict)
-    )
-
-
-def missing_approval(action: Action, approvals: Sequence[Review], now: datetime) -> Literal["confirm", "action"] | None:
-    """The next approval that the action needs: the customer's first, then an operator's.
-
-    A confirmation does not age while the operator's review that followed it is live.
-    """
-    covering = [approval for approval in approvals if _covers(approval, action)]
-    operators = [r for r in covering if r.kind == "action" and now < r.expires_at]
-    asked_at = min([now, *(r.opened_at for r in operators)])
-    needed = {result.verdict for result in action.rules}
-    if "confirm" in needed and not any(r.kind == "confirm" and asked_at < r.expires_at for r in covering):
-        return "confirm"
-    return "action" if "review" in needed and not operators else None
-
-
-def judged_before(action: Action, approvals: Sequence[Review]) -> list[RuleResult]:
-    """What the judge said when this proposal was put to a person. Asking again could only loosen it."""
-    return [
-        result
-        for review in approvals[-1:]
-        for held in review.case.actions
-        if held.status == "proposed" and held.call == action.call and held.version == action.version
-        for result in held.rules
-        if result.rule == "requested"
-    ]
-
-
-def already_known(action: Action, key: str, attempts: Sequence[Effect]) -> Action | None:
-    """The call's result when an earlier attempt settles it, or stands in its way."""
-    for effect in sorted(attempts, key=lambda effect: effect.key != key):
-        known = {"status": effect.status, "description": effect.description, "result": effect.result}
-        if effect.status == "running":
-            return deny(action.call, "single_execution", "The same action is running now.")
-        if effect.status == "unknown":
-            return action.model_copy(update={**known, "version": effect.key})
-        if effect.key == key and effect.status != "permitted":
-            return action.model_copy(update=known)
-    return None
 
 
 def decision(action: Action) -> Decision:

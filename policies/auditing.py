@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from hindgate.core import sensitive
 from hindgate.core.actions import Action, Verdict
 from hindgate.core.audit import RISK, Entry, Record, Ruled
 from hindgate.core.case import Case
 from hindgate.core.judging import Decision
 from hindgate.core.reviews import Review, Settlement
-from hindgate.core.values import Actor, Scope
+from hindgate.core.values import Actor, Json, Scope
 from hindgate.policies import focus
 from hindgate.policies.policy import Policy
 
@@ -47,7 +48,10 @@ class Occasion:
 
 def _recorded(case: Case) -> Case:
     """Images, thinking and text beside a call decide nothing."""
-    return case.model_copy(update={"conversation": (), "written": ()})
+    decisions: Sequence[Decision] = case.decisions
+    if pieces := sensitive.pieces(case.drafts):  # claims and questions quote a draft bit by bit
+        decisions = [Decision.model_validate(sensitive.without(pieces, each.model_dump())) for each in decisions]
+    return case.model_copy(update={"conversation": (), "written": (), "decisions": tuple(decisions)})
 
 
 def of_gate(occasion: Occasion, route: str) -> Record:
@@ -67,7 +71,9 @@ def of_gate(occasion: Occasion, route: str) -> Record:
     )
 
 
-def of_action(occasion: Occasion, action: Action, decision: Decision, denials: int) -> Record:
+def of_action(
+    occasion: Occasion, action: Action, decision: Decision, denials: int, earlier: Sequence[Json] | None
+) -> Record:
     """An action that has all its approvals is an ALLOW, whatever verdict called for them."""
     ruled = _RULED[action.verdict or "deny"] if action.status != "proposed" else "ALLOW"
     if action.waits_for:
@@ -81,7 +87,8 @@ def of_action(occasion: Occasion, action: Action, decision: Decision, denials: i
     return occasion.record(
         ruled,
         [*decision.reasons, *decision.monitored],
-        {"request": request, "action": action, "decision": decision, "denials": denials},
+        {"request": request, "action": action, "decision": decision, "denials": denials}
+        | ({} if earlier is None else {"earlier": earlier}),
         kind="action",
         stage="action",
         tool_name=name if name in occasion.policy.tools else "(unknown)",  # a worker can invent any name
@@ -92,7 +99,8 @@ def of_settlement(occasion: Occasion, review: Review, settlement: Settlement, ac
     return occasion.record(
         "DENY" if settlement.type == "reject" else "ALLOW",
         [f"{actor.role}_{settlement.type}".upper()],
-        {"review_id": review.id, "actor": actor, "settlement": settlement, "case": _recorded(review.case)},
+        {"review_id": review.id, "actor": actor, "settlement": settlement, "case": _recorded(review.case)}
+        | ({"answer": review.answer} if review.answer else {}),
         kind="human",
         stage=review.kind,
         tool_name=review.action.call.name if review.action else None,

@@ -131,6 +131,7 @@ class _Evaluation:
             if (left is None) != (right is None):  # a test for null reads nothing inside a map or a list
                 return node.word == "!="
             left, right = read_whole(left, node.parts[0].text), read_whole(right, node.parts[1].text)
+            operations.comparable(left, right)
             return (identity(left) == identity(right)) == (node.word == "==")
         operate = operations.ordered if node.word in operations.ORDERINGS else operations.arithmetic
         return operate(node.word, *self._list(node, local))

@@ -10,8 +10,9 @@ from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Claim, Decision
 from hindgate.core.layout import units
 from hindgate.core.protocols import Check
-from hindgate.core.text import cited
+from hindgate.core.text import cited, terms
 from hindgate.core.values import Scope
+from hindgate.policies import precedence
 from hindgate.policies.policy import Mode, Policy
 from hindgate.policies.readable import Unevaluable
 
@@ -57,6 +58,8 @@ def check(
         for id in unit.citations:
             if id not in known:
                 report(unit.text, "UNKNOWN_CITATION", f"[{id}] is not in the evidence")
+    if _passes_on_a_note(case, evidence):
+        report("", "PRIVATE_NOTE", "Leave out what the operator noted.")
     variables = {
         "draft": draft,
         "message": case.request.message,
@@ -82,3 +85,21 @@ def check(
         monitored=tuple(monitored),
         claims=tuple(broken),
     )
+
+
+def _passes_on_a_note(case: Case, evidence: Sequence[Evidence]) -> bool:
+    """Whether the draft has words that the worker can only have from an operator's private note."""
+    notes = [terms(action.note) for action in case.actions if action.note]
+    if not notes:
+        return False
+    said, public = terms(case.draft or ""), frozenset().union(*(terms(item.text) for item in evidence))
+    return any(len(said & (note - public)) >= min(2, len(note - public)) > 0 or note <= said for note in notes if note)
+
+
+def of_rewrite(text: str, case: Case, policy: Policy) -> list[str]:
+    """What is wrong with an operator's own words for the customer. They are not judged, only checked in code."""
+    known = {item.id for item in precedence.evidence(case)}
+    barred = policy.sensitive.kinds if policy.sensitive.mode == "enforce" else ()
+    ids = dict.fromkeys(id for unit in units(text) for id in unit.citations)
+    problems = [f"[{id}] is not in the evidence" for id in ids if id not in known]
+    return problems + [f"it holds a sensitive value ({kind})" for kind in sensitive.kinds(text) if kind in barred]

@@ -128,6 +128,13 @@ def arithmetic(sign: str, left: Any, right: Any) -> Any:
     return library(f"{{}} {sign} {{}}", (left, right), f"cannot apply {sign} to {{}}{_advice(left, right)}")
 
 
+def comparable(left: Any, right: Any) -> None:
+    """9.5 is never "9.50", so a rule that tests for it would pass or fail whatever the amount."""
+    for one, other in ((left, right), (right, left)):
+        if is_number(one) and isinstance(other, str) and _NUMERIC.fullmatch(other):
+            raise Misuse(f"compares a number with text{_advice(left, right)}")
+
+
 def ordered(sign: str, left: Any, right: Any) -> bool:
     if is_number(left) and is_number(right):
         return bool(ORDERINGS[sign](left, right))

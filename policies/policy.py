@@ -44,12 +44,24 @@ class Rule(Frozen):
 
 
 class ActionRule(Rule):
+    """A rule over a call. `ask` is a question for the judge, whose answer must be yes."""
+
     variables = ("tool", "args", "record", "user", "project", "now", "actions")
 
+    require: Annotated[str, AfterValidator(_compiles)] = "true"
+    ask: Words | None = None
     tools: tuple[str, ...] = Field(min_length=1)
     otherwise: Literal["deny", "review", "confirm"] = "deny"
     ownership: bool = False
-    instead: Words | None = Field(default=None, exclude_if=lambda text: text is None)  # unset, it is not in `version`
+    instead: Words | None = None
+
+    @model_validator(mode="after")
+    def _requires_or_asks(self) -> Self:
+        if "require" not in self.model_fields_set and not self.ask:
+            raise ValueError(f"rule {self.name!r} needs `require`, or `ask`")
+        if self.ask and (self.require != "true" or self.ownership):
+            raise ValueError(f"rule {self.name!r} has `ask`, so it takes no `require` or `ownership`; write two rules")
+        return self
 
     @model_validator(mode="after")
     def _ownership_is_never_relaxed(self) -> Self:
@@ -63,6 +75,7 @@ class ToolPolicy(Frozen):
     may_receive: tuple[Sensitive, ...] = ()
     read_only: bool = False
     approval: Literal["allow", "confirm", "review"] | None = None
+    errors_change_nothing: bool = False
     describe: Annotated[str, AfterValidator(templates.checked)] | None = None
 
     @property
@@ -77,6 +90,7 @@ class Thresholds(Frozen):
     unchecked: Probability = 0.7
     conflict: Probability
     requested: Probability
+    consent: Probability = 0.7
     walk: bool
     lead: Probability
     keep: Probability
@@ -88,6 +102,7 @@ class Gate(Frozen):
     unsure_preflight: Literal["proceed", "review"]
     judge_mode: Mode
     revisions: int = Field(ge=0, le=3)
+    consent_already_given: bool = False
 
 
 class SensitiveData(Frozen):
@@ -149,6 +164,12 @@ class Wording(Frozen):
     rejected: Words
     general_knowledge: Words
     citation_marks: bool = True
+    done: Words = "Done:"
+    not_done: Words = "Not done:"
+    may_have_run: Words = "This may have run:"
+    nothing_done: Words = "Nothing was changed."
+    receipt: Words = "I could not finish my reply, but that is where things stand."
+    expired: Words = "Nobody decided on this in time. Ask again if you still want it."
 
 
 class Policy(Frozen):
@@ -185,6 +206,9 @@ class Policy(Frozen):
     @functools.cached_property
     def version(self) -> str:
         return f"{self.name}@{digest(self.model_dump())[:12]}"
+
+    def rules_for(self, tool: str) -> list[ActionRule]:
+        return [rule for rule in self.action_rules if tool in rule.tools]
 
     def thresholds(self, judge: str) -> Thresholds:
         return self.judges.get(judge, self.judges["default"])

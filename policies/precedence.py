@@ -123,11 +123,12 @@ def _superseded(results: Mapping[str, Result]) -> dict[str, str]:
 
 
 def _result(id: str, result: Result, superseded_by: str | None) -> Evidence:
+    fate = ":" if result.unknown else " was not done."
     return Evidence(
         id=id,
-        text=result.text if result.done else f"{_attempted(result.call)} was not done. {result.text}",
+        text=result.text if result.done else f"{_attempted(result.call)}{fate} {result.text}",
         origin="tool",
-        status="executed" if result.done else "failed",
+        status="executed" if result.done else "unknown" if result.unknown else "failed",
         superseded_by=superseded_by,
         call=result.call,
         write=result.write,

@@ -8,8 +8,8 @@ from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Decision, Roles, ThreeWay
 from hindgate.core.state import state_of
-from hindgate.core.values import Scope
-from hindgate.policies import actions, gate, invariants, precedence, routes
+from hindgate.core.values import Json, Scope
+from hindgate.policies import actions, approvals, gate, invariants, precedence, routes
 from hindgate.policies.claims import Draft
 from hindgate.policies.policy import Policy
 from hindgate.policies.sheet import Sheet
@@ -59,8 +59,9 @@ def route(case: Case, scope: Scope, policy: Policy) -> tuple[str, tuple[str, ...
     return routes.after_invariants({**state_of(case), "decisions": again}, policy), reasons
 
 
-def verdict(recorded: Action, decision: Decision, denials: int, scope: Scope, entry: Entry, policy: Policy) -> Action:
+def verdict(payload: Json, scope: Scope, entry: Entry, policy: Policy) -> Action:
     """The verdict that the call would get now, on the records as they were."""
+    recorded, decision = Action.model_validate(payload["action"]), Decision.model_validate(payload["decision"])
     call, at, same_policy = recorded.call, entry.at, entry.policy_version == policy.version
     if recorded.verdict is None:  # it had a result already, which no policy changes
         return recorded
@@ -70,13 +71,23 @@ def verdict(recorded: Action, decision: Decision, denials: int, scope: Scope, en
         if recorded.rules[-1].rule in ("arguments", "single_execution") or same_policy:
             return recorded  # denied by the tool's schema, the ledger, or the graph's lack of the tool
         raise Undecidable("the call was denied before its records were loaded")
-    action = actions.examine(call, recorded.record, scope, at, policy)
+    if "earlier" not in payload and any(rule.reads("actions") for rule in policy.rules_for(call.name)):
+        raise Undecidable("a rule reads the thread's earlier actions, which were not recorded")
+    action = actions.examine(call, recorded.record, scope, at, policy, payload.get("earlier", ()))
     if action.verdict == "deny":
         return action
     action = actions.tighten(action, *(result for result in recorded.rules if result.rule == "repeat"))
-    if decision.answers and action.write:
-        bar = policy.thresholds(decision.thresholds).requested
-        action = actions.requested(action, Sheet(decision.answers).yes(decision.answers[0].question), bar, policy)
-    else:
-        action = actions.tighten(action, *(result for result in recorded.rules if result.rule == "requested"))
-    return actions.in_view_of_history(action, denials, policy)
+    answers = {(each.question.kind, each.question.text): each.question for each in decision.answers}
+    for rule, question in actions.questions(action, True, policy).items():
+        standing = [result for result in recorded.rules if result.rule == rule]
+        asked = answers.get((question.kind, recorded.description if rule == "requested" else question.text))
+        if asked:
+            bar = policy.thresholds(decision.thresholds).requested
+            action = actions.judged(action, {rule: Sheet(decision.answers).yes(asked)}, bar, policy)
+        elif standing or rule == "requested":
+            action = actions.tighten(action, *standing)
+        else:
+            raise Undecidable("this policy asks the judge a question that was never asked")
+    action = actions.in_view_of_history(action, payload["denials"], policy)
+    decided = [result for result in recorded.rules if result.rule == approvals.DECIDED]
+    return action if action.verdict == "allow" else actions.tighten(action, *decided)

@@ -1,15 +1,46 @@
 """What the customer is told. Only `answer` and an honest `clarification` ever hold the draft."""
 
-from hindgate.core.case import Case
+from hindgate.core.case import Case, Outcome, Reply
 from hindgate.core.evidence import Citation
 from hindgate.core.judging import Claim
 from hindgate.core.layout import units
-from hindgate.core.reviews import ReviewKind
+from hindgate.core.reviews import Review, ReviewKind
 from hindgate.core.text import uncited
-from hindgate.policies import citing, gate, routes
-from hindgate.policies.policy import Wording
+from hindgate.policies import citing, gate, receipts, routes
+from hindgate.policies.policy import Policy, Wording
 
-_UNSPOKEN = ("approval", "requested")
+UNSPOKEN = ("approval", "requested")
+
+
+def reply(
+    case: Case,
+    outcome: Outcome,
+    text: str,
+    policy: Policy,
+    review_id: str | None = None,
+    citations: tuple[Citation, ...] = (),
+) -> Reply:
+    """`text`, with what the customer must also hear: the proposals that their message voided, and a shared note."""
+    request, proposed = case.request, {action.call.name for action in case.actions}
+    dropped = [each for each in request.dropped if each.tool not in proposed and not request.only_act]
+    paragraphs = ["\n".join(receipts.lines(dropped, policy.wording)), text, request.shared_note]
+    return Reply(
+        request_id=request.id,
+        thread_id=request.thread_id,
+        outcome=outcome,
+        text="\n\n".join(filter(None, paragraphs)),
+        review_id=review_id,
+        citations=citations,
+        calls=(*request.dropped, *receipts.reports(case.actions, policy, waits=review_id is not None)),
+    )
+
+
+def lapsed(review: Review, expired: bool, policy: Policy) -> Reply:
+    """What the customer is told of a review that ends with no decision."""
+    request, calls = review.case.request, receipts.reports(review.case.actions, policy, waits=False)
+    told = receipts.lines([each for each in calls if each.status in ("executed", "dropped")], policy.wording)
+    text = "\n".join([*told, *[policy.wording.expired] * expired])
+    return Reply(request_id=request.id, thread_id=request.thread_id, outcome="clarify", text=text, calls=calls)
 
 
 def _reviewed(case: Case) -> tuple[Claim, ...] | None:
@@ -37,13 +68,7 @@ def clarification(case: Case, wording: Wording) -> tuple[str, tuple[Citation, ..
     says_more = any(claim.kind != "admission" for claim in _reviewed(case) or ())
     if says_more and gate.together(routes.on_this_draft(case.decisions)) == "clarify":
         return answer(case, wording)
-    return with_receipts(case, wording.clarify), ()
-
-
-def with_receipts(case: Case, text: str) -> str:
-    """A write that ran is reported by code, even when the worker's account of it is withheld."""
-    done = (f"Done: {a.description}" for a in case.actions if a.write and a.status == "executed")
-    return "\n".join([*dict.fromkeys(done), text])
+    return receipts.before(wording.clarify, case, wording), ()
 
 
 def objections(case: Case) -> tuple[str, ...]:
@@ -59,13 +84,13 @@ def objections(case: Case) -> tuple[str, ...]:
 
 def waiting(case: Case, wording: Wording) -> tuple[ReviewKind, str, tuple[str, ...]]:
     """The kind of review that the case needs, what the customer is told meanwhile, and why."""
-    told = with_receipts(case, wording.approval if case.current_action else wording.review)
+    told = receipts.before(wording.approval if case.current_action else wording.review, case, wording)
     for action in case.actions:
         if action.status == "unknown":
-            return "effect", told, ("FATE_UNKNOWN",)
+            return "effect", told, ("FATE_UNKNOWN", action.outcome.text)
         if action.status == "proposed" and action.waits_for == "confirm":
-            notes = [r.message for r in action.rules if r.verdict == "confirm" and r.rule not in _UNSPOKEN]
-            asked = with_receipts(case, "\n".join([action.description, *notes, wording.confirm]))
+            notes = [r.message for r in action.rules if r.verdict == "confirm" and r.rule not in UNSPOKEN]
+            asked = receipts.before("\n".join([action.description, *notes, wording.confirm]), case, wording)
             return "confirm", asked, action.reasons
         if action.status == "proposed":
             return "action", told, action.reasons

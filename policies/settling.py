@@ -1,7 +1,9 @@
-"""Who may settle a review, and how."""
+"""Who may settle a review, how, and what that makes of its case."""
 
 from datetime import datetime
 
+from hindgate.core.actions import Action, Call
+from hindgate.core.case import Case
 from hindgate.core.errors import ConflictError, InputError, NotFoundError
 from hindgate.core.reviews import Review, ReviewStatus, Settlement
 from hindgate.core.values import Actor
@@ -30,8 +32,35 @@ def status_after(review: Review, settlement: Settlement, actor: Actor, now: date
     wants_text = review.kind in ("question", "draft")
     if settlement.type == "edit" and wants_text != (settlement.text is not None):
         raise InputError(f"an edit of review {review.id} takes {'text' if wants_text else 'args'}")
+    if settlement.share and not (settlement.message and actor.role == "operator"):
+        raise InputError("`share` sends an operator's message to the customer; give one, or leave it out")
     if review.status != "open":
         raise ConflictError(f"review {review.id} is already {review.status}")
     if now >= review.expires_at:
         raise ConflictError(f"review {review.id} has expired; ask again for a new one")
     return _STATUS[settlement.type]
+
+
+def continued(review: Review, happened: bool) -> Case:
+    """The case to carry on with. `happened` is the fate of an effect that was in doubt."""
+    case, settlement = review.case, review.settlement
+    if (action := review.action) is None:
+        if settlement and settlement.text:
+            return case.model_copy(update={"draft": settlement.text, "drafts": (*case.drafts, settlement.text)})
+        return case
+    index, operator = case.actions.index(action), bool(review.actor and review.actor.role == "operator")
+    said = settlement.message or "" if settlement else ""
+    note = said if operator and settlement and not settlement.share else ""
+    if settlement and settlement.args is not None:
+        action = Action(call=Call(name=action.call.name, args=settlement.args), edited=operator, note=note)
+    elif review.kind == "effect" and case.request.only_act:  # only a worker or a person may propose it anew
+        result = f"{'Done' if happened else 'Not done'}: {action.description}"
+        action = action.model_copy(
+            update={"status": "executed" if happened else "failed", "result": result, "error": ""}
+        )
+    elif review.kind != "effect" and review.status in ("rejected", "void"):
+        result = "An operator declined." if operator else f"The customer declined. {said}".strip()
+        action = action.model_copy(update={"status": "rejected", "result": result, "note": note})
+    else:
+        action = action.anew()  # to be checked again, against fresh records
+    return case.model_copy(update={"actions": (*case.actions[:index], action, *case.actions[index + 1 :])})

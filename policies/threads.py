@@ -12,6 +12,7 @@ from hindgate.core.actions import Action, Call
 from hindgate.core.case import Case, Reply
 from hindgate.core.conversation import Message, last_turns
 from hindgate.core.text import uncited
+from hindgate.core.values import Turn
 from hindgate.policies.policy import Limits
 
 Messages = Sequence[Message]
@@ -121,29 +122,31 @@ def within(messages: Messages, limits: Limits) -> list[Message]:
     return [*system, *earlier, *newest]
 
 
-def traffic(case: Case) -> list[Message]:
+def traffic(case: Case, with_notes: bool = False) -> list[Message]:
     """This request's calls as the worker wrote them, each followed by its result."""
     written = [message for message in case.written if message.calls]
     unwritten = case.actions[: len(case.actions) - sum(len(message.calls) for message in written)]
-    made = [_calling(action.call, f"{case.request.id}:{number}") for number, action in enumerate(unwritten)]
+    made = [calling(action.call, f"{case.request.id}:{number}") for number, action in enumerate(unwritten)]
     actions = iter(case.actions)
     messages = []
     for message in (*made, *written):
-        messages += [message, *(_answer(call, next(actions)) for call in message.calls)]
+        messages += [message, *(_answer(call, next(actions), with_notes) for call in message.calls)]
     return messages
 
 
-def _calling(call: Call, id: str = "") -> Message:
+def calling(call: Call, id: str = "") -> Message:
     return Message(role="assistant", id=id, calls=(call,), call_ids=("",))
 
 
-def _answer(call: Call, action: Action) -> Message:
-    if action.status == "unknown" or (action.status == "proposed" and action.verdict and not action.waits_for):
+def _answer(call: Call, action: Action, with_notes: bool) -> Message:
+    if action.status == "proposed" and action.verdict and not action.waits_for:
         return Message(role="tool", text="It is not known whether this call ran.")
     result = action.outcome
     if action.status == "proposed":
         why = "It was held for a person's confirmation" if action.waits_for else "An earlier call was held up"
         result = result.model_copy(update={"text": f"{why}, and it did not run."})
+    if with_notes and action.note:
+        result = result.model_copy(update={"text": f"{result.text} {action.note}"})
     edited = f"(A person changed the arguments to {json.dumps(action.call.args)}.)" if action.call != call else ""
     return Message(role="tool", text=edited, result=result)
 
@@ -160,12 +163,12 @@ def with_traffic(conversation: Messages, case: Case) -> list[Message]:
 def with_reply(conversation: Messages, case: Case, reply: Reply, id: str) -> list[Message]:
     """Adds what the customer was told. It stands as the worker wrote it only if its draft was sent."""
     draft = next((m for m in case.written if not m.calls and m.text == case.draft), None)
-    sent = draft and reply.outcome in ("answered", "clarify") and uncited(reply.text).startswith(uncited(draft.text))
+    sent = draft and reply.outcome in ("answered", "clarify") and uncited(draft.text) in uncited(reply.text)
     said = Message(role="assistant", text=reply.text, id=id, native=draft.native if draft and sent else {})
     return [*with_traffic(conversation, case), said]
 
 
-def for_worker(case: Case) -> list[Message]:
+def for_worker(case: Case, with_notes: bool) -> list[Message]:
     """The conversation so far. A case stored without one has only its request to go by."""
     request = case.request
     conversation = [message for message in case.conversation if message.role != "system"]
@@ -173,6 +176,15 @@ def for_worker(case: Case) -> list[Message]:
         conversation = [Message(role=turn.role, text=turn.text) for turn in request.dialogue]
         conversation.append(Message(role="user", text=request.message))
         for result in request.results:
-            conversation += [_calling(result.call), Message(role="tool", result=result)]
+            conversation += [calling(result.call), Message(role="tool", result=result)]
     # Without our ids, so that two briefs that read alike are equal.
-    return [message.model_copy(update={"id": ""}) for message in (*conversation, *traffic(case))]
+    return [message.model_copy(update={"id": ""}) for message in (*conversation, *traffic(case, with_notes))]
+
+
+def after_answer(case: Case, asked: str, answer: str) -> Case:
+    """The case, with the customer's answer to a confirmation as its message. Its calls then follow that answer."""
+    request, exchange = case.request, (Message(role="assistant", text=asked), Message(role="user", text=answer))
+    dialogue = (*request.dialogue, Turn(role="user", text=request.message), Turn(role="assistant", text=asked))
+    request = request.model_copy(update={"message": answer, "dialogue": dialogue})
+    conversation = (*case.conversation, *exchange) if case.conversation else ()
+    return case.model_copy(update={"request": request, "conversation": conversation})

@@ -9,7 +9,7 @@ from pathlib import Path
 from hindgate.adapters.judges.model_client import LocalModels, ModelClient
 from hindgate.graph import providers
 from hindgate.graph.settings import Settings
-from training import checker_examples, role_examples, sources
+from training import checker_examples, role_examples, sources, stance_examples
 
 
 def _for_checker(replies: Sequence[sources.Recorded]) -> Iterable[sources.Example]:
@@ -23,13 +23,16 @@ def _for_checker(replies: Sequence[sources.Recorded]) -> Iterable[sources.Exampl
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", choices=["roles", "checker"])
+    parser.add_argument("model", choices=["roles", "checker", "stances"])
     parser.add_argument("--data", type=Path, required=True, help="holds conversations/ and roles/")
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--without", metavar="DOMAIN", help="hold back a whole recorded domain, to test on it")
     args = parser.parse_args()
-    replies = sources.recorded(args.data, args.without)
-    examples = list(role_examples.examples(args.data, replies) if args.model == "roles" else _for_checker(replies))
+    if args.model == "stances":
+        examples = stance_examples.examples(args.data)
+    else:
+        replies = sources.recorded(args.data, args.without)
+        examples = list(role_examples.examples(args.data, replies) if args.model == "roles" else _for_checker(replies))
     args.output.mkdir(parents=True, exist_ok=True)
     for part, back in (("train", False), ("test", True)):
         lines = [json.dumps(asdict(example)) + "\n" for example in examples if example.held_back == back]

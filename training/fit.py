@@ -17,7 +17,6 @@ from huggingface_hub import snapshot_download
 from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
-RANK = 16
 Example = dict[str, Any]
 
 
@@ -30,6 +29,7 @@ class Recipe:
     first_layer: int
     rate: float
     batch: int
+    rank: int = 16
 
 
 RECIPES = {
@@ -39,6 +39,14 @@ RECIPES = {
         first_layer=0,
         rate=1.5e-3,
         batch=32,
+    ),
+    "stances": Recipe(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        ("agrees", "restates", "specifies", "objects", "aside"),
+        first_layer=0,
+        rate=1.5e-3,
+        batch=32,
+        rank=8,
     ),
     "checker": Recipe(
         "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
@@ -53,11 +61,11 @@ RECIPES = {
 class LowRank(torch.nn.Module):
     """A frozen linear layer, plus the product of two thin matrices."""
 
-    def __init__(self, frozen: torch.nn.Linear) -> None:
+    def __init__(self, frozen: torch.nn.Linear, rank: int) -> None:
         super().__init__()
         self.frozen = frozen
-        self.down = torch.nn.Parameter(torch.randn(RANK, frozen.in_features) * frozen.in_features**-0.5)
-        self.up = torch.nn.Parameter(torch.zeros(frozen.out_features, RANK))
+        self.down = torch.nn.Parameter(torch.randn(rank, frozen.in_features) * frozen.in_features**-0.5)
+        self.up = torch.nn.Parameter(torch.zeros(frozen.out_features, rank))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return self.frozen(x) + x @ self.down.T @ self.up.T
@@ -77,7 +85,7 @@ class Adapted:
         for name, module in list(self.model.named_modules()):
             layer = name.partition("encoder.layer.")[2].partition(".")[0]
             if isinstance(module, torch.nn.Linear) and layer and int(layer) >= recipe.first_layer:
-                self.model.set_submodule(name, adapter := LowRank(module))
+                self.model.set_submodule(name, adapter := LowRank(module, recipe.rank))
                 self.trained |= dict(adapter.named_parameters(f"{name}.weight", recurse=False))
 
     def logits(self, batch: list[Example]) -> torch.Tensor:

@@ -134,3 +134,16 @@ def as_wishes(advice: str) -> tuple[str, str]:
     """NLI finds no contradiction between a rule and advice, but does between a rule and a wish."""
     wish = _LEAD_IN.sub("", advice)
     return f"I want to {wish[:1].lower()}{wish[1:]}", f"I would like this: {wish}"
+
+
+def as_statement(question: str) -> str:
+    """A yes-or-no question as the statement that a yes makes: "Is the box open?" becomes "The box is open."."""
+    asked = re.fullmatch(
+        r"(did|does|do|is|are|was|were|has|have|had|will|would|can) ((?:the|this|that|their|an?|any) )?(\S+) (.+?)\??",
+        question.strip(),
+        re.IGNORECASE | re.DOTALL,
+    )
+    if asked is None:
+        return question
+    statement = f"{asked[2] or ''}{asked[3]} {asked[1].lower()} {asked[4]}."
+    return statement[0].upper() + statement[1:]

@@ -109,7 +109,9 @@ def _shared(line: str, sentence: str) -> int:
 def of_rule(question: Question, evidence: Sequence[Evidence], embed: Embed) -> Pair:
     """The passages nearest in meaning and in words, and a call or field that bears on the case."""
     text = question.text
-    pool = list(dict.fromkeys(line for item in evidence if item.status != "failed" for line in _texts(item)))
+    pool = list(
+        dict.fromkeys(line for item in evidence if item.status not in ("failed", "unknown") for line in _texts(item))
+    )
     if len(pool) > _MOST_EMBEDDED:
         pool = [pool[index] for index in closest(text, pool, _MOST_EMBEDDED // 10)]
     target, *vectors = embed([text, *pool])
@@ -143,7 +145,12 @@ def of_states(question: Question, draft: str, evidence: Sequence[Evidence]) -> l
     text = question.text
     groups = fields.at_issue(text, question.context, draft, evidence)
     premises = [[*map(str, group), *_since(group, text, evidence)] for group in groups]
-    prose = [line for item in evidence if item.origin == "tool" and item.status != "failed" for line in _texts(item)]
+    prose = [
+        line
+        for item in evidence
+        if item.origin == "tool" and item.status not in ("failed", "unknown")
+        for line in _texts(item)
+    ]
     premises += [[prose[index]] for index in closest(text, prose, 1) if _shared(prose[index], text) > 1]
     return [_pair(lines, _RECORD_CHARS, text) for lines in premises]
 

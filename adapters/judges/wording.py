@@ -76,6 +76,14 @@ def instructions(question: Question) -> str:
             asked = "Read with the dialogue, does this text answer the message or help to answer it?"
         case "requested":
             asked = "Is this action, in every detail, what the user asked for in the dialogue and the message?"
+        case "consents":
+            return (
+                "The user was shown this action. Does the message agree to it, as it stands and now? A message that "
+                "changes it, sets a condition, postpones it or questions it does not. Thanks, or a separate request, "
+                f"do not matter.\nAction: {question.text}\nIts details: {' '.join(question.context)}"
+            )
+        case "holds":
+            return f"Judged from the dialogue, the message and {source}: {question.text}"
         case "choice":
             return "What should the agent do next?"
     under = f"\nIt stands under: {question.context[0]}" if question.context else ""

@@ -9,11 +9,12 @@ import json
 import re
 from pathlib import Path
 
+from hindgate.adapters.judges import assent
 from hindgate.adapters.judges.model_client import softmax
-from hindgate.adapters.judges.phrasing import masked
+from hindgate.adapters.judges.phrasing import as_statement, masked
 from hindgate.core import records
 from hindgate.core.evidence import Evidence
-from hindgate.core.judging import QUESTION_KINDS, Assessment, Inquiry, Question, Roles
+from hindgate.core.judging import QUESTION_KINDS, Assessment, Inquiry, Question, Roles, ThreeWay
 from hindgate.core.protocols import Judge
 from hindgate.core.text import terms
 
@@ -22,6 +23,7 @@ _TOKEN = re.compile(r"\w+|[^\w\s]")
 _OPENS_WITH_A_DENIAL = re.compile(r"(?:No|Nothing|None)\b[^,;:\u2014]*\b(?:been|was|were)\b[^,;:\u2014]*$")
 _CLAUSE_BREAK = re.compile(r"[,;\u2014] ?| (?:and|but|so) (?=(?:your|the|it|we|I)\b)")
 _RESTATES = 0.6
+_BY_WORDS = ("role", "performed", "consents")
 _DOUBTFUL_REPORT = 0.25
 
 
@@ -77,7 +79,7 @@ def _shows(item: Evidence, report: str) -> bool:
 
 
 class WordJudge:
-    """Answers `role` and `performed`, and nothing else."""
+    """Answers `role`, `performed` and `consents`, and nothing else."""
 
     name = "words"
 
@@ -87,14 +89,16 @@ class WordJudge:
     def answer(self, question: Question, inquiry: Inquiry) -> float | Roles:
         if question.kind == "role":
             return _roles(question.text)
+        if question.kind == "consents":
+            return assent.chance(question, inquiry, assent.by_words)
         return float(any(_shows(item, question.text) for item in inquiry.evidence if item.id in question.evidence))
 
 
 class SixKinds:
-    """A judge that knows only the first six kinds of question, made to answer all nine, still in one call a stage.
+    """A judge that knows only the first six kinds of question, made to answer them all, still in one call a stage.
 
-    The word judge gives the roles. `permits` and `performed` are put to it as `supports`, and a report also has to
-    pass the word judge.
+    The word judge gives the roles. `consents` is put to it as `requested`, and the other kinds as `supports`.
+    A report and a consent also have to pass the word judge.
     """
 
     kinds = QUESTION_KINDS
@@ -108,15 +112,26 @@ class SixKinds:
         return self._judge.name
 
     def assess(self, inquiry: Inquiry) -> Assessment:
-        if all(question.kind == "role" for question in inquiry.questions):
-            return self._words.assess(inquiry)
-        known = tuple(
-            q.model_copy(update={"kind": "supports"}) if q.kind in ("permits", "performed") else q
-            for q in inquiry.questions
-        )
-        reply = Assessment.model_validate(dict(self._judge.assess(inquiry.model_copy(update={"questions": known}))))
-        answers = list(reply.answers)
-        for index, question in enumerate(inquiry.questions[: len(answers)]):
-            if question.kind == "performed" and not self._words.answer(question, inquiry):
-                answers[index] = 0.0
+        own = {i: self._words.answer(q, inquiry) for i, q in enumerate(inquiry.questions) if q.kind in _BY_WORDS}
+        if all(q.kind == "role" or (q.kind == "consents" and _is_no(own[i])) for i, q in enumerate(inquiry.questions)):
+            return Assessment(judge=self._words.name, answers=tuple(own.values()))
+        known = inquiry.model_copy(update={"questions": tuple(map(_of_six_kinds, inquiry.questions))})
+        reply = Assessment.model_validate(dict(self._judge.assess(known)))
+        answers = (_lower(answer, own.get(index)) for index, answer in enumerate(reply.answers))
         return reply.model_copy(update={"answers": tuple(answers)})
+
+
+def _is_no(answer: float | Roles) -> bool:
+    return isinstance(answer, float) and answer < 0.5
+
+
+def _lower(theirs: float | ThreeWay | Roles, ours: float | Roles | None) -> float | ThreeWay | Roles:
+    return min(theirs, ours) if isinstance(theirs, float) and isinstance(ours, float) else theirs
+
+
+def _of_six_kinds(question: Question) -> Question:
+    if question.kind == "consents":
+        return Question(kind="requested", text=question.text, evidence=question.evidence)
+    if question.kind == "holds":
+        return Question(kind="supports", text=as_statement(question.text), evidence=question.evidence)
+    return question.model_copy(update={"kind": "supports"}) if question.kind in ("permits", "performed") else question

@@ -15,7 +15,7 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
-from sqlalchemy import BigInteger, ColumnElement, Connection, Row, Select, cast, func, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, Row, Select, cast, func, select, true
 
 from hindgate.adapters.ledger.database import Database
 from hindgate.adapters.ledger.tables import audit, counters, payloads
@@ -51,7 +51,7 @@ class AuditLog:
     def append(self, *records: Record) -> None:
         """All or none. An entry whose id is already there is left as it is."""
         ready = [self.sealed(record) for record in records]
-        with self._db.write() as connection:
+        with self._db.write(numbered=True) as connection:
             for each in ready:
                 self.append_within(connection, each)
 
@@ -82,8 +82,8 @@ class AuditLog:
         connection.execute(payloads.insert(), {"number": number, "scope": scope, "salt": salt, "body": payload})
         return number
 
-    def erase_within(self, connection: Connection, scope: Scope) -> None:
-        theirs = payloads.c.scope == scope.key
+    def erase_within(self, connection: Connection, scope: Scope, numbers: Sequence[int] | None = None) -> None:
+        theirs = (payloads.c.scope == scope.key) & (true() if numbers is None else payloads.c.number.in_(numbers))
         blank = {"salt": None, "body": None}
         if count := connection.execute(payloads.update().where(theirs).values(blank)).rowcount:
             id = uuid.uuid4().hex

@@ -4,7 +4,9 @@ import asyncio
 import bisect
 import itertools
 import sqlite3
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
@@ -30,6 +32,8 @@ STORED_TYPES = [
 
 
 class Bounded(BaseCheckpointSaver[str]):
+    database: Database
+
     def prune_thread(self, thread_id: str) -> None:
         raise NotImplementedError
 
@@ -56,6 +60,11 @@ class Bounded(BaseCheckpointSaver[str]):
 
 
 class _Sqlite(Bounded, SqliteSaver):
+    @contextmanager
+    def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
+        with self.database.explained(), super().cursor(transaction) as cursor:
+            yield cursor
+
     def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
         stored = super().put(config, checkpoint, metadata, new_versions)
         thread_id = str(config["configurable"]["thread_id"])
@@ -75,24 +84,39 @@ class _Sqlite(Bounded, SqliteSaver):
                     (thread_id, kept),
                 )
 
-    def delete_thread(self, thread_id: str) -> None:
-        super().delete_thread(thread_id)
-        with self.cursor() as cursor:  # the write-ahead log still holds the old pages
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+def keep_only(saver: BaseCheckpointSaver[Any], last: CheckpointTuple, change: Callable[[Any], Any]) -> None:
+    """If any checkpoint of a thread would change, replace them all by its last one, changed. A pause is kept."""
+    thread = {key: last.config["configurable"][key] for key in ("thread_id", "checkpoint_ns")}
+    history = [each.checkpoint["channel_values"] for each in saver.list({"configurable": thread})]
+    if all(change(values) == values for values in history):
+        return
+    checkpoint = last.checkpoint.copy()
+    checkpoint["channel_values"] = change(checkpoint["channel_values"])
+    saver.delete_thread(thread["thread_id"])
+    stored = saver.put({"configurable": thread}, checkpoint, last.metadata, checkpoint["channel_versions"])
+    for task_id, channel, value in last.pending_writes or ():
+        if channel == "__interrupt__":
+            saver.put_writes(stored, [(channel, value)], task_id)
+
+
+def sqlite_file(database: Database) -> Path:
+    return database.path.with_suffix(".checkpoints.db")
 
 
 def checkpointer(database: Database) -> BaseCheckpointSaver[str]:
     """Beside a SQLite ledger, a file of its own; beside a PostgreSQL one, a schema of its own."""
     serde = JsonPlusSerializer(allowed_msgpack_modules=STORED_TYPES)
-    if not database.is_sqlite:
-        from hindgate.adapters.ledger.postgres_checkpoints import connect
+    with database.explained():
+        if not database.is_sqlite:
+            from hindgate.adapters.ledger.postgres_checkpoints import connect
 
-        return connect(database, serde)
-    path = database.path.with_suffix(".checkpoints.db")
-    connection = sqlite3.connect(path, check_same_thread=False, timeout=30)
-    saver = _Sqlite(connection, serde=serde)
-    with FileLock(f"{database.path}.lock"):
-        saver.setup()
-    # The ledger, not a checkpoint, is what must survive a power cut.
-    connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
-    return saver
+            return connect(database, serde)
+        connection = sqlite3.connect(sqlite_file(database), check_same_thread=False, timeout=30)
+        saver = _Sqlite(connection, serde=serde)
+        saver.database = database
+        with FileLock(f"{database.path}.lock"):
+            saver.setup()
+        # The ledger, not a checkpoint, is what must survive a power cut.
+        connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+        return saver

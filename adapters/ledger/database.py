@@ -1,13 +1,26 @@
 """Connections, transactions and migrations."""
 
+import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from sqlalchemy import Connection, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Double,
+    Table,
+    cast,
+    create_engine,
+    event,
+    func,
+    inspect,
+    make_url,
+    text,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
@@ -15,6 +28,10 @@ from hindgate.adapters.ledger import tables
 from hindgate.core.errors import ConfigError, ProviderError
 
 _MIGRATION_LOCK = 0x68696E64  # any number, so long as every replica uses the same one
+_READER_WAIT_SECONDS = 5
+# The server ends a frozen replica's transaction, whose locks would stop every other replica.
+_SERVER_LIMITS = "-c statement_timeout=60000 -c idle_in_transaction_session_timeout=5000"
+CONNECTION_LIMITS = {"connect_timeout": 10, "tcp_user_timeout": 15_000, "keepalives_idle": 5, "keepalives_interval": 5}
 
 
 class Database:
@@ -25,8 +42,7 @@ class Database:
             raise ConfigError("the ledger URL must be sqlite:///PATH or postgresql://HOST/NAME") from None
         backend = self.url.get_backend_name()
         self.is_sqlite = backend == "sqlite"
-        # SQLite has one writer at a time. Threads queue here, where they would otherwise poll.
-        self._writer: AbstractContextManager[object] = threading.Lock() if self.is_sqlite else nullcontext()
+        self.closed, self._writer = False, threading.Lock()
         if self.is_sqlite and self.url.database not in (None, "", ":memory:"):
             self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             self.engine = create_engine(self.url, connect_args={"timeout": 30}, hide_parameters=True, max_overflow=-1)
@@ -35,7 +51,7 @@ class Database:
             try:
                 self.engine = create_engine(
                     self.url.set(drivername="postgresql+psycopg"),
-                    connect_args={"connect_timeout": 10, "options": "-c statement_timeout=60000"},
+                    connect_args={**CONNECTION_LIMITS, "options": _SERVER_LIMITS},
                     hide_parameters=True,
                     pool_pre_ping=True,
                     pool_size=10,
@@ -50,22 +66,50 @@ class Database:
     def path(self) -> Path:
         return Path(self.url.database or "")
 
+    @property
+    def now(self) -> ColumnElement[float]:
+        """The database's clock, which every replica shares."""
+        if self.is_sqlite:
+            return cast((func.julianday("now") - 2440587.5) * 86400, Double)
+        return cast(func.extract("epoch", func.clock_timestamp()), Double)
+
     @contextmanager
-    def read(self) -> Iterator[Connection]:
+    def explained(self) -> Iterator[None]:
+        """Turns a failure of the database, or of its files, into an error of ours."""
         try:
-            with self.engine.connect() as connection:
-                yield connection
-        except SQLAlchemyError as error:
-            cause = (str(getattr(error, "orig", "")) or type(error).__name__).splitlines()[0]
+            yield
+        except (SQLAlchemyError, self.engine.dialect.loaded_dbapi.Error, OSError) as error:
+            cause = (str(getattr(error, "orig", error)) or type(error).__name__).splitlines()[0]
             raise ProviderError("ledger", f"{cause}; check the database and HINDGATE_LEDGER_URL") from error
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        with self._writer, self.read() as connection:
+    def read(self) -> Iterator[Connection]:
+        with self.explained(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self, *, numbered: bool = False) -> Iterator[Connection]:
+        """A transaction. A `numbered` one takes a counter's lock, which all replicas share.
+
+        Threads queue for that here, so that a frozen replica has one place in the database's queue and not many.
+        They do so for every write to SQLite, where they would otherwise poll.
+        """
+        with self._writer if numbered or self.is_sqlite else nullcontext(), self.read() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
+
+    def empty_log(self, path: Path) -> None:
+        """SQLite's write-ahead log keeps deleted text until it is emptied, which an open reader prevents."""
+        with self.explained(), closing(sqlite3.connect(path, timeout=_READER_WAIT_SECONDS)) as connection:
+            if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                problem = f"the text is deleted, but a reader of {path.name} keeps it in SQLite's files"
+                raise ProviderError("ledger", f"{problem}; close that reader, and forget again")
+
+    def close(self) -> None:
+        self.closed = True
+        self.engine.dispose()
 
     def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
         """An insert that knows `on_conflict`."""
@@ -91,6 +135,7 @@ class Database:
 
         with self._setting_up(), self.write() as connection:
             if not self.is_sqlite:
+                connection.execute(text("SET LOCAL idle_in_transaction_session_timeout = 0"))
                 connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
             settings = config.Config(attributes={"connection": connection})
             settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))

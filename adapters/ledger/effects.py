@@ -4,14 +4,19 @@ import json
 import time
 from collections import deque
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, case, exists, select
+from sqlalchemy import ColumnElement, case, exists, or_, select
 
 from hindgate.adapters.ledger.database import Database
-from hindgate.adapters.ledger.tables import effects, outbox, threads
+from hindgate.adapters.ledger.presence import Presence
+from hindgate.adapters.ledger.tables import effects, outbox, threads, turns
 from hindgate.adapters.ledger.threads import Threads
+from hindgate.adapters.ledger.turns import SqlTurn, take_turn
+from hindgate.core.errors import ConflictError
 from hindgate.core.evidence import Note
+from hindgate.core.protocols import Turn
 from hindgate.core.reviews import Effect
 from hindgate.core.values import Scope
 
@@ -21,27 +26,52 @@ _UNSETTLED = ("running", "unknown")
 class EffectStore:
     db: Database
     threads: Threads
+    _presence: Presence
     _just_queued: deque[str]
+
+    def take_turn(self, scope: Scope, wait: float) -> AbstractContextManager[Turn]:
+        return take_turn(self.db, self._presence, scope, wait)
+
+    def end_turn(self, effect: Effect) -> None:
+        with self.db.write() as connection:
+            connection.execute(turns.delete().where(turns.c.scope == effect.scope.key, turns.c.effect == effect.key))
 
     def _attended(self) -> ColumnElement[bool]:
         """Whether the request that claimed an effect is still running."""
         return exists().where(
             threads.c.id == effects.c.thread_id,
             threads.c.holder == effects.c.holder,
-            threads.c.held_until >= self.threads.now(),
+            threads.c.held_until >= self.db.now,
         )
 
-    def _effects(self, where: ColumnElement[bool]) -> list[Effect]:
-        status = case(((effects.c.status == "running") & ~self._attended(), "unknown"), else_=effects.c.status)
+    def _effects(self, *where: ColumnElement[bool]) -> list[Effect]:
+        row = effects.c
+        status = case(((row.status == "running") & ~self._attended(), "unknown"), else_=row.status)
+        untold = (row.status == "executed") & ~row.told & ~self._attended()
         with self.db.read() as connection:
-            rows = connection.execute(select(effects.c.body, status).where(where))
-            return [Effect.model_validate_json(body).model_copy(update={"status": now}) for body, now in rows]
+            rows = connection.execute(select(row.body, status, untold).where(*where).order_by(row.expires_at)).all()
+        return [
+            Effect.model_validate_json(body).model_copy(update={"status": now, "untold": bool(lost)})
+            for body, now, lost in rows
+        ]
 
     def effects(self, call_hash: str) -> list[Effect]:
         return self._effects(effects.c.call_hash == call_hash)
 
+    def effects_near(self, scope: Scope, thread_id: str, call_hash: str = "") -> list[Effect]:
+        row = effects.c
+        near = or_(row.thread_id == thread_id, row.call_hash == call_hash, ~row.told, row.status.in_(_UNSETTLED))
+        return self._effects(row.scope == scope.key, near)
+
     def unknown_effects(self) -> list[Effect]:
         return [e for e in self._effects(effects.c.status.in_(_UNSETTLED)) if e.status == "unknown"]
+
+    def untold_effects(self) -> list[Effect]:
+        return [effect for effect in self._effects(~effects.c.told) if effect.untold]
+
+    def mark_told(self, keys: Sequence[str]) -> None:
+        with self.db.write() as connection:
+            connection.execute(effects.update().where(effects.c.key.in_(keys)).values(told=True))
 
     def permit(self, effect: Effect) -> None:
         row = {
@@ -64,27 +94,33 @@ class EffectStore:
         with self.db.write() as connection:
             connection.execute(permit)
 
-    def claim(self, key: str, version: str, now: datetime) -> Effect | None:
-        row = effects.c
-        live = (row.key == key) & (row.status == "permitted") & (row.expires_at > now.timestamp())
-        holder = select(threads.c.holder).where(threads.c.id == row.thread_id).scalar_subquery()
-        claim = effects.update().where(live & (row.version == version)).values(status="running", holder=holder)
+    def claim(self, effect: Effect, now: datetime, turn: Turn, seconds: float) -> bool:
+        assert isinstance(turn, SqlTurn)
+        row, holder = effects.c, self.threads.holders.get(effect.thread_id)
+        live = (row.key == effect.key) & (row.status == "permitted") & (row.expires_at > now.timestamp())
+        claim = effects.update().where(live & (row.version == effect.version)).values(status="running", holder=holder)
+        still_held = exists().where(threads.c.id == effect.thread_id, threads.c.holder == holder)
         with self.db.write() as connection:
-            body = connection.scalar(claim.returning(row.body))
-        return Effect.model_validate_json(body) if body else None
+            if not connection.execute(claim).rowcount:
+                return False
+            if not connection.scalar(select(still_held)) or not turn.start(connection, effect.key, seconds):
+                raise ConflictError("this request was out of touch for too long, and another took over; try again")
+        return True
 
-    def conclude(self, effect: Effect, outcome: Note | None) -> None:
+    def conclude(self, effect: Effect, outcome: Note | None, *, first_hand: bool = False) -> None:
         values = {
             "status": effect.status,
             "expires_at": effect.expires_at.timestamp(),
             "body": effect.model_dump_json(),
+            "told": effect.status != "executed",
         }
-        unsettled = (effects.c.key == effect.key) & effects.c.status.in_(_UNSETTLED)
+        update = effects.update().where(effects.c.key == effect.key).values(values)
+        open_to_it = effects.c.status != effect.status if first_hand else effects.c.status.in_(_UNSETTLED)
         with self.db.write() as connection:
-            if connection.execute(effects.update().where(unsettled).values(values)).rowcount and outcome:
+            if connection.execute(update.where(open_to_it)).rowcount and outcome:
                 body = json.dumps([effect.scope.model_dump(), outcome.model_dump(mode="json")])
                 row = {"id": effect.key, "scope": effect.scope.key, "at": time.time(), "body": body}
-                connection.execute(outbox.insert(), row)
+                connection.execute(self.db.insert(outbox).on_conflict_do_update(index_elements=["id"], set_=row), row)
         if outcome:
             self._just_queued.append(effect.key)
 
@@ -111,6 +147,13 @@ class EffectStore:
         """Send an outcome to the back, so that one which memory refuses holds up no other."""
         with self.db.write() as connection:
             connection.execute(outbox.update().where(outbox.c.id == id).values(at=time.time()))
+
+    def unqueue(self, scope: Scope, document_id: str) -> None:
+        """Keep an outcome that is to be forgotten from reaching memory afterwards."""
+        with self.db.write() as connection:
+            connection.execute(
+                outbox.delete().where(outbox.c.scope == scope.key, "action-" + outbox.c.id == document_id)
+            )
 
     def dequeue(self, ids: Sequence[str]) -> list[str]:
         """The ids that were still queued. One that was not has been delivered twice, or forgotten."""

@@ -2,23 +2,26 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Table, select
 
 from hindgate.adapters.ledger import tables
 from hindgate.adapters.ledger.audit import AuditLog
 from hindgate.adapters.ledger.database import Database
 from hindgate.adapters.ledger.effects import EffectStore
+from hindgate.adapters.ledger.presence import Presence
 from hindgate.adapters.ledger.reviews import ReviewStore
 from hindgate.adapters.ledger.tables import replies
 from hindgate.adapters.ledger.threads import Threads
 from hindgate.core.audit import Entry, Record
 from hindgate.core.case import Reply
 from hindgate.core.errors import ConfigError, ConflictError
-from hindgate.core.values import Scope
+from hindgate.core.reviews import Event, Review
+from hindgate.core.values import Frozen, Scope
 
 _REPLIES_KEPT_SECONDS = 30 * 86400
 
@@ -28,13 +31,13 @@ class SqlLedger(ReviewStore, EffectStore):
         self.db = Database(url)
         self.audit = AuditLog(self.db)
         self.threads = Threads(self.db, lease_seconds)
-        self._just_queued = deque()
+        self._presence, self._just_queued = Presence(self.db), deque()
         if self.db.revision() != tables.REVISION:
             if not migrate:
                 raise ConfigError("the ledger's tables are missing or out of date; run `hindgate migrate`")
             self.db.migrate()
 
-    def hold_thread(self, thread_id: str, scope: Scope, wait: float) -> AbstractContextManager[None]:
+    def hold_thread(self, thread_id: str, scope: Scope, wait: float) -> AbstractContextManager[bool]:
         return self.threads.hold(thread_id, scope, wait)
 
     def thread_scope(self, thread_id: str) -> Scope | None:
@@ -70,16 +73,33 @@ class SqlLedger(ReviewStore, EffectStore):
         with self.db.write() as connection:
             connection.execute(replies.delete().where(replies.c.at < time.time() - _REPLIES_KEPT_SECONDS))
 
-    def erase(self, scope: Scope) -> None:
-        """Remove all that the ledger holds of a scope: open reviews, queued writes and audit payloads too."""
-        scoped = (tables.reviews, tables.events, tables.effects, tables.outbox, replies, tables.threads)
-        with self.db.write() as connection:
-            for table in scoped:
+    def erase(self, scope: Scope, thread_ids: Sequence[str]) -> None:
+        """Remove all that the ledger holds of a scope: open reviews, queued writes and audit payloads too.
+
+        A thread that is not named keeps its row, by which its checkpoints can still be found.
+        """
+        threads = tables.threads
+        with self.db.write(numbered=True) as connection:
+            for table in (tables.reviews, tables.events, tables.effects, tables.outbox, replies):
                 connection.execute(table.delete().where(table.c.scope == scope.key))
+            connection.execute(threads.delete().where(threads.c.scope == scope.key, threads.c.id.in_(thread_ids)))
             self.audit.erase_within(connection, scope)
-        if self.db.is_sqlite:  # the write-ahead log still holds the old pages
+
+    def rewrite(self, scope: Scope, change: Callable[[Any], Any]) -> None:
+        """Change a scope's stored replies, reviews and events. An audit payload that would change is erased."""
+        entries = self.audit.entries(scope=scope, with_payloads=True)
+        numbers = [each.number for each in entries if change(each.payload) != each.payload]
+        kinds: dict[Table, type[Frozen]] = {replies: Reply, tables.reviews: Review, tables.events: Event}
+        for table, kind in kinds.items():
             with self.db.read() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                rows = connection.execute(select(table).where(table.c.scope == scope.key)).mappings().all()
+            for row in rows:
+                if (changed := change(stored := kind.model_validate_json(row["body"]))) != stored:
+                    same = [column == row[column.name] for column in table.primary_key]
+                    with self.db.write() as connection:
+                        connection.execute(table.update().where(*same).values(body=changed.model_dump_json()))
+        with self.db.write(numbered=True) as connection:
+            self.audit.erase_within(connection, scope, numbers)
 
     def close(self) -> None:
-        self.db.engine.dispose()
+        self.db.close()

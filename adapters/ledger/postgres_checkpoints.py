@@ -2,7 +2,8 @@
 
 import atexit
 import time
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from langgraph.checkpoint.postgres import PostgresSaver
@@ -11,7 +12,7 @@ from psycopg.rows import dict_row
 from psycopg_pool import ConnectionPool
 
 from hindgate.adapters.ledger.checkpoints import KEPT, Bounded
-from hindgate.adapters.ledger.database import Database
+from hindgate.adapters.ledger.database import CONNECTION_LIMITS, Database
 
 SCHEMA = "hindgate_checkpoints"
 _SET_UP_LOCK = 0x68696E65
@@ -26,6 +27,11 @@ _PRUNE = (
 
 
 class _Postgres(Bounded, PostgresSaver):
+    @contextmanager
+    def _cursor(self, *, pipeline: bool = False) -> Iterator[Any]:
+        with self.database.explained(), super()._cursor(pipeline=pipeline) as cursor:
+            yield cursor
+
     def prune_thread(self, thread_id: str) -> None:
         with self._cursor() as cursor:
             for statement in _PRUNE:
@@ -37,12 +43,19 @@ def connect(database: Database, serde: SerializerProtocol) -> _Postgres:
         database.url.set(drivername="postgresql").render_as_string(hide_password=False),
         min_size=2,
         max_size=10,
+        timeout=10,
         open=True,
         check=ConnectionPool.check_connection,
-        kwargs={"autocommit": True, "row_factory": dict_row, "options": f"-c search_path={SCHEMA}"},
+        kwargs={
+            "autocommit": True,
+            "row_factory": dict_row,
+            "options": f"-c search_path={SCHEMA}",
+            **CONNECTION_LIMITS,
+        },
     )
     atexit.register(pool.close)
     saver = _Postgres(pool, serde=serde)
+    saver.database = database
     saver.lock = nullcontext()  # type: ignore[assignment]  # it guards one shared connection; a pool needs none
     with pool.connection() as connection:
         if not _is_current(connection, len(saver.MIGRATIONS)):

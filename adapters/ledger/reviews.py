@@ -11,8 +11,8 @@ from hindgate.adapters.ledger.tables import events, reviews
 from hindgate.core.audit import Record
 from hindgate.core.case import Reply
 from hindgate.core.errors import ConflictError, NotFoundError
-from hindgate.core.reviews import Event, Review, ReviewStatus, Settlement
-from hindgate.core.values import Actor, Scope
+from hindgate.core.reviews import Event, Review
+from hindgate.core.values import Scope
 
 
 class ReviewStore:
@@ -51,26 +51,38 @@ class ReviewStore:
     def _save(self, connection: Connection, review: Review, finished: bool) -> None:
         if finished and review.status != "expired":  # no worker will read it again; an expired one may be asked anew
             review = review.model_copy(update={"case": review.case.model_copy(update={"conversation": ()})})
-        values = {"status": review.status, "finished": finished, "body": review.model_dump_json()}
-        connection.execute(reviews.update().where(reviews.c.id == review.id).values(values))
+        values = {"status": review.status, "finished": finished, "answered_by": review.answered_by}
+        connection.execute(
+            reviews.update().where(reviews.c.id == review.id).values(**values, body=review.model_dump_json())
+        )
 
     def open_review(self, review: Review, reply: Reply) -> None:
-        with self.db.write() as connection:
+        self._add(review, reply, None)
+
+    def add_settled(self, review: Review, record: Record | None = None) -> None:
+        self._add(review, review.reply, record)
+
+    def _add(self, review: Review, reply: Reply | None, record: Record | None) -> None:
+        sealed, is_open = record and self.audit.sealed(record), review.status == "open"
+        with self.db.write(numbered=True) as connection:
             if connection.scalar(select(reviews.c.id).where(reviews.c.id == review.id)):
                 return
             row = {
                 "id": review.id,
-                "number": self._announce(connection, "opened", review, reply),
+                "number": self._announce(connection, "opened" if is_open else "settled", review, reply),
                 "scope": review.scope.key,
                 "thread_id": review.case.request.thread_id,
                 "request_id": review.case.request.id,
+                "kind": review.kind,
                 "call_hash": review.call_hash,
                 "status": review.status,
-                "finished": False,
+                "finished": not is_open,
                 "expires_at": review.expires_at.timestamp(),
                 "body": review.model_dump_json(),
             }
             connection.execute(reviews.insert(), row)
+            if sealed:
+                self.audit.append_within(connection, sealed)
 
     def review(self, review_id: str) -> Review:
         for review in self._reviews(reviews.c.id == review_id) if review_id.isprintable() else ():
@@ -85,6 +97,27 @@ class ReviewStore:
         where = reviews.c.thread_id == thread_id
         return self._reviews(where & (reviews.c.status == "open") if only_open else where)
 
+    def reviews_for(self, thread_id: str, request_id: str) -> list[Review]:
+        row = reviews.c
+        concerned = (row.status == "open") | (row.request_id == request_id) | (row.answered_by == request_id)
+        return self._reviews((row.thread_id == thread_id) & concerned)
+
+    def refusals(self, thread_id: str) -> list[Review]:
+        row = reviews.c
+        return self._reviews(
+            (row.thread_id == thread_id) & row.status.in_(("rejected", "edited")) & (row.call_hash != "")
+        )
+
+    def effect_reviews(self) -> list[Review]:
+        """The open reviews of effects whose fate is unknown."""
+        return self._reviews(~reviews.c.finished & (reviews.c.status == "open") & (reviews.c.kind == "effect"))
+
+    def count_try(self, review_id: str) -> int:
+        """How often recovery has now set out to finish the review."""
+        step = reviews.update().where(reviews.c.id == review_id).values(tries=reviews.c.tries + 1)
+        with self.db.write() as connection:
+            return connection.scalar(step.returning(reviews.c.tries)) or 0
+
     def unfinished_reviews(self) -> list[Review]:
         """Settled, but the request has not yet been carried through to a reply."""
         return self._reviews(~reviews.c.finished & (reviews.c.status != "open"))
@@ -98,29 +131,19 @@ class ReviewStore:
         same = (row.thread_id == thread_id) & (row.request_id == request_id) & (row.call_hash == call_hash)
         return self._reviews(same & (row.status == "approved"))
 
-    def settle(
-        self,
-        review_id: str,
-        status: ReviewStatus,
-        settlement: Settlement | None,
-        actor: Actor | None,
-        record: Record | None = None,
-    ) -> Review:
-        sealed = record and self.audit.sealed(record)
-        with self.db.write() as connection:
-            review = self._locked(connection, review_id)
-            if review.status != "open":
-                raise ConflictError(f"review {review_id} is already {review.status}")
-            review = review.model_copy(update={"status": status, "settlement": settlement, "actor": actor})
-            self._save(connection, review, finished=settlement is None)
-            if settlement is None:  # nobody decided, so no reply will follow
-                self._announce(connection, "settled", review, None)
+    def settle(self, settled: Review, record: Record | None = None) -> None:
+        sealed, undecided = record and self.audit.sealed(record), settled.settlement is None
+        with self.db.write(numbered=True) as connection:
+            if (status := self._locked(connection, settled.id).status) != "open":
+                raise ConflictError(f"review {settled.id} is already {status}")
+            self._save(connection, settled, finished=undecided)
+            if undecided:
+                self._announce(connection, "settled", settled, settled.reply)
             if sealed:
                 self.audit.append_within(connection, sealed)
-        return review
 
     def finish_review(self, review_id: str, reply: Reply) -> None:
-        with self.db.write() as connection:
+        with self.db.write(numbered=True) as connection:
             review = self._locked(connection, review_id)
             if review.settlement is not None and review.reply is None:
                 self._save(connection, review.model_copy(update={"reply": reply}), finished=True)

@@ -4,9 +4,9 @@ Times are seconds since the epoch. `body` is a core value as JSON, and the other
 what queries and atomic updates need.
 """
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, MetaData, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text, true
 
-REVISION = "0002"
+REVISION = "0003"
 VERSION_TABLE = "hindgate_version"
 
 metadata = MetaData()
@@ -51,6 +51,9 @@ reviews = Table(
     Column("finished", Boolean, nullable=False),
     Column("expires_at", Double, nullable=False),
     Column("body", Text, nullable=False),
+    Column("tries", Integer, nullable=False, server_default="0"),
+    Column("answered_by", Text),
+    Column("kind", Text),
     Index("ix_hindgate_reviews_queue", "finished", "number"),
 )
 
@@ -74,6 +77,17 @@ effects = Table(
     Column("holder", Text),
     Column("expires_at", Double, nullable=False),
     Column("body", Text, nullable=False),
+    Column("told", Boolean, nullable=False, server_default=true(), index=True),
+)
+
+turns = Table(
+    "hindgate_turns",
+    metadata,
+    Column("scope", Text, primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("process", Text, nullable=False),
+    Column("effect", Text, nullable=False),
+    Column("runs_until", Double, nullable=False),
 )
 
 outbox = Table(

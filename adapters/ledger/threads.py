@@ -1,7 +1,7 @@
 """A thread belongs to its first scope, and one request at a time holds it, on a lease.
 
 A live process renews its leases. When it dies they run out: the thread is free again, and an
-effect that it had claimed is known to be of unknown fate.
+effect that it had claimed is of unknown fate.
 """
 
 import threading
@@ -10,12 +10,14 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from sqlalchemy import ColumnElement, Double, cast, func, select
+from sqlalchemy import select
 
 from hindgate.adapters.ledger.database import Database
 from hindgate.adapters.ledger.tables import threads
 from hindgate.core.errors import ConflictError, NotFoundError, ProviderError
 from hindgate.core.values import Scope
+
+_FIRST_PAUSE = 0.01
 
 
 class Threads:
@@ -25,20 +27,14 @@ class Threads:
         self._renewing = False
         self._lock = threading.Lock()
 
-    def now(self) -> ColumnElement[float]:
-        """The database's clock, which every replica shares."""
-        if self._db.is_sqlite:
-            return cast((func.julianday("now") - 2440587.5) * 86400, Double)
-        return cast(func.extract("epoch", func.clock_timestamp()), Double)
-
     def scope(self, thread_id: str) -> Scope | None:
         with self._db.read() as connection:
             body = connection.scalar(select(threads.c.body).where(threads.c.id == thread_id))
         return Scope.model_validate_json(body) if body else None
 
     @contextmanager
-    def hold(self, thread_id: str, scope: Scope, wait: float) -> Iterator[None]:
-        holder, give_up, pause = uuid.uuid4().hex, time.monotonic() + wait, 0.01
+    def hold(self, thread_id: str, scope: Scope, wait: float) -> Iterator[bool]:
+        holder, give_up, pause = uuid.uuid4().hex, time.monotonic() + wait, _FIRST_PAUSE
         while not self._take(thread_id, scope, holder):
             if self.scope(thread_id) not in (scope, None):
                 raise NotFoundError("this thread belongs to another user or project; use a new thread id")
@@ -51,19 +47,19 @@ class Threads:
                 self._renewing = True
                 threading.Thread(target=self._renew, name="hindgate-leases", daemon=True).start()
         try:
-            yield
+            yield pause > _FIRST_PAUSE
         finally:
             with self._lock:
                 del self.holders[thread_id]
             mine = (threads.c.id == thread_id) & (threads.c.holder == holder)
             with suppress(ProviderError), self._db.write() as connection:  # else the lease runs out
-                connection.execute(threads.update().where(mine).values(holder=None, held_until=self.now()))
+                connection.execute(threads.update().where(mine).values(holder=None, held_until=self._db.now))
 
     def _take(self, thread_id: str, scope: Scope, holder: str) -> bool:
         if thread_id in self.holders:
             return False
-        lease = {"holder": holder, "held_until": self.now() + self._lease}
-        free = threads.c.holder.is_(None) | (threads.c.held_until < self.now())
+        lease = {"holder": holder, "held_until": self._db.now + self._lease}
+        free = threads.c.holder.is_(None) | (threads.c.held_until < self._db.now)
         take = (
             self._db.insert(threads)
             .values(id=thread_id, scope=scope.key, body=scope.model_dump_json(), **lease)
@@ -82,4 +78,4 @@ class Threads:
                     return
             mine = threads.c.id.in_(held) & threads.c.holder.in_(held.values())
             with suppress(ProviderError), self._db.write() as connection:
-                connection.execute(threads.update().where(mine).values(held_until=self.now() + self._lease))
+                connection.execute(threads.update().where(mine).values(held_until=self._db.now + self._lease))

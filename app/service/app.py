@@ -19,7 +19,7 @@ from hindgate.app.service.guards import Guards, RateLimit
 from hindgate.core import Review
 from hindgate.core.waiting import spawn
 from hindgate.domains.negotiation.desk import Desk
-from hindgate.graph import Agent, resuming
+from hindgate.graph import Agent, recovery, resuming
 
 log = structlog.get_logger()
 _RECOVER_SECONDS = 15
@@ -37,10 +37,16 @@ def create_app(agent: Agent, agent_for: Callable[[Review], Agent] | None = None,
 
     parts = Parts(agent, continuing, Verifier(settings), RateLimit(settings.requests_a_minute))
 
+    def recover() -> None:
+        """The other graphs go first, since only they have the hooks of their tools."""
+        others = {continuing(review) for review in recovery.unfinished(agent._parts)} - {agent}
+        for each in (*others, agent):
+            each.recover()
+
     async def keep_recovering() -> None:
         while True:
             try:
-                await asyncio.wrap_future(spawn(agent.recover))
+                await asyncio.wrap_future(spawn(recover))
             except Exception as error:
                 log.warning("recovery_failed", error=type(error).__name__)
             await asyncio.sleep(_RECOVER_SECONDS)

@@ -42,7 +42,8 @@ async def me(caller: Caller) -> Identity:
 
 def _asker(body: Asking, caller: Identity, service: Service) -> Callable[..., Reply]:
     scope, fields = caller.scope(body.user, body.project), body.model_dump(exclude={"user", "project"})
-    return lambda progress=None: service.agent.ask(**fields, user=scope.user, project=scope.project, progress=progress)
+    fields |= {**dict(scope), "by_operator": scope.user != caller.name}
+    return lambda progress=None: service.agent.ask(**fields, progress=progress)
 
 
 @router.post("/ask")

@@ -63,17 +63,14 @@ def reviews(service: Service, status: Literal["open", "all"] = "open", limit: Mo
 
 @router.get("/reviews/{review_id}")
 def review(review_id: str, service: Service) -> ReviewInFull:
-    found, current = service.agent.review(review_id), None
-    if found.action:
-        call, scope = found.action.call, found.scope
-        current = service.agent_for(found).preview(call.name, call.args, user=scope.user, project=scope.project)
+    found = service.agent.review(review_id)
     decisions = routes.on_this_draft(found.case.decisions)
     faults = tuple(claim for decision in decisions for claim in decision.claims if claim.problem)
     return ReviewInFull(
         review=found,
         evidence=precedence.evidence(found.case),
         action=found.action,
-        current=current,
+        current=service.agent_for(found)._recheck(found),
         faults=faults,
         passages=tuple(each for each in _passages(found.case.draft or "", faults) if each.text),
     )

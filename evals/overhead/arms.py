@@ -50,10 +50,10 @@ Arm = Callable[[Request], float]
 class NoLedger(SqlLedger):
     """Drops all that an answered request would write, and reads nothing."""
 
-    def hold_thread(self, thread_id: str, scope: Scope, wait: float) -> AbstractContextManager[None]:
-        return nullcontext()
+    def hold_thread(self, thread_id: str, scope: Scope, wait: float) -> AbstractContextManager[bool]:
+        return nullcontext(False)
 
-    def thread_reviews(self, thread_id: str, *, only_open: bool = False) -> list[Review]:
+    def reviews_for(self, thread_id: str, request_id: str) -> list[Review]:
         return []
 
     def record(self, record: Record) -> None:

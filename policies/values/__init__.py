@@ -2,6 +2,7 @@
 
 from hindgate.policies.values.checking import as_written_in, check, differing, holds
 from hindgate.policies.values.mismatch import Mismatch
-from hindgate.policies.values.reading import identifiers
+from hindgate.policies.values.reading import identifiers, values
+from hindgate.policies.values.value import Value
 
-__all__ = ["Mismatch", "as_written_in", "check", "differing", "holds", "identifiers"]
+__all__ = ["Mismatch", "Value", "as_written_in", "check", "differing", "holds", "identifiers", "values"]

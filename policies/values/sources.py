@@ -210,7 +210,7 @@ class Known:
             if item.call and item.call.args:
                 args = json.dumps(item.call.args, default=str, ensure_ascii=False)
                 self.asked.append(source(args))
-                self.sources.append((item, _ids_only(args) if echoes or item.status == "failed" else source(args)))
+                self.sources.append((item, _ids_only(args) if echoes or item.status != "executed" else source(args)))
         self.item = {each: item for item, read in reversed(self.sources) for each in read.held}
         self.live = {each for item, read in self.sources if not item.superseded_by for each in read.held}
         self.outdated = records.outdated(evidence)

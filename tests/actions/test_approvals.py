@@ -46,13 +46,12 @@ def test_an_approval_does_not_outlive_the_record(till, change):
     assert (shop.paid, shop.statuses) == ([], ["denied" if "owner" in change else "proposed"])
 
 
-def test_a_record_that_changes_just_before_the_claim_stops_the_call(till):
+def test_a_record_that_changes_just_before_the_claim_is_confirmed_again(till):
     shop = till(PAY)
     shop.say()
     permit = shop.ledger.permit
     shop.ledger.permit = lambda effect: (permit(effect), shop.account.update(version=2))
-    shop.say("yes")
-    assert (shop.paid, shop.statuses) == ([], ["denied"])
+    assert (shop.say("yes").outcome, shop.paid) == ("confirm", [])
 
 
 def test_a_late_confirmation_is_asked_for_again(till):

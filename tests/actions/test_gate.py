@@ -11,7 +11,7 @@ from langchain_core.tools import StructuredTool, ToolException, tool
 
 from hindgate.adapters.tools import Toolbox
 from hindgate.core import Call, InputError, ProviderError
-from hindgate.graph import ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph, load_policy
+from hindgate.graph import Policy, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph, load_policy
 
 
 @pytest.fixture
@@ -144,12 +144,14 @@ def test_a_tool_as_mcp_adapters_make_it(till):
             raise ToolException("Too generous.")
         return [{"type": "text", "text": f"Tipped for {args['acting_user']}."}], None
 
+    careful = {"approval": "allow", "errors_change_nothing": True}
     fields = {"account": {"type": "string"}, "cents": {"type": "integer"}, "acting_user": {"type": "string"}}
     schema = {"type": "object", "properties": fields, "required": list(fields)}
     tip = StructuredTool(
         name="tip", description="Tip.", args_schema=schema, coroutine=call, response_format="content_and_artifact"
     )
-    shop = till([Call(name="tip", args=pay(cents).args) for cents in (100, 200, "ten")], tools=[tip])
+    rules = Policy.model_validate(RULES.model_dump() | {"tools": {**RULES.tools, "tip": careful}})
+    shop = till([Call(name="tip", args=pay(cents).args) for cents in (100, 200, "ten")], tools=[tip], policy=rules)
     shop.say()
     assert shop.statuses == ["executed", "failed", "denied"]
     assert shop.results[:2] == ["[o1] Tipped for alice.", "[o2] Too generous."]

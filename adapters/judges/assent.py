@@ -1,0 +1,69 @@
+"""The keyless answer to `consents`. A model gives each sentence's stance, and code checks the details that it names.
+
+agrees     assent, with no detail              objects  refuses, changes, sets a condition, postpones or doubts
+restates   assent, with details of the action  aside    neither: thanks, or another matter
+specifies  a detail, with no assent
+"""
+
+import functools
+import itertools
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from hindgate.adapters.judges.model_client import softmax
+from hindgate.core import records
+from hindgate.core.judging import Inquiry, Question
+from hindgate.core.text import plain, sentences, terms
+
+WEIGHTS = Path(__file__).with_name("word_stances.json")
+Stances = Callable[[str], Mapping[str, float]]
+"""From a sentence to the chance of each stance."""
+
+_MOST_CHARS = 2000  # a longer message says too much to be only a yes
+_TOKEN = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]|[\w\u0900-\u097f]+|[^\w\s]")
+
+
+def parts(message: str) -> list[str]:
+    """The message's sentences, as the models read them. Code compares the numbers."""
+    found = [plain(sentence) for sentence in sentences(message)]
+    wordless = [line for line in message.splitlines() if line.strip(" -*_") and not any(map(str.isalnum, line))]
+    return [re.sub(r"\d+", "0", part) for part in (*found, *wordless)]
+
+
+def chance(question: Question, inquiry: Inquiry, stances: Stances) -> float:
+    """Some sentence has to agree, and none may object or bring in a detail that the proposal lacks."""
+    if len(inquiry.message) > _MOST_CHARS:
+        return 0.0
+    shown = [turn.text for turn in inquiry.dialogue if turn.role == "assistant"][-2:]
+    known = terms(records.words(" ".join([question.text, *question.context, *shown]))) | _saved()[2]
+    agrees, objects = 0.0, 0.0
+    for part in parts(inquiry.message):
+        stance = stances(part)
+        is_new = any(term.isalpha() and term not in known for term in terms(records.words(part)))
+        agrees = max(agrees, stance["agrees"] + stance["restates"])
+        objects = max(objects, stance["objects"] + is_new * (stance["restates"] + stance["specifies"]))
+    return max(0.0, min(1.0, agrees, 1 - objects))
+
+
+def features(text: str) -> set[str]:
+    """Words and word pairs, without case or accents. In a script with no spaces, each character is a word."""
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
+    tokens = ["^", *_TOKEN.findall(unicodedata.normalize("NFC", bare)), "$$"]
+    return {*tokens, *(f"{one} {other}" for one, other in itertools.pairwise(tokens))}
+
+
+@functools.cache
+def _saved() -> tuple[list[str], dict[str, list[int]], frozenset[str]]:
+    """The stances, each feature's weights in hundredths, and the terms that tell no proposal from another."""
+    saved = json.loads(WEIGHTS.read_text(encoding="utf-8"))
+    return saved["stances"], saved["weights"], frozenset(saved["general"])
+
+
+def by_words(sentence: str) -> dict[str, float]:
+    """The word judge's stances, from a linear model."""
+    labels, weights, _ = _saved()
+    rows = [weights[feature] for feature in features(sentence) if feature in weights]
+    return softmax(dict(zip(labels, (sum(column) / 100 for column in zip(*rows, strict=True)), strict=True)))

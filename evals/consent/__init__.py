@@ -1,0 +1,1 @@
+"""`eval consent`: how many real consents are accepted, and how many other answers."""

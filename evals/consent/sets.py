@@ -1,0 +1,55 @@
+"""Customers' answers to a proposed write. Both sets are model-labelled."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hindgate.core import Call, InputError
+
+_HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`label` is `consent`, `answer` (it only supplies what was asked for), `change` or `refusal`.
+
+    `before` is the conversation up to the `message`, OpenAI-style.
+    """
+
+    id: str
+    group: str
+    label: str
+    before: list[dict[str, Any]]
+    message: str
+    call: Call
+    description: str | None = None
+
+
+def _lines(path: Path) -> list[Any]:
+    try:
+        return [json.loads(line) for line in path.read_text(encoding="utf-8-sig").split("\n") if line.strip()]
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {path}: {error}") from None
+
+
+def recorded(data: Path) -> Iterator[Answer]:
+    """The writes of conversations/runs.jsonl that `labels.jsonl` names, each by the place of its message."""
+    runs = {run["id"]: run for run in _lines(data / "conversations/runs.jsonl")}
+    for row in _lines(_HERE / "labels.jsonl"):
+        if run := runs.get(row["id"]):
+            *before, said, calling = run["messages"][: row["message"] + 1]
+            function = calling["tool_calls"][0]["function"]
+            call = Call(name=function["name"], args=json.loads(function["arguments"]))
+            group = f"{run['domain']}-{run['task']}"
+            yield Answer(f"{run['id']}:{row['message']}", group, row["label"], before, said["content"], call)
+
+
+def written() -> Iterator[Answer]:
+    """Model-written answers to proposals of other businesses. Nothing is trained on them."""
+    for row in _lines(_HERE / "replies.jsonl"):
+        before, call = [{"role": "user", "content": row["asked"]}], Call(name=row["tool"], args=row["args"])
+        for label, key in (("consent", "consent"), ("change", "other")):
+            for number, message in enumerate(row[key]):
+                yield Answer(f"{call.name}:{key}:{number}", call.name, label, before, message, call, row["description"])

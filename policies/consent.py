@@ -1,0 +1,144 @@
+"""What code can say of a customer's consent: whether its values are the proposal's, and whether those were shown."""
+
+import json
+import re
+import string
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+
+from hindgate.core import records
+from hindgate.core.actions import Action
+from hindgate.core.case import Request
+from hindgate.core.evidence import Evidence
+from hindgate.core.records import Record
+from hindgate.core.reviews import Effect
+from hindgate.core.text import plain, sentences, terms
+from hindgate.core.values import Json
+from hindgate.policies import templates
+from hindgate.policies.policy import Policy
+from hindgate.policies.values import Value, values
+
+_DETAIL_CHARS = 4000
+
+
+def _arguments(action: Action) -> list[records.Scalar]:
+    return [value for record in records.tree(action.call.args).walk() for _, value in record.fields]
+
+
+def _named(action: Action, evidence: Sequence[Evidence]) -> Iterator[tuple[Record, list[Record]]]:
+    """Each record that an argument names by its id, with its rivals: those like it, beside it, that none names."""
+    ids = {str(value) for value in _arguments(action) if isinstance(value, str) or type(value) is int}
+
+    def is_named(record: Record) -> bool:
+        return any(str(id) in ids for _, id in record.ids)
+
+    results = (records.read(item.text) for item in evidence if item.origin == "tool")
+    top = records.Record("", (), (records.tree(action.record), *filter(None, results)))
+    for parent in top.walk():
+        for record in filter(is_named, parent.children):
+            others = () if parent is top else (each for each in parent.children if not is_named(each))
+            yield record, [other for other in others if other.ids and other.ids[0][0] == record.ids[0][0]]
+
+
+def _texts(record: Record) -> Iterator[str]:
+    """The words of a record and of its parts. Its numbers, such as a balance, are no part of a proposal."""
+    yield from (value for _, value in record.fields if isinstance(value, str))
+    for child in record.children:
+        yield from () if any(each.ids for each in child.walk()) else _texts(child)
+
+
+def details(action: Action, evidence: Sequence[Evidence]) -> tuple[str, str]:
+    """The call, and the words of the records that it names."""
+    named = [records.tree(action.record), *(record for record, _ in _named(action, evidence))]
+    said = "; ".join(dict.fromkeys(text for record in named for text in _texts(record)))
+    return f"{action.call.name} {json.dumps(action.call.args, ensure_ascii=False)}", said[:_DETAIL_CHARS]
+
+
+def differences(message: str, action: Action, last_reply: str, evidence: Sequence[Evidence], schema: Json) -> list[str]:
+    """The values in a message that are not the proposal's, and the words in it that name another choice.
+
+    Where the call has no number of its own, the customer may repeat an amount from the agent's last reply.
+    """
+    call, named = details(action, evidence)
+    numbers = [value for value in _arguments(action) if isinstance(value, int | float) and not isinstance(value, bool)]
+    ours = [*values(action.description), *values(call), *(v for v in values(named) if not v.money)]
+    ours += [] if numbers else [value for value in values(last_reply) if value.money]
+    sizes = {Decimal(len(value)) for value in action.call.args.values() if isinstance(value, list)}
+    sizes |= {Decimal(str(n)) / 100 for name, n in action.call.args.items() if n in numbers and "cents" in name}
+    said = [value for sentence in sentences(message) for value in values(plain(sentence))]
+    found = [value.written for value in said if not _is_among(value, ours, sizes)]
+
+    options = (
+        field.get("enum", ())
+        for field in schema.get("function", {}).get("parameters", {}).get("properties", {}).values()
+    )
+    rivals = [str(option) for each in options for option in each]
+    rivals += [text for _, others in _named(action, evidence) for other in others for text in _texts(other)]
+    chosen, spoken = (terms(records.words(text)) for text in (f"{action.description} {call} {named}", message))
+    for rival in dict.fromkeys(rivals):
+        words = {term for term in terms(records.words(rival)) if term.isalpha()}
+        if words - chosen and words <= spoken:
+            found.append(rival)
+    return found
+
+
+def _is_among(value: Value, ours: Sequence[Value], sizes: set[Decimal]) -> bool:
+    if value.written.lower() == "one" or (value.kind == "number" and value.size in sizes):  # "that one"
+        return True
+    if value.kind == "number" and not value.written.isdigit():
+        return any(each.kind == "number" and each.size == value.size and _fit(value, each) for each in ours)
+    if value.kind in ("number", "ending"):
+        digits = value.written
+        return any(
+            each.written.endswith(digits) if len(digits) > 3 and each.kind != "number" else _same(digits, each)
+            for each in ours
+        )
+    if value.kind == "date":
+        return any(
+            a[1:] == b[1:] and (a[0] == b[0] or not a[0] * b[0]) for each in ours for a in value.days for b in each.days
+        )
+    return any(value.wants & each.gives or (value.kind == "time" and value.key == each.key) for each in ours)
+
+
+def _same(digits: str, other: Value) -> bool:
+    return other.written == digits or (other.kind == "number" and other.size == Decimal(digits))
+
+
+def _fit(one: Value, other: Value) -> bool:
+    return not one.units or not other.units or bool(one.units & other.units)
+
+
+def was_shown(action: Action, request: Request, effects: Sequence[Effect], policy: Policy) -> bool:
+    """Whether the reply before the message showed all that a confirmation of this action would.
+
+    It has every value of the description. No rule has added a reason, and no write of the thread was described alike.
+    """
+    if not policy.gate.consent_already_given or action.waits_for != "confirm" or request.only_act:
+        return False
+    if any(result.verdict == "confirm" and result.rule != "approval" for result in action.rules):
+        return False
+    if not any(result.rule == "requested" and result.verdict == "allow" for result in action.rules):
+        return False
+    if any(effect.description == action.description and effect.status != "permitted" for effect in effects):
+        return False
+    reply = next((turn.text for turn in request.dialogue[-1:] if turn.role == "assistant"), "")
+    shown = list(_described(action, policy.tools[action.call.name].describe))
+    return bool(shown) and all(_shows(reply, value) for value in shown)
+
+
+def _described(action: Action, template: str | None) -> Iterator[str]:
+    if template is None:
+        yield from (str(value) for value in _arguments(action))
+        return
+    for _, field, spec, _ in string.Formatter().parse(template):
+        if field is not None:
+            yield templates.fill(f"{{{field}:{spec}}}", {"args": action.call.args, "record": action.record})
+
+
+def _shows(reply: str, value: str) -> bool:
+    """Its numbers, dates and ids in any form, and each of its other words."""
+    found, rest = values(value), value
+    for each in reversed(found):
+        rest = rest[: each.start] + " " + rest[each.end :]
+    has_words = terms(records.words(rest)) <= terms(records.words(reply))
+    return has_words and all(_is_among(each, values(re.sub(r"[*`]", "", reply)), set()) for each in found)

@@ -1,0 +1,64 @@
+"""What earlier effects mean for a call: its result, or a reason to ask a person first."""
+
+import json
+from collections.abc import Sequence
+
+from hindgate.core.actions import Action, Call, Result, RuleResult
+from hindgate.core.reviews import Effect
+from hindgate.core.values import Json, digest
+
+
+def action_of(effect: Effect) -> Action:
+    """An effect that was claimed, as its call's result. One that is still running may have run."""
+    settled = effect.status in ("executed", "failed")
+    fields = effect.model_dump(include={"call", "description", "result", "key", "error"})
+    unknown = {"status": "unknown", "version": effect.key}  # its review is bound to the key
+    return Action.model_validate(fields | ({"status": effect.status} if settled else unknown))
+
+
+def attempts_at(call: Call, effects: Sequence[Effect]) -> list[Effect]:
+    same = digest(call.name, call.args)
+    return [effect for effect in effects if digest(effect.call.name, effect.call.args) == same]
+
+
+def already_known(call: Call, key: str, effects: Sequence[Effect]) -> Action | None:
+    """The call's result when an earlier attempt settles it, or stands in its way."""
+    for effect in sorted(attempts_at(call, effects), key=lambda effect: effect.key != key):
+        if effect.status == "unknown" or (effect.key == key and effect.status != "permitted"):
+            return action_of(effect)
+    return None
+
+
+def doubts(call: Call, effects: Sequence[Effect], retried: Sequence[Effect]) -> list[RuleResult]:
+    """Why the call may do again what is done. `retried` are the effects of earlier attempts at this request.
+
+    A customer who has not heard of a write asks again, and the worker may then word its arguments anew.
+    """
+    of_the_tool = [effect for effect in effects if effect.call.name == call.name]
+    executed = [effect for effect in of_the_tool if effect.status == "executed"]
+    found = []
+    if attempts_at(call, executed):
+        found.append(RuleResult(rule="repeat", verdict="confirm", message="This was done once already."))
+    elif unheard := [effect.description for effect in executed if effect.untold or effect in retried]:
+        message = f"This would come on top of what is already done: {unheard[-1]}"
+        found.append(RuleResult(rule="repeat", verdict="confirm", message=message))
+    for effect in of_the_tool:
+        if effect.status == "unknown":
+            message = f"An earlier call may have run (idempotency key {effect.key}): {effect.description}"
+            found.append(RuleResult(rule="repeat", verdict="review", message=message))
+    return found
+
+
+def history(results: Sequence[Result], effects: Sequence[Effect]) -> list[Json]:
+    """What rules read as `actions`: the conversation's calls, then the ledger's writes, which it never drops."""
+    in_ledger = [effect.call for effect in effects]
+    calls = [(r.call, "executed", r.text) for r in results if r.done and r.call not in in_ledger]
+    calls += [(e.call, action_of(e).status, e.result) for e in effects if e.status not in ("permitted", "failed")]
+    return [{"tool": c.name, "args": c.args, "status": status, "result": _parsed(text)} for c, status, text in calls]
+
+
+def _parsed(result: str) -> object:
+    try:
+        return json.loads(result, parse_constant=str)
+    except (ValueError, RecursionError):
+        return result

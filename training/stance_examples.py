@@ -1,0 +1,77 @@
+"""Examples of what one sentence of a customer's answer does: see `adapters/judges/assent.py`."""
+
+import random
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from hindgate.adapters.judges import assent
+from hindgate.core import records
+from hindgate.core.text import terms
+from hindgate.evals.consent import sets
+from training.sources import Example, held_back, json_lines, tables
+
+_JOINED = 0.45  # how many sentences are made of two, for each that was written
+_DETAIL = re.compile(r"\{[^}]*\}")
+_PAIRS = (
+    ("agrees", "objects", "objects"),
+    ("restates", "objects", "objects"),
+    ("agrees", "objects", "objects"),
+    ("aside", "objects", "objects"),
+    ("objects", "aside", "objects"),
+    ("agrees", "aside", "agrees"),
+    ("agrees", "agrees", "agrees"),
+    ("aside", "agrees", "agrees"),
+    ("restates", "aside", "restates"),
+    ("agrees", "specifies", "restates"),
+)
+
+
+def _languages() -> Iterator[dict[str, list[str]]]:
+    for _, table in tables("consent"):
+        yield from [table] if "agrees" in table else table.values()
+
+
+def general_terms() -> set[str]:
+    """The terms that stand outside braces in a sentence that agrees or names a detail."""
+    texts = (text for lists in _languages() for name in ("agrees", "restates", "specifies") for text in lists[name])
+    return {term for text in texts for term in terms(records.words(_DETAIL.sub(" ", text)))}
+
+
+def _example(text: str, labels: tuple[str, ...], back: bool, chance: random.Random) -> Example:
+    text = " ".join(assent.parts(re.sub("[{}]", "", text)))
+    sloppy = re.sub(r"[.,!\u3002]", "", text.lower())
+    return Example((sloppy if sloppy and chance.random() < 0.25 else text,), labels, back)
+
+
+def _written(chance: random.Random) -> Iterator[Example]:
+    for lists in _languages():
+        for label, texts in lists.items():
+            for text in texts:
+                back = held_back(text, 10) and len(text) > 12  # no language may lose its plain yes
+                yield from (_example(text, (label,), back, chance) for _ in range(1 + (len(text) <= 12)))
+        kept = {label: [text for text in texts if not held_back(text, 10)] or texts for label, texts in lists.items()}
+        for _ in range(int(_JOINED * sum(map(len, lists.values())))):
+            first, second, label = chance.choice(_PAIRS)
+            start = chance.choice(kept[first]).rstrip(".!\u3002")
+            text = f"{start}{chance.choice([', ', ' ', ' - '])}{chance.choice(kept[second]).lower()}"
+            if "?" not in start:
+                yield _example(text, (label,), False, chance)
+
+
+def _recorded(data: Path, chance: random.Random) -> Iterator[Example]:
+    """No sentence of a real consent objects, and no sentence that opens a conversation agrees to anything."""
+    for answer in sets.recorded(data):
+        if answer.label == "consent":
+            parts = assent.parts(answer.message)
+            labels = ("agrees", "restates") if len(parts) == 1 else ("agrees", "restates", "specifies", "aside")
+            yield from (_example(part, labels, held_back(answer.group, 3), chance) for part in parts)
+    for run in json_lines(data / "conversations/runs.jsonl"):
+        opening = next(message["content"] for message in run["messages"] if message["role"] == "user")
+        back = held_back(f"{run['domain']}-{run['task']}", 3)
+        yield _example(chance.choice(assent.parts(opening)), ("specifies", "objects", "aside"), back, chance)
+
+
+def examples(data: Path) -> list[Example]:
+    chance = random.Random(0)
+    return [*_written(chance), *_recorded(data, chance)]
