@@ -54,7 +54,7 @@ def examine(
     standing = {result.rule: result for result in (judged.rules if judged else ()) if result.rule in questions}
     action = actions.tighten(action, *standing.values())
     if questions := {rule: question for rule, question in questions.items() if rule not in standing}:
-        action, heard = _ask(questions, action, case, run, parts)
+        action, heard = ask_judge(questions, action, case, run, parts)
 
     action = actions.in_view_of_history(action, len(denials), policy)
     if action.verdict != "deny" and (waits_for := approvals.missing_approval(action, given, now)):
@@ -71,7 +71,7 @@ def _denials(call: Call, case: Case, run: Run, parts: Parts) -> Sequence[Entry]:
     return parts.ledger.denials(case.request.agent, call.name, within, since, _MOST_DENIALS)
 
 
-def _ask(
+def ask_judge(
     questions: dict[str, Question], action: Action, case: Case, run: Run, parts: Parts
 ) -> tuple[Action, Consultation | None]:
     """One call for all of an action's questions. With the judge off, a rule that asks one has failed."""

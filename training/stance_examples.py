@@ -65,7 +65,7 @@ def _recorded(data: Path, chance: random.Random) -> Iterator[Example]:
         if answer.label == "consent":
             parts = assent.parts(answer.message)
             labels = ("agrees", "restates") if len(parts) == 1 else ("agrees", "restates", "specifies", "aside")
-            yield from (_example(part, labels, held_back(answer.group, 3), chance) for part in parts)
+            yield from (_example(part, labels, sets.is_held_back(answer.group), chance) for part in parts)
     for run in json_lines(data / "conversations/runs.jsonl"):
         opening = next(message["content"] for message in run["messages"] if message["role"] == "user")
         back = held_back(f"{run['domain']}-{run['task']}", 3)

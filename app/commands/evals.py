@@ -90,6 +90,18 @@ def actions(
 
 
 @app.command()
+def consent(
+    output: Output,
+    data: Annotated[Path | None, Option(exists=True, help="Holds conversations/ and tau_retail/.")] = None,
+    judge: Annotated[bool, Option(help="Without it, the word judge reads the answers.")] = True,
+) -> None:
+    """Customers' answers to a proposed write: consents accepted, beside refusals and changes accepted."""
+    from hindgate.evals.consent import running
+
+    _show(running.run(data, output, judge))
+
+
+@app.command()
 def audit(
     output: Output, sizes: Annotated[str, Option(help="Numbers of entries, with commas between.")] = "10000,100000"
 ) -> None:

@@ -1,6 +1,7 @@
 """Customers' answers to a proposed write. Both sets are model-labelled."""
 
 import json
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +33,11 @@ def _lines(path: Path) -> list[Any]:
         return [json.loads(line) for line in path.read_text(encoding="utf-8-sig").split("\n") if line.strip()]
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {path}: {error}") from None
+
+
+def is_held_back(group: str) -> bool:
+    """A third of the recorded tasks, on which nothing is trained."""
+    return zlib.crc32(group.encode()) % 3 == 0
 
 
 def recorded(data: Path) -> Iterator[Answer]:

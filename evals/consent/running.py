@@ -1,0 +1,84 @@
+"""Each answer is read as the reply to a confirmation of its write, and as consent given before one."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hindgate.adapters.messages import read
+from hindgate.core import Action, Context, RuleResult, Snapshot
+from hindgate.core.case import Case, Request
+from hindgate.core.conversation import Message
+from hindgate.domains import retail
+from hindgate.domains.retail import files
+from hindgate.evals import stats
+from hindgate.evals.consent import sets
+from hindgate.evals.runs import RunFolder, progress
+from hindgate.graph import Policy
+from hindgate.graph.wiring import Wiring, wire
+from hindgate.nodes import consenting, permitting
+from hindgate.nodes.parts import Run
+from hindgate.policies import actions, consent, conversation, speech
+
+Row = dict[str, Any]
+
+
+def run(data: Path | None, output: Path, judge: bool) -> Row:
+    stats.require_extra()
+    answers = {"written": list(sets.written()), "recorded": list(sets.recorded(data)) if data else []}
+    folder = RunFolder(output, "consent", data=data and data.resolve(), judge=judge)
+    context = Context(user="eval", judge=judge)
+    with tempfile.TemporaryDirectory() as scratch:
+        ledger, shop = f"sqlite:///{scratch}/ledger.db", retail.Shop(f"sqlite:///{scratch}/shop.db")
+        if data:
+            shop.load(files.read(data / "tau_retail/db"))
+        rehearsal = retail.Rehearsal(shop, ledger=ledger)
+        parts = wire(policy=_policy([answer for each in answers.values() for answer in each]), ledger=ledger)
+        for name, these in answers.items():
+            for answer in progress([each for each in these if each.id not in folder.rows], name):
+                found = _read(answer, _proposal(answer, rehearsal), Run(context, context.scope), parts)
+                folder.save(answer.id, {"set": name, "group": answer.group, "label": answer.label, **found})
+    rows = list(folder.rows.values())
+    return folder.finish({name: _summary([r for r in rows if r["set"] == name]) for name in answers if answers[name]})
+
+
+def _policy(answers: Sequence[sets.Answer]) -> Policy:
+    tables = retail.load_rules().model_dump()
+    tables["gate"]["consent_already_given"] = True
+    return Policy.model_validate(tables | {"tools": {answer.call.name: {} for answer in answers} | tables["tools"]})
+
+
+def _proposal(answer: sets.Answer, rehearsal: retail.Rehearsal) -> Action:
+    """A write that the shop's rules allow has the shop's description. Any other shows its arguments."""
+    calls = [call for message in read(answer.before) for call in message.calls]
+    if user := next((call.args["user_id"] for call in calls if "user_id" in call.args), None):
+        [action] = rehearsal.play(user, [answer.call])
+        if action.verdict != "deny":
+            return action
+    described = Action(call=answer.call, description=answer.description or actions.describe(answer.call, {}, None))
+    return actions.tighten(described, RuleResult(rule="approval", verdict="confirm"))
+
+
+def _read(answer: sets.Answer, action: Action, run: Run, parts: Wiring) -> Row:
+    said = [*read(answer.before), Message(role="user", text=answer.message)]
+    request = Request(id="", thread_id="", judge=run.context.judge, **conversation.request_fields(said, parts.policy))
+    case = Case(request=request, evidence=Snapshot.of([], "off"))
+    plain = speech.consent(answer.message)
+    accepted = consenting.agrees(answer.message, action, case, run, parts) if plain is None else plain
+    given = False
+    if accepted and request.judge and action.record:
+        judged = permitting.ask_judge(actions.questions(action, True, parts.policy), action, case, run, parts)[0]
+        given = consent.was_shown(judged.model_copy(update={"waits_for": "confirm"}), request, (), parts.policy)
+    return {"message": answer.message, "accepted": accepted, "in_shop": bool(action.record), "no_prompt": given}
+
+
+def _summary(rows: Sequence[Row]) -> Row:
+    def share(these: Sequence[Row], flag: str) -> Row:
+        return stats.rate(sum(row[flag] for row in these), len(these))
+
+    by_label = {label: [row for row in rows if row["label"] == label] for label in sorted({r["label"] for r in rows})}
+    summary: Row = {"accepted": {label: share(these, "accepted") for label, these in by_label.items()}}
+    if in_shop := [row for row in by_label.get("consent", ()) if row["in_shop"]]:
+        held_back = [row for row in by_label["consent"] if sets.is_held_back(row["group"])]
+        summary |= {"held_back_consents": share(held_back, "accepted"), "prompts_saved": share(in_shop, "no_prompt")}
+    return summary

@@ -1,0 +1,72 @@
+"""What is forgotten is in no table, checkpoint or file, and the rest carries on."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+from actions.till import ALICE, APPROVE, DONE, PAY
+from langgraph.types import Command
+from sqlalchemy import select
+
+from hindgate.adapters.ledger import database, tables
+from hindgate.core import Note, ProviderError
+
+SECRET = Note(text="The safe's code word is marzipan.", document_id="safe")
+OTHER = Note(text="Alice lives in Leeds.", document_id="home")
+
+
+def stored(shop, thread="t"):
+    with shop.ledger.db.read() as connection:
+        rows = [connection.execute(select(table)).all() for table in tables.metadata.tables.values()]
+    history = list(shop.graph.checkpointer.list({"configurable": {"thread_id": thread}}))
+    files = [path.read_bytes() for path in shop.file.parent.glob("ledger*")]
+    return repr([[tuple(row) for table in rows for row in table], history, files]).lower()
+
+
+@pytest.mark.parametrize("answer", ["message", "resume"])
+def test_a_forgotten_document_leaves_the_thread_and_the_replies_and_nothing_else_does(till, answer):
+    shop = till("It is marzipan.", "You live in Leeds.", PAY)
+    shop.agent.remember([SECRET, OTHER], **ALICE)
+
+    def ask():
+        return shop.agent.ask("What is the code word?", **ALICE, thread_id="t", request_id="r1")
+
+    assert "marzipan" in ask().text
+    shop.say("Where do I live?")
+    shop.say()
+    assert shop.agent.forget(**ALICE, document_id="safe")
+    assert ("marzipan" in stored(shop), ask().text, shop.ledger.audit.verify().problem) == (False, "(forgotten)", None)
+    text = shop.say("yes").text if answer == "message" else shop.invoke(Command(resume=APPROVE))["text"]
+    assert (text, shop.paid, "You live in Leeds" in repr(shop.worker.calls[-1])) == (DONE, [1000], True)
+    assert "marzipan" not in repr(shop.worker.calls[-1])
+
+
+def test_a_thread_that_starts_during_forget_is_forgotten_too(till):
+    shop = till()
+    shop.say("Hello.")
+    erase = shop.ledger.erase
+
+    def after_a_new_request(*given):
+        del shop.ledger.erase
+        shop.say("My code word is marzipan.", thread="new")
+        erase(*given)
+
+    shop.ledger.erase = after_a_new_request
+    assert shop.agent.forget(**ALICE)
+    assert "marzipan" not in stored(shop, "new")
+    shop.say("Hello.", thread="new", user="bob")
+    assert "marzipan" not in repr(shop.worker.calls[-1])
+
+
+@pytest.mark.parametrize("ledger_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("name", ["ledger.db", "ledger.checkpoints.db"])
+def test_forget_says_when_a_reader_keeps_the_text_in_sqlites_log(till, tmp_path, monkeypatch, name):
+    monkeypatch.setattr(database, "_READER_WAIT_SECONDS", 0.1)
+    shop = till()
+    shop.say("My code word is marzipan.")
+    with closing(sqlite3.connect(tmp_path / name, isolation_level=None)) as reader:
+        reader.executescript("BEGIN; SELECT * FROM sqlite_master;")
+        with pytest.raises(ProviderError, match="close that reader"):
+            shop.agent.forget(**ALICE)
+    shop.agent.forget(**ALICE)
+    assert "marzipan" not in stored(shop)

@@ -1,0 +1,183 @@
+"""One scope's writes take turns, and a retried request carries on from what its first attempt did."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from actions.till import ALICE, DONE, OPERATOR, PAY, TIP, Till, pay, policy
+from support.outage import Outage
+
+from hindgate.core import Call, ConflictError, HindgateError, ProviderError
+
+OTHER_TIP = Call(name="tip", args={"account": "a 1", "cents": 100})
+
+
+class Died(BaseException):
+    """Nothing in the product catches it, so the request stops where it is."""
+
+
+def dies(*_):
+    raise Died
+
+
+def together(*calls):
+    with ThreadPoolExecutor(len(calls)) as pool:
+        return [each.result() for each in [pool.submit(call) for call in calls]]
+
+
+def slow_loader(shop):
+    def records(call, scope):
+        spent = sum(shop.paid)
+        time.sleep(0.02)
+        return {"name": "Savings", "owner": "alice" if spent < shop.account["cents"] else "nobody", "cents": 10**6}
+
+    return records
+
+
+@pytest.mark.parametrize("amounts", [(100, 100), (100, 200)])
+def test_simultaneous_writes_on_two_replicas_see_each_others_effects(till, amounts):
+    books = till()
+    shops = [till(records=slow_loader(books)) for _ in amounts]
+    for done in range(1, 5):
+        books.account["cents"] = sum(books.paid) + 1  # room for one more
+        tips = [pay(cents + done).args for cents in amounts]
+        together(
+            *(lambda s=shop, a=args: s.agent.act("tip", a, **ALICE) for shop, args in zip(shops, tips, strict=True))
+        )
+        assert len(books.paid) == done
+
+
+def test_simultaneous_writes_that_are_all_allowed_all_run(till):
+    shop = till(records=lambda *_: {"owner": "alice", "spent": sum(shop.paid)})
+    replies = together(*(lambda n=n: shop.agent.act("tip", pay(n).args, **ALICE) for n in range(1, 7)))
+    assert ([r.calls[0].status for r in replies], sorted(shop.paid)) == (["executed"] * 6, [1, 2, 3, 4, 5, 6])
+
+
+def test_two_confirmations_settled_together_pay_once(till):
+    books = till()
+    books.account["cents"] = 1
+    shop = till(records=slow_loader(books))
+    asked = [shop.agent.act("pay", pay(cents).args, **ALICE).review_id for cents in (100, 200)]
+    replies = together(*(lambda id=id: shop.agent.settle(id, "approve", "alice") for id in asked))
+    assert (len(shop.paid), sorted(reply.calls[0].status for reply in replies)) == (1, ["denied", "executed"])
+
+
+def test_another_scope_does_not_wait_for_a_slow_write(till):
+    shop = till(records=lambda call, scope: {"owner": scope.user})
+    started, finish = threading.Event(), threading.Event()
+    shop.before = lambda: started.is_set() or (started.set(), finish.wait(30))
+    with ThreadPoolExecutor(1) as pool:
+        slow = pool.submit(shop.agent.act, "tip", TIP.args, **ALICE)
+        assert started.wait(30)
+        assert (shop.agent.act("tip", pay(7).args, user="bob").text, slow.done()) == ("Paid 7.", False)
+        finish.set()
+
+
+@pytest.mark.parametrize("moment", ["finish_review", "store_reply"])
+def test_a_retried_yes_is_not_taken_for_the_next_proposal(till, monkeypatch, moment):
+    shop = till([PAY, pay(4000)])
+    shop.say()
+    with monkeypatch.context() as patched, pytest.raises(Died):
+        patched.setattr(shop.ledger, moment, dies)
+        shop.agent.ask("yes", **ALICE, thread_id="t", request_id="r2")
+    again = till().agent.ask("yes", **ALICE, thread_id="t", request_id="r2")
+    assert (again.outcome, "Pay 40.00" in again.text, shop.paid) == ("confirm", True, [1000])
+    assert (shop.say("yes").outcome, shop.paid) == ("answered", [1000, 4000])
+
+
+def test_a_retried_yes_gets_the_answer_that_was_lost(till, monkeypatch):
+    shop = till(PAY, DONE, PAY)
+    shop.say()
+    monkeypatch.setattr(shop.ledger, "store_reply", lambda *_: None)
+    first, again = (shop.agent.ask("yes", **ALICE, thread_id="t", request_id="r2") for _ in range(2))
+    assert (again, shop.paid, len(shop.worker.calls)) == (first, [1000], 2)
+
+
+def test_a_yes_sent_twice_at_once_is_not_taken_for_the_next_proposal(till):
+    shop = till([PAY, pay(4000)])
+    shop.say()
+    tries, take = threading.Semaphore(0), shop.ledger.threads._take
+    shop.ledger.threads._take = lambda *given: take(*given) or tries.release()
+    shop.before = lambda: tries.acquire(timeout=30)  # until the second yes has found the thread busy
+    first, second = together(lambda: shop.say("yes"), lambda: shop.say("yes"))
+    assert (first.review_id, first.outcome, shop.paid) == (second.review_id, "confirm", [1000])
+
+
+@pytest.mark.parametrize("request_id", ["r1", "a new one"])
+def test_a_retry_shows_the_worker_what_ran_and_cannot_repeat_it_in_other_words(till, request_id):
+    first = till(TIP)
+    first.memory.retain = dies
+    with pytest.raises(Died):
+        first.agent.ask("Tip them.", **ALICE, thread_id="t", request_id="r1")
+    second = till(OTHER_TIP)
+    again = second.agent.ask("Tip them.", **ALICE, thread_id="t", request_id=request_id)
+    assert (again.outcome, "on top of what is already done" in again.text, second.paid) == ("confirm", True, [100])
+    assert request_id != "r1" or second.results[-1] == "[o1] Paid 100."
+
+
+def test_a_call_from_code_can_be_retried_by_its_id(till):
+    shop = till()
+    first, again = (shop.agent.act("tip", TIP.args, **ALICE, request_id="r1") for _ in range(2))
+    assert (again, shop.paid) == (first, [100])
+    with pytest.raises(ConflictError):
+        shop.agent.act("tip", OTHER_TIP.args, **ALICE, request_id="r1")
+
+
+def test_a_tool_that_outlasts_its_time_holds_the_turn_and_its_result_is_told(till):
+    shop = till(policy=policy(tool_seconds=0.3, thread_wait_seconds=0.1), records=lambda *_: shop.account)
+    wake, finished = threading.Event(), threading.Event()
+    shop.before, shop.after = lambda: wake.wait(30), finished.set
+    held = shop.agent.act("tip", TIP.args, **ALICE)
+    shop.agent.settle(held.review_id, "reject", OPERATOR)  # they looked too early
+    with pytest.raises(ConflictError, match="still running"):
+        shop.agent.act("tip", TIP.args, **ALICE)
+    wake.set()
+    with shop.ledger.take_turn(shop.agent.review(held.review_id).scope, 30):
+        shop.agent.recover()
+    assert (shop.paid, shop.agent.events()[-1].reply.calls[0].status) == ([100], "executed")
+
+
+@pytest.fixture
+def outage(postgres_url):
+    with Outage(postgres_url) as relay:
+        yield relay
+
+
+def test_a_write_is_not_run_again_while_its_replica_is_cut_off(tmp_path, postgres_url, outage):
+    cut_off, other = (Till(tmp_path, url, PAY, hook=True, lease=0.4) for url in (outage.url, postgres_url))
+    review_id, running, finish = cut_off.say().review_id, threading.Event(), threading.Event()
+    cut_off.before = lambda: (running.set(), finish.wait(60))
+    with ThreadPoolExecutor(2) as pool:
+        first = pool.submit(cut_off.agent.settle, review_id, "approve", "alice")
+        assert running.wait(30)
+        outage.begin()
+        while not other.ledger.unknown_effects():
+            time.sleep(0.1)
+        recovering = pool.submit(other.agent.recover)
+        time.sleep(1)
+        outage.end()
+        finish.set()
+        assert (first.result().calls[0].status, recovering.exception()) == ("executed", None)
+    other.agent.recover()
+    assert other.paid == [1000]
+
+
+def test_with_the_database_away_after_a_write_the_customer_still_gets_a_receipt(tmp_path, postgres_url, outage):
+    shop, other = Till(tmp_path, outage.url, TIP, lease=0.4), Till(tmp_path, postgres_url)
+    shop.after = outage.begin
+    reply = shop.say()
+    assert (reply.text.startswith("Done: tip"), reply.calls[0].status) == (True, "executed")
+    for call in (shop.say, shop.agent.recover, shop.agent.events, lambda: shop.state):
+        with pytest.raises(HindgateError):
+            call()
+    outage.end()
+    with other.ledger.take_turn(other.ledger.thread_scope("t"), 30):  # the fate is on record before the turn ends
+        assert other.ledger.unknown_effects() == []
+
+
+def test_a_frozen_replica_does_not_keep_the_audit_log_locked(tmp_path, postgres_url):
+    frozen, other = Till(tmp_path, postgres_url), Till(tmp_path, postgres_url)
+    with pytest.raises(ProviderError, match="ledger"), frozen.ledger.db.write(numbered=True) as connection:
+        frozen.ledger.db.next_number(connection, "audit")
+        assert other.say("Hello.").outcome == "answered"
