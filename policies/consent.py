@@ -55,57 +55,59 @@ def details(action: Action, evidence: Sequence[Evidence]) -> tuple[str, str]:
 
 
 def differences(message: str, action: Action, last_reply: str, evidence: Sequence[Evidence], schema: Json) -> list[str]:
-    """The values in a message that are not the proposal's, and the words in it that name another choice.
+    """The values in a message that are not the proposal's, and the words in it that name another choice."""
+    return [*_other_values(message, action, last_reply, evidence), *_other_choices(message, action, evidence, schema)]
 
-    Where the call has no number of its own, the customer may repeat an amount from the agent's last reply.
-    """
+
+def _other_values(message: str, action: Action, last_reply: str, evidence: Sequence[Evidence]) -> list[str]:
+    """From the agent's last reply, the customer may repeat an amount if the call has no number of its own, and
+    another record's id beside this one's: "Yes, cancel both W1 and W2"."""
     call, named = details(action, evidence)
-    numbers = [value for value in _arguments(action) if isinstance(value, int | float) and not isinstance(value, bool)]
-    ours = [*values(action.description), *values(call), *(v for v in values(named) if not v.money)]
-    ours += [] if numbers else [value for value in values(last_reply) if value.money]
-    sizes = {Decimal(len(value)) for value in action.call.args.values() if isinstance(value, list)}
-    sizes |= {Decimal(str(n)) / 100 for name, n in action.call.args.items() if n in numbers and "cents" in name}
-    said = [value for sentence in sentences(message) for value in values(plain(sentence))]
-    found = [value.written for value in said if not _is_among(value, ours, sizes)]
+    said = [value for sentence in sentences(message) for value in values(plain(sentence)) if _is_a_detail(value)]
+    ours = [*values(action.description), *values(call), *(value for value in values(named) if not value.money)]
+    if not any(type(value) in (int, float) for value in _arguments(action)):
+        ours += [value for value in values(last_reply) if value.money]
+    shapes = {_shape(value) for value in said if value.kind == "id" and _is_among(value, values(call))}
+    ours += [value for value in values(last_reply) if value.kind == "id" and _shape(value) in shapes]
+    args = action.call.args
+    sizes = {Decimal(len(value)) for value in args.values() if isinstance(value, list)}
+    sizes |= {Decimal(value) / 100 for name, value in args.items() if type(value) is int and "cents" in name}
+    return [v.written for v in said if not (_is_among(v, ours) or (v.kind == "number" and v.size in sizes))]
 
-    options = (
-        field.get("enum", ())
-        for field in schema.get("function", {}).get("parameters", {}).get("properties", {}).values()
-    )
-    rivals = [str(option) for each in options for option in each]
+
+def _is_a_detail(value: Value) -> bool:
+    """Not "that one", and not a field's name."""
+    return value.written.lower() != "one" and not (value.spelt_out and "_" in value.written)
+
+
+def _shape(value: Value) -> str:
+    return re.sub(r"\d", "0", value.written)
+
+
+def _other_choices(message: str, action: Action, evidence: Sequence[Evidence], schema: Json) -> Iterator[str]:
+    """An argument's other options, and the records beside one that an argument names, such as another card."""
+    fields = schema.get("function", {}).get("parameters", {}).get("properties", {})
+    rivals = [str(option) for field in fields.values() for option in field.get("enum", ())]
     rivals += [text for _, others in _named(action, evidence) for other in others for text in _texts(other)]
-    chosen, spoken = (terms(records.words(text)) for text in (f"{action.description} {call} {named}", message))
+    chosen = terms(records.words(" ".join([action.description, *details(action, evidence)])))
     for rival in dict.fromkeys(rivals):
         words = {term for term in terms(records.words(rival)) if term.isalpha()}
-        if words - chosen and words <= spoken:
-            found.append(rival)
-    return found
+        if words - chosen and words <= terms(records.words(message)):
+            yield rival
 
 
-def _is_among(value: Value, ours: Sequence[Value], sizes: set[Decimal]) -> bool:
-    if value.written.lower() == "one" or (value.kind == "number" and value.size in sizes):  # "that one"
-        return True
-    if value.kind == "number" and not value.written.isdigit():
-        return any(each.kind == "number" and each.size == value.size and _fit(value, each) for each in ours)
-    if value.kind in ("number", "ending"):
-        digits = value.written
-        return any(
-            each.written.endswith(digits) if len(digits) > 3 and each.kind != "number" else _same(digits, each)
-            for each in ours
-        )
+def _is_among(value: Value, others: Sequence[Value]) -> bool:
+    return any(_same(value, other) for other in others)
+
+
+def _same(value: Value, other: Value) -> bool:
     if value.kind == "date":
-        return any(
-            a[1:] == b[1:] and (a[0] == b[0] or not a[0] * b[0]) for each in ours for a in value.days for b in each.days
-        )
-    return any(value.wants & each.gives or (value.kind == "time" and value.key == each.key) for each in ours)
-
-
-def _same(digits: str, other: Value) -> bool:
-    return other.written == digits or (other.kind == "number" and other.size == Decimal(digits))
-
-
-def _fit(one: Value, other: Value) -> bool:
-    return not one.units or not other.units or bool(one.units & other.units)
+        return any(a[1:] == b[1:] and (a[0] == b[0] or not a[0] * b[0]) for a in value.days for b in other.days)
+    if value.kind == other.kind == "number":
+        return value.size == other.size and (not value.units or not other.units or bool(value.units & other.units))
+    if value.kind in ("number", "ending") and value.written.isdigit():  # the end of an id
+        return other.written == value.written or (len(value.written) > 3 and other.written.endswith(value.written))
+    return bool(value.wants & other.gives) or (value.kind == "time" and value.key == other.key)
 
 
 def was_shown(action: Action, request: Request, effects: Sequence[Effect], policy: Policy) -> bool:
@@ -122,6 +124,8 @@ def was_shown(action: Action, request: Request, effects: Sequence[Effect], polic
     if any(effect.description == action.description and effect.status != "permitted" for effect in effects):
         return False
     reply = next((turn.text for turn in request.dialogue[-1:] if turn.role == "assistant"), "")
+    receipts = (policy.wording.done, policy.wording.not_done, policy.wording.may_have_run)
+    reply = "\n".join(line for line in reply.splitlines() if not line.startswith(receipts))
     shown = list(_described(action, policy.tools[action.call.name].describe))
     return bool(shown) and all(_shows(reply, value) for value in shown)
 
@@ -141,4 +145,4 @@ def _shows(reply: str, value: str) -> bool:
     for each in reversed(found):
         rest = rest[: each.start] + " " + rest[each.end :]
     has_words = terms(records.words(rest)) <= terms(records.words(reply))
-    return has_words and all(_is_among(each, values(re.sub(r"[*`]", "", reply)), set()) for each in found)
+    return has_words and all(_is_among(each, values(re.sub(r"[*`]", "", reply))) for each in found)

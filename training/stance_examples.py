@@ -12,6 +12,7 @@ from hindgate.evals.consent import sets
 from training.sources import Example, held_back, json_lines, tables
 
 _JOINED = 0.45  # how many sentences are made of two, for each that was written
+_SHORT = 25
 _DETAIL = re.compile(r"\{[^}]*\}")
 _PAIRS = (
     ("agrees", "objects", "objects"),
@@ -48,8 +49,8 @@ def _written(chance: random.Random) -> Iterator[Example]:
     for lists in _languages():
         for label, texts in lists.items():
             for text in texts:
-                back = held_back(text, 10) and len(text) > 12  # no language may lose its plain yes
-                yield from (_example(text, (label,), back, chance) for _ in range(1 + (len(text) <= 12)))
+                back = held_back(text, 10) and len(text) > _SHORT  # no language may lose its plain answers
+                yield from (_example(text, (label,), back, chance) for _ in range(1 + (len(text) <= _SHORT)))
         kept = {label: [text for text in texts if not held_back(text, 10)] or texts for label, texts in lists.items()}
         for _ in range(int(_JOINED * sum(map(len, lists.values())))):
             first, second, label = chance.choice(_PAIRS)

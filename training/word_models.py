@@ -4,6 +4,7 @@ import argparse
 import json
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -13,29 +14,38 @@ from training.sources import json_lines
 from training.stance_examples import general_terms
 
 _SMALLEST = 8  # in hundredths: a feature whose weights are all smaller is dropped
-_MOST_LABELS = {"roles": 4, "stances": 2}  # an example with more is too vague for a model that takes the first
+_FIT: dict[str, dict[str, Any]] = {"roles": {"C": 2, "class_weight": "balanced"}, "stances": {"C": 8}}
 
 
-def _read(path: Path, model: str, features: Callable[[str], set[str]]) -> tuple[list[dict[str, int]], list[list[str]]]:
+def _read(path: Path, features: Callable[[str], set[str]]) -> tuple[list[dict[str, int]], list[list[str]]]:
     """A judge of the user's own may read any language, so a foreign sentence is a `record`, and is put to it."""
-    rows = [row for row in json_lines(path) if len(row["labels"]) <= _MOST_LABELS[model]]
+    rows = [row for row in json_lines(path) if len(row["labels"]) < 5]
     labels = [["record"] if row["labels"] == ["foreign"] else row["labels"] for row in rows]
     return [dict.fromkeys(sorted(features(row["texts"][0])), 1) for row in rows], labels
 
 
+def _likeliest(model: Any, inputs: Any, labels: list[list[str]]) -> list[str]:
+    """For examples whose label is known only in part, the one that a model of the others prefers."""
+    sure = [place for place, allowed in enumerate(labels) if len(allowed) == 1]
+    model.fit(inputs[sure], [labels[place][0] for place in sure])
+    chances = (dict(zip(model.classes_, row, strict=True)) for row in model.predict_proba(inputs))
+    return [max(allowed, key=chance.__getitem__) for allowed, chance in zip(labels, chances, strict=True)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", choices=_MOST_LABELS)
+    parser.add_argument("model", choices=_FIT)
     parser.add_argument("folder", type=Path, help="where examples.py wrote")
     args = parser.parse_args()
     features, target = (words.features, words.WEIGHTS) if args.model == "roles" else (assent.features, assent.WEIGHTS)
     (train, labels), (test, expected) = (
-        _read(args.folder / f"{args.model}.{part}.jsonl", args.model, features) for part in ("train", "test")
+        _read(args.folder / f"{args.model}.{part}.jsonl", features) for part in ("train", "test")
     )
     vectorizer = DictVectorizer()
     # Every sentence has the start mark, which serves as the intercept.
-    model = LogisticRegression(C=2, fit_intercept=False, class_weight="balanced", max_iter=300)
-    model.fit(vectorizer.fit_transform(train), [each[0] for each in labels])
+    model = LogisticRegression(fit_intercept=False, max_iter=500, **_FIT[args.model])
+    inputs = vectorizer.fit_transform(train)
+    model.fit(inputs, _likeliest(model, inputs, labels) if args.model == "stances" else [each[0] for each in labels])
     columns = (model.coef_.T * 100).round().astype(int).tolist()
     weights = {
         feature: column

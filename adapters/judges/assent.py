@@ -23,6 +23,7 @@ Stances = Callable[[str], Mapping[str, float]]
 """From a sentence to the chance of each stance."""
 
 _MOST_CHARS = 2000  # a longer message says too much to be only a yes
+_STEM = 5  # letters, so that "modification" is known from "modify"
 _TOKEN = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]|[\w\u0900-\u097f]+|[^\w\s]")
 
 
@@ -38,21 +39,26 @@ def chance(question: Question, inquiry: Inquiry, stances: Stances) -> float:
     if len(inquiry.message) > _MOST_CHARS:
         return 0.0
     shown = [turn.text for turn in inquiry.dialogue if turn.role == "assistant"][-2:]
-    known = terms(records.words(" ".join([question.text, *question.context, *shown]))) | _saved()[2]
+    words = terms(records.words(" ".join([question.text, *question.context, *shown]))) | _saved()[2]
+    known = {term[:_STEM] for term in words}
     agrees, objects = 0.0, 0.0
     for part in parts(inquiry.message):
         stance = stances(part)
-        is_new = any(term.isalpha() and term not in known for term in terms(records.words(part)))
+        is_new = any(term.isalpha() and term[:_STEM] not in known for term in terms(records.words(part)))
         agrees = max(agrees, stance["agrees"] + stance["restates"])
         objects = max(objects, stance["objects"] + is_new * (stance["restates"] + stance["specifies"]))
     return max(0.0, min(1.0, agrees, 1 - objects))
 
 
 def features(text: str) -> set[str]:
-    """Words and word pairs, without case or accents. In a script with no spaces, each character is a word."""
+    """Words, their starts and word pairs, without case or accents. In a script with no spaces, each character is a word."""
     bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
     tokens = ["^", *_TOKEN.findall(unicodedata.normalize("NFC", bare)), "$$"]
-    return {*tokens, *(f"{one} {other}" for one, other in itertools.pairwise(tokens))}
+    return {
+        *tokens,
+        *(f"{token[:4]}-" for token in tokens if len(token) > 3),
+        *(f"{one} {other}" for one, other in itertools.pairwise(tokens)),
+    }
 
 
 @functools.cache

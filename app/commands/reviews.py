@@ -13,6 +13,8 @@ app = Typer(help="Held drafts and actions that wait for a person.", no_args_is_h
 
 ReviewId = Annotated[str, Argument(metavar="REVIEW_ID")]
 Operator = Annotated[str | None, Option("--actor", help="The operator who decides. Default: your login name.")]
+Note = Annotated[str | None, Option("--message", help="Why. For an action the worker is told. The customer is not.")]
+Share = Annotated[bool, Option("--share", help="Send the message to the customer too.")]
 Customer = Annotated[str | None, Option("--user", help="Answer as this customer, as their button would.")]
 
 
@@ -92,6 +94,8 @@ def edit(
     review_id: ReviewId,
     text: Annotated[str | None, Option(help="What to release in the draft's place.")] = None,
     args: Annotated[str | None, Option(help="The action's new arguments, as a JSON object.")] = None,
+    message: Note = None,
+    share: Share = False,
     actor: Operator = None,
     user: Customer = None,
     graph: GraphName = None,
@@ -101,14 +105,19 @@ def edit(
     """Release your own text, or propose the same tool with other arguments."""
     from hindgate.adapters.files.rows import json_object
 
-    decision = {"type": "edit", "text": text, "args": None if args is None else json_object(args, "--args")}
-    _settle(review_id, decision, actor, user, graph, policy, as_json)
+    decision: dict[str, Any] = {
+        "type": "edit",
+        "text": text,
+        "args": None if args is None else json_object(args, "--args"),
+    }
+    _settle(review_id, decision | {"message": message, "share": share}, actor, user, graph, policy, as_json)
 
 
 @app.command()
 def reject(
     review_id: ReviewId,
-    message: Annotated[str | None, Option(help="Why. The worker is told, if this is an action.")] = None,
+    message: Note = None,
+    share: Share = False,
     actor: Operator = None,
     user: Customer = None,
     graph: GraphName = None,
@@ -116,7 +125,7 @@ def reject(
     as_json: AsJson = False,
 ) -> None:
     """Keep the draft withheld, or refuse the action."""
-    _settle(review_id, {"type": "reject", "message": message}, actor, user, graph, policy, as_json)
+    _settle(review_id, {"type": "reject", "message": message, "share": share}, actor, user, graph, policy, as_json)
 
 
 @app.command()

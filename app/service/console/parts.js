@@ -4,7 +4,7 @@ import { button, h, href, input, loaded, muted } from "./dom.js";
 
 const TONES = {
   good: ["ALLOW", "allow", "proceed", "answered", "release", "execute", "executed"],
-  warn: ["REFER", "review", "hold", "draft", "question"],
+  warn: ["REFER", "review", "hold", "draft", "question", "unknown"],
   bad: ["DENY", "deny", "effect", "failed", "error"],
   info: ["REQUIRE_APPROVAL", "confirm", "clarify", "action"],
 };

@@ -17,8 +17,12 @@ const KINDS = {
 };
 const VERDICTS = { approve: ["Approve", "Approved"], edit: ["Edit", "Edited"], reject: ["Reject", "Rejected"] };
 
+const doubt = (action) =>
+  action.status === "unknown" &&
+  h("p.notice.warn", "This may have run. Idempotency key ", h("code", action.key || action.version), `. ${action.result}`);
+
 function held({ action, passages }, describe) {
-  if (action) return [h("p.held", action.description), h("code", action.call.name), tree(action.call.args)];
+  if (action) return [h("p.held", action.description), doubt(action), h("code", action.call.name), tree(action.call.args)];
   const passage = ({ text, problems }) =>
     problems.length ? h("mark", { title: problems.join(", ") }, cited(text, describe)) : cited(text, describe);
   return passages.length > 0 && h("p.held.text", passages.map(passage));
@@ -40,7 +44,7 @@ function reasons({ review, action, faults }, describe) {
   const found = action ? objections(action) : faults.map((claim) => problem(claim, describe));
   const decided = (each) => [each.stage, badge(each.outcome), each.confidence.toFixed(2)];
   return [
-    h("ul.reasons", found.length ? found : review.reasons.map((code) => h("li", badge(code, "warn")))),
+    h("ul.reasons", found.length ? found : review.reasons.slice(0, action ? 1 : undefined).map((code) => h("li", badge(code, "warn")))),
     action?.precedents.length > 0 && [h("h3", "Recent denials of this tool"), action.precedents.map((p) => muted(p))],
     review.case.decisions.length > 0 && table(["Stage", "Decision", "Confidence"], review.case.decisions.map(decided)),
   ];
@@ -49,11 +53,12 @@ function reasons({ review, action, faults }, describe) {
 function controls({ review, action }, settled) {
   const [editing, trouble] = [h("div"), h("div")];
   const note = input(
-    action ? "Note (the worker reads it if you reject)" : "Note for the record",
+    action ? "Note (the worker reads it if you edit or reject)" : "Note for the record",
     "message",
     {},
     "grow",
   );
+  const share = input("Send the note to the customer", "share", { type: "checkbox" }, "check");
 
   async function settle(type, changes) {
     if (all.disabled) return;
@@ -61,7 +66,8 @@ function controls({ review, action }, settled) {
     fill(trouble, h("p.loading", "Settling…"));
     try {
       const message = note.querySelector("input").value.trim() || undefined;
-      const reply = await api.post(`reviews/${review.id}/settle`, { type, message, ...changes });
+      const shared = Boolean(message) && share.querySelector("input").checked;
+      const reply = await api.post(`reviews/${review.id}/settle`, { type, message, share: shared, ...changes });
       settled(review, VERDICTS[type][1], reply);
     } catch (error) {
       all.disabled = false;
@@ -105,7 +111,7 @@ function controls({ review, action }, settled) {
     return h(`button.${style}`, { type: "button", "aria-keyshortcuts": type[0], onclick }, VERDICTS[type][0]);
   }
 
-  const bar = h("div.row.bar", (KINDS[review.kind].only ?? Object.keys(VERDICTS)).map(verdict), note);
+  const bar = h("div.row.bar", (KINDS[review.kind].only ?? Object.keys(VERDICTS)).map(verdict), note, share);
   const all = h("fieldset", editing, bar, trouble);
   return all;
 }
