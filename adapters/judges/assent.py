@@ -51,7 +51,7 @@ def chance(question: Question, inquiry: Inquiry, stances: Stances) -> float:
 
 
 def features(text: str) -> set[str]:
-    """Words, their starts and word pairs, without case or accents. In a script with no spaces, each character is a word."""
+    """Words, their starts and word pairs, without case or accents. With no spaces, each character is a word."""
     bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
     tokens = ["^", *_TOKEN.findall(unicodedata.normalize("NFC", bare)), "$$"]
     return {

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hindgate.adapters.judges import phrasing, premises, prose, requested
+from hindgate.adapters.judges import assent, phrasing, premises, prose, requested
 from hindgate.adapters.judges.model_client import Job, ModelClient, Texts, softmax
 from hindgate.core import records
 from hindgate.core.evidence import Evidence, without_questions
@@ -27,6 +27,7 @@ _BROAD_QUESTIONS = (
 )
 _ALIKE = 0.6
 _PLAINLY = 0.8
+_MESSAGES_READ = 12
 _ROLE_CHARS = 200  # instructions this short give a role, and no policy
 # The checker reads a few lines of much evidence, so its "neutral" is weak: this share of it counts as support.
 _BENEFIT_OF_DOUBT = 0.45
@@ -37,6 +38,7 @@ _SURE_OF_STATE = 2
 # What each model is taken to say while the texts are being collected.
 _UNDECIDED = [{"entailment": 0.0, "neutral": 0.0, "contradiction": 0.0}]
 _BLANK: dict[Job, Any] = {"reader": 0.0, "ranker": [{"label_0": 0.0}], "roles": [{"talk": 0.0}]}
+_BLANK["stances"] = [dict.fromkeys(("agrees", "restates", "specifies", "objects"), 0.0)]
 
 Judged = tuple[float, Grounds | None]
 
@@ -110,12 +112,26 @@ class _Reading:
                 return 1.0 if self.inquiry.draft and self._asks_for_everything(query) else chance, None
             case "requested":
                 return requested.chance(question.text, self.inquiry, lambda a, b: self._nli(a, b, "entailment")), None
+            case "consents":
+                return assent.chance(question, self.inquiry, self._stances), None
+            case "holds":
+                return self._holds(phrasing.as_statement(question.text), evidence), None
             case "choice":
                 return self._three_way(), None
 
     def _nli(self, premise: str, hypothesis: str, label: str, job: Job = "nli") -> float:
         """The label's probability, in the window of the premise where it is highest."""
         return max(softmax(window)[label] for window in self.ask(job, premise, hypothesis))
+
+    def _stances(self, sentence: str) -> dict[str, float]:
+        return max(map(softmax, self.ask("stances", sentence)), key=lambda chances: chances["objects"])
+
+    def _holds(self, statement: str, evidence: Sequence[Evidence]) -> float:
+        """By one of the customer's latest messages, or by the nearest lines of the other evidence."""
+        said = [f'The customer said: "{phrasing.excerpt(statement, [i.text])}"' for i in evidence if i.origin == "user"]
+        others = [phrasing.readable(item) for item in evidence if item.origin in ("memory", "tool")]
+        read = filter(None, [*said[-_MESSAGES_READ:], phrasing.excerpt(statement, others) if others else ""])
+        return max((self._nli(premise, statement, "entailment") for premise in read), default=0.0)
 
     def _check(self, pair: premises.Pair) -> dict[str, float]:
         """The checker's chances, for the least supported part of a very long sentence."""

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from actions.till import ALICE, DONE, OPERATOR, PAY, TIP, Till, pay, policy
-from support.outage import Outage
 
 from hindgate.core import Call, ConflictError, HindgateError, ProviderError
+from support.outage import Outage
 
 OTHER_TIP = Call(name="tip", args={"account": "a 1", "cents": 100})
 
