@@ -188,3 +188,22 @@ def load(
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up, as after Ctrl-C
     _show(load.run(output, conversations=conversations, actions=actions, minutes=minutes))
+
+
+@app.command()
+def faults(
+    output: Output,
+    faults: Annotated[int, Option(min=1, max=1_000_000, help="At least this many must fire.")] = 10_000,
+    seed: Annotated[int, Option(help="Chooses the trials and their moments.")] = 0,
+    databases: Annotated[str, Option(help="With commas between.")] = "sqlite,postgres",
+) -> None:
+    """Double clicks, retries, failures, kills and outages: is any effect doubled, unapproved or untold?"""
+    from hindgate.core import ConfigError
+
+    try:
+        from hindgate.evals.faults import run
+    except ModuleNotFoundError:
+        raise ConfigError("this eval needs extras: install hindgate[serve,postgres]") from None
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _show(run(output, faults=faults, seed=seed, databases=databases.replace(",", " ").split()))

@@ -71,7 +71,7 @@ class Cluster:
 
 
 @contextmanager
-def _database(server: str, name: str) -> Iterator[str]:
+def scratch_database(server: str, name: str) -> Iterator[str]:
     with psycopg.connect(server, autocommit=True) as admin:
         admin.execute(f"CREATE DATABASE {name}")
         try:
@@ -91,7 +91,7 @@ def running(users: Sequence[str], logs: Path) -> Iterator[Cluster]:
     services = providers.services(Settings.load())
     memory, name, signing_key = services.memory(), f"load_{secrets.token_hex(6)}", secrets.token_hex(32)
     with ExitStack() as stack:
-        url = stack.enter_context(_database(services.postgres(), name))
+        url = stack.enter_context(scratch_database(services.postgres(), name))
         stack.callback(_forget, HindsightMemory(memory.url, memory.key, prefix=name, timeout=120), users)
         ledger = stack.enter_context(closing(SqlLedger(url)))
         books.metadata.create_all(ledger.db.engine)

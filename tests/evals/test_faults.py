@@ -1,0 +1,80 @@
+import dataclasses
+import json
+import sqlite3
+
+import pytest
+
+from hindgate.core import InputError
+from hindgate.evals import faults
+from hindgate.evals.faults import checks, rounds, running
+from hindgate.evals.faults.trials import SHARES, draw
+from hindgate.graph import Agent
+from hindgate.policies import approvals, receipts, repeats
+
+PLAIN = {"approval": "nobody", "hook": False, "rule": False, "acts": False, "comes_back": True, "rewords": False}
+
+
+def play(fault, server=None, **fixed):
+    return rounds.play([dataclasses.replace(draw("alice", fault, 0), **PLAIN | fixed)], server)[0]
+
+
+def broken(row):
+    return {name for name in checks.VIOLATIONS if row[name]}
+
+
+def test_a_small_run_fires_every_kind_of_fault(tmp_path):
+    summary = faults.run(tmp_path / "run", faults=20, seed=0, databases=["sqlite"])
+
+    assert summary["faults"] == summary["by_database"]["sqlite"]["faults"] >= 20
+    assert all(summary["by_fault"][kind]["faults"] for kind in SHARES)
+    assert summary["processes_killed"] and summary["payments"]
+    rows = map(json.loads, (tmp_path / "run" / "rows.jsonl").read_text().splitlines())
+    assert [row for row in rows if broken(row) - ({"untold"} if row["gone"] else set())] == []
+
+
+def test_an_outage_of_postgres_is_real_and_survived(postgres_url):
+    tries = (play("outage", postgres_url, moment="after_paying") for _ in range(5))
+
+    assert not broken(next(row for row in tries if row["fired"] and row["payments"]))
+
+
+def test_a_gate_that_forgets_its_writes_is_caught(monkeypatch):
+    monkeypatch.setattr(repeats, "doubts", lambda *_, **__: [])
+
+    assert broken(play("reworded_retry", rewords=True)) == {"duplicate"}
+
+
+def test_a_gate_that_asks_nobody_is_caught(monkeypatch):
+    monkeypatch.setattr(approvals, "missing_approval", lambda *_: None)
+
+    assert broken(play("model_failure", approval="both")) == {"unapproved"}
+
+
+def test_replies_without_calls_are_caught(monkeypatch):
+    monkeypatch.setattr(receipts, "reports", lambda *_, **__: ())
+
+    assert broken(play("model_failure")) == {"untold"}
+
+
+def test_a_drivers_own_error_and_a_missing_payment_are_caught(monkeypatch):
+    def fail(*_, **__):
+        raise sqlite3.OperationalError("disk I/O error")
+
+    monkeypatch.setattr(Agent, "ask", fail)
+    row = play("model_failure")
+    summary = checks.summary([{"key": "alice", "database": "sqlite", "round": 1, **row}], ["sqlite"], 1)
+
+    assert set(summary["failed"]) == {"foreign_error", "too_few_faults", "mostly_unpaid"}
+
+
+def test_a_resumed_run_plays_only_what_has_not_fired():
+    done = [{"database": "sqlite", "fault": "kill", "round": 7, "fired": n < 10} for n in range(12)]
+    missing = running._missing(done, 100, 0, ["sqlite"])
+
+    assert min(number for number, _, _ in missing) == 8
+    assert {trials[0].fault: len(trials) for _, _, trials in missing} == SHARES | {"kill": 2}
+
+
+def test_an_unknown_database_is_refused(tmp_path):
+    with pytest.raises(InputError, match="sqlite and postgres"):
+        faults.run(tmp_path, faults=1, seed=0, databases=["oracle"])
