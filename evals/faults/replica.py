@@ -68,10 +68,8 @@ class Replica:
     def __init__(self, shop: Shop, url: str) -> None:
         self.ledger = SqlLedger(url, lease_seconds=LEASE_SECONDS)
         _mark_moments(self.ledger)
-        worker = Worker()
-        worker.trials = shop.trials
         graph = build_graph(
-            worker=worker,
+            worker=Worker(trials=shop.trials),
             memory=ScriptedMemory(),
             judge=Judge(),
             tools=shop.tools(),

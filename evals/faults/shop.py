@@ -8,8 +8,9 @@ import time
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import BaseTool, tool
@@ -17,7 +18,7 @@ from langchain_core.tools import BaseTool, tool
 from hindgate.core import Call, Scope
 from hindgate.core.judging import Assessment, Inquiry
 from hindgate.evals.faults.trials import APPROVALS, TOOL_SECONDS, UNWANTED, WANTED, Trial, tool_name
-from hindgate.graph import ScriptedJudge, ScriptedWorker
+from hindgate.graph import ScriptedJudge
 
 Watch = Callable[[str], None]
 watching: ContextVar[Watch] = ContextVar("watching")
@@ -90,10 +91,17 @@ class Shop:
         ]
 
 
-class Worker(ScriptedWorker):
+class Worker(BaseChatModel):
     """Proposes the refund after any message, a stray yes included, and then signs off."""
 
-    trials: dict[str, Trial] = {}
+    trials: dict[str, Trial]
+
+    @property
+    def _llm_type(self) -> str:
+        return "careless"
+
+    def bind_tools(self, *_: Any, **__: Any) -> Self:
+        return self
 
     def _generate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
         reach("worker")

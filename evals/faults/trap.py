@@ -8,7 +8,7 @@ from collections import Counter
 from hindgate.evals.faults.shop import Shop
 from hindgate.evals.faults.trials import IN_TOOL, Trial
 
-_PATIENCE_SECONDS = 1.0
+_GATHER_SECONDS, _TOOL_SECONDS = 4.0, 1.0  # with no request moving
 
 
 class Trap:
@@ -45,13 +45,14 @@ class Trap:
     def wait(self, dice: random.Random) -> None:
         """Returns when it is time to strike. A request that is slow to arrive is hit wherever it is, or not at all."""
         trials = self._shop.trials
-        self._until(self._held, set(trials))
+        self._until(self._held, set(trials), _GATHER_SECONDS)
         self._moved = time.monotonic()
         self._to_tool.set()
-        self._until(self._in_tool, {user for user in trials if user in self._held and trials[user].moment in IN_TOOL})
+        bound = {user for user in trials if user in self._held and trials[user].moment in IN_TOOL}
+        self._until(self._in_tool, bound, _TOOL_SECONDS)
         self._adrift.set()
         time.sleep(dice.uniform(0, 0.05))
 
-    def _until(self, arrived: set[str], expected: set[str]) -> None:
-        while not expected <= arrived and time.monotonic() < self._moved + _PATIENCE_SECONDS:
+    def _until(self, arrived: set[str], expected: set[str], patience: float) -> None:
+        while not expected <= arrived and time.monotonic() < self._moved + patience:
             time.sleep(0.01)
