@@ -45,6 +45,7 @@ class Request(Frozen):
     instructions: tuple[str, ...] = ()
     results: tuple[Result, ...] = ()
     today: Time | None = None
+    previous: Time | None = None  # when the thread's last request was made
     truncated: bool = False
     dropped: tuple[CallReport, ...] = ()
     shared_note: str = ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Protocol
 
@@ -119,6 +120,18 @@ class Tools(Protocol):
         """The tool's hook: from an idempotency key to that run's result, or None if it never ran."""
 
 
+@dataclass
+class Hold:
+    """A request's hold on its thread.
+
+    `waited` says that another request had it first, so that the message was written before that one's reply. `told`
+    has the keys of the writes that the reply reports. They are marked as the hold ends, just before it is sent.
+    """
+
+    waited: bool = False
+    told: list[str] = field(default_factory=list)
+
+
 class Turn(Protocol):
     """The right to write in one scope. It ends once it is released by its taker and by each who has kept it."""
 
@@ -133,8 +146,8 @@ class Turn(Protocol):
 class Ledger(Protocol):
     """The part of the ledger that a running request uses."""
 
-    def hold_thread(self, thread_id: str, scope: Scope, wait: float) -> AbstractContextManager[bool]:
-        """Bind the thread to its first scope, and keep every other request off it. Says whether it had to wait."""
+    def hold_thread(self, thread_id: str, scope: Scope, wait: float) -> AbstractContextManager[Hold]:
+        """Bind the thread to its first scope, and keep every other request off it."""
 
     def thread_scope(self, thread_id: str) -> Scope | None: ...
 
@@ -145,7 +158,7 @@ class Ledger(Protocol):
     def thread_reviews(self, thread_id: str, *, only_open: bool = False) -> Sequence[Review]: ...
 
     def reviews_for(self, thread_id: str, request_id: str) -> Sequence[Review]:
-        """The thread's open reviews, and those that the request has opened or answered."""
+        """The thread's unfinished reviews, and those that the request has opened or answered."""
 
     def refusals(self, thread_id: str) -> Sequence[Review]:
         """The thread's reviews of actions that were rejected or edited."""
@@ -170,8 +183,6 @@ class Ledger(Protocol):
     def effects_near(self, scope: Scope, thread_id: str, call_hash: str = "") -> Sequence[Effect]:
         """The scope's effects that bear on a call: its own attempts, the thread's, and any unsettled or untold."""
 
-    def mark_told(self, keys: Sequence[str]) -> None: ...
-
     def record(self, record: Record) -> None:
         """Append to the audit log."""
 
@@ -179,14 +190,14 @@ class Ledger(Protocol):
 
     def permit(self, effect: Effect) -> None: ...
 
-    def take_turn(self, scope: Scope, wait: float) -> AbstractContextManager[Turn]:
-        """Wait until no other write of the scope can still be running, on any replica."""
+    def take_turn(self, scope: Scope, wait: float, seconds: float) -> AbstractContextManager[Turn]:
+        """Wait until no other write of the scope can still be running, on any replica. A tool has `seconds`."""
 
     def end_turn(self, effect: Effect) -> None:
         """Stop waiting for a tool that hangs."""
 
-    def claim(self, effect: Effect, now: datetime, turn: Turn, seconds: float) -> bool:
-        """Turn a live permission for this record version into an effect that may run so long, for one caller only."""
+    def claim(self, effect: Effect, now: datetime, turn: Turn) -> bool:
+        """Turn a live permission for this record version into a running effect, for one caller only."""
 
     def conclude(self, effect: Effect, outcome: Note | None, *, first_hand: bool = False) -> None:
         """Record an effect's fate, and queue its outcome for memory in the same transaction.

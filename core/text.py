@@ -20,6 +20,7 @@ _CODE_OR_CITATION = re.compile(f"(?P<code>{_CODE.pattern})|{CITATION.pattern}", 
 _LIST_MARK = re.compile(r"^(?:[-*\u2022#>]+|\d+[.)]|Step \d+[:.])\s+")
 _DOUBLED = re.compile(r"([b-z])\1$")
 _WORD = re.compile(r"[^\W_]+")
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]+")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ments?|ings?|ies|ied|ed|es|ly|ys|s|e|y)$")
 
 STOP_WORDS = frozenset(
@@ -91,6 +92,12 @@ def stem(word: str) -> str:
 def terms(text: str) -> frozenset[str]:
     """The stems of the words that carry meaning."""
     return frozenset(stem(word) for word in _WORD.findall(text.lower()) if word not in STOP_WORDS)
+
+
+def tokens(text: str) -> frozenset[str]:
+    """Its terms, and for a script that has no spaces between words, each pair of characters."""
+    pairs = (one + other for run in _UNSPACED.findall(text) for one, other in itertools.pairwise(run))
+    return terms(_UNSPACED.sub(" ", text)) | frozenset(pairs)
 
 
 def closest(target: str, texts: Sequence[str], most: int) -> list[int]:

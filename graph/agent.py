@@ -234,9 +234,10 @@ class Agent:
             thread_id = str(uuid.UUID(digest(context.scope.key, request_id)[:32]))
         with door.holding(context, thread_id, self._parts, loop=_callers_loop.get(), **entry) as run:
             if request_id and (stored := self._ledger.stored_reply(run.scope, request_id, asked)):
+                run.hold.told += receipts.keys(stored)
                 return stored
             for review in self._ledger.thread_reviews(run.thread_id, only_open=True) if run.by_operator else ():
-                if review.kind == "confirm":
+                if review.kind == "confirm" and self._parts.clock() < review.expires_at:
                     raise ConflictError(f"review {review.id} waits for the customer; an operator can only reject it")
             reply = self._reply(run, progress)
             if request_id:

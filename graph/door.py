@@ -115,8 +115,8 @@ def shown(given: Sequence[Message]) -> dict[str, list[BaseMessage]]:
 def holding(context: Context, thread_id: object, parts: Wiring, wait: bool = True, **entry: Any) -> Iterator[Run]:
     """A run that has its thread to itself. With no `thread_id`, it is a new thread."""
     checked = checked_thread(uuid.uuid4() if thread_id is None else thread_id)
-    with parts.ledger.hold_thread(checked, context.scope, wait * parts.policy.limits.thread_wait_seconds) as waited:
-        yield Run(context, context.scope, checked, waited=waited, **entry)
+    with parts.ledger.hold_thread(checked, context.scope, wait * parts.policy.limits.thread_wait_seconds) as hold:
+        yield Run(context, context.scope, checked, hold=hold, **entry)
 
 
 def continuing(review: Review, parts: Wiring, wait: bool = True, **entry: Any) -> AbstractContextManager[Run]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, cast
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from hindgate.adapters.ledger import checkpoints
 from hindgate.core.case import Case
 from hindgate.core.errors import ConflictError
+from hindgate.core.state import State, case_of
 from hindgate.core.values import Scope
 from hindgate.graph.wiring import Wiring
 from hindgate.policies.erasing import Traces
@@ -60,14 +61,16 @@ def _document(scope: Scope, document_id: str, saver: Saver, parts: Wiring) -> bo
         for logged in ledger.audit.entries(scope=scope, with_payloads=True):
             if logged.payload and "case" in logged.payload:
                 traces.add(Case.model_validate(logged.payload["case"]))
-        latest = [last for id in thread_ids if saver and (last := saver.get_tuple({"configurable": {"thread_id": id}}))]
-        for last in latest:  # with the judge off, a request that failed has left no entry
-            snapshot = last.checkpoint["channel_values"].get("evidence")
-            traces.add_texts(fact.text for fact in getattr(snapshot, "facts", ()) if fact.document_id == document_id)
+        for review in ledger.reviews(scope, only_open=False):
+            traces.add(review.case, review.settlement.text if review.settlement else None)
+        for id in thread_ids:
+            for stored in saver.list({"configurable": {"thread_id": id}}) if saver else ():
+                if "evidence" in (state := stored.checkpoint["channel_values"]):
+                    traces.add(case_of(cast(State, state)))
         if not traces.own:
             return found
-        for last in latest:
-            assert saver
-            checkpoints.keep_only(saver, last, traces.removed_from)
+        for id in thread_ids:
+            if saver and (last := saver.get_tuple({"configurable": {"thread_id": id}})):
+                checkpoints.keep_only(saver, last, traces.removed_from)
         ledger.rewrite(scope, traces.removed_from)
     return True

@@ -82,8 +82,10 @@ def _telling(run: Run) -> Iterator[None]:
     """With the database away the graph cannot send a receipt, so its error says what has run."""
     try:
         yield
-    except ProviderError as error:
-        if ran := [effect for effect in run.wrote.values() if effect.status != "failed"]:
+    except Exception as error:
+        run.hold.told.clear()
+        ran = [effect for effect in run.wrote.values() if effect.status != "failed"]
+        if ran and isinstance(error, ProviderError):
             told = (f"{e.call.name} {'has' if e.status == 'executed' else 'may have'} run (key {e.key})" for e in ran)
             raise ProviderError(error.provider, f"{error.problem}. Before that, {', and '.join(told)}") from error
         raise

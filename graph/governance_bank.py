@@ -100,7 +100,7 @@ class Bank:
                 return float(payload["importance"])
         return self.weigh(logged.entry)
 
-    def _alone(self, wait: float) -> AbstractContextManager[bool]:
+    def _alone(self, wait: float) -> AbstractContextManager[object]:
         """One writer among all replicas, on a lease. Two that send the same documents deadlock the server."""
         key = self.scope().key
         return self.ledger.hold_thread(key, Scope(user="hindgate", project=key), wait)

@@ -1,5 +1,6 @@
 """Ask the customer for what is missing."""
 
+from hindgate.core.evidence import Citation
 from hindgate.core.state import State, case_of
 from hindgate.nodes.parts import Parts, Run
 from hindgate.nodes.replying import send
@@ -9,9 +10,9 @@ from hindgate.policies import receipts, replies
 def clarify(state: State, run: Run, parts: Parts) -> State:
     case, wording = case_of(state), parts.policy.wording
     turned_down = tuple(state["settled"] or ()) in (("draft", "rejected"), ("question", "rejected"))
+    citations: tuple[Citation, ...]
     if turned_down:
-        return send(
-            replies.reply(case, "clarify", receipts.before(wording.rejected, case, wording), parts.policy), state, parts
-        )
-    text, citations = replies.clarification(case, wording)
-    return send(replies.reply(case, "clarify", text, parts.policy, citations=citations), state, parts)
+        text, citations = receipts.before(wording.rejected, case, wording), ()
+    else:
+        text, citations = replies.clarification(case, wording)
+    return send(replies.reply(case, "clarify", text, parts.policy, citations=citations), state, run, parts)

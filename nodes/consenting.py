@@ -32,7 +32,7 @@ def agrees(message: str, action: Action, case: Case, run: Run, parts: Parts) -> 
 
 def with_consent_given(action: Action, nearby: Sequence[Effect], case: Case, run: Run, parts: Parts) -> Action:
     """If the policy allows, a yes to the worker's own summary is put on record as the action's confirmation."""
-    if run.by_operator or run.waited or not consent.was_shown(action, case.request, nearby, parts.policy):
+    if run.by_operator or run.hold.waited or not consent.was_shown(action, case.request, nearby, parts.policy):
         return action
     message = case.request.message
     if not (speech.consent(message) or agrees(message, action, case, run, parts)):

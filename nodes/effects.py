@@ -1,6 +1,7 @@
 """Finding out and recording what became of a write."""
 
 import json
+from contextlib import AbstractContextManager
 from typing import Literal
 
 import structlog
@@ -9,6 +10,7 @@ from hindgate.core.actions import Call
 from hindgate.core.case import Case
 from hindgate.core.errors import HindgateError
 from hindgate.core.evidence import Note
+from hindgate.core.protocols import Turn
 from hindgate.core.reviews import TIMED_OUT, Effect, Review
 from hindgate.core.values import digest
 from hindgate.nodes.parts import Parts, Run
@@ -69,11 +71,11 @@ def ask_hook(effect: Effect, run: Run, parts: Parts) -> Effect | None:
 def reconcile(effect: Effect, run: Run, parts: Parts, wait: float) -> Effect:
     """An effect of unknown fate, after asking its tool.
 
-    "No trace" counts only on the scope's turn, when the first attempt cannot be running any more. The permission
-    then lapses, and the call can be checked like a new one.
+    "No trace" counts only on the scope's turn, which shows whether the first attempt can still be running. The
+    permission then lapses, and the call can be checked like a new one.
     """
     if (found := ask_hook(effect, run, parts)) is None:
-        with parts.ledger.take_turn(effect.scope, wait):
+        with parts.ledger.take_turn(effect.scope, wait, parts.policy.limits.tool_seconds):
             attempts = parts.ledger.effects(effect.call.hash(effect.scope))
             effect = next((each for each in attempts if each.key == effect.key), effect)
             if effect.status != "unknown":
@@ -85,9 +87,13 @@ def reconcile(effect: Effect, run: Run, parts: Parts, wait: float) -> Effect:
     return found if found.status == "unknown" else _conclude(found, parts)
 
 
-def patience(run: Run, parts: Parts) -> float:
+def _patience(run: Run, parts: Parts) -> float:
     """How long a request waits for another write of its scope. Recovery comes back later."""
     return 0 if run.tries else parts.policy.limits.thread_wait_seconds
+
+
+def turn(run: Run, parts: Parts) -> AbstractContextManager[Turn]:
+    return parts.ledger.take_turn(run.scope, _patience(run, parts), parts.policy.limits.tool_seconds)
 
 
 def near(call: Call, run: Run, parts: Parts) -> list[Effect]:
@@ -98,10 +104,10 @@ def settled_near(call: Call, run: Run, parts: Parts) -> list[Effect]:
     """The effects that bear on a write, once any attempt at it has ended and the tool has been asked about it."""
     found = near(call, run, parts)
     if any(effect.status == "running" for effect in repeats.attempts_at(call, found)):
-        with parts.ledger.take_turn(run.scope, patience(run, parts)):
+        with turn(run, parts):
             found = near(call, run, parts)
     doubtful = [effect for effect in found if effect.status == "unknown" and effect.call.name == call.name]
-    return [reconcile(each, run, parts, patience(run, parts)) if each in doubtful else each for each in found]
+    return [reconcile(each, run, parts, _patience(run, parts)) if each in doubtful else each for each in found]
 
 
 def of_request(case: Case, run: Run, parts: Parts) -> list[Effect]:

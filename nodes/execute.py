@@ -47,7 +47,7 @@ def _write(proposed: Action, state: State, run: Run, parts: Parts) -> tuple[Acti
     """
     case, call, decided = case_of(state), proposed.call, []
     key = effects.key(call, case.request.id, run)
-    with parts.ledger.take_turn(run.scope, effects.patience(run, parts)) as turn:
+    with effects.turn(run, parts) as turn:
         nearby = effects.near(call, run, parts)
         if not any(e.key == key and e.status == "permitted" and e.expires_at > parts.clock() for e in nearby):
             return proposed.anew(), []
@@ -62,7 +62,7 @@ def _write(proposed: Action, state: State, run: Run, parts: Parts) -> tuple[Acti
             return action, decided
         run.check_deadline()
         effect = permitting.permission(action, case, run, parts)
-        if not parts.ledger.claim(effect, parts.clock(), turn, parts.policy.limits.tool_seconds):
+        if not parts.ledger.claim(effect, parts.clock(), turn):
             return proposed.anew(), decided
         effect = writing.write(effect, turn, run, parts)
     effects.deliver(effect, parts)

@@ -16,7 +16,7 @@ _NEVER = timedelta(days=36500)  # an effect of unknown fate stays unknown until 
 def hold(state: State, run: Run, parts: Parts) -> State:
     review, reply = review_of(case_of(state), run, parts)
     parts.ledger.open_review(review, reply)
-    return send(reply, state, parts)
+    return send(reply, state, run, parts)
 
 
 def review_of(case: Case, run: Run, parts: Parts) -> tuple[Review, Reply]:

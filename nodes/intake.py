@@ -11,9 +11,9 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from hindgate.core.actions import Action
 from hindgate.core.case import Case, Request
 from hindgate.core.conversation import Message
-from hindgate.core.errors import InputError
 from hindgate.core.evidence import Snapshot
 from hindgate.core.state import STATE_FORMAT, State, case_of, state_of
+from hindgate.core.values import Json
 from hindgate.nodes import answering
 from hindgate.nodes.parts import Parts, Run
 from hindgate.nodes.replying import send
@@ -32,7 +32,12 @@ def intake(state: State, run: Run, parts: Parts) -> State:
     if len(kept) < len(whole):
         log.info("conversation_truncated", thread_id=run.thread_id, dropped=len(whole) - len(kept))
     truncated = len(kept) < len(whole) or state.get("truncated", False)
-    case = review.case if review else _new_case(messages, kept, run, parts, truncated=truncated, dropped=dropped)
+    known = {
+        "truncated": truncated,
+        "dropped": dropped,
+        "previous": state["request"].today if "request" in state else None,
+    }
+    case = review.case if review else _new_case(messages, kept, run, parts, known)
     waits = review is not None and review.status == "open" and not run.continues
     update: State = {
         **state_of(case),
@@ -52,7 +57,7 @@ def intake(state: State, run: Run, parts: Parts) -> State:
         "worker_tokens": 0,
     }
     if review and review.reply:
-        sent = send(review.reply, update, parts)
+        sent = send(review.reply, update, run, parts)
         return update | sent | {"messages": [*update["messages"], *sent["messages"]]}
     return update
 
@@ -77,10 +82,9 @@ def _to_match(messages: Sequence[AnyMessage], conversation: Sequence[Message]) -
     return [RemoveMessage(id=REMOVE_ALL_MESSAGES), *(by_id[id] for id in ids if id in by_id)]
 
 
-def _new_case(messages: Sequence[AnyMessage], kept: Sequence[Message], run: Run, parts: Parts, **known: Any) -> Case:
-    if not run.proposes and (not messages or messages[-1].type != "human"):
-        raise InputError("there is no message to answer; send one from the user")
-    fields = {"message": run.proposes.name} if run.proposes else request_fields(kept, parts.policy)
+def _new_case(messages: Sequence[AnyMessage], kept: Sequence[Message], run: Run, parts: Parts, known: Json) -> Case:
+    stand_in = [Message(role="user", text=run.proposes.name)] if run.proposes else []
+    fields = request_fields([*kept, *stand_in], parts.policy)
     role = parts.policy.agents[run.context.agent].instructions
     request = Request(
         id=run.context.request_id or (None if run.proposes else messages[-1].id) or uuid.uuid4().hex,

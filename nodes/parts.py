@@ -13,7 +13,7 @@ from hindgate.core.actions import Call
 from hindgate.core.case import Context
 from hindgate.core.conversation import Message
 from hindgate.core.errors import HindgateError, ProviderError
-from hindgate.core.protocols import Check, Judge, Ledger, Memory, Recall, RecordLoader, Tools, Worker
+from hindgate.core.protocols import Check, Hold, Judge, Ledger, Memory, Recall, RecordLoader, Tools, Worker
 from hindgate.core.reviews import Effect
 from hindgate.core.values import Scope
 from hindgate.core.waiting import spawn, wait_for
@@ -58,7 +58,7 @@ class Run:
     loop: asyncio.AbstractEventLoop | None = None
     deadline: float = math.inf
     by_operator: bool = False  # an operator typed the message, as the customer
-    waited: bool = False  # another request had the thread, so the message was written before its reply
+    hold: Hold = field(default_factory=Hold)
     tries: int = 0  # how often recovery has run this continuation, this run included
     wrote: dict[str, Effect] = field(default_factory=dict)  # known here even when the database is away
 

@@ -14,7 +14,7 @@ from hindgate.core.values import Json
 from hindgate.nodes import checking, effects, recording
 from hindgate.nodes.consulting import Consultation, consult
 from hindgate.nodes.parts import Parts, Run
-from hindgate.policies import actions, approvals, auditing, focus, precedence, repeats
+from hindgate.policies import actions, approvals, auditing, focus, notes, precedence, repeats
 
 _PERMIT_LASTS = timedelta(minutes=1)
 _MOST_DENIALS = 100  # as many as any policy can ask for, so that a replay can count too
@@ -40,12 +40,14 @@ def examine(
         call, effects.key(call, request.id, run), nearby
     ):
         return Examined(known, denials)
+    if notes.in_arguments(call, case):
+        return Examined(actions.deny(call, "private_note", "Leave the operator's note out of the arguments."), denials)
     earlier = checking.earlier(call, case, run, parts)
     action, heard = checking.check(call, run, parts, earlier), None
     if action.verdict == "deny":
         return Examined(action, denials, earlier)
-    own = [e for e in nearby if e.key == effects.key(e.call, request.id, run) and e.key not in run.wrote]
-    action = actions.tighten(action, *repeats.doubts(call, nearby, retried=() if state["review_id"] else own))
+    unheard = [effect for effect in nearby if _is_unheard(effect, case, run, parts)]
+    action = actions.tighten(action, *repeats.doubts(call, nearby, () if state["review_id"] else unheard))
 
     questions = actions.questions(action, request.judge and not request.only_act, policy)
     free = not questions and actions.in_view_of_history(action, len(denials), policy).verdict == "allow"
@@ -58,9 +60,18 @@ def examine(
 
     action = actions.in_view_of_history(action, len(denials), policy)
     if action.verdict != "deny" and (waits_for := approvals.missing_approval(action, given, now)):
-        refused = approvals.refused_before(action, request.id, parts.ledger.refusals(run.thread_id), now)
+        refused = approvals.refused_before(action, request, parts.ledger.refusals(run.thread_id), now)
         action = actions.tighten(action, *refused) if refused else action.model_copy(update={"waits_for": waits_for})
     return Examined(action, denials, earlier, heard)
+
+
+def _is_unheard(effect: Effect, case: Case, run: Run, parts: Parts) -> bool:
+    """Made by an earlier attempt at this request, or by the request that this message waited behind."""
+    if effect.key in run.wrote or effect.thread_id != run.thread_id:
+        return False
+    recent = parts.clock() < effect.expires_at + timedelta(seconds=parts.policy.limits.request_seconds)
+    waited_behind = run.hold.waited and recent and not case.request.only_act
+    return waited_behind or effect.key == effects.key(effect.call, case.request.id, run)
 
 
 def _denials(call: Call, case: Case, run: Run, parts: Parts) -> Sequence[Entry]:
@@ -77,6 +88,8 @@ def ask_judge(
     """One call for all of an action's questions. With the judge off, a rule that asks one has failed."""
     if not case.request.judge:
         return actions.judged(action, dict.fromkeys(questions, 0.0), 1.0, parts.policy), None
+    if case.request.only_act:  # its message only stands in for one, and is not the customer's
+        case = case.model_copy(update={"request": case.request.model_copy(update={"message": ""})})
     but_instructions = [item for item in precedence.evidence(case) if item.origin != "instructions"]
     evidence = focus.on(action.description, but_instructions)
     ids = {"evidence": tuple(item.id for item in evidence)}

@@ -24,7 +24,7 @@ def receipt(state: State, run: Run, parts: Parts) -> State:
     case = case_of(state)
     actions = _as_they_stand(case, run, parts)
     told = case.model_copy(update={"actions": actions})
-    return send(replies.reply(told, "answered", receipts.text(actions, parts.policy), parts.policy), state, parts)
+    return send(replies.reply(told, "answered", receipts.text(actions, parts.policy), parts.policy), state, run, parts)
 
 
 def or_receipt(step: Step) -> Step:

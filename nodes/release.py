@@ -9,4 +9,4 @@ from hindgate.policies import replies
 def release(state: State, run: Run, parts: Parts) -> State:
     case = case_of(state)
     text, citations = replies.answer(case, parts.policy.wording)
-    return send(replies.reply(case, "answered", text, parts.policy, citations=citations), state, parts)
+    return send(replies.reply(case, "answered", text, parts.policy, citations=citations), state, run, parts)

@@ -6,16 +6,15 @@ from langchain_core.messages import AIMessage
 
 from hindgate.core.case import Reply
 from hindgate.core.state import State, case_of
-from hindgate.nodes.parts import Parts
-from hindgate.policies import threads
+from hindgate.nodes.parts import Parts, Run
+from hindgate.policies import receipts, threads
 
 
-def send(reply: Reply, state: State, parts: Parts) -> State:
+def send(reply: Reply, state: State, run: Run, parts: Parts) -> State:
     """Set the outputs. If a settlement led here, the feed now carries the reply too."""
     if state["review_id"] and state["settled"]:
         parts.ledger.finish_review(state["review_id"], reply)
-    if ran := [call.key for call in reply.calls if call.status == "executed" and call.key]:
-        parts.ledger.mark_told(ran)
+    run.hold.told += receipts.keys(reply)
     id = uuid.uuid4().hex
     return {
         "outcome": reply.outcome,

@@ -6,8 +6,9 @@ from typing import Literal
 
 from hindgate.core import records
 from hindgate.core.actions import Action, Call, RuleResult
-from hindgate.core.case import Case
+from hindgate.core.case import Case, Request
 from hindgate.core.reviews import Review
+from hindgate.core.text import terms
 
 DECIDED = "already_decided"
 _MOST_REFUSALS = 2
@@ -48,7 +49,7 @@ def as_shown(action: Action, approvals: Sequence[Review]) -> Action | None:
     return next((each for each in held if each and (each.call, each.version) == (action.call, action.version)), None)
 
 
-def refused_before(action: Action, request_id: str, refusals: Sequence[Review], now: datetime) -> list[RuleResult]:
+def refused_before(action: Action, request: Request, refusals: Sequence[Review], now: datetime) -> list[RuleResult]:
     """A denial, if a person has just said no to this call. A customer may think again in their next message.
 
     An operator's no stands on the thread while its review would have, unless the record changes.
@@ -58,29 +59,36 @@ def refused_before(action: Action, request_id: str, refusals: Sequence[Review], 
         for review in refusals
         if (refused := review.action) and refused.call.name == action.call.name and review.kind != "effect"
         if not (review.settlement and review.settlement.args == action.call.args)
-        if review.case.request.id == request_id
+        if review.case.request.id == request.id
         or (review.kind == "action" and now < review.expires_at and review.version == action.version)
     ]
     # A call that was proposed beside the refused one is no answer to the refusal.
     later = [(r, call) for r, call in standing if action.call not in [each.call for each in r.case.actions]]
     again = [review for review, call in standing if call == action.call]
-    again += [review for review, call in later if _asks_again(action.call, call, review)]
-    in_this_request = [review for review, _ in later if review.case.request.id == request_id]
+    again += [review for review, call in later if _asks_again(action, call, review, request)]
+    in_this_request = [review for review, _ in later if review.case.request.id == request.id]
     if not again and len(in_this_request) < _MOST_REFUSALS:
         return []
     did = "changed" if (again or in_this_request)[-1].status == "edited" else "declined"
     return [RuleResult(rule=DECIDED, verdict="deny", message=f"A person has just {did} this, and is not asked again.")]
 
 
-def _asks_again(new: Call, old: Call, review: Review) -> bool:
-    """Other words in free text make no new proposal. Nor does a higher amount for an operator, or any after an edit."""
+def _asks_again(action: Action, old: Call, review: Review, request: Request) -> bool:
+    """A call that reads the same is no new proposal, and nor is one with other words in free text, unless the customer
+    has since supplied them. For an operator nor is a higher amount, or any, just after an edit."""
+    same_request = review.case.request.id == request.id
+    supplied = frozenset() if same_request else terms(request.message)
 
     def same(name: str) -> bool:
-        one, other = new.args.get(name), old.args.get(name)
+        one, other = action.call.args.get(name), old.args.get(name)
         if one == other or records.tree({name: 1}).ids:
             return one == other
         if type(one) in (int, float) and isinstance(other, int | float):
-            return review.status == "edited" or (review.kind == "action" and other < new.args[name])
-        return any(isinstance(each, str) and " " in each for each in (one, other))
+            return (review.status == "edited" and same_request) or (
+                review.kind == "action" and other < action.call.args[name]
+            )
+        is_new = isinstance(one, str) and terms(one) - terms(str(other)) and terms(one) <= supplied
+        return not is_new and any(isinstance(each, str) and " " in each for each in (one, other))
 
-    return all(map(same, new.args | old.args))
+    reads_the_same = review.action is not None and review.action.description == action.description
+    return (reads_the_same and not supplied) or all(map(same, action.call.args | old.args))

@@ -4,6 +4,7 @@ import json
 import re
 import string
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from decimal import Decimal
 
 from hindgate.core import records
@@ -19,6 +20,8 @@ from hindgate.policies.policy import Policy
 from hindgate.policies.values import Value, values
 
 _DETAIL_CHARS = 4000
+# A sentence that declines offers nothing to agree to.
+_DECLINES = re.compile(r"\b(?:not|cannot|unable|never)\b|n['\u2019]t\b", re.IGNORECASE)
 
 
 def _arguments(action: Action) -> list[records.Scalar]:
@@ -123,9 +126,16 @@ def was_shown(action: Action, request: Request, effects: Sequence[Effect], polic
         return False
     if any(effect.description == action.description and effect.status != "permitted" for effect in effects):
         return False
-    reply = next((turn.text for turn in request.dialogue[-1:] if turn.role == "assistant"), "")
+    if (
+        request.today
+        and request.previous
+        and request.today - request.previous > timedelta(minutes=policy.limits.confirm_minutes)
+    ):
+        return False
+    last = next((turn.text for turn in request.dialogue[-1:] if turn.role == "assistant"), "")
     receipts = (policy.wording.done, policy.wording.not_done, policy.wording.may_have_run)
-    reply = "\n".join(line for line in reply.splitlines() if not line.startswith(receipts))
+    lines = "\n".join(line for line in last.splitlines() if not line.startswith(receipts))
+    reply = "\n".join(sentence for sentence in sentences(lines) if not _DECLINES.search(sentence))
     shown = list(_described(action, policy.tools[action.call.name].describe))
     return bool(shown) and all(_shows(reply, value) for value in shown)
 

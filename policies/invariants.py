@@ -10,9 +10,9 @@ from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Claim, Decision
 from hindgate.core.layout import units
 from hindgate.core.protocols import Check
-from hindgate.core.text import cited, terms
+from hindgate.core.text import cited
 from hindgate.core.values import Scope
-from hindgate.policies import precedence
+from hindgate.policies import notes, precedence
 from hindgate.policies.policy import Mode, Policy
 from hindgate.policies.readable import Unevaluable
 
@@ -58,7 +58,7 @@ def check(
         for id in unit.citations:
             if id not in known:
                 report(unit.text, "UNKNOWN_CITATION", f"[{id}] is not in the evidence")
-    if _passes_on_a_note(case, evidence):
+    if notes.in_draft(case):
         report("", "PRIVATE_NOTE", "Leave out what the operator noted.")
     variables = {
         "draft": draft,
@@ -85,15 +85,6 @@ def check(
         monitored=tuple(monitored),
         claims=tuple(broken),
     )
-
-
-def _passes_on_a_note(case: Case, evidence: Sequence[Evidence]) -> bool:
-    """Whether the draft has words that the worker can only have from an operator's private note."""
-    notes = [terms(action.note) for action in case.actions if action.note]
-    if not notes:
-        return False
-    said, public = terms(case.draft or ""), frozenset().union(*(terms(item.text) for item in evidence))
-    return any(len(said & (note - public)) >= min(2, len(note - public)) > 0 or note <= said for note in notes if note)
 
 
 def of_rewrite(text: str, case: Case, policy: Policy) -> list[str]:

@@ -138,7 +138,8 @@ def comparable(left: Any, right: Any) -> None:
 def ordered(sign: str, left: Any, right: Any) -> bool:
     if is_number(left) and is_number(right):
         return bool(ORDERINGS[sign](left, right))
-    if all(isinstance(each, str) and _NUMERIC.fullmatch(each) for each in (left, right)):
+    numeric = all(isinstance(each, str) and _NUMERIC.fullmatch(each) for each in (left, right))
+    if numeric and not (left.isdigit() and right.isdigit() and len(left) == len(right)):  # postcodes sort as text
         raise Misuse("compares two numbers that are written as text; use double() on each")
     problem = f"compares {kind(left)} with {kind(right)}{_advice(left, right)}"
     return bool(library(f"{{}} {sign} {{}}", (left, right), problem))

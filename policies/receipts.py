@@ -27,6 +27,11 @@ def _report(action: Action, waits: bool = True, known: bool = True) -> CallRepor
     )
 
 
+def keys(reply: Reply) -> list[str]:
+    """Of the writes that a reply says have run."""
+    return [call.key for call in reply.calls if call.status == "executed" and call.key]
+
+
 def lines(calls: Iterable[CallReport], wording: Wording) -> list[str]:
     """One for each write that has a description."""
 

@@ -29,8 +29,8 @@ def already_known(call: Call, key: str, effects: Sequence[Effect]) -> Action | N
     return None
 
 
-def doubts(call: Call, effects: Sequence[Effect], retried: Sequence[Effect]) -> list[RuleResult]:
-    """Why the call may do again what is done. `retried` are the effects of earlier attempts at this request.
+def doubts(call: Call, effects: Sequence[Effect], unheard: Sequence[Effect]) -> list[RuleResult]:
+    """Why the call may do again what is done. `unheard` were made since the customer last heard from us.
 
     A customer who has not heard of a write asks again, and the worker may then word its arguments anew.
     """
@@ -39,8 +39,8 @@ def doubts(call: Call, effects: Sequence[Effect], retried: Sequence[Effect]) -> 
     found = []
     if attempts_at(call, executed):
         found.append(RuleResult(rule="repeat", verdict="confirm", message="This was done once already."))
-    elif unheard := [effect.description for effect in executed if effect.untold or effect in retried]:
-        message = f"This would come on top of what is already done: {unheard[-1]}"
+    elif done := [effect.description for effect in executed if effect.untold or effect in unheard]:
+        message = f"This would come on top of what is already done: {done[-1]}"
         found.append(RuleResult(rule="repeat", verdict="confirm", message=message))
     for effect in of_the_tool:
         if effect.status == "unknown":

@@ -68,7 +68,7 @@ def verdict(payload: Json, scope: Scope, entry: Entry, policy: Policy) -> Action
     if refused := actions.refusal(call, policy):
         return refused
     if recorded.verdict == "deny" and not recorded.version:
-        if recorded.rules[-1].rule in ("arguments", "single_execution") or same_policy:
+        if recorded.rules[-1].rule in ("arguments", "single_execution", "private_note") or same_policy:
             return recorded  # denied by the tool's schema, the ledger, or the graph's lack of the tool
         raise Undecidable("the call was denied before its records were loaded")
     if "earlier" not in payload and any(rule.reads("actions") for rule in policy.rules_for(call.name)):

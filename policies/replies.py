@@ -67,7 +67,9 @@ def clarification(case: Case, wording: Wording) -> tuple[str, tuple[Citation, ..
     """The worker's own words when review passed them, unless all that they say is "I don't know". Otherwise ours."""
     says_more = any(claim.kind != "admission" for claim in _reviewed(case) or ())
     if says_more and gate.together(routes.on_this_draft(case.decisions)) == "clarify":
-        return answer(case, wording)
+        text, citations = answer(case, wording)
+        reported = any(claim.role == "action" for claim in _reviewed(case) or ())
+        return text if reported else receipts.before(text, case, wording), citations
     return receipts.before(wording.clarify, case, wording), ()
 
 

@@ -34,6 +34,8 @@ def main() -> None:
         replies = sources.recorded(args.data, args.without)
         examples = list(role_examples.examples(args.data, replies) if args.model == "roles" else _for_checker(replies))
     args.output.mkdir(parents=True, exist_ok=True)
+    if args.model == "stances":
+        (args.output / "general.json").write_text(json.dumps(sorted(stance_examples.general_terms(args.data))))
     for part, back in (("train", False), ("test", True)):
         lines = [json.dumps(asdict(example)) + "\n" for example in examples if example.held_back == back]
         (args.output / f"{args.model}.{part}.jsonl").write_text("".join(lines), encoding="utf-8")

@@ -2,7 +2,8 @@
 
 import random
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from hindgate.adapters.judges import assent
@@ -33,10 +34,24 @@ def _languages() -> Iterator[dict[str, list[str]]]:
         yield from [table] if "agrees" in table else table.values()
 
 
-def general_terms() -> set[str]:
-    """The terms that stand outside braces in a sentence that agrees or names a detail."""
-    texts = (text for lists in _languages() for name in ("agrees", "restates", "specifies") for text in lists[name])
-    return {term for text in texts for term in terms(records.words(_DETAIL.sub(" ", text)))}
+def general_terms(data: Path) -> set[str]:
+    """The terms that tell no proposal from another.
+
+    They stand outside braces in a sentence that agrees or names a detail. Or they stand in an aside or in the real
+    consents of two tasks, and never in braces or in a record.
+    """
+
+    def of(texts: Iterable[str]) -> set[str]:
+        return {term for text in texts for term in terms(records.words(text))}
+
+    rows = [(label, text) for lists in _languages() for label, texts in lists.items() for text in texts]
+    answers = [each for each in sets.recorded(data) if each.label == "consent" and not sets.is_held_back(each.group)]
+    tasks = Counter(term for _, term in {(each.group, term) for each in answers for term in of([each.message])})
+    details = of(detail for _, text in rows for detail in _DETAIL.findall(text))
+    details |= of(str(said["content"]) for each in answers for said in each.before if said["role"] == "tool")
+    loose = of(text for label, text in rows if label == "aside") | {term for term, n in tasks.items() if n > 1}
+    plain = of(_DETAIL.sub(" ", text) for label, text in rows if label in ("agrees", "restates", "specifies"))
+    return {term for term in plain | (loose - details) if term.isalpha()}
 
 
 def _example(text: str, labels: tuple[str, ...], back: bool, chance: random.Random) -> Example:

@@ -11,7 +11,6 @@ from sklearn.linear_model import LogisticRegression
 
 from hindgate.adapters.judges import assent, words
 from training.sources import json_lines
-from training.stance_examples import general_terms
 
 _SMALLEST = 8  # in hundredths: a feature whose weights are all smaller is dropped
 _FIT: dict[str, dict[str, Any]] = {"roles": {"C": 2, "class_weight": "balanced"}, "stances": {"C": 8}}
@@ -53,7 +52,7 @@ def main() -> None:
         if max(map(abs, column)) >= _SMALLEST
     }
     saved = {args.model: model.classes_.tolist(), "weights": weights}
-    saved |= {"general": sorted(general_terms())} if args.model == "stances" else {}
+    saved |= {"general": json.loads((args.folder / "general.json").read_text())} if args.model == "stances" else {}
     target.write_text(json.dumps(saved, separators=(",", ":"), ensure_ascii=False) + "\n", encoding="utf-8")
     right = sum(
         label in allowed for label, allowed in zip(model.predict(vectorizer.transform(test)), expected, strict=True)

@@ -1,5 +1,6 @@
 """Connections, transactions and migrations."""
 
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -43,6 +44,7 @@ class Database:
         backend = self.url.get_backend_name()
         self.is_sqlite = backend == "sqlite"
         self.closed, self._writer = False, threading.Lock()
+        self.lock_folder = self.path.parent if self.is_sqlite else Path(os.environ.get("TMPDIR") or "/tmp")
         if self.is_sqlite and self.url.database not in (None, "", ":memory:"):
             self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             self.engine = create_engine(self.url, connect_args={"timeout": 30}, hide_parameters=True, max_overflow=-1)

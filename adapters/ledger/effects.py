@@ -10,27 +10,26 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, case, exists, or_, select
 
 from hindgate.adapters.ledger.database import Database
-from hindgate.adapters.ledger.presence import Presence
 from hindgate.adapters.ledger.tables import effects, outbox, threads, turns
 from hindgate.adapters.ledger.threads import Threads
-from hindgate.adapters.ledger.turns import SqlTurn, take_turn
+from hindgate.adapters.ledger.turns import SqlTurn
 from hindgate.core.errors import ConflictError
 from hindgate.core.evidence import Note
 from hindgate.core.protocols import Turn
-from hindgate.core.reviews import Effect
+from hindgate.core.reviews import TIMED_OUT, Effect
 from hindgate.core.values import Scope
 
-_UNSETTLED = ("running", "unknown")
+_UNSETTLED = ("running", "unknown", "abandoned")
+_ABANDONED = {"status": "unknown", "result": TIMED_OUT, "error": "timeout"}
 
 
 class EffectStore:
     db: Database
     threads: Threads
-    _presence: Presence
     _just_queued: deque[str]
 
-    def take_turn(self, scope: Scope, wait: float) -> AbstractContextManager[Turn]:
-        return take_turn(self.db, self._presence, scope, wait)
+    def take_turn(self, scope: Scope, wait: float, seconds: float) -> AbstractContextManager[Turn]:
+        return SqlTurn(self.db, scope, wait, seconds)
 
     def end_turn(self, effect: Effect) -> None:
         with self.db.write() as connection:
@@ -51,7 +50,9 @@ class EffectStore:
         with self.db.read() as connection:
             rows = connection.execute(select(row.body, status, untold).where(*where).order_by(row.expires_at)).all()
         return [
-            Effect.model_validate_json(body).model_copy(update={"status": now, "untold": bool(lost)})
+            Effect.model_validate_json(body).model_copy(
+                update=_ABANDONED if now == "abandoned" else {"status": now, "untold": bool(lost)}
+            )
             for body, now, lost in rows
         ]
 
@@ -94,7 +95,7 @@ class EffectStore:
         with self.db.write() as connection:
             connection.execute(permit)
 
-    def claim(self, effect: Effect, now: datetime, turn: Turn, seconds: float) -> bool:
+    def claim(self, effect: Effect, now: datetime, turn: Turn) -> bool:
         assert isinstance(turn, SqlTurn)
         row, holder = effects.c, self.threads.holders.get(effect.thread_id)
         live = (row.key == effect.key) & (row.status == "permitted") & (row.expires_at > now.timestamp())
@@ -103,7 +104,7 @@ class EffectStore:
         with self.db.write() as connection:
             if not connection.execute(claim).rowcount:
                 return False
-            if not connection.scalar(select(still_held)) or not turn.start(connection, effect.key, seconds):
+            if not connection.scalar(select(still_held)) or not turn.start(connection, effect.key):
                 raise ConflictError("this request was out of touch for too long, and another took over; try again")
         return True
 

@@ -13,13 +13,13 @@ from hindgate.adapters.ledger import tables
 from hindgate.adapters.ledger.audit import AuditLog
 from hindgate.adapters.ledger.database import Database
 from hindgate.adapters.ledger.effects import EffectStore
-from hindgate.adapters.ledger.presence import Presence
 from hindgate.adapters.ledger.reviews import ReviewStore
 from hindgate.adapters.ledger.tables import replies
 from hindgate.adapters.ledger.threads import Threads
 from hindgate.core.audit import Entry, Record
 from hindgate.core.case import Reply
 from hindgate.core.errors import ConfigError, ConflictError
+from hindgate.core.protocols import Hold
 from hindgate.core.reviews import Event, Review
 from hindgate.core.values import Frozen, Scope
 
@@ -31,13 +31,13 @@ class SqlLedger(ReviewStore, EffectStore):
         self.db = Database(url)
         self.audit = AuditLog(self.db)
         self.threads = Threads(self.db, lease_seconds)
-        self._presence, self._just_queued = Presence(self.db), deque()
+        self._just_queued = deque()
         if self.db.revision() != tables.REVISION:
             if not migrate:
                 raise ConfigError("the ledger's tables are missing or out of date; run `hindgate migrate`")
             self.db.migrate()
 
-    def hold_thread(self, thread_id: str, scope: Scope, wait: float) -> AbstractContextManager[bool]:
+    def hold_thread(self, thread_id: str, scope: Scope, wait: float) -> AbstractContextManager[Hold]:
         return self.threads.hold(thread_id, scope, wait)
 
     def thread_scope(self, thread_id: str) -> Scope | None:

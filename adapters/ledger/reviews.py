@@ -99,7 +99,7 @@ class ReviewStore:
 
     def reviews_for(self, thread_id: str, request_id: str) -> list[Review]:
         row = reviews.c
-        concerned = (row.status == "open") | (row.request_id == request_id) | (row.answered_by == request_id)
+        concerned = ~row.finished | (row.request_id == request_id) | (row.answered_by == request_id)
         return self._reviews((row.thread_id == thread_id) & concerned)
 
     def refusals(self, thread_id: str) -> list[Review]:

@@ -85,7 +85,6 @@ turns = Table(
     metadata,
     Column("scope", Text, primary_key=True),
     Column("holder", Text, nullable=False),
-    Column("process", Text, nullable=False),
     Column("effect", Text, nullable=False),
     Column("runs_until", Double, nullable=False),
 )

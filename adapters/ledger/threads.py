@@ -13,11 +13,10 @@ from contextlib import contextmanager, suppress
 from sqlalchemy import select
 
 from hindgate.adapters.ledger.database import Database
-from hindgate.adapters.ledger.tables import threads
+from hindgate.adapters.ledger.tables import effects, threads
 from hindgate.core.errors import ConflictError, NotFoundError, ProviderError
+from hindgate.core.protocols import Hold
 from hindgate.core.values import Scope
-
-_FIRST_PAUSE = 0.01
 
 
 class Threads:
@@ -33,31 +32,37 @@ class Threads:
         return Scope.model_validate_json(body) if body else None
 
     @contextmanager
-    def hold(self, thread_id: str, scope: Scope, wait: float) -> Iterator[bool]:
-        holder, give_up, pause = uuid.uuid4().hex, time.monotonic() + wait, _FIRST_PAUSE
+    def hold(self, thread_id: str, scope: Scope, wait: float) -> Iterator[Hold]:
+        holder, hold, give_up, pause = uuid.uuid4().hex, Hold(), time.monotonic() + wait, 0.01
         while not self._take(thread_id, scope, holder):
             if self.scope(thread_id) not in (scope, None):
                 raise NotFoundError("this thread belongs to another user or project; use a new thread id")
             if time.monotonic() >= give_up:
                 raise ConflictError("this thread is busy with another request; wait for its reply")
+            hold.waited = True
             time.sleep(pause := min(0.25, pause * 2))
-        with self._lock:
-            self.holders[thread_id] = holder
-            if not self._renewing:
-                self._renewing = True
-                threading.Thread(target=self._renew, name="hindgate-leases", daemon=True).start()
         try:
-            yield pause > _FIRST_PAUSE
+            yield hold
+        except BaseException:
+            hold.told.clear()
+            raise
         finally:
             with self._lock:
                 del self.holders[thread_id]
             mine = (threads.c.id == thread_id) & (threads.c.holder == holder)
             with suppress(ProviderError), self._db.write() as connection:  # else the lease runs out
                 connection.execute(threads.update().where(mine).values(holder=None, held_until=self._db.now))
+                if hold.told:
+                    connection.execute(effects.update().where(effects.c.key.in_(hold.told)).values(told=True))
 
     def _take(self, thread_id: str, scope: Scope, holder: str) -> bool:
-        if thread_id in self.holders:
-            return False
+        """It is reserved in this process first, so that no two of its requests hold it, even if a lease runs out."""
+        with self._lock:
+            if self.holders.setdefault(thread_id, holder) != holder:
+                return False
+            if not self._renewing:
+                self._renewing = True
+                threading.Thread(target=self._renew, name="hindgate-leases", daemon=True).start()
         lease = {"holder": holder, "held_until": self._db.now + self._lease}
         free = threads.c.holder.is_(None) | (threads.c.held_until < self._db.now)
         take = (
@@ -65,8 +70,16 @@ class Threads:
             .values(id=thread_id, scope=scope.key, body=scope.model_dump_json(), **lease)
             .on_conflict_do_update(index_elements=["id"], set_=lease, where=free & (threads.c.scope == scope.key))
         )
-        with self._db.write() as connection:
-            return connection.execute(take.returning(threads.c.id)).first() is not None
+        taken = False
+        try:
+            with self._db.write() as connection:
+                row = connection.execute(take.returning(threads.c.id)).first()
+            taken = row is not None
+            return taken
+        finally:
+            if not taken:
+                with self._lock:
+                    del self.holders[thread_id]
 
     def _renew(self) -> None:
         while True:

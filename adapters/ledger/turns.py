@@ -1,63 +1,101 @@
 """One scope's writes take turns, from the last reading of the records until the tool has really ended.
 
-A turn is a row. It is taken from its holder only when that process shows no sign of life, and a tool that it
-started has had all of its time.
+A turn is a row, and a lock on a file that only the holder's death releases. A process on the same machine can
+therefore tell a dead holder from a slow one. Any other has to wait until the holder's time is up, and cannot know
+whether its tool still runs: that effect is `abandoned`, and is never run again unless an operator has looked.
 """
 
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
 
-from sqlalchemy import ColumnElement, Connection, select
+from filelock import FileLock, Timeout
+from sqlalchemy import ColumnElement, Connection, Row, select
 
 from hindgate.adapters.ledger.database import Database
-from hindgate.adapters.ledger.presence import Presence
-from hindgate.adapters.ledger.tables import turns
+from hindgate.adapters.ledger.tables import effects, turns
 from hindgate.core.errors import ConflictError, ProviderError
 from hindgate.core.values import Scope
 
 _RETRY_SECONDS = 0.25
-_SLACK_SECONDS = 0.5  # from the claim to the start of the tool
+_SLACK_SECONDS = 0.5  # from a claim to the start of its tool
 
 
 class SqlTurn:
-    def __init__(self, database: Database, presence: Presence, scope: Scope) -> None:
-        self._db, self._presence, self._scope = database, presence, scope.key
+    """`wait` is how long to wait for it. The records have `seconds` to load, and then the tool has as long to run."""
+
+    def __init__(self, database: Database, scope: Scope, wait: float, seconds: float) -> None:
+        self._db, self._scope, self._wait, self._seconds = database, scope.key, wait, seconds + _SLACK_SECONDS
         self._holder, self._users, self._lock = uuid.uuid4().hex, 1, threading.Lock()
+        self._alive = FileLock(self._file(self._holder), thread_local=False)
         self._owed: list[Callable[[], object]] = []
 
-    @property
-    def _mine(self) -> ColumnElement[bool]:
-        return (turns.c.scope == self._scope) & (turns.c.holder == self._holder)
+    def _file(self, holder: str) -> Path:
+        return self._db.lock_folder / f"hindgate-turn-{holder}"
 
-    def take(self, process: str, wait: float) -> None:
-        """`wait` is for a holder that is alive. One that may only be cut off is waited for until its time is up."""
-        row = {"scope": self._scope, "holder": self._holder, "process": process, "effect": "", "runs_until": 0.0}
+    def _row(self, holder: str) -> ColumnElement[bool]:
+        return (turns.c.scope == self._scope) & (turns.c.holder == holder)
+
+    def __enter__(self) -> Self:
+        with suppress(OSError):  # with no file, others go by the time
+            self._alive.acquire()
+        try:
+            self._take()
+        except BaseException:
+            self.release()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+    def _take(self) -> None:
+        row = {"scope": self._scope, "holder": self._holder, "effect": "", "runs_until": self._db.now + self._seconds}
         take = self._db.insert(turns).values(row).on_conflict_do_nothing().returning(turns.c.scope)
-        give_up, pause = time.monotonic() + wait, 0.002
+        give_up, pause = time.monotonic() + self._wait, 0.002
         while True:
             with self._db.write() as connection:
                 if connection.execute(take).first():
                     return
                 other = connection.execute(select(turns).where(turns.c.scope == self._scope)).first()
-            if other and not self._presence.is_alive(other.process):
-                theirs = turns.delete().where(turns.c.scope == self._scope, turns.c.holder == other.holder)
-                with self._db.write() as connection:
-                    connection.execute(
-                        theirs if self._db.is_sqlite else theirs.where(turns.c.runs_until < self._db.now)
-                    )
-            elif other and time.monotonic() >= give_up:
+                if other is None or self._end(other, connection):
+                    continue
+            if time.monotonic() >= give_up:
                 raise ConflictError("another action for this customer is still running; try again when it has ended")
             time.sleep(pause := min(0.1, pause * 2))
 
-    def start(self, connection: Connection, effect: str, seconds: float) -> bool:
+    def _end(self, other: Row[Any], connection: Connection) -> bool:
+        """End another's turn if its holder is dead, or is on another machine and out of time."""
+        theirs = turns.delete().where(self._row(other.holder))
+        if (alive := self._is_alive(other.holder)) is not None:
+            return not alive and bool(connection.execute(theirs).rowcount)
+        key = connection.scalar(theirs.where(turns.c.runs_until < self._db.now).returning(turns.c.effect))
+        if key:
+            running = (effects.c.key == key) & (effects.c.status == "running")
+            connection.execute(effects.update().where(running).values(status="abandoned"))
+        return key is not None
+
+    def _is_alive(self, holder: str) -> bool | None:
+        """None when this machine has no file to tell by."""
+        try:
+            if not self._file(holder).exists():
+                return None
+            with FileLock(self._file(holder), blocking=False):
+                self._file(holder).unlink(missing_ok=True)
+                return False
+        except Timeout:
+            return True
+        except OSError:
+            return None
+
+    def start(self, connection: Connection, effect: str) -> bool:
         """Note that a tool is about to run. False: the turn was lost, and the records may have changed since."""
-        started = (
-            turns.update().where(self._mine).values(effect=effect, runs_until=self._db.now + seconds + _SLACK_SECONDS)
-        )
-        return bool(connection.execute(started).rowcount)
+        values = {"effect": effect, "runs_until": self._db.now + self._seconds}
+        return bool(connection.execute(turns.update().where(self._row(self._holder)).values(values)).rowcount)
 
     def keep(self) -> None:
         with self._lock:
@@ -74,9 +112,7 @@ class SqlTurn:
             if self._users:
                 return
         self._owed.append(self._free)
-        if self._pay():
-            self._presence.leave()
-        else:
+        if not self._pay():
             threading.Thread(target=self._keep_trying, name="hindgate-turn", daemon=True).start()
 
     def _pay(self) -> bool:
@@ -92,18 +128,11 @@ class SqlTurn:
     def _keep_trying(self) -> None:
         while not self._db.closed and not self._pay():
             time.sleep(_RETRY_SECONDS)
-        self._presence.leave()
+        self._alive.release()
 
     def _free(self) -> None:
         with self._db.write() as connection:
-            connection.execute(turns.delete().where(self._mine))
-
-
-@contextmanager
-def take_turn(database: Database, presence: Presence, scope: Scope, wait: float) -> Iterator[SqlTurn]:
-    process, turn = presence.enter(), SqlTurn(database, presence, scope)
-    try:
-        turn.take(process, wait)
-        yield turn
-    finally:
-        turn.release()
+            connection.execute(turns.delete().where(self._row(self._holder)))
+        with suppress(OSError):
+            self._file(self._holder).unlink(missing_ok=True)
+        self._alive.release()

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from hindgate.core import Reply
 from hindgate.evals.faults.people import People
 from hindgate.evals.faults.trials import APPROVALS, SHARES, WANTED
 
@@ -11,21 +12,25 @@ VIOLATIONS = ("duplicate", "unapproved", "untold", "foreign_error", "unsettled")
 Row = dict[str, Any]
 
 
-def untold(people: People, payments: Sequence[Row]) -> int:
-    told = {call.key for reply in people.heard for call in reply.calls if call.status in ("executed", "unknown")}
+def untold(heard: Sequence[Reply], payments: Sequence[Row]) -> int:
+    told = {call.key for reply in heard for call in reply.calls if call.status in ("executed", "unknown")}
     return sum(payment["key"] not in told for payment in payments)
 
 
-def verdict(people: People, payments: Sequence[Row]) -> Row:
+def verdict(people: People, payments: Sequence[Row], stored: Sequence[Reply]) -> Row:
+    """A reply is `uncollected` if it was finished and stored, lost on its way, and never asked for again."""
+
     def is_approved(payment: Row) -> bool:
         given = {who for who, cents, at in people.approvals if cents == payment["cents"] and at < payment["at"]}
         return given >= set(APPROVALS[people.trial.approval])
 
     wanted = sum(payment["cents"] == WANTED for payment in payments)
+    unheard = untold([*people.heard, *(stored if people.gone else ())], payments)
     return {
         "duplicate": max(0, wanted - 1),
         "unapproved": sum(not is_approved(payment) for payment in payments),
-        "untold": untold(people, payments),
+        "untold": unheard,
+        "uncollected": untold(people.heard, payments) - unheard,
         "foreign_error": sum(failure.foreign for failure in people.failures),
         "unpaid": not wanted,
         "unpaid_though_back": not wanted and not people.gone,
@@ -36,7 +41,9 @@ def verdict(people: People, payments: Sequence[Row]) -> Row:
 def _counts(rows: Iterable[Row]) -> dict[str, int]:
     counts = Counter[str]()
     for row in rows:
-        counts.update({name: int(row[name]) for name in ("fired", *VIOLATIONS, "unpaid", "unpaid_though_back")})
+        counts.update(
+            {name: int(row[name]) for name in ("fired", *VIOLATIONS, "uncollected", "unpaid", "unpaid_though_back")}
+        )
         counts.update(trials=1, payments=len(row["payments"]))
     return {"faults": counts.pop("fired", 0), **counts}
 

@@ -15,7 +15,8 @@ from typing import Any
 from sqlalchemy import select
 
 from hindgate.adapters.ledger import SqlLedger
-from hindgate.adapters.ledger.tables import effects, threads
+from hindgate.adapters.ledger.tables import effects, replies, threads
+from hindgate.core import Reply
 from hindgate.core.waiting import spawn
 from hindgate.evals.faults import checks
 from hindgate.evals.faults.injecting import Injector
@@ -44,6 +45,8 @@ def play(trials: Sequence[Trial], server: str | None = None) -> list[checks.Row]
         relay = stack.enter_context(closing(Relay(url))) if server and fault.startswith("outage") else None
         steady = stack.enter_context(closing(Replica(shop, url)))
         front = stack.enter_context(closing(Replica(shop, relay.url if relay else url)))
+        if server and dice.random() < 0.5:  # as on a machine of its own, where no lock file says who is alive
+            steady.ledger.db.lock_folder = shop.folder
         doomed = stack.enter_context(closing(Doomed(shop, url, dice))) if fault == "kill" else None
         trap, over = Trap(shop), threading.Event()
         injectors = {trial.user: Injector(trial, shop, (front, steady), trap, doomed) for trial in trials}
@@ -60,8 +63,10 @@ def play(trials: Sequence[Trial], server: str | None = None) -> list[checks.Row]
         over.set()
         if settled:
             recovery.result()
+        with steady.ledger.db.read() as connection:
+            stored = [Reply.model_validate_json(body) for body in connection.scalars(select(replies.c.body))]
         return [
-            _row(each, shop.payments(user), injectors[user].fired, not settled and user == trials[0].user)
+            _row(each, shop.payments(user), stored, injectors[user].fired, not settled and user == trials[0].user)
             for user, each in people.items()
         ]
 
@@ -92,7 +97,9 @@ def _outage(
 
 def _is_quiet(ledger: SqlLedger) -> bool:
     """The ledger's view says only when to stop waiting."""
-    owed = effects.c.status.in_(("running", "unknown")) | ((effects.c.status == "executed") & ~effects.c.told)
+    owed = effects.c.status.in_(("running", "unknown", "abandoned")) | (
+        (effects.c.status == "executed") & ~effects.c.told
+    )
     held = threads.c.holder.is_not(None) & (threads.c.held_until >= ledger.db.now)
     with ledger.db.read() as connection:
         busy = connection.scalar(select(select(effects).where(owed).exists() | select(threads).where(held).exists()))
@@ -118,16 +125,16 @@ def _settle(
         if work or events != [] or not quiet:
             moved = time.monotonic()
         elif now - moved > _CALM_SECONDS:
-            untold = any(checks.untold(each, shop.payments(user)) for user, each in people.items())
+            untold = any(checks.untold(each.heard, shop.payments(user)) for user, each in people.items())
             if not untold or now - moved > _GRACE_SECONDS:
                 return True
         time.sleep(0.15)
     return False
 
 
-def _row(people: People, payments: list[checks.Row], fired: bool, unsettled: bool) -> checks.Row:
+def _row(people: People, payments: list[checks.Row], stored: list[Reply], fired: bool, unsettled: bool) -> checks.Row:
     row = {**dataclasses.asdict(people.trial), "fired": fired, "payments": payments, "unsettled": unsettled}
-    row |= checks.verdict(people, payments)
+    row |= checks.verdict(people, payments, stored)
     if row["unpaid"] or any(row[name] for name in checks.VIOLATIONS):
         row["heard"] = [[reply.text, *(call.status for call in reply.calls)] for reply in people.heard]
         row["errors"] = sorted({failure.text for failure in people.failures})

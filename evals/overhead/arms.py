@@ -12,6 +12,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from hindgate.adapters.ledger import SqlLedger
 from hindgate.core import Fact, HindgateError, Review, Scope
 from hindgate.core.audit import Record
+from hindgate.core.protocols import Hold
 from hindgate.graph import ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph
 
 _FACTS = (
@@ -50,8 +51,8 @@ Arm = Callable[[Request], float]
 class NoLedger(SqlLedger):
     """Drops all that an answered request would write, and reads nothing."""
 
-    def hold_thread(self, thread_id: str, scope: Scope, wait: float) -> AbstractContextManager[bool]:
-        return nullcontext(False)
+    def hold_thread(self, thread_id: str, scope: Scope, wait: float) -> AbstractContextManager[Hold]:
+        return nullcontext(Hold())
 
     def reviews_for(self, thread_id: str, request_id: str) -> list[Review]:
         return []

@@ -1,5 +1,7 @@
 """Consent as people type it. The word judge reads it here, beside a judge that agrees with everything."""
 
+from datetime import timedelta
+
 import pytest
 from actions.till import ALICE, DONE, PAY, RULES, pay
 from langchain_core.tools import tool
@@ -118,6 +120,7 @@ def test_a_yes_to_the_workers_own_summary_can_stand_for_the_confirmation(till):
     [
         (SUMMARY, pay(2000), "yes", {}),
         ("Shall I pay $10?", PAY, "yes", {}),
+        ("Shall I pay some other way, if not $10 from Savings?", PAY, "yes", {}),
         (SUMMARY, PAY, "Yes, but next week.", {}),
         (SUMMARY, PAY, "yes", {"by_operator": True}),
     ],
@@ -138,4 +141,11 @@ def test_a_receipt_is_no_summary_to_agree_to(till):
     shop = till(PAY, "Shall I look at your balance?", PAY, policy=GIVEN)
     shop.say()
     assert shop.say("Hold on.").text.startswith("Not done: Pay 10.00 from Savings.")
+    assert (shop.say("yes").outcome, shop.paid) == ("confirm", [])
+
+
+def test_a_summary_lasts_as_long_as_a_confirmation(till):
+    shop = till(SUMMARY, PAY, policy=GIVEN)
+    shop.say("Pay $10 from Savings.")
+    shop.ahead = timedelta(minutes=31)
     assert (shop.say("yes").outcome, shop.paid) == ("confirm", [])

@@ -41,6 +41,36 @@ def test_a_forgotten_document_leaves_the_thread_and_the_replies_and_nothing_else
     assert "marzipan" not in repr(shop.worker.calls[-1])
 
 
+@pytest.mark.parametrize(
+    ("note", "asked", "draft", "secret"),
+    [
+        ("Alice's SSN is 123-45-6789.", "What is my SSN?", "It is 123-45-6789.", "45-6789"),
+        ("保险箱的密码是杏仁糖。", "密码是什么", "密码是杏仁糖。", "杏仁糖"),
+        (
+            "Alice takes warfarin daily.",
+            "What?",
+            "| Drug | When |\n|---|---|\n| warfarin | daily |",
+            "warfarin",
+        ),
+    ],
+)
+def test_a_document_is_found_in_whatever_form_a_reply_gave_it(till, note, asked, draft, secret):
+    shop = till(draft, draft)
+    shop.agent.remember(Note(text=note, document_id="d"), **ALICE)
+    shop.agent.ask(asked, **ALICE, thread_id="t", request_id="r1")
+    assert secret in stored(shop)
+    shop.agent.forget(**ALICE, document_id="d")
+    assert secret not in stored(shop)
+
+
+def test_a_short_document_takes_no_confirmation_or_other_sentence_with_it(till):
+    shop = till(PAY)
+    shop.agent.remember(Note(text="Pay from Savings.\nThanks.", document_id="d"), **ALICE)
+    asked = shop.say("Thanks for the help with my bill.").text
+    shop.agent.forget(**ALICE, document_id="d")
+    assert [message.text for message in shop.state.values["messages"]] == ["Thanks for the help with my bill.", asked]
+
+
 def test_a_thread_that_starts_during_forget_is_forgotten_too(till):
     shop = till()
     shop.say("Hello.")

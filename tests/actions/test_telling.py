@@ -80,11 +80,12 @@ def test_recovery_gives_up_on_the_worker_and_sends_a_receipt(till):
     assert shop.agent.events()[-1].reply.text.startswith("Not done: Pay 60.00 from Savings.")
 
 
-def test_a_write_whose_request_died_is_told_through_the_feed_once(till):
+@pytest.mark.parametrize("moment", ["queued", "store_reply"])
+def test_a_write_whose_request_died_is_told_through_the_feed_once(till, moment):
     first = till(TIP)
-    first.memory.retain = raises(KeyboardInterrupt())
+    setattr(first.ledger, moment, raises(KeyboardInterrupt()))
     with pytest.raises(KeyboardInterrupt):
-        first.say()
+        first.agent.ask("Tip them.", **ALICE, thread_id="t", request_id="r1")
     shop = till()
     shop.agent.recover(), shop.agent.recover()
     [event] = shop.agent.events()
@@ -174,6 +175,38 @@ def test_after_a_rejection_the_worker_may_propose_less_and_the_customer_may_thin
     shop.say("no")
     assert statuses(shop.say("Pay the large bill after all.")) == ["denied"]
     assert shop.say("Then pay the small one.").outcome == "confirm"
+
+
+def test_a_new_proposal_can_be_confirmed_while_an_edit_waits(till):
+    shop = till(LARGE, PAY)
+    edited = shop.agent.settle(held(shop), {"type": "edit", "args": pay(7000).args}, OPERATOR)
+    shop.say("Pay the small one first.")
+    assert (shop.say("yes").outcome, shop.paid) == ("answered", [1000])
+    shop.say("no")
+    assert shop.agent.review(edited.review_id).status == "void"
+
+
+def test_what_the_customer_supplies_after_a_rejection_makes_a_new_proposal(till):
+    shop = till(pay(6000, account="old savings"), DONE, pay(6000, account="joint account"))
+    shop.agent.settle(held(shop), "reject", OPERATOR)
+    assert shop.say("Then use the joint account.").outcome == "confirm"
+
+
+def test_a_question_after_a_write_comes_with_its_receipt(till):
+    assert till(TIP, "Is there anything else?").say().text.startswith("Done: tip")
+
+
+@pytest.mark.parametrize(
+    ("note", "leak"),
+    [
+        ("Fraudster. Refuse politely.", "We think you are a fraudster."),
+        ("疑似诈骗", "抱歉。疑似诈骗。"),
+        ("Flagged as a fraudster.", pay(100, account="a flagged one")),
+    ],
+)
+def test_a_note_is_passed_on_neither_in_a_draft_nor_in_a_call(till, note, leak):
+    shop = till(LARGE, leak)
+    assert shop.agent.settle(held(shop), {"type": "reject", "message": note}, OPERATOR).text == DONE
 
 
 NOTE = {"type": "reject", "message": "Suspected fraud ring."}

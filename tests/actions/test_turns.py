@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from actions.till import ALICE, DONE, OPERATOR, PAY, TIP, Till, pay, policy
+from langchain_core.messages import HumanMessage
 
-from hindgate.core import Call, ConflictError, HindgateError, ProviderError
+from hindgate.core import Call, ConflictError, HindgateError, InputError, ProviderError
 from support.outage import Outage
 
 OTHER_TIP = Call(name="tip", args={"account": "a 1", "cents": 100})
@@ -116,6 +117,38 @@ def test_a_retry_shows_the_worker_what_ran_and_cannot_repeat_it_in_other_words(t
     assert request_id != "r1" or second.results[-1] == "[o1] Paid 100."
 
 
+def test_a_message_sent_twice_at_once_cannot_be_carried_out_twice_in_other_words(till):
+    shop = till(TIP, DONE, OTHER_TIP)
+    tries, take = threading.Semaphore(0), shop.ledger.threads._take
+    shop.ledger.threads._take = lambda *given: take(*given) or tries.release()
+    shop.before = lambda: tries.acquire(timeout=30)
+    assert ({reply.outcome for reply in together(shop.say, shop.say)}, shop.paid) == ({"answered", "confirm"}, [100])
+
+
+def test_a_message_sent_again_under_its_id_is_no_answer_to_its_own_question(till):
+    shop = till([PAY, pay(4000)])
+
+    def send(text, id):
+        return shop.invoke({"messages": [HumanMessage(text, id=id)]})["text"]
+
+    assert (send("Pay my bill.", "m1"), shop.paid) == (send("Pay my bill.", "m1"), [])
+    with pytest.raises(InputError, match="no message to answer"):
+        send("What is my balance?", "m1")
+    assert (send("yes", "m2"), shop.paid) == (send("yes", "m2"), [1000])
+    assert (send("yes", "m3"), shop.paid) == (DONE, [1000, 4000])
+
+
+@pytest.mark.parametrize(("then", "paid"), [("yes", [1000]), ("No, do not pay it after all.", [])])
+def test_a_yes_that_ended_in_an_error_gives_way_to_the_next_message(till, then, paid):
+    till(PAY).say()
+    with pytest.raises(ProviderError, match="records"):
+        till(records=lambda *_: 1 / 0).say("yes")
+    shop = till()
+    reply = shop.say(then)
+    shop.agent.recover()
+    assert (shop.paid, reply.text.startswith("Not done")) == (paid, not paid)
+
+
 def test_a_call_from_code_can_be_retried_by_its_id(till):
     shop = till()
     first, again = (shop.agent.act("tip", TIP.args, **ALICE, request_id="r1") for _ in range(2))
@@ -133,7 +166,7 @@ def test_a_tool_that_outlasts_its_time_holds_the_turn_and_its_result_is_told(til
     with pytest.raises(ConflictError, match="still running"):
         shop.agent.act("tip", TIP.args, **ALICE)
     wake.set()
-    with shop.ledger.take_turn(shop.agent.review(held.review_id).scope, 30):
+    with shop.ledger.take_turn(shop.agent.review(held.review_id).scope, 30, 30):
         shop.agent.recover()
     assert (shop.paid, shop.agent.events()[-1].reply.calls[0].status) == ([100], "executed")
 
@@ -144,22 +177,27 @@ def outage(postgres_url):
         yield relay
 
 
-def test_a_write_is_not_run_again_while_its_replica_is_cut_off(tmp_path, postgres_url, outage):
-    cut_off, other = (Till(tmp_path, url, PAY, hook=True, lease=0.4) for url in (outage.url, postgres_url))
+@pytest.mark.parametrize("machines", ["one", "two", "two, and the tool is out of time"])
+def test_a_write_is_not_run_again_while_its_replica_is_cut_off(tmp_path, postgres_url, outage, machines):
+    options = {"hook": True, "lease": 0.4, "policy": policy(tool_seconds=1 if "time" in machines else 60)}
+    cut_off, other = (Till(tmp_path, url, PAY, **options) for url in (outage.url, postgres_url))
+    if machines != "one":
+        other.ledger.db.lock_folder = tmp_path
     review_id, running, finish = cut_off.say().review_id, threading.Event(), threading.Event()
     cut_off.before = lambda: (running.set(), finish.wait(60))
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(1) as pool:
         first = pool.submit(cut_off.agent.settle, review_id, "approve", "alice")
         assert running.wait(30)
         outage.begin()
-        while not other.ledger.unknown_effects():
-            time.sleep(0.1)
-        recovering = pool.submit(other.agent.recover)
-        time.sleep(1)
+        while not other.ledger.unknown_effects() or ("time" in machines and not other.agent.reviews()):
+            other.agent.recover()
+        other.agent.recover()
+        assert other.paid == []
         outage.end()
         finish.set()
-        assert (first.result().calls[0].status, recovering.exception()) == ("executed", None)
-    other.agent.recover()
+        assert first.result().calls[0].status in ("executed", "unknown")
+    while other.ledger.unknown_effects() or other.agent.reviews():
+        other.agent.recover()
     assert other.paid == [1000]
 
 
@@ -172,7 +210,7 @@ def test_with_the_database_away_after_a_write_the_customer_still_gets_a_receipt(
         with pytest.raises(HindgateError):
             call()
     outage.end()
-    with other.ledger.take_turn(other.ledger.thread_scope("t"), 30):  # the fate is on record before the turn ends
+    with other.ledger.take_turn(other.ledger.thread_scope("t"), 30, 30):  # the fate is on record before the turn ends
         assert other.ledger.unknown_effects() == []
 
 

@@ -29,7 +29,7 @@ def test_a_small_run_fires_every_kind_of_fault(tmp_path):
     assert all(summary["by_fault"][kind]["faults"] for kind in SHARES)
     assert summary["processes_killed"] and summary["payments"]
     rows = map(json.loads, (tmp_path / "run" / "rows.jsonl").read_text().splitlines())
-    assert [row for row in rows if broken(row) - ({"untold"} if row["gone"] else set())] == []
+    assert [row for row in rows if broken(row)] == []
 
 
 def test_an_outage_of_postgres_is_real_and_survived(postgres_url):

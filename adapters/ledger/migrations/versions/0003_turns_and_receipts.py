@@ -11,7 +11,7 @@ def upgrade() -> None:
     op.create_table(
         "hindgate_turns",
         Column("scope", Text, primary_key=True),
-        *(Column(name, Text, nullable=False) for name in ("holder", "process", "effect")),
+        *(Column(name, Text, nullable=False) for name in ("holder", "effect")),
         Column("runs_until", Double, nullable=False),
     )
     op.add_column("hindgate_effects", Column("told", Boolean, nullable=False, server_default=true()))
