@@ -5,7 +5,6 @@ import contextvars
 import functools
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 from datetime import datetime
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
@@ -241,8 +240,10 @@ class Agent:
                     raise ConflictError(f"review {review.id} waits for the customer; an operator can only reject it")
             reply = self._reply(run, progress)
             if request_id:
-                with suppress(ProviderError):  # a retry then carries on from the ledger
+                try:
                     self._ledger.store_reply(run.scope, request_id, asked, reply)
+                except ProviderError:  # a retry carries on from the ledger, and recovery sends a receipt
+                    run.hold.told.clear()
             return reply
 
     def _reply(self, run: Run, progress: Progress | None = None) -> Reply:
