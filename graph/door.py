@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from hindgate.adapters.messages import read
 from hindgate.core.case import Context
 from hindgate.core.conversation import Message
-from hindgate.core.errors import InputError
+from hindgate.core.errors import ConflictError, InputError
 from hindgate.core.reviews import Review
 from hindgate.core.values import Actor, Frozen, Name, Words, parse
 from hindgate.graph.wiring import Wiring
@@ -115,7 +115,15 @@ def shown(given: Sequence[Message]) -> dict[str, list[BaseMessage]]:
 def holding(context: Context, thread_id: object, parts: Wiring, wait: bool = True, **entry: Any) -> Iterator[Run]:
     """A run that has its thread to itself. With no `thread_id`, it is a new thread."""
     checked = checked_thread(uuid.uuid4() if thread_id is None else thread_id)
-    with parts.ledger.hold_thread(checked, context.scope, wait * parts.policy.limits.thread_wait_seconds) as hold:
+    ledger, seconds, id = parts.ledger, wait * parts.policy.limits.thread_wait_seconds, context.request_id
+    with ExitStack() as held:
+        try:
+            hold = held.enter_context(ledger.hold_thread(checked, context.scope, seconds))
+        except ConflictError:
+            if id:  # when it is sent again, it is still older than the reply that it waited for
+                ledger.note_refused(context.scope, id)
+            raise
+        hold.waited = hold.waited or bool(id and ledger.was_refused(context.scope, id))
         yield Run(context, context.scope, checked, hold=hold, **entry)
 
 

@@ -42,7 +42,8 @@ def take(state: State, run: Run, parts: Parts) -> tuple[Review | None, tuple[Cal
         return subject, ()
     others = [review for review in waiting if review is not shown]
     mistakable = others and (shown is None or _is_edit(shown) or not all(map(_is_edit, others)))
-    if consent is not None and shown and not mistakable and not run.hold.waited:
+    early = run.hold.waited or (shown is not None and _is_the_request_again(text, shown))
+    if consent is not None and shown and not mistakable and not early:
         answered = shown.model_copy(update={"answered_by": run.context.request_id or id, "answer": text})
         return _settled(answered, consent, run, parts), _withdraw(stalled, parts)
     again = subject if consent and subject and parts.clock() < subject.expires_at else None
@@ -70,6 +71,13 @@ def _first_attempt(reviews: Sequence[Review], text: str, old_id: str | None, id:
         return None
     follows = last.reply.review_id if last.reply else None
     return next((review for review in reviews if review.id == follows and review.status == "open"), last)
+
+
+def _is_the_request_again(text: str, review: Review) -> bool:
+    """A command may be a yes, but not if it is the very request that led here, and that answered nothing."""
+    request = review.case.request
+    answered = bool(request.dialogue) and "?" in request.dialogue[-1].text
+    return text == request.message and not answered and not speech.consent(text.split()[0].rstrip(","))
 
 
 def _is_edit(review: Review) -> bool:

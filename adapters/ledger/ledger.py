@@ -14,7 +14,7 @@ from hindgate.adapters.ledger.audit import AuditLog
 from hindgate.adapters.ledger.database import Database
 from hindgate.adapters.ledger.effects import EffectStore
 from hindgate.adapters.ledger.reviews import ReviewStore
-from hindgate.adapters.ledger.tables import replies
+from hindgate.adapters.ledger.tables import refused, replies
 from hindgate.adapters.ledger.threads import Threads
 from hindgate.core.audit import Entry, Record
 from hindgate.core.case import Reply
@@ -69,9 +69,20 @@ class SqlLedger(ReviewStore, EffectStore):
                 self.db.insert(replies).on_conflict_do_nothing(), {**row, "body": reply.model_dump_json()}
             )
 
+    def note_refused(self, scope: Scope, request_id: str) -> None:
+        row = {"scope": scope.key, "request_id": request_id, "at": time.time()}
+        with self.db.write() as connection:
+            connection.execute(self.db.insert(refused).on_conflict_do_nothing(), row)
+
+    def was_refused(self, scope: Scope, request_id: str) -> bool:
+        same = (refused.c.scope == scope.key) & (refused.c.request_id == request_id)
+        with self.db.read() as connection:
+            return connection.scalar(select(refused.c.at).where(same)) is not None
+
     def drop_old_replies(self) -> None:
         with self.db.write() as connection:
-            connection.execute(replies.delete().where(replies.c.at < time.time() - _REPLIES_KEPT_SECONDS))
+            for table in (replies, refused):
+                connection.execute(table.delete().where(table.c.at < time.time() - _REPLIES_KEPT_SECONDS))
 
     def erase(self, scope: Scope, thread_ids: Sequence[str]) -> None:
         """Remove all that the ledger holds of a scope: open reviews, queued writes and audit payloads too.
@@ -80,7 +91,7 @@ class SqlLedger(ReviewStore, EffectStore):
         """
         threads = tables.threads
         with self.db.write(numbered=True) as connection:
-            for table in (tables.reviews, tables.events, tables.effects, tables.outbox, replies):
+            for table in (tables.reviews, tables.events, tables.effects, tables.outbox, replies, refused):
                 connection.execute(table.delete().where(table.c.scope == scope.key))
             connection.execute(threads.delete().where(threads.c.scope == scope.key, threads.c.id.in_(thread_ids)))
             self.audit.erase_within(connection, scope)

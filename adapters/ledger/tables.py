@@ -38,6 +38,14 @@ replies = Table(
     Column("body", Text, nullable=False),
 )
 
+refused = Table(
+    "hindgate_refused",
+    metadata,
+    Column("scope", Text, primary_key=True),
+    Column("request_id", Text, primary_key=True),
+    Column("at", Double, nullable=False),
+)
+
 reviews = Table(
     "hindgate_reviews",
     metadata,

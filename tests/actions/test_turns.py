@@ -125,6 +125,28 @@ def test_a_message_sent_twice_at_once_cannot_be_carried_out_twice_in_other_words
     assert ({reply.outcome for reply in together(shop.say, shop.say)}, shop.paid) == ({"answered", "confirm"}, [100])
 
 
+def test_a_request_that_comes_twice_is_no_consent_to_its_own_proposal(till):
+    shop = till(PAY)
+    first, again = (shop.say("Please go ahead and pay it now.") for _ in range(2))
+    assert (again.review_id, shop.paid) == (first.review_id, [])
+
+
+def test_a_yes_that_was_refused_as_busy_is_not_taken_for_the_next_proposal(till):
+    shop = till([PAY, pay(4000)], policy=policy(thread_wait_seconds=0))
+    shop.say()
+
+    def second_click():
+        return shop.agent.ask("yes", **ALICE, thread_id="t", request_id="r3")
+
+    def refused():
+        with pytest.raises(ConflictError):
+            second_click()
+
+    shop.before = refused
+    shop.say("yes")
+    assert (second_click().outcome, shop.paid) == ("confirm", [1000])
+
+
 def test_a_message_sent_again_under_its_id_is_no_answer_to_its_own_question(till):
     shop = till([PAY, pay(4000)])
 

@@ -14,6 +14,11 @@ def upgrade() -> None:
         *(Column(name, Text, nullable=False) for name in ("holder", "effect")),
         Column("runs_until", Double, nullable=False),
     )
+    op.create_table(
+        "hindgate_refused",
+        *(Column(name, Text, primary_key=True) for name in ("scope", "request_id")),
+        Column("at", Double, nullable=False),
+    )
     op.add_column("hindgate_effects", Column("told", Boolean, nullable=False, server_default=true()))
     op.create_index("ix_hindgate_effects_told", "hindgate_effects", ["told"])
     op.add_column("hindgate_reviews", Column("tries", Integer, nullable=False, server_default="0"))
