@@ -16,7 +16,7 @@ from pathlib import Path
 from hindgate.adapters.judges.model_client import softmax
 from hindgate.core import records
 from hindgate.core.judging import Inquiry, Question
-from hindgate.core.text import plain, sentences, terms
+from hindgate.core.text import STOP_WORDS, plain, sentences, terms
 
 WEIGHTS = Path(__file__).with_name("word_stances.json")
 Stances = Callable[[str], Mapping[str, float]]
@@ -46,7 +46,10 @@ def chance(question: Question, inquiry: Inquiry, stances: Stances) -> float:
         stance = stances(part)
         is_new = any(term.isalpha() and term[:_STEM] not in known for term in terms(records.words(part)))
         agrees = max(agrees, stance["agrees"] + stance["restates"])
-        objects = max(objects, stance["objects"] + is_new * (stance["restates"] + stance["specifies"]))
+        # In another language any word may be new to us, so there only a sentence that names details is held to them.
+        is_english = not STOP_WORDS.isdisjoint(word for word in re.findall(r"\w{3,}", part.lower()))
+        detailed = stance["restates"] + stance["specifies"] + is_english * stance["agrees"]
+        objects = max(objects, stance["objects"] + is_new * detailed)
     return max(0.0, min(1.0, agrees, 1 - objects))
 
 

@@ -27,6 +27,7 @@ _BROAD_QUESTIONS = (
 )
 _ALIKE = 0.6
 _PLAINLY = 0.8
+_WORD_SHARE = 0.4
 _MESSAGES_READ = 12
 _ROLE_CHARS = 200  # instructions this short give a role, and no policy
 # The checker reads a few lines of much evidence, so its "neutral" is weak: this share of it counts as support.
@@ -124,7 +125,10 @@ class _Reading:
         return max(softmax(window)[label] for window in self.ask(job, premise, hypothesis))
 
     def _stances(self, sentence: str) -> dict[str, float]:
-        return max(map(softmax, self.ask("stances", sentence)), key=lambda chances: chances["objects"])
+        """The adapter and the word model make different mistakes, so either can withhold a consent."""
+        read = max(map(softmax, self.ask("stances", sentence)), key=lambda chances: chances["objects"])
+        by_words = assent.by_words(sentence)
+        return {name: (1 - _WORD_SHARE) * chance + _WORD_SHARE * by_words[name] for name, chance in read.items()}
 
     def _holds(self, statement: str, evidence: Sequence[Evidence]) -> float:
         """By one of the customer's latest messages, or by the nearest lines of the other evidence."""
