@@ -1,6 +1,6 @@
 """A judge of words alone, which needs no server. It stands in where the configured judge is off or is not asked.
 
-Its roles come from a linear model over words and word pairs, which `training/word_roles.py` writes.
+Its roles come from a linear model over words and word pairs, which `training/word_models.py` writes.
 """
 
 import functools
