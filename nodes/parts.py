@@ -60,6 +60,7 @@ class Run:
     by_operator: bool = False  # an operator typed the message, as the customer
     hold: Hold = field(default_factory=Hold)
     tries: int = 0  # how often recovery has run this continuation, this run included
+    carried: list[Call] = field(default_factory=list)  # the writes that an earlier attempt had started
     wrote: dict[str, Effect] = field(default_factory=dict)  # known here even when the database is away
 
     def with_tries(self, tries: int) -> Self:

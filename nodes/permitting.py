@@ -67,7 +67,7 @@ def examine(
 
 def _is_unheard(effect: Effect, case: Case, run: Run, parts: Parts) -> bool:
     """Made by an earlier attempt at this request, or by the request that this message waited behind."""
-    if effect.key in run.wrote or effect.thread_id != run.thread_id:
+    if effect.thread_id != run.thread_id or (effect.key in run.wrote and effect.call not in run.carried):
         return False
     recent = parts.clock() < effect.expires_at + timedelta(seconds=parts.policy.limits.request_seconds)
     waited_behind = run.hold.waited and recent and not case.request.only_act

@@ -18,6 +18,7 @@ def worker(state: State, run: Run, parts: Parts) -> State:
     case, policy = case_of(state), parts.policy
     if made := [e.call for e in effects.of_request(case, run, parts) if e.call not in [a.call for a in case.actions]]:
         # An earlier attempt at this request made these calls. Proposed again, they get the results that they had.
+        run.carried.extend(made)
         written = [*(m for m in case.written if m.calls), *(threads.calling(call, uuid.uuid4().hex) for call in made)]
         return {"written": written, "actions": [*case.actions, *(Action(call=call) for call in made)]}
     objections = replies.objections(case)

@@ -117,6 +117,16 @@ def test_a_retry_shows_the_worker_what_ran_and_cannot_repeat_it_in_other_words(t
     assert request_id != "r1" or second.results[-1] == "[o1] Paid 100."
 
 
+def test_a_write_that_a_retry_has_to_start_again_is_not_repeated_in_other_words(till):
+    first = till(TIP, hook=True)
+    first.before = dies
+    with pytest.raises(Died):
+        first.agent.ask("Tip them.", **ALICE, thread_id="t", request_id="r1")
+    second = till(OTHER_TIP, hook=True)
+    again = second.agent.ask("Tip them.", **ALICE, thread_id="t", request_id="r1")
+    assert (again.outcome, second.paid) == ("confirm", [100])
+
+
 def test_a_message_sent_twice_at_once_cannot_be_carried_out_twice_in_other_words(till):
     shop = till(TIP, DONE, OTHER_TIP)
     tries, take = threading.Semaphore(0), shop.ledger.threads._take
