@@ -84,12 +84,12 @@ class SqlLedger(ReviewStore, EffectStore):
             for table in (replies, refused):
                 connection.execute(table.delete().where(table.c.at < time.time() - _REPLIES_KEPT_SECONDS))
 
-    def erase(self, scope: Scope, thread_ids: Sequence[str]) -> None:
+    def erase(self, scope: Scope, thread_ids: Sequence[str] | None = None) -> None:
         """Remove all that the ledger holds of a scope: open reviews, queued writes and audit payloads too.
 
-        A thread that is not named keeps its row, by which its checkpoints can still be found.
+        With `thread_ids`, any other thread keeps its row, by which its checkpoints can still be found.
         """
-        threads = tables.threads
+        threads, thread_ids = tables.threads, self.thread_ids(scope) if thread_ids is None else thread_ids
         with self.db.write(numbered=True) as connection:
             for table in (tables.reviews, tables.events, tables.effects, tables.outbox, replies, refused):
                 connection.execute(table.delete().where(table.c.scope == scope.key))
