@@ -89,7 +89,7 @@ def test_no_history_and_no_judge_weakens_a_verdict(verdict, denials, chance, mon
         else policy
     )
     before = actions.tighten(Action(call=Call(name="t")), RuleResult(rule="r", verdict=verdict))
-    after = actions.in_view_of_history(actions.requested(before, chance, 0.5, policy), denials, policy)
+    after = actions.in_view_of_history(actions.judged(before, {"requested": chance}, 0.5, policy), denials, policy)
     assert order.index(after.verdict) >= order.index(verdict)
     assert set(before.rules) <= set(after.rules)
 

@@ -64,7 +64,7 @@ def test_chat_answers_with_a_reply_and_nothing_more(alice, thread):
     state = run(alice, thread).json()
     assert (state["outcome"], state["text"]) == ("answered", GOOD)
     assert [message["content"] for message in state["messages"]] == [ASK, GOOD, ASK, GOOD]
-    assert state.keys() == {"messages", "request_id", "thread_id", "outcome", "text", "review_id", "citations"}
+    assert state.keys() == {"messages", "request_id", "thread_id", "outcome", "text", "review_id", "citations", "calls"}
 
 
 @pytest.mark.parametrize("mode", MODES)
