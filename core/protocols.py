@@ -172,8 +172,8 @@ class Ledger(Protocol):
         With no settlement nobody decided, so no request carries on, and the feed gets its `reply` at once.
         """
 
-    def finish_review(self, review_id: str, reply: Reply) -> None:
-        """Record the reply that followed a settlement."""
+    def finish_review(self, review_id: str, reply: Reply) -> bool:
+        """Record the reply that followed a settlement. False: another run has, so this one's is not on the feed."""
 
     def approvals(self, thread_id: str, request_id: str, call_hash: str) -> Sequence[Review]: ...
 

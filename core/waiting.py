@@ -31,6 +31,8 @@ def spawn(function: Callable[[], T]) -> Future[T]:
     future: Future[T] = Future()
     context = contextvars.copy_context()
 
+    future.set_running_or_notify_cancel()  # a thread cannot be stopped, so a caller's cancelling must not mark it so
+
     def run() -> None:
         try:
             future.set_result(context.run(function))

@@ -15,6 +15,9 @@ def action_review(state: State, run: Run, parts: Parts) -> State:
     proposed = case.actions[index]
     tool = parts.policy.tools.get(proposed.call.name)
     nearby = effects.settled_near(proposed.call, run, parts) if tool and not tool.read_only else []
+    key = effects.key(proposed.call, case.request.id, run)
+    if key not in run.wrote and any(effect.key == key and effect.status != "permitted" for effect in nearby):
+        run.carried.append(proposed.call)
     examined = permitting.examine(proposed.call, nearby, state, run, parts)
     if not state["review_id"]:
         action = consenting.with_consent_given(examined.action, nearby, case, run, parts)

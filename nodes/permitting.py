@@ -36,9 +36,8 @@ def examine(
     """`judged` is this call with the judge's answers, when it is not to be asked again."""
     case, request, policy, now = case_of(state), state["request"], parts.policy, parts.clock()
     denials = _denials(call, case, run, parts)
-    if known := checking.refusal(call, parts) or repeats.already_known(
-        call, effects.key(call, request.id, run), nearby
-    ):
+    key = effects.key(call, request.id, run)
+    if known := checking.refusal(call, parts) or repeats.already_known(call, key, nearby):
         return Examined(known, denials)
     if notes.in_arguments(call, case):
         return Examined(actions.deny(call, "private_note", "Leave the operator's note out of the arguments."), denials)
@@ -46,8 +45,8 @@ def examine(
     action, heard = checking.check(call, run, parts, earlier), None
     if action.verdict == "deny":
         return Examined(action, denials, earlier)
-    unheard = [effect for effect in nearby if _is_unheard(effect, case, run, parts)]
-    action = actions.tighten(action, *repeats.doubts(call, nearby, () if state["review_id"] else unheard))
+    unheard = [effect for effect in nearby if _is_unheard(effect, state, run, parts)]
+    action = actions.tighten(action, *repeats.doubts(call, nearby, unheard))
 
     questions = actions.questions(action, request.judge and not request.only_act, policy)
     free = not questions and actions.in_view_of_history(action, len(denials), policy).verdict == "allow"
@@ -65,13 +64,17 @@ def examine(
     return Examined(action, denials, earlier, heard)
 
 
-def _is_unheard(effect: Effect, case: Case, run: Run, parts: Parts) -> bool:
+def _is_unheard(effect: Effect, state: State, run: Run, parts: Parts) -> bool:
     """Made by an earlier attempt at this request, or by the request that this message waited behind."""
-    if effect.thread_id != run.thread_id or (effect.key in run.wrote and effect.call not in run.carried):
+    if effect.thread_id != run.thread_id:
+        return False
+    if effect.call in run.carried:
+        return True
+    if effect.key in run.wrote or state["review_id"]:  # the reply that opened a review has told of the writes before it
         return False
     recent = parts.clock() < effect.expires_at + timedelta(seconds=parts.policy.limits.request_seconds)
-    waited_behind = run.hold.waited and recent and not case.request.only_act
-    return waited_behind or effect.key == effects.key(effect.call, case.request.id, run)
+    waited_behind = run.hold.waited and recent and not state["request"].only_act
+    return waited_behind or effect.key == effects.key(effect.call, state["request"].id, run)
 
 
 def _denials(call: Call, case: Case, run: Run, parts: Parts) -> Sequence[Entry]:

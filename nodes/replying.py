@@ -12,9 +12,8 @@ from hindgate.policies import receipts, threads
 
 def send(reply: Reply, state: State, run: Run, parts: Parts) -> State:
     """Set the outputs. If a settlement led here, the feed now carries the reply too."""
-    if state["review_id"] and state["settled"]:
-        parts.ledger.finish_review(state["review_id"], reply)
-    run.hold.told += receipts.keys(reply)
+    if not (state["review_id"] and state["settled"]) or parts.ledger.finish_review(state["review_id"], reply):
+        run.hold.told += receipts.keys(reply)
     id = uuid.uuid4().hex
     return {
         "outcome": reply.outcome,

@@ -142,12 +142,13 @@ class ReviewStore:
             if sealed:
                 self.audit.append_within(connection, sealed)
 
-    def finish_review(self, review_id: str, reply: Reply) -> None:
+    def finish_review(self, review_id: str, reply: Reply) -> bool:
         with self.db.write(numbered=True) as connection:
             review = self._locked(connection, review_id)
             if review.settlement is not None and review.reply is None:
                 self._save(connection, review.model_copy(update={"reply": reply}), finished=True)
                 self._announce(connection, "settled", review, reply)
+        return review.settlement is None or review.reply is None
 
     def events(self, after: int, limit: int, scope: Scope | None = None) -> list[Event]:
         query = select(events.c.body).where(events.c.id > after).order_by(events.c.id).limit(limit)

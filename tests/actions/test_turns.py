@@ -127,6 +127,15 @@ def test_a_write_that_a_retry_has_to_start_again_is_not_repeated_in_other_words(
     assert (again.outcome, second.paid) == ("confirm", [100])
 
 
+def test_a_write_that_an_operator_vouched_for_is_not_repeated_in_other_words(till):
+    shop = till(TIP, OTHER_TIP)
+    shop.after = lambda: 1 / 0
+    first, second = shop.say(), shop.agent.act("tip", TIP.args, **ALICE)
+    shop.after = lambda: None
+    shop.agent.settle(second.review_id, "approve", OPERATOR)  # its reply tells of the write
+    assert (shop.agent.settle(first.review_id, "approve", OPERATOR).outcome, shop.paid) == ("confirm", [100])
+
+
 def test_a_message_sent_twice_at_once_cannot_be_carried_out_twice_in_other_words(till):
     shop = till(TIP, DONE, OTHER_TIP)
     tries, take = threading.Semaphore(0), shop.ledger.threads._take
