@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import structlog
 
@@ -70,7 +71,7 @@ def _finish(review: Review, parts: Wiring, carry_on: Callable[[Run], object]) ->
     with door.continuing(review, parts, wait=False) as run:
         if parts.ledger.review(review.id).reply is not None:
             return False
-        carry_on(run.with_tries(parts.ledger.count_try(review.id)))
+        carry_on(replace(run, tries=parts.ledger.count_try(review.id)))
         return True
 
 

@@ -5,9 +5,9 @@ import inspect
 import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from hindgate.core.actions import Call
 from hindgate.core.case import Context
@@ -62,9 +62,6 @@ class Run:
     tries: int = 0  # how often recovery has run this continuation, this run included
     carried: list[Call] = field(default_factory=list)  # the writes that an earlier attempt had started
     wrote: dict[str, Effect] = field(default_factory=dict)  # known here even when the database is away
-
-    def with_tries(self, tries: int) -> Self:
-        return replace(self, tries=tries)
 
     def check_deadline(self) -> None:
         if time.monotonic() >= self.deadline:

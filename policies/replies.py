@@ -9,7 +9,7 @@ from hindgate.core.text import uncited
 from hindgate.policies import citing, gate, receipts, routes
 from hindgate.policies.policy import Policy, Wording
 
-UNSPOKEN = ("approval", "requested")
+_UNSPOKEN = ("approval", "requested")
 
 
 def reply(
@@ -91,7 +91,7 @@ def waiting(case: Case, wording: Wording) -> tuple[ReviewKind, str, tuple[str, .
         if action.status == "unknown":
             return "effect", told, ("FATE_UNKNOWN", action.outcome.text)
         if action.status == "proposed" and action.waits_for == "confirm":
-            notes = [r.message for r in action.rules if r.verdict == "confirm" and r.rule not in UNSPOKEN]
+            notes = [r.message for r in action.rules if r.verdict == "confirm" and r.rule not in _UNSPOKEN]
             asked = receipts.before("\n".join([action.description, *notes, wording.confirm]), case, wording)
             return "confirm", asked, action.reasons
         if action.status == "proposed":

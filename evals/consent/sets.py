@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hindgate.core import Call, InputError
+from hindgate.adapters.files.rows import json_object
+from hindgate.adapters.files.text import lines
+from hindgate.core import Call
 
 _HERE = Path(__file__).parent
 
@@ -29,10 +31,7 @@ class Answer:
 
 
 def _lines(path: Path) -> list[Any]:
-    try:
-        return [json.loads(line) for line in path.read_text(encoding="utf-8-sig").split("\n") if line.strip()]
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot read {path}: {error}") from None
+    return [json_object(line, f"{path}, line {number}") for number, line in lines(path)]
 
 
 def is_held_back(group: str) -> bool:

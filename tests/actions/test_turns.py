@@ -3,13 +3,14 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from actions.till import ALICE, DONE, OPERATOR, PAY, TIP, Till, pay, policy
 from langchain_core.messages import HumanMessage
 
 from hindgate.core import Call, ConflictError, HindgateError, InputError, ProviderError
-from support.outage import Outage
+from hindgate.evals.faults.outages import Relay
 
 OTHER_TIP = Call(name="tip", args={"account": "a 1", "cents": 100})
 
@@ -214,7 +215,7 @@ def test_a_tool_that_outlasts_its_time_holds_the_turn_and_its_result_is_told(til
 
 @pytest.fixture
 def outage(postgres_url):
-    with Outage(postgres_url) as relay:
+    with closing(Relay(postgres_url)) as relay:
         yield relay
 
 
@@ -229,12 +230,12 @@ def test_a_write_is_not_run_again_while_its_replica_is_cut_off(tmp_path, postgre
     with ThreadPoolExecutor(1) as pool:
         first = pool.submit(cut_off.agent.settle, review_id, "approve", "alice")
         assert running.wait(30)
-        outage.begin()
+        outage.set_down(True)
         while not other.ledger.unknown_effects() or ("time" in machines and not other.agent.reviews()):
             other.agent.recover()
         other.agent.recover()
         assert other.paid == []
-        outage.end()
+        outage.set_down(False)
         finish.set()
         assert first.result().calls[0].status in ("executed", "unknown")
     while other.ledger.unknown_effects() or other.agent.reviews():
@@ -244,13 +245,13 @@ def test_a_write_is_not_run_again_while_its_replica_is_cut_off(tmp_path, postgre
 
 def test_with_the_database_away_after_a_write_the_customer_still_gets_a_receipt(tmp_path, postgres_url, outage):
     shop, other = Till(tmp_path, outage.url, TIP, lease=0.4), Till(tmp_path, postgres_url)
-    shop.after = outage.begin
+    shop.after = lambda: outage.set_down(True)
     reply = shop.say()
     assert (reply.text.startswith("Done: tip"), reply.calls[0].status) == (True, "executed")
     for call in (shop.say, shop.agent.recover, shop.agent.events, lambda: shop.state):
         with pytest.raises(HindgateError):
             call()
-    outage.end()
+    outage.set_down(False)
     with other.ledger.take_turn(other.ledger.thread_scope("t"), 30, 30):  # the fate is on record before the turn ends
         assert other.ledger.unknown_effects() == []
 
