@@ -82,7 +82,7 @@ def _telling(run: Run) -> Iterator[None]:
     """With the database away the graph cannot send a receipt, so its error says what has run."""
     try:
         yield
-    except Exception as error:
+    except BaseException as error:  # a caller that cancels has heard nothing
         run.hold.told.clear()
         ran = [effect for effect in run.wrote.values() if effect.status != "failed"]
         if ran and isinstance(error, ProviderError):

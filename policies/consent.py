@@ -20,7 +20,6 @@ from hindgate.policies.policy import Policy
 from hindgate.policies.values import Value, values
 
 _DETAIL_CHARS = 4000
-_COUNTING = re.compile(r"\b(?:all|those|these) $", re.IGNORECASE)
 # A sentence that declines offers nothing to agree to.
 _DECLINES = re.compile(r"\b(?:not|cannot|unable|never)\b|n['\u2019]t\b", re.IGNORECASE)
 
@@ -66,26 +65,20 @@ def differences(message: str, action: Action, last_reply: str, evidence: Sequenc
 def _other_values(message: str, action: Action, last_reply: str, evidence: Sequence[Evidence]) -> list[str]:
     """A value that the agent has just shown differs from nothing if the proposal has none of its sort.
 
-    Nor does another record's id beside this one's, as in "Yes, cancel both W1 and W2", or a count of such records.
+    Nor does another record's id beside this one's, as in "Yes, cancel both W1 and W2".
     """
     call, named = details(action, evidence)
-    lines = [plain(sentence) for sentence in sentences(message)]
-    said = [(value, line) for line in lines for value in values(line) if _is_a_detail(value)]
+    said = [value for sentence in sentences(message) for value in values(plain(sentence)) if _is_a_detail(value)]
     proposed = [*values(action.description), *values(call)]
     numbers = [value for value in _arguments(action) if type(value) in (int, float)]
-    restated = {_sort(value) for value, _ in said if value.kind == "id" and _is_among(value, proposed)}
+    restated = {_sort(value) for value in said if value.kind == "id" and _is_among(value, proposed)}
     taken = {_sort(value) for value in proposed} - restated | ({"money", "number"} if numbers else set())
     ours = [*proposed, *(value for value in values(named) if not value.money)]
     ours += [value for value in values(last_reply) if _sort(value) not in taken]
     args = action.call.args
     sizes = {Decimal(len(value)) for value in args.values() if isinstance(value, list)}
     sizes |= {Decimal(value) / 100 for name, value in args.items() if type(value) is int and "cents" in name}
-
-    def is_ours(value: Value, line: str) -> bool:
-        counts = not numbers and not value.units and bool(_COUNTING.search(line[: value.start]))
-        return _is_among(value, ours) or (value.kind == "number" and (value.size in sizes or counts))
-
-    return [value.written for value, line in said if not is_ours(value, line)]
+    return [v.written for v in said if not _is_among(v, ours) and not (v.kind == "number" and v.size in sizes)]
 
 
 def _is_a_detail(value: Value) -> bool:
