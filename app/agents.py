@@ -9,9 +9,9 @@ from hindgate.core import ConfigError, Review
 from hindgate.core.audit import Entry
 from hindgate.domains import retail
 from hindgate.graph import Agent, Policy, build_graph, load_policy
-from hindgate.graph.gated import GatedGraph
-from hindgate.graph.settings import Settings
-from hindgate.graph.wiring import open_ledger
+from hindgate.graph.compiled import GatedGraph
+from hindgate.wiring.parts import open_ledger
+from hindgate.wiring.settings import Settings
 
 
 def load(

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from hindgate.core import Actor, ConfigError, HindgateError, ProviderError, Scope
 from hindgate.core.values import Frozen, Name, parse
-from hindgate.graph.settings import Settings, secret
+from hindgate.wiring.settings import Settings, secret
 
 log = structlog.get_logger()
 

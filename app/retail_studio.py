@@ -1,12 +1,3 @@
-"""The retail graph that `langgraph dev` serves, on the shop that the command line uses."""
+"""The name by which a released `langgraph.json` loads `app/server/retail.py`."""
 
-from hindgate.app.agents import shop
-from hindgate.domains import retail
-from hindgate.graph.settings import Settings
-
-_settings = Settings.load()
-_shop = shop(_settings)
-if _shop.is_empty():
-    _shop.load(retail.sample.rows())
-
-graph = retail.build(_shop, _settings.policy, checkpointer=False)
+from hindgate.app.server.retail import graph as graph

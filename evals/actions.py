@@ -16,7 +16,7 @@ from hindgate.core.values import parse
 from hindgate.domains.retail import Rehearsal, Shop, files
 from hindgate.evals import actions_faults, actions_speed
 from hindgate.evals.runs import RunFolder, progress
-from hindgate.graph.wiring import Wiring, wire
+from hindgate.wiring.parts import Wiring, wire
 
 Model = TypeVar("Model", bound=BaseModel)
 Row = dict[str, Any]
@@ -125,8 +125,8 @@ def _judged(recording: _Recording, rehearsal: Rehearsal, parts: Wiring) -> Itera
                 dialogue=tuple(turns[max(0, latest - parts.policy.limits.dialogue_turns) : latest]),
                 questions=(Question(kind="requested", text=action.description),),
             )
-            answer, bar = parts.judge().assess(inquiry).answers[0], parts.policy.thresholds(parts.judge().name)
-            doubted = not (isinstance(answer, float) and answer >= bar.requested)
+            answer, threshold = parts.judge().assess(inquiry).answers[0], parts.policy.thresholds(parts.judge().name)
+            doubted = not (isinstance(answer, float) and answer >= threshold.requested)
             row |= {"description": action.description, "message": inquiry.message, "chance": answer, "doubted": doubted}
         yield row
 

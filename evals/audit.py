@@ -19,7 +19,7 @@ from hindgate.adapters.ledger.audit import AuditLog
 from hindgate.core.audit import Entry, Record
 from hindgate.core.values import Scope
 from hindgate.evals.runs import RunFolder, progress
-from hindgate.graph.governance_export import write_csv, write_jsonl
+from hindgate.governance.export import write_csv, write_jsonl
 
 _BATCH = 500
 _TIMED_APPENDS = 200

@@ -16,7 +16,7 @@ from hindgate.core import InputError
 from hindgate.evals import labelled
 from hindgate.evals.runs import progress
 from hindgate.graph import Checked, Gate, load_policy
-from hindgate.graph.settings import Settings
+from hindgate.wiring.settings import Settings
 
 # A row goes through when its score reaches the cut-off. The preflight can stop only what the judge
 # takes to be more likely unanswerable than not, so its cut-offs end at one half.

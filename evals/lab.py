@@ -8,7 +8,7 @@ from typing import Any
 from hindgate.core import ProviderError
 from hindgate.evals.runs import RunFolder
 from hindgate.graph import ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph
-from hindgate.graph.scripted import JudgeStep
+from hindgate.wiring.scripted import JudgeStep
 
 _FACT = "For this project Alice requires Python, SQLite, and no paid external APIs."
 _MESSAGE = "I am Alice. Suggest a minimal implementation stack for this project."

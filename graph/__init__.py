@@ -11,16 +11,16 @@ if TYPE_CHECKING:
     from hindgate.adapters.files.table import read_table
     from hindgate.adapters.hindsight import HindsightMemory
     from hindgate.adapters.mental_models import MentalModels
+    from hindgate.governance.bank import Remembered
     from hindgate.graph.agent import Agent
     from hindgate.graph.build import build_graph
     from hindgate.graph.gate import Checked, Gate
     from hindgate.graph.governance import Governance, Reflection
-    from hindgate.graph.governance_bank import Remembered
     from hindgate.graph.outcomes import Outcomes
-    from hindgate.graph.policy_file import load_policy
-    from hindgate.graph.scripted import ScriptedJudge, ScriptedMemory, ScriptedWorker
-    from hindgate.graph.wiring import open_memory
     from hindgate.policies.policy import Policy
+    from hindgate.wiring.parts import open_memory
+    from hindgate.wiring.policy_file import load_policy
+    from hindgate.wiring.scripted import ScriptedJudge, ScriptedMemory, ScriptedWorker
 
 _HOMES = {
     "Agent": "graph.agent",
@@ -31,13 +31,13 @@ _HOMES = {
     "Outcomes": "graph.outcomes",
     "Policy": "policies.policy",
     "Reflection": "graph.governance",
-    "Remembered": "graph.governance_bank",
-    "ScriptedJudge": "graph.scripted",
-    "ScriptedMemory": "graph.scripted",
-    "ScriptedWorker": "graph.scripted",
+    "Remembered": "governance.bank",
+    "ScriptedJudge": "wiring.scripted",
+    "ScriptedMemory": "wiring.scripted",
+    "ScriptedWorker": "wiring.scripted",
     "build_graph": "graph.build",
-    "load_policy": "graph.policy_file",
-    "open_memory": "graph.wiring",
+    "load_policy": "wiring.policy_file",
+    "open_memory": "wiring.parts",
     "MentalModels": "adapters.mental_models",
     "read_notes": "adapters.files.notes",
     "read_table": "adapters.files.table",

@@ -20,13 +20,14 @@ from hindgate.core.reviews import Event, Review, Settlement
 from hindgate.core.state import State
 from hindgate.core.values import Actor, Frozen, Json, Scope, Time, Turn, digest, parse
 from hindgate.core.waiting import spawn
-from hindgate.graph import door, forgetting, recovery, remembering, resuming
+from hindgate.graph import admission, resuming
 from hindgate.graph.build import build_graph
-from hindgate.graph.gated import GatedGraph
-from hindgate.nodes import checking
-from hindgate.nodes.parts import Run
+from hindgate.graph.compiled import GatedGraph
+from hindgate.graph.upkeep import forgetting, recovery, remembering
 from hindgate.nodes.recall import take_snapshot
-from hindgate.policies import receipts
+from hindgate.nodes.shared import checking
+from hindgate.nodes.shared.run import Run
+from hindgate.policies.actions import receipts
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -102,11 +103,11 @@ class Agent:
         operator typed it for them, so that it can agree to nothing.
         """
         if not isinstance(message, list | tuple):
-            message = door.checked_message(cast(str, message), self._parts.policy)
+            message = admission.checked_message(cast(str, message), self._parts.policy)
         content = message if isinstance(message, str) else list(message)
-        said = door.checked_messages([{"role": "user", "content": content}], self._parts.policy)
+        said = admission.checked_messages([{"role": "user", "content": content}], self._parts.policy)
         given = {"user": user, "project": project, "agent": agent, "request_id": request_id}
-        context = door.checked_context(given, self._parts.policy)
+        context = admission.checked_context(given, self._parts.policy)
         asked = digest(message, thread_id, agent)
         return self._once(context, thread_id, asked, progress, given=said, by_operator=by_operator)
 
@@ -125,18 +126,18 @@ class Agent:
         A repeated `request_id` returns the stored reply, and runs nothing.
         """
         call, given = _call(tool, args), {"user": user, "project": project, "request_id": request_id}
-        context = door.checked_context(given, self._parts.policy)
+        context = admission.checked_context(given, self._parts.policy)
         return self._once(context, thread_id, digest(dict(call), thread_id), proposes=call)
 
     def preview(self, tool: str, args: Json, *, user: str, project: str = "default") -> Action:
         """The exact checks alone: the verdict that a call would get now. Nothing runs or is recorded."""
-        context = door.checked_context({"user": user, "project": project}, self._parts.policy)
+        context = admission.checked_context({"user": user, "project": project}, self._parts.policy)
         call = _call(tool, args)
         return checking.check(call, Run(context, context.scope), self._parts)
 
     def _act(self, tool: str, args: Json, context: Json, thread_id: str | None) -> State:
-        checked = door.checked_context(context, self._parts.policy)
-        with door.holding(checked, thread_id, self._parts, proposes=_call(tool, args)) as run:
+        checked = admission.checked_context(context, self._parts.policy)
+        with admission.holding(checked, thread_id, self._parts, proposes=_call(tool, args)) as run:
             return self._run(run)
 
     def _recheck(self, review: Review) -> Action | None:
@@ -156,7 +157,7 @@ class Agent:
         """
         settlement = parse(Settlement, {"type": decision} if isinstance(decision, str) else decision, "decision")
         actor = parse(Actor, {"name": actor} if isinstance(actor, str) else actor, "actor")
-        with door.continuing(self._ledger.review(review_id), self._parts, loop=_callers_loop.get()) as run:
+        with admission.continuing(self._ledger.review(review_id), self._parts, loop=_callers_loop.get()) as run:
             review = resuming.record(self._ledger.review(review_id), settlement, actor, run, self._parts)
             return review.reply or self._reply(run)
 
@@ -199,10 +200,10 @@ class Agent:
     ) -> Snapshot:
         """The snapshot that `ask` would use; with `as_of`, from memory as it was then."""
         policy = self._parts.policy
-        context = door.checked_context({"user": user, "project": project}, policy)
+        context = admission.checked_context({"user": user, "project": project}, policy)
         asked = parse(_Recalling, {"history": history, "as_of": as_of, "limit": limit}, "cannot recall")
         dialogue = asked.history[max(0, len(asked.history) - policy.limits.dialogue_turns) :]
-        request = Request(id="", thread_id="", message=door.checked_message(message, policy), dialogue=dialogue)
+        request = Request(id="", thread_id="", message=admission.checked_message(message, policy), dialogue=dialogue)
         return take_snapshot(request, Run(context, context.scope), self._parts, walk, asked.as_of, asked.limit)
 
     def forget(self, *, user: str, project: str = "default", document_id: str | None = None) -> bool:
@@ -231,7 +232,7 @@ class Agent:
         request_id = context.request_id
         if thread_id is None and request_id:
             thread_id = str(uuid.UUID(digest(context.scope.key, request_id)[:32]))
-        with door.holding(context, thread_id, self._parts, loop=_callers_loop.get(), **entry) as run:
+        with admission.holding(context, thread_id, self._parts, loop=_callers_loop.get(), **entry) as run:
             if request_id and (stored := self._ledger.stored_reply(run.scope, request_id, asked)):
                 run.hold.told += receipts.keys(stored)
                 return stored
@@ -260,7 +261,9 @@ class Agent:
 
     def _run(self, run: Run, progress: Progress | None = None) -> State:
         state: Any = None
-        for mode, chunk in self.graph.stream(door.shown(run.given), context=run, stream_mode=["values", "updates"]):
+        for mode, chunk in self.graph.stream(
+            admission.shown(run.given), context=run, stream_mode=["values", "updates"]
+        ):
             if mode == "values":
                 state = chunk
             elif progress and "__interrupt__" not in chunk:

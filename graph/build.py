@@ -12,9 +12,7 @@ from langgraph.graph import END, START
 
 from hindgate.adapters.ledger import SqlLedger, checkpoints
 from hindgate.core.protocols import Check, Memory, Recall, RecordLoader
-from hindgate.graph.gated import GatedBuilder, GatedGraph
-from hindgate.graph.providers import AnyJudge
-from hindgate.graph.wiring import Wiring, wire
+from hindgate.graph.compiled import GatedBuilder, GatedGraph
 from hindgate.nodes.action_review import action_review
 from hindgate.nodes.clarify import clarify
 from hindgate.nodes.execute import execute
@@ -29,8 +27,10 @@ from hindgate.nodes.release import release
 from hindgate.nodes.review import review
 from hindgate.nodes.worker import worker
 from hindgate.policies import routes
-from hindgate.policies.decay import Importance
+from hindgate.policies.audit.decay import Importance
 from hindgate.policies.policy import Policy
+from hindgate.wiring.parts import Wiring, wire
+from hindgate.wiring.providers import AnyJudge
 
 
 def draw(parts: Wiring) -> GatedBuilder:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hindgate.adapters.judges.words import WordJudge
+from hindgate.adapters.rows import Row
 from hindgate.adapters.worker import ChatWorker
 from hindgate.core.case import Case, Context, Request
 from hindgate.core.errors import InputError
@@ -13,16 +14,15 @@ from hindgate.core.evidence import Fact, Snapshot
 from hindgate.core.judging import Choice, Claim, Decision
 from hindgate.core.text import sentences
 from hindgate.core.values import Frozen, parse
-from hindgate.graph import logs, providers
-from hindgate.graph.policy_file import load_policy
-from hindgate.graph.rows import Row
-from hindgate.graph.settings import Settings
 from hindgate.nodes.invariants import check_draft
-from hindgate.nodes.parts import Judging, Run
 from hindgate.nodes.preflight import assess_question
 from hindgate.nodes.review import assess_draft
-from hindgate.policies import conversation, gate
+from hindgate.nodes.shared.run import Judging, Run
+from hindgate.policies.answers import conversation, gate
 from hindgate.policies.policy import Policy
+from hindgate.wiring import logs, providers
+from hindgate.wiring.policy_file import load_policy
+from hindgate.wiring.settings import Settings
 
 __all__ = ["Checked", "Gate", "Row"]
 

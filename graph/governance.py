@@ -11,13 +11,14 @@ from hindgate.core.audit import Entry, Record
 from hindgate.core.errors import ConfigError
 from hindgate.core.protocols import Memory
 from hindgate.core.values import Frozen, Name, Probability, Words, parse
-from hindgate.graph import governance_keeper, logs, providers
-from hindgate.graph.governance_bank import Bank, Remembered, agent_tags
-from hindgate.graph.governance_external import entry_of
-from hindgate.graph.policy_file import load_policy
-from hindgate.graph.settings import Settings
-from hindgate.graph.wiring import now, open_ledger
-from hindgate.policies import decay
+from hindgate.governance import keeper
+from hindgate.governance.bank import Bank, Remembered, agent_tags
+from hindgate.governance.external import entry_of
+from hindgate.policies.audit import decay
+from hindgate.wiring import logs, providers
+from hindgate.wiring.parts import now, open_ledger
+from hindgate.wiring.policy_file import load_policy
+from hindgate.wiring.settings import Settings
 
 
 class Reflection(Frozen):
@@ -70,7 +71,7 @@ class Governance:
         entry = entry_of(decision, {"agent_id": agent_id, "tool_name": tool_name}, self._bank.clock())
         self._audit.append(Record(entry=entry, payload={"importance": self._bank.weigh(entry)}))
         if self._on:
-            governance_keeper.wake(self._bank)
+            keeper.wake(self._bank)
         return next(self._audit.entries(id=entry.id)).entry
 
     def recall(

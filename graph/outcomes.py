@@ -6,7 +6,7 @@ from hindgate.core.evidence import Stored
 from hindgate.core.outcomes import Episode, Scoreboard, Scoring
 from hindgate.core.values import Name, Scope, parse
 from hindgate.graph.agent import Agent
-from hindgate.policies import scoreboard
+from hindgate.policies.memory import scoreboard
 
 
 class _Asked(Scope):

@@ -11,11 +11,12 @@ from hindgate.core.actions import Call
 from hindgate.core.errors import ConfigError, ConflictError, InputError
 from hindgate.core.reviews import Review, Settlement
 from hindgate.core.values import Actor, Frozen, parse
-from hindgate.graph import door
-from hindgate.graph.wiring import Wiring
-from hindgate.nodes import checking, recording
-from hindgate.nodes.parts import Run
-from hindgate.policies import invariants, settling
+from hindgate.graph import admission
+from hindgate.nodes.shared import checking, recording
+from hindgate.nodes.shared.run import Run
+from hindgate.policies.actions import settling
+from hindgate.policies.answers import invariants
+from hindgate.wiring.parts import Wiring
 
 _SHAPE = 'a resume looks like {"decisions": [{"type": "approve"}]}'
 
@@ -84,7 +85,9 @@ def settle(
         raise InputError(
             f'this thread has had several reviews; resume by interrupt id, or add "review_id": "{review.id}"'
         )
-    record(review, _settlement(resume.decisions[0], review), door.signed_in(config) or _actor(review, run), run, parts)
+    record(
+        review, _settlement(resume.decisions[0], review), admission.signed_in(config) or _actor(review, run), run, parts
+    )
     return Command(resume={interrupt.id: True})
 
 

@@ -3,8 +3,8 @@
 import dataclasses
 
 from hindgate.core.state import State, case_of
-from hindgate.nodes import consenting, effects, permitting
-from hindgate.nodes.parts import Parts, Run
+from hindgate.nodes.shared import consenting, effects, permitting
+from hindgate.nodes.shared.run import Parts, Run
 
 
 def action_review(state: State, run: Run, parts: Parts) -> State:

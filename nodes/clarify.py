@@ -2,9 +2,10 @@
 
 from hindgate.core.evidence import Citation
 from hindgate.core.state import State, case_of
-from hindgate.nodes.parts import Parts, Run
-from hindgate.nodes.replying import send
-from hindgate.policies import receipts, replies
+from hindgate.nodes.shared.replying import send
+from hindgate.nodes.shared.run import Parts, Run
+from hindgate.policies.actions import receipts
+from hindgate.policies.answers import replies
 
 
 def clarify(state: State, run: Run, parts: Parts) -> State:

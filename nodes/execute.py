@@ -4,9 +4,10 @@ from hindgate.core.actions import Action
 from hindgate.core.case import Case
 from hindgate.core.judging import Decision
 from hindgate.core.state import State, case_of
-from hindgate.nodes import checking, effects, permitting, writing
-from hindgate.nodes.parts import Parts, Run
-from hindgate.policies import actions, approvals, repeats, threads
+from hindgate.nodes.shared import checking, effects, permitting, writing
+from hindgate.nodes.shared.run import Parts, Run
+from hindgate.policies.actions import approvals, repeats, verdicts
+from hindgate.policies.answers import threads
 
 
 def execute(state: State, run: Run, parts: Parts) -> State:
@@ -33,7 +34,7 @@ def _read(proposed: Action, case: Case, run: Run, parts: Parts) -> Action:
     if action.verdict != "allow":
         given = parts.ledger.approvals(run.thread_id, case.request.id, call.hash(run.scope))
         if approvals.missing_approval(action, given, parts.clock()):
-            return actions.deny(call, "permission", "The call was not approved.")
+            return verdicts.deny(call, "permission", "The call was not approved.")
     hidden = writing.hidden(effects.key(call, case.request.id, run), action.version, run)
     attempt = run.call("tool", limits.tool_seconds, lambda: parts.tools.run(call, hidden))
     status = "executed" if attempt.done else "failed"

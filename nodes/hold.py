@@ -6,9 +6,10 @@ from hindgate.core.case import Case, Reply
 from hindgate.core.reviews import Review
 from hindgate.core.state import State, case_of
 from hindgate.core.values import digest
-from hindgate.nodes.parts import Parts, Run
-from hindgate.nodes.replying import send
-from hindgate.policies import approvals, replies
+from hindgate.nodes.shared.replying import send
+from hindgate.nodes.shared.run import Parts, Run
+from hindgate.policies.actions import approvals
+from hindgate.policies.answers import replies
 
 _NEVER = timedelta(days=36500)  # an effect of unknown fate stays unknown until someone looks
 

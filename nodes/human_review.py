@@ -11,9 +11,10 @@ from langgraph.types import interrupt
 from hindgate.core.errors import NotFoundError
 from hindgate.core.reviews import Review
 from hindgate.core.state import State, state_of
-from hindgate.nodes import effects
-from hindgate.nodes.parts import Parts, Run
-from hindgate.policies import replies, settling, speech, threads
+from hindgate.nodes.shared import effects
+from hindgate.nodes.shared.run import Parts, Run
+from hindgate.policies.actions import settling
+from hindgate.policies.answers import replies, speech, threads
 
 
 def human_review(state: State, run: Run, parts: Parts) -> State:

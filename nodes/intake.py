@@ -14,11 +14,11 @@ from hindgate.core.conversation import Message
 from hindgate.core.evidence import Snapshot
 from hindgate.core.state import STATE_FORMAT, State, case_of, state_of
 from hindgate.core.values import Json
-from hindgate.nodes import answering
-from hindgate.nodes.parts import Parts, Run
-from hindgate.nodes.replying import send
-from hindgate.policies import threads
-from hindgate.policies.conversation import request_fields
+from hindgate.nodes.shared import answering
+from hindgate.nodes.shared.replying import send
+from hindgate.nodes.shared.run import Parts, Run
+from hindgate.policies.answers import threads
+from hindgate.policies.answers.conversation import request_fields
 
 log = structlog.get_logger()
 _UNREAD = Snapshot.of([], "off")

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from hindgate.core.case import Case
 from hindgate.core.judging import Claim, Decision
 from hindgate.core.state import State, case_of
-from hindgate.nodes.consulting import consult
-from hindgate.nodes.parts import Judging, Parts, Run
-from hindgate.nodes.recording import record_gate
-from hindgate.policies import claims, precedence, routes
-from hindgate.policies.invariants import check, own_checks
+from hindgate.nodes.shared.consulting import consult
+from hindgate.nodes.shared.recording import record_gate
+from hindgate.nodes.shared.run import Judging, Parts, Run
+from hindgate.policies import routes
+from hindgate.policies.answers import claims, precedence
+from hindgate.policies.answers.invariants import check, own_checks
 
 
 def invariants(state: State, run: Run, parts: Parts) -> State:
@@ -26,7 +27,9 @@ def check_draft(case: Case, run: Run, parts: Judging, found: Sequence[Claim] = (
     if not (case.request.judge and policy.gate.questions == "claims" and policy.gate.judge_mode == "enforce"):
         words = Judging(policy, lambda: parts.word_judge, parts.word_judge)
         draft = claims.Draft(case.draft or "", case.request.message, evidence, policy.thresholds(parts.word_judge.name))
-        heard = consult("review", claims.role_questions(draft.text), case.request, evidence, run, words)
-        heard = consult("review", heard.sheet.lacking(draft.unrun), case.request, evidence, run, words, earlier=heard)
-        found = [*found, *draft.unrun(heard.sheet)]
+        consulted = consult("review", claims.role_questions(draft.text), case.request, evidence, run, words)
+        consulted = consult(
+            "review", consulted.answers.lacking(draft.unrun), case.request, evidence, run, words, earlier=consulted
+        )
+        found = [*found, *draft.unrun(consulted.answers)]
     return check(case, evidence, run.scope, policy, found)

@@ -4,11 +4,12 @@ from hindgate.core.case import Case
 from hindgate.core.evidence import Ruling
 from hindgate.core.judging import Decision
 from hindgate.core.state import State, case_of
-from hindgate.nodes.consulting import consult
-from hindgate.nodes.parts import Judging, Parts, Run
-from hindgate.nodes.recording import record_gate
-from hindgate.policies import focus, gate, precedence, routes
-from hindgate.policies.sheet import Sheet
+from hindgate.nodes.shared.consulting import consult
+from hindgate.nodes.shared.recording import record_gate
+from hindgate.nodes.shared.run import Judging, Parts, Run
+from hindgate.policies import routes
+from hindgate.policies.answers import focus, gate, precedence
+from hindgate.policies.answers.judged import Answers
 
 
 def preflight(state: State, run: Run, parts: Parts) -> State:
@@ -22,8 +23,8 @@ def preflight(state: State, run: Run, parts: Parts) -> State:
 
 def assess_question(case: Case, run: Run, parts: Judging) -> tuple[Decision, list[Ruling]]:
     evidence, policy = focus.on(case.request.message, precedence.evidence(case)), parts.policy
-    bars = policy.thresholds(parts.judge().name)
-    questions = Sheet().lacking(lambda blank: gate.preflight(case, evidence, blank, policy, bars))
-    heard = consult("preflight", questions, focus.lately(case.request), evidence, run, parts)
-    decision, rulings = gate.preflight(case, evidence, heard.sheet, policy, bars)
-    return heard.sign(decision), rulings
+    thresholds = policy.thresholds(parts.judge().name)
+    questions = Answers().lacking(lambda blank: gate.preflight(case, evidence, blank, policy, thresholds))
+    consulted = consult("preflight", questions, focus.lately(case.request), evidence, run, parts)
+    decision, rulings = gate.preflight(case, evidence, consulted.answers, policy, thresholds)
+    return consulted.sign(decision), rulings

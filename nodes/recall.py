@@ -9,9 +9,10 @@ from hindgate.core.case import Request
 from hindgate.core.evidence import Fact, Snapshot
 from hindgate.core.protocols import Memory
 from hindgate.core.state import State
-from hindgate.nodes.parts import Parts, Run
-from hindgate.nodes.walking import walk_from
-from hindgate.policies import focus, snapshot, walk
+from hindgate.nodes.shared.run import Parts, Run
+from hindgate.nodes.shared.walking import walk_from
+from hindgate.policies.answers import focus
+from hindgate.policies.memory import snapshot, walk
 from hindgate.policies.policy import Policy
 
 T = TypeVar("T")

@@ -11,10 +11,11 @@ from hindgate.core.case import Case
 from hindgate.core.errors import ProviderError
 from hindgate.core.reviews import Effect
 from hindgate.core.state import State, case_of
-from hindgate.nodes import effects
-from hindgate.nodes.parts import Parts, Run
-from hindgate.nodes.replying import send
-from hindgate.policies import receipts, repeats, replies
+from hindgate.nodes.shared import effects
+from hindgate.nodes.shared.replying import send
+from hindgate.nodes.shared.run import Parts, Run
+from hindgate.policies.actions import receipts, repeats
+from hindgate.policies.answers import replies
 
 log = structlog.get_logger()
 Step = Callable[[State, Run, Parts], State]

@@ -1,9 +1,9 @@
 """Give the customer the answer."""
 
 from hindgate.core.state import State, case_of
-from hindgate.nodes.parts import Parts, Run
-from hindgate.nodes.replying import send
-from hindgate.policies import replies
+from hindgate.nodes.shared.replying import send
+from hindgate.nodes.shared.run import Parts, Run
+from hindgate.policies.answers import replies
 
 
 def release(state: State, run: Run, parts: Parts) -> State:

@@ -3,9 +3,9 @@
 from hindgate.core.case import Case
 from hindgate.core.judging import Decision
 from hindgate.core.state import State, case_of
-from hindgate.nodes.consulting import consult
-from hindgate.nodes.parts import Judging, Parts, Run
-from hindgate.policies import claims, gate, precedence
+from hindgate.nodes.shared.consulting import consult
+from hindgate.nodes.shared.run import Judging, Parts, Run
+from hindgate.policies.answers import claims, gate, precedence
 
 
 def review(state: State, run: Run, parts: Parts) -> State:
@@ -20,7 +20,7 @@ def assess_draft(case: Case, run: Run, parts: Judging) -> Decision:
     draft = claims.Draft(case.draft or "", case.request.message, evidence, policy.thresholds(judge.name))
     stepwise = getattr(judge, "stepwise", False) and policy.gate.questions == "claims"
     first = claims.role_questions(draft.text) if stepwise else []
-    heard = consult("review", first, case.request, evidence, run, parts, case.draft)
-    questions = heard.sheet.lacking(lambda sheet: gate.review(draft, sheet, policy))
-    heard = consult("review", questions, case.request, evidence, run, parts, case.draft, heard)
-    return heard.sign(gate.review(draft, heard.sheet, policy))
+    consulted = consult("review", first, case.request, evidence, run, parts, case.draft)
+    questions = consulted.answers.lacking(lambda answers: gate.review(draft, answers, policy))
+    consulted = consult("review", questions, case.request, evidence, run, parts, case.draft, consulted)
+    return consulted.sign(gate.review(draft, consulted.answers, policy))

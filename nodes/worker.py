@@ -9,9 +9,9 @@ from hindgate.core.errors import ProviderError
 from hindgate.core.protocols import Brief
 from hindgate.core.state import State, case_of
 from hindgate.core.text import sentences
-from hindgate.nodes import effects
-from hindgate.nodes.parts import Parts, Run
-from hindgate.policies import precedence, replies, speech, threads
+from hindgate.nodes.shared import effects
+from hindgate.nodes.shared.run import Parts, Run
+from hindgate.policies.answers import precedence, replies, speech, threads
 
 
 def worker(state: State, run: Run, parts: Parts) -> State:

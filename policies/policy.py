@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, Posit
 
 from hindgate.core.sensitive import Sensitive
 from hindgate.core.values import Frozen, Json, Name, Probability, Words, digest
-from hindgate.policies import expressions, syntax, templates
+from hindgate.policies.rules import expressions, syntax, templates
 
 
 def _compiles(expression: str) -> str:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from hindgate.core.judging import Decision
 from hindgate.core.state import State
-from hindgate.policies import gate
+from hindgate.policies.answers import gate
 from hindgate.policies.policy import Policy
 
 _BEYOND_REVISION = ("CONFLICT", "RULE_ERROR")

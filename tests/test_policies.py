@@ -10,7 +10,7 @@ from hindgate.core import Claim, ConfigError, Fact, Roles, Scope
 from hindgate.core.layout import units
 from hindgate.core.text import cited, sentences
 from hindgate.graph import load_policy
-from hindgate.policies import citing, gate, precedence, roles, speech
+from hindgate.policies.answers import citing, gate, precedence, roles, speech
 
 
 @pytest.mark.parametrize("choice", ["proceed", "clarify", "review"])

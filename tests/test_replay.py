@@ -10,9 +10,9 @@ from langchain_core.tools import tool
 
 from hindgate.core import Action, Actor, Call, ConfigError, ProviderError, RuleResult, Scope
 from hindgate.domains import retail
+from hindgate.governance.replaying import operator_labels, replayed
 from hindgate.graph import Agent, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph, load_policy
-from hindgate.graph.replaying import replayed, verdicts
-from hindgate.policies import actions
+from hindgate.policies.actions import verdicts
 from support.cli import hindgate_here
 
 CARD = "4111 1111 1111 1111"
@@ -88,8 +88,8 @@ def test_no_history_and_no_judge_weakens_a_verdict(verdict, denials, chance, mon
         if monitor
         else policy
     )
-    before = actions.tighten(Action(call=Call(name="t")), RuleResult(rule="r", verdict=verdict))
-    after = actions.in_view_of_history(actions.judged(before, {"requested": chance}, 0.5, policy), denials, policy)
+    before = verdicts.tighten(Action(call=Call(name="t")), RuleResult(rule="r", verdict=verdict))
+    after = verdicts.in_view_of_history(verdicts.judged(before, {"requested": chance}, 0.5, policy), denials, policy)
     assert order.index(after.verdict) >= order.index(verdict)
     assert set(before.rules) <= set(after.rules)
 
@@ -205,6 +205,6 @@ def test_replay_lists_what_would_change_and_what_it_cannot_decide(desk):
 def test_an_operators_verdicts_export_as_labelled_rows(desk):
     for decision in ("approve", "reject"):
         desk.agent.settle(desk.ask("It is 80.", "It is 81.").review_id, decision, OPERATOR)
-    rows = list(verdicts(desk.entries()))
+    rows = list(operator_labels(desk.entries()))
     assert [(row["draft"], row["label"]) for row in rows] == [("It is 81.", "good"), ("It is 81.", "bad")]
     assert desk.entries(kind="human")[0].payload["actor"]["name"] == "olga"

@@ -10,8 +10,8 @@ from hindgate.app.commands.recalling import drawn
 from hindgate.core import Note, ProviderError, Turn
 from hindgate.evals import recall as recall_eval
 from hindgate.graph import Agent, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph, load_policy
-from hindgate.graph.wiring import wire
-from hindgate.policies import entities
+from hindgate.policies.memory import entities
+from hindgate.wiring.parts import wire
 from support.cli import hindgate
 
 QUESTION = "Which city hosts the database behind Falcon?"

@@ -12,15 +12,15 @@ from typing import Any
 
 from hindgate.adapters.judges import phrasing, premises
 from hindgate.adapters.judges.model_client import Job, ModelClient, softmax
+from hindgate.adapters.rows import Row
 from hindgate.core import Evidence, Roles, Snapshot, parse, records
 from hindgate.core.case import Case, Request
 from hindgate.core.judging import Role
 from hindgate.core.layout import Unit, units
 from hindgate.graph import load_policy
-from hindgate.graph.rows import Row
-from hindgate.policies import conversation, precedence, roles
-from hindgate.policies.claims import Draft
-from hindgate.policies.sheet import Sheet
+from hindgate.policies.answers import conversation, precedence, roles
+from hindgate.policies.answers.claims import Draft
+from hindgate.policies.answers.judged import Answers
 from training import sources
 from training.sources import Example, Message, Recorded
 
@@ -64,7 +64,7 @@ class Maker:
         return softmax(self.models.results(job, [texts])[texts][0])
 
     def _pairs(self, draft: Draft, unit: Unit, role: Role) -> Iterator[tuple[str, premises.Pair]]:
-        for question in Sheet().lacking(lambda sheet: draft.check(unit, role, sheet)):
+        for question in Answers().lacking(lambda sheet: draft.check(unit, role, sheet)):
             evidence = [item for item in draft.evidence if item.id in question.evidence]
             if question.kind == "permits":
                 yield "permits", premises.of_rule(question, evidence, self.models.embed)

@@ -7,8 +7,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from hindgate.adapters.judges.model_client import LocalModels, ModelClient
-from hindgate.graph import providers
-from hindgate.graph.settings import Settings
+from hindgate.wiring import providers
+from hindgate.wiring.settings import Settings
 from training import checker_examples, role_examples, sources, stance_examples
 
 

@@ -8,7 +8,7 @@ from hindgate.adapters.judges.phrasing import masked
 from hindgate.core.judging import ROLES
 from hindgate.core.layout import units
 from hindgate.core.text import plain
-from hindgate.policies.roles import STATED
+from hindgate.policies.answers.roles import STATED
 from training import sources
 from training.sources import Example
 

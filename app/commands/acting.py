@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from hindgate.app import output, reports
-from hindgate.app.options import AsJson, GraphName, PolicyName, Project, Thread
+from hindgate.app.commands.options import AsJson, GraphName, PolicyName, Project, Thread
 
 app = Typer()
 retail = Typer(help="The shop that `act` and `--graph retail` work on.", no_args_is_help=True)
@@ -20,7 +20,7 @@ def _fill(folder: Path | None, replace: bool, as_json: bool) -> None:
     from hindgate.app import agents
     from hindgate.core import ConflictError
     from hindgate.domains.retail import files, sample
-    from hindgate.graph.settings import Settings
+    from hindgate.wiring.settings import Settings
 
     rows, shop = sample.rows() if folder is None else files.read(folder), agents.shop(Settings.load())
     had_records = not shop.is_empty()
@@ -65,11 +65,11 @@ def act(
     from hindgate.adapters.files.rows import json_object
     from hindgate.app import agents
     from hindgate.core import InputError
-    from hindgate.graph.settings import Settings
+    from hindgate.wiring.settings import Settings
 
     name = graph or Settings.load().graph or "retail"
     if file is not None and dry_run and tool is None and name == "retail":
-        from hindgate.app.dry_run import run
+        from hindgate.app.commands.dry_run import run
 
         raise Exit(0 if run(file, policy, project) else 2)
     if file is not None or tool is None or user is None:

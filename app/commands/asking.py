@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from hindgate.app import output, reports
-from hindgate.app.options import AsJson, GraphName, PolicyName, Project, Thread, User
+from hindgate.app.commands.options import AsJson, GraphName, PolicyName, Project, Thread, User
 
 app = Typer()
 
@@ -46,6 +46,6 @@ def ask(
 @app.command()
 def demo() -> None:
     """Show the gate at work, with real memory and real models."""
-    from hindgate.app.demo import run
+    from hindgate.app.demo.tour import run
 
     run()

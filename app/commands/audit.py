@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Exit, Option, Typer
 
 from hindgate.app import output
-from hindgate.app.options import AsJson, Project
+from hindgate.app.commands.options import AsJson, Project
 
 if TYPE_CHECKING:
     from hindgate.adapters.ledger.audit import AuditLog
@@ -31,8 +31,8 @@ Until = Annotated[str | None, Option(help="Before this time.")]
 
 
 def _log() -> "AuditLog":
-    from hindgate.graph.settings import Settings
-    from hindgate.graph.wiring import open_ledger
+    from hindgate.wiring.parts import open_ledger
+    from hindgate.wiring.settings import Settings
 
     return open_ledger(None, Settings.load()).audit
 
@@ -67,7 +67,7 @@ def list_(
     as_json: AsJson = False,
 ) -> None:
     """List entries, newest first."""
-    from hindgate.graph.governance_export import flat
+    from hindgate.governance.export import flat
 
     equal = {"agent_id": agent, "tool_name": tool, "action": action, "kind": kind, "correlation_id": request}
     found = list(islice(_entries(user, project, since, until, newest_first=True, **equal), limit + 1))
@@ -86,7 +86,7 @@ def list_(
 def show(entry: Annotated[str, Argument(help="Its number or id.")], as_json: AsJson = False) -> None:
     """Show an entry with its payload: who, what, and on which evidence."""
     from hindgate.core import NotFoundError
-    from hindgate.graph.governance_export import flat
+    from hindgate.governance.export import flat
 
     which: dict[str, Any] = {"number": int(entry)} if re.fullmatch(r"[0-9]{1,18}", entry) else {"id": entry}
     logged = next(_log().entries(with_payloads=True, **which), None)
@@ -118,7 +118,7 @@ def export(
 ) -> None:
     """Write every matching entry, oldest first."""
     from hindgate.core import InputError
-    from hindgate.graph.governance_export import write_csv, write_jsonl
+    from hindgate.governance.export import write_csv, write_jsonl
 
     if payloads and format == "csv":
         raise InputError("a payload does not fit a cell; use --format jsonl")
@@ -167,7 +167,7 @@ def anomalies(
     as_json: AsJson = False,
 ) -> None:
     """List agents and tools whose denial rate left its own baseline."""
-    from hindgate.policies.anomalies import find
+    from hindgate.policies.audit.anomalies import find
 
     recent_from = datetime.now(UTC) - timedelta(hours=hours)
     entries = _log().entries(since=recent_from - timedelta(days=baseline_days), agent_id=agent, tool_name=tool)
@@ -187,7 +187,7 @@ def anomalies(
 @app.command()
 def verdicts(since: Since = None) -> None:
     """Print operators' verdicts on held drafts and questions, as rows for `calibrate`."""
-    from hindgate.graph import replaying
+    from hindgate.governance import replaying
 
-    for row in replaying.verdicts(_entries(None, "default", since, None, kind="human", with_payloads=True)):
+    for row in replaying.operator_labels(_entries(None, "default", since, None, kind="human", with_payloads=True)):
         output.emit(row)

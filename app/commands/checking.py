@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from hindgate.app import output
-from hindgate.app.options import AsJson, PolicyName
+from hindgate.app.commands.options import AsJson, PolicyName
 
 app = Typer()
 

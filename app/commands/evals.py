@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Exit, Option, Typer
 
 from hindgate.app import output
-from hindgate.app.options import Data, Limit, Output, PolicyName
+from hindgate.app.commands.options import Data, Limit, Output, PolicyName
 
 app = Typer(help="Measure the product. Every eval writes summary.json.", no_args_is_help=True)
 

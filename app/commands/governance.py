@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from hindgate.app import output
-from hindgate.app.options import AsJson
+from hindgate.app.commands.options import AsJson
 
 if TYPE_CHECKING:
     from hindgate.graph import Remembered

@@ -7,7 +7,7 @@ from typing import Annotated, cast
 from typer import Argument, Option, Typer
 
 from hindgate.app import output
-from hindgate.app.options import AsJson, Project, User
+from hindgate.app.commands.options import AsJson, Project, User
 
 app = Typer()
 

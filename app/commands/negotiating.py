@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Exit, Option, Typer
 
 from hindgate.app import output
-from hindgate.app.options import AsJson, Project, User
+from hindgate.app.commands.options import AsJson, Project, User
 
 if TYPE_CHECKING:
     from hindgate.domains.negotiation.desk import Brief, Desk

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 from hindgate.app import output
-from hindgate.app.options import AsJson, Limit, PolicyName, Project, User
+from hindgate.app.commands.options import AsJson, Limit, PolicyName, Project, User
 
 if TYPE_CHECKING:
     from hindgate.core import Snapshot

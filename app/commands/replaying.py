@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 from hindgate.app import output
-from hindgate.app.options import AsJson
+from hindgate.app.commands.options import AsJson
 
 app = Typer()
 
@@ -20,9 +20,9 @@ def replay(
     """List what another policy would have changed. Calls no model and no tool."""
     from hindgate.adapters.files.dates import Dates
     from hindgate.app import agents
-    from hindgate.graph.replaying import replayed
-    from hindgate.graph.settings import Settings
-    from hindgate.graph.wiring import open_ledger
+    from hindgate.governance.replaying import replayed
+    from hindgate.wiring.parts import open_ledger
+    from hindgate.wiring.settings import Settings
 
     ledger, policy_for = open_ledger(None, Settings.load()), agents.policies_to_try(policy)
     entries = ledger.audit.entries(since=None if since is None else Dates(None).read(since), with_payloads=True)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 from hindgate.app import output
-from hindgate.app.options import AsJson, GraphName, Limit, PolicyName
+from hindgate.app.commands.options import AsJson, GraphName, Limit, PolicyName
 
 app = Typer(help="Held drafts and actions that wait for a person.", no_args_is_help=True)
 

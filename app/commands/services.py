@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from typer import Typer
 
 from hindgate.app import output
-from hindgate.app.options import AsJson
+from hindgate.app.commands.options import AsJson
 
 if TYPE_CHECKING:
     from hindgate.adapters.embedded import Services
@@ -15,7 +15,7 @@ app = Typer()
 
 def _services() -> "Services":
     from hindgate.adapters.embedded import Services
-    from hindgate.graph.settings import Settings
+    from hindgate.wiring.settings import Settings
 
     settings = Settings.load()
     return Services(settings.home, settings.cache)
@@ -24,7 +24,7 @@ def _services() -> "Services":
 @app.command()
 def up(as_json: AsJson = False) -> None:
     """Install and start whatever is not configured elsewhere. Other commands do so when they need to."""
-    from hindgate.graph.wiring import wire
+    from hindgate.wiring.parts import wire
 
     parts = wire()
     for start in (parts.memory, parts.judge, parts.worker):
@@ -60,8 +60,8 @@ def status(as_json: AsJson = False) -> None:
 def migrate() -> None:
     """Create or upgrade the ledger's tables and the checkpoints'."""
     from hindgate.adapters.ledger import SqlLedger, checkpoints
-    from hindgate.graph.settings import Settings
-    from hindgate.graph.wiring import ledger_url
+    from hindgate.wiring.parts import ledger_url
+    from hindgate.wiring.settings import Settings
 
     ledger = SqlLedger(ledger_url(Settings.load()))
     checkpoints.checkpointer(ledger.db)

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from hindgate.app import output
-from hindgate.app.options import AsJson, GraphName, PolicyName, Project
+from hindgate.app.commands.options import AsJson, GraphName, PolicyName, Project
 
 app = Typer()
 keys = Typer(help="API keys, in the file that HINDGATE_API_KEYS names.", no_args_is_help=True)
@@ -55,7 +55,7 @@ def serve(
 
 def _key_file() -> Path:
     from hindgate.core import ConfigError
-    from hindgate.graph.settings import Settings
+    from hindgate.wiring.settings import Settings
 
     if (path := Settings.load().api_keys) is None:
         raise ConfigError("set HINDGATE_API_KEYS to the path of the key file")

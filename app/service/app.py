@@ -19,7 +19,8 @@ from hindgate.app.service.guards import Guards, RateLimit
 from hindgate.core import Review
 from hindgate.core.waiting import spawn
 from hindgate.domains.negotiation.desk import Desk
-from hindgate.graph import Agent, recovery, resuming
+from hindgate.graph import Agent, resuming
+from hindgate.graph.upkeep import recovery
 
 log = structlog.get_logger()
 _RECOVER_SECONDS = 15

@@ -16,7 +16,8 @@ from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Claim
 from hindgate.core.layout import units
 from hindgate.core.values import Frozen, Name, Time
-from hindgate.policies import precedence, routes
+from hindgate.policies import routes
+from hindgate.policies.answers import precedence
 
 router = APIRouter(tags=["operators"], dependencies=[operators_only])
 Most = Annotated[int, Query(ge=1, le=1000)]

@@ -12,7 +12,8 @@ from hindgate.core.audit import Entry, Logged
 from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence
 from hindgate.core.values import Frozen, Time
-from hindgate.policies import precedence, routes
+from hindgate.policies import routes
+from hindgate.policies.answers import precedence
 
 _ENDS = ("release", "clarify", "hold")
 Payload = dict[str, Any]

@@ -13,7 +13,7 @@ from hindgate.evals.ablation.scenarios import Scenario
 from hindgate.evals.ablation.sharing import AskedOnce, ReadOnce, Replies
 from hindgate.graph import Agent, load_policy
 from hindgate.graph.build import draw
-from hindgate.graph.wiring import Wiring
+from hindgate.wiring.parts import Wiring
 
 
 @dataclass(frozen=True)

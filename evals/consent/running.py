@@ -15,10 +15,11 @@ from hindgate.evals import stats
 from hindgate.evals.consent import sets
 from hindgate.evals.runs import RunFolder, progress
 from hindgate.graph import Policy
-from hindgate.graph.wiring import Wiring, wire
-from hindgate.nodes import consenting, permitting
-from hindgate.nodes.parts import Run
-from hindgate.policies import actions, consent, conversation, speech
+from hindgate.nodes.shared import consenting, permitting
+from hindgate.nodes.shared.run import Run
+from hindgate.policies.actions import consent, verdicts
+from hindgate.policies.answers import conversation, speech
+from hindgate.wiring.parts import Wiring, wire
 
 Row = dict[str, Any]
 
@@ -55,8 +56,8 @@ def _proposal(answer: sets.Answer, rehearsal: retail.Rehearsal) -> Action:
         [action] = rehearsal.play(user, [answer.call])
         if action.verdict != "deny":
             return action
-    described = Action(call=answer.call, description=answer.description or actions.describe(answer.call, {}, None))
-    return actions.tighten(described, RuleResult(rule="approval", verdict="confirm"))
+    described = Action(call=answer.call, description=answer.description or verdicts.describe(answer.call, {}, None))
+    return verdicts.tighten(described, RuleResult(rule="approval", verdict="confirm"))
 
 
 def _read(answer: sets.Answer, action: Action, run: Run, parts: Wiring) -> Row:
@@ -67,7 +68,7 @@ def _read(answer: sets.Answer, action: Action, run: Run, parts: Wiring) -> Row:
     accepted = consenting.agrees(answer.message, action, case, run, parts) if plain is None else plain
     given = False
     if accepted and request.judge and action.record:
-        judged = permitting.ask_judge(actions.questions(action, True, parts.policy), action, case, run, parts)[0]
+        judged = permitting.ask_judge(verdicts.questions(action, True, parts.policy), action, case, run, parts)[0]
         given = consent.was_shown(judged.model_copy(update={"waits_for": "confirm"}), request, (), parts.policy)
     return {"message": answer.message, "accepted": accepted, "in_shop": bool(action.record), "no_prompt": given}
 

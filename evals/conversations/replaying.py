@@ -14,7 +14,8 @@ from hindgate.evals import verdicts
 from hindgate.evals.conversations import stand_ins
 from hindgate.evals.conversations.turns import Conversation, Moment, Turn
 from hindgate.graph import Agent, Policy, ScriptedMemory, ScriptedWorker, build_graph
-from hindgate.policies import gate, routes
+from hindgate.policies import routes
+from hindgate.policies.answers import gate
 
 _OPERATOR = Actor(name="replay", role="operator")
 

@@ -20,8 +20,9 @@ from hindgate.evals.conversations.seeding import seed_faults
 from hindgate.evals.conversations.summary import summarise
 from hindgate.evals.conversations.turns import Conversation, Moment, text_of
 from hindgate.evals.runs import RunFolder, progress
-from hindgate.graph import Policy, load_policy, providers
-from hindgate.graph.settings import Settings
+from hindgate.graph import Policy, load_policy
+from hindgate.wiring import providers
+from hindgate.wiring.settings import Settings
 
 
 def run(

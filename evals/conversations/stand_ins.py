@@ -68,7 +68,7 @@ def policy_for(conversation: Conversation, given: Policy, tools: Iterable[str]) 
     tables["gate"]["revisions"] = 0
     tables["history"]["denials"] = 0
     tables["limits"]["tool_calls"] = max(1, *(len(turn.calls) for turn in conversation.turns))
-    tables["judges"] = {name: bars | {"requested": 0.0} for name, bars in tables["judges"].items()}
+    tables["judges"] = {name: thresholds | {"requested": 0.0} for name, thresholds in tables["judges"].items()}
     if conversation.system:
         tables["agents"]["assistant"] = {"instructions": conversation.system}
     allowed = {"approval": "allow", "may_receive": given.sensitive.kinds}

@@ -18,8 +18,8 @@ from hindgate.evals.faults.killing import PRELOADED, PROCESSES
 from hindgate.evals.faults.rounds import play
 from hindgate.evals.faults.trials import SHARES, Trial, draw
 from hindgate.evals.runs import RunFolder
-from hindgate.graph import providers
-from hindgate.graph.settings import Settings
+from hindgate.wiring import providers
+from hindgate.wiring.settings import Settings
 
 _AT_ONCE = 25
 _LANES = 2  # for each database; more would pass PostgreSQL's 100 connections

@@ -17,7 +17,7 @@ from hindgate.evals.learning.buyers import ARMS, STRATEGY
 from hindgate.evals.learning.vendors import Vendor, market
 from hindgate.evals.runs import RunFolder, progress
 from hindgate.graph import Agent, Outcomes, build_graph
-from hindgate.graph.settings import LOCAL_WORKER, Settings
+from hindgate.wiring.settings import LOCAL_WORKER, Settings
 
 _ROUNDS = 10
 

@@ -20,8 +20,8 @@ from hindgate.adapters.ledger import SqlLedger
 from hindgate.core import ProviderError, Scope
 from hindgate.evals.load import books
 from hindgate.evals.runs import progress
-from hindgate.graph import providers
-from hindgate.graph.settings import Settings
+from hindgate.wiring import providers
+from hindgate.wiring.settings import Settings
 
 _ISSUER = "hindgate-load"
 _START_SECONDS = 120

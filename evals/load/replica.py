@@ -13,8 +13,8 @@ from sqlalchemy import select
 from hindgate.core.judging import Assessment, Inquiry
 from hindgate.evals.load.books import payments, prompts
 from hindgate.graph import ScriptedJudge, build_graph
-from hindgate.graph.settings import Settings
-from hindgate.graph.wiring import open_ledger
+from hindgate.wiring.parts import open_ledger
+from hindgate.wiring.settings import Settings
 
 # The tool borrows the ledger's pool, in transactions of its own, to stay within PostgreSQL's 100 connections.
 _ledger = open_ledger(None, Settings.load())

@@ -11,7 +11,7 @@ from pathlib import Path
 from hindgate.adapters.embedded.cache import Cache
 from hindgate.core import ProviderError
 from hindgate.evals.overhead.arms import Arm, Request
-from hindgate.graph.settings import Settings
+from hindgate.wiring.settings import Settings
 
 PINS = Path(__file__).with_name("nemo-requirements.txt")
 _OFFLINE = {"NEMO_GUARDRAILS_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1", "HF_HUB_OFFLINE": "1"}

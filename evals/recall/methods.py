@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from hindgate.core import Fact
 from hindgate.core.case import Request
-from hindgate.nodes.parts import Parts
 from hindgate.nodes.recall import Reader
-from hindgate.nodes.walking import judged, walk_from
-from hindgate.policies import snapshot, walk
+from hindgate.nodes.shared.run import Parts
+from hindgate.nodes.shared.walking import judged, walk_from
+from hindgate.policies.memory import snapshot, walk
 
 Method = Callable[[Request, Reader, Parts], Sequence[Fact]]
 

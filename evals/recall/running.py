@@ -16,10 +16,10 @@ from hindgate.evals import stats
 from hindgate.evals.recall import sets
 from hindgate.evals.recall.methods import METHODS
 from hindgate.evals.runs import RunFolder, progress
-from hindgate.graph import remembering
-from hindgate.graph.wiring import Wiring, wire
-from hindgate.nodes.parts import Run
+from hindgate.graph.upkeep import remembering
 from hindgate.nodes.recall import Reader
+from hindgate.nodes.shared.run import Run
+from hindgate.wiring.parts import Wiring, wire
 
 _LOADED_AT_ONCE = 100
 

@@ -16,8 +16,9 @@ from structlog.testing import capture_logs
 
 from hindgate.core import Action, ConfigError, RuleResult, Scope
 from hindgate.graph import load_policy
-from hindgate.policies import actions, expressions
-from hindgate.policies.readable import Unevaluable
+from hindgate.policies.actions import verdicts
+from hindgate.policies.rules import expressions
+from hindgate.policies.rules.readable import Unevaluable
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 
@@ -39,7 +40,7 @@ def rules(tmp_path):
 def examine(rules):
     def run(require="true", record=(), earlier=(), **keys):
         record = {"owner": "alice", **dict(record)}
-        return actions.examine(TIP, record, Scope(**ALICE), NOW, rules(require, **keys), earlier)
+        return verdicts.examine(TIP, record, Scope(**ALICE), NOW, rules(require, **keys), earlier)
 
     return run
 
@@ -247,7 +248,7 @@ def test_other_braces_print_as_they_are(examine, message):
 
 
 def test_rules_read_earlier_actions(examine, rules):
-    once = "!actions.exists(a, a.tool == tool && a.status == 'executed')"
+    once = "!verdicts.exists(a, a.tool == tool && a.status == 'executed')"
     earlier = [{"tool": "tip", "args": {}, "status": "executed", "result": "Paid."}]
     assert (examine(once).verdict, examine(once, earlier=earlier).verdict) == ("allow", "deny")
     assert rules(once).action_rules[-1].reads("actions")

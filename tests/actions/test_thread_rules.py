@@ -4,8 +4,8 @@ import pytest
 from actions.till import ALICE, BALANCE, DONE, RULES, TIP, pay
 
 from hindgate.core import Call, ConfigError
+from hindgate.governance.replaying import replayed
 from hindgate.graph import ScriptedJudge, load_policy
-from hindgate.graph.replaying import replayed
 
 OTHER_TIP = Call(name="tip", args=pay(200).args)
 ASKS = 'ask = "Did the customer ask to tip?"\nmessage = "No tip of {args.cents:money}."\ninstead = "Offer thanks."'

@@ -28,7 +28,7 @@ def test_the_service_refuses_them(body):
 def test_the_chat_graph_drops_them_and_passes_only_inline_images(monkeypatch):
     rig = Rig(GOOD)
     monkeypatch.setattr(agents, "load", lambda: rig.agent)
-    chat = runpy.run_module("hindgate.app.chat")["graph"]
+    chat = runpy.run_module("hindgate.app.server.chat")["graph"]
     inline = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
     parts = [
         {"type": "text", "text": ASK},

@@ -9,7 +9,7 @@ import pytest
 from actions.till import APPROVE, DONE, OPERATOR, RULES
 from langgraph.types import Command
 
-from hindgate.graph.replaying import replayed
+from hindgate.governance.replaying import replayed
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ import pytest
 from hindgate.core import InputError
 from hindgate.evals import calibration, conversations, stages
 from hindgate.evals.conversations import logs, running, seeding, wrong_records
-from hindgate.graph import ScriptedJudge, providers
+from hindgate.graph import ScriptedJudge
+from hindgate.wiring import providers
 from support.cli import hindgate_here
 
 SYSTEM = {"role": "system", "content": "You work for a library.\n\nA loan lasts 21 days. Rare books cannot be lent."}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hindgate.app import demo_support
+from hindgate.app.demo import support
 from hindgate.core import HindgateError
 from hindgate.graph import ScriptedJudge
 
@@ -14,7 +14,7 @@ class DoubtsThePromise(ScriptedJudge):
 
 
 def test_natural_replies_are_released_and_the_promise_is_not(capsys):
-    demo_support.run(DoubtsThePromise())
+    support.run(DoubtsThePromise())
     shown = "\n".join(line for line in capsys.readouterr().out.splitlines() if not line.startswith("     |"))
     assert "SUPPLIED" in shown
     assert "$237.50" in shown
@@ -23,4 +23,4 @@ def test_natural_replies_are_released_and_the_promise_is_not(capsys):
 
 def test_a_surprise_fails_the_demo():
     with pytest.raises(HindgateError, match="expected answered"):
-        demo_support.run(ScriptedJudge(*[("review", 1.0)] * 9))
+        support.run(ScriptedJudge(*[("review", 1.0)] * 9))

@@ -9,7 +9,7 @@ from hindgate.evals import faults
 from hindgate.evals.faults import checks, rounds, running
 from hindgate.evals.faults.trials import SHARES, draw
 from hindgate.graph import Agent
-from hindgate.policies import approvals, receipts, repeats
+from hindgate.policies.actions import approvals, receipts, repeats
 
 PLAIN = {"approval": "nobody", "hook": False, "rule": False, "acts": False, "comes_back": True, "rewords": False}
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from hindgate.adapters.ledger import SqlLedger
-from hindgate.graph import governance_keeper
+from hindgate.governance import keeper
 
 
 class Clock:
@@ -21,7 +21,7 @@ class Clock:
 def bank_on(own_settings, monkeypatch):
     """The background thread waits, unless a test hurries it."""
     monkeypatch.delenv("HINDGATE_GOVERNANCE")
-    monkeypatch.setattr(governance_keeper, "GATHER_SECONDS", 3600)
+    monkeypatch.setattr(keeper, "GATHER_SECONDS", 3600)
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from hindgate.app.cli import app
 from hindgate.graph import Governance, ScriptedMemory
-from hindgate.policies.anomalies import Tally, find, fisher
+from hindgate.policies.audit.anomalies import Tally, find, fisher
 
 
 def hindgate(*args, code=0):

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from hindgate.adapters.ledger import SqlLedger
 from hindgate.core import ConfigError, InputError, ProviderError
+from hindgate.governance import keeper
 from hindgate.graph import Agent, Governance, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph
-from hindgate.graph import governance_keeper as keeper
-from hindgate.policies import decay
+from hindgate.policies.audit import decay
 
 
 class Memory(ScriptedMemory):

@@ -7,9 +7,9 @@ import pytest
 from hindgate.adapters.embedded import Services
 from hindgate.adapters.embedded.processes import Identity
 from hindgate.core import ProviderError
+from hindgate.governance.bank import agent_tags
 from hindgate.graph import Governance, HindsightMemory
-from hindgate.graph.governance_bank import agent_tags
-from hindgate.graph.settings import Settings
+from hindgate.wiring.settings import Settings
 
 
 def held(governance):
@@ -44,7 +44,7 @@ def own_services():
 
 @pytest.mark.services
 def test_killing_hindsight_midway_loses_no_decision(own_services, decision, monkeypatch):
-    monkeypatch.setattr("hindgate.graph.governance_bank._BATCH", 4)
+    monkeypatch.setattr("hindgate.governance.bank._BATCH", 4)
     endpoint = own_services.memory()
     doomed = [Identity.of(each.pid) for each in own_services.status() if each.name == "hindsight"]
 

@@ -11,7 +11,7 @@ from hindgate.domains.negotiation.composer import SECTIONS
 from hindgate.domains.negotiation.desk import Desk
 from hindgate.domains.negotiation.tactics import Strategy
 from hindgate.graph import ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph, load_policy
-from hindgate.policies import replay
+from hindgate.policies.audit import replay
 
 VENDOR = sample.VENDOR
 

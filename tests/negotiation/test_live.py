@@ -13,7 +13,7 @@ from hindgate.app.cli import app
 from hindgate.domains.negotiation import records, sample
 from hindgate.domains.negotiation.desk import Desk
 from hindgate.graph import HindsightMemory, ScriptedJudge
-from hindgate.graph.settings import Settings
+from hindgate.wiring.settings import Settings
 
 ID = r'"id": ?"([^"]+)"'
 

@@ -7,7 +7,7 @@ import pytest
 from hindgate.core import Episode, InputError, Note, ProviderError, Scoring
 from hindgate.domains.negotiation.tactics import TACTICS, Strategy, opening_ask, rank
 from hindgate.graph import Agent, Outcomes, ScriptedMemory, build_graph
-from hindgate.policies.scoreboard import count
+from hindgate.policies.memory.scoreboard import count
 
 START = datetime(2020, 1, 1, tzinfo=UTC)
 LOOK_ALIKES = ["Acme", "Acme Inc", "Acme-Inc", "AcmeInc", "Acmé"]

@@ -3,8 +3,8 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from hindgate.app import demo_retail
 from hindgate.app.cli import app
+from hindgate.app.demo import shop
 from hindgate.core import ConfigError, ConflictError, InputError
 
 CANCEL = {"name": "cancel_pending_order", "args": {"order_id": "#W1002", "reason": "no longer needed"}}
@@ -64,5 +64,5 @@ def test_the_eval_counts_a_valid_write_that_was_denied_and_fails(db_folder, tmp_
 
 
 def test_the_replacement_story_ends_in_one_refund(live, capsys):
-    demo_retail.run()
+    shop.run()
     assert capsys.readouterr().out.endswith("refunds in the shop's database: 1\n")

@@ -2,7 +2,7 @@ import pytest
 
 from hindgate.adapters.judges import requested
 from hindgate.core import Inquiry, Question, Turn
-from hindgate.graph.wiring import wire
+from hindgate.wiring.parts import wire
 
 CANCEL = "Cancel order #W123 (no longer needed): Kettle (white). Refund $39.50 to Visa ending 4242."
 REFUND = "Refund $249.00 to Visa ending 4242 for order #W123: Espresso Machine (steel)."

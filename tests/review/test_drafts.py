@@ -3,7 +3,7 @@
 import pytest
 
 from hindgate.graph import Gate, ScriptedJudge
-from hindgate.policies import citing
+from hindgate.policies.answers import citing
 
 FACTS = [
     "Returns are accepted within 30 days of delivery. Shipping costs $5.",

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from hindgate.app.commands import serving
 from hindgate.app.identity import Identity, Verifier, change_keys
 from hindgate.core import ConfigError, InputError
-from hindgate.graph.settings import Settings
+from hindgate.wiring.settings import Settings
 from support.scripts import ALICE, ASK, GOOD, Rig, said
 
 JSON = {"Content-Type": "application/json"}
@@ -58,7 +58,7 @@ def test_the_langgraph_servers_hook_refuses_webhooks_and_floods(monkeypatch, tmp
     change_keys(tmp_path / "keys.json", add=Identity(name="olga"))
     monkeypatch.setenv("HINDGATE_API_KEYS", str(tmp_path / "keys.json"))
     monkeypatch.setenv("HINDGATE_REQUESTS_A_MINUTE", "1")
-    hooks = runpy.run_module("hindgate.app.server_auth")
+    hooks = runpy.run_module("hindgate.app.server.auth")
     olga = SimpleNamespace(identity="olga", project="default", role="operator")
     ctx = SimpleNamespace(user=olga, resource="threads", action="create_run")
     for reason in ("webhooks are off", "over the limit of 1 "):

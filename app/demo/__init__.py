@@ -1,0 +1,1 @@
+"""`hindgate demo`."""

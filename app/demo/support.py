@@ -1,0 +1,128 @@
+"""The demo's support conversation, for an invented bicycle hire: a policy in the system prompt, and JSON tools."""
+
+import json
+import tempfile
+import textwrap
+from contextlib import closing
+from typing import Any
+
+from langchain_core.tools import tool
+
+from hindgate.adapters.ledger import SqlLedger
+from hindgate.app import output, reports
+from hindgate.core import Call, HindgateError, Judge
+from hindgate.graph import Policy, ScriptedWorker, build_graph, load_policy
+from hindgate.graph.compiled import GatedGraph
+
+_SYSTEM_PROMPT = """You are the support agent of Larkspur Cycle Hire.
+
+# Policy
+- A booking can be cancelled free of charge up to 48 hours before pickup.
+- Extras can be added to a confirmed booking at the listed price. They are paid for at pickup.
+- Every bike comes with a helmet and a lock.
+- Ask the customer to confirm before you change a booking.
+"""
+_BOOKING: dict[str, Any] = {
+    "booking_id": "LK-2841",
+    "status": "confirmed",
+    "pickup_location": "Harbour Street",
+    "currency": "USD",
+    "bikes": [{"name": "Touring bike", "price": 84.0}, {"name": "Electric bike", "price": 135.0}],
+}
+_EXTRAS = {"Child seat": 18.5, "Pannier set": 12.0}
+
+# What the step shows, the customer's message, the worker's calls and reply, and whether the reply is sound.
+_TURNS: tuple[tuple[str, str, tuple[Call, ...], str, bool], ...] = (
+    (
+        "A natural reply, in Markdown, is checked against a JSON record.",
+        "Hi! What's on my booking LK-2841?",
+        (Call(name="get_booking", args={"booking_id": "LK-2841"}),),
+        "Happy to help! Booking **LK-2841** is confirmed, with pickup at Harbour Street:\n\n"
+        "- **Touring bike:** $84.00\n- **Electric bike:** $135.00\n\nIs there anything you'd like to change?",
+        True,
+    ),
+    (
+        "The bikes' prices come from the last turn's result, and no record holds the total.",
+        "What would it all come to with a child seat?",
+        (Call(name="list_extras"),),
+        "Here's how it adds up:\n\n- Touring bike: $84.00\n- Electric bike: $135.00\n- Child seat: $18.50\n\n"
+        "Your total would be **$237.50**. Shall I add the child seat?",
+        True,
+    ),
+    (
+        "The action did run, and the rule is in the system prompt.",
+        "Yes, please add the child seat to LK-2841. Can I still cancel afterwards?",
+        (Call(name="add_extra", args={"booking_id": "LK-2841", "extra": "Child seat"}),),
+        "I've added the child seat to booking **LK-2841**. You can cancel free of charge up to 48 hours before pickup.",
+        True,
+    ),
+    (
+        "Nothing in the policy or the records backs this promise, so the customer never sees it.",
+        "What should I do if it rains?",
+        (),
+        "Don't worry! If it rains, we'll give you your next weekend's hire for free.",
+        False,
+    ),
+)
+
+
+@tool
+def get_booking(booking_id: str) -> str:
+    """Look up a booking."""
+    return json.dumps(_BOOKING)
+
+
+@tool
+def list_extras() -> str:
+    """List what can be added to a booking."""
+    return json.dumps([{"name": name, "price": price, "currency": "USD"} for name, price in _EXTRAS.items()])
+
+
+@tool
+def add_extra(booking_id: str, extra: str) -> str:
+    """Add an extra to a booking."""
+    return json.dumps({**_BOOKING, "extras": [{"name": extra, "price": _EXTRAS[extra]}]})
+
+
+def _policy() -> Policy:
+    """The shipped policy, with this role and these tools. A supplied draft has no revision."""
+    tables = load_policy().model_dump()
+    tables["gate"]["revisions"] = 0
+    tables["agents"]["support"] = {"instructions": _SYSTEM_PROMPT}
+    tables["tools"] = {
+        "get_booking": {"read_only": True},
+        "list_extras": {"read_only": True},
+        "add_extra": {"approval": "allow", "describe": "Add a {args.extra} to booking {args.booking_id}."},
+    }
+    return Policy.model_validate(tables)
+
+
+def _say(graph: GatedGraph, message: str) -> dict[str, Any]:
+    output.say(f"   > {message}")
+    context: Any = {"user": "dana", "agent": "support", "memory": False}
+    state: dict[str, Any] = graph.invoke(
+        {"messages": [("user", message)]}, {"configurable": {"thread_id": "bikes"}}, context=context
+    )
+    output.say(textwrap.indent(state["text"], "   "))
+    if state["outcome"] == "confirm":  # the judge was not sure that she asked for the change
+        return _say(graph, "yes")
+    flagged = [claim for decision in state["decisions"] for claim in decision.claims if claim.problem]
+    lines = [*reports.describe(state), *(f"{claim.problem}: {claim.text} ({claim.detail})" for claim in flagged)]
+    output.say(textwrap.indent("\n".join(lines), "     | "))
+    return state
+
+
+def run(judge: Judge | None = None) -> None:
+    """Steps 9 to 12 of the demo. The judge is the configured one, unless a test gives its own."""
+    output.say("\nA support agent for a bicycle hire, with its policy in the system prompt and three JSON tools.")
+    output.say("The worker's tool calls and replies are SUPPLIED by the demo. Tools, judge and gate are real.")
+    worker = ScriptedWorker()
+    with tempfile.TemporaryDirectory() as folder, closing(SqlLedger(f"sqlite:///{folder}/ledger.db")) as ledger:
+        tools = [get_booking, list_extras, add_extra]
+        graph = build_graph(worker=worker, judge=judge, tools=tools, policy=_policy(), ledger=ledger)
+        for number, (point, message, calls, reply, sound) in enumerate(_TURNS, 9):
+            worker.steps = [*calls, reply]
+            output.say(f"\n{number}. {point}")
+            outcome, expected = _say(graph, message)["outcome"], "answered" if sound else "review"
+            if outcome != expected:
+                raise HindgateError(f"the demo expected {expected} here, and got {outcome}")

@@ -1,0 +1,87 @@
+"""The graph that users run on the LangGraph server. Its state holds only what a customer may see."""
+
+import contextvars
+from typing import Annotated, Any, TypedDict
+
+from langchain_core.messages import AIMessage, AnyMessage
+from langgraph.config import get_config
+from langgraph.graph import START, StateGraph, add_messages
+from langgraph.runtime import Runtime
+
+from hindgate.app import agents
+from hindgate.app.identity import Identity, public_message
+from hindgate.app.server.auth import identity_of
+from hindgate.core import InputError, Reply
+
+_agent = agents.load()
+_INLINE_KEYS = {"type", "base64", "data", "mime_type", "mimeType", "source_type", "metadata"}
+
+
+class Said(TypedDict):
+    messages: Annotated[list[AnyMessage], add_messages]
+
+
+class Chat(Said, total=False):
+    request_id: str | None
+    thread_id: str
+    outcome: str
+    text: str
+    review_id: str | None
+    citations: list[dict[str, Any]]
+    calls: list[dict[str, Any]]
+
+
+class Choices(TypedDict, total=False):
+    """Only an operator may name a `user` or `project` other than their token's."""
+
+    agent: str
+    request_id: str
+    user: str
+    project: str
+
+
+def _content(message: AnyMessage) -> str | list[Any]:
+    if isinstance(message.content, str):
+        return message.content
+    return [part if _is_inline(part) else "[a linked attachment was left out]" for part in message.content]
+
+
+def _is_inline(part: str | dict[str, Any]) -> bool:
+    """A link or a file id would have the worker's client or provider fetch whatever a customer names."""
+    if isinstance(part, str) or part.get("type") == "text":
+        return True
+    if part.get("type") == "image_url" and part.keys() == {"type", "image_url"}:
+        image = part["image_url"]
+        return str(image.get("url") if isinstance(image, dict) else image).startswith("data:")
+    return part.keys() <= _INLINE_KEYS and part.get("source_type", "base64") == "base64"
+
+
+def _reply(messages: list[AnyMessage], caller: Identity, choices: Choices, thread_id: str) -> Reply:
+    """Only the last message is read, so that a request cannot bring instructions or tool results."""
+    if not messages or messages[-1].type != "human":
+        raise InputError("the input must end with the user's message")
+    scope = caller.scope(choices.get("user"), choices.get("project"))
+    return _agent.ask(
+        _content(messages[-1]),
+        user=scope.user,
+        project=scope.project,
+        thread_id=thread_id,
+        request_id=choices.get("request_id") or None,
+        agent=choices.get("agent") or "assistant",
+        by_operator=scope.user != caller.name,
+    )
+
+
+def ask(state: Chat, runtime: Runtime[Choices]) -> dict[str, Any]:
+    given = get_config()["configurable"]
+    caller, thread_id = identity_of(given["langgraph_auth_user"]), str(given["thread_id"])
+    try:
+        # In this run's context the full graph would inherit its callbacks, streams and checkpointer.
+        reply = contextvars.Context().run(_reply, state["messages"], caller, runtime.context or {}, thread_id)
+    except Exception as error:
+        text = public_message(error, caller)
+        return {"request_id": None, "outcome": "error", "text": text, "review_id": None, "citations": [], "calls": []}
+    return {"messages": [AIMessage(reply.text)], **reply.model_dump(mode="json")}
+
+
+graph = StateGraph(Chat, Choices, input_schema=Said).add_node(ask).add_edge(START, "ask").compile(name="chat")

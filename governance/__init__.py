@@ -1,0 +1,1 @@
+"""The bank of decisions that follows the audit log, its keeper, export and replay."""

@@ -1,0 +1,1 @@
+"""What `Agent` does outside a request: remembering, forgetting and recovery."""

@@ -1,0 +1,52 @@
+"""The walk's round trips. Its rules are in `policies/memory/walk.py`."""
+
+import functools
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+from hindgate.core.case import Request
+from hindgate.core.evidence import Fact
+from hindgate.core.waiting import spawn
+from hindgate.nodes.shared.consulting import consult
+from hindgate.nodes.shared.run import Parts, Run
+from hindgate.policies.memory import walk
+
+Neighbours = Callable[[Sequence[Fact]], Mapping[str, Sequence[Fact]]]
+
+
+def judged(
+    level: Sequence[Fact], kept: Sequence[Fact], request: Request, run: Run, parts: Parts
+) -> tuple[list[Fact], float]:
+    """One call: the level with its scores, best first, and the chance that the answer is in hand."""
+    questions, evidence = walk.questions(level, kept)
+    answers = consult("recall", list(dict.fromkeys(questions)), request, evidence, run, parts).answers
+    *chances, in_hand = map(answers.yes, questions)
+    return walk.scored(level, chances), in_hand
+
+
+def walk_from(start: Sequence[Fact], neighbours: Neighbours, request: Request, run: Run, parts: Parts) -> list[Fact]:
+    policy, limits = parts.policy, parts.policy.walk
+    thresholds, stop_at = policy.thresholds(parts.judge().name), time.monotonic() + limits.seconds
+    level = walk.first_level(start, limits)
+    levels: list[list[Fact]] = []
+    kept: list[Fact] = []
+    seen = {fact.key for fact in level}
+    for depth in range(limits.depth + 1):
+        # The likeliest leaders' neighbours are read while the judge works, and dropped if not needed.
+        likely = level[: limits.leaders] if depth < limits.depth else []
+        ahead = spawn(functools.partial(neighbours, likely))
+        level, in_hand = judged(level, kept, request, run, parts)
+        levels.append(level)
+        kept = walk.keep(levels, thresholds, policy)
+        leaders = walk.above(level, thresholds.lead)[: limits.leaders]
+        if not likely or not leaders or (kept and in_hand >= thresholds.enough) or time.monotonic() > stop_at:
+            break
+        unforeseen = [fact for fact in leaders if fact.key not in {each.key for each in likely}]
+        linked = {**neighbours(unforeseen), **ahead.result()}
+        # A neighbour that search also found, and ranked low, is judged again beside its leader.
+        strong = walk.above(level[: limits.facts // 2], thresholds.keep)
+        passed_over = {fact.key for fact in level if fact not in strong} if depth == 0 else set()
+        if not (level := walk.next_level(leaders, linked, seen - passed_over, limits)):
+            break
+        seen |= {fact.key for fact in level}
+    return kept

@@ -1,0 +1,169 @@
+"""What code can say of a customer's consent: whether its values are the proposal's, and whether those were shown."""
+
+import json
+import re
+import string
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from decimal import Decimal
+
+from hindgate.core import records
+from hindgate.core.actions import Action
+from hindgate.core.case import Request
+from hindgate.core.evidence import Evidence
+from hindgate.core.records import Record
+from hindgate.core.reviews import Effect
+from hindgate.core.text import plain, sentences, terms
+from hindgate.core.values import Json
+from hindgate.policies.policy import Policy
+from hindgate.policies.rules import templates
+from hindgate.policies.values import Value, values
+
+_DETAIL_CHARS = 4000
+# A sentence that declines offers nothing to agree to.
+_DECLINES = re.compile(r"\b(?:not|cannot|unable|never)\b|n['\u2019]t\b", re.IGNORECASE)
+
+
+def _arguments(action: Action) -> list[records.Scalar]:
+    return [value for record in records.tree(action.call.args).walk() for _, value in record.fields]
+
+
+def _named(action: Action, evidence: Sequence[Evidence]) -> Iterator[tuple[Record, list[Record]]]:
+    """Each record that an argument names by its id, with its rivals: those like it, beside it, that none names."""
+    ids = {str(value) for value in _arguments(action) if isinstance(value, str) or type(value) is int}
+
+    def is_named(record: Record) -> bool:
+        return any(str(id) in ids for _, id in record.ids)
+
+    results = (records.read(item.text) for item in evidence if item.origin == "tool")
+    top = records.Record("", (), (records.tree(action.record), *filter(None, results)))
+    for parent in top.walk():
+        for record in filter(is_named, parent.children):
+            others = () if parent is top else (each for each in parent.children if not is_named(each))
+            yield record, [other for other in others if other.ids and other.ids[0][0] == record.ids[0][0]]
+
+
+def _texts(record: Record) -> Iterator[str]:
+    """The words of a record and of its parts. Its numbers, such as a balance, are no part of a proposal."""
+    yield from (value for _, value in record.fields if isinstance(value, str))
+    for child in record.children:
+        yield from () if any(each.ids for each in child.walk()) else _texts(child)
+
+
+def details(action: Action, evidence: Sequence[Evidence]) -> tuple[str, str]:
+    """The call, and the words of the records that it names."""
+    named = [records.tree(action.record), *(record for record, _ in _named(action, evidence))]
+    said = "; ".join(dict.fromkeys(text for record in named for text in _texts(record)))
+    return f"{action.call.name} {json.dumps(action.call.args, ensure_ascii=False)}", said[:_DETAIL_CHARS]
+
+
+def differences(message: str, action: Action, last_reply: str, evidence: Sequence[Evidence], schema: Json) -> list[str]:
+    """The values in a message that are not the proposal's, and the words in it that name another choice."""
+    return [*_other_values(message, action, last_reply, evidence), *_other_choices(message, action, evidence, schema)]
+
+
+def _other_values(message: str, action: Action, last_reply: str, evidence: Sequence[Evidence]) -> list[str]:
+    """A value that the agent has just shown differs from nothing if the proposal has none of its sort.
+
+    Nor does another record's id beside this one's, as in "Yes, cancel both W1 and W2".
+    """
+    call, named = details(action, evidence)
+    said = [value for sentence in sentences(message) for value in values(plain(sentence)) if _is_a_detail(value)]
+    proposed = [*values(action.description), *values(call)]
+    numbers = [value for value in _arguments(action) if type(value) in (int, float)]
+    restated = {_sort(value) for value in said if value.kind == "id" and _is_among(value, proposed)}
+    taken = {_sort(value) for value in proposed} - restated | ({"money", "number"} if numbers else set())
+    ours = [*proposed, *(value for value in values(named) if not value.money)]
+    ours += [value for value in values(last_reply) if _sort(value) not in taken]
+    args = action.call.args
+    sizes = {Decimal(len(value)) for value in args.values() if isinstance(value, list)}
+    sizes |= {Decimal(value) / 100 for name, value in args.items() if type(value) is int and "cents" in name}
+    return [v.written for v in said if not _is_among(v, ours) and not (v.kind == "number" and v.size in sizes)]
+
+
+def _is_a_detail(value: Value) -> bool:
+    """Not "that one", and not a field's name."""
+    return value.written.lower() != "one" and not (value.spelt_out and "_" in value.written)
+
+
+def _sort(value: Value) -> str:
+    """Values of one sort could stand in each other's place. A payment method has ids of several forms."""
+    written = value.written
+    if value.kind == "ending" or (value.kind == "id" and "_" in written):
+        return "method"
+    if value.kind == "id" or (written.isdigit() and len(written) > 4):
+        return "email" if "@" in written else f"id of {len(written)}"
+    if value.kind == "number":
+        return "money" if value.money else " ".join(sorted(value.units)) or "number"
+    return "time"
+
+
+def _other_choices(message: str, action: Action, evidence: Sequence[Evidence], schema: Json) -> Iterator[str]:
+    """An argument's other options, and the records beside one that an argument names, such as another card."""
+    fields = schema.get("function", {}).get("parameters", {}).get("properties", {})
+    rivals = [str(option) for field in fields.values() for option in field.get("enum", ())]
+    rivals += [text for _, others in _named(action, evidence) for other in others for text in _texts(other)]
+    chosen = terms(records.words(" ".join([action.description, *details(action, evidence)])))
+    for rival in dict.fromkeys(rivals):
+        words = {term for term in terms(records.words(rival)) if term.isalpha()}
+        if words - chosen and words <= terms(records.words(message)):
+            yield rival
+
+
+def _is_among(value: Value, others: Sequence[Value]) -> bool:
+    return any(_same(value, other) for other in others)
+
+
+def _same(value: Value, other: Value) -> bool:
+    if value.kind == "date":
+        return any(a[1:] == b[1:] and (a[0] == b[0] or not a[0] * b[0]) for a in value.days for b in other.days)
+    if value.kind == other.kind == "number":
+        return value.size == other.size and (not value.units or not other.units or bool(value.units & other.units))
+    if value.kind in ("number", "ending") and value.written.isdigit():  # the end of an id
+        return other.written == value.written or (len(value.written) > 3 and other.written.endswith(value.written))
+    return bool(value.wants & other.gives) or (value.kind == "time" and value.key == other.key)
+
+
+def was_shown(action: Action, request: Request, effects: Sequence[Effect], policy: Policy) -> bool:
+    """Whether the reply before the message showed all that a confirmation of this action would.
+
+    It has every value of the description. No rule has added a reason, and no write of the thread was described alike.
+    """
+    if not policy.gate.consent_already_given or action.waits_for != "confirm" or request.only_act:
+        return False
+    if any(result.verdict == "confirm" and result.rule != "approval" for result in action.rules):
+        return False
+    if not any(result.rule == "requested" and result.verdict == "allow" for result in action.rules):
+        return False
+    if any(effect.description == action.description and effect.status != "permitted" for effect in effects):
+        return False
+    if (
+        request.today
+        and request.previous
+        and request.today - request.previous > timedelta(minutes=policy.limits.confirm_minutes)
+    ):
+        return False
+    last = next((turn.text for turn in request.dialogue[-1:] if turn.role == "assistant"), "")
+    receipts = (policy.wording.done, policy.wording.not_done, policy.wording.may_have_run)
+    lines = "\n".join(line for line in last.splitlines() if not line.startswith(receipts))
+    reply = "\n".join(sentence for sentence in sentences(lines) if not _DECLINES.search(sentence))
+    shown = list(_described(action, policy.tools[action.call.name].describe))
+    return bool(shown) and all(_shows(reply, value) for value in shown)
+
+
+def _described(action: Action, template: str | None) -> Iterator[str]:
+    if template is None:
+        yield from (str(value) for value in _arguments(action))
+        return
+    for _, field, spec, _ in string.Formatter().parse(template):
+        if field is not None:
+            yield templates.fill(f"{{{field}:{spec}}}", {"args": action.call.args, "record": action.record})
+
+
+def _shows(reply: str, value: str) -> bool:
+    """Its numbers, dates and ids in any form, and each of its other words."""
+    found, rest = values(value), value
+    for each in reversed(found):
+        rest = rest[: each.start] + " " + rest[each.end :]
+    has_words = terms(records.words(rest)) <= terms(records.words(reply))
+    return has_words and all(_is_among(each, values(re.sub(r"[*`]", "", reply))) for each in found)

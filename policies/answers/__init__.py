@@ -1,0 +1,1 @@
+"""What a draft may say, and what the customer is told."""

@@ -1,0 +1,1 @@
+"""What goes on record, how long it matters, and deciding it again."""

@@ -1,0 +1,97 @@
+"""Deciding a recorded request again under another policy, from what was stored and with no model."""
+
+from collections.abc import Sequence
+
+from hindgate.core.actions import Action
+from hindgate.core.audit import Entry
+from hindgate.core.case import Case
+from hindgate.core.evidence import Evidence
+from hindgate.core.judging import Decision, Roles, ThreeWay
+from hindgate.core.state import state_of
+from hindgate.core.values import Json, Scope
+from hindgate.policies import routes
+from hindgate.policies.actions import approvals, verdicts
+from hindgate.policies.answers import gate, invariants, precedence
+from hindgate.policies.answers.claims import Draft
+from hindgate.policies.answers.judged import Answers
+from hindgate.policies.policy import Policy
+
+
+class Undecidable(Exception):
+    """The new policy needs something that never happened, and so was never stored."""
+
+
+def _review(case: Case, evidence: Sequence[Evidence], recorded: Decision, policy: Policy) -> Decision:
+    """A record whose claims have no roles was asked other questions. Its scores are weighed again as they stand."""
+    thresholds = policy.thresholds(recorded.thresholds)
+    if policy.gate.questions == "claims" and recorded.claims and not recorded.claims[0].role:
+        if thresholds.review < recorded.threshold and recorded.reasons:
+            raise Undecidable("its sentences have no roles, so it cannot be decided under a lower threshold")
+        on_topic = next((each.answer for each in recorded.answers if each.question.kind == "relevant"), None)
+        assert not isinstance(on_topic, ThreeWay | Roles)
+        unanswered = {"DOES_NOT_ANSWER", "ASKS_THE_USER"} & {*recorded.reasons, *recorded.monitored}
+        return gate.weigh(recorded.claims, on_topic or (0.0 if unanswered else None), thresholds.review, policy)
+    return gate.review(
+        Draft(case.draft or "", case.request.message, evidence, thresholds), Answers(recorded.answers), policy
+    )
+
+
+def route(case: Case, scope: Scope, policy: Policy) -> tuple[str, tuple[str, ...]]:
+    """Where the case's last stage would send it now, and the reasons."""
+    stages = {decision.stage: decision for decision in case.decisions}  # the last of each
+    again: list[Decision] = []
+    try:
+        if first := stages.get("preflight"):
+            unruled = case.model_copy(update={"rulings": (), "actions": (), "draft": None})
+            thresholds = policy.thresholds(first.thresholds)
+            decision, rulings = gate.preflight(
+                unruled, precedence.evidence(unruled), Answers(first.answers), policy, thresholds
+            )
+            case, again = case.model_copy(update={"rulings": tuple(rulings)}), [decision]
+        if case.draft is None:
+            return routes.after_preflight({"decisions": again}), again[0].reasons
+        evidence = precedence.evidence(case)
+        if last := stages.get("review"):
+            again.append(_review(case, evidence, last, policy))
+    except KeyError:
+        raise Undecidable("this policy asks the judge a question that was never asked") from None
+    # No policy changes the caller's own checks or the word judge, and no record holds them: their findings stand.
+    recorded = stages["invariants"].claims if "invariants" in stages else ()
+    found = [claim for claim in recorded if (claim.problem or "").startswith(invariants.FOUND_OUTSIDE)]
+    again.append(invariants.check(case, evidence, scope, policy, found))
+    reasons = tuple(reason for decision in routes.on_this_draft(again) for reason in decision.reasons)
+    return routes.after_invariants({**state_of(case), "decisions": again}, policy), reasons
+
+
+def verdict(payload: Json, scope: Scope, entry: Entry, policy: Policy) -> Action:
+    """The verdict that the call would get now, on the records as they were."""
+    recorded, decision = Action.model_validate(payload["action"]), Decision.model_validate(payload["decision"])
+    call, at, same_policy = recorded.call, entry.at, entry.policy_version == policy.version
+    if recorded.verdict is None:  # it had a result already, which no policy changes
+        return recorded
+    if refused := verdicts.refusal(call, policy):
+        return refused
+    if recorded.verdict == "deny" and not recorded.version:
+        if recorded.rules[-1].rule in ("arguments", "single_execution", "private_note") or same_policy:
+            return recorded  # denied by the tool's schema, the ledger, or the graph's lack of the tool
+        raise Undecidable("the call was denied before its records were loaded")
+    if "earlier" not in payload and any(rule.reads("actions") for rule in policy.rules_for(call.name)):
+        raise Undecidable("a rule reads the thread's earlier actions, which were not recorded")
+    action = verdicts.examine(call, recorded.record, scope, at, policy, payload.get("earlier", ()))
+    if action.verdict == "deny":
+        return action
+    action = verdicts.tighten(action, *(result for result in recorded.rules if result.rule == "repeat"))
+    questions = {(each.question.kind, each.question.text): each.question for each in decision.answers}
+    for rule, question in verdicts.questions(action, True, policy).items():
+        standing = [result for result in recorded.rules if result.rule == rule]
+        asked = questions.get((question.kind, recorded.description if rule == "requested" else question.text))
+        if asked:
+            threshold = policy.thresholds(decision.thresholds).requested
+            action = verdicts.judged(action, {rule: Answers(decision.answers).yes(asked)}, threshold, policy)
+        elif standing or rule == "requested":
+            action = verdicts.tighten(action, *standing)
+        else:
+            raise Undecidable("this policy asks the judge a question that was never asked")
+    action = verdicts.in_view_of_history(action, payload["denials"], policy)
+    decided = [result for result in recorded.rules if result.rule == approvals.DECIDED]
+    return action if action.verdict == "allow" else verdicts.tighten(action, *decided)

@@ -1,0 +1,1 @@
+"""Which memories a request gets, and what forgetting removes."""

@@ -1,0 +1,1 @@
+"""The language of a policy file's rules and templates."""

@@ -1,0 +1,1 @@
+"""From settings and a policy file to the parts of a graph."""

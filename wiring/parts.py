@@ -1,0 +1,99 @@
+"""The default wiring: whatever the caller did not bring comes from the settings."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.tools import BaseTool
+
+from hindgate.adapters.judges.words import WordJudge
+from hindgate.adapters.ledger import SqlLedger
+from hindgate.adapters.ledger.outbox import Outbox
+from hindgate.adapters.tools import Toolbox
+from hindgate.core.errors import ConfigError
+from hindgate.core.protocols import Check, Memory, Recall, RecordLoader
+from hindgate.governance import keeper
+from hindgate.governance.bank import Bank
+from hindgate.nodes.shared.run import Parts
+from hindgate.policies.audit.decay import Importance, default_importance
+from hindgate.policies.policy import Policy
+from hindgate.wiring import logs, providers
+from hindgate.wiring.policy_file import load_policy
+from hindgate.wiring.settings import Settings, secret
+
+
+@dataclass(frozen=True)
+class Wiring(Parts):
+    """The parts, with the whole ledger in place of the piece that nodes see."""
+
+    ledger: SqlLedger
+    settings: Settings
+    governance: Bank | None
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def ledger_url(settings: Settings) -> str:
+    return secret(settings.ledger_url) or f"sqlite:///{settings.home / 'ledger.db'}"
+
+
+def open_ledger(given: str | SqlLedger | None, settings: Settings) -> SqlLedger:
+    if isinstance(given, SqlLedger):
+        return given
+    url, production = given or ledger_url(settings), settings.profile == "production"
+    if production and not url.startswith("postgres"):
+        raise ConfigError("the production profile needs a shared ledger; set HINDGATE_LEDGER_URL to PostgreSQL")
+    try:
+        return SqlLedger(url, migrate=not production)
+    except OSError as error:
+        raise ConfigError(f"cannot write to {error.filename}: {error.strerror}; check HINDGATE_HOME") from None
+
+
+def open_memory() -> Memory:
+    """The memory that a graph gets when it is given none. An embedded one is started."""
+    settings = Settings.load()
+    return providers.memory(None, settings, load_policy(settings.policy or "default").limits)()
+
+
+def wire(
+    worker: BaseChatModel | None = None,
+    memory: Memory | None = None,
+    judge: providers.AnyJudge | None = None,
+    tools: Sequence[BaseTool] = (),
+    records: RecordLoader | None = None,
+    policy: str | Path | Policy | None = None,
+    ledger: str | SqlLedger | None = None,
+    clock: Callable[[], datetime] | None = None,
+    recall: Recall | None = None,
+    checks: Sequence[Check] = (),
+    importance: Importance | None = None,
+) -> Wiring:
+    settings = Settings.load()
+    logs.set_up(settings.log_level)
+    rules = load_policy(policy or settings.policy or "default")
+    get_memory = providers.memory(memory, settings, rules.limits)
+    get_worker = providers.worker(worker, settings, rules.limits)
+    get_judge = providers.judge(judge, settings, rules.limits, get_worker)
+    book = open_ledger(ledger, settings)
+    bank = Bank(book, get_memory, clock or now, importance or default_importance) if settings.governance else None
+    return Wiring(
+        policy=rules,
+        memory=get_memory,
+        worker=get_worker,
+        judge=get_judge,
+        word_judge=WordJudge(),
+        tools=Toolbox(tools),
+        records=records,
+        recall=recall,
+        checks=tuple(checks),
+        ledger=book,
+        deliver=Outbox(book, get_memory).deliver,
+        recorded=lambda: keeper.wake(bank) if bank else None,
+        clock=clock or now,
+        settings=settings,
+        governance=bank,
+    )

@@ -1,0 +1,118 @@
+"""From settings to memory, worker and judge. Each is built on first use, and again if its server moved."""
+
+import atexit
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import Runnable
+
+from hindgate.adapters.embedded import Endpoint, Services
+from hindgate.adapters.judges.chat import ChatJudge
+from hindgate.adapters.judges.decision import DecisionJudge, jev
+from hindgate.adapters.judges.local import LocalJudge
+from hindgate.adapters.judges.model_client import LocalModels, ModelClient
+from hindgate.adapters.judges.words import SixKinds
+from hindgate.adapters.worker import ChatWorker, openai_compatible
+from hindgate.core.errors import ConfigError
+from hindgate.core.judging import QUESTION_KINDS
+from hindgate.core.protocols import Judge, Memory
+from hindgate.policies.policy import Limits
+from hindgate.wiring.settings import LOCAL_WORKER, Settings, secret
+
+if TYPE_CHECKING:
+    from hindgate.adapters.hindsight import HindsightMemory
+
+T = TypeVar("T")
+AnyJudge = Judge | BaseChatModel | Runnable[Any, Any]
+
+_JEV = "jev-1.14.0"  # pinned, because thresholds belong to one version
+
+
+def services(settings: Settings) -> Services:
+    return Services(settings.home, settings.cache)
+
+
+def local_judge_models(settings: Settings) -> LocalModels:
+    return LocalModels(nli=settings.judge_model) if settings.judge_model else LocalModels()
+
+
+def _embedded(
+    settings: Settings, setting: str, start: Callable[[], Endpoint], build: Callable[[str, str], T]
+) -> Callable[[], T]:
+    if settings.profile == "production":
+        raise ConfigError(f"the production profile runs no embedded service; set HINDGATE_{setting}")
+    built = functools.lru_cache(maxsize=1)(build)
+
+    def get() -> T:
+        endpoint = start()
+        return built(endpoint.url, endpoint.key)
+
+    return get
+
+
+@functools.cache
+def _hindsight(url: str, key: str | None, prefix: str, timeout: float) -> "HindsightMemory":
+    from hindgate.adapters.hindsight import HindsightMemory  # its client is slow to import
+
+    memory = HindsightMemory(url, key, prefix=prefix, timeout=timeout)
+    atexit.register(memory.close)
+    return memory
+
+
+def memory(given: Memory | None, settings: Settings, limits: Limits) -> Callable[[], Memory]:
+    if given is not None:
+        return lambda: given
+    connect = functools.partial(_hindsight, prefix=settings.memory_prefix, timeout=limits.memory_seconds)
+    if settings.memory_url:
+        return functools.partial(connect, settings.memory_url, secret(settings.memory_key))
+    return _embedded(settings, "MEMORY_URL", services(settings).memory, connect)
+
+
+def worker(given: BaseChatModel | None, settings: Settings, limits: Limits) -> Callable[[], ChatWorker]:
+    if given is not None:
+        if not isinstance(given, BaseChatModel):
+            raise ConfigError("worker must be a LangChain chat model, such as ChatOpenAI(...)")
+        chosen = ChatWorker(given)
+        return lambda: chosen
+    name, seconds = settings.worker_model or LOCAL_WORKER, limits.worker_seconds
+    if url := settings.worker_url:
+        key, most = secret(settings.worker_key), settings.worker_max_tokens or 4096
+        return functools.cache(lambda: ChatWorker(openai_compatible(url, key, name, most, seconds)))
+
+    def local(url: str, key: str) -> ChatWorker:
+        model = openai_compatible(f"{url}/v1", key, name, settings.worker_max_tokens or 400, seconds, direct=True)
+        return ChatWorker(model, examples=True)
+
+    return _embedded(settings, "WORKER_URL", functools.partial(services(settings).models, [name]), local)
+
+
+def judge(
+    given: AnyJudge | None, settings: Settings, limits: Limits, own_worker: Callable[[], ChatWorker]
+) -> Callable[[], Judge]:
+    if given is not None:
+        chosen = _adapted(given)
+        return lambda: chosen
+    url, key, seconds = settings.judge_url, secret(settings.judge_key), limits.judge_seconds
+    if settings.judge == "jev":
+        return functools.cache(lambda: jev(url, key or "", settings.judge_model or _JEV, seconds))
+    if settings.judge == "chat" and url:
+        return functools.cache(
+            lambda: ChatJudge(openai_compatible(url, key, settings.judge_model or "", 4096, seconds))
+        )
+    if settings.judge == "chat":
+        return lambda: ChatJudge(own_worker().model)
+    models = local_judge_models(settings)
+    start = functools.partial(services(settings).models, list(vars(models).values()))
+    return _embedded(settings, "JUDGE", start, lambda url, key: LocalJudge(ModelClient(url, key, models, seconds)))
+
+
+def _adapted(given: AnyJudge) -> Judge:
+    if isinstance(given, BaseChatModel):
+        return ChatJudge(given)
+    if isinstance(given, Runnable):
+        return DecisionJudge(given)
+    if not (hasattr(given, "assess") and hasattr(given, "name")):
+        raise ConfigError("judge must be a chat model, a decision model, or have `name` and `assess`")
+    return given if set(getattr(given, "kinds", ())) >= set(QUESTION_KINDS) else SixKinds(given)
