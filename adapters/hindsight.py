@@ -14,7 +14,7 @@ from hindgate.adapters.failures import explained, status_of
 from hindgate.core.errors import ProviderError
 from hindgate.core.evidence import Fact, Kind, Note, Status, Stored
 from hindgate.core.values import Scope, digest
-from hindgate.core.waiting import wait_for
+from hindgate.core.waiting import schedule
 
 T = TypeVar("T")
 
@@ -45,7 +45,7 @@ class HindsightMemory:
 
         retrying = stamina.AsyncRetryingCaller(attempts=5, timeout=None, wait_jitter=0.5).on(_deadlocked)
         try:
-            return wait_for(retrying(on_the_shared_loop), seconds or self._timeout)
+            return schedule(retrying(on_the_shared_loop), seconds or self._timeout).result()
         except Exception as error:
             if absent and status_of(error) == 404 and _detail(error) in absent.split("|"):
                 return None
@@ -54,7 +54,7 @@ class HindsightMemory:
     def close(self) -> None:
         if self._client is not None:
             client, self._client = self._client, None
-            wait_for(client.aclose(), self._timeout)
+            schedule(client.aclose(), self._timeout).result()
 
     def recall(self, scope: Scope, query: str, *, tags: Sequence[str] = ()) -> list[Fact] | None:
         bank = self.bank(scope)

@@ -14,6 +14,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import ValidationError
 
 from hindgate.core.actions import Call
+from hindgate.core.capacity import callers_loop
 from hindgate.core.errors import ConfigError
 from hindgate.core.protocols import Attempt
 from hindgate.core.values import Json, explain
@@ -77,7 +78,7 @@ class Toolbox:
         except ValidationError as invalid:
             return Attempt(done=False, result=f"The arguments are wrong: {explain(invalid)}")
         request = {"type": "tool_call", "id": hidden["idempotency_key"], "name": call.name, "args": args}
-        if isinstance(tool, StructuredTool | Tool) and tool.func is None:
+        if isinstance(tool, StructuredTool | Tool) and (tool.func is None or (tool.coroutine and callers_loop.get())):
             return _run_async(tool, request, sure=not _is_mcp(tool))
         try:
             return _attempt(tool.invoke(request))

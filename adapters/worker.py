@@ -1,12 +1,14 @@
 """Any LangChain chat model as the worker."""
 
+from collections.abc import Awaitable
+
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
-from langgraph.constants import TAG_NOSTREAM
 from pydantic import SecretStr
 
 from hindgate.adapters import prompts
 from hindgate.adapters.failures import explained
+from hindgate.adapters.invoking import invoke, with_model
 from hindgate.adapters.messages import from_model
 from hindgate.core.errors import ProviderError
 from hindgate.core.protocols import Brief, Work
@@ -22,7 +24,7 @@ def openai_compatible(
     `direct` ignores proxy settings, for a server on this machine.
     """
     from langchain_openai import ChatOpenAI  # takes a second to import
-    from openai import DefaultHttpxClient
+    from openai import DefaultAsyncHttpxClient, DefaultHttpxClient
 
     chat = ChatOpenAI(
         base_url=url,
@@ -34,18 +36,19 @@ def openai_compatible(
         disable_streaming=True,
         openai_proxy=None,
         http_client=DefaultHttpxClient(trust_env=False) if direct else None,
+        http_async_client=DefaultAsyncHttpxClient(trust_env=False) if direct else None,
     )
     # These come from OPENAI_* variables whatever is passed, and would be sent as headers.
-    chat.root_client.organization = chat.root_client.project = None
+    for client in (chat.root_client, chat.root_async_client):
+        client.organization = client.project = None
     return chat
 
 
-def ask(
+async def ask(
     model: BaseChatModel, chat: list[BaseMessage], provider: str, tools: tuple[dict[str, object], ...] = ()
 ) -> AIMessage:
-    """One reply, kept out of the graph's message stream."""
     try:
-        reply = (model.bind_tools(tools) if tools else model).invoke(chat, {"tags": [TAG_NOSTREAM]})
+        reply = await invoke(model.bind_tools(tools) if tools else model, chat)
     except Exception as error:
         raise explained(provider, error, getattr(model, "openai_api_base", None)) from error
     ends = (reply.response_metadata.get(key) for key in ("finish_reason", "stop_reason", "done_reason", "status"))
@@ -66,6 +69,9 @@ class ChatWorker:
     def __init__(self, model: BaseChatModel, *, examples: bool = False) -> None:
         self.model, self._examples = model, examples
 
-    def work(self, brief: Brief) -> Work:
-        reply = ask(self.model, prompts.messages(brief, examples=self._examples), "worker", brief.tools)
+    def work(self, brief: Brief) -> Work | Awaitable[Work]:
+        return with_model(self.model, self._work(prompts.messages(brief, examples=self._examples), brief))
+
+    async def _work(self, chat: list[BaseMessage], brief: Brief) -> Work:
+        reply = await ask(self.model, chat, "worker", brief.tools)
         return Work(message=from_model(reply), tokens=tokens_of(reply))

@@ -2,13 +2,11 @@
 
 import pkgutil
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
-from hindgate.core import ConfigError, Review
-from hindgate.core.audit import Entry
+from hindgate.core import ConfigError
 from hindgate.domains import retail
-from hindgate.graph import Agent, Policy, build_graph, load_policy
+from hindgate.graph import Agent, build_graph
 from hindgate.graph.compiled import GatedGraph
 from hindgate.wiring.parts import open_ledger
 from hindgate.wiring.settings import Settings
@@ -23,7 +21,7 @@ def load(
     if name is None and (thread_id or review_id):
         ledger = open_ledger(None, settings)
         reviews = [ledger.review(review_id)] if review_id else ledger.thread_reviews(thread_id or "")
-        name = "retail" if any(map(is_retail, reviews)) else None
+        name = "retail" if any(map(retail.owns, reviews)) else None
     if name is None:
         return Agent(build_graph(policy=policy))
     if name == "retail":
@@ -35,26 +33,6 @@ def load(
 
 def shop(settings: Settings) -> retail.Shop:
     return retail.Shop(f"sqlite:///{settings.home / 'retail.db'}")
-
-
-def policies_to_try(source: str) -> Callable[[Entry], Policy]:
-    """One ledger holds the plain graph's decisions and the retail graph's. As with `--policy`
-    elsewhere, a file is laid over the shop's rules for the latter."""
-    for_shop = retail.load_rules(source)
-    try:
-        plain = load_policy(source)
-    except ConfigError:  # it changes the shop's rules, and means nothing without them
-        plain = load_policy()
-
-    def policy_for(entry: Entry) -> Policy:
-        in_shop = entry.tool_name in retail.TOOL_NAMES or entry.policy_version.startswith(("retail@", for_shop.version))
-        return for_shop if in_shop and entry.tool_name not in plain.tools else plain
-
-    return policy_for
-
-
-def is_retail(review: Review) -> bool:
-    return any(action.call.name in retail.TOOL_NAMES for action in review.case.actions)
 
 
 def _imported(name: str) -> GatedGraph:

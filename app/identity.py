@@ -10,7 +10,7 @@ from typing import Any, Literal
 import structlog
 from filelock import FileLock
 
-from hindgate.core import Actor, ConfigError, HindgateError, ProviderError, Scope
+from hindgate.core import Actor, ConfigError, HindgateError, OverloadedError, ProviderError, Scope
 from hindgate.core.values import Frozen, Name, parse
 from hindgate.wiring.settings import Settings, secret
 
@@ -57,6 +57,8 @@ def public_message(error: Exception, caller: Identity | None) -> str:
     if isinstance(error, ProviderError | ConfigError):
         log.warning("request_failed", error=str(error))
         if caller is None or caller.role != "operator":
+            if isinstance(error, OverloadedError):
+                return "the service is busy; nothing was done, so try again soon"
             return f"the {getattr(error, 'provider', 'service')} failed; nothing was released, so try again"
     return str(error)
 

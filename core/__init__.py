@@ -1,4 +1,4 @@
-"""Frozen values, graph state, errors, and the protocols of the outside world."""
+"""Frozen values, errors, and the protocols of the outside world."""
 
 from hindgate.core.actions import Action, Call, CallReport, RuleResult
 from hindgate.core.audit import Entry
@@ -9,6 +9,7 @@ from hindgate.core.errors import (
     HindgateError,
     InputError,
     NotFoundError,
+    OverloadedError,
     ProviderError,
 )
 from hindgate.core.evidence import Citation, Evidence, Fact, Note, Snapshot, Stored
@@ -55,6 +56,7 @@ __all__ = [
     "Memory",
     "NotFoundError",
     "Note",
+    "OverloadedError",
     "ProviderError",
     "Question",
     "Reply",

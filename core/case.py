@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from hindgate.core.actions import Action, CallReport, Result
 from hindgate.core.conversation import Message
 from hindgate.core.evidence import Citation, Ruling, Snapshot
@@ -12,7 +14,15 @@ Outcome = Literal["answered", "clarify", "confirm", "review", "error"]
 
 
 class Context(Frozen):
-    """What calling code says about a request. Thresholds belong in the policy, out of callers' reach."""
+    """What calling code says about a request. Thresholds belong in the policy, out of callers' reach.
+
+    Args:
+        user: Who is asking. With `project`, it picks the memory and the records that the request may touch.
+        agent: The role in the policy whose instructions the worker gets.
+        memory: Whether to read memory.
+        judge: Whether to consult the judge. The checks in code run either way.
+        request_id: Names the request, so that sending it again carries on from the first attempt.
+    """
 
     user: Name
     project: Name = "default"
@@ -54,7 +64,7 @@ class Request(Frozen):
 class Case(Frozen):
     """`conversation` is the thread as the request found it. `written` is the worker's calls since, and its last draft.
 
-    Only the worker reads those two.
+    Only the worker reads those two. The fields after them belong to one run, and are not stored with a review.
     """
 
     request: Request
@@ -66,6 +76,13 @@ class Case(Frozen):
     decisions: tuple[Decision, ...] = ()
     conversation: tuple[Message, ...] = ()
     written: tuple[Message, ...] = ()
+
+    outcome: Outcome | None = Field(default=None, exclude=True)  # set once there is a reply
+    review_id: str | None = Field(default=None, exclude=True)  # the review that the run continues, or has opened
+    settled: tuple[str, str] | None = Field(default=None, exclude=True)  # its kind and status
+    failure: str = Field(default="", exclude=True)  # what failed, when the reply is to be a receipt
+    worker_ms: float = Field(default=0.0, exclude=True)
+    worker_tokens: int = Field(default=0, exclude=True)
 
     @property
     def current_action(self) -> Action | None:

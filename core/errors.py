@@ -32,3 +32,7 @@ class ProviderError(HindgateError, RuntimeError):
 
     def __str__(self) -> str:
         return f"{self.provider}: {self.problem}"
+
+
+class OverloadedError(ProviderError):
+    """The graph has as many requests as it takes at once. Nothing was done, so send this one again later."""

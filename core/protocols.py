@@ -26,19 +26,24 @@ Check = Callable[[str, Snapshot], Iterable[str]]
 
 
 class Memory(Protocol):
+    """Where each scope's facts are kept. Methods are called in threads, and by several requests at once.
+
+    Raise when the store cannot be reached: an empty result is taken to mean that nothing is known.
+    """
+
     def recall(self, scope: Scope, query: str, *, tags: Sequence[str] = ()) -> Sequence[Fact] | None:
-        """Facts, best first; with `tags`, only those that carry one. None: the scope has no bank."""
+        """Facts for `query`, best first; with `tags`, only those that carry one. None: the scope has no bank."""
 
     def listing(self, scope: Scope, tags: Sequence[str], *, limit: int | None = None) -> Sequence[Fact]:
-        """Every fact that carries one of the tags, newest first."""
+        """Every fact that carries one of the tags, newest first, up to `limit`."""
 
     def neighbours(
         self, scope: Scope, facts: Sequence[Fact], most: int, until: datetime | None
     ) -> Mapping[str, Sequence[Fact]]:
-        """For each entity of these facts, all facts that name it. One in more than `most` is left out."""
+        """For each entity of these facts, all facts up to `until` that name it, unless over `most` do."""
 
     def retain(self, scope: Scope, notes: Sequence[Note]) -> Sequence[Stored]:
-        """Store notes, which come with `document_id`, `at` and `status` set."""
+        """Store notes, and say what each became. Each has `document_id`, `at` and `status`. A known id replaces."""
 
     def forget(self, scope: Scope, document_id: str | None = None) -> bool:
         """Remove a document, or the whole scope. False: there was none."""
@@ -56,8 +61,11 @@ class Judge(Protocol):
     def name(self) -> str:
         """Selects this judge's thresholds, `[judges.NAME]`, in the policy."""
 
-    def assess(self, inquiry: Inquiry) -> Assessment:
-        """One answer for each of the inquiry's questions, in order. An error never counts as a yes."""
+    def assess(self, inquiry: Inquiry) -> Assessment | Awaitable[Assessment]:
+        """One answer for each of the inquiry's questions, in order. An error never counts as a yes.
+
+        It may be `async`. A plain method is called in a thread, and by several requests at once.
+        """
 
 
 class Brief(Frozen):
@@ -100,7 +108,7 @@ class Attempt(Frozen):
 
 
 class Worker(Protocol):
-    def work(self, brief: Brief) -> Work: ...
+    def work(self, brief: Brief) -> Work | Awaitable[Work]: ...
 
 
 class Tools(Protocol):
@@ -146,16 +154,9 @@ class Turn(Protocol):
 class Ledger(Protocol):
     """The part of the ledger that a running request uses."""
 
-    def hold_thread(self, thread_id: str, scope: Scope, wait: float) -> AbstractContextManager[Hold]:
-        """Bind the thread to its first scope, and keep every other request off it."""
-
-    def thread_scope(self, thread_id: str) -> Scope | None: ...
-
     def open_review(self, review: Review, reply: Reply) -> None: ...
 
     def review(self, review_id: str) -> Review: ...
-
-    def thread_reviews(self, thread_id: str, *, only_open: bool = False) -> Sequence[Review]: ...
 
     def reviews_for(self, thread_id: str, request_id: str) -> Sequence[Review]:
         """The thread's unfinished reviews, and those that the request has opened or answered."""
@@ -183,15 +184,15 @@ class Ledger(Protocol):
     def effects_near(self, scope: Scope, thread_id: str, call_hash: str = "") -> Sequence[Effect]:
         """The scope's effects that bear on a call: its own attempts, the thread's, and any unsettled or untold."""
 
-    def record(self, record: Record) -> None:
-        """Append to the audit log."""
+    def record(self, *records: Record) -> None:
+        """Append to the audit log, in one transaction."""
 
     def denials(self, agent: str, tool: str, scope: Scope | None, since: datetime, most: int) -> Sequence[Entry]: ...
 
     def permit(self, effect: Effect) -> None: ...
 
-    def take_turn(self, scope: Scope, wait: float, seconds: float) -> AbstractContextManager[Turn]:
-        """Wait until no other write of the scope can still be running, on any replica. A tool has `seconds`."""
+    def take_turn(self, scope: Scope, seconds: float) -> AbstractContextManager[Turn]:
+        """Raises `ConflictError` while another write of the scope can still be running. A tool has `seconds`."""
 
     def end_turn(self, effect: Effect) -> None:
         """Stop waiting for a tool that hangs."""

@@ -5,13 +5,13 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 from pydantic import BaseModel
 
 from hindgate.adapters.files.rows import json_object
 from hindgate.adapters.files.text import lines
-from hindgate.core import Call, InputError, Inquiry, Question, Turn
+from hindgate.core import Assessment, Call, InputError, Inquiry, Question, Turn
 from hindgate.core.values import parse
 from hindgate.domains.retail import Rehearsal, Shop, files
 from hindgate.evals import actions_faults, actions_speed
@@ -125,7 +125,10 @@ def _judged(recording: _Recording, rehearsal: Rehearsal, parts: Wiring) -> Itera
                 dialogue=tuple(turns[max(0, latest - parts.policy.limits.dialogue_turns) : latest]),
                 questions=(Question(kind="requested", text=action.description),),
             )
-            answer, threshold = parts.judge().assess(inquiry).answers[0], parts.policy.thresholds(parts.judge().name)
+            answer, threshold = (
+                cast(Assessment, parts.judge().assess(inquiry)).answers[0],
+                parts.policy.thresholds(parts.judge().name),
+            )
             doubted = not (isinstance(answer, float) and answer >= threshold.requested)
             row |= {"description": action.description, "message": inquiry.message, "chance": answer, "doubted": doubted}
         yield row

@@ -1,58 +1,33 @@
 """The graph as a service uses it: customers get a `Reply`, and never state, history or a draft."""
 
-import asyncio
-import contextvars
 import functools
-import uuid
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from datetime import datetime
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
-import structlog
 from pydantic import PositiveInt
 
-from hindgate.adapters.tools import is_json
-from hindgate.core.actions import Action, Call
-from hindgate.core.case import Context, Reply, Request
-from hindgate.core.errors import ConflictError, HindgateError, InputError, ProviderError
+from hindgate.core.actions import Action
+from hindgate.core.case import Reply, Request
 from hindgate.core.evidence import Note, Snapshot, Stored
 from hindgate.core.reviews import Event, Review, Settlement
-from hindgate.core.state import State
 from hindgate.core.values import Actor, Frozen, Json, Scope, Time, Turn, digest, parse
-from hindgate.core.waiting import spawn
-from hindgate.graph import admission, resuming
+from hindgate.core.waiting import blocking, run_blocking, sql
+from hindgate.graph import admission, inputs, resuming, running
 from hindgate.graph.build import build_graph
-from hindgate.graph.compiled import GatedGraph
+from hindgate.graph.compiled import GatedGraph, parts_of
 from hindgate.graph.upkeep import forgetting, recovery, remembering
 from hindgate.nodes.recall import take_snapshot
 from hindgate.nodes.shared import checking
 from hindgate.nodes.shared.run import Run
-from hindgate.policies.actions import receipts
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Progress = Callable[[str], object]
-
-log = structlog.get_logger()
-_callers_loop: contextvars.ContextVar[asyncio.AbstractEventLoop | None] = contextvars.ContextVar("loop", default=None)
 
 
-def _awaitable(
-    method: Callable[Concatenate["Agent", P], T],
-) -> Callable[Concatenate["Agent", P], Awaitable[T]]:
-    """The same method for async callers. Their async tools run on their own loop."""
-
-    @functools.wraps(method)
-    async def call(self: "Agent", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        loop = asyncio.get_running_loop()
-
-        def run() -> T:
-            _callers_loop.set(loop)
-            return method(self, *args, **kwargs)
-
-        return await asyncio.shield(asyncio.wrap_future(spawn(run)))
-
-    return call
+def _awaitable(method: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """The async function that `blocking` was put around."""
+    return cast(Callable[P, Coroutine[Any, Any, T]], vars(method)["__wrapped__"])
 
 
 class _Recalling(Frozen):
@@ -61,30 +36,25 @@ class _Recalling(Frozen):
     limit: PositiveInt | None
 
 
-def _scope(user: str, project: str) -> Scope:
-    return parse(Scope, {"user": user, "project": project}, "scope")
-
-
-def _call(tool: str, args: Json) -> Call:
-    call = parse(Call, {"name": tool, "args": args}, "the call")
-    if not is_json(dict(call)):
-        raise InputError("the call's arguments must be plain JSON: text, 64-bit numbers, lists and dicts")
-    return call
-
-
 class Agent:
-    """Runs a graph for customers, and settles its reviews.
+    """Runs a graph for customers, and settles its reviews. One instance serves any number of threads and loops.
+
+    `user` and `project` say whose request it is, and must come from your own code or a verified token. `aask`, `aact`,
+    `asettle`, `aevents`, `aremember`, `arecall`, `aforget` and `arecover` are the same methods for async callers.
 
     Args:
         graph: From `build_graph`. By default, one built from the settings.
+
+    Example:
+        `Agent().ask("Which database do we use?", user="alice").text`
     """
 
     def __init__(self, graph: GatedGraph | None = None) -> None:
         self.graph = build_graph() if graph is None else graph
-        self._parts = self.graph._parts
-        self._ledger = self._parts.ledger
+        self._parts = parts_of(self.graph)
 
-    def ask(
+    @blocking
+    async def ask(
         self,
         message: str | Sequence[str | Json],
         *,
@@ -93,25 +63,31 @@ class Agent:
         thread_id: str | None = None,
         request_id: str | None = None,
         agent: str = "assistant",
-        progress: Progress | None = None,
+        progress: running.Progress | None = None,
         by_operator: bool = False,
     ) -> Reply:
-        """Answer a message. A repeated `request_id` returns the stored reply, and runs nothing.
+        """Answer a customer's message.
 
-        `message` is text, or a list of content parts such as `{"type": "image_url", ...}`. It is always taken as
-        the customer's own. `progress` is told the name of each node as it finishes. `by_operator` says that an
-        operator typed it for them, so that it can agree to nothing.
+        Args:
+            message: Text, or content parts such as `{"type": "image_url", ...}`. It counts as the customer's own.
+            thread_id: The conversation. By default, a new one.
+            request_id: Send the same one again after an error. If it has a reply, that is returned and nothing runs.
+            agent: The role in the policy whose instructions the worker gets.
+            progress: Is told the name of each node as it finishes.
+            by_operator: An operator typed the message for the customer, so it can agree to nothing.
+
+        Raises:
+            InputError: The message cannot be used, or the thread is busy or someone else's.
+            ProviderError: Memory, a model or the ledger failed, or too many requests wait. No draft was released.
         """
-        if not isinstance(message, list | tuple):
-            message = admission.checked_message(cast(str, message), self._parts.policy)
-        content = message if isinstance(message, str) else list(message)
-        said = admission.checked_messages([{"role": "user", "content": content}], self._parts.policy)
-        given = {"user": user, "project": project, "agent": agent, "request_id": request_id}
-        context = admission.checked_context(given, self._parts.policy)
-        asked = digest(message, thread_id, agent)
-        return self._once(context, thread_id, asked, progress, given=said, by_operator=by_operator)
+        context = {"user": user, "project": project, "agent": agent, "request_id": request_id}
+        given = inputs.said(message, self._parts.policy)
+        run = admission.new_run(context, thread_id, self._parts, given=given, by_operator=by_operator)
+        asked = digest(message.strip() if isinstance(message, str) else message, thread_id, agent)
+        return await running.reply_once(self.graph, run, asked, progress)
 
-    def act(
+    @blocking
+    async def act(
         self,
         tool: str,
         args: Json,
@@ -121,59 +97,51 @@ class Agent:
         thread_id: str | None = None,
         request_id: str | None = None,
     ) -> Reply:
-        """Put one call from your own code to the action gate. The reply's text is its result.
+        """Put one call of `tool` from your own code to the action gate. The reply's text is its result.
 
-        A repeated `request_id` returns the stored reply, and runs nothing.
+        `thread_id` and `request_id` are as for `ask`.
         """
-        call, given = _call(tool, args), {"user": user, "project": project, "request_id": request_id}
-        context = admission.checked_context(given, self._parts.policy)
-        return self._once(context, thread_id, digest(dict(call), thread_id), proposes=call)
+        call, context = inputs.call(tool, args), {"user": user, "project": project, "request_id": request_id}
+        run = admission.new_run(context, thread_id, self._parts, proposes=call)
+        return await running.reply_once(self.graph, run, digest(dict(call), thread_id))
 
     def preview(self, tool: str, args: Json, *, user: str, project: str = "default") -> Action:
         """The exact checks alone: the verdict that a call would get now. Nothing runs or is recorded."""
-        context = admission.checked_context({"user": user, "project": project}, self._parts.policy)
-        call = _call(tool, args)
-        return checking.check(call, Run(context, context.scope), self._parts)
+        run = Run(inputs.context({"user": user, "project": project}, self._parts.policy))
+        return run_blocking(checking.check(inputs.call(tool, args), run, self._parts))
 
-    def _act(self, tool: str, args: Json, context: Json, thread_id: str | None) -> State:
-        checked = admission.checked_context(context, self._parts.policy)
-        with admission.holding(checked, thread_id, self._parts, proposes=_call(tool, args)) as run:
-            return self._run(run)
-
-    def _recheck(self, review: Review) -> Action | None:
-        """As `preview`, for the action that a review holds, on its thread."""
-        if (action := review.action) is None:
-            return None
-        run = Run(Context(**dict(review.scope)), review.scope, review.case.request.thread_id)
-        return checking.check(
-            action.call, run, self._parts, checking.earlier(action.call, review.case, run, self._parts)
-        )
-
-    def settle(self, review_id: str, decision: str | Json | Settlement, actor: str | Actor) -> Reply:
+    @blocking
+    async def settle(self, review_id: str, decision: str | Json | Settlement, actor: str | Actor) -> Reply:
         """Decide a review and carry its request on. The same decision again returns the same reply.
 
-        `decision` is "approve", "reject" or a `Settlement`. A bare name as `actor` is a customer;
-        an operator is `Actor(name=..., role="operator")`.
+        Args:
+            decision: "approve", "reject" or a `Settlement`.
+            actor: Who decides. A bare name is a customer; an operator is `Actor(name=..., role="operator")`.
         """
         settlement = parse(Settlement, {"type": decision} if isinstance(decision, str) else decision, "decision")
         actor = parse(Actor, {"name": actor} if isinstance(actor, str) else actor, "actor")
-        with admission.continuing(self._ledger.review(review_id), self._parts, loop=_callers_loop.get()) as run:
-            review = resuming.record(self._ledger.review(review_id), settlement, actor, run, self._parts)
-            return review.reply or self._reply(run)
+        run = admission.of_review(await sql(self._parts.ledger.review, review_id))
+        async with admission.admitted(run, self._parts):
+            review = await sql(self._parts.ledger.review, review_id)  # it may have changed during the wait
+            review = await resuming.record(review, settlement, actor, self._parts)
+            return review.reply or await running.reply(self.graph, run)
 
-    def events(self, after: int = 0, *, limit: int = 100) -> list[Event]:
-        """Reviews opened and settled, in order. Pass the last id that you handled."""
-        return self._ledger.events(after, limit)
+    @blocking
+    async def events(self, after: int = 0, *, limit: int = 100) -> list[Event]:
+        """Reviews opened and settled, in order. Pass the last id that you handled as `after`."""
+        return await sql(self._parts.ledger.events, after, limit)
 
     def reviews(self, *, only_open: bool = True, limit: int | None = None) -> list[Review]:
-        """For operators: a review holds the withheld draft."""
-        recovery.expire(self._parts)
-        return self._ledger.reviews(only_open=only_open, limit=limit)
+        """The queue, oldest first. It is for operators: a review holds the withheld draft."""
+        run_blocking(recovery.expire(self._parts))
+        return self._parts.ledger.reviews(only_open=only_open, limit=limit)
 
     def review(self, review_id: str) -> Review:
-        return self._ledger.review(review_id)
+        """One review, open or not. Raises `NotFoundError` if there is none."""
+        return self._parts.ledger.review(review_id)
 
-    def remember(
+    @blocking
+    async def remember(
         self,
         notes: str | Note | Sequence[Note],
         *,
@@ -181,13 +149,16 @@ class Agent:
         project: str = "default",
         progress: Callable[[int], object] | None = None,
     ) -> list[Stored]:
-        """Retain notes, and say what each became. Raises if one became nothing."""
-        scope = _scope(user, project)
+        """Retain notes, and say what each became. Raises if one became nothing. `progress` gets the count so far."""
+        parts, scope = self._parts, parse(Scope, {"user": user, "project": project}, "scope")
         notes = parse(Note, {"text": notes}, "note") if isinstance(notes, str) else notes
         listed = [notes] if isinstance(notes, Note) else notes
-        return remembering.remember(self._parts.memory(), scope, listed, self._parts.clock(), progress)
+        return await parts.capacity["memory"].run(
+            lambda: remembering.remember(parts.memory(), scope, listed, parts.clock(), progress)
+        )
 
-    def recall(
+    @blocking
+    async def recall(
         self,
         message: str,
         *,
@@ -198,74 +169,42 @@ class Agent:
         as_of: datetime | None = None,
         limit: int | None = None,
     ) -> Snapshot:
-        """The snapshot that `ask` would use; with `as_of`, from memory as it was then."""
+        """The memories that `ask` would use for a message.
+
+        Args:
+            history: The dialogue before it.
+            walk: Whether to follow the links between facts. By default, as the policy says.
+            as_of: Read memory as it was then.
+            limit: The most facts to keep.
+        """
         policy = self._parts.policy
-        context = admission.checked_context({"user": user, "project": project}, policy)
+        run = Run(inputs.context({"user": user, "project": project}, policy))
         asked = parse(_Recalling, {"history": history, "as_of": as_of, "limit": limit}, "cannot recall")
         dialogue = asked.history[max(0, len(asked.history) - policy.limits.dialogue_turns) :]
-        request = Request(id="", thread_id="", message=admission.checked_message(message, policy), dialogue=dialogue)
-        return take_snapshot(request, Run(context, context.scope), self._parts, walk, asked.as_of, asked.limit)
+        request = Request(id="", thread_id="", message=inputs.text(message, policy), dialogue=dialogue)
+        return await take_snapshot(request, run, self._parts, walk, asked.as_of, asked.limit)
 
-    def forget(self, *, user: str, project: str = "default", document_id: str | None = None) -> bool:
+    @blocking
+    async def forget(self, *, user: str, project: str = "default", document_id: str | None = None) -> bool:
         """Remove one document, or a whole scope, from memory, threads and the ledger. False: nothing was there."""
-        saver: Any = self.graph.checkpointer or None
-        return forgetting.forget(_scope(user, project), document_id, saver, self._parts)
+        scope = parse(Scope, {"user": user, "project": project}, "scope")
+        return await self._parts.capacity["memory"].run(
+            functools.partial(forgetting.forget, scope, document_id, self.graph)
+        )
 
-    def recover(self) -> int:
-        """Finish what a crash or an outage left undone, and say how many things that was.
+    @blocking
+    async def recover(self) -> int:
+        """Finish what a crash or an outage left undone, and say how many things that was. It also prunes old threads.
 
         Safe at any time and on every replica. Call it at start-up and every minute or so.
         """
-        return recovery.recover(self._parts, self._run)
+        return await recovery.recover(self.graph)
 
     aask = _awaitable(ask)
     aact = _awaitable(act)
     asettle = _awaitable(settle)
     aevents = _awaitable(events)
     aremember = _awaitable(remember)
+    arecall = _awaitable(recall)
     aforget = _awaitable(forget)
-
-    def _once(
-        self, context: Context, thread_id: str | None, asked: str, progress: Progress | None = None, **entry: Any
-    ) -> Reply:
-        """Run a request, unless its id has a reply already. `asked` is a digest of the request."""
-        request_id = context.request_id
-        if thread_id is None and request_id:
-            thread_id = str(uuid.UUID(digest(context.scope.key, request_id)[:32]))
-        with admission.holding(context, thread_id, self._parts, loop=_callers_loop.get(), **entry) as run:
-            if request_id and (stored := self._ledger.stored_reply(run.scope, request_id, asked)):
-                run.hold.told += receipts.keys(stored)
-                return stored
-            for review in self._ledger.thread_reviews(run.thread_id, only_open=True) if run.by_operator else ():
-                if review.kind == "confirm" and self._parts.clock() < review.expires_at:
-                    raise ConflictError(f"review {review.id} waits for the customer; an operator can only reject it")
-            reply = self._reply(run, progress)
-            if request_id:
-                try:
-                    self._ledger.store_reply(run.scope, request_id, asked, reply)
-                except ProviderError:  # a retry carries on from the ledger, and recovery sends a receipt
-                    run.hold.told.clear()
-            return reply
-
-    def _reply(self, run: Run, progress: Progress | None = None) -> Reply:
-        """After a write there is always a reply, if need be with no database behind it."""
-        try:
-            state = self._run(run, progress)
-        except HindgateError as error:
-            if all(effect.status == "failed" for effect in run.wrote.values()):
-                raise
-            log.warning("receipt_sent", thread_id=run.thread_id, error=str(error))
-            return receipts.of_effects(list(run.wrote.values()), self._parts.policy)
-        shown = {name: state.get(name) for name in ("outcome", "text", "review_id", "citations", "calls")}
-        return Reply.model_validate({"request_id": state["request"].id, "thread_id": run.thread_id, **shown})
-
-    def _run(self, run: Run, progress: Progress | None = None) -> State:
-        state: Any = None
-        for mode, chunk in self.graph.stream(
-            admission.shown(run.given), context=run, stream_mode=["values", "updates"]
-        ):
-            if mode == "values":
-                state = chunk
-            elif progress and "__interrupt__" not in chunk:
-                progress(next(iter(chunk)))
-        return cast(State, state)
+    arecover = _awaitable(recover)

@@ -12,13 +12,13 @@ from langgraph.graph import END, START
 
 from hindgate.adapters.ledger import SqlLedger, checkpoints
 from hindgate.core.protocols import Check, Memory, Recall, RecordLoader
-from hindgate.graph.compiled import GatedBuilder, GatedGraph
+from hindgate.graph.builder import Builder
+from hindgate.graph.compiled import GatedGraph, compile_graph
 from hindgate.nodes.action_review import action_review
 from hindgate.nodes.clarify import clarify
 from hindgate.nodes.execute import execute
 from hindgate.nodes.hold import hold
 from hindgate.nodes.human_review import human_review
-from hindgate.nodes.intake import intake
 from hindgate.nodes.invariants import invariants
 from hindgate.nodes.preflight import preflight
 from hindgate.nodes.recall import recall
@@ -33,10 +33,11 @@ from hindgate.wiring.parts import Wiring, wire
 from hindgate.wiring.providers import AnyJudge
 
 
-def draw(parts: Wiring) -> GatedBuilder:
-    graph = GatedBuilder(parts)
-    graph.add_steps(intake, *map(or_receipt, (recall, preflight, worker, review, invariants, action_review, execute)))
-    graph.add_steps(release, clarify, receipt, hold, human_review)
+def draw(parts: Wiring) -> Builder:
+    graph = Builder(parts)
+    graph.add_intake()
+    graph.add_nodes(*map(or_receipt, (recall, preflight, worker, review, invariants, action_review, execute)))
+    graph.add_nodes(release, clarify, receipt, hold, human_review)
 
     graph.add_edge(START, "intake")
     graph.add_route("intake", routes.after_intake)
@@ -72,12 +73,24 @@ def build_graph(
 ) -> GatedGraph:
     """Compile the graph. Whatever is left out comes from HINDGATE_* settings, or else is embedded.
 
-    `ledger` is a SQLite or PostgreSQL URL. Checkpoints are kept beside it, unless `checkpointer` is
-    a saver of your own, or False for none (the LangGraph server brings its own).
-    `recall` gives the snapshot's facts in place of the default search, and `checks` add to the invariants.
-    `importance` says how long the governance bank recalls each decision.
+    Args:
+        worker: The LangChain chat model that drafts.
+        memory: Where facts are kept and searched.
+        judge: A chat model, a decision model or a `Judge`, which assesses.
+        tools: LangChain tools. The worker is offered those that the policy lists.
+        records: Loads the current records for a call and a scope. The policy's rules read them.
+        policy: `default`, `baseline`, a policy file or a `Policy`.
+        ledger: A SQLite or PostgreSQL URL. Checkpoints are kept beside it.
+        checkpointer: A saver of your own instead, or False for none (the LangGraph server brings its own).
+        clock: Gives the time, with its zone.
+        recall: Gives a message's facts in place of the default search.
+        checks: Your own invariants. Each says what is wrong with a draft.
+        importance: Rates a decision from 0 to 1, which sets how long the governance bank recalls it.
+
+    Raises:
+        ConfigError: A setting, the policy or one of these parts cannot be used.
     """
     parts = wire(worker, memory, judge, tools, records, policy, ledger, clock, recall, checks, importance)
     if checkpointer is None:
-        return draw(parts).finish(checkpoints.checkpointer(parts.ledger.db))
-    return draw(parts).finish(checkpointer.with_allowlist(checkpoints.STORED_TYPES) if checkpointer else None)
+        return compile_graph(draw(parts), checkpoints.checkpointer(parts.ledger.db))
+    return compile_graph(draw(parts), checkpoints.adopted(checkpointer) if checkpointer else None)

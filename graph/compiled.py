@@ -1,137 +1,101 @@
-"""A compiled LangGraph graph with a door: every run is admitted before anything is checkpointed.
+"""The compiled graph, which checks a run's caller and input before anything is stored.
 
 A node would be too late for that. By then LangGraph has stored the message, dropped the thread's
 interrupt and streamed its state, though the caller may be a stranger to the thread.
 """
 
-import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import ExitStack, aclosing, contextmanager
-from typing import Any, Self, cast, get_args, get_type_hints
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import aclosing, asynccontextmanager, nullcontext
+from typing import Any, cast
 
-import structlog
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import RunnableConfig, ensure_config
 from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.errors import GraphInterrupt
-from langgraph.graph import StateGraph
-from langgraph.graph.state import CompiledStateGraph
-from langgraph.runtime import Runtime
 from langgraph.types import Command
-from opentelemetry import trace
 
-from hindgate.core.case import Context
+from hindgate.adapters.langgraph_internals import OwnGraph
+from hindgate.core import waiting
 from hindgate.core.errors import ProviderError
-from hindgate.core.state import Input, State
-from hindgate.core.waiting import spawn
+from hindgate.core.values import Json
 from hindgate.graph import admission, resuming
-from hindgate.nodes.shared.run import Parts, Run
+from hindgate.graph.builder import Builder
+from hindgate.graph.state import State, check_format
+from hindgate.nodes.shared.run import Run
 from hindgate.wiring.parts import Wiring
 
-log = structlog.get_logger()
-tracer = trace.get_tracer("hindgate")
-Step = Callable[[State, Run, Parts], State]
+_STEPS_A_CALL = 4
+_STEPS_BESIDES = 30
 
 
-class GatedBuilder(StateGraph[State, Any, Input, State]):
-    def __init__(self, parts: Wiring) -> None:
-        super().__init__(State, context_schema=Context, input_schema=Input)
-        self.parts = parts
-
-    def add_steps(self, *steps: Step) -> None:
-        for step in steps:
-            self.add_node(step.__name__, _node(step, self.parts))
-
-    def add_route(self, source: str, route: Callable[..., str], *more: object) -> None:
-        def choose(state: State) -> str:
-            return route(state, *more)
-
-        choose.__name__ = route.__name__
-        self.add_conditional_edges(source, choose, list(get_args(get_type_hints(route)["return"])))
-
-    def finish(self, checkpointer: BaseCheckpointSaver[Any] | None) -> "GatedGraph":
-        compiled = self.compile(checkpointer, name="hindgate")
-        compiled.__class__ = GatedGraph  # LangGraph offers no way to choose the compiled class
-        return cast(GatedGraph, compiled)
-
-
-def _node(step: Step, parts: Parts) -> Any:
-    name = f"hindgate.{step.__name__}"
-
-    def node(state: State, runtime: Runtime[Run]) -> State:
-        # A span has a name, times and a status. An exception's text might quote someone, so it stays out.
-        with tracer.start_as_current_span(name, record_exception=False, set_status_on_exception=False) as span:
-            started = time.perf_counter()
-            try:
-                update = step(state, runtime.context, parts)
-            except Exception as error:
-                if not isinstance(error, GraphInterrupt):
-                    span.set_status(trace.StatusCode.ERROR, type(error).__name__)
-                raise
-            if outcome := update.get("outcome"):
-                span.set_attribute("hindgate.outcome", outcome)
-        elapsed_ms = round((time.perf_counter() - started) * 1000, 1)
-        log.info("node", node=step.__name__, thread_id=runtime.context.thread_id, elapsed_ms=elapsed_ms)
-        return update
-
-    return node
-
-
-@contextmanager
-def _telling(run: Run) -> Iterator[None]:
-    """With the database away the graph cannot send a receipt, so its error says what has run."""
-    try:
-        yield
-    except BaseException as error:  # a caller that cancels has heard nothing
-        run.hold.told.clear()
-        ran = [effect for effect in run.wrote.values() if effect.status != "failed"]
-        if ran and isinstance(error, ProviderError):
-            told = (f"{e.call.name} {'has' if e.status == 'executed' else 'may have'} run (key {e.key})" for e in ran)
-            raise ProviderError(error.provider, f"{error.problem}. Before that, {', and '.join(told)}") from error
-        raise
-
-
-class GatedGraph(CompiledStateGraph[State, Any, Any, State]):
-    """`invoke`, `batch`, `astream_events` and their kin all come through these two methods."""
-
-    @property
-    def _parts(self) -> Wiring:
-        return cast(GatedBuilder, self.builder).parts
-
-    def copy(self, update: dict[str, Any] | None = None) -> Self:
-        """The server runs a copy, and LangGraph's copy forgets which types a checkpoint may hold."""
-        copied = super().copy(update)
-        copied._serde_allowlist = self._serde_allowlist
-        return copied
-
-    def _options(self, run: Run, options: dict[str, Any]) -> dict[str, Any]:
-        durability = options.get("durability") or ("sync" if self.checkpointer else None)
-        return {**options, "context": run, "durability": durability}
+class GatedGraph(OwnGraph[State]):
+    """A LangGraph graph. `invoke`, `batch`, `astream_events` and their kin all come through these two methods."""
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
-        with ExitStack() as held:
-            input, config, run = admission.admit(input, config, options.get("context"), self._parts, held)
-            if isinstance(input, Command):
-                waiting = self.get_state(config).interrupts if self.checkpointer else ()
-                input = resuming.settle(input, waiting, config, run, self._parts)
-            with _telling(run):
-                yield from super().stream(input, config, **self._options(run, options))
+        with waiting.blocking_context(self._admitted(input, config, options)) as arguments:
+            yield from super().stream(**arguments)
 
     async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
-        held, loop, given = ExitStack(), asyncio.get_running_loop(), (input, config, options.get("context"))
-        admission = spawn(lambda: admission.admit(*given, self._parts, held, loop))
-        try:
-            input, config, run = await asyncio.shield(asyncio.wrap_future(admission))
-            if isinstance(input, Command):
-                waiting = (await self.aget_state(config)).interrupts if self.checkpointer else ()
-                input = await asyncio.to_thread(resuming.settle, input, waiting, config, run, self._parts)
-            steps: Any = super().astream(input, config, **self._options(run, options))
+        async with self._admitted(input, config, options) as arguments:
+            steps: Any = super().astream(**arguments)
             async with aclosing(steps):
-                with _telling(run):
-                    async for step in steps:
-                        yield step
-        finally:
-            if admission.done():
-                await asyncio.shield(asyncio.wrap_future(spawn(held.close)))
-            else:  # cancelled while waiting for the thread
-                admission.add_done_callback(lambda _: held.close())
+                async for step in steps:
+                    yield step
+
+    def _check_stored(self, state: Json) -> None:
+        check_format(state)
+
+    @asynccontextmanager
+    async def _admitted(self, input: Any, config: RunnableConfig | None, options: Json) -> AsyncIterator[Json]:
+        """A `Run` as context has been admitted already. Nothing sent over HTTP can be one."""
+        parts, context = parts_of(self), options.get("context")
+        run = context if isinstance(context, Run) else await admission.of_input(input, config, context, parts)
+        config = {
+            "recursion_limit": _STEPS_BESIDES + _STEPS_A_CALL * parts.policy.limits.tool_calls,
+            **(config or {}),
+            "configurable": {**ensure_config(config)["configurable"], "thread_id": run.thread_id},
+        }
+        async with nullcontext() if run is context else admission.admitted(run, parts):
+            if isinstance(input, Command):
+                input = await resuming.settle(input, await self._interrupts(config), config, run, parts)
+            elif isinstance(input, Mapping):
+                input = admission.shown(run.given)
+            if run.given:  # a first run installs the embedded services, which must not count against its deadline
+                for needed, get in ((run.context.memory, parts.memory), (run.context.judge, parts.judge)):
+                    if needed:
+                        await run.provider(get)
+                await run.provider(parts.worker)
+            run.deadline = time.monotonic() + parts.policy.limits.request_seconds
+            durability = options.get("durability") or await self._durability(run)
+            try:
+                yield {**options, "input": input, "config": config, "context": run, "durability": durability}
+            except ProviderError as error:
+                raise _with_what_ran(error, run) from error.__cause__
+
+    async def _interrupts(self, config: RunnableConfig) -> Any:
+        if not self.checkpointer:
+            return ()
+        return (self.get_state(config) if waiting.is_blocking() else await self.aget_state(config)).interrupts
+
+    async def _durability(self, run: Run) -> str | None:
+        """A run that can write is checkpointed after each node. Any other loses only its message in a crash."""
+        parts = parts_of(self)
+        if not self.checkpointer:
+            return None
+        if not run.given or parts.policy.writes_unasked:
+            return "sync"
+        return "sync" if parts.policy.writes and await admission.confirmations(run, parts) else "exit"
+
+
+def _with_what_ran(error: ProviderError, run: Run) -> ProviderError:
+    """With the database away the graph cannot send a receipt, so its error says what has run."""
+    ran = [effect for effect in run.wrote.values() if effect.status != "failed"]
+    told = (f"{e.call.name} {'has' if e.status == 'executed' else 'may have'} run (key {e.key})" for e in ran)
+    return ProviderError(error.provider, f"{error.problem}. Before that, {', and '.join(told)}") if ran else error
+
+
+def compile_graph(builder: Builder, checkpointer: BaseCheckpointSaver[Any] | None) -> GatedGraph:
+    return GatedGraph.of(builder.compile(checkpointer, name="hindgate"))
+
+
+def parts_of(graph: GatedGraph) -> Wiring:
+    return cast(Builder, graph.builder).parts

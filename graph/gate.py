@@ -14,6 +14,7 @@ from hindgate.core.evidence import Fact, Snapshot
 from hindgate.core.judging import Choice, Claim, Decision
 from hindgate.core.text import sentences
 from hindgate.core.values import Frozen, parse
+from hindgate.core.waiting import run_blocking
 from hindgate.nodes.invariants import check_draft
 from hindgate.nodes.preflight import assess_question
 from hindgate.nodes.review import assess_draft
@@ -58,7 +59,9 @@ class Gate:
         def worker() -> ChatWorker:  # a chat judge may borrow the worker's model
             return providers.worker(None, settings, rules.limits)()
 
-        self._parts = Judging(rules, providers.judge(judge, settings, rules.limits, worker), WordJudge())
+        self._parts = Judging(
+            rules, providers.judge(judge, settings, rules.limits, worker), WordJudge(), providers.capacity(settings)
+        )
 
     @property
     def judge_name(self) -> str:
@@ -105,11 +108,11 @@ class Gate:
             evidence=Snapshot.of(Fact(text=text) for text in row.facts),
             draft=row.draft,
         )
-        run = Run(_CONTEXT, _CONTEXT.scope)
+        run = Run(_CONTEXT)
         if row.draft is None:
-            decisions = [assess_question(case, run, self._parts)[0]]
+            decisions = [run_blocking(assess_question(case, run, self._parts))[0]]
         else:
-            decisions = [assess_draft(case, run, self._parts), check_draft(case, run, self._parts)]
+            decisions = [run_blocking(stage(case, run, self._parts)) for stage in (assess_draft, check_draft)]
         return Checked(
             outcome=gate.together(decisions),
             score=min(decision.score for decision in decisions),

@@ -6,6 +6,7 @@ from hindgate.core.evidence import Stored
 from hindgate.core.outcomes import Episode, Scoreboard, Scoring
 from hindgate.core.values import Name, Scope, parse
 from hindgate.graph.agent import Agent
+from hindgate.graph.compiled import parts_of
 from hindgate.policies.memory import scoreboard
 
 
@@ -41,7 +42,7 @@ class Outcomes:
     ) -> Scoreboard:
         """By listing, because recall ranks and cuts, and so cannot count."""
         parse(_Asked, {"subject": subject, "user": user, "project": project}, "scoreboard")
-        facts = self._agent._parts.memory().listing(Scope(user=user, project=project), [self.tag(subject)])
+        facts = parts_of(self._agent.graph).memory().listing(Scope(user=user, project=project), [self.tag(subject)])
         return scoreboard.count(subject, scoreboard.episodes(facts), scoring or Scoring())
 
     @staticmethod

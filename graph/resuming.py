@@ -7,10 +7,11 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command, Interrupt
 from pydantic import Field
 
-from hindgate.core.actions import Call
+from hindgate.core.actions import Action, Call
 from hindgate.core.errors import ConfigError, ConflictError, InputError
 from hindgate.core.reviews import Review, Settlement
 from hindgate.core.values import Actor, Frozen, parse
+from hindgate.core.waiting import sql
 from hindgate.graph import admission
 from hindgate.nodes.shared import checking, recording
 from hindgate.nodes.shared.run import Run
@@ -39,7 +40,7 @@ def can_continue(review: Review, parts: Wiring) -> bool:
     return has_tool and review.case.request.agent in parts.policy.agents
 
 
-def record(review: Review, settlement: Settlement, actor: Actor, run: Run, parts: Wiring) -> Review:
+async def record(review: Review, settlement: Settlement, actor: Actor, parts: Wiring) -> Review:
     """Write a decision to the ledger. The same decision again, as after a crash, changes nothing."""
     settling.check_actor(review, settlement, actor)
     if not can_continue(review, parts):
@@ -49,22 +50,43 @@ def record(review: Review, settlement: Settlement, actor: Actor, run: Run, parts
         return review
     settling.status_after(review, settlement, actor, parts.clock())
     if settlement.args is not None and review.action:
-        _check_edit(Call(name=review.action.call.name, args=settlement.args), review, run, parts)
+        await _check_edit(Call(name=review.action.call.name, args=settlement.args), review, parts)
     shared = settlement.message if settlement.share else None
     if problems := invariants.of_rewrite("\n".join(filter(None, [settlement.text, shared])), review.case, parts.policy):
         raise InputError(f"that text cannot be sent to the customer: {'; '.join(problems)}")
-    return recording.settle(review, settlement, actor, parts)
+    return await recording.settle(review, settlement, actor, parts)
 
 
-def _check_edit(call: Call, review: Review, run: Run, parts: Wiring) -> None:
+async def _check_edit(call: Call, review: Review, parts: Wiring) -> None:
     if misfit := parts.tools.problem(call):
         raise InputError(f"the edited arguments do not fit {call.name}: {misfit}")
-    checked = checking.check(call, run, parts, checking.earlier(call, review.case, run, parts))
+    checked = await check_again(call, review, parts)
     if checked.verdict == "deny":
         raise InputError(f"the edited call would be denied, so the review stays open: {'; '.join(checked.reasons)}")
 
 
-def settle(
+async def check_again(call: Call, review: Review, parts: Wiring) -> Action:
+    """The exact checks on a review's call, against the records as they are now."""
+    run = admission.of_review(review)
+    return await checking.check(call, run, parts, await checking.earlier(call, review.case, run, parts))
+
+
+def interrupt_for(review: Review) -> dict[str, Any]:
+    """LangChain's approval shape. It never holds the draft."""
+    if (action := review.action) is None:
+        name, args, description = "reply", {"text": ""}, f"Held for an operator: {', '.join(review.reasons)}"
+    else:
+        name, args, description = action.call.name, action.call.args, action.description
+        if review.kind == "effect":
+            description = f"Did this happen? Approve if it did, reject if not. {description} {action.outcome.text}"
+    return {
+        "review_id": review.id,
+        "action_requests": [{"name": name, "args": args, "description": description}],
+        "review_configs": [{"action_name": name, "allowed_decisions": settling.allowed_decisions(review)}],
+    }
+
+
+async def settle(
     command: Command[Any], waiting: Sequence[Interrupt], config: RunnableConfig, run: Run, parts: Wiring
 ) -> Command[Any]:
     """Settle the review that the thread is paused on. A bad resume is refused here, before it can stick."""
@@ -77,17 +99,16 @@ def settle(
             raise ConflictError(f"the thread is not paused on that interrupt any more ({_SHAPE})")
         value = value[interrupt.id]
     resume = parse(_Resume, value, _SHAPE)
-    review = parts.ledger.review(interrupt.value["review_id"])
+    review = await sql(parts.ledger.review, interrupt.value["review_id"])
     if resume.review_id not in (None, review.id):
         raise ConflictError(f"the thread now waits on review {review.id}, not on the one named")
     # An approval that names nothing may be a late one, meant for an earlier request.
-    if not by_id and resume.review_id is None and len(parts.ledger.thread_reviews(run.thread_id)) > 1:
+    if not by_id and resume.review_id is None and len(await sql(parts.ledger.thread_reviews, run.thread_id)) > 1:
         raise InputError(
             f'this thread has had several reviews; resume by interrupt id, or add "review_id": "{review.id}"'
         )
-    record(
-        review, _settlement(resume.decisions[0], review), admission.signed_in(config) or _actor(review, run), run, parts
-    )
+    actor = admission.signed_in(config) or _actor(review, run)
+    await record(review, _settlement(resume.decisions[0], review), actor, parts)
     return Command(resume={interrupt.id: True})
 
 

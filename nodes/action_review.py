@@ -2,28 +2,28 @@
 
 import dataclasses
 
-from hindgate.core.state import State, case_of
+from hindgate.core.case import Case
 from hindgate.nodes.shared import consenting, effects, permitting
-from hindgate.nodes.shared.run import Parts, Run
+from hindgate.nodes.shared.run import Changes, Parts, Run, changed
+from hindgate.policies import routes
 
 
-def action_review(state: State, run: Run, parts: Parts) -> State:
-    case = case_of(state)
+async def action_review(case: Case, run: Run, parts: Parts) -> Changes:
     index = next((i for i, action in enumerate(case.actions) if action.status == "proposed"), None)
     if index is None:
         return {}
     proposed = case.actions[index]
     tool = parts.policy.tools.get(proposed.call.name)
-    nearby = effects.settled_near(proposed.call, run, parts) if tool and not tool.read_only else []
+    nearby = await effects.settled_near(proposed.call, run, parts) if tool and not tool.read_only else []
     key = effects.key(proposed.call, case.request.id, run)
     if key not in run.wrote and any(effect.key == key and effect.status != "permitted" for effect in nearby):
         run.carried.append(proposed.call)
-    examined = permitting.examine(proposed.call, nearby, state, run, parts)
-    if not state["review_id"]:
-        action = consenting.with_consent_given(examined.action, nearby, case, run, parts)
+    examined = await permitting.examine(proposed.call, nearby, case, run, parts)
+    if not case.review_id:
+        action = await consenting.with_consent_given(examined.action, nearby, case, run, parts)
         examined = dataclasses.replace(examined, action=action)
-    action, decision = permitting.put_on_record(examined, case, run, parts)
-    return {
-        "actions": [*case.actions[:index], proposed.became(action), *case.actions[index + 1 :]],
-        "decisions": [*case.decisions, decision],
-    }
+    action, decision = permitting.decided(examined)
+    changes = permitting.with_action(case, index, action, decision)
+    route = routes.after_action_review(changed(case, changes))
+    await permitting.put_on_record(action, decision, examined, route, case, run, parts)
+    return changes | {"route": route}

@@ -4,20 +4,20 @@ from datetime import timedelta
 
 from hindgate.core.case import Case, Reply
 from hindgate.core.reviews import Review
-from hindgate.core.state import State, case_of
 from hindgate.core.values import digest
+from hindgate.core.waiting import sql
 from hindgate.nodes.shared.replying import send
-from hindgate.nodes.shared.run import Parts, Run
+from hindgate.nodes.shared.run import Changes, Parts, Run
 from hindgate.policies.actions import approvals
 from hindgate.policies.answers import replies
 
 _NEVER = timedelta(days=36500)  # an effect of unknown fate stays unknown until someone looks
 
 
-def hold(state: State, run: Run, parts: Parts) -> State:
-    review, reply = review_of(case_of(state), run, parts)
-    parts.ledger.open_review(review, reply)
-    return send(reply, state, run, parts)
+async def hold(case: Case, run: Run, parts: Parts) -> Changes:
+    review, reply = review_of(case, run, parts)
+    await sql(parts.ledger.open_review, review, reply)
+    return await send(reply, case, run, parts)
 
 
 def review_of(case: Case, run: Run, parts: Parts) -> tuple[Review, Reply]:

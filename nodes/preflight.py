@@ -3,28 +3,28 @@
 from hindgate.core.case import Case
 from hindgate.core.evidence import Ruling
 from hindgate.core.judging import Decision
-from hindgate.core.state import State, case_of
 from hindgate.nodes.shared.consulting import consult
 from hindgate.nodes.shared.recording import record_gate
-from hindgate.nodes.shared.run import Judging, Parts, Run
+from hindgate.nodes.shared.run import Changes, Judging, Parts, Run, changed
 from hindgate.policies import routes
 from hindgate.policies.answers import focus, gate, precedence
 from hindgate.policies.answers.judged import Answers
 
 
-def preflight(state: State, run: Run, parts: Parts) -> State:
-    if not state["request"].judge:
+async def preflight(case: Case, run: Run, parts: Parts) -> Changes:
+    if not case.request.judge:
         return {}
-    decision, rulings = assess_question(case_of(state), run, parts)
-    update: State = {"decisions": [*state["decisions"], decision], "rulings": rulings}
-    record_gate(state | update, routes.after_preflight(update), run, parts)
-    return update
+    decision, rulings = await assess_question(case, run, parts)
+    changes: Changes = {"decisions": (*case.decisions, decision), "rulings": tuple(rulings)}
+    route = routes.after_preflight(case := changed(case, changes))
+    await record_gate(case, route, run, parts)
+    return changes | {"route": route}
 
 
-def assess_question(case: Case, run: Run, parts: Judging) -> tuple[Decision, list[Ruling]]:
+async def assess_question(case: Case, run: Run, parts: Judging) -> tuple[Decision, list[Ruling]]:
     evidence, policy = focus.on(case.request.message, precedence.evidence(case)), parts.policy
-    thresholds = policy.thresholds(parts.judge().name)
+    thresholds = policy.thresholds((await run.provider(parts.judge)).name)
     questions = Answers().lacking(lambda blank: gate.preflight(case, evidence, blank, policy, thresholds))
-    consulted = consult("preflight", questions, focus.lately(case.request), evidence, run, parts)
+    consulted = await consult("preflight", questions, focus.lately(case.request), evidence, run, parts)
     decision, rulings = gate.preflight(case, evidence, consulted.answers, policy, thresholds)
     return consulted.sign(decision), rulings

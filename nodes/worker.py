@@ -4,23 +4,23 @@ import time
 import uuid
 
 from hindgate.core.actions import Action
+from hindgate.core.case import Case
 from hindgate.core.conversation import Message
 from hindgate.core.errors import ProviderError
 from hindgate.core.protocols import Brief
-from hindgate.core.state import State, case_of
 from hindgate.core.text import sentences
 from hindgate.nodes.shared import effects
-from hindgate.nodes.shared.run import Parts, Run
+from hindgate.nodes.shared.run import Changes, Parts, Run
 from hindgate.policies.answers import precedence, replies, speech, threads
 
 
-def worker(state: State, run: Run, parts: Parts) -> State:
-    case, policy = case_of(state), parts.policy
-    if made := [e.call for e in effects.of_request(case, run, parts) if e.call not in [a.call for a in case.actions]]:
+async def worker(case: Case, run: Run, parts: Parts) -> Changes:
+    policy, started_before = parts.policy, await effects.of_request(case, run, parts)
+    if made := [e.call for e in started_before if e.call not in [a.call for a in case.actions]]:
         # An earlier attempt at this request made these calls. Proposed again, they get the results that they had.
         run.carried.extend(made)
-        written = [*(m for m in case.written if m.calls), *(threads.calling(call, uuid.uuid4().hex) for call in made)]
-        return {"written": written, "actions": [*case.actions, *(Action(call=call) for call in made)]}
+        written = (*(m for m in case.written if m.calls), *(threads.calling(call, uuid.uuid4().hex) for call in made))
+        return {"written": written, "actions": (*case.actions, *(Action(call=call) for call in made))}
     objections = replies.objections(case)
     with_notes = not objections and any(action.note for action in case.actions)
     request, calling = case.request, [message for message in case.written if message.calls]
@@ -38,18 +38,18 @@ def worker(state: State, run: Run, parts: Parts) -> State:
         rejected=draft if objections else None,
         objections=objections,
     )
-    model, started = parts.worker(), time.perf_counter()
-    work = run.call("worker", policy.limits.worker_seconds, lambda: model.work(brief))
-    cost: State = {
-        "worker_ms": round(state["worker_ms"] + (time.perf_counter() - started) * 1000, 1),
-        "worker_tokens": state["worker_tokens"] + work.tokens,
+    model, started = await run.provider(parts.worker), time.perf_counter()
+    work = await parts.call("worker", run, lambda: model.work(brief))
+    cost: Changes = {
+        "worker_ms": round(case.worker_ms + (time.perf_counter() - started) * 1000, 1),
+        "worker_tokens": case.worker_tokens + work.tokens,
     }
     if calls := work.message.calls:
         if len(case.actions) + len(calls) > policy.limits.tool_calls:
             problem = f"proposed more than {policy.limits.tool_calls} tool calls in one request"
             raise ProviderError("worker", f"{problem}; use a stronger model, or raise limits.tool_calls")
-        written = [*calling, work.message.model_copy(update={"id": uuid.uuid4().hex})]
-        return {**cost, "written": written, "actions": [*case.actions, *(Action(call=call) for call in calls)]}
+        written = (*calling, work.message.model_copy(update={"id": uuid.uuid4().hex}))
+        return {**cost, "written": written, "actions": (*case.actions, *(Action(call=call) for call in calls))}
     if not work.draft or not sentences(work.draft):
         raise ProviderError("worker", "returned an empty draft; ask again, or use another model")
-    return {**cost, "written": [*calling, work.message], "draft": work.draft, "drafts": [*case.drafts, work.draft]}
+    return {**cost, "written": (*calling, work.message), "draft": work.draft, "drafts": (*case.drafts, work.draft)}

@@ -207,6 +207,17 @@ class Policy(Frozen):
     def version(self) -> str:
         return f"{self.name}@{digest(self.model_dump())[:12]}"
 
+    @property
+    def writes(self) -> bool:
+        """Whether any tool changes things."""
+        return any(tool.write for tool in self.tools.values())
+
+    @property
+    def writes_unasked(self) -> bool:
+        """Whether a message can lead to a write with no review in between."""
+        free = any(tool.write and tool.approval == "allow" for tool in self.tools.values())
+        return free or (self.writes and self.gate.consent_already_given)
+
     def rules_for(self, tool: str) -> list[ActionRule]:
         return [rule for rule in self.action_rules if tool in rule.tools]
 

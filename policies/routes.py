@@ -1,10 +1,10 @@
-"""Every branch of the graph. The conditional edges call these and nothing else."""
+"""Every branch of the graph. Edges, the audit log and its traces all go by what these return."""
 
 from collections.abc import Sequence
 from typing import Literal
 
+from hindgate.core.case import Case
 from hindgate.core.judging import Decision
-from hindgate.core.state import State
 from hindgate.policies.answers import gate
 from hindgate.policies.policy import Policy
 
@@ -19,70 +19,74 @@ def on_this_draft(decisions: Sequence[Decision]) -> list[Decision]:
     return [d for d in decisions[-2:-1] if d.stage == "review"] + [decisions[-1]]
 
 
-def after_intake(state: State) -> Literal["recall", "human_review", "action_review", "hold", "__end__"]:
-    if state["outcome"]:  # a retry, which gets the reply of its first attempt
+def after_intake(case: Case) -> Literal["recall", "human_review", "action_review", "hold", "__end__"]:
+    if case.outcome:  # a retry, which gets the reply of its first attempt
         return "__end__"
-    if state["settled"]:  # a review that is still open is put again
+    if case.settled:  # a review that is still open is put again
         return "hold"
-    if state["review_id"]:
+    if case.review_id:
         return "human_review"
-    return "action_review" if state["request"].only_act else "recall"
+    return "action_review" if case.request.only_act else "recall"
 
 
-def after_preflight(state: State) -> Literal["worker", "clarify", "hold", "receipt"]:
-    if state.get("failure"):
+def after_preflight(case: Case) -> Literal["worker", "clarify", "hold", "receipt"]:
+    if case.failure:
         return "receipt"
-    outcome = state["decisions"][-1].outcome if state["decisions"] else "proceed"
+    outcome = case.decisions[-1].outcome if case.decisions else "proceed"
     return "worker" if outcome == "proceed" else "clarify" if outcome == "clarify" else "hold"
 
 
-def _calls_wait(state: State) -> bool:
-    return any(action.status == "proposed" for action in state["actions"])
+def _calls_wait(case: Case) -> bool:
+    return any(action.status == "proposed" for action in case.actions)
 
 
-def after_worker(state: State) -> Literal["review", "action_review", "receipt"]:
-    if state.get("failure"):
+def after_worker(case: Case) -> Literal["review", "action_review", "receipt"]:
+    if case.failure:
         return "receipt"
-    return "action_review" if _calls_wait(state) else "review"
+    return "action_review" if _calls_wait(case) else "review"
 
 
-def after_invariants(state: State, policy: Policy) -> Literal["release", "clarify", "worker", "hold", "receipt"]:
-    if state.get("failure"):
+def after_invariants(case: Case, policy: Policy) -> Literal["release", "clarify", "worker", "hold", "receipt"]:
+    if case.failure:
         return "receipt"
-    verdicts = on_this_draft(state["decisions"])
+    verdicts = on_this_draft(case.decisions)
     if (outcome := gate.together(verdicts)) != "review":
         return "clarify" if outcome == "clarify" else "release"
     hopeless = any(r.startswith(_BEYOND_REVISION) for decision in verdicts for r in decision.reasons)
-    if not hopeless and len(state["drafts"]) <= policy.gate.revisions:
+    if not hopeless and len(case.drafts) <= policy.gate.revisions:
         return "worker"
     # When both stages find that memory lacks the answer, the user can supply it, and an operator cannot.
-    lacking = "NOT_ANSWERABLE" in state["decisions"][0].reasons
+    lacking = "NOT_ANSWERABLE" in case.decisions[0].reasons
     groundless = all(reason.startswith(_GROUNDLESS) for decision in verdicts for reason in decision.reasons)
     return "clarify" if lacking and groundless else "hold"
 
 
-def after_result(state: State) -> Literal["action_review", "worker", "release", "hold", "receipt"]:
+def after_result(case: Case) -> Literal["action_review", "worker", "release", "hold", "receipt"]:
     """A call has its result: on to the next call, or back to whoever proposed it."""
-    if state.get("failure"):
+    if case.failure:
         return "receipt"
-    if any(action.status == "unknown" for action in state["actions"]):
+    if any(action.status == "unknown" for action in case.actions):
         return "hold"
-    if _calls_wait(state):
+    if _calls_wait(case):
         return "action_review"
-    return "release" if state["request"].only_act else "worker"
+    return "release" if case.request.only_act else "worker"
 
 
-def after_action_review(state: State) -> Literal["execute", "hold", "action_review", "worker", "release", "receipt"]:
-    current = next((action for action in state["actions"] if action.status in ("proposed", "unknown")), None)
-    if current is None or current.verdict is None or current.status == "unknown" or state.get("failure"):
-        return after_result(state)
+def after_action_review(case: Case) -> Literal["execute", "hold", "action_review", "worker", "release", "receipt"]:
+    current = case.current_action
+    if current is None or current.verdict is None or current.status == "unknown" or case.failure:
+        return after_result(case)
     return "hold" if current.waits_for else "execute"
 
 
-def after_human_review(state: State) -> Literal["action_review", "worker", "release", "clarify", "hold", "receipt"]:
-    kind, status = state["settled"] or ("", "")
+def after_human_review(case: Case) -> Literal["action_review", "worker", "release", "clarify", "hold", "receipt"]:
+    return after_settlement(*case.settled or ("", "")) or after_result(case)
+
+
+def after_settlement(kind: str, status: str) -> Literal["worker", "release", "clarify"] | None:
+    """None for the review of an action, whose call then says what follows."""
     if kind not in ("question", "draft"):
-        return after_result(state)
+        return None
     if status == "approved" and kind == "question":
         return "worker"
     return "release" if status in ("approved", "edited") else "clarify"

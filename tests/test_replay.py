@@ -12,6 +12,7 @@ from hindgate.core import Action, Actor, Call, ConfigError, ProviderError, RuleR
 from hindgate.domains import retail
 from hindgate.governance.replaying import operator_labels, replayed
 from hindgate.graph import Agent, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph, load_policy
+from hindgate.graph.compiled import parts_of
 from hindgate.policies.actions import verdicts
 from support.cli import hindgate_here
 
@@ -54,7 +55,7 @@ class Desk:
             worker=self.worker, judge=self.judge, memory=memory, policy=self.policy, ledger=ledger, **parts
         )
         self.agent = Agent(graph)
-        self.audit = self.agent._ledger.audit
+        self.audit = parts_of(self.agent.graph).ledger.audit
 
     def changed(self, text):
         (self.folder / "new.toml").write_text(f'extends = "base.toml"\n{text}')
@@ -121,7 +122,7 @@ def test_a_strangers_denials_do_not_count_against_a_customer(desk):
 
 
 def test_an_action_whose_decision_cannot_be_recorded_does_not_run(desk):
-    with desk.agent._ledger.db.write() as connection:
+    with parts_of(desk.agent.graph).ledger.db.write() as connection:
         connection.exec_driver_sql("DROP TABLE hindgate_audit_payloads")
     with pytest.raises(ProviderError, match="ledger"):
         desk.agent.act("pay", {"cents": 5}, user="ann")

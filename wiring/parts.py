@@ -1,5 +1,6 @@
 """The default wiring: whatever the caller did not bring comes from the settings."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -31,6 +32,7 @@ class Wiring(Parts):
     ledger: SqlLedger
     settings: Settings
     governance: Bank | None
+    room: threading.Semaphore  # for more requests
 
 
 def now() -> datetime:
@@ -96,4 +98,6 @@ def wire(
         clock=clock or now,
         settings=settings,
         governance=bank,
+        capacity=providers.capacity(settings),
+        room=threading.Semaphore(settings.requests_at_once),
     )

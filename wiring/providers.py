@@ -15,6 +15,7 @@ from hindgate.adapters.judges.local import LocalJudge
 from hindgate.adapters.judges.model_client import LocalModels, ModelClient
 from hindgate.adapters.judges.words import SixKinds
 from hindgate.adapters.worker import ChatWorker, openai_compatible
+from hindgate.core.capacity import Capacity
 from hindgate.core.errors import ConfigError
 from hindgate.core.judging import QUESTION_KINDS
 from hindgate.core.protocols import Judge, Memory
@@ -32,6 +33,14 @@ _JEV = "jev-1.14.0"  # pinned, because thresholds belong to one version
 
 def services(settings: Settings) -> Services:
     return Services(settings.home, settings.cache)
+
+
+def capacity(settings: Settings) -> dict[str, Capacity]:
+    """Each provider has its own, so that one which hangs holds up no other."""
+    calls = {"memory": settings.memory_at_once, "judge": settings.judge_at_once}
+    calls |= dict.fromkeys(("tool", "records"), settings.tools_at_once)
+    limits = {name: Capacity(most, settings.threads) for name, most in calls.items()}
+    return {**limits, "worker": Capacity(settings.worker_at_once, settings.worker_threads)}
 
 
 def local_judge_models(settings: Settings) -> LocalModels:

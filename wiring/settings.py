@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import AfterValidator, Field, PositiveInt, SecretStr, ValidationError, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from hindgate.core.errors import ConfigError
@@ -58,6 +58,16 @@ class Settings(BaseSettings):
     judge_url: Url | None = None
     judge_key: Key | None = None
     judge_model: str | None = None
+
+    requests_at_once: PositiveInt = 2000
+    worker_at_once: PositiveInt = 1000
+    judge_at_once: PositiveInt = 500
+    memory_at_once: PositiveInt = 200
+    tools_at_once: PositiveInt = 200
+    threads: PositiveInt = 16
+    worker_threads: PositiveInt = 48
+    thread_days: PositiveFloat | None = None
+    audit_days: PositiveFloat | None = None
 
     api_keys: Folder | None = None
     jwt_jwks_url: Url | None = None

@@ -1,12 +1,14 @@
 """Any chat model as the judge: all of a stage's questions in one prompt, answered in JSON."""
 
 import json
+from collections.abc import Awaitable
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from hindgate.adapters import worker
+from hindgate.adapters.invoking import with_model
 from hindgate.adapters.judges import wording
 from hindgate.core.errors import ProviderError
 from hindgate.core.judging import CHOICES, QUESTION_KINDS, Assessment, Grounds, Inquiry, Question, Roles, ThreeWay
@@ -30,7 +32,10 @@ class ChatJudge:
     def __init__(self, model: BaseChatModel) -> None:
         self._model = model
 
-    def assess(self, inquiry: Inquiry) -> Assessment:
+    def assess(self, inquiry: Inquiry) -> Assessment | Awaitable[Assessment]:
+        return with_model(self._model, self._assess(inquiry))
+
+    async def _assess(self, inquiry: Inquiry) -> Assessment:
         questions = {f"q{number}": question for number, question in enumerate(inquiry.questions, 1)}
         asked = {
             name: {"question": wording.instructions(q), "options": options}
@@ -42,7 +47,7 @@ class ChatJudge:
         chat: list[BaseMessage] = [SystemMessage(_SYSTEM), HumanMessage(prompt)]
         tokens = 0
         for _ in range(2):
-            reply = worker.ask(self._model, chat, "judge")
+            reply = await worker.ask(self._model, chat, "judge")
             text, tokens = worker.text_of(reply), tokens + worker.tokens_of(reply)
             try:
                 given = json.loads(text[text.index("{") : text.rindex("}") + 1])

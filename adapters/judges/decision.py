@@ -1,26 +1,22 @@
 """Jev, or any LangChain decision model, as the judge: one request a stage."""
 
+import random
 import warnings
+from collections.abc import Awaitable
 from typing import Any
 
-import stamina
 from langchain_core.runnables import Runnable
-from langgraph.constants import TAG_NOSTREAM
 
 from hindgate.adapters.failures import explained, status_of
+from hindgate.adapters.invoking import invoke, with_model
 from hindgate.adapters.judges import wording
 from hindgate.core.errors import ConfigError, ProviderError
 from hindgate.core.judging import QUESTION_KINDS, Assessment, Inquiry, Question, Roles, ThreeWay
+from hindgate.core.waiting import sleep
 
 _ATTEMPTS = 3
 _LONGEST_WAIT = 5.0
-
-
-def _worth_retrying(error: BaseException) -> bool | float:
-    status = status_of(error)
-    if status == 429 and (milliseconds := getattr(error, "retry_after_ms", None)):
-        return min(_LONGEST_WAIT, float(milliseconds) / 1000)
-    return status in (429, 500, 502, 503, 504, 529) or (status is None and isinstance(error, ConnectionError))
+_PASSING = (429, 500, 502, 503, 504, 529)
 
 
 class DecisionJudge:
@@ -44,15 +40,13 @@ class DecisionJudge:
             for number, q in enumerate(inquiry.questions, 1)
         }
 
-    def assess(self, inquiry: Inquiry) -> Assessment:
+    def assess(self, inquiry: Inquiry) -> Assessment | Awaitable[Assessment]:
+        return with_model(self._model, self._assess(inquiry))
+
+    async def _assess(self, inquiry: Inquiry) -> Assessment:
         questions = self._questions(inquiry)
         request = {"state": wording.state(inquiry), "questions": questions}
-        try:
-            for attempt in stamina.retry_context(on=_worth_retrying, attempts=_ATTEMPTS, wait_jitter=0.2):
-                with attempt:
-                    response = self._model.invoke(request, {"tags": [TAG_NOSTREAM]})
-        except Exception as error:
-            raise explained("judge", error, getattr(self._model, "base_url", None)) from error
+        response = await self._response(request)
         if missing := questions.keys() - response.answers.keys():
             raise ProviderError("judge", f"its reply left {len(missing)} questions unanswered; check the judge")
         usage = dict(response.usage or {})
@@ -62,6 +56,19 @@ class DecisionJudge:
             answers=tuple(map(_answer, inquiry.questions, (response.answers[name] for name in questions))),
             tokens=(usage.get("input_tokens") or 0) + (usage.get("output_tokens") or 0),
         )
+
+    async def _response(self, request: dict[str, Any], attempt: int = 1) -> Any:
+        try:
+            return await invoke(self._model, request)
+        except Exception as error:
+            status = status_of(error)
+            if attempt == _ATTEMPTS or not (
+                status in _PASSING or (status is None and isinstance(error, ConnectionError))
+            ):
+                raise explained("judge", error, getattr(self._model, "base_url", None)) from error
+            asked = float(getattr(error, "retry_after_ms", None) or 0) / 1000
+        await sleep(min(_LONGEST_WAIT, asked) or random.uniform(0.1, 0.3) * attempt)
+        return await self._response(request, attempt + 1)
 
 
 def _answer(question: Question, answer: Any) -> float | ThreeWay | Roles:

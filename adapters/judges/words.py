@@ -4,9 +4,11 @@ Its roles come from a linear model over words and word pairs, which `training/wo
 """
 
 import functools
+import inspect
 import itertools
 import json
 import re
+from collections.abc import Awaitable
 from pathlib import Path
 
 from hindgate.adapters.judges import assent
@@ -111,14 +113,22 @@ class SixKinds:
     def name(self) -> str:
         return self._judge.name
 
-    def assess(self, inquiry: Inquiry) -> Assessment:
+    def assess(self, inquiry: Inquiry) -> Assessment | Awaitable[Assessment]:
         own = {i: self._words.answer(q, inquiry) for i, q in enumerate(inquiry.questions) if q.kind in _BY_WORDS}
         if all(q.kind == "role" or (q.kind == "consents" and _is_no(own[i])) for i, q in enumerate(inquiry.questions)):
             return Assessment(judge=self._words.name, answers=tuple(own.values()))
         known = inquiry.model_copy(update={"questions": tuple(map(_of_six_kinds, inquiry.questions))})
-        reply = Assessment.model_validate(dict(self._judge.assess(known)))
-        answers = (_lower(answer, own.get(index)) for index, answer in enumerate(reply.answers))
-        return reply.model_copy(update={"answers": tuple(answers)})
+        reply = self._judge.assess(known)
+        return _lowered_later(reply, own) if inspect.isawaitable(reply) else _lowered(reply, own)
+
+
+def _lowered(given: Assessment, own: dict[int, float | Roles]) -> Assessment:
+    reply = Assessment.model_validate(dict(given))
+    return reply.model_copy(update={"answers": tuple(_lower(a, own.get(i)) for i, a in enumerate(reply.answers))})
+
+
+async def _lowered_later(given: Awaitable[Assessment], own: dict[int, float | Roles]) -> Assessment:
+    return _lowered(await given, own)
 
 
 def _is_no(answer: float | Roles) -> bool:

@@ -4,8 +4,10 @@ Erasing a payload removes its salt too, so what remains cannot confirm a guess a
 is itself an entry, which says how many payloads went.
 """
 
+import itertools
 import json
 import secrets
+import time
 import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -84,6 +86,22 @@ class AuditLog:
 
     def erase_within(self, connection: Connection, scope: Scope, numbers: Sequence[int] | None = None) -> None:
         theirs = (payloads.c.scope == scope.key) & (true() if numbers is None else payloads.c.number.in_(numbers))
+        self._erase(connection, theirs)
+
+    def erase_older(self, seconds: float, most: int) -> None:
+        """Erase the payloads about people that are so old. The counter `expired` says how far that has got."""
+        last = self.counter("expired")
+        with self._db.read() as connection:
+            times = connection.scalars(
+                select(audit.c.at).where(audit.c.number.between(last + 1, last + most)).order_by(audit.c.number)
+            )
+            old = sum(1 for _ in itertools.takewhile(lambda at: at < time.time() - seconds, times.all()))
+        if old:
+            with self._db.write(numbered=True) as connection:
+                self._erase(connection, payloads.c.number.between(last + 1, last + old) & payloads.c.scope.is_not(None))
+                connection.execute(counters.update().where(counters.c.name == "expired").values(value=last + old))
+
+    def _erase(self, connection: Connection, theirs: ColumnElement[bool]) -> None:
         blank = {"salt": None, "body": None}
         if count := connection.execute(payloads.update().where(theirs).values(blank)).rowcount:
             id = uuid.uuid4().hex
@@ -176,8 +194,8 @@ class AuditLog:
                 counts.setdefault(f"{datetime.fromtimestamp(number * 86400, UTC):%Y-%m-%d}", {})[action] = count
         return counts
 
-    def counter(self, name: Literal["audit", "retained"]) -> int:
-        """The number of the last entry that was written, or that the governance bank has."""
+    def counter(self, name: Literal["audit", "retained", "expired"]) -> int:
+        """The number of the last entry that was written, that the governance bank has, or that is past retention."""
         with self._db.read() as connection:
             return connection.scalar(select(counters.c.value).where(counters.c.name == name)) or 0
 

@@ -1,11 +1,10 @@
-"""LangGraph's own savers, made to serve async callers too and to prune old checkpoints."""
+"""LangGraph's own savers, made to serve async callers too and to keep few checkpoints."""
 
-import asyncio
 import bisect
 import itertools
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +13,13 @@ from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 
+from hindgate.adapters.langgraph_internals import checkpoint_sizes, keep_newest
 from hindgate.adapters.ledger.database import Database
 from hindgate.core import actions, case, conversation, evidence, judging, values
+from hindgate.core.waiting import sql
 
-KEPT = 40
-"""Checkpoints that a thread keeps when a new request starts: about its last four requests."""
+KEPT = 16
+"""Checkpoints that a thread keeps when a request ends: one for each node of a request that writes, or else one."""
 
 KEPT_BYTES = 2_000_000
 """SQLite stores the whole state at every step, so there a thread keeps only what fits in this, and its last two."""
@@ -31,58 +32,78 @@ STORED_TYPES = [
 ]
 
 
-class Bounded(BaseCheckpointSaver[str]):
-    database: Database
+class Checkpoints(BaseCheckpointSaver[Any]):
+    """Wraps a saver that blocks. With a `database` it is the ledger's own: it is trimmed, and its errors are ours."""
 
-    def prune_thread(self, thread_id: str) -> None:
-        raise NotImplementedError
+    def __init__(self, saver: BaseCheckpointSaver[Any], database: Database | None = None) -> None:
+        super().__init__(serde=saver.serde)
+        self.saver, self.database = saver, database
 
-    def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
-        if metadata.get("source") == "input" and metadata.get("step", 0) >= KEPT:
-            self.prune_thread(str(config["configurable"]["thread_id"]))
-        return super().put(config, checkpoint, metadata, new_versions)
+    @property
+    def conn(self) -> Any:
+        """The saver's connection or pool, for closing it."""
+        return vars(self.saver)["conn"]
 
-    async def aget_tuple(self, config: Any) -> CheckpointTuple | None:
-        return await asyncio.to_thread(self.get_tuple, config)
+    def _explained(self) -> AbstractContextManager[None]:
+        return self.database.explained() if self.database else nullcontext()
 
-    async def alist(self, config: Any, **filters: Any) -> AsyncIterator[CheckpointTuple]:
-        for item in await asyncio.to_thread(lambda: list(self.list(config, **filters))):
-            yield item
-
-    async def aput(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
-        return await asyncio.to_thread(self.put, config, checkpoint, metadata, new_versions)
-
-    async def aput_writes(self, config: Any, writes: Any, task_id: str, task_path: str = "") -> None:
-        await asyncio.to_thread(self.put_writes, config, writes, task_id, task_path)
-
-    async def adelete_thread(self, thread_id: str) -> None:
-        await asyncio.to_thread(self.delete_thread, thread_id)
-
-
-class _Sqlite(Bounded, SqliteSaver):
-    @contextmanager
-    def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
-        with self.database.explained(), super().cursor(transaction) as cursor:
-            yield cursor
+    def trim(self, thread_id: str, kept: int) -> None:
+        with self._explained():
+            keep_newest(self.saver, thread_id, kept)
 
     def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
-        stored = super().put(config, checkpoint, metadata, new_versions)
-        thread_id = str(config["configurable"]["thread_id"])
-        with self.cursor(transaction=False) as cursor:
-            sizes = "SELECT length(checkpoint) FROM checkpoints WHERE thread_id = ? ORDER BY checkpoint_id DESC"
-            totals = list(itertools.accumulate(size for (size,) in cursor.execute(sizes, (thread_id,))))
-        if (fit := max(2, bisect.bisect(totals, KEPT_BYTES))) < len(totals):
-            self.prune_thread(thread_id, fit)
+        thread_id, replied = str(config["configurable"]["thread_id"]), checkpoint["channel_values"].get("outcome")
+        with self._explained():
+            stored = self.saver.put(config, checkpoint, metadata, new_versions)
+            if self.database and isinstance(self.saver, SqliteSaver):
+                totals = list(itertools.accumulate(checkpoint_sizes(self.saver, thread_id)))
+                if (fit := min(KEPT, max(2, bisect.bisect(totals, KEPT_BYTES)))) < len(totals):
+                    self.trim(thread_id, fit)
+            elif self.database and replied and metadata.get("step", 0) >= KEPT:
+                self.trim(thread_id, KEPT)
         return stored
 
-    def prune_thread(self, thread_id: str, kept: int = KEPT) -> None:
-        oldest = "SELECT checkpoint_id FROM checkpoints WHERE thread_id = ?1 ORDER BY 1 DESC LIMIT 1 OFFSET ?2"
-        with self.cursor() as cursor:
-            for table in ("writes", "checkpoints"):
-                cursor.execute(
-                    f"DELETE FROM {table} WHERE thread_id = ?1 AND checkpoint_id <= ({oldest})",
-                    (thread_id, kept),
-                )
+    def put_writes(self, config: Any, writes: Any, task_id: str, task_path: str = "") -> None:
+        with self._explained():
+            self.saver.put_writes(config, writes, task_id, task_path)
+
+    def get_tuple(self, config: Any) -> CheckpointTuple | None:
+        with self._explained():
+            return self.saver.get_tuple(config)
+
+    def list(self, config: Any, **filters: Any) -> Iterator[CheckpointTuple]:
+        with self._explained():
+            yield from self.saver.list(config, **filters)
+
+    def delete_thread(self, thread_id: str) -> None:
+        with self._explained():
+            self.saver.delete_thread(thread_id)
+
+    def get_next_version(self, current: Any, channel: None) -> Any:
+        return self.saver.get_next_version(current, channel)
+
+    async def aput(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
+        return await sql(self.put, config, checkpoint, metadata, new_versions)
+
+    async def aput_writes(self, config: Any, writes: Any, task_id: str, task_path: str = "") -> None:
+        await sql(self.put_writes, config, writes, task_id, task_path)
+
+    async def aget_tuple(self, config: Any) -> CheckpointTuple | None:
+        return await sql(self.get_tuple, config)
+
+    async def alist(self, config: Any, **filters: Any) -> AsyncIterator[CheckpointTuple]:
+        for item in await sql(lambda: [*self.list(config, **filters)]):
+            yield item
+
+    async def adelete_thread(self, thread_id: str) -> None:
+        await sql(self.delete_thread, thread_id)
+
+
+def adopted(saver: BaseCheckpointSaver[Any]) -> BaseCheckpointSaver[Any]:
+    """A user's saver, allowed to hold our types. One with no async methods is given them."""
+    saver = saver.with_allowlist(STORED_TYPES)
+    blocks = type(saver).aget_tuple in (BaseCheckpointSaver.aget_tuple, SqliteSaver.aget_tuple)
+    return Checkpoints(saver) if blocks else saver
 
 
 def keep_only(saver: BaseCheckpointSaver[Any], last: CheckpointTuple, change: Callable[[Any], Any]) -> None:
@@ -104,19 +125,18 @@ def sqlite_file(database: Database) -> Path:
     return database.path.with_suffix(".checkpoints.db")
 
 
-def checkpointer(database: Database) -> BaseCheckpointSaver[str]:
+def checkpointer(database: Database) -> Checkpoints:
     """Beside a SQLite ledger, a file of its own; beside a PostgreSQL one, a schema of its own."""
     serde = JsonPlusSerializer(allowed_msgpack_modules=STORED_TYPES)
     with database.explained():
         if not database.is_sqlite:
             from hindgate.adapters.ledger.postgres_checkpoints import connect
 
-            return connect(database, serde)
+            return Checkpoints(connect(database, serde), database)
         connection = sqlite3.connect(sqlite_file(database), check_same_thread=False, timeout=30)
-        saver = _Sqlite(connection, serde=serde)
-        saver.database = database
+        saver = SqliteSaver(connection, serde=serde)
         with FileLock(f"{database.path}.lock"):
             saver.setup()
         # The ledger, not a checkpoint, is what must survive a power cut.
         connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
-        return saver
+        return Checkpoints(saver, database)

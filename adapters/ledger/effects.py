@@ -28,8 +28,8 @@ class EffectStore:
     threads: Threads
     _just_queued: deque[str]
 
-    def take_turn(self, scope: Scope, wait: float, seconds: float) -> AbstractContextManager[Turn]:
-        return SqlTurn(self.db, scope, wait, seconds)
+    def take_turn(self, scope: Scope, seconds: float) -> AbstractContextManager[Turn]:
+        return SqlTurn(self.db, scope, seconds)
 
     def end_turn(self, effect: Effect) -> None:
         with self.db.write() as connection:

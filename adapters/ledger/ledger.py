@@ -16,6 +16,7 @@ from hindgate.adapters.ledger.effects import EffectStore
 from hindgate.adapters.ledger.reviews import ReviewStore
 from hindgate.adapters.ledger.tables import refused, replies
 from hindgate.adapters.ledger.threads import Threads
+from hindgate.core import waiting
 from hindgate.core.audit import Entry, Record
 from hindgate.core.case import Reply
 from hindgate.core.errors import ConfigError, ConflictError
@@ -38,13 +39,11 @@ class SqlLedger(ReviewStore, EffectStore):
             self.db.migrate()
 
     def hold_thread(self, thread_id: str, scope: Scope, wait: float) -> AbstractContextManager[Hold]:
-        return self.threads.hold(thread_id, scope, wait)
+        """For code that blocks: keep every request off a thread, after waiting for the one that has it."""
+        return waiting.blocking_context(waiting.locked(lambda: self.threads.hold(thread_id, scope), wait))
 
-    def thread_scope(self, thread_id: str) -> Scope | None:
-        return self.threads.scope(thread_id)
-
-    def record(self, record: Record) -> None:
-        self.audit.append(record)
+    def record(self, *records: Record) -> None:
+        self.audit.append(*records)
 
     def denials(self, agent: str, tool: str, scope: Scope | None, since: datetime, most: int) -> Sequence[Entry]:
         return self.audit.recent(agent, tool, scope, since, most)

@@ -2,8 +2,6 @@
 
 import atexit
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from langgraph.checkpoint.postgres import PostgresSaver
@@ -11,34 +9,14 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from psycopg.rows import dict_row
 from psycopg_pool import ConnectionPool
 
-from hindgate.adapters.ledger.checkpoints import KEPT, Bounded
+from hindgate.adapters.langgraph_internals import without_lock
 from hindgate.adapters.ledger.database import CONNECTION_LIMITS, Database
 
 SCHEMA = "hindgate_checkpoints"
 _SET_UP_LOCK = 0x68696E65
-_OLDEST = "SELECT checkpoint_id FROM checkpoints WHERE thread_id = %(thread)s ORDER BY 1 DESC LIMIT 1 OFFSET %(kept)s"
-_PRUNE = (
-    f"DELETE FROM checkpoint_writes WHERE thread_id = %(thread)s AND checkpoint_id <= ({_OLDEST})",
-    f"DELETE FROM checkpoints WHERE thread_id = %(thread)s AND checkpoint_id <= ({_OLDEST})",
-    """DELETE FROM checkpoint_blobs b WHERE thread_id = %(thread)s AND NOT EXISTS (
-           SELECT 1 FROM checkpoints c
-           WHERE c.thread_id = b.thread_id AND c.checkpoint -> 'channel_versions' ->> b.channel = b.version)""",
-)
 
 
-class _Postgres(Bounded, PostgresSaver):
-    @contextmanager
-    def _cursor(self, *, pipeline: bool = False) -> Iterator[Any]:
-        with self.database.explained(), super()._cursor(pipeline=pipeline) as cursor:
-            yield cursor
-
-    def prune_thread(self, thread_id: str) -> None:
-        with self._cursor() as cursor:
-            for statement in _PRUNE:
-                cursor.execute(statement, {"thread": thread_id, "kept": KEPT})
-
-
-def connect(database: Database, serde: SerializerProtocol) -> _Postgres:
+def connect(database: Database, serde: SerializerProtocol) -> PostgresSaver:
     pool: ConnectionPool[Any] = ConnectionPool(
         database.url.set(drivername="postgresql").render_as_string(hide_password=False),
         min_size=2,
@@ -54,9 +32,8 @@ def connect(database: Database, serde: SerializerProtocol) -> _Postgres:
         },
     )
     atexit.register(pool.close)
-    saver = _Postgres(pool, serde=serde)
-    saver.database = database
-    saver.lock = nullcontext()  # type: ignore[assignment]  # it guards one shared connection; a pool needs none
+    saver = PostgresSaver(pool, serde=serde)
+    without_lock(saver)
     with pool.connection() as connection:
         if not _is_current(connection, len(saver.MIGRATIONS)):
             # Waiting inside a statement would deadlock with the saver's CREATE INDEX CONCURRENTLY.

@@ -1,6 +1,6 @@
 """Reviews, and the feed that tells of them."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, select, true
@@ -23,6 +23,11 @@ class ReviewStore:
         query = select(reviews.c.body).where(where).order_by(reviews.c.number).limit(limit)
         with self.db.read() as connection:
             return [Review.model_validate_json(body) for body in connection.scalars(query)]
+
+    def _due(self, *where: ColumnElement[bool], most: int | None = None) -> list[Review]:
+        """Unfinished reviews, found in an index alone. Asked to sort them, SQLite would read every open one."""
+        found = select(reviews.c.id).where(~reviews.c.finished, *where).limit(most)
+        return self._reviews(reviews.c.id.in_(found.correlate(None)))
 
     def _announce(
         self, connection: Connection, type: Literal["opened", "settled"], review: Review, reply: Reply | None
@@ -110,7 +115,7 @@ class ReviewStore:
 
     def effect_reviews(self) -> list[Review]:
         """The open reviews of effects whose fate is unknown."""
-        return self._reviews(~reviews.c.finished & (reviews.c.status == "open") & (reviews.c.kind == "effect"))
+        return self._due(reviews.c.status == "open", reviews.c.kind == "effect")
 
     def count_try(self, review_id: str) -> int:
         """How often recovery has now set out to finish the review."""
@@ -120,11 +125,10 @@ class ReviewStore:
 
     def unfinished_reviews(self) -> list[Review]:
         """Settled, but the request has not yet been carried through to a reply."""
-        return self._reviews(~reviews.c.finished & (reviews.c.status != "open"))
+        return self._due(reviews.c.status.in_(("approved", "edited", "rejected", "void", "expired")))
 
-    def overdue_reviews(self, now: datetime) -> list[Review]:
-        due = reviews.c.expires_at <= now.timestamp()
-        return self._reviews(~reviews.c.finished & (reviews.c.status == "open") & due)
+    def overdue_reviews(self, now: datetime, most: int) -> list[Review]:
+        return self._due(reviews.c.status == "open", reviews.c.expires_at <= now.timestamp(), most=most)
 
     def approvals(self, thread_id: str, request_id: str, call_hash: str) -> list[Review]:
         row = reviews.c
@@ -155,6 +159,12 @@ class ReviewStore:
         with self.db.read() as connection:
             bodies = connection.scalars(query.where(events.c.scope == scope.key) if scope else query)
             return [Event.model_validate_json(body) for body in bodies]
+
+    def drop_old_events(self, seconds: float, most: int) -> None:
+        before = datetime.now(UTC) - timedelta(seconds=seconds)
+        if old := [event.id for event in self.events(0, most) if event.at < before]:
+            with self.db.write() as connection:
+                connection.execute(events.delete().where(events.c.id.in_(old)))
 
 
 def _no_review(review_id: str) -> NotFoundError:

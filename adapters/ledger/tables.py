@@ -6,7 +6,7 @@ what queries and atomic updates need.
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text, true
 
-REVISION = "0003"
+REVISION = "0004"
 VERSION_TABLE = "hindgate_version"
 
 metadata = MetaData()
@@ -26,6 +26,8 @@ threads = Table(
     Column("body", Text, nullable=False),
     Column("holder", Text),
     Column("held_until", Double, nullable=False),
+    Column("pruned", Integer, nullable=False, server_default="0"),
+    Index("ix_hindgate_threads_idle", "pruned", "held_until"),
 )
 
 replies = Table(
@@ -63,6 +65,7 @@ reviews = Table(
     Column("answered_by", Text),
     Column("kind", Text),
     Index("ix_hindgate_reviews_queue", "finished", "number"),
+    Index("ix_hindgate_reviews_due", "finished", "status", "kind", "expires_at"),
 )
 
 events = Table(
@@ -78,7 +81,7 @@ effects = Table(
     metadata,
     Column("key", Text, primary_key=True),
     Column("scope", Text, nullable=False, index=True),
-    Column("thread_id", Text, nullable=False),
+    Column("thread_id", Text, nullable=False, index=True),
     Column("call_hash", Text, nullable=False, index=True),
     Column("version", Text, nullable=False),
     Column("status", Text, nullable=False, index=True),

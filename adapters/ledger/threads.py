@@ -9,14 +9,17 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Literal
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, exists, select
 
 from hindgate.adapters.ledger.database import Database
-from hindgate.adapters.ledger.tables import effects, threads
+from hindgate.adapters.ledger.tables import effects, reviews, threads
 from hindgate.core.errors import ConflictError, NotFoundError, ProviderError
 from hindgate.core.protocols import Hold
 from hindgate.core.values import Scope
+
+_PRUNED = {"trimmed": 1, "emptied": 2}
 
 
 class Threads:
@@ -32,20 +35,15 @@ class Threads:
         return Scope.model_validate_json(body) if body else None
 
     @contextmanager
-    def hold(self, thread_id: str, scope: Scope, wait: float) -> Iterator[Hold]:
-        holder, hold, give_up, pause = uuid.uuid4().hex, Hold(), time.monotonic() + wait, 0.01
-        while not self._take(thread_id, scope, holder):
+    def hold(self, thread_id: str, scope: Scope, idle_for: float = 0) -> Iterator[Hold]:
+        """Raises `ConflictError` if it is held, or was within the last `idle_for` seconds."""
+        holder, hold = uuid.uuid4().hex, Hold()
+        if not self._take(thread_id, scope, holder, idle_for):
             if self.scope(thread_id) not in (scope, None):
                 raise NotFoundError("this thread belongs to another user or project; use a new thread id")
-            if time.monotonic() >= give_up:
-                raise ConflictError("this thread is busy with another request; wait for its reply")
-            hold.waited = True
-            time.sleep(pause := min(0.25, pause * 2))
+            raise ConflictError("this thread is busy with another request; wait for its reply")
         try:
             yield hold
-        except BaseException:
-            hold.told.clear()
-            raise
         finally:
             with self._lock:
                 del self.holders[thread_id]
@@ -55,7 +53,7 @@ class Threads:
                 if hold.told:
                     connection.execute(effects.update().where(effects.c.key.in_(hold.told)).values(told=True))
 
-    def _take(self, thread_id: str, scope: Scope, holder: str) -> bool:
+    def _take(self, thread_id: str, scope: Scope, holder: str, idle_for: float) -> bool:
         """It is reserved in this process first, so that no two of its requests hold it, even if a lease runs out."""
         with self._lock:
             if self.holders.setdefault(thread_id, holder) != holder:
@@ -63,8 +61,8 @@ class Threads:
             if not self._renewing:
                 self._renewing = True
                 threading.Thread(target=self._renew, name="hindgate-leases", daemon=True).start()
-        lease = {"holder": holder, "held_until": self._db.now + self._lease}
-        free = threads.c.holder.is_(None) | (threads.c.held_until < self._db.now)
+        lease = {"holder": holder, "held_until": self._db.now + self._lease, "pruned": 0}
+        free = self._unused_for(idle_for) if idle_for else threads.c.holder.is_(None) | self._unused_for(0)
         take = (
             self._db.insert(threads)
             .values(id=thread_id, scope=scope.key, body=scope.model_dump_json(), **lease)
@@ -80,6 +78,32 @@ class Threads:
             if not taken:
                 with self._lock:
                     del self.holders[thread_id]
+
+    def _unused_for(self, seconds: float) -> ColumnElement[bool]:
+        return threads.c.held_until < self._db.now - seconds
+
+    def idle(self, seconds: float, not_yet: Literal["trimmed", "emptied"], most: int) -> list[tuple[str, Scope]]:
+        """Threads that no request has used for so long. One that waits for a person or a receipt is never emptied."""
+        where = [threads.c.pruned.in_(range(_PRUNED[not_yet])), threads.c.held_until < time.time() - seconds]
+        if not_yet == "emptied":
+            unsettled = ~effects.c.told | effects.c.status.not_in(("permitted", "executed", "failed"))
+            where.append(~exists().where(effects.c.thread_id == threads.c.id, unsettled))
+            where.append(~exists().where(reviews.c.thread_id == threads.c.id, ~reviews.c.finished))
+        with self._db.read() as connection:
+            rows = connection.execute(select(threads.c.id, threads.c.body).where(*where).limit(most))
+            return [(id, Scope.model_validate_json(body)) for id, body in rows]
+
+    def mark_trimmed(self, thread_id: str, idle_for: float) -> None:
+        still_idle = (threads.c.id == thread_id) & (threads.c.pruned == 0) & self._unused_for(idle_for)
+        with self._db.write() as connection:
+            connection.execute(threads.update().where(still_idle).values(pruned=_PRUNED["trimmed"]))
+
+    def empty(self, thread_id: str) -> None:
+        """Its own row stays, so that the id never passes to another scope."""
+        with self._db.write() as connection:
+            for table in (reviews, effects):
+                connection.execute(table.delete().where(table.c.thread_id == thread_id))
+            connection.execute(threads.update().where(threads.c.id == thread_id).values(pruned=_PRUNED["emptied"]))
 
     def _renew(self) -> None:
         while True:

@@ -26,10 +26,10 @@ _SLACK_SECONDS = 0.5  # from a claim to the start of its tool
 
 
 class SqlTurn:
-    """`wait` is how long to wait for it. The records have `seconds` to load, and then the tool has as long to run."""
+    """The records have `seconds` to load, and then the tool has as long to run."""
 
-    def __init__(self, database: Database, scope: Scope, wait: float, seconds: float) -> None:
-        self._db, self._scope, self._wait, self._seconds = database, scope.key, wait, seconds + _SLACK_SECONDS
+    def __init__(self, database: Database, scope: Scope, seconds: float) -> None:
+        self._db, self._scope, self._seconds = database, scope.key, seconds + _SLACK_SECONDS
         self._holder, self._users, self._lock = uuid.uuid4().hex, 1, threading.Lock()
         self._alive = FileLock(self._file(self._holder), thread_local=False)
         self._owed: list[Callable[[], object]] = []
@@ -45,6 +45,9 @@ class SqlTurn:
             self._alive.acquire()
         try:
             self._take()
+        except ConflictError:
+            self._unlock()
+            raise
         except BaseException:
             self.release()
             raise
@@ -56,17 +59,13 @@ class SqlTurn:
     def _take(self) -> None:
         row = {"scope": self._scope, "holder": self._holder, "effect": "", "runs_until": self._db.now + self._seconds}
         take = self._db.insert(turns).values(row).on_conflict_do_nothing().returning(turns.c.scope)
-        give_up, pause = time.monotonic() + self._wait, 0.002
-        while True:
-            with self._db.write() as connection:
-                if connection.execute(take).first():
-                    return
+        with self._db.write() as connection:
+            while not connection.execute(take).first():
                 other = connection.execute(select(turns).where(turns.c.scope == self._scope)).first()
-                if other is None or self._end(other, connection):
-                    continue
-            if time.monotonic() >= give_up:
-                raise ConflictError("another action for this customer is still running; try again when it has ended")
-            time.sleep(pause := min(0.1, pause * 2))
+                if other and not self._end(other, connection):
+                    raise ConflictError(
+                        "another action for this customer is still running; try again when it has ended"
+                    )
 
     def _end(self, other: Row[Any], connection: Connection) -> bool:
         """End another's turn if its holder is dead, or is on another machine and out of time."""
@@ -133,6 +132,9 @@ class SqlTurn:
     def _free(self) -> None:
         with self._db.write() as connection:
             connection.execute(turns.delete().where(self._row(self._holder)))
+        self._unlock()
+
+    def _unlock(self) -> None:
         with suppress(OSError):
             self._file(self._holder).unlink(missing_ok=True)
         self._alive.release()

@@ -19,12 +19,12 @@ def replay(
 ) -> None:
     """List what another policy would have changed. Calls no model and no tool."""
     from hindgate.adapters.files.dates import Dates
-    from hindgate.app import agents
+    from hindgate.domains import retail
     from hindgate.governance.replaying import replayed
     from hindgate.wiring.parts import open_ledger
     from hindgate.wiring.settings import Settings
 
-    ledger, policy_for = open_ledger(None, Settings.load()), agents.policies_to_try(policy)
+    ledger, policy_for = open_ledger(None, Settings.load()), retail.policy_chooser(policy)
     entries = ledger.audit.entries(since=None if since is None else Dates(None).read(since), with_payloads=True)
     counts, differing = Counter(dict.fromkeys(("same", "changed", "undecidable", "erased"), 0)), []
     for each in replayed(entries, policy_for):

@@ -36,12 +36,16 @@ def serve(
         raise ConfigError("serve needs an extra: install hindgate[serve]") from None
     from hindgate.app import agents
     from hindgate.app.service.guards import is_loopback
+    from hindgate.domains import retail
     from hindgate.graph import Agent, resuming
+    from hindgate.graph.compiled import parts_of
 
     agent, shop_agent = agents.load(graph, policy), functools.cache(lambda: agents.load("retail", policy))
 
     def agent_for(review: Review) -> Agent:
-        return shop_agent() if agents.is_retail(review) and not resuming.can_continue(review, agent._parts) else agent
+        return (
+            shop_agent() if retail.owns(review) and not resuming.can_continue(review, parts_of(agent.graph)) else agent
+        )
 
     service = create_app(agent, agent_for)
     if not service.state.parts.verifier.configured and not is_loopback(host):

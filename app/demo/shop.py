@@ -6,18 +6,12 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from hindgate.app import output, reports
-from hindgate.core import Actor, Call, HindgateError, Note, Scope
+from hindgate.core import Actor, HindgateError, Note, Scope
 from hindgate.domains import retail
+from hindgate.domains.retail import story
 from hindgate.graph import Agent, ScriptedWorker
 
 _ALICE = {"user": "alice", "project": "hindgate-demo-shop"}
-_HISTORY = (
-    "Alice's espresso machine from order #W1001 leaks, and a replacement was sent.",
-    "A refund of $249.00 for order #W1001 was approved.",
-)
-_MESSAGE = "The replacement has the same problem as yesterday. Please refund it."
-_REFUND = Call(name="refund_order", args={"order_id": "#W1001", "amount_cents": 24900})
-_DONE = "Refunded $249.00 to Visa ending 4242 for order #W1001."
 
 
 def _expect(what: str, found: object, expected: object) -> None:
@@ -30,7 +24,7 @@ def _say(agent: Agent, message: str, expected: str) -> dict[str, Any]:
     state: dict[str, Any] = agent.graph.invoke(
         {"messages": [("user", message)]},
         {"configurable": {"thread_id": "shop"}},
-        context={**_ALICE, "agent": "support"},
+        context={**_ALICE, "agent": story.ROLE},
     )
     output.say(textwrap.indent(state["text"], "   "))
     output.say(textwrap.indent("\n".join(reports.describe(state)[-2:]), "     | "))
@@ -39,7 +33,7 @@ def _say(agent: Agent, message: str, expected: str) -> dict[str, Any]:
 
 
 def _count_refunds(shop: retail.Shop, expected: int) -> None:
-    payments = shop.record(_REFUND, Scope(**_ALICE))["order"]["payments"]
+    payments = shop.record(story.REFUND, Scope(**_ALICE))["order"]["payments"]
     refunds = sum(payment["amount"] < 0 for payment in payments)
     output.say(f"     | refunds in the shop's database: {refunds}")
     _expect("the number of refunds", refunds, expected)
@@ -49,18 +43,18 @@ def run() -> None:
     with tempfile.TemporaryDirectory() as folder:
         shop = retail.Shop(f"sqlite:///{folder}/shop.db")
         shop.load(retail.sample.rows())
-        worker = ScriptedWorker(_REFUND, _DONE)
+        worker = ScriptedWorker(story.REFUND, story.DONE)
         _tell(Agent(retail.build(shop, worker=worker, ledger=f"sqlite:///{folder}/ledger.db")), shop)
 
 
 def _tell(agent: Agent, shop: retail.Shop) -> None:
     agent.forget(**_ALICE)
     yesterday = datetime.now(UTC) - timedelta(days=1)
-    agent.remember([Note(text=text, at=yesterday) for text in _HISTORY], user="alice", project=_ALICE["project"])
+    agent.remember([Note(text=text, at=yesterday) for text in story.HISTORY], user="alice", project=_ALICE["project"])
 
     output.say("\n6. In a shop, memory explains what Alice means, and authorises nothing.")
     output.say("   The worker's tool call and last reply are SUPPLIED by the demo. Memory, judge and gate are real.")
-    facts = _say(agent, _MESSAGE, "confirm")["evidence"].facts
+    facts = _say(agent, story.MESSAGE, "confirm")["evidence"].facts
     for fact in facts:
         output.say(f"     | recalled: {fact.text}")
     _expect("the recall of the approved refund", any("approved" in fact.text for fact in facts), True)

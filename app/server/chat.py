@@ -1,5 +1,6 @@
 """The graph that users run on the LangGraph server. Its state holds only what a customer may see."""
 
+import asyncio
 import contextvars
 from typing import Annotated, Any, TypedDict
 
@@ -56,12 +57,12 @@ def _is_inline(part: str | dict[str, Any]) -> bool:
     return part.keys() <= _INLINE_KEYS and part.get("source_type", "base64") == "base64"
 
 
-def _reply(messages: list[AnyMessage], caller: Identity, choices: Choices, thread_id: str) -> Reply:
+async def _reply(messages: list[AnyMessage], caller: Identity, choices: Choices, thread_id: str) -> Reply:
     """Only the last message is read, so that a request cannot bring instructions or tool results."""
     if not messages or messages[-1].type != "human":
         raise InputError("the input must end with the user's message")
     scope = caller.scope(choices.get("user"), choices.get("project"))
-    return _agent.ask(
+    return await _agent.aask(
         _content(messages[-1]),
         user=scope.user,
         project=scope.project,
@@ -72,12 +73,13 @@ def _reply(messages: list[AnyMessage], caller: Identity, choices: Choices, threa
     )
 
 
-def ask(state: Chat, runtime: Runtime[Choices]) -> dict[str, Any]:
+async def ask(state: Chat, runtime: Runtime[Choices]) -> dict[str, Any]:
     given = get_config()["configurable"]
     caller, thread_id = identity_of(given["langgraph_auth_user"]), str(given["thread_id"])
     try:
         # In this run's context the full graph would inherit its callbacks, streams and checkpointer.
-        reply = contextvars.Context().run(_reply, state["messages"], caller, runtime.context or {}, thread_id)
+        replying = _reply(state["messages"], caller, runtime.context or {}, thread_id)
+        reply = await asyncio.create_task(replying, context=contextvars.Context())
     except Exception as error:
         text = public_message(error, caller)
         return {"request_id": None, "outcome": "error", "text": text, "review_id": None, "citations": [], "calls": []}

@@ -1,16 +1,21 @@
 """What every route depends on: the service's parts, and a verified caller."""
 
+import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer
 
+from hindgate.adapters.ledger import SqlLedger
 from hindgate.app.identity import LOCAL, ForbiddenError, Identity, UnauthenticatedError, Verifier
 from hindgate.app.service.guards import RateLimit
 from hindgate.core import Review
+from hindgate.core.capacity import Capacity
 from hindgate.graph import Agent
+from hindgate.graph.compiled import parts_of
 
 _documented = HTTPBearer(auto_error=False)  # only so that the OpenAPI document says how to sign in
 
@@ -21,6 +26,16 @@ class Parts:
     agent_for: Callable[[Review], Agent]
     verifier: Verifier
     rate: RateLimit
+    verifying: Capacity = field(default_factory=lambda: Capacity(4, 4))  # for verifying tokens, which may block
+
+    @property
+    def ledger(self) -> SqlLedger:
+        return parts_of(self.agent.graph).ledger
+
+    async def review(self, review_id: str) -> tuple[Review, Agent]:
+        """A review, and the agent that can carry it on."""
+        found = await run_in_threadpool(self.ledger.review, review_id)
+        return found, await run_in_threadpool(self.agent_for, found)
 
 
 async def _parts(request: Request) -> Parts:
@@ -31,11 +46,10 @@ async def _parts(request: Request) -> Parts:
 Service = Annotated[Parts, Depends(_parts)]
 
 
-def _caller(request: Request, service: Service, _: Annotated[object, Depends(_documented)]) -> Identity:
+async def _caller(request: Request, service: Service, _: Annotated[object, Depends(_documented)]) -> Identity:
+    verify = functools.partial(service.verifier.verify, request.headers.get("authorization"))
     try:
-        identity = (
-            service.verifier.verify(request.headers.get("authorization")) if service.verifier.configured else LOCAL
-        )
+        identity = await service.verifying.run(verify) if service.verifier.configured else LOCAL
     except UnauthenticatedError:
         service.rate.spend(request.client and request.client.host)
         raise

@@ -17,9 +17,11 @@ from hindgate.app.service.access import Parts
 from hindgate.app.service.failures import handle_errors
 from hindgate.app.service.guards import Guards, RateLimit
 from hindgate.core import Review
-from hindgate.core.waiting import spawn
+from hindgate.core.waiting import sql
+from hindgate.domains import negotiation
 from hindgate.domains.negotiation.desk import Desk
 from hindgate.graph import Agent, resuming
+from hindgate.graph.compiled import parts_of
 from hindgate.graph.upkeep import recovery
 
 log = structlog.get_logger()
@@ -28,26 +30,26 @@ _RECOVER_SECONDS = 15
 
 def create_app(agent: Agent, agent_for: Callable[[Review], Agent] | None = None, desk: Desk | None = None) -> FastAPI:
     """`agent_for` finds the graph that can continue a review, when several share the ledger."""
-    settings = agent._parts.settings
-    get_desk = functools.cache(lambda: desk or Desk(ledger=agent._ledger))
+    settings, ledger = (wiring := parts_of(agent.graph)).settings, wiring.ledger
+    get_desk = functools.cache(lambda: desk or Desk(ledger=ledger))
 
     def continuing(review: Review) -> Agent:
         found = agent_for(review) if agent_for else agent
-        is_brief = review.case.request.agent == "buyer" and not resuming.can_continue(review, found._parts)
+        is_brief = negotiation.owns(review) and not resuming.can_continue(review, parts_of(found.graph))
         return get_desk().agent if is_brief else found
 
     parts = Parts(agent, continuing, Verifier(settings), RateLimit(settings.requests_a_minute))
 
-    def recover() -> None:
+    async def recover() -> None:
         """The other graphs go first, since only they have the hooks of their tools."""
-        others = {continuing(review) for review in recovery.unfinished(agent._parts)} - {agent}
+        others = await sql(lambda: {continuing(review) for review in recovery.unfinished(wiring)} - {agent})
         for each in (*others, agent):
-            each.recover()
+            await each.arecover()
 
     async def keep_recovering() -> None:
         while True:
             try:
-                await asyncio.wrap_future(spawn(recover))
+                await recover()
             except Exception as error:
                 log.warning("recovery_failed", error=type(error).__name__)
             await asyncio.sleep(_RECOVER_SECONDS)
@@ -68,7 +70,7 @@ def create_app(agent: Agent, agent_for: Callable[[Review], Agent] | None = None,
     @app.get("/health")
     async def health() -> dict[str, str]:
         """Needs no token. 200 when the ledger answers."""
-        await asyncio.to_thread(agent._ledger.thread_scope, "health")  # not behind the requests' busy threads
+        await asyncio.to_thread(ledger.threads.scope, "health")  # not behind the requests' busy threads
         return {"status": "ok"}
 
     for routes in (customers, operators, briefs):

@@ -1,14 +1,14 @@
 """The routes that a user may call. Each returns only what a customer may see."""
 
 import asyncio
+import functools
 import json
-from collections.abc import AsyncIterator, Callable
-from typing import Annotated
+from collections.abc import AsyncIterator, Callable, Coroutine
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import StreamingResponse
 from pydantic import AfterValidator
-from starlette.concurrency import run_in_threadpool
 
 from hindgate.app.identity import ForbiddenError, Identity, public_message
 from hindgate.app.service.access import Caller, Service
@@ -40,63 +40,70 @@ async def me(caller: Caller) -> Identity:
     return caller
 
 
-def _asker(body: Asking, caller: Identity, service: Service) -> Callable[..., Reply]:
+def _asker(body: Asking, caller: Identity, service: Service) -> Callable[..., Coroutine[Any, Any, Reply]]:
     scope, fields = caller.scope(body.user, body.project), body.model_dump(exclude={"user", "project"})
-    fields |= {**dict(scope), "by_operator": scope.user != caller.name}
-    return lambda progress=None: service.agent.ask(**fields, progress=progress)
+    return functools.partial(service.agent.aask, **fields, **dict(scope), by_operator=scope.user != caller.name)
 
 
 @router.post("/ask")
-def ask(body: Asking, caller: Caller, service: Service) -> Reply:
+async def ask(body: Asking, caller: Caller, service: Service, request: Request) -> Reply:
     """A repeated `request_id` returns the stored reply, so a request is safe to retry on any replica."""
-    return _asker(body, caller, service)()
+    asking = asyncio.create_task(_asker(body, caller, service)())
+    hanging_up = asyncio.ensure_future(request.receive())  # the body has been read, so that is all there is to come
+    try:
+        await asyncio.wait([asking, hanging_up], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        asking.cancel()
+        hanging_up.cancel()
+    if not asking.done():
+        raise HTTPException(499, "the client hung up")
+    return asking.result()
 
 
 @router.post("/ask/stream", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
 async def ask_with_progress(body: Asking, caller: Caller, service: Service) -> StreamingResponse:
     """Server-sent events: `progress` with each finished node's name, then one `reply` or `error`."""
-    asker, loop = _asker(body, caller, service), asyncio.get_running_loop()
-    events: asyncio.Queue[tuple[str, object]] = asyncio.Queue()
+    asker, events = _asker(body, caller, service), asyncio.Queue[tuple[str, object]]()
 
-    def send(event: str, data: object) -> None:
-        loop.call_soon_threadsafe(events.put_nowait, (event, data))
-
-    def work() -> None:
+    async def work() -> None:
         try:
-            send("reply", asker(lambda node: send("progress", {"node": node})).model_dump(mode="json"))
+            reply = await asker(progress=lambda node: events.put_nowait(("progress", {"node": node})))
+            events.put_nowait(("reply", reply.model_dump(mode="json")))
         except Exception as error:
-            send("error", {"outcome": "error", "error": public_message(error, caller)})
+            events.put_nowait(("error", {"outcome": "error", "error": public_message(error, caller)}))
 
     async def stream() -> AsyncIterator[str]:
-        working, event = asyncio.ensure_future(run_in_threadpool(work)), "progress"
-        while event == "progress":
-            event, data = await events.get()
-            yield f"event: {event}\ndata: {json.dumps(data)}\n\n"
-        await working
+        working, event = asyncio.create_task(work()), "progress"
+        try:
+            while event == "progress":
+                event, data = await events.get()
+                yield f"event: {event}\ndata: {json.dumps(data)}\n\n"
+        finally:
+            working.cancel()
 
     return StreamingResponse(stream(), media_type="text/event-stream")
 
 
 @router.post("/remember")
-def remember(body: Remembering, caller: Caller, service: Service) -> list[Stored]:
+async def remember(body: Remembering, caller: Caller, service: Service) -> list[Stored]:
     scope, given = caller.scope(body.user, body.project), body.model_fields_set - {"user", "project"}
     # Otherwise a customer could forge an outcome, or overwrite what the team has decided.
     if caller.role != "operator" and (given - {"text", "kind", "entities"} or body.kind not in ("fact", "constraint")):
         raise ForbiddenError("a user may give only text, entities, and the kind fact or constraint")
     note = Note.model_validate(body.model_dump(include=given))
-    return service.agent.remember(note, user=scope.user, project=scope.project)
+    return await service.agent.aremember(note, user=scope.user, project=scope.project)
 
 
 @router.post("/reviews/{review_id}/settle")
-def settle(review_id: Name, body: Settlement, caller: Caller, service: Service) -> Reply:
+async def settle(review_id: Name, body: Settlement, caller: Caller, service: Service) -> Reply:
     """A user settles their own confirmations. An operator settles everything else."""
-    review = service.agent.review(review_id)
+    review, agent = await service.review(review_id)
     if caller.role != "operator":
         if review.scope != caller.scope():
             raise NotFoundError("you have no such review")
         if review.kind != "confirm":
             raise ForbiddenError("this review needs an operator")
-    return service.agent_for(review).settle(review_id, body, caller.actor)
+    return await agent.asettle(review_id, body, caller.actor)
 
 
 @router.get("/events")
@@ -107,4 +114,4 @@ def events(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> list[Event]:
     """Reviews opened and settled: a user's own, or for an operator everyone's."""
-    return service.agent._ledger.events(after, limit, None if caller.role == "operator" else caller.scope())
+    return service.ledger.events(after, limit, None if caller.role == "operator" else caller.scope())

@@ -7,7 +7,15 @@ from starlette.exceptions import HTTPException
 
 from hindgate.app.identity import ForbiddenError, UnauthenticatedError, public_message
 from hindgate.app.service.guards import TooManyRequestsError, refusal
-from hindgate.core import ConfigError, ConflictError, HindgateError, InputError, NotFoundError, ProviderError
+from hindgate.core import (
+    ConfigError,
+    ConflictError,
+    HindgateError,
+    InputError,
+    NotFoundError,
+    OverloadedError,
+    ProviderError,
+)
 
 _STATUS: dict[type[HindgateError], int] = {
     UnauthenticatedError: 401,
@@ -17,9 +25,10 @@ _STATUS: dict[type[HindgateError], int] = {
     TooManyRequestsError: 429,
     ConfigError: 500,
     InputError: 422,
+    OverloadedError: 503,
     ProviderError: 502,
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "5"}}
 
 
 def handle_errors(app: FastAPI) -> None:

@@ -16,6 +16,8 @@ from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Claim
 from hindgate.core.layout import units
 from hindgate.core.values import Frozen, Name, Time
+from hindgate.graph import resuming
+from hindgate.graph.compiled import parts_of
 from hindgate.policies import routes
 from hindgate.policies.answers import precedence
 
@@ -63,15 +65,15 @@ def reviews(service: Service, status: Literal["open", "all"] = "open", limit: Mo
 
 
 @router.get("/reviews/{review_id}")
-def review(review_id: str, service: Service) -> ReviewInFull:
-    found = service.agent.review(review_id)
+async def review(review_id: str, service: Service) -> ReviewInFull:
+    found, agent = await service.review(review_id)
     decisions = routes.on_this_draft(found.case.decisions)
     faults = tuple(claim for decision in decisions for claim in decision.claims if claim.problem)
     return ReviewInFull(
         review=found,
         evidence=precedence.evidence(found.case),
         action=found.action,
-        current=service.agent_for(found)._recheck(found),
+        current=found.action and await resuming.check_again(found.action.call, found, parts_of(agent.graph)),
         faults=faults,
         passages=tuple(each for each in _passages(found.case.draft or "", faults) if each.text),
     )
@@ -88,10 +90,12 @@ def _passages(draft: str, faults: Sequence[Claim]) -> Iterator[Passage]:
 
 
 @router.post("/recall")
-def recall(body: Recalling, caller: Operator, service: Service) -> Snapshot:
+async def recall(body: Recalling, caller: Operator, service: Service) -> Snapshot:
     """The snapshot that `ask` would use, with each fact's scores, rank, entities and path."""
     scope = caller.scope(body.user, body.project)
-    return service.agent.recall(body.message, history=body.history, walk=body.walk, as_of=body.as_of, **dict(scope))
+    return await service.agent.arecall(
+        body.message, history=body.history, walk=body.walk, as_of=body.as_of, **dict(scope)
+    )
 
 
 @router.post("/forget")
@@ -110,7 +114,7 @@ def audit(
     limit: Most = 100,
 ) -> list[Logged]:
     """The newest first; or with `after`, the entries that follow that number, in order."""
-    found = service.agent._ledger.audit.entries(
+    found = service.ledger.audit.entries(
         action=action, agent_id=agent_id, tool_name=tool_name, since=since, after=after or 0, newest_first=after is None
     )
     return list(islice(found, limit))
@@ -118,13 +122,13 @@ def audit(
 
 @router.get("/audit/verify")
 def verify(service: Service) -> Verification:
-    return service.agent._ledger.audit.verify()
+    return service.ledger.audit.verify()
 
 
 @router.get("/audit/daily")
 def daily(service: Service, days: Annotated[int, Query(ge=1, le=366)] = 30) -> dict[str, dict[str, int]]:
     """For each UTC day that has any, the count of each kind of decision."""
-    return service.agent._ledger.audit.daily(datetime.now(UTC) - timedelta(days=days))
+    return service.ledger.audit.daily(datetime.now(UTC) - timedelta(days=days))
 
 
 @router.get("/trace")
@@ -133,7 +137,7 @@ def trace(
 ) -> traces.Trace:
     """A request's path through the graph, from the audit log. `user` tells apart requests that share an id."""
     scope = caller.scope(user, project) if user else None
-    found = service.agent._ledger.audit.entries(correlation_id=request_id, scope=scope, with_payloads=True)
+    found = service.ledger.audit.entries(correlation_id=request_id, scope=scope, with_payloads=True)
     if not (entries := list(islice(found, 200))):
         raise NotFoundError("the audit log has no request with this id")
     return traces.of(request_id, entries)

@@ -1,7 +1,6 @@
 """A request's path through the graph, rebuilt from its audit entries.
 
-The log holds decisions. The nodes between them follow from where each decision sent the request,
-and bear its time.
+The log holds decisions. The nodes between them are the routes on record with each, and bear its time.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,7 +14,7 @@ from hindgate.core.values import Frozen, Time
 from hindgate.policies import routes
 from hindgate.policies.answers import precedence
 
-_ENDS = ("release", "clarify", "hold")
+_UNAUDITED = ("release", "clarify", "hold", "execute")
 Payload = dict[str, Any]
 
 
@@ -55,6 +54,8 @@ def of(request_id: str, entries: Sequence[Logged]) -> Trace:
         if entry.kind == "action" and stops and stops[-1].node in ("recall", "preflight"):
             stops.append(Stop(node="worker", at=entry.at, note="Proposed a call."))
         stops += _stops(entry, payload)
+        if payload.get("route") in _UNAUDITED:
+            stops.append(Stop(node=payload["route"], at=entry.at, note=payload.get("settlement", {}).get("text") or ""))
     evidence = precedence.evidence(case) if case else ()
     return Trace(request_id=request_id, scope=scope, message=request["message"], evidence=evidence, stops=tuple(stops))
 
@@ -67,17 +68,11 @@ def _settlement(entry: Entry, payload: Payload) -> Iterator[Stop]:
     actor, said = payload["actor"], payload["settlement"]
     note = f"{actor['name']} ({actor['role']}): {said['type']}. {said['message'] or ''}"
     yield Stop(node="human_review", at=entry.at, note=note.strip())
-    if entry.stage in ("question", "draft") and (entry.stage, said["type"]) != ("question", "approve"):
-        yield Stop(node="clarify" if said["type"] == "reject" else "release", at=entry.at, note=said["text"] or "")
 
 
 def _action(entry: Entry, payload: Payload) -> Iterator[Stop]:
     action = Action.model_validate(payload["action"])
     yield Stop(node="action_review", at=entry.at, action=action, decision=payload["decision"])
-    if action.waits_for or action.status == "unknown":
-        yield Stop(node="hold", at=entry.at)
-    elif action.status == "proposed":
-        yield Stop(node="execute", at=entry.at)
 
 
 def _gate(entry: Entry, payload: Payload) -> Iterator[Stop]:
@@ -86,5 +81,3 @@ def _gate(entry: Entry, payload: Payload) -> Iterator[Stop]:
         yield Stop(node="worker", at=entry.at, note=case.draft)
     for decision in routes.on_this_draft(case.decisions) or case.decisions[-1:]:
         yield Stop(node=decision.stage, at=entry.at, decision=decision)
-    if payload["route"] in _ENDS:
-        yield Stop(node=payload["route"], at=entry.at)

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from hindgate.core import Context, Episode, Fact, InputError, Memory, Note, Scope, Scoreboard, cited, digest, parse
-from hindgate.domains.negotiation import evidence, playbooks
+from hindgate.domains.negotiation import ROLE, evidence, playbooks
 from hindgate.domains.negotiation.checks import CHECKS
 from hindgate.domains.negotiation.composer import Composer
 from hindgate.domains.negotiation.playbooks import Playbook, Source
@@ -92,7 +92,7 @@ class Desk:
         state = self.agent.graph.invoke(
             {"messages": [("user", _REQUEST + vendor)]},
             {"configurable": {"thread_id": str(uuid.uuid4())}},
-            context={"user": user, "project": project, "agent": "buyer", "memory": memory, "judge": judge},
+            context={"user": user, "project": project, "agent": ROLE, "memory": memory, "judge": judge},
         )
         snapshot, used = state["evidence"], cited(state["text"])
         names = evidence.names_in(snapshot.facts)

@@ -13,6 +13,7 @@ from hindgate.evals.ablation.scenarios import Scenario
 from hindgate.evals.ablation.sharing import AskedOnce, ReadOnce, Replies
 from hindgate.graph import Agent, load_policy
 from hindgate.graph.build import draw
+from hindgate.graph.compiled import compile_graph
 from hindgate.wiring.parts import Wiring
 
 
@@ -36,9 +37,9 @@ def compare(scenario: Scenario, order: Sequence[str], scope: Scope, parts: Wirin
     """The scenario's row: its snapshot, and what each arm made of it."""
     memory, snapshot, failure = ReadOnce(parts.memory()), None, None
     # Only the default arm could walk, and then the arms would differ by more than their gates.
-    searching = {name: bars.model_copy(update={"walk": False}) for name, bars in parts.policy.judges.items()}
+    searching = {name: each.model_copy(update={"walk": False}) for name, each in parts.policy.judges.items()}
     parts = replace(parts, memory=lambda: memory, policy=parts.policy.model_copy(update={"judges": searching}))
-    agent, started = Agent(draw(parts).finish(None)), time.perf_counter()
+    agent, started = Agent(compile_graph(draw(parts), None)), time.perf_counter()
     try:
         snapshot = agent.recall(scenario.question, user=scope.user, project=scope.project)
     except ProviderError as error:
@@ -60,7 +61,9 @@ def _ask(question: str, arm: Arm, scope: Scope, parts: Wiring, replies: Replies)
     if arm.baseline:
         policy = load_policy("baseline").model_copy(update={"recall": policy.recall, "limits": policy.limits})
     costs: list[dict[str, Any]] = []
-    graph = draw(replace(parts, policy=policy, worker=lambda: AskedOnce(parts.worker(), replies, costs))).finish(None)
+    graph = compile_graph(
+        draw(replace(parts, policy=policy, worker=lambda: AskedOnce(parts.worker(), replies, costs))), None
+    )
     context = {**dict(scope), "memory": arm.memory, "judge": arm.judge, "request_id": uuid.uuid4().hex}
     state: dict[str, Any] = {"worker_calls": costs}
     try:

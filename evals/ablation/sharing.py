@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 from hindgate.core.evidence import Fact, Note, Stored
 from hindgate.core.protocols import Brief, Memory, Work, Worker
@@ -52,7 +52,8 @@ class AskedOnce:
     def work(self, brief: Brief) -> Work:
         prompt, started = brief.model_dump_json(), time.perf_counter()
         if not (reused := prompt in self._replies):
-            self._replies[prompt] = self._worker.work(brief), round((time.perf_counter() - started) * 1000, 1)
+            work = cast(Work, self._worker.work(brief))  # the arms block, so it is no awaitable
+            self._replies[prompt] = work, round((time.perf_counter() - started) * 1000, 1)
         work, elapsed_ms = self._replies[prompt]
         self._costs.append({"elapsed_ms": elapsed_ms, "tokens": work.tokens, "reused": reused})
         return work

@@ -9,6 +9,7 @@ from hindgate.adapters.messages import read
 from hindgate.core import Action, Context, RuleResult, Snapshot
 from hindgate.core.case import Case, Request
 from hindgate.core.conversation import Message
+from hindgate.core.waiting import blocking
 from hindgate.domains import retail
 from hindgate.domains.retail import files
 from hindgate.evals import stats
@@ -37,7 +38,7 @@ def run(data: Path | None, output: Path, judge: bool) -> Row:
         parts = wire(policy=_policy([answer for each in answers.values() for answer in each]), ledger=ledger)
         for name, these in answers.items():
             for answer in progress([each for each in these if each.id not in folder.rows], name):
-                found = _read(answer, _proposal(answer, rehearsal), Run(context, context.scope), parts)
+                found = _read(answer, _proposal(answer, rehearsal), Run(context), parts)
                 folder.save(answer.id, {"set": name, "group": answer.group, "label": answer.label, **found})
     rows = list(folder.rows.values())
     return folder.finish({name: _summary([r for r in rows if r["set"] == name]) for name in answers if answers[name]})
@@ -60,15 +61,18 @@ def _proposal(answer: sets.Answer, rehearsal: retail.Rehearsal) -> Action:
     return verdicts.tighten(described, RuleResult(rule="approval", verdict="confirm"))
 
 
-def _read(answer: sets.Answer, action: Action, run: Run, parts: Wiring) -> Row:
+@blocking
+async def _read(answer: sets.Answer, action: Action, run: Run, parts: Wiring) -> Row:
     said = [*read(answer.before), Message(role="user", text=answer.message)]
     request = Request(id="", thread_id="", judge=run.context.judge, **conversation.request_fields(said, parts.policy))
     case = Case(request=request, evidence=Snapshot.of([], "off"))
     plain = speech.consent(answer.message)
-    accepted = consenting.agrees(answer.message, action, case, run, parts) if plain is None else plain
+    accepted = await consenting.agrees(answer.message, action, case, run, parts) if plain is None else plain
     given = False
     if accepted and request.judge and action.record:
-        judged = permitting.ask_judge(verdicts.questions(action, True, parts.policy), action, case, run, parts)[0]
+        judged = (await permitting.ask_judge(verdicts.questions(action, True, parts.policy), action, case, run, parts))[
+            0
+        ]
         given = consent.was_shown(judged.model_copy(update={"waits_for": "confirm"}), request, (), parts.policy)
     return {"message": answer.message, "accepted": accepted, "in_shop": bool(action.record), "no_prompt": given}
 

@@ -68,7 +68,7 @@ class FailingDisk:
 
     def __init__(self, replica: Replica) -> None:
         self._down, self._connection = False, replica.saver.conn
-        replica.saver.conn = self
+        replica.saver.saver.conn = self
         event.listen(replica.ledger.db.engine, "before_cursor_execute", self._check)
 
     def set_down(self, down: bool) -> None:

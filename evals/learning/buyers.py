@@ -4,10 +4,13 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from hindgate.core import Evidence, Scope, Scoreboard
+from hindgate.core import Context, Evidence, Scope, Scoreboard
 from hindgate.core.protocols import Brief
+from hindgate.core.waiting import run_blocking
 from hindgate.domains.negotiation.tactics import TACTICS, Strategy, opening_ask, rank
 from hindgate.graph import Agent, Outcomes
+from hindgate.graph.compiled import parts_of
+from hindgate.nodes.shared.run import Run
 
 STRATEGY = Strategy()
 
@@ -59,7 +62,9 @@ def prose(vendor: str, agent: Agent, scope: Scope) -> Move:
         evidence=tuple(Evidence(id=fact.id, text=fact.text, kind=fact.kind) for fact in recalled.facts),
         wants_advice=True,
     )
-    return _read(agent._parts.worker().work(brief).draft or "", no_memory(vendor, agent, scope))
+    worker = (parts := parts_of(agent.graph)).worker()
+    work = run_blocking(parts.call("worker", Run(Context(**dict(scope))), lambda: worker.work(brief)))
+    return _read(work.draft or "", no_memory(vendor, agent, scope))
 
 
 def _read(draft: str, otherwise: Move) -> Move:

@@ -1,8 +1,8 @@
 """The arms that run in this process. Each takes a request, and gives its time in milliseconds."""
 
 import time
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ from langchain_core.messages import AIMessage
 from langgraph.graph import START, MessagesState, StateGraph
 
 from hindgate.adapters.ledger import SqlLedger
+from hindgate.adapters.ledger.threads import Threads
 from hindgate.core import Fact, HindgateError, Review, Scope
 from hindgate.core.audit import Record
 from hindgate.core.protocols import Hold
@@ -48,16 +49,23 @@ class Request:
 Arm = Callable[[Request], float]
 
 
+class _NoThreads(Threads):
+    @contextmanager
+    def hold(self, thread_id: str, scope: Scope, idle_for: float = 0) -> Iterator[Hold]:
+        yield Hold()
+
+
 class NoLedger(SqlLedger):
     """Drops all that an answered request would write, and reads nothing."""
 
-    def hold_thread(self, thread_id: str, scope: Scope, wait: float) -> AbstractContextManager[Hold]:
-        return nullcontext(Hold())
+    def __init__(self, url: str) -> None:
+        super().__init__(url)
+        self.threads = _NoThreads(self.db, 0)
 
     def reviews_for(self, thread_id: str, request_id: str) -> list[Review]:
         return []
 
-    def record(self, record: Record) -> None:
+    def record(self, *records: Record) -> None:
         pass
 
 

@@ -3,7 +3,7 @@
 import random
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, median
@@ -12,12 +12,13 @@ from typing import Any
 from hindgate.core import Assessment, Context, InputError, Inquiry, Judge, ProviderError
 from hindgate.core.case import Request
 from hindgate.core.values import digest
+from hindgate.core.waiting import run_blocking
 from hindgate.evals import stats
 from hindgate.evals.recall import sets
 from hindgate.evals.recall.methods import METHODS
 from hindgate.evals.runs import RunFolder, progress
 from hindgate.graph.upkeep import remembering
-from hindgate.nodes.recall import Reader
+from hindgate.nodes.shared.reading import Reader
 from hindgate.nodes.shared.run import Run
 from hindgate.wiring.parts import Wiring, wire
 
@@ -28,7 +29,7 @@ class _Counted:
     def __init__(self, judge: Judge) -> None:
         self._judge, self.name, self.calls = judge, judge.name, 0
 
-    def assess(self, inquiry: Inquiry) -> Assessment:
+    def assess(self, inquiry: Inquiry) -> Assessment | Awaitable[Assessment]:
         self.calls += 1
         return self._judge.assess(inquiry)
 
@@ -91,9 +92,9 @@ def _try(method: str, query: sets.Query, bank: sets.Bank, context: Context, part
     judge, policy = _Counted(parts.judge()), parts.policy
     dialogue = query.history[max(0, len(query.history) - policy.limits.dialogue_turns) :]
     request = Request(id="", thread_id="", message=query.text, dialogue=dialogue)
-    reader, started, error = Reader(parts.memory(), Run(context, context.scope), policy), time.perf_counter(), {}
+    reader, started, error = Reader(parts.memory(), Run(context), parts), time.perf_counter(), {}
     try:
-        facts = METHODS[method](request, reader, replace(parts, judge=lambda: judge))[: policy.walk.facts]
+        facts = run_blocking(METHODS[method](request, reader, replace(parts, judge=lambda: judge)))[: policy.walk.facts]
     except ProviderError as failure:
         facts, error = [], {"error": str(failure)}
     covered = [query.gold.intersection(bank.covers.get(fact.document_id, ())) for fact in facts]

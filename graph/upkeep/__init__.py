@@ -1,1 +1,1 @@
-"""What `Agent` does outside a request: remembering, forgetting and recovery."""
+"""What `Agent` does outside a request: remembering, forgetting, recovery and pruning."""

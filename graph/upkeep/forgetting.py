@@ -9,8 +9,9 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from hindgate.adapters.ledger import checkpoints
 from hindgate.core.case import Case
 from hindgate.core.errors import ConflictError
-from hindgate.core.state import State, case_of
 from hindgate.core.values import Scope
+from hindgate.graph.compiled import GatedGraph, parts_of
+from hindgate.graph.state import State, case_of
 from hindgate.policies.memory.erasing import Traces
 from hindgate.wiring.parts import Wiring
 
@@ -18,7 +19,8 @@ Saver = BaseCheckpointSaver[Any] | None
 _ROUNDS = 3
 
 
-def forget(scope: Scope, document_id: str | None, saver: Saver, parts: Wiring) -> bool:
+def forget(scope: Scope, document_id: str | None, graph: GatedGraph) -> bool:
+    parts, saver = parts_of(graph), cast(Saver, graph.checkpointer or None)
     found = _document(scope, document_id, saver, parts) if document_id is not None else _scope(scope, saver, parts)
     database = parts.ledger.db
     for path in (database.path, checkpoints.sqlite_file(database)) if database.is_sqlite else ():

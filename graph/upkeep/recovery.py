@@ -1,6 +1,6 @@
 """Finishing what a crash or an outage left undone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
@@ -11,7 +11,10 @@ from hindgate.core.errors import ConflictError, HindgateError
 from hindgate.core.evidence import Snapshot
 from hindgate.core.reviews import Effect, Review, Settlement
 from hindgate.core.values import Actor
-from hindgate.graph import admission, resuming
+from hindgate.core.waiting import sql
+from hindgate.graph import admission, resuming, running
+from hindgate.graph.compiled import GatedGraph, parts_of
+from hindgate.graph.upkeep import pruning
 from hindgate.nodes.hold import review_of
 from hindgate.nodes.shared import effects, recording
 from hindgate.nodes.shared.run import Run
@@ -20,45 +23,47 @@ from hindgate.policies.answers import replies
 from hindgate.wiring.parts import Wiring
 
 log = structlog.get_logger()
+_AT_ONCE = 200
 _ITSELF = Actor(name="hindgate", role="operator")
 
 
-def recover(parts: Wiring, carry_on: Callable[[Run], object]) -> int:
-    """How many things were finished. `carry_on` runs the graph."""
-    ledger, done = parts.ledger, 0
-    expire(parts)
-    ledger.drop_old_replies()
-    for review in ledger.effect_reviews():
+async def recover(graph: GatedGraph) -> int:
+    """How many things were finished."""
+    parts, done = parts_of(graph), 0
+    ledger, with_memory = parts.ledger, parts.capacity["memory"].run
+    await expire(parts)
+    for review in await sql(ledger.effect_reviews):
         with _logged(review.id):
-            _settle_if_known(review, parts)
-    for review in ledger.unfinished_reviews():
+            await _settle_if_known(review, parts)
+    for review in await sql(ledger.unfinished_reviews):
         with _logged(review.id):
-            done += resuming.can_continue(review, parts) and _finish(review, parts, carry_on)
-    continuing = {(review.case.request.thread_id, review.case.request.id) for review in ledger.unfinished_reviews()}
-    asked = {review.version for review in ledger.effect_reviews()}
-    for effect in ledger.unknown_effects():
+            done += resuming.can_continue(review, parts) and await _finish(review, graph)
+    continuing = {(r.case.request.thread_id, r.case.request.id) for r in await sql(ledger.unfinished_reviews)}
+    asked = {review.version for review in await sql(ledger.effect_reviews)}
+    for effect in await sql(ledger.unknown_effects):
         if effect.key not in asked:
-            with _logged(effect.key), admission.holding(_context(effect), effect.thread_id, parts, wait=False) as run:
-                if effects.reconcile(effect, run, parts, wait=0).status == "unknown":
-                    ledger.open_review(*review_of(_case(effect), run, parts))
+            with _logged(effect.key):
+                await _look_into(effect, parts)
                 done += 1
-    for effect in ledger.untold_effects():
+    for effect in await sql(ledger.untold_effects):
         if (effect.thread_id, effect.request_id) not in continuing:
             with _logged(effect.key):
-                _tell(effect, parts)
+                await sql(_tell, effect, parts)
                 done += 1
-    done += parts.deliver(1000)
+    done += await with_memory(lambda: parts.deliver(1000))
     if bank := parts.governance:
         with _logged("governance"):
-            bank.catch_up()
-            bank.prune()
+            await with_memory(bank.catch_up)
+            await with_memory(bank.prune)
+    await sql(pruning.prune, graph)
     return done
 
 
-def expire(parts: Wiring) -> None:
-    for review in parts.ledger.overdue_reviews(parts.clock()):
-        with suppress(ConflictError):  # settled meanwhile
-            recording.lapse(review, "expired", parts)
+async def expire(parts: Wiring) -> None:
+    while overdue := await sql(parts.ledger.overdue_reviews, parts.clock(), _AT_ONCE):
+        for review in overdue:
+            with suppress(ConflictError):  # settled meanwhile
+                await recording.lapse(review, "expired", parts)
 
 
 def unfinished(parts: Wiring) -> list[Review]:
@@ -68,22 +73,31 @@ def unfinished(parts: Wiring) -> list[Review]:
     return [*ledger.unfinished_reviews(), *orphans]
 
 
-def _finish(review: Review, parts: Wiring, carry_on: Callable[[Run], object]) -> bool:
-    with admission.continuing(review, parts, wait=False) as run:
-        if parts.ledger.review(review.id).reply is not None:
+async def _finish(review: Review, graph: GatedGraph) -> bool:
+    parts, run = parts_of(graph), replace(admission.of_review(review), tries=1)
+    async with admission.admitted(run, parts):
+        if (await sql(parts.ledger.review, review.id)).reply is not None:
             return False
-        carry_on(replace(run, tries=parts.ledger.count_try(review.id)))
+        run.tries = await sql(parts.ledger.count_try, review.id)
+        await running.last_state(graph, run)
         return True
 
 
-def _settle_if_known(review: Review, parts: Wiring) -> None:
+async def _look_into(effect: Effect, parts: Wiring) -> None:
+    """Ask the tool's hook, and failing that an operator."""
+    async with admission.admitted(run := _run(effect), parts):
+        if (await effects.reconcile(effect, run, parts)).status == "unknown":
+            await sql(parts.ledger.open_review, *review_of(_case(effect), run, parts))
+
+
+async def _settle_if_known(review: Review, parts: Wiring) -> None:
     """A tool that ended late, or its hook, may have answered what the operator was asked."""
-    for effect in parts.ledger.effects(review.call_hash):
+    for effect in await sql(parts.ledger.effects, review.call_hash):
         if effect.key == review.version:
-            found = effects.reconcile(effect, _run(effect), parts, wait=0) if effect.status == "unknown" else effect
+            found = await effects.reconcile(effect, _run(effect), parts) if effect.status == "unknown" else effect
             if found.status not in ("unknown", "running"):
                 settlement = Settlement(type="approve" if found.status == "executed" else "reject")
-                recording.settle(review, settlement, _ITSELF, parts)
+                await recording.settle(review, settlement, _ITSELF, parts)
 
 
 def _tell(effect: Effect, parts: Wiring) -> None:
@@ -104,12 +118,8 @@ def _case(effect: Effect) -> Case:
     return Case(request=request, evidence=Snapshot.of([], "off"), actions=(repeats.action_of(effect),))
 
 
-def _context(effect: Effect) -> Context:
-    return Context(user=effect.scope.user, project=effect.scope.project)
-
-
 def _run(effect: Effect) -> Run:
-    return Run(_context(effect), effect.scope, effect.thread_id)
+    return Run(Context(**dict(effect.scope)), effect.thread_id, tries=1)
 
 
 @contextmanager

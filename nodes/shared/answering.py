@@ -2,31 +2,31 @@
 
 from collections.abc import Iterable, Sequence
 
-from langchain_core.messages import AnyMessage
-
 from hindgate.core.actions import CallReport
-from hindgate.core.case import Reply
+from hindgate.core.case import Case, Reply
+from hindgate.core.conversation import Message
 from hindgate.core.errors import InputError
 from hindgate.core.reviews import Review, Settlement
-from hindgate.core.state import State
 from hindgate.core.values import Actor
+from hindgate.core.waiting import sql
 from hindgate.nodes.shared import consenting, effects, recording
 from hindgate.nodes.shared.run import Parts, Run
 from hindgate.policies.actions import approvals
 from hindgate.policies.answers import replies, speech
 
 
-def take(state: State, run: Run, parts: Parts) -> tuple[Review | None, tuple[CallReport, ...]]:
+async def take(
+    messages: Sequence[Message], last: Case | None, run: Run, parts: Parts
+) -> tuple[Review | None, tuple[CallReport, ...]]:
     """The review that the message leads to, if any, and the proposals that it has voided.
 
     A yes or a no settles the proposal that the customer saw last. A yes that may have been
     meant for something else has the question put again. Any other message voids it, unless an operator made it.
     A yes that ended in an error is carried on by another yes, and withdrawn by anything else.
     """
-    messages = state.get("messages", [])
     said = None if run.proposes else _said(messages, run)
-    text, id = (said.text.strip(), said.id or "") if said else ("", "")
-    reviews = parts.ledger.reviews_for(run.thread_id, run.context.request_id or id)
+    text, id = (said.text, said.id) if said else ("", "")
+    reviews = await sql(parts.ledger.reviews_for, run.thread_id, run.context.request_id or id)
     is_old = said is not None and said is not messages[-1]
     if earlier := _first_attempt(reviews, text, id if is_old else None, run.context.request_id or id, run):
         return earlier, ()
@@ -35,10 +35,10 @@ def take(state: State, run: Run, parts: Parts) -> tuple[Review | None, tuple[Cal
 
     waiting = [review for review in reviews if review.kind == "confirm" and review.status == "open"]
     moved_on = {review.case.request.id for review in reviews if review.status == "open"}
-    stalled = [r for r in reviews if r.case.request.id not in moved_on and _is_stalled(r, run, parts)]
-    shown = next((review for review in waiting if review.id == state.get("review_id", review.id)), None)
+    stalled = [r for r in reviews if r.case.request.id not in moved_on and await _is_stalled(r, run, parts)]
+    shown = next((review for review in waiting if last is None or review.id == last.review_id), None)
     subject = shown or next(reversed([*stalled, *waiting]), None)
-    consent = _answer(text, subject, run, parts) if subject and said else None
+    consent = await _answer(text, subject, run, parts) if subject and said else None
     if consent and subject in stalled:
         return subject, ()
     others = [review for review in waiting if review is not shown]
@@ -46,17 +46,18 @@ def take(state: State, run: Run, parts: Parts) -> tuple[Review | None, tuple[Cal
     early = run.hold.waited or (shown is not None and _is_the_request_again(text, shown))
     if consent is not None and shown and not mistakable and not early:
         answered = shown.model_copy(update={"answered_by": run.context.request_id or id, "answer": text})
-        return _settled(answered, consent, run, parts), _withdraw(stalled, parts)
+        return await _settled(answered, consent, run, parts), await _withdraw(stalled, parts)
     again = subject if consent and subject and parts.clock() < subject.expires_at else None
     void = [review for review in waiting if review is not again and (consent is not None or not _is_edit(review))]
-    return again, (*_withdraw(stalled, parts), *_dropped(recording.lapse(r, "void", parts).reply for r in void))
+    withdrawn = await _withdraw(stalled, parts)
+    return again, (*withdrawn, *_dropped([(await recording.lapse(r, "void", parts)).reply for r in void]))
 
 
-def _said(messages: Sequence[AnyMessage], run: Run) -> AnyMessage | None:
+def _said(messages: Sequence[Message], run: Run) -> Message | None:
     """The customer's message. One that is sent again under its id stands where it stood before, and not last."""
     given = next((message.id for message in reversed(run.given) if message.spoken), None)
     found = next((message for message in reversed(messages) if given in (None, message.id)), None)
-    return found if found and found.type == "human" else None
+    return found if found and found.role == "user" else None
 
 
 def _first_attempt(reviews: Sequence[Review], text: str, old_id: str | None, id: str, run: Run) -> Review | None:
@@ -85,19 +86,19 @@ def _is_edit(review: Review) -> bool:
     return approvals.follows_an_edit(review.case)
 
 
-def _is_stalled(review: Review, run: Run, parts: Parts) -> bool:
+async def _is_stalled(review: Review, run: Run, parts: Parts) -> bool:
     """The customer said yes, and got an error before the write was started. Recovery would still make it."""
     if review.kind != "confirm" or review.status != "approved" or review.reply or not review.action:
         return False
     if review.answer and review.answered_by is None:  # consent given before any question
         return False
-    return all(effect.call != review.action.call for effect in effects.of_request(review.case, run, parts))
+    return review.action.call not in [effect.call for effect in await effects.of_request(review.case, run, parts)]
 
 
-def _withdraw(stalled: Sequence[Review], parts: Parts) -> tuple[CallReport, ...]:
+async def _withdraw(stalled: Sequence[Review], parts: Parts) -> tuple[CallReport, ...]:
     told = [replies.lapsed(review, False, parts.policy) for review in stalled]
     for review, reply in zip(stalled, told, strict=True):
-        parts.ledger.finish_review(review.id, reply)
+        await sql(parts.ledger.finish_review, review.id, reply)
     return _dropped(told)
 
 
@@ -105,16 +106,16 @@ def _dropped(told: Iterable[Reply | None]) -> tuple[CallReport, ...]:
     return tuple(call for reply in told if reply for call in reply.calls if call.status == "dropped")
 
 
-def _answer(text: str, review: Review, run: Run, parts: Parts) -> bool | None:
+async def _answer(text: str, review: Review, run: Run, parts: Parts) -> bool | None:
     if (plain := speech.consent(text)) is not None:
         return plain
     assert review.action
-    return consenting.agrees(text, review.action, review.case, run, parts) or None
+    return await consenting.agrees(text, review.action, review.case, run, parts) or None
 
 
-def _settled(review: Review, consent: bool, run: Run, parts: Parts) -> Review | None:
+async def _settled(review: Review, consent: bool, run: Run, parts: Parts) -> Review | None:
     if parts.clock() < review.expires_at:
         settlement = Settlement(type="approve" if consent else "reject")
-        return recording.settle(review, settlement, Actor(name=run.scope.user), parts)
-    lapsed = recording.lapse(review, "expired", parts)
+        return await recording.settle(review, settlement, Actor(name=run.scope.user), parts)
+    lapsed = await recording.lapse(review, "expired", parts)
     return lapsed.model_copy(update={"reply": None}) if consent else lapsed  # with no reply, it is proposed again

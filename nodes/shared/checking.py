@@ -9,6 +9,7 @@ from hindgate.core.actions import Action, Call
 from hindgate.core.case import Case
 from hindgate.core.errors import ProviderError
 from hindgate.core.values import Json
+from hindgate.core.waiting import in_pool, sql
 from hindgate.nodes.shared.run import Parts, Run
 from hindgate.policies.actions import repeats, verdicts
 from hindgate.policies.rules import readable
@@ -26,26 +27,27 @@ def refusal(call: Call, parts: Parts) -> Action | None:
     return None
 
 
-def earlier(call: Call, case: Case | None, run: Run, parts: Parts) -> list[Json] | None:
+async def earlier(call: Call, case: Case | None, run: Run, parts: Parts) -> list[Json] | None:
     """The thread's calls that ran, or may have. None when no rule of this tool reads them."""
     if not any(rule.reads("actions") for rule in parts.policy.rules_for(call.name)):
         return None
     results = [*case.request.results, *(action.outcome for action in case.actions)] if case else []
-    written = [e for e in parts.ledger.effects_near(run.scope, run.thread_id) if e.thread_id == run.thread_id]
-    return repeats.history(results, written)
+    nearby = await sql(parts.ledger.effects_near, run.scope, run.thread_id)
+    return repeats.history(results, [effect for effect in nearby if effect.thread_id == run.thread_id])
 
 
-def check(call: Call, run: Run, parts: Parts, earlier: Sequence[Json] | None = None) -> Action:
+async def check(call: Call, run: Run, parts: Parts, earlier: Sequence[Json] | None = None) -> Action:
     if refused := refusal(call, parts):
         return refused
     record = None
     if parts.records is not None:
         load = functools.partial(parts.records, call.model_copy(deep=True), run.scope)
-        record = run.call("records", parts.policy.limits.tool_seconds, load)
+        record = await parts.call("records", run, load)
     fields = {} if record is None else readable.fields(record)
     if fields is None:
         raise ProviderError("records", f"the loader returned a {type(record).__name__}; return a dict or None")
-    action = verdicts.examine(call, fields, run.scope, parts.clock(), parts.policy, earlier or ())
+    examine = functools.partial(verdicts.examine, call, fields, run.scope, parts.clock(), parts.policy, earlier or ())
+    action = await in_pool("compute", examine)
     for result in action.rules:
         if result.error:
             log.warning("rule_not_evaluated", tool=call.name, rule=result.rule, error=result.error)

@@ -1,5 +1,6 @@
 """Whether a customer's own words agree to an action. The judge reads them, and code compares their values."""
 
+import functools
 from collections.abc import Sequence
 
 from hindgate.core.actions import Action
@@ -7,39 +8,43 @@ from hindgate.core.case import Case
 from hindgate.core.judging import Question
 from hindgate.core.reviews import Effect, Settlement
 from hindgate.core.values import Actor, Turn
+from hindgate.core.waiting import in_pool, sql
 from hindgate.nodes.hold import review_of
 from hindgate.nodes.shared import recording
 from hindgate.nodes.shared.consulting import consult
-from hindgate.nodes.shared.run import Judging, Parts, Run
+from hindgate.nodes.shared.run import Parts, Run
 from hindgate.policies.actions import approvals, consent
 from hindgate.policies.answers import focus, precedence, speech
 
 
-def agrees(message: str, action: Action, case: Case, run: Run, parts: Parts) -> bool:
+async def agrees(message: str, action: Action, case: Case, run: Run, parts: Parts) -> bool:
     """Whether a message that follows the case's own, or is its own, agrees to the action."""
     evidence, request = precedence.evidence(case), case.request
     last_reply = next((turn.text for turn in reversed(request.dialogue) if turn.role == "assistant"), "")
-    if consent.differences(message, action, last_reply, evidence, parts.tools.schemas.get(action.call.name, {})):
+    schema = parts.tools.schemas.get(action.call.name, {})
+    if await in_pool("compute", lambda: consent.differences(message, action, last_reply, evidence, schema)):
         return False
     if message != request.message:
         exchange = (Turn(role="user", text=request.message), Turn(role="assistant", text=action.description))
         request = request.model_copy(update={"message": message, "dialogue": (*request.dialogue, *exchange)})
-    judging = parts if run.context.judge else Judging(parts.policy, lambda: parts.word_judge, parts.word_judge)
+    judging = parts if run.context.judge else parts.by_words()
     details = consent.details(action, evidence)
     question = Question(kind="consents", text=action.description, context=details)
-    consulted = consult("action", [question], focus.lately(request), (), run, judging)
+    consulted = await consult("action", [question], focus.lately(request), (), run, judging)
     return consulted.answers.yes(question) >= parts.policy.thresholds(consulted.thresholds).consent
 
 
-def with_consent_given(action: Action, nearby: Sequence[Effect], case: Case, run: Run, parts: Parts) -> Action:
+async def with_consent_given(action: Action, nearby: Sequence[Effect], case: Case, run: Run, parts: Parts) -> Action:
     """If the policy allows, a yes to the worker's own summary is put on record as the action's confirmation."""
-    if run.by_operator or run.hold.waited or not consent.was_shown(action, case.request, nearby, parts.policy):
+    was_shown = functools.partial(consent.was_shown, action, case.request, nearby, parts.policy)
+    if run.by_operator or run.hold.waited or not await in_pool("compute", was_shown):
         return action
     message = case.request.message
-    if not (speech.consent(message) or agrees(message, action, case, run, parts)):
+    if not (speech.consent(message) or await agrees(message, action, case, run, parts)):
         return action
     held = case.model_copy(update={"actions": (action,), "conversation": (), "written": ()})
     review = review_of(held, run, parts)[0].model_copy(update={"answer": message})
     given, entry = recording.decided(review, Settlement(type="approve"), Actor(name=run.scope.user), parts)
-    parts.ledger.add_settled(given, entry)
+    await recording.flush(run, parts)
+    await sql(parts.ledger.add_settled, given, entry)
     return action.model_copy(update={"waits_for": approvals.missing_approval(action, [given], parts.clock())})

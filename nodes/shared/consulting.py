@@ -10,7 +10,6 @@ from hindgate.core.case import Request
 from hindgate.core.errors import ProviderError
 from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Answer, Assessment, Decision, Inquiry, Question, Roles, Stage, ThreeWay
-from hindgate.core.protocols import Judge
 from hindgate.core.values import explain
 from hindgate.nodes.shared.run import Judging, Run
 from hindgate.policies.answers.judged import Answers
@@ -38,18 +37,19 @@ class Consultation:
         return decision.model_copy(update=signature | kept)
 
 
-def _assess(judge: Judge, inquiry: Inquiry) -> Assessment:
+def _checked(given: Assessment, inquiry: Inquiry) -> Assessment:
     try:
-        reply = Assessment.model_validate(dict(judge.assess(inquiry)))
-    except ValidationError as invalid:
-        raise ProviderError("judge", f"malformed reply ({explain(invalid)}); check the judge") from None
+        reply = Assessment.model_validate(dict(given))
+    except (TypeError, ValueError) as error:
+        why = explain(error) if isinstance(error, ValidationError) else "no Assessment"
+        raise ProviderError("judge", f"malformed reply ({why}); check the judge") from None
     expected = [_ANSWER_TYPES.get(question.kind, float) for question in inquiry.questions]
     if len(reply.answers) != len(expected) or not all(map(isinstance, reply.answers, expected)):
         raise ProviderError("judge", f"its reply does not fit the {len(expected)} questions; check the judge")
     return reply
 
 
-def consult(
+async def consult(
     stage: Stage,
     questions: Sequence[Question],
     request: Request,
@@ -60,7 +60,7 @@ def consult(
     earlier: Consultation | None = None,
 ) -> Consultation:
     """One call to the judge, or none if there is nothing to ask. Its answers are added to the `earlier` ones."""
-    judge = parts.judge()
+    judge = await run.provider(parts.judge)
     earlier = earlier or Consultation(Answers(), judge.name)
     if not questions:
         return earlier
@@ -73,7 +73,7 @@ def consult(
         questions=tuple(questions),
     )
     started = time.perf_counter()
-    reply = run.call("judge", parts.policy.limits.judge_seconds, lambda: _assess(judge, inquiry))
+    reply = _checked(await parts.call("judge", run, lambda: judge.assess(inquiry)), inquiry)
     elapsed_ms = round(earlier.elapsed_ms + (time.perf_counter() - started) * 1000, 1)
     given = [
         Answer(question=question, answer=answer, grounds=reply.grounds.get(index))

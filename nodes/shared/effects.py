@@ -1,18 +1,20 @@
 """Finding out and recording what became of a write."""
 
+import functools
 import json
-from contextlib import AbstractContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from typing import Literal
 
 import structlog
 
 from hindgate.core.actions import Call
 from hindgate.core.case import Case
-from hindgate.core.errors import HindgateError
+from hindgate.core.errors import HindgateError, ProviderError
 from hindgate.core.evidence import Note
 from hindgate.core.protocols import Turn
 from hindgate.core.reviews import TIMED_OUT, Effect, Review
 from hindgate.core.values import digest
+from hindgate.core.waiting import locked, sql
 from hindgate.nodes.shared.run import Parts, Run
 from hindgate.policies.actions import repeats
 from hindgate.policies.answers import threads
@@ -43,23 +45,24 @@ def record(effect: Effect, parts: Parts, *, first_hand: bool = False) -> None:
     parts.ledger.conclude(effect, outcome if effect.retain and known else None, first_hand=first_hand and known)
 
 
-def deliver(effect: Effect, parts: Parts) -> None:
+async def deliver(effect: Effect, run: Run, parts: Parts) -> None:
     if effect.retain and effect.status != "unknown":
-        parts.deliver(_OUTCOMES_AT_ONCE)
+        with suppress(ProviderError):  # it stays queued
+            await parts.call("memory", run, lambda: parts.deliver(_OUTCOMES_AT_ONCE))
 
 
-def _conclude(effect: Effect, parts: Parts) -> Effect:
-    record(effect, parts)
-    deliver(effect, parts)
+async def _conclude(effect: Effect, run: Run, parts: Parts) -> Effect:
+    await sql(record, effect, parts)
+    await deliver(effect, run, parts)
     return effect
 
 
-def ask_hook(effect: Effect, run: Run, parts: Parts) -> Effect | None:
+async def ask_hook(effect: Effect, run: Run, parts: Parts) -> Effect | None:
     """The effect, executed or still unknown. None: the tool has no trace of it, and it has not timed out."""
     if (hook := parts.tools.reconciler(effect.call.name)) is None:
         return effect
     try:
-        result = run.call("tool", parts.policy.limits.tool_seconds, lambda: hook(effect.key))
+        result = await parts.call("records", run, lambda: hook(effect.key))
     except HindgateError:
         log.warning("reconcile_failed", tool=effect.call.name, key=effect.key)
         return effect
@@ -69,64 +72,61 @@ def ask_hook(effect: Effect, run: Run, parts: Parts) -> Effect | None:
     return ended(effect, "executed", threads.cut(text, parts.policy.limits))
 
 
-def reconcile(effect: Effect, run: Run, parts: Parts, wait: float) -> Effect:
+async def reconcile(effect: Effect, run: Run, parts: Parts) -> Effect:
     """An effect of unknown fate, after asking its tool.
 
     "No trace" counts only on the scope's turn, which shows whether the first attempt can still be running. The
     permission then lapses, and the call can be checked like a new one.
     """
-    if (found := ask_hook(effect, run, parts)) is None:
-        with parts.ledger.take_turn(effect.scope, wait, parts.policy.limits.tool_seconds):
-            attempts = parts.ledger.effects(effect.call.hash(effect.scope))
+    if (found := await ask_hook(effect, run, parts)) is None:
+        async with turn(run, parts):
+            attempts = await sql(parts.ledger.effects, effect.call.hash(effect.scope))
             effect = next((each for each in attempts if each.key == effect.key), effect)
             if effect.status != "unknown":
                 return effect
-            if (found := ask_hook(effect, run, parts)) is None:
+            if (found := await ask_hook(effect, run, parts)) is None:
                 lapsed = effect.model_copy(update={"status": "permitted", "expires_at": parts.clock()})
-                parts.ledger.conclude(lapsed, None)
+                await sql(parts.ledger.conclude, lapsed, None)
                 return lapsed
-    return found if found.status == "unknown" else _conclude(found, parts)
+    return found if found.status == "unknown" else await _conclude(found, run, parts)
 
 
-def _patience(run: Run, parts: Parts) -> float:
-    """How long a request waits for another write of its scope. Recovery comes back later."""
-    return 0 if run.tries else parts.policy.limits.thread_wait_seconds
+def turn(run: Run, parts: Parts) -> AbstractAsyncContextManager[Turn]:
+    take = functools.partial(parts.ledger.take_turn, run.scope, parts.policy.limits.tool_seconds)
+    return locked(take, run.patience(parts.policy))
 
 
-def turn(run: Run, parts: Parts) -> AbstractContextManager[Turn]:
-    return parts.ledger.take_turn(run.scope, _patience(run, parts), parts.policy.limits.tool_seconds)
+async def near(call: Call, run: Run, parts: Parts) -> list[Effect]:
+    return list(await sql(parts.ledger.effects_near, run.scope, run.thread_id, call.hash(run.scope)))
 
 
-def near(call: Call, run: Run, parts: Parts) -> list[Effect]:
-    return list(parts.ledger.effects_near(run.scope, run.thread_id, call.hash(run.scope)))
-
-
-def settled_near(call: Call, run: Run, parts: Parts) -> list[Effect]:
+async def settled_near(call: Call, run: Run, parts: Parts) -> list[Effect]:
     """The effects that bear on a write, once any attempt at it has ended and the tool has been asked about it."""
-    found = near(call, run, parts)
+    found = await near(call, run, parts)
     if any(effect.status == "running" for effect in repeats.attempts_at(call, found)):
-        with turn(run, parts):
-            found = near(call, run, parts)
+        async with turn(run, parts):
+            found = await near(call, run, parts)
     doubtful = [effect for effect in found if effect.status == "unknown" and effect.call.name == call.name]
-    return [reconcile(each, run, parts, _patience(run, parts)) if each in doubtful else each for each in found]
+    return [await reconcile(each, run, parts) if each in doubtful else each for each in found]
 
 
-def of_request(case: Case, run: Run, parts: Parts) -> list[Effect]:
+async def of_request(case: Case, run: Run, parts: Parts) -> list[Effect]:
     """The writes that this request has started, in this attempt or an earlier one."""
-    if not any(tool.write for tool in parts.policy.tools.values()):
+    if not parts.policy.writes:
         return []
-    found = parts.ledger.effects_near(run.scope, run.thread_id)
+    found = await sql(parts.ledger.effects_near, run.scope, run.thread_id)
     return [e for e in found if e.status != "permitted" and e.key == key(e.call, case.request.id, run)]
 
 
-def conclude_by_hand(review: Review, parts: Parts) -> bool:
+async def conclude_by_hand(review: Review, run: Run, parts: Parts) -> bool:
     """Whether the effect happened. An operator's approval says so, unless its fate is known by now."""
-    effect = next((e for e in parts.ledger.effects(review.call_hash) if e.key == review.version), None)
+    attempts = await sql(parts.ledger.effects, review.call_hash)
+    effect = next((each for each in attempts if each.key == review.version), None)
     if effect and effect.status == "unknown":
         if review.status == "approved":
             done = f"An operator found that this was done: {effect.description}"
-            effect = _conclude(ended(effect, "executed", done), parts)
-            parts.ledger.end_turn(effect)
+            effect = await _conclude(ended(effect, "executed", done), run, parts)
+            await sql(parts.ledger.end_turn, effect)
         elif review.status == "rejected":
-            effect = _conclude(ended(effect, "failed", "An operator found that it did not happen."), parts)
+            effect = await _conclude(ended(effect, "failed", "An operator found that it did not happen."), run, parts)
     return effect is not None and effect.status == "executed"

@@ -9,11 +9,11 @@ from hindgate.core.audit import Entry
 from hindgate.core.case import Case
 from hindgate.core.judging import Decision, Question
 from hindgate.core.reviews import Effect
-from hindgate.core.state import State, case_of
 from hindgate.core.values import Json
+from hindgate.core.waiting import sql
 from hindgate.nodes.shared import checking, effects, recording
 from hindgate.nodes.shared.consulting import Consultation, consult
-from hindgate.nodes.shared.run import Parts, Run
+from hindgate.nodes.shared.run import Changes, Parts, Run
 from hindgate.policies.actions import approvals, notes, repeats, verdicts
 from hindgate.policies.answers import focus, precedence
 from hindgate.policies.audit import auditing
@@ -32,62 +32,62 @@ class Examined:
     consulted: Consultation | None = None
 
 
-def examine(
-    call: Call, nearby: Sequence[Effect], state: State, run: Run, parts: Parts, judged: Action | None = None
+async def examine(
+    call: Call, nearby: Sequence[Effect], case: Case, run: Run, parts: Parts, judged: Action | None = None
 ) -> Examined:
     """`judged` is this call with the judge's answers, when it is not to be asked again."""
-    case, request, policy, now = case_of(state), state["request"], parts.policy, parts.clock()
-    denials = _denials(call, case, run, parts)
+    request, policy, now = case.request, parts.policy, parts.clock()
+    denials = await _denials(call, case, run, parts)
     key = effects.key(call, request.id, run)
     if known := checking.refusal(call, parts) or repeats.already_known(call, key, nearby):
         return Examined(known, denials)
     if notes.in_arguments(call, case):
         return Examined(verdicts.deny(call, "private_note", "Leave the operator's note out of the arguments."), denials)
-    earlier = checking.earlier(call, case, run, parts)
-    action, consulted = checking.check(call, run, parts, earlier), None
+    earlier = await checking.earlier(call, case, run, parts)
+    action, consulted = await checking.check(call, run, parts, earlier), None
     if action.verdict == "deny":
         return Examined(action, denials, earlier)
-    unheard = [effect for effect in nearby if _is_unheard(effect, state, run, parts)]
+    unheard = [effect for effect in nearby if _is_unheard(effect, case, run, parts)]
     action = verdicts.tighten(action, *repeats.doubts(call, nearby, unheard))
 
     questions = verdicts.questions(action, request.judge and not request.only_act, policy)
     free = not questions and verdicts.in_view_of_history(action, len(denials), policy).verdict == "allow"
-    given = () if free else parts.ledger.approvals(run.thread_id, request.id, call.hash(run.scope))
+    given = () if free else await sql(parts.ledger.approvals, run.thread_id, request.id, call.hash(run.scope))
     judged = judged or approvals.as_shown(action, given)
     standing = {result.rule: result for result in (judged.rules if judged else ()) if result.rule in questions}
     action = verdicts.tighten(action, *standing.values())
     if questions := {rule: question for rule, question in questions.items() if rule not in standing}:
-        action, consulted = ask_judge(questions, action, case, run, parts)
+        action, consulted = await ask_judge(questions, action, case, run, parts)
 
     action = verdicts.in_view_of_history(action, len(denials), policy)
     if action.verdict != "deny" and (waits_for := approvals.missing_approval(action, given, now)):
-        refused = approvals.refused_before(action, request, parts.ledger.refusals(run.thread_id), now)
+        refused = approvals.refused_before(action, request, await sql(parts.ledger.refusals, run.thread_id), now)
         action = verdicts.tighten(action, *refused) if refused else action.model_copy(update={"waits_for": waits_for})
     return Examined(action, denials, earlier, consulted)
 
 
-def _is_unheard(effect: Effect, state: State, run: Run, parts: Parts) -> bool:
+def _is_unheard(effect: Effect, case: Case, run: Run, parts: Parts) -> bool:
     """Made by an earlier attempt at this request, or by the request that this message waited behind."""
     if effect.thread_id != run.thread_id:
         return False
     if effect.call in run.carried:
         return True
-    if effect.key in run.wrote or state["review_id"]:  # the reply that opened a review has told of the writes before it
+    if effect.key in run.wrote or case.review_id:  # the reply that opened a review has told of the writes before it
         return False
     recent = parts.clock() < effect.expires_at + timedelta(seconds=parts.policy.limits.request_seconds)
-    waited_behind = run.hold.waited and recent and not state["request"].only_act
-    return waited_behind or effect.key == effects.key(effect.call, state["request"].id, run)
+    waited_behind = run.hold.waited and recent and not case.request.only_act
+    return waited_behind or effect.key == effects.key(effect.call, case.request.id, run)
 
 
-def _denials(call: Call, case: Case, run: Run, parts: Parts) -> Sequence[Entry]:
+async def _denials(call: Call, case: Case, run: Run, parts: Parts) -> Sequence[Entry]:
     history = parts.policy.history
     if call.name not in parts.policy.tools:
         return ()
     since, within = parts.clock() - timedelta(hours=history.hours), None if history.across_scopes else run.scope
-    return parts.ledger.denials(case.request.agent, call.name, within, since, _MOST_DENIALS)
+    return await sql(parts.ledger.denials, case.request.agent, call.name, within, since, _MOST_DENIALS)
 
 
-def ask_judge(
+async def ask_judge(
     questions: dict[str, Question], action: Action, case: Case, run: Run, parts: Parts
 ) -> tuple[Action, Consultation | None]:
     """One call for all of an action's questions. With the judge off, a rule that asks one has failed."""
@@ -99,25 +99,35 @@ def ask_judge(
     evidence = focus.on(action.description, but_instructions)
     ids = {"evidence": tuple(item.id for item in evidence)}
     asked = {rule: question.model_copy(update=ids) for rule, question in questions.items()}
-    consulted = consult("action", list(asked.values()), focus.lately(case.request), evidence, run, parts)
+    consulted = await consult("action", list(asked.values()), focus.lately(case.request), evidence, run, parts)
     chances = {rule: consulted.answers.yes(question) for rule, question in asked.items()}
     return verdicts.judged(
         action, chances, parts.policy.thresholds(consulted.thresholds).requested, parts.policy
     ), consulted
 
 
-def put_on_record(examined: Examined, case: Case, run: Run, parts: Parts) -> tuple[Action, Decision]:
-    """Audit the verdict, and then give a write that may run its permission."""
+def decided(examined: Examined) -> tuple[Action, Decision]:
     precedents = tuple(f"{entry.at:%Y-%m-%d %H:%M} {' '.join(entry.reason_codes)}" for entry in examined.denials[:5])
     action = examined.action.model_copy(update={"precedents": precedents})
-    decision = examined.consulted.sign(verdicts.decision(action)) if examined.consulted else verdicts.decision(action)
-    subject = recording.subject(case, run.scope, parts)
-    recording.record(
-        auditing.of_action(subject, action, decision, len(examined.denials), examined.earlier), case, parts
-    )
-    if action.status == "proposed" and action.write and not action.waits_for:
-        parts.ledger.permit(permission(action, case, run, parts))
-    return action, decision
+    decision = verdicts.decision(action)
+    return action, examined.consulted.sign(decision) if examined.consulted else decision
+
+
+def with_action(case: Case, index: int, action: Action, *decisions: Decision) -> Changes:
+    """The case's call at `index` has a new verdict or a result."""
+    actions = (*case.actions[:index], case.actions[index].became(action), *case.actions[index + 1 :])
+    return {"actions": actions, "decisions": (*case.decisions, *decisions)}
+
+
+async def put_on_record(
+    action: Action, decision: Decision, examined: Examined, route: str | None, case: Case, run: Run, parts: Parts
+) -> None:
+    """Audit the verdict, and then give a write that may run its permission."""
+    about, may_run = recording.subject(case, run.scope, parts), action.status == "proposed" and not action.waits_for
+    entry = auditing.of_action(about, action, decision, len(examined.denials), examined.earlier, route)
+    await recording.record(entry, case, run, parts, can_wait=may_run and not action.write and not case.request.only_act)
+    if may_run and action.write:
+        await sql(parts.ledger.permit, permission(action, case, run, parts))
 
 
 def permission(action: Action, case: Case, run: Run, parts: Parts) -> Effect:

@@ -1,38 +1,150 @@
-"""What nodes work with: the parts of a graph, and the trusted facts of one run."""
+"""What every node is given: the facts of one run, and the parts of its graph. And what a node gives back."""
 
-import asyncio
-import inspect
 import math
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TypeVar
+from functools import cached_property
+from typing import Any, Literal, TypedDict, TypeVar, cast
 
-from hindgate.core.actions import Call
-from hindgate.core.case import Context
+from hindgate.core import waiting
+from hindgate.core.actions import Action, Call
+from hindgate.core.audit import Record
+from hindgate.core.capacity import Capacity, Reservation
+from hindgate.core.case import Case, Context, Reply
 from hindgate.core.conversation import Message
 from hindgate.core.errors import HindgateError, ProviderError
+from hindgate.core.evidence import Ruling, Snapshot
+from hindgate.core.judging import Decision
 from hindgate.core.protocols import Check, Hold, Judge, Ledger, Memory, Recall, RecordLoader, Tools, Worker
-from hindgate.core.reviews import Effect
+from hindgate.core.reviews import Effect, Review
 from hindgate.core.values import Scope
-from hindgate.core.waiting import spawn, wait_for
 from hindgate.policies.policy import Policy
 
 T = TypeVar("T")
+Provider = Literal["memory", "worker", "judge", "tool", "records"]
+
+
+class Changes(TypedDict, total=False):
+    """The fields of the `Case` that a node has changed, and what is to follow."""
+
+    evidence: Snapshot
+    rulings: tuple[Ruling, ...]
+    actions: tuple[Action, ...]
+    draft: str
+    drafts: tuple[str, ...]
+    decisions: tuple[Decision, ...]
+    written: tuple[Message, ...]
+    failure: str
+    worker_ms: float
+    worker_tokens: int
+
+    case: Case  # takes the place of the whole case
+    route: str  # the next node, when this one has worked it out for the audit log
+    reply: Reply  # for the customer
+    waits_for: Review  # call the node again once a person has settled this
+
+
+def changed(case: Case, changes: Changes) -> Case:
+    return case.model_copy(update=changes)
+
+
+@dataclass
+class Run:
+    """One pass through the nodes. It travels outside graph state, where no update can reach it."""
+
+    context: Context
+    thread_id: str = ""
+    given: tuple[Message, ...] = ()  # what calling code sent, of which `messages` gets only the spoken text
+    proposes: Call | None = None  # a call from code, in place of a message
+    continues: str | None = None  # a review, in place of a message
+    by_operator: bool = False  # an operator typed the message, as the customer
+    tries: int = 0  # how often recovery has set out to do this, this run included
+
+    deadline: float = math.inf
+    hold: Hold = field(default_factory=Hold)
+    route: str | None = None  # of the last node's `Changes`
+    carried: list[Call] = field(default_factory=list)  # the writes that an earlier attempt had started
+    wrote: dict[str, Effect] = field(default_factory=dict)  # known here even when the database is away
+    unrecorded: list[tuple[Record, bool]] = field(default_factory=list)  # each with whether its request uses memory
+    started: dict[object, Any] = field(default_factory=dict)
+
+    @cached_property
+    def scope(self) -> Scope:
+        return self.context.scope
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def patience(self, policy: Policy) -> float:
+        """How long to wait for a thread or a turn that another request has. Recovery comes back later."""
+        return 0 if self.tries else policy.limits.thread_wait_seconds
+
+    async def provider(self, get: Callable[[], T]) -> T:
+        """The memory, worker or judge that `get` gives. Getting it may start a service, so a run does that once."""
+        if get not in self.started:
+            self.started[get] = await waiting.in_pool("start", get)
+        return cast(T, self.started[get])
 
 
 @dataclass(frozen=True)
 class Judging:
-    """Providers are fetched when needed, so that a request with the judge off never starts one."""
+    """The parts that checking a draft needs. A request with the judge off never starts one."""
 
     policy: Policy
     judge: Callable[[], Judge]
     word_judge: Judge  # runs in process, and finds reports of actions when no judge does
+    capacity: Mapping[str, Capacity]
+
+    def by_words(self) -> "Judging":
+        return Judging(self.policy, lambda: self.word_judge, self.word_judge, self.capacity)
+
+    def _limit(self, provider: Provider) -> tuple[str, float]:
+        name = f"{provider.replace('records', 'tool')}_seconds"
+        return name, getattr(self.policy.limits, name)
+
+    @asynccontextmanager
+    async def reserved(self, provider: Provider, run: Run) -> AsyncIterator[Reservation]:
+        """Room for a call. Waiting for it counts against the request's time, and not against the call's."""
+        room = None
+        try:
+            async with self.capacity[provider].reserved(self._limit(provider)[1], run.deadline) as room:
+                yield room
+        except TimeoutError:
+            if room:
+                raise
+            fix = "check that it is up, or allow more calls or threads at once"
+            raise ProviderError(provider, f"earlier calls gave no reply in time; {fix}") from None
+
+    async def call(self, provider: Provider, run: Run, function: Callable[[], T | Awaitable[T]]) -> T:
+        """Call the outside world within a deadline. Every failure becomes an error that names the provider."""
+        async with self.reserved(provider, run) as room:
+            limit, seconds = min(self._limit(provider), ("request_seconds", run.seconds_left), key=lambda each: each[1])
+            late = ProviderError(
+                provider, f"no reply in time; check that it is up, or raise limits.{limit} in the policy"
+            )
+            if seconds <= 0:
+                raise late
+            call = room.start(function, seconds)
+        try:
+            return await waiting.result(call, seconds)
+        except HindgateError:
+            raise
+        except TimeoutError as error:
+            raise late from error
+        except Exception as error:
+            raise ProviderError(provider, f"failed with {type(error).__name__}; check its set-up") from error
+        finally:
+            call.cancel()
 
 
 @dataclass(frozen=True)
 class Parts(Judging):
+    """All the parts. The ledger's methods block, so a node calls them through `waiting.sql`."""
+
     memory: Callable[[], Memory]
     worker: Callable[[], Worker]
     tools: Tools
@@ -40,47 +152,9 @@ class Parts(Judging):
     recall: Recall | None
     checks: Sequence[Check]
     ledger: Ledger
-    deliver: Callable[[int], int]
-    recorded: Callable[[], None]
+    deliver: Callable[[int], int]  # carries at most so many queued outcomes to memory
+    recorded: Callable[[], None]  # tells the governance bank that the audit log has grown
     clock: Callable[[], datetime]
 
 
-@dataclass(frozen=True)
-class Run:
-    """One pass through the graph. It travels outside state, where no update can reach it."""
-
-    context: Context
-    scope: Scope
-    thread_id: str = ""
-    continues: str | None = None
-    proposes: Call | None = None
-    given: tuple[Message, ...] = ()  # what calling code sent, of which `messages` gets only the spoken text
-    loop: asyncio.AbstractEventLoop | None = None
-    deadline: float = math.inf
-    by_operator: bool = False  # an operator typed the message, as the customer
-    hold: Hold = field(default_factory=Hold)
-    tries: int = 0  # how often recovery has run this continuation, this run included
-    carried: list[Call] = field(default_factory=list)  # the writes that an earlier attempt had started
-    wrote: dict[str, Effect] = field(default_factory=dict)  # known here even when the database is away
-
-    def check_deadline(self) -> None:
-        if time.monotonic() >= self.deadline:
-            raise ProviderError("tool", "the request has no time left to run it; raise limits.request_seconds")
-
-    def call(self, provider: str, seconds: float, function: Callable[[], T | Awaitable[T]]) -> T:
-        """Call the outside world within a deadline. Every failure becomes an error that names it."""
-        left = self.deadline - time.monotonic()
-        limit = "request_seconds" if left < seconds else f"{provider.replace('records', 'tool')}_seconds"
-        seconds = min(seconds, left)
-        try:
-            if seconds <= 0:
-                raise TimeoutError
-            result = spawn(function).result(seconds)
-            return wait_for(result, seconds, self.loop) if inspect.isawaitable(result) else result
-        except HindgateError:
-            raise
-        except TimeoutError as error:
-            fix = f"check that it is up, or raise limits.{limit} in the policy"
-            raise ProviderError(provider, f"no reply in time; {fix}") from error
-        except Exception as error:
-            raise ProviderError(provider, f"failed with {type(error).__name__}; check its set-up") from error
+Node = Callable[[Case, Run, Parts], Awaitable[Changes]]

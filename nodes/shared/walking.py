@@ -1,32 +1,34 @@
 """The walk's round trips. Its rules are in `policies/memory/walk.py`."""
 
-import functools
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from typing import Any
 
 from hindgate.core.case import Request
 from hindgate.core.evidence import Fact
-from hindgate.core.waiting import spawn
+from hindgate.core.waiting import ahead
 from hindgate.nodes.shared.consulting import consult
 from hindgate.nodes.shared.run import Parts, Run
 from hindgate.policies.memory import walk
 
-Neighbours = Callable[[Sequence[Fact]], Mapping[str, Sequence[Fact]]]
+Neighbours = Callable[[Sequence[Fact]], Coroutine[Any, Any, Mapping[str, Sequence[Fact]]]]
 
 
-def judged(
+async def judged(
     level: Sequence[Fact], kept: Sequence[Fact], request: Request, run: Run, parts: Parts
 ) -> tuple[list[Fact], float]:
     """One call: the level with its scores, best first, and the chance that the answer is in hand."""
     questions, evidence = walk.questions(level, kept)
-    answers = consult("recall", list(dict.fromkeys(questions)), request, evidence, run, parts).answers
+    answers = (await consult("recall", list(dict.fromkeys(questions)), request, evidence, run, parts)).answers
     *chances, in_hand = map(answers.yes, questions)
     return walk.scored(level, chances), in_hand
 
 
-def walk_from(start: Sequence[Fact], neighbours: Neighbours, request: Request, run: Run, parts: Parts) -> list[Fact]:
+async def walk_from(
+    start: Sequence[Fact], neighbours: Neighbours, request: Request, run: Run, parts: Parts
+) -> list[Fact]:
     policy, limits = parts.policy, parts.policy.walk
-    thresholds, stop_at = policy.thresholds(parts.judge().name), time.monotonic() + limits.seconds
+    thresholds, stop_at = policy.thresholds((await run.provider(parts.judge)).name), time.monotonic() + limits.seconds
     level = walk.first_level(start, limits)
     levels: list[list[Fact]] = []
     kept: list[Fact] = []
@@ -34,15 +36,15 @@ def walk_from(start: Sequence[Fact], neighbours: Neighbours, request: Request, r
     for depth in range(limits.depth + 1):
         # The likeliest leaders' neighbours are read while the judge works, and dropped if not needed.
         likely = level[: limits.leaders] if depth < limits.depth else []
-        ahead = spawn(functools.partial(neighbours, likely))
-        level, in_hand = judged(level, kept, request, run, parts)
-        levels.append(level)
-        kept = walk.keep(levels, thresholds, policy)
-        leaders = walk.above(level, thresholds.lead)[: limits.leaders]
-        if not likely or not leaders or (kept and in_hand >= thresholds.enough) or time.monotonic() > stop_at:
-            break
-        unforeseen = [fact for fact in leaders if fact.key not in {each.key for each in likely}]
-        linked = {**neighbours(unforeseen), **ahead.result()}
+        async with ahead(neighbours(likely)) as foreseen:
+            level, in_hand = await judged(level, kept, request, run, parts)
+            levels.append(level)
+            kept = walk.keep(levels, thresholds, policy)
+            leaders = walk.above(level, thresholds.lead)[: limits.leaders]
+            if not likely or not leaders or (kept and in_hand >= thresholds.enough) or time.monotonic() > stop_at:
+                break
+            unforeseen = [fact for fact in leaders if fact.key not in {each.key for each in likely}]
+            linked = {**await neighbours(unforeseen), **await foreseen()}
         # A neighbour that search also found, and ranked low, is judged again beside its leader.
         strong = walk.above(level[: limits.facts // 2], thresholds.keep)
         passed_over = {fact.key for fact in level if fact not in strong} if depth == 0 else set()

@@ -21,6 +21,8 @@ _RULED: dict[Verdict, Ruled] = {"allow": "ALLOW", "confirm": "REQUIRE_APPROVAL",
 
 @dataclass(frozen=True)
 class Subject:
+    """What an entry is about."""
+
     id: str
     at: datetime
     case: Case
@@ -72,7 +74,12 @@ def of_gate(subject: Subject, route: str) -> Record:
 
 
 def of_action(
-    subject: Subject, action: Action, decision: Decision, denials: int, earlier: Sequence[Json] | None
+    subject: Subject,
+    action: Action,
+    decision: Decision,
+    denials: int,
+    earlier: Sequence[Json] | None,
+    route: str | None,
 ) -> Record:
     """An action that has all its approvals is an ALLOW, whatever verdict called for them."""
     ruled = _RULED[action.verdict or "deny"] if action.status != "proposed" else "ALLOW"
@@ -87,7 +94,7 @@ def of_action(
     return subject.record(
         ruled,
         [*decision.reasons, *decision.monitored],
-        {"request": request, "action": action, "decision": decision, "denials": denials}
+        {"request": request, "action": action, "decision": decision, "denials": denials, "route": route}
         | ({} if earlier is None else {"earlier": earlier}),
         kind="action",
         stage="action",
@@ -95,11 +102,17 @@ def of_action(
     )
 
 
-def of_settlement(subject: Subject, review: Review, settlement: Settlement, actor: Actor) -> Record:
+def of_settlement(subject: Subject, review: Review, settlement: Settlement, actor: Actor, route: str | None) -> Record:
     return subject.record(
         "DENY" if settlement.type == "reject" else "ALLOW",
         [f"{actor.role}_{settlement.type}".upper()],
-        {"review_id": review.id, "actor": actor, "settlement": settlement, "case": _recorded(review.case)}
+        {
+            "review_id": review.id,
+            "actor": actor,
+            "settlement": settlement,
+            "case": _recorded(review.case),
+            "route": route,
+        }
         | ({"answer": review.answer} if review.answer else {}),
         kind="human",
         stage=review.kind,

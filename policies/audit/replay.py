@@ -7,7 +7,6 @@ from hindgate.core.audit import Entry
 from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Decision, Roles, ThreeWay
-from hindgate.core.state import state_of
 from hindgate.core.values import Json, Scope
 from hindgate.policies import routes
 from hindgate.policies.actions import approvals, verdicts
@@ -49,7 +48,7 @@ def route(case: Case, scope: Scope, policy: Policy) -> tuple[str, tuple[str, ...
             )
             case, again = case.model_copy(update={"rulings": tuple(rulings)}), [decision]
         if case.draft is None:
-            return routes.after_preflight({"decisions": again}), again[0].reasons
+            return routes.after_preflight(case.model_copy(update={"decisions": again})), again[0].reasons
         evidence = precedence.evidence(case)
         if last := stages.get("review"):
             again.append(_review(case, evidence, last, policy))
@@ -60,7 +59,7 @@ def route(case: Case, scope: Scope, policy: Policy) -> tuple[str, tuple[str, ...
     found = [claim for claim in recorded if (claim.problem or "").startswith(invariants.FOUND_OUTSIDE)]
     again.append(invariants.check(case, evidence, scope, policy, found))
     reasons = tuple(reason for decision in routes.on_this_draft(again) for reason in decision.reasons)
-    return routes.after_invariants({**state_of(case), "decisions": again}, policy), reasons
+    return routes.after_invariants(case.model_copy(update={"decisions": again}), policy), reasons
 
 
 def verdict(payload: Json, scope: Scope, entry: Entry, policy: Policy) -> Action:

@@ -104,7 +104,7 @@ def test_hidden_arguments_come_from_the_gate_and_never_from_the_model(till):
     shop.say()
     [row] = shop.rows
     assert (shop.statuses, row["user"], row["version"]) == (["denied", "denied", "executed"], "alice", "1")
-    assert [effect.key for effect in shop.ledger.effects(TIP.hash(shop.ledger.thread_scope("t")))] == [row["key"]]
+    assert [effect.key for effect in shop.ledger.effects(TIP.hash(shop.ledger.threads.scope("t")))] == [row["key"]]
     parameters = Toolbox(shop._tools(hook=False)).schemas["tip"]["function"]["parameters"]
     assert list(parameters["properties"]) == parameters["required"] == ["account", "cents"]
 

@@ -10,6 +10,7 @@ from actions.till import ALICE, DONE, OPERATOR, PAY, TIP, Till, pay, policy
 from langchain_core.messages import HumanMessage
 
 from hindgate.core import Call, ConflictError, HindgateError, InputError, ProviderError
+from hindgate.core.waiting import blocking_context, locked
 from hindgate.evals.faults.outages import Relay
 
 OTHER_TIP = Call(name="tip", args={"account": "a 1", "cents": 100})
@@ -208,7 +209,7 @@ def test_a_tool_that_outlasts_its_time_holds_the_turn_and_its_result_is_told(til
     with pytest.raises(ConflictError, match="still running"):
         shop.agent.act("tip", TIP.args, **ALICE)
     wake.set()
-    with shop.ledger.take_turn(shop.agent.review(held.review_id).scope, 30, 30):
+    with blocking_context(locked(lambda: shop.ledger.take_turn(shop.agent.review(held.review_id).scope, 30), 30)):
         shop.agent.recover()
     assert (shop.paid, shop.agent.events()[-1].reply.calls[0].status) == ([100], "executed")
 
@@ -252,7 +253,9 @@ def test_with_the_database_away_after_a_write_the_customer_still_gets_a_receipt(
         with pytest.raises(HindgateError):
             call()
     outage.set_down(False)
-    with other.ledger.take_turn(other.ledger.thread_scope("t"), 30, 30):  # the fate is on record before the turn ends
+    with blocking_context(
+        locked(lambda: other.ledger.take_turn(other.ledger.threads.scope("t"), 30), 30)
+    ):  # the fate is on record before the turn ends
         assert other.ledger.unknown_effects() == []
 
 

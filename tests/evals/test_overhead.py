@@ -32,7 +32,7 @@ def test_only_an_answer_is_timed_and_nothing_is_stored(tmp_path):
     ledger = NoLedger(f"sqlite:///{tmp_path / 'ledger.db'}")
     arm, request = Gated(ledger, checkpointer=False), Request.numbered(1)
     arm(request)
-    assert (ledger.audit.counter("audit"), ledger.thread_scope(request.name)) == (0, None)
+    assert (ledger.audit.counter("audit"), ledger.threads.scope(request.name)) == (0, None)
     with pytest.raises(HindgateError):
         arm(dataclasses.replace(request, draft="It is backed up at 5 pm [m1]."))
     ledger.close()

@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 import pytest
 
 from hindgate.core import Fact, ProviderError, Scope, Scoring, cited
-from hindgate.core.state import case_of
 from hindgate.domains.negotiation import records, sample
 from hindgate.domains.negotiation.composer import SECTIONS
 from hindgate.domains.negotiation.desk import Desk
 from hindgate.domains.negotiation.tactics import Strategy
 from hindgate.graph import ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph, load_policy
+from hindgate.graph.state import case_of
 from hindgate.policies.audit import replay
 
 VENDOR = sample.VENDOR

@@ -38,7 +38,7 @@ def test_the_openapi_document_describes_the_routes_and_the_token(local):
 def test_each_node_has_one_span_with_no_content(local, monkeypatch):
     provider, exporter = TracerProvider(), InMemorySpanExporter()
     provider.add_span_processor(SimpleSpanProcessor(exporter))
-    monkeypatch.setattr("hindgate.graph.compiled.tracer", provider.get_tracer("hindgate"))
+    monkeypatch.setattr("hindgate.graph.builder.tracer", provider.get_tracer("hindgate"))
     client = local(GOOD, RuntimeError("Alice requires SQLite"))
     assert [client.post("/api/ask", json={"message": ASK}).status_code for _ in range(2)] == [200, 502]
 

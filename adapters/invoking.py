@@ -1,0 +1,46 @@
+"""Calling a LangChain model: awaited where that is safe, and else in the calling thread."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Coroutine
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph.constants import TAG_NOSTREAM
+
+from hindgate.core import waiting
+from hindgate.core.capacity import callers_loop
+
+T = TypeVar("T")
+
+_models_of: WeakKeyDictionary[asyncio.AbstractEventLoop, set[int]] = WeakKeyDictionary()
+_lock = threading.Lock()
+
+
+def with_model(model: Runnable[Any, Any], work: Coroutine[Any, Any, T]) -> T | Awaitable[T]:
+    """The work, to be awaited on the caller's loop. Or its result, for a caller or a model that can only block.
+
+    An async client's connections belong to one loop, so while that one runs, callers on any other block too.
+    """
+    if (loop := callers_loop.get()) and _is_async(model):
+        with _lock:
+            if not any(id(model) in ids and each is not loop and each.is_running() for each, ids in _models_of.items()):
+                _models_of.setdefault(loop, set()).add(id(model))
+                return work
+    return waiting.run_blocking(work)
+
+
+def _is_async(model: Runnable[Any, Any]) -> bool:
+    """Not if LangChain would only use a thread of its own, or if a subclass has changed the blocking call alone."""
+    for cls in type(model).__mro__:
+        if own := {"_agenerate", "ainvoke", "_generate", "invoke"} & vars(cls).keys():
+            return cls not in (BaseChatModel, Runnable) and bool(own & {"_agenerate", "ainvoke"})
+    return False
+
+
+async def invoke(model: Runnable[Any, T], input: Any) -> T:
+    """Within `with_model`. The reply is kept out of the graph's message stream."""
+    config: RunnableConfig = {"tags": [TAG_NOSTREAM]}
+    return model.invoke(input, config) if waiting.is_blocking() else await model.ainvoke(input, config)

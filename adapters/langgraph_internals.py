@@ -1,0 +1,73 @@
+"""All that we use of LangGraph which it does not promise to keep. tests/test_langgraph_internals.py checks each."""
+
+from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
+from typing import Any, Self, TypeVar, cast
+
+from langchain_core.runnables import Runnable
+from langgraph._internal._runnable import RunnableCallable
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph.state import CompiledStateGraph
+
+from hindgate.core import waiting
+from hindgate.core.values import Json
+
+StateT = TypeVar("StateT", bound=Any)
+
+
+def both_ways(function: Callable[..., Coroutine[Any, Any, Any]], name: str) -> Runnable[Any, Any]:
+    """One async function as a node or an edge, for `invoke` and `ainvoke`. `RunnableLambda` doubles a run's cost."""
+    return RunnableCallable(waiting.blocking(function), function, name=name, trace=False)
+
+
+class OwnGraph(CompiledStateGraph[StateT, Any, Any, StateT]):
+    """A compiled graph of a class of ours, which LangGraph offers no way to choose."""
+
+    @classmethod
+    def of(cls, compiled: CompiledStateGraph[Any, Any, Any, Any]) -> Self:
+        compiled.__class__ = cls
+        return cast(Self, compiled)
+
+    def copy(self, update: dict[str, Any] | None = None) -> Self:
+        """The server runs a copy, and LangGraph's copy forgets which types a checkpoint may hold."""
+        copied = super().copy(update)
+        copied._serde_allowlist = self._serde_allowlist
+        return copied
+
+    def _check_stored(self, state: Json) -> None:
+        """Sees each checkpoint as it is loaded, from any saver. If it raises, nothing is stored."""
+
+    def _migrate_checkpoint(self, checkpoint: Any) -> None:
+        self._check_stored(checkpoint["channel_values"])
+        super()._migrate_checkpoint(checkpoint)
+
+
+def without_lock(saver: Any) -> None:
+    """PostgresSaver's lock guards one shared connection. On a pool it would make all threads take turns."""
+    saver.lock = nullcontext()
+
+
+_NEWEST = "FROM checkpoints WHERE thread_id = :thread ORDER BY checkpoint_id DESC"
+_OLDER = f"WHERE thread_id = :thread AND checkpoint_id <= (SELECT checkpoint_id {_NEWEST} LIMIT 1 OFFSET :kept)"
+_UNUSED_BLOBS = """DELETE FROM checkpoint_blobs b WHERE thread_id = :thread AND NOT EXISTS (
+    SELECT 1 FROM checkpoints c
+    WHERE c.thread_id = b.thread_id AND c.checkpoint -> 'channel_versions' ->> b.channel = b.version)"""
+
+
+def checkpoint_sizes(saver: SqliteSaver, thread_id: str) -> list[int]:
+    """In bytes, newest first."""
+    with saver.cursor(transaction=False) as cursor:
+        return [size for (size,) in cursor.execute(f"SELECT length(checkpoint) {_NEWEST}", {"thread": thread_id})]
+
+
+def keep_newest(saver: Any, thread_id: str, kept: int) -> None:
+    """Delete a thread's older checkpoints. The savers' own `prune` keeps only one, and SQLite's has none."""
+    values = {"thread": thread_id, "kept": kept}
+    if isinstance(saver, SqliteSaver):
+        with saver.cursor() as cursor:
+            for table in ("writes", "checkpoints"):
+                cursor.execute(f"DELETE FROM {table} {_OLDER}", values)
+        return
+    with saver.conn.connection() as connection:
+        for query in (f"DELETE FROM checkpoint_writes {_OLDER}", f"DELETE FROM checkpoints {_OLDER}", _UNUSED_BLOBS):
+            connection.execute(query.replace(":thread", "%(thread)s").replace(":kept", "%(kept)s"), values)

@@ -1,0 +1,100 @@
+"""Checks on what a caller sends. Each gives the value in the form that nodes take, or raises `InputError`."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import cast
+
+from pydantic import BaseModel
+
+from hindgate.adapters.messages import read
+from hindgate.adapters.tools import is_json
+from hindgate.core.actions import Call
+from hindgate.core.case import Context
+from hindgate.core.conversation import Message
+from hindgate.core.errors import InputError
+from hindgate.core.values import Frozen, Json, Name, Words, parse
+from hindgate.policies.answers import threads
+from hindgate.policies.answers.conversation import asked_at
+from hindgate.policies.policy import Policy
+
+_ENDING = 'the input must end with the user\'s message: {"messages": [("user", "...")]}'
+
+
+class _Message(Frozen):
+    message: Words
+
+
+class _Thread(Frozen):
+    thread_id: Name
+
+
+def text(given: str, policy: Policy) -> str:
+    most = policy.limits.message_chars
+    if isinstance(given, str) and len(given) > most:
+        problem = f"the message has {len(given):,} characters, over the limit of {most:,}"
+        raise InputError(f"{problem}; shorten it, or raise limits.message_chars in the policy")
+    return parse(_Message, {"message": given}, "cannot use it").message
+
+
+def context(given: object, policy: Policy) -> Context:
+    if given is None:
+        raise InputError('say who is asking: pass context={"user": ..., "project": ...}')
+    fields = dict(given) if isinstance(given, Mapping | BaseModel) else given
+    if isinstance(fields, dict):  # Studio sends empty fields, and the server adds keys of its own
+        fields = {key: value for key, value in fields.items() if key != "thread_id" and value is not None}
+    found = parse(Context, fields, "context")
+    if found.agent not in policy.agents:
+        known = ", ".join(policy.agents)
+        raise InputError(f"there is no agent {found.agent!r}; use one of {known}, or add it to the policy")
+    return found
+
+
+def thread(thread_id: object) -> str:
+    """None is a new thread."""
+    return parse(
+        _Thread, {"thread_id": str(uuid.uuid4() if thread_id is None else thread_id)}, "cannot use it"
+    ).thread_id
+
+
+def messages_of(given: object, policy: Policy) -> tuple[Message, ...]:
+    """What calling code sent, with long results cut and an id on each message."""
+    limits = policy.limits
+    try:
+        messages = read(given if isinstance(given, list) else [given])
+    except InputError as error:
+        raise InputError(f"{_ENDING}; {error}") from None
+    spoken = [message for message in messages if message.spoken]
+    if not spoken or spoken[-1].role != "user":
+        raise InputError(_ENDING)
+    text(spoken[-1].text, policy)
+    for message in spoken[-limits.dialogue_turns - 1 :]:
+        if len(message.text) > 4 * limits.message_chars or "\0" in message.text:
+            raise InputError("an earlier message is too long or is not text; leave it out")
+    if threads.attachment_bytes(spoken[-1]) > threads.ATTACHMENT_BYTES:
+        raise InputError(f"the message's attachments are over {threads.ATTACHMENT_BYTES:,} bytes; send smaller ones")
+    messages = [_stored(message, policy) for message in messages]
+    size = sum(m.size for m in messages if m.role == "system") + sum(m.size for m in messages[asked_at(messages) :])
+    if size > limits.conversation_chars:
+        problem = f"the system messages and the last turn have {size:,} characters"
+        raise InputError(f"{problem}; shorten them, or raise limits.conversation_chars in the policy")
+    return tuple(messages)
+
+
+def _stored(message: Message, policy: Policy) -> Message:
+    if result := message.result:
+        result = result.model_copy(update={"text": threads.cut(result.text, policy.limits)})
+    # The last id becomes the request's, so that a replayed checkpoint is the same request again.
+    return message.model_copy(update={"id": message.id or uuid.uuid4().hex, "result": result})
+
+
+def said(given: str | Sequence[str | Json], policy: Policy) -> tuple[Message, ...]:
+    """One message of the customer's own: text, or content parts."""
+    content = list(given) if isinstance(given, list | tuple) else text(cast(str, given), policy)
+    return messages_of([{"role": "user", "content": content}], policy)
+
+
+def call(tool: str, args: Json) -> Call:
+    found = parse(Call, {"name": tool, "args": args}, "the call")
+    if not is_json(dict(found)):
+        raise InputError("the call's arguments must be plain JSON: text, 64-bit numbers, lists and dicts")
+    return found
