@@ -4,7 +4,8 @@ from collections.abc import Callable, Coroutine
 from contextlib import nullcontext
 from typing import Any, Self, TypeVar, cast
 
-from langchain_core.runnables import Runnable
+from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph._internal._constants import CONFIG_KEY_RUNTIME
 from langgraph._internal._runnable import RunnableCallable
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph.state import CompiledStateGraph
@@ -18,6 +19,11 @@ StateT = TypeVar("StateT", bound=Any)
 def both_ways(function: Callable[..., Coroutine[Any, Any, Any]], name: str) -> Runnable[Any, Any]:
     """One async function as a node or an edge, for `invoke` and `ainvoke`. `RunnableLambda` doubles a run's cost."""
     return RunnableCallable(waiting.blocking(function), function, name=name, trace=False)
+
+
+def context_of(config: RunnableConfig) -> object:
+    """A run's context, or None under `update_state`, where an edge that takes a `runtime` would raise."""
+    return getattr(config["configurable"].get(CONFIG_KEY_RUNTIME), "context", None)
 
 
 class OwnGraph(CompiledStateGraph[StateT, Any, Any, StateT]):

@@ -5,13 +5,14 @@ from collections.abc import Awaitable, Callable
 from typing import Any, get_args, get_type_hints
 
 import structlog
+from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphInterrupt
 from langgraph.graph import StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import interrupt
 from opentelemetry import trace
 
-from hindgate.adapters.langgraph_internals import both_ways
+from hindgate.adapters.langgraph_internals import both_ways, context_of
 from hindgate.core.case import Context
 from hindgate.graph import resuming
 from hindgate.graph.state import Input, State, case_of, first_update, thread_of, update_of
@@ -42,8 +43,8 @@ class Builder(StateGraph[State, Any, Input, State]):
     def add_route(self, source: str, route: Callable[..., str], *more: object) -> None:
         """A node that has put its route on record is followed. `update_state` has no run, and asks the route."""
 
-        async def choose(state: State, runtime: Runtime[Run] | None = None) -> str:
-            run = runtime.context if runtime else None
+        async def choose(state: State, config: RunnableConfig) -> str:
+            run = context_of(config)
             return run.route if isinstance(run, Run) and run.route else route(case_of(state), *more)
 
         targets = list(get_args(get_type_hints(route)["return"]))

@@ -18,8 +18,8 @@ from hindgate.adapters.ledger.database import Database
 from hindgate.core import actions, case, conversation, evidence, judging, values
 from hindgate.core.waiting import sql
 
-KEPT = 16
-"""Checkpoints that a thread keeps when a request ends: one for each node of a request that writes, or else one."""
+KEPT = 40
+"""Checkpoints that a thread keeps of requests that have one for each node: about its last four requests."""
 
 KEPT_BYTES = 2_000_000
 """SQLite stores the whole state at every step, so there a thread keeps only what fits in this, and its last two."""
@@ -52,15 +52,20 @@ class Checkpoints(BaseCheckpointSaver[Any]):
             keep_newest(self.saver, thread_id, kept)
 
     def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
-        thread_id, replied = str(config["configurable"]["thread_id"]), checkpoint["channel_values"].get("outcome")
+        thread_id, state = str(config["configurable"]["thread_id"]), checkpoint["channel_values"]
+        is_whole_request = "request" in new_versions and bool(state.get("outcome"))
         with self._explained():
             stored = self.saver.put(config, checkpoint, metadata, new_versions)
+            if (
+                self.database
+                and metadata.get("step", 0) >= KEPT
+                and (is_whole_request or metadata["source"] == "input")
+            ):
+                self.trim(thread_id, KEPT // 10 if is_whole_request else KEPT)
             if self.database and isinstance(self.saver, SqliteSaver):
                 totals = list(itertools.accumulate(checkpoint_sizes(self.saver, thread_id)))
-                if (fit := min(KEPT, max(2, bisect.bisect(totals, KEPT_BYTES)))) < len(totals):
+                if (fit := max(2, bisect.bisect(totals, KEPT_BYTES))) < len(totals):
                     self.trim(thread_id, fit)
-            elif self.database and replied and metadata.get("step", 0) >= KEPT:
-                self.trim(thread_id, KEPT)
         return stored
 
     def put_writes(self, config: Any, writes: Any, task_id: str, task_path: str = "") -> None:

@@ -4,6 +4,8 @@ import json
 import os
 import re
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,6 +20,16 @@ app = Typer(help="Measure the product. Every eval writes summary.json.", no_args
 @app.callback()
 def _without_the_governance_bank() -> None:
     os.environ["HINDGATE_GOVERNANCE"] = "false"  # an eval's decisions are not worth remembering
+
+
+@contextmanager
+def _needing_extras() -> Iterator[None]:
+    from hindgate.core import ConfigError
+
+    try:
+        yield
+    except ModuleNotFoundError:
+        raise ConfigError("this eval needs extras: install hindgate[serve,postgres]") from None
 
 
 def _show(summary: dict[str, Any]) -> None:
@@ -172,6 +184,29 @@ def overhead(
 
 
 @app.command()
+def concurrency(
+    output: Output,
+    requests: Annotated[int, Option(min=1, max=10_000, help="Sent at once.")] = 1000,
+    seconds: Annotated[float, Option(min=0, max=80, help="How long the worker takes.")] = 60,
+) -> None:
+    """Requests at once on a slow worker, by `ainvoke`, `aask` and HTTP."""
+    with _needing_extras():
+        from hindgate.evals.concurrency.running import run
+
+    _show(run(output, requests=requests, seconds=seconds))
+
+
+@app.command()
+def storage(
+    output: Output, reviews: Annotated[int, Option(min=1, max=1_000_000, help="Open ones in the queue.")] = 10_000
+) -> None:
+    """The size of a finished thread, and the cost of an idle recovery."""
+    from hindgate.evals import storage
+
+    _show(storage.run(output, reviews=reviews))
+
+
+@app.command()
 def load(
     output: Output,
     conversations: Annotated[int, Option(min=1, max=500, help="All at once, each with its own user.")] = 200,
@@ -179,12 +214,8 @@ def load(
     minutes: Annotated[float, Option(min=0.1, max=600, help="The clients stop after this, and the run fails.")] = 30,
 ) -> None:
     """Two replicas on PostgreSQL and Hindsight, one killed halfway: is anything doubled, lost or leaked?"""
-    from hindgate.core import ConfigError
-
-    try:
+    with _needing_extras():
         from hindgate.evals import load
-    except ModuleNotFoundError:
-        raise ConfigError("this eval needs extras: install hindgate[serve,postgres]") from None
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up, as after Ctrl-C
     _show(load.run(output, conversations=conversations, actions=actions, minutes=minutes))

@@ -1,7 +1,5 @@
 """The graph that users run on the LangGraph server. Its state holds only what a customer may see."""
 
-import asyncio
-import contextvars
 from typing import Annotated, Any, TypedDict
 
 from langchain_core.messages import AIMessage, AnyMessage
@@ -9,10 +7,12 @@ from langgraph.config import get_config
 from langgraph.graph import START, StateGraph, add_messages
 from langgraph.runtime import Runtime
 
+from hindgate.adapters.langgraph_internals import both_ways
 from hindgate.app import agents
 from hindgate.app.identity import Identity, public_message
 from hindgate.app.server.auth import identity_of
 from hindgate.core import InputError, Reply
+from hindgate.core.waiting import isolated
 
 _agent = agents.load()
 _INLINE_KEYS = {"type", "base64", "data", "mime_type", "mimeType", "source_type", "metadata"}
@@ -78,12 +78,12 @@ async def ask(state: Chat, runtime: Runtime[Choices]) -> dict[str, Any]:
     caller, thread_id = identity_of(given["langgraph_auth_user"]), str(given["thread_id"])
     try:
         # In this run's context the full graph would inherit its callbacks, streams and checkpointer.
-        replying = _reply(state["messages"], caller, runtime.context or {}, thread_id)
-        reply = await asyncio.create_task(replying, context=contextvars.Context())
+        reply = await isolated(_reply(state["messages"], caller, runtime.context or {}, thread_id))
     except Exception as error:
         text = public_message(error, caller)
         return {"request_id": None, "outcome": "error", "text": text, "review_id": None, "citations": [], "calls": []}
     return {"messages": [AIMessage(reply.text)], **reply.model_dump(mode="json")}
 
 
-graph = StateGraph(Chat, Choices, input_schema=Said).add_node(ask).add_edge(START, "ask").compile(name="chat")
+_drawn = StateGraph(Chat, Choices, input_schema=Said).add_node("ask", both_ways(ask, "ask"))
+graph = _drawn.add_edge(START, "ask").compile(name="chat")

@@ -248,7 +248,7 @@ def test_other_braces_print_as_they_are(examine, message):
 
 
 def test_rules_read_earlier_actions(examine, rules):
-    once = "!verdicts.exists(a, a.tool == tool && a.status == 'executed')"
+    once = "!actions.exists(a, a.tool == tool && a.status == 'executed')"
     earlier = [{"tool": "tip", "args": {}, "status": "executed", "result": "Paid."}]
     assert (examine(once).verdict, examine(once, earlier=earlier).verdict) == ("allow", "deny")
     assert rules(once).action_rules[-1].reads("actions")

@@ -61,11 +61,15 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+class _KeepingAlive(_Handler):
+    protocol_version = "HTTP/1.1"
+
+
 class Server(ThreadingHTTPServer):
     """Gives each reply in turn, and then repeats the last. A reply may be a function of the request."""
 
-    def __init__(self, *replies):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, *replies, keep_alive=False):
+        super().__init__(("127.0.0.1", 0), _KeepingAlive if keep_alive else _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.replies, self.requests = list(replies), []
         self.lock, self.closing = threading.Lock(), threading.Event()
