@@ -30,6 +30,10 @@ def folder(cache: Cache) -> Path:
     return cache.folder / "models"
 
 
+def environment(cache: Cache) -> Path:
+    return cache.environment(NAME, _PINS, "0.2 GB")
+
+
 @functools.cache
 def _revision() -> str:
     files = [_PINS, *sorted(_PACKAGE.rglob("*.py")), *sorted(_PACKAGE.rglob("*.safetensors"))]
@@ -44,7 +48,7 @@ def start(daemon: Daemon, cache: Cache, names: Sequence[str]) -> Endpoint:
     if not missing and (state := daemon.current(revision)):
         return state.endpoint
 
-    python = cache.environment(NAME, _PINS, "0.2 GB") / "bin/python"
+    python = environment(cache) / "bin/python"
     program: list[str | Path] = [python, "-I", "-u", SCRIPTS / "run_models.py", _PACKAGE]
     for name, marker in missing.items():
         with locked(cache.folder / "models.lock", NAME, cache.say, WAIT_SECONDS):

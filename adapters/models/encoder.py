@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from . import windows
 from .store import Prepared
 
+OWN_INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
+"""What a model's own graph may take, and the tokenizer's name for each."""
+
 _BATCH_TOKENS = 512
 _MAX_PADDING = 4
 _MAX_ANSWER_TOKENS = 30
@@ -28,8 +31,12 @@ class Encoder:
         self._session, self._tokenizer = model.session, model.tokenizer
         self._tokenizer.encode_special_tokens = True  # "[SEP]" in a text is text.
         self._config = config = model.manifest["config"]
-        reserved = config["pad_token_id"] + 1 if config["model_type"] == "roberta" else 0
-        self._limit = config["max_position_embeddings"] - reserved
+        self._own_graph = model.manifest.get("own_graph", False)
+        if self._own_graph:  # Many architectures reserve two positions, and few were trained on more than 512.
+            self._limit = min(config.get("max_position_embeddings", 514) - 2, 512)
+        else:
+            reserved = config["pad_token_id"] + 1 if config["model_type"] == "roberta" else 0
+            self._limit = config["max_position_embeddings"] - reserved
 
     def classify(self, pairs: Sequence[Sequence[str]], side: int) -> list[list[dict[str, float]]]:
         """For each pair or lone text, each window's logits by label."""
@@ -58,10 +65,18 @@ class Encoder:
             for pair, encoding in enumerate(self._tokenizer.encode(*texts) for texts in pairs)
             for positions in windows.split(encoding.sequence_ids, side, self._limit)
         ]
+        if self._own_graph:
+            return [(window, self._forward_alone(window)) for window in inputs]
         logits: dict[int, NDArray[Any]] = {}
         for batch in _batches([len(window.positions) for window in inputs]):
             logits.update(zip(batch, self._forward([inputs[i] for i in batch]), strict=True))
         return [(window, logits[i]) for i, window in enumerate(inputs)]
+
+    def _forward_alone(self, window: _Window) -> Any:
+        """With no padding, which each architecture wants in its own way."""
+        names = [value.name for value in self._session.get_inputs()]
+        feed = {name: np.take(getattr(window.encoding, OWN_INPUTS[name]), [window.positions]) for name in names}
+        return self._session.run(["logits"], feed)[0]
 
     def _forward(self, batch: list[_Window]) -> Any:
         length = max(len(window.positions) for window in batch)

@@ -13,7 +13,8 @@ from .errors import Refused
 from .quantize import BLOCK, quantize
 
 CONTRIB = "com.microsoft"
-_WEIGHTS = "weights.bin"
+WEIGHTS = "model*.safetensors"
+_CONSTANTS = "weights.bin"
 _ALIGNMENT = 4096  # Page-aligned tensors can be mapped rather than read.
 
 
@@ -28,7 +29,7 @@ class Graph:
         self._path, self._changes = path, changes
         self._graph = helper.make_graph([], "model", [], [])
         self._shards: dict[str, Path] = {}
-        for shard in source.glob("model*.safetensors"):
+        for shard in source.glob(WEIGHTS):
             with safe_open(shard, "np") as file:
                 self._shards |= dict.fromkeys(file.keys(), shard)
 
@@ -58,9 +59,9 @@ class Graph:
         if array.nbytes < _ALIGNMENT:
             self._graph.initializer.append(numpy_helper.from_array(array, name))
             return name
-        with self._path.with_name(_WEIGHTS).open("ab") as file:
+        with self._path.with_name(_CONSTANTS).open("ab") as file:
             file.write(bytes(-file.tell() % _ALIGNMENT))
-            place = {"location": _WEIGHTS, "offset": file.tell(), "length": array.nbytes}
+            place = {"location": _CONSTANTS, "offset": file.tell(), "length": array.nbytes}
             file.write(array.tobytes())
         tensor = self._graph.initializer.add(
             name=name,

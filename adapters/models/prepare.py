@@ -1,4 +1,7 @@
-"""Download a model from Hugging Face and convert it, once."""
+"""Download a model from Hugging Face and make it ready to serve, once.
+
+Our own graph is preferred to a model's ONNX file: adapters merge into it, and the thresholds were measured on it.
+"""
 
 import json
 import shutil
@@ -12,8 +15,9 @@ from safetensors.numpy import load_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from . import encoder_graph, llama_graph, store
+from .encoder import OWN_INPUTS
 from .errors import Refused
-from .graph import Graph
+from .graph import WEIGHTS, Graph
 
 _TASKS = {
     "LlamaForCausalLM": "chat",
@@ -23,6 +27,7 @@ _TASKS = {
     "RobertaForQuestionAnswering": "extract",
 }
 _TEXT_FILES = ["tokenizer.json", "tokenizer_config.json", "vocab.json", "merges.txt", "chat_template.jinja"]
+_OWN_GRAPHS = (f"onnx/{store.GRAPH}", store.GRAPH)
 
 
 def prepare(cache: Path, name: str) -> None:
@@ -54,20 +59,23 @@ def _convert(name: str, folder: Path) -> None:
         task, version = "classify", adapter.version
         config["id2label"] = dict(enumerate(adapter.labels))
     print(f"Downloading {name}", file=sys.stderr)
-    source = _download(name, ["model*.safetensors", *_TEXT_FILES], commit)
-    if not any(source.glob("model*.safetensors")):
-        raise Refused(f"{name} has no safetensors weights; choose a model that has.")
-
-    print(f"Converting {name}", file=sys.stderr)
+    _download(name, _TEXT_FILES, commit)
     manifest = {"version": version, "task": task, "config": config}
     if task == "chat":
         manifest |= _chat_settings(name, source)
     _tokenizer(name, source, config).save(str(folder / store.TOKENIZER))
-    graph = Graph(source, folder / store.GRAPH, load_file(adapter.path) if adapter else {})
-    if task == "chat":
-        llama_graph.write(graph, config)
+    if _has_our_graph(config) and any(_download(name, [WEIGHTS], commit).glob(WEIGHTS)):
+        print(f"Converting {name}", file=sys.stderr)
+        graph = Graph(source, folder / store.GRAPH, load_file(adapter.path) if adapter else {})
+        if task == "chat":
+            llama_graph.write(graph, config)
+        else:
+            encoder_graph.write(graph, config, task)
+    elif task == "classify" and not adapter:
+        _copy_own_graph(name, commit, folder)
+        manifest["own_graph"] = True
     else:
-        encoder_graph.write(graph, config, task)
+        raise Refused(f"{name} has no safetensors weights; choose a model that has.")
     (folder / store.MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
 
 
@@ -85,15 +93,44 @@ def _read_json(name: str, path: Path) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
 
 
+def _architecture(config: dict[str, Any]) -> str:
+    return str((config.get("architectures") or ["unknown"])[0])
+
+
+def _has_our_graph(config: dict[str, Any]) -> bool:
+    task = _TASKS.get(_architecture(config))
+    return task is not None and (llama_graph if task == "chat" else encoder_graph).supports(config)
+
+
 def _task(name: str, config: dict[str, Any]) -> str:
-    architecture = (config.get("architectures") or ["unknown"])[0]
-    if architecture not in _TASKS:
-        raise Refused(f"{name} has the unsupported architecture {architecture}; use {', '.join(_TASKS)}.")
-    task = _TASKS[architecture]
-    supported = llama_graph.supports(config) if task == "chat" else encoder_graph.supports(config)
-    if not supported:
-        raise Refused(f"{name} is an unsupported variant of {architecture}; choose another model.")
-    return task
+    architecture = _architecture(config)
+    if architecture.endswith("ForSequenceClassification"):  # Any of these may bring its own graph.
+        return "classify"
+    if not _has_our_graph(config):
+        what = "variant of" if architecture in _TASKS else "architecture,"
+        raise Refused(f"{name} is an unsupported {what} {architecture}; use {', '.join(_TASKS)} or a text classifier.")
+    return _TASKS[architecture]
+
+
+def _copy_own_graph(name: str, commit: str, folder: Path) -> None:
+    """Take the classifier's ONNX file, with the weights that a large one keeps beside it, if we can feed it."""
+    for path in _OWN_GRAPHS:
+        if files := list(_download(name, [f"{path}*"], commit).glob(f"{path}*")):
+            break
+    else:
+        raise Refused(
+            f"{name} has no {' or '.join(_OWN_GRAPHS)}, which every classifier needs "
+            "but a standard BERT or DeBERTa-v3 with safetensors weights; choose a model that has."
+        )
+    for file in files:
+        shutil.copyfile(file, folder / file.name)
+    try:
+        session = store.session(folder)
+    except Exception as error:  # ONNX Runtime's errors have no common class.
+        raise Refused(f"The ONNX file of {name} does not load; choose another model ({error})") from error
+    inputs, outputs = ({value.name for value in values} for values in (session.get_inputs(), session.get_outputs()))
+    if not inputs <= set(OWN_INPUTS) or "logits" not in outputs:
+        raise Refused(f"The ONNX file of {name} must take only {', '.join(OWN_INPUTS)} and give logits.")
 
 
 def _chat_settings(name: str, source: Path) -> dict[str, Any]:

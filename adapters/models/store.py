@@ -67,13 +67,16 @@ def load(cache: Path, name: str, task: str) -> Prepared:
     manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
     if manifest["task"] != task:
         raise Refused(f"{name} is a model for {manifest['task']}; name one for {task}.")
+    return Prepared(manifest, Tokenizer.from_file(str(folder / TOKENIZER)), session(folder))
+
+
+def session(folder: Path) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = _usable_cores()
     # Waiting threads would take the cores from the memory server and the agent.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.enable_mem_pattern = False  # Hardly any two inputs have the same shape.
-    session = onnxruntime.InferenceSession(folder / GRAPH, options, providers=["CPUExecutionProvider"])
-    return Prepared(manifest, Tokenizer.from_file(str(folder / TOKENIZER)), session)
+    return onnxruntime.InferenceSession(folder / GRAPH, options, providers=["CPUExecutionProvider"])
 
 
 def _usable_cores() -> int:

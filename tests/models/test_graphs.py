@@ -1,0 +1,77 @@
+"""Our ONNX graphs against the logits of Transformers, and models that bring a graph of their own.
+
+`run_tiny.py` runs them all once, in the model server's environment.
+"""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from hindgate.adapters.embedded import model_server
+from hindgate.adapters.embedded.processes import inherited_environment
+
+HERE = Path(__file__).parent
+REFERENCE = json.loads((HERE / "reference.json").read_text())
+CASES = [case for case in REFERENCE if case != "transformers"]
+DECODERS = [case for case in CASES if case.startswith("llama")]
+
+
+@pytest.fixture(scope="module")
+def ran(live_services, tmp_path_factory):
+    python = model_server.environment(live_services._cache) / "bin/python"
+    argv = [python, "-B", HERE / "run_tiny.py", HERE.parents[1] / "adapters", tmp_path_factory.mktemp("tiny")]
+    return json.loads(subprocess.check_output(argv, env=inherited_environment()))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_graph_gives_the_logits_of_transformers(ran, case):
+    assert ran[case]["logits"] == pytest.approx(REFERENCE[case]["logits"], abs=5e-5)
+
+
+@pytest.mark.parametrize("case", DECODERS)
+def test_those_logits_came_from_the_kv_cache(ran, case):
+    """Eleven tokens in chunks of four, and then only the three in which the second prompt differs."""
+    assert ran[case]["fed"] == [4, 4, 3, 1, 1, 1, 1, 3, 1, 1, 1, 1]
+
+
+@pytest.mark.parametrize("case", DECODERS)
+def test_eight_bits_move_the_logits_only_a_little(ran, case):
+    assert ran[f"{case}-8-bit"]["logits"] != ran[case]["logits"]
+    assert ran[f"{case}-8-bit"]["logits"] == pytest.approx(REFERENCE[case]["logits"], abs=0.15)
+
+
+@pytest.mark.parametrize("name", ["other", "variant", "no-weights"])
+def test_a_classifier_that_we_cannot_convert_runs_on_its_own_file(ran, name):
+    """That file's logits are the sums of the ids, of the mask and of the token types."""
+    short, longer, windows = ran[name]["results"]
+    assert [(window["neutral"], window["contradiction"]) for window in short + longer] == [(7, 3), (10, 5)]
+    assert windows == [{"entailment": 34 * 3 + 4 + 3 * 2, "neutral": 38, "contradiction": 2}] * 3
+    assert sorted(ran[name]["downloaded"]) == ["model.onnx", "model.onnx_data"]
+
+
+def test_the_file_may_lie_at_the_top_and_take_no_token_types(ran):
+    assert ran["at-the-top"]["results"][2][0] == {"entailment": 112, "neutral": 38}
+
+
+def test_our_graph_is_preferred_to_the_models_own_file(ran):
+    logits = [logit for (window,) in ran["both"]["results"][:2] for logit in window.values()]
+    assert logits == pytest.approx(REFERENCE["bert-classifier"]["logits"][:6], abs=5e-5)
+    assert ran["both"]["downloaded"] == ["model.safetensors"]
+
+
+@pytest.mark.parametrize(
+    ("name", "error"),
+    [
+        ("neither", "neither has no onnx/model.onnx or model.onnx"),
+        ("damaged", "The ONNX file of damaged does not load"),
+        ("odd-input", "must take only input_ids, attention_mask, token_type_ids"),
+        ("odd-output", "and give logits"),
+        ("worker", "unsupported architecture, GPT2LMHeadModel"),
+    ],
+)
+def test_a_model_that_cannot_run_is_refused_with_the_reason_and_not_kept(ran, name, error):
+    assert error in ran[name]["results"]
+    assert not ran[name]["kept"]
+    assert "model.safetensors" not in ran[name]["downloaded"]
