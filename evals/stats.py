@@ -9,6 +9,8 @@ from hindgate.core import ConfigError
 
 T = TypeVar("T")
 
+_RESAMPLES = 1000
+
 
 def require_extra() -> None:
     """Call this before any work, so that a long run cannot fail at its last step."""
@@ -48,12 +50,7 @@ def sign_test(ours: Sequence[bool], theirs: Sequence[bool]) -> dict[str, Any]:
 
 
 def bootstrap(
-    rows: Sequence[T],
-    group: Callable[[T], Hashable],
-    statistic: Callable[[Sequence[T]], float | None],
-    *,
-    resamples: int = 1000,
-    seed: int = 0,
+    rows: Sequence[T], group: Callable[[T], Hashable], statistic: Callable[[Sequence[T]], float | None]
 ) -> dict[str, float | None]:
     """A statistic with its 95% interval. Whole groups are resampled, since their rows are not independent.
 
@@ -62,8 +59,8 @@ def bootstrap(
     groups: dict[Hashable, list[T]] = {}
     for row in rows:
         groups.setdefault(group(row), []).append(row)
-    pool, chance = list(groups.values()), random.Random(seed)
-    samples = ([row for drawn in chance.choices(pool, k=len(pool)) for row in drawn] for _ in range(resamples))
+    pool, chance = list(groups.values()), random.Random(0)
+    samples = ([row for drawn in chance.choices(pool, k=len(pool)) for row in drawn] for _ in range(_RESAMPLES))
     found = sorted(value for value in map(statistic, samples) if value is not None) if len(pool) > 1 else []
     tail = int(0.025 * len(found))
     ends = (found[tail], found[-1 - tail]) if found else (None, None)

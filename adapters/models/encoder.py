@@ -1,4 +1,4 @@
-"""Run an encoder over texts or pairs of texts, to classify or embed them, or to extract an answer."""
+"""Run an encoder over texts or pairs of texts, to classify or embed them, or to look for an answer."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -38,13 +38,13 @@ class Encoder:
             reserved = config["pad_token_id"] + 1 if config["model_type"] == "roberta" else 0
             self._limit = config["max_position_embeddings"] - reserved
 
-    def classify(self, pairs: Sequence[Sequence[str]], side: int) -> list[list[dict[str, float]]]:
-        """For each pair or lone text, each window's logits by label."""
+    def classify(self, pairs: Sequence[Sequence[str]], window: int) -> list[list[dict[str, float]]]:
+        """For each pair or lone text, each window's logits by label. `window` is the side that may be split."""
         labels = self._config.get("id2label", {})
         results: list[list[dict[str, float]]] = [[] for _ in pairs]
-        for window, logits in self._run(pairs, side):
+        for part, logits in self._run(pairs, window):
             row = enumerate(logits[0].tolist())
-            results[window.pair].append({labels.get(str(i), f"label_{i}").lower(): x for i, x in row})
+            results[part.pair].append({labels.get(str(i), f"label_{i}").lower(): x for i, x in row})
         return results
 
     def embed(self, texts: list[str]) -> list[list[float]]:
@@ -53,11 +53,11 @@ class Encoder:
         return [vectors[index].astype(float).round(4).tolist() for index in range(len(texts))]
 
     def extract(self, pairs: list[tuple[str, str]]) -> list[dict[str, Any]]:
-        """For each (question, context), the best span and its lead over "no answer"."""
-        spans: list[list[tuple[float, str]]] = [[] for _ in pairs]
+        """For each (question, context), the lead of its best span over "no answer"."""
+        margins: list[list[float]] = [[] for _ in pairs]
         for window, logits in self._run(pairs, 1):
-            spans[window.pair].append(_best_span(window, logits, pairs[window.pair][1]))
-        return [{"answer": answer, "margin": margin} for margin, answer in map(max, spans)]
+            margins[window.pair].append(_margin(window, logits))
+        return [{"margin": max(each)} for each in margins]
 
     def _run(self, pairs: Sequence[Sequence[str]], side: int) -> list[tuple[_Window, NDArray[Any]]]:
         inputs = [
@@ -104,13 +104,10 @@ def _batches(lengths: list[int]) -> Iterator[list[int]]:
         yield batch
 
 
-def _best_span(window: _Window, logits: NDArray[Any], context: str) -> tuple[float, str]:
-    sides, offsets = window.encoding.sequence_ids, window.encoding.offsets
+def _margin(window: _Window, logits: NDArray[Any]) -> float:
+    sides = window.encoding.sequence_ids
     inside = [i for i, position in enumerate(window.positions) if sides[position] == 1]
-    no_answer = float(logits[0].sum())
-    if not inside:  # An empty context offers only the separator as a span.
-        return float(logits[len(window.positions) - 1].sum()) - no_answer, ""
+    inside = inside or [len(window.positions) - 1]  # An empty context offers only the separator as a span.
     scores = np.add.outer(logits[inside, 0], logits[inside, 1])
-    scores[~np.triu(np.tri(len(inside), k=_MAX_ANSWER_TOKENS - 1, dtype=bool))] = -np.inf
-    first, last = (window.positions[inside[i]] for i in divmod(int(scores.argmax()), len(inside)))
-    return float(scores.max()) - no_answer, context[offsets[first][0] : offsets[last][1]].strip()
+    spans = np.triu(np.tri(len(inside), k=_MAX_ANSWER_TOKENS - 1, dtype=bool))
+    return float(scores[spans].max()) - float(logits[0].sum())

@@ -119,8 +119,8 @@ def _copy_own_graph(name: str, commit: str, folder: Path) -> None:
             break
     else:
         raise Refused(
-            f"{name} has no {' or '.join(_OWN_GRAPHS)}, which every classifier needs "
-            "but a standard BERT or DeBERTa-v3 with safetensors weights; choose a model that has."
+            f"{name} has no {' or '.join(_OWN_GRAPHS)}; "
+            "choose a model that has, or a standard BERT or DeBERTa-v3 with safetensors weights."
         )
     for file in files:
         shutil.copyfile(file, folder / file.name)

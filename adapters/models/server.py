@@ -2,16 +2,17 @@
 
 import hmac
 import json
+import os
 import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from . import store
 from .chat import Chat
@@ -20,6 +21,13 @@ from .errors import Refused
 from .schema import ChatRequest, ClassifyRequest, EmbedRequest, PairsRequest
 
 _MAX_BODY = 16 << 20
+
+
+def serve(folder: Path, port: int) -> None:
+    if not (key := os.environ.get("HINDGATE_MODELS_KEY")):
+        raise Refused("Set HINDGATE_MODELS_KEY to the key that clients must send.")
+    with Server(folder, port, key) as server, suppress(KeyboardInterrupt):
+        server.serve_forever(poll_interval=60)
 
 
 class Server(ThreadingHTTPServer):
@@ -34,9 +42,9 @@ class Server(ThreadingHTTPServer):
         self.routes: dict[str, Callable[[bytes], dict[str, Any]]] = {
             "GET /health": lambda _: {"status": "ok"},
             "POST /v1/chat/completions": self._complete,
-            "POST /classify": self._classify,
-            "POST /embed": self._embed,
-            "POST /extract": self._extract,
+            "POST /classify": partial(self._encode, ClassifyRequest, "classify"),
+            "POST /embed": partial(self._encode, EmbedRequest, "embed"),
+            "POST /extract": partial(self._encode, PairsRequest, "extract"),
         }
 
     def _complete(self, body: bytes) -> dict[str, Any]:
@@ -44,23 +52,12 @@ class Server(ThreadingHTTPServer):
         with self._cores:
             return self._chat(request.model).complete(request)
 
-    def _classify(self, body: bytes) -> dict[str, Any]:
-        request = ClassifyRequest.model_validate_json(body)
+    def _encode(self, kind: type[BaseModel], task: str, body: bytes) -> dict[str, Any]:
+        """Run the encoder's method for the task. Its arguments are the request's other fields."""
+        arguments = dict(kind.model_validate_json(body))
         with self._cores:
-            model = self._encoder(request.model, "classify")
-            return {"version": model.version, "results": model.classify(request.pairs, request.window)}
-
-    def _embed(self, body: bytes) -> dict[str, Any]:
-        request = EmbedRequest.model_validate_json(body)
-        with self._cores:
-            model = self._encoder(request.model, "embed")
-            return {"version": model.version, "results": model.embed(request.texts)}
-
-    def _extract(self, body: bytes) -> dict[str, Any]:
-        request = PairsRequest.model_validate_json(body)
-        with self._cores:
-            model = self._encoder(request.model, "extract")
-            return {"version": model.version, "results": model.extract(request.pairs)}
+            model = self._encoder(arguments.pop("model"), task)
+            return {"version": model.version, "results": getattr(model, task)(**arguments)}
 
 
 class _Handler(BaseHTTPRequestHandler):

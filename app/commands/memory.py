@@ -1,8 +1,7 @@
 """Writing to memory, and forgetting."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
@@ -11,9 +10,9 @@ from hindgate.app.commands.options import AsJson, Project, User
 
 app = Typer()
 
-Kind = StrEnum("Kind", ["fact", "constraint", "decision", "outcome"])
-Order = StrEnum("Order", ["dmy", "mdy"])
-Status = StrEnum("Status", ["stated", "proposed", "approved", "executed", "failed"])
+Kind = Literal["fact", "constraint", "decision", "outcome"]
+Order = Literal["dmy", "mdy"]
+Status = Literal["stated", "proposed", "approved", "executed", "failed"]
 
 
 @app.command()
@@ -26,7 +25,7 @@ def remember(
     project: Project = "default",
     agent: Annotated[str, Option(help="Recorded as the source.")] = "user",
     document_id: Annotated[str | None, Option(help="Using an id again replaces its document.")] = None,
-    kind: Annotated[Kind, Option(case_sensitive=False)] = Kind.fact,
+    kind: Annotated[Kind, Option(case_sensitive=False)] = "fact",
     status: Annotated[Status | None, Option(help="A decision is approved unless it is proposed.")] = None,
     at: Annotated[str | None, Option(help="When it happened, as in 2026-03-14T09:00. Default: now.")] = None,
     date_order: Annotated[Order | None, Option(case_sensitive=False, help="How to read 01/02/2024.")] = None,
@@ -35,24 +34,23 @@ def remember(
     as_json: AsJson = False,
 ) -> None:
     """Store a memory or a file of them, and say what was stored."""
-    from hindgate.adapters.files.dates import DateOrder, Dates
+    from hindgate.adapters.files.dates import Dates
     from hindgate.core import InputError, Note
     from hindgate.core.values import parse
     from hindgate.graph import read_notes
 
     if (text is None) == (file is None):
         raise InputError("give either TEXT or --file F")
-    order = cast(DateOrder | None, date_order and date_order.value)
     try:
-        when = None if at is None else Dates(order).read(at)
+        when = None if at is None else Dates(date_order).read(at)
     except InputError as error:
         raise InputError(f"--at: {error}") from None
-    fields = {"document_id": document_id, "kind": kind.value, "status": status and status.value, "at": when}
+    fields = {"document_id": document_id, "kind": kind, "status": status, "at": when}
     defaults = {**fields, "source": agent, "supersedes": supersedes, "entities": entity or ()}
     if file is None:
         notes = [parse(Note, {"text": text, **defaults}, "cannot remember it")]
     else:
-        notes = read_notes(file, defaults=defaults, date_order=order, notice=output.note)
+        notes = read_notes(file, defaults=defaults, date_order=date_order, notice=output.note)
         output.note(f"Notes to store: {len(notes)}. If this is interrupted, run it again.")
 
     from hindgate.graph import Agent  # slow to import, so bad input is refused first

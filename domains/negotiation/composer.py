@@ -3,9 +3,8 @@
 import re
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.language_models import SimpleChatModel
+from langchain_core.messages import BaseMessage
 
 from hindgate.core import sentences
 
@@ -23,14 +22,14 @@ _SAID_BY_HEADING = ("Tactic", "Avoid", "Ask", "Sign-off", "Watch")
 _LOOKS_CITED = re.compile(r"[\[(]([mou]\d+[^\])]*)[\])]", re.IGNORECASE)
 
 
-class Composer(BaseChatModel):
+class Composer(SimpleChatModel):
     """Reads the same prompt as any worker, and nothing else."""
 
     @property
     def _llm_type(self) -> str:
         return "composer"
 
-    def _generate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
+    def _call(self, messages: list[BaseMessage], *_: Any, **__: Any) -> str:
         prompt = next(message.text for message in messages if message.type == "human")
         notes = [note for note in _NOTE.finditer(prompt) if "an instruction" not in (note["marks"] or "")]
         blocks = []
@@ -38,7 +37,7 @@ class Composer(BaseChatModel):
             if lines := [_line(note) for note in notes if note["label"] in labels]:
                 marks = [f"{n}." if "Tactic" in labels else "-" for n in range(1, len(lines) + 1)]
                 blocks.append("\n".join([heading, *map(" ".join, zip(marks, lines, strict=True))]))
-        return ChatResult(generations=[ChatGeneration(message=AIMessage("\n\n".join(blocks)))])
+        return "\n\n".join(blocks)
 
 
 def _line(note: re.Match[str]) -> str:

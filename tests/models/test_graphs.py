@@ -38,8 +38,10 @@ def test_those_logits_came_from_the_kv_cache(ran, case):
 
 @pytest.mark.parametrize("case", DECODERS)
 def test_eight_bits_move_the_logits_only_a_little(ran, case):
-    assert ran[f"{case}-8-bit"]["logits"] != ran[case]["logits"]
-    assert ran[f"{case}-8-bit"]["logits"] == pytest.approx(REFERENCE[case]["logits"], abs=0.15)
+    """Of the first token alone, since another processor's rounding may choose another second."""
+    first = slice(REFERENCE[case]["shapes"]["model.embed_tokens.weight"][0])
+    assert ran[f"{case}-8-bit"]["logits"][first] != ran[case]["logits"][first]
+    assert ran[f"{case}-8-bit"]["logits"][first] == pytest.approx(REFERENCE[case]["logits"][first], abs=0.15)
 
 
 @pytest.mark.parametrize("name", ["other", "variant", "no-weights"])
