@@ -19,10 +19,15 @@ def test_the_threshold_is_checked_before_the_choice(choice):
     assert gate.outcome(choice, 0.60, 0.60, "review") == choice
 
 
-@given(st.lists(st.text('a:/\\", ', min_size=1).filter(str.strip), min_size=4, max_size=4))
-def test_different_scopes_never_share_a_key(names):
-    one, other = Scope(user=names[0], project=names[1]), Scope(user=names[2], project=names[3])
-    assert (one.key == other.key) == (one == other)
+@pytest.mark.parametrize("separator", ["", ":", "/", "-", "_", ".", "|", " ", "\n", "\x1f", '", "', "', '"])
+@given(st.lists(st.text('aA:/\\", ', min_size=1).filter(str.strip), min_size=3, max_size=3))
+def test_different_scopes_never_share_a_key(separator, names):
+    """Random names hardly ever collide, so these are made to read alike once user and project are joined."""
+    first, middle, last = names
+    one = Scope(user=first + separator + middle, project=last)
+    other = Scope(user=first, project=middle + separator + last)
+    scopes = [one, other, Scope(user=first, project=last), Scope(user=last, project=first), Scope(**dict(one))]
+    assert len({scope.key for scope in scopes}) == len(set(scopes))
 
 
 @given(st.text("ab .!?\n`[]m1,-", max_size=60))
