@@ -1,5 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import ast
+import inspect
 import re
 import runpy
 from pathlib import Path
@@ -24,19 +26,44 @@ def blocks(language):
     ]
 
 
-@pytest.mark.parametrize(("page", "code"), [block for block in blocks("python") if "actions" not in block.id])
-def test_a_python_example_runs_on_real_parts(page, code, live, tmp_path, monkeypatch, capsys):
-    """tests/actions runs the example of docs/actions.md, and checks its effect."""
+def run_example(code):
+    """The example needs an `assert` or a `print`, and each `print` must give exactly the comment that ends its line."""
+    nodes, lines = list(ast.walk(ast.parse(code))), code.splitlines()
+    prints = [node for node in nodes if isinstance(node, ast.Call) and ast.unparse(node.func) == "print"]
+    promised = {node.lineno: [lines[node.end_lineno - 1].partition(")  # ")[2]] for node in prints}
+    assert [""] not in promised.values(), "end each print with a comment that says what it prints"
+    assert promised or any(isinstance(node, ast.Assert) for node in nodes), "promise a result"
+    printed = {}
+
+    def record(*values):
+        printed.setdefault(inspect.currentframe().f_back.f_lineno, []).append(" ".join(map(str, values)))
+
+    Path("example.py").write_text(code)
+    runpy.run_path("example.py", {"print": record})
+    assert printed == promised
+
+
+# tests/actions compares the output of the first example in docs/actions.md with the block below it.
+@pytest.mark.parametrize(("page", "code"), [block for block in blocks("python") if block.id != "actions-0"])
+def test_a_python_example_runs_on_real_parts(page, code, live, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HINDGATE_MEMORY_PREFIX", re.sub(r"\W", "", tmp_path.parent.name + page.stem))
+    monkeypatch.setenv("HINDGATE_LEDGER_URL", f"sqlite:///{tmp_path / 'ledger.db'}")
     monkeypatch.setenv("HINDGATE_GOVERNANCE", str(page.stem == "governance"))
-    for name, text in {**FILES, "example.py": code}.items():
+    for name, text in FILES.items():
         Path(name).write_text(text)
-    runpy.run_path("example.py")
-    printed = capsys.readouterr().out
-    assert printed or "assert" in code
-    for promised in re.findall(r"^print\(.*\)  # (.*)$", code, re.M):
-        assert promised in printed
+    run_example(code)
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["x = 'assert'", "print(1)", "assert True\nprint(1)", "print(12)  # 1", "for x in []:\n    print(x)  # 1"],
+)
+def test_an_example_that_promises_nothing_or_breaks_its_promise_fails(code, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_example("print(1, 'a')  # 1 a")
+    with pytest.raises(AssertionError):
+        run_example(code)
 
 
 @pytest.mark.parametrize(("page", "text"), blocks("toml"))
