@@ -26,13 +26,21 @@ _RECALL_TOKENS = 16_000
 
 
 class HindsightMemory:
-    """`prefix` keeps the banks of two deployments on one server apart."""
+    """Keeps memories on a Hindsight server. `hindgate.core.Memory` describes the methods that all memories have.
+
+    Args:
+        url: The server's address.
+        key: Its API key, if it needs one.
+        prefix: Starts each bank's id, which keeps two deployments on one server apart.
+        timeout: The seconds that a read may take. Writes and `reflect` get several times as long.
+    """
 
     def __init__(self, url: str, key: str | None = None, *, prefix: str = "hindgate", timeout: float = 20) -> None:
         self._url, self._key, self._prefix, self._timeout = url, key, prefix, timeout
         self._client: Any = None
 
     def bank(self, scope: Scope) -> str:
+        """The id of the bank that holds this scope's memories on the server."""
         return f"{self._prefix}-{scope.key}"
 
     def _call(self, request: Callable[[Any], Awaitable[T]], absent: str = "", seconds: float = 0) -> T | None:
@@ -52,6 +60,7 @@ class HindsightMemory:
             raise explained("memory", error, self._url) from error
 
     def close(self) -> None:
+        """Close the connections. A later call opens new ones."""
         if self._client is not None:
             client, self._client = self._client, None
             wait_for(client.aclose(), self._timeout)
@@ -135,7 +144,7 @@ class HindsightMemory:
         return (self._call(hop, _absent(bank)) or {}) if tags else {}
 
     def reflect(self, scope: Scope, query: str, *, tags: Sequence[str]) -> str | None:
-        """The server's prose on the facts that carry one of the tags. None: it has no LLM, or no such bank."""
+        """Have the server's LLM answer `query` from the facts with one of the tags. None: no LLM, or no such bank."""
         bank = self.bank(scope)
 
         async def ask(client: Any) -> str | None:

@@ -17,7 +17,10 @@ class Revision(Frozen):
 
 
 class MentalModels:
-    """With any other memory, or a server without an LLM, there are none and nothing is written."""
+    """Summaries of the memories under one tag, which a Hindsight server's LLM writes and keeps versions of.
+
+    With any other `memory`, or a server without an LLM, there are none and nothing is written.
+    """
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
@@ -30,7 +33,7 @@ class MentalModels:
         return self._memory if version and version.features.observations else None
 
     def refresh(self, scope: Scope, tag: str, name: str, question: str) -> None:
-        """Have the model written again, from the tag's memories alone. The server does so in the background."""
+        """Have the tag's summary rewritten in the background. A new one is called `name` and answers `question`."""
         if not (server := self._server()):
             return
         bank, id = server.bank(scope), _id(tag)
@@ -41,7 +44,7 @@ class MentalModels:
             server._call(lambda client: client.acreate_mental_model(bank, name, question, [tag], trigger=only, id=id))
 
     def revisions(self, scope: Scope, tag: str) -> list[Revision]:
-        """Oldest first. Empty until the server has written the first."""
+        """The versions of the tag's summary, oldest first. Empty until the server has written the first."""
         server = self._server()
         if not server or not (model := _find(server, bank := server.bank(scope), tag)):
             return []

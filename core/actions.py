@@ -9,11 +9,13 @@ ActionStatus = Literal["proposed", "denied", "rejected", "executed", "failed", "
 
 
 class Call(Frozen):
+    """A tool's name, and the arguments to call it with."""
+
     name: str
     args: dict[str, Any] = {}
 
     def hash(self, scope: Scope) -> str:
-        """What an approval is bound to, beside the record's version."""
+        """A digest of this call for this user and project. An approval holds only for it and the record's version."""
         return digest(scope.key, self.name, self.args)
 
 
@@ -31,7 +33,7 @@ class Result(Frozen):
 
 
 class RuleResult(Frozen):
-    """`verdict` is `allow` when the rule held."""
+    """What one rule of the policy said about a call. `verdict` is `allow` when the rule held."""
 
     rule: str
     verdict: Verdict
@@ -42,6 +44,7 @@ class RuleResult(Frozen):
 
     @property
     def reason(self) -> str:
+        """The rule's name with its message, or with why it could not be evaluated."""
         return f"{self.rule}: " + (f"could not be evaluated: {self.error}" if self.error else self.message)
 
 
@@ -84,6 +87,7 @@ class Action(Frozen):
 
     @property
     def reasons(self) -> tuple[str, ...]:
+        """The reason of each rule that did not allow the call."""
         return tuple(r.reason for r in self.rules if r.verdict != "allow")
 
 

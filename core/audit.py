@@ -11,7 +11,7 @@ RISK: dict[Ruled, float] = {"ALLOW": 0, "MONITOR": 50, "REQUIRE_APPROVAL": 50, "
 
 
 class Entry(Frozen):
-    """`id` makes an append idempotent. `risk_score` runs from 0 to 100."""
+    """One decision in the audit log. `id` makes an append idempotent, and `risk_score` runs from 0 to 100."""
 
     id: str
     at: Time

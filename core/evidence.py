@@ -15,7 +15,16 @@ RecallStatus = Literal["found", "empty", "no_bank", "off"]
 
 
 class Note(Frozen):
-    """One document to retain. Retaining the same `document_id` again replaces it."""
+    """One document to remember.
+
+    Args:
+        document_id: Using an id again replaces its document.
+        kind: A `constraint` is a standing rule, which is recalled whatever the message.
+        at: When it happened. Default: now.
+        supersedes: The id of a document that this one outdates.
+        entities: Names that link it to other memories.
+        data: Fields of your own, which come back with its facts.
+    """
 
     text: Words = Field(max_length=100_000)
     document_id: Name | None = None
@@ -30,7 +39,7 @@ class Note(Frozen):
 
 
 class Stored(Frozen):
-    """What one note became."""
+    """What storing one note did. `facts` counts the memories that it was split into."""
 
     document_id: str
     kind: Kind
@@ -48,7 +57,10 @@ class Step(Frozen):
 
 
 class Fact(Frozen):
-    """One memory. `id` is the label that drafts cite, and is given when a snapshot is taken."""
+    """One recalled memory, with the fields of its `Note`. `id` is the label that drafts cite, given by `Snapshot.of`.
+
+    `scores` say how well it matched, and `path` holds the facts that led to it if search alone did not find it.
+    """
 
     id: str = ""
     text: str
@@ -81,6 +93,7 @@ class Snapshot(Frozen):
 
     @classmethod
     def of(cls, facts: Iterable[Fact], when_none: RecallStatus = "empty", omitted: int = 0) -> Self:
+        """Label the facts m1, m2, ... in order. `when_none` is the status if there are none."""
         labelled = tuple(fact.model_copy(update={"id": f"m{n}"}) for n, fact in enumerate(facts, 1))
         status = "found" if labelled else when_none
         content = [(f.id, f.text, f.document_id, f.kind, f.at, f.status, f.superseded_by) for f in labelled]

@@ -61,7 +61,7 @@ class Question(Frozen):
 
 
 class Inquiry(Frozen):
-    """Everything that a judge is sent in one call."""
+    """Everything that a judge is sent in one call: the user's `message`, the earlier `dialogue`, and what to answer."""
 
     stage: Stage
     message: str
@@ -86,7 +86,7 @@ class ThreeWay(Frozen):
 
     @classmethod
     def likeliest(cls, probabilities: dict[Choice, float]) -> Self:
-        """Confidence runs from 0 at an even split to 1 at certainty, as Jev's does."""
+        """Take the likeliest choice. Confidence runs from 0 at an even split to 1 at certainty, as Jev's does."""
         choice = max(probabilities, key=probabilities.__getitem__)
         confidence = min(1.0, max(0.0, (3 * probabilities[choice] - 1) / 2))
         return cls(choice=choice, confidence=confidence, probabilities=probabilities)
@@ -150,7 +150,10 @@ class Claim(Frozen):
 
 
 class Decision(Frozen):
-    """What one stage was told and what it did. `reasons` are codes, and never quote the draft."""
+    """What one stage of the gate decided. `reasons` are codes, and never quote the draft.
+
+    `choice` is what the judge or the rules advised, and `outcome` is what the policy made of that.
+    """
 
     stage: Literal["preflight", "review", "invariants", "action"]
     choice: Choice

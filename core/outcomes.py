@@ -12,13 +12,20 @@ _Text = Annotated[str, Field(max_length=20_000), AfterValidator(storable)]
 
 
 def percent(share: float) -> str:
+    """A share as people write it: 0.14 is `14%`."""
     return f"{round(100 * share, 2):g}%"
 
 
 class Episode(Frozen):
-    """One attempt. `id` is its document id, so recording it again replaces it.
+    """One attempt at something, and how it ended.
 
-    Without a `result`, `Scoring` judges it by `achieved`, which is negative when things got worse.
+    Args:
+        id: Its document id, so recording it again replaces it.
+        subject: Whom or what it was tried on, such as a vendor.
+        approach: What was tried, such as a tactic.
+        result: If left out, `Scoring` judges it by `achieved`.
+        asked: The share that was asked for, from 0 to 1.
+        achieved: The share that was gained, negative when things got worse.
     """
 
     id: Name
@@ -34,7 +41,13 @@ class Episode(Frozen):
 
 
 class Scoring(Frozen):
-    """Applied when episodes are counted, so new settings rescore the whole history."""
+    """How episodes are judged. It is applied when they are counted, so new settings rescore the whole history.
+
+    Args:
+        won_at: The least `achieved` that is a win.
+        proven_wins: The wins that prove an approach.
+        least_ask: A loss after a smaller ask is inconclusive.
+    """
 
     won_at: Probability = 0.08
     proven_wins: PositiveInt = 2
@@ -42,7 +55,7 @@ class Scoring(Frozen):
 
 
 class Tally(Frozen):
-    """One approach with one subject. `results` and `document_ids` run oldest first, in step."""
+    """How one approach has fared with one subject. `results` and `document_ids` run oldest first, in step."""
 
     approach: str
     tries: int

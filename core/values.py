@@ -22,7 +22,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def parse(model: type[Model], data: object, what: str, error: type[InputError] = InputError) -> Model:
-    """Validate outside input, and name each wrong field without repeating its value."""
+    """Validate `data` as a `model`, or raise an `error` about `what` that names wrong fields but not their values."""
     try:
         return model.model_validate(data)
     except ValidationError as invalid:
@@ -39,7 +39,7 @@ def explain(invalid: ValidationError) -> str:
 
 
 def digest(*parts: object) -> str:
-    """SHA-256 of canonical JSON, so that ("a:b", "c") and ("a", "b:c") differ."""
+    """A SHA-256 of the parts as canonical JSON, so that ("a:b", "c") and ("a", "b:c") differ."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
 
 
@@ -84,11 +84,12 @@ class Scope(Frozen):
 
     @property
     def key(self) -> str:
+        """An id that no other user and project share. It names the scope's memory bank."""
         return digest(self.user, self.project)[:40]
 
 
 class Actor(Frozen):
-    """Who settles a review."""
+    """Who settles a review: the customer (`user`), or one of your staff (`operator`)."""
 
     name: Name
     role: Literal["user", "operator"] = "user"

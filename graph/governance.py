@@ -22,7 +22,10 @@ from hindgate.wiring.settings import Settings
 
 
 class Reflection(Frozen):
-    """Counts are exact, over the agent's whole audit log. `prose` is None when the server has no LLM."""
+    """A summary of one agent's decisions. Counts are exact, over its whole audit log.
+
+    `related` are those that best match the query. `prose` is None when the server has no LLM.
+    """
 
     agent_id: str
     decisions: dict[str, int]
@@ -45,7 +48,14 @@ class _Reflecting(Frozen):
 
 
 class Governance:
-    """Whatever is left out comes from the settings. `importance` gives each `Entry` a number from 0 to 1."""
+    """Stores agents' decisions in the audit log, and recalls those that still matter.
+
+    Args:
+        memory: Where decisions are searched. Default: as the settings say.
+        ledger: The database of the audit log, or its URL. Default: as the settings say.
+        importance: Gives each `Entry` a number from 0 to 1. The higher it is, the later the decision fades.
+        clock: Gives the current time.
+    """
 
     def __init__(
         self,
@@ -89,6 +99,7 @@ class Governance:
         return self._bank.search(asked.agent_id, asked.context or "", asked.min_importance)[: asked.limit]
 
     def reflect(self, agent_id: str, query: str) -> Reflection:
+        """Count the agent's decisions, and find those that bear on `query`. A server with an LLM also answers it."""
         asked = parse(_Reflecting, {"agent_id": agent_id, "query": query}, "cannot reflect")
         related = self.recall(asked.agent_id, asked.query)
         decisions, tools, reasons = Counter[str](), Counter[str](), Counter[str]()

@@ -14,7 +14,7 @@ class _Asked(Scope):
 
 
 class Outcomes:
-    """Records episodes in the agent's memory, where `ask` recalls them like any other outcome."""
+    """Records what an agent tried, and counts what worked. Episodes go in its memory, where `ask` also recalls them."""
 
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
@@ -32,14 +32,14 @@ class Outcomes:
         project: str = "default",
         progress: Callable[[int], object] | None = None,
     ) -> list[Stored]:
-        """Safe to repeat: an episode replaces the one with its id."""
+        """Store episodes, each replacing the one with its id. `progress` is called with the number stored so far."""
         notes = [scoreboard.note(each) for each in ([episodes] if isinstance(episodes, Episode) else episodes)]
         return self._agent.remember(notes, user=user, project=project, progress=progress)
 
     def scoreboard(
         self, subject: str, *, user: str, project: str = "default", scoring: Scoring | None = None
     ) -> Scoreboard:
-        """By listing, because recall ranks and cuts, and so cannot count."""
+        """Count every episode with the subject, by approach. They are listed, because recall ranks and cuts."""
         parse(_Asked, {"subject": subject, "user": user, "project": project}, "scoreboard")
         facts = self._agent._parts.memory().listing(Scope(user=user, project=project), [self.tag(subject)])
         return scoreboard.count(subject, scoreboard.episodes(facts), scoring or Scoring())

@@ -173,6 +173,11 @@ class Wording(Frozen):
 
 
 class Policy(Frozen):
+    """The rules, thresholds, limits and wording that a graph runs under. Get one from `load_policy`.
+
+    Each field is a table of the policy file. `policies/default.toml` has the defaults, and docs/policy.md the meanings.
+    """
+
     format: Literal[1]
     name: Name
     gate: Gate
@@ -205,10 +210,13 @@ class Policy(Frozen):
 
     @functools.cached_property
     def version(self) -> str:
+        """The name with a digest of the content, as the audit log records it."""
         return f"{self.name}@{digest(self.model_dump())[:12]}"
 
     def rules_for(self, tool: str) -> list[ActionRule]:
+        """The action rules that name this tool."""
         return [rule for rule in self.action_rules if tool in rule.tools]
 
     def thresholds(self, judge: str) -> Thresholds:
+        """The table `[judges.NAME]` for this judge's name, or else the default one."""
         return self.judges.get(judge, self.judges["default"])

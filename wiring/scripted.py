@@ -31,7 +31,7 @@ def _next(steps: list[Any], provider: str) -> Any:
 
 
 class ScriptedWorker(BaseChatModel):
-    """Replies with each step in turn: a draft, tool calls, or an error. `calls` holds its prompts."""
+    """A worker for tests. Gives each step in turn: a draft, tool calls, or an error. `calls` holds its prompts."""
 
     steps: list[Any]
     calls: list[list[BaseMessage]] = Field(default_factory=list)
@@ -44,6 +44,7 @@ class ScriptedWorker(BaseChatModel):
         return "scripted"
 
     def bind_tools(self, tools: Sequence[Any], **_: Any) -> Self:
+        """Ignore the tools, since the script says what is called."""
         return self
 
     def _generate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
@@ -62,7 +63,7 @@ def _agree(question: Question) -> float:
 
 
 class ScriptedJudge:
-    """Answers each call with the next step; with no steps at all, it agrees with everything.
+    """A judge for tests. Answers each call with the next step; with no steps at all, it agrees with everything.
 
     A step is a choice with its confidence, a function from a question to the probability of yes,
     or an error. `calls` holds its inquiries.
@@ -75,6 +76,7 @@ class ScriptedJudge:
         self.calls: list[Inquiry] = []
 
     def assess(self, inquiry: Inquiry) -> Assessment:
+        """Answer every question of the inquiry by one step. Raises `ProviderError` when none is left."""
         self.calls.append(inquiry)
         step = _agree if self._agrees else _next(self.steps, "judge")
         answers = tuple(_answer(step, question) for question in inquiry.questions)
@@ -94,7 +96,10 @@ def _answer(step: tuple[Choice, float] | Callable[[Question], float], question: 
 
 
 class ScriptedMemory:
-    """Memory in a dictionary, ranked by shared words. Every scope starts with `facts`, if any."""
+    """A `Memory` for tests, kept in a dictionary and ranked by shared words.
+
+    Every scope starts with `facts`, if any. `calls` holds the queries that it was asked.
+    """
 
     def __init__(self, facts: Iterable[str | Fact] = ()) -> None:
         self._seed = [

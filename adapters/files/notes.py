@@ -29,7 +29,13 @@ def read_notes(
     date_order: DateOrder | None = None,
     notice: Notice | None = None,
 ) -> list[Note]:
-    """`defaults` are fields of `Note` for rows that lack them. `notice` hears what was left out or assumed."""
+    """Read JSON, JSON Lines, CSV, Markdown, text or a chat as notes, or raise `InputError` naming each bad row.
+
+    Args:
+        defaults: Fields of `Note` for the rows that lack them.
+        date_order: `dmy` or `mdy`, for a file whose dates could be either.
+        notice: Is called with a sentence for each thing that was left out or assumed.
+    """
     path, notice = Path(path), notice or (lambda _: None)
     problems = Problems(path)
     records, spoken = _spoken_as_rows(list(_records(path, read_text(path, notice), problems)), problems, notice)

@@ -46,7 +46,10 @@ class Header:
 def read_table(
     path: str | Path, required: Sequence[str], *, date_order: DateOrder | None = None, notice: Notice | None = None
 ) -> list[Row]:
-    """The rows under the first line that has every `required` column. Raises an error naming each malformed row."""
+    """Read the rows of a CSV file, whatever its delimiter, or raise `InputError` naming each malformed row.
+
+    The header is the first line with every `required` column. `date_order` and `notice` are as for `read_notes`.
+    """
     path = Path(path)
     text, problems = read_text(path, notice), Problems(path)
     header = find_header(text, required)

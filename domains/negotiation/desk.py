@@ -32,7 +32,7 @@ class Cited(BaseModel):
 
 
 class Brief(BaseModel):
-    """Unless `outcome` is "answered", the draft was withheld and `reasons` say why."""
+    """What a buyer is told before a renewal. Unless `outcome` is "answered", it was withheld and `reasons` say why."""
 
     vendor: str
     memory: bool
@@ -45,7 +45,14 @@ class Brief(BaseModel):
 
 
 class Desk:
-    """`parts` go to `build_graph`. Code writes the draft, unless `worker` is given (None: the configured model)."""
+    """Records a buyer's negotiations, and writes briefs and playbooks from them.
+
+    Args:
+        strategy: How tactics are scored, and how high to open.
+        benchmarks: What other buyers get, from `read_benchmarks`.
+        parts: Go to `build_graph`, as `memory` does. Code writes the draft, unless `worker` is given
+            (None: the configured model).
+    """
 
     def __init__(
         self,
@@ -61,7 +68,7 @@ class Desk:
         self._outcomes = Outcomes(self.agent)
 
     def record(self, episodes: Sequence[Episode], *, user: str, project: str = "default") -> None:
-        """Safe to repeat. Each vendor's playbook follows."""
+        """Store negotiations, and update their vendors' playbooks. Safe to repeat."""
         scope = _scope(user, project)
         vendors = {Outcomes.tag(episode.subject): episode.subject for episode in episodes}
         self.agent.remember([_listed(vendor) for vendor in vendors.values()], user=user, project=project)
@@ -70,22 +77,25 @@ class Desk:
             self._refresh(vendor, scope)
 
     def note(self, vendor: str, text: str, *, user: str, project: str = "default") -> None:
-        """Something to watch for, learnt outside a negotiation."""
+        """Remember something to watch for with a vendor, learnt outside a negotiation."""
         note = parse(Note, {"text": text, "tags": [Outcomes.tag(vendor := _named(vendor))]}, "note")
         note = note.model_copy(update={"document_id": f"note-{digest(note.tags, note.text)[:16]}"})
         self.agent.remember([_listed(vendor), note], user=user, project=project)
         self._refresh(vendor, _scope(user, project))
 
     def vendors(self, *, user: str, project: str = "default") -> list[str]:
+        """The name of each vendor with a negotiation or a note, sorted."""
         return sorted({fact.data["vendor"] for fact in self._memory().listing(_scope(user, project), [_VENDORS])})
 
     def playbook(self, vendor: str, *, user: str, project: str = "default") -> Playbook:
+        """What to lead with and what to avoid with this vendor, with the earlier versions of that advice."""
         scope = _scope(user, project)
         return playbooks.current(self._board(_named(vendor), scope), self._strategy, self._memory(), scope)
 
     def brief(
         self, vendor: str, *, user: str, project: str = "default", memory: bool = True, judge: bool = True
     ) -> Brief:
+        """Write a brief and put it through the gate. `memory=False` reads no history, `judge=False` asks no judge."""
         vendor = _named(vendor)
         if memory:
             self._memory()  # a first start may take longer than a read is allowed

@@ -15,5 +15,5 @@ def load_rules(policy: str | Path | Policy | None = None) -> Policy:
 
 
 def build(shop: Shop, policy: str | Path | Policy | None = None, **parts: Any) -> Any:
-    """`parts` go to `build_graph`."""
+    """The shop's graph, for `Agent`. `policy` adds to the shop's rules or changes them; `parts` go to `build_graph`."""
     return build_graph(tools=tools(shop), records=shop.record, policy=load_rules(policy), **parts)

@@ -20,7 +20,7 @@ _CREATION_LOCK = 0x72657461696C
 
 
 class Shop:
-    """`url` names a SQLite file or a PostgreSQL database. The tables are made on first use."""
+    """A shop's records in the SQLite file or PostgreSQL database that `url` names. Its tables are made on first use."""
 
     def __init__(self, url: str) -> None:
         self.url = url
@@ -59,11 +59,12 @@ class Shop:
                 raise ConfigError(f"the shop has format {found}, and this release reads {tables.FORMAT}; {fix}")
 
     def is_empty(self) -> bool:
+        """Whether no customer has been loaded yet."""
         with self._transaction() as db:
             return db.scalar(select(customers.c.id).limit(1)) is None
 
     def load(self, rows: Rows) -> dict[str, int]:
-        """Replace all records, or none, and count them. Receipts stay, so no old key runs again."""
+        """Replace all records with `rows`, or none, and count them. Receipts stay, so no old key runs again."""
         with self._transaction() as db:
             for table in reversed(tables.RECORDS):
                 db.execute(delete(table))
@@ -77,7 +78,7 @@ class Shop:
         }
 
     def record(self, call: Call, scope: Scope) -> records.Record:
-        """The gate's record loader."""
+        """The facts that the rules read for this call, from the user's own rows. `build` passes this as `records`."""
         try:
             with self._transaction() as db:
                 record = records.read(db, call, scope.user)
@@ -88,11 +89,12 @@ class Shop:
         return record
 
     def look_up(self, call: Call, user: str) -> str:
+        """Answer a read-only call as JSON, from the catalogue and the user's own rows."""
         with self._transaction() as db:
             return json.dumps(in_dollars(LOOKUPS[call.name](db, call, user)), ensure_ascii=False)
 
     def write(self, call: Call, user: str, key: str, version: str) -> str:
-        """Carry out a call that the gate has passed. The same key again only repeats the result."""
+        """Carry out a passed call if its record still has `version`. The same `key` again only repeats the result."""
         with self._transaction() as db:
             # A write touches one customer's rows, so this lock puts those that could clash in a queue.
             db.execute(update(customers).where(customers.c.id == user).values(email=customers.c.email))
