@@ -22,11 +22,11 @@ _lock = threading.Lock()
 def with_model(model: Runnable[Any, Any], work: Coroutine[Any, Any, T]) -> T | Awaitable[T]:
     """The work, to be awaited on the caller's loop. Or its result, for a caller or a model that can only block.
 
-    An async client's connections belong to one loop, so while that one runs, callers on any other block too.
+    An async client's connections belong to one loop, so until that one is closed, callers on any other block too.
     """
     if (loop := callers_loop.get()) and _is_async(model):
         with _lock:
-            if not any(id(model) in ids and each is not loop and each.is_running() for each, ids in _models_of.items()):
+            if not any(id(model) in ids and each is not loop and not each.is_closed() for each, ids in _models_of.items()):
                 _models_of.setdefault(loop, set()).add(id(model))
                 return work
     return waiting.run_blocking(work)
@@ -43,4 +43,11 @@ def _is_async(model: Runnable[Any, Any]) -> bool:
 async def invoke(model: Runnable[Any, T], input: Any) -> T:
     """Within `with_model`. The reply is kept out of the graph's message stream."""
     config: RunnableConfig = {"tags": [TAG_NOSTREAM]}
-    return model.invoke(input, config) if waiting.is_blocking() else await model.ainvoke(input, config)
+    if waiting.is_blocking():
+        return model.invoke(input, config)
+    try:
+        return await model.ainvoke(input, config)
+    except Exception as error:
+        if "Event loop is closed" not in (str(error), str(error.__cause__)):
+            raise
+    return await asyncio.to_thread(model.invoke, input, config)  # an earlier `asyncio.run` left it a dead connection

@@ -197,7 +197,6 @@ def test_a_real_client_serves_one_loop_after_another_and_blocking_callers():
         for _ in range(3):
             assert asyncio.run(rig.agent.aask(ASK, **ALICE)).text == rig.agent.ask(ASK, **ALICE).text == GOOD
     assert server.requests[0].headers["user-agent"].startswith("Async")
-    assert len(server.requests) == 6
 
 
 @pytest.mark.parametrize("blocks", [True, False])

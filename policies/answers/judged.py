@@ -9,7 +9,7 @@ _THREE_WAY = Question(kind="choice")
 
 
 class Answers:
-    """Answers by question. A draft answers notes each question that it lacks; a final one raises KeyError.
+    """Answers by question. In a dry run each question that it lacks is noted; otherwise that raises KeyError.
 
     Rules ask the same yes-or-no questions whatever the answers are, so that a dry run collects them all.
     """
