@@ -26,7 +26,9 @@ def with_model(model: Runnable[Any, Any], work: Coroutine[Any, Any, T]) -> T | A
     """
     if (loop := callers_loop.get()) and _is_async(model):
         with _lock:
-            if not any(id(model) in ids and each is not loop and not each.is_closed() for each, ids in _models_of.items()):
+            if not any(
+                id(model) in ids and each is not loop and not each.is_closed() for each, ids in _models_of.items()
+            ):
                 _models_of.setdefault(loop, set()).add(id(model))
                 return work
     return waiting.run_blocking(work)

@@ -4,6 +4,7 @@ Each needs more than a run of digits (an issuer's prefix and a checksum, a fixed
 vendor's prefix), so that order numbers and tracking ids raise no alarm.
 """
 
+import functools
 import html
 import re
 import unicodedata
@@ -114,11 +115,20 @@ def _field(outer: str, key: str) -> str:
 
 def redacted(value: Any, field: str = "") -> Any:
     """Any JSON value, with each sensitive part replaced by a mark that names its kind."""
-    if isinstance(value, dict):
-        return {redacted(key): redacted(inner, _field(field, str(key))) for key, inner in value.items()}
-    if isinstance(value, (list, tuple)):
-        return [redacted(inner, field) for inner in value]
-    if not isinstance(value, (str, int, float)) or len(text := str(value)) < 9 or not _WORTH_A_LOOK.search(text):
+    scalar = functools.lru_cache(maxsize=None, typed=True)(_scalar)  # a payload repeats its keys and texts many times
+
+    def within(each: Any, name: str) -> Any:
+        if isinstance(each, dict):
+            return {scalar(key, ""): within(inner, _field(name, str(key))) for key, inner in each.items()}
+        if isinstance(each, (list, tuple)):
+            return [within(inner, name) for inner in each]
+        return scalar(each, name) if isinstance(each, (str, int, float)) else each
+
+    return within(value, field)
+
+
+def _scalar(value: object, field: str) -> object:
+    if len(text := str(value)) < 9 or not _WORTH_A_LOOK.search(text):
         return value
     spans = sorted(_spans(text, field), key=lambda span: span[1])
     pieces, position = [], 0

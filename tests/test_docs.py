@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import typer.main
 
+from hindgate import core, graph
 from hindgate.app.cli import app
 from hindgate.domains import retail
 from hindgate.graph import load_policy
@@ -95,3 +96,17 @@ def test_links_lead_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_every_public_class_method_and_function_has_a_docstring():
+    inherited = {name for protocol in (core.Memory, core.Judge) for name in vars(protocol)}
+    bare = []
+    for package in (core, graph):
+        for thing in filter(callable, (getattr(package, name) for name in package.__all__)):
+            own = vars(thing).items() if inspect.isclass(thing) else ()
+            excused = () if thing in (core.Memory, core.Judge) else inherited
+            methods = [
+                each for name, each in own if inspect.isfunction(each) and name[0] != "_" and name not in excused
+            ]
+            bare += [each.__qualname__ for each in (thing, *methods) if not each.__doc__]
+    assert bare == []

@@ -37,7 +37,9 @@ def test_one_async_function_serves_both_kinds_of_run_and_an_edge_sees_the_contex
 
 def test_a_copy_is_still_ours_and_keeps_its_allowlist():
     graph = Rig().graph
-    assert "_serde_allowlist" in vars(StateGraph(MessagesState).add_node("a", lambda _: {}).add_edge(START, "a").compile())
+    assert "_serde_allowlist" in vars(
+        StateGraph(MessagesState).add_node("a", lambda _: {}).add_edge(START, "a").compile()
+    )
     graph._serde_allowlist = {("a", "b")}
     copied = graph.with_config(tags=["x"])
     assert (type(copied), copied._serde_allowlist) == (GatedGraph, {("a", "b")})

@@ -17,7 +17,7 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
-from sqlalchemy import BigInteger, ColumnElement, Connection, Row, Select, cast, func, select, true
+from sqlalchemy import BigInteger, ColumnElement, Connection, Row, Select, bindparam, cast, func, select, true
 
 from hindgate.adapters.ledger.database import Database
 from hindgate.adapters.ledger.tables import audit, counters, payloads
@@ -29,6 +29,12 @@ from hindgate.core.values import Scope, digest
 _PAGE = 200
 _LOST = "has lost its payload, and no erasure accounts for that"
 _FILTERED = ("id", "kind", "action", "agent_id", "tool_name", "correlation_id")
+# Built once, since that costs more than running them. The counter's lock puts appends in one order.
+_LOCK_HEAD = select(counters.c.value).where(counters.c.name == "audit").with_for_update()
+_MOVE_HEAD = counters.update().where(counters.c.name == "audit")
+_LAST_AND_KNOWN = select(audit.c.number, audit.c.id, audit.c.hash).where(
+    (audit.c.number == bindparam("last")) | audit.c.id.in_(bindparam("ids", expanding=True))
+)
 
 
 @dataclass(frozen=True)
@@ -54,8 +60,7 @@ class AuditLog:
         """All or none. An entry whose id is already there is left as it is."""
         ready = [self.sealed(record) for record in records]
         with self._db.write(numbered=True) as connection:
-            for each in ready:
-                self.append_within(connection, each)
+            self.append_within(connection, *ready)
 
     @staticmethod
     def sealed(record: Record) -> tuple[Record, str]:
@@ -64,24 +69,27 @@ class AuditLog:
         payload = {**record.payload, **({"scope": dict(record.scope)} if record.scope else {})}
         return record.model_copy(update={"entry": entry}), json.dumps(sensitive.redacted(to_jsonable_python(payload)))
 
-    def append_within(self, connection: Connection, sealed: tuple[Record, str]) -> int | None:
-        record, payload = sealed
-        head = select(counters.c.value).where(counters.c.name == "audit").with_for_update()
-        last = connection.scalar(head) or 0  # the row's lock puts appends in one order
-        found = select(audit.c.id, audit.c.hash).where((audit.c.number == last) | (audit.c.id == record.entry.id))
-        hashes = {row.id: row.hash for row in connection.execute(found)}
-        if record.entry.id in hashes:
-            return None
-        number, salt, body = (
-            self._db.next_number(connection, "audit"),
-            secrets.token_hex(16),
-            record.entry.model_dump_json(),
-        )
-        commitment = digest(salt, payload)
-        link = {"commitment": commitment, "hash": digest(next(iter(hashes.values()), ""), number, body, commitment)}
-        connection.execute(audit.insert(), {"number": number, "body": body, **_columns(record.entry), **link})
-        scope = record.scope.key if record.scope else None
-        connection.execute(payloads.insert(), {"number": number, "scope": scope, "salt": salt, "body": payload})
+    def append_within(self, connection: Connection, *sealed: tuple[Record, str]) -> int:
+        """The number of the last entry."""
+        number: int = connection.scalar(_LOCK_HEAD) or 0
+        found = connection.execute(
+            _LAST_AND_KNOWN, {"last": number, "ids": [each.entry.id for each, _ in sealed]}
+        ).all()
+        known, previous = {row.id for row in found}, next((row.hash for row in found if row.number == number), "")
+        entries, bodies = [], []
+        for record, payload in sealed:
+            if record.entry.id in known:
+                continue
+            known.add(record.entry.id)
+            number, salt, body = number + 1, secrets.token_hex(16), record.entry.model_dump_json()
+            commitment = digest(salt, payload)
+            link = {"commitment": commitment, "hash": (previous := digest(previous, number, body, commitment))}
+            entries.append({"number": number, "body": body, **_columns(record.entry), **link})
+            bodies.append({"number": number, "scope": record.scope and record.scope.key, "salt": salt, "body": payload})
+        if entries:
+            connection.execute(audit.insert(), entries)
+            connection.execute(payloads.insert(), bodies)
+            connection.execute(_MOVE_HEAD, {"value": number})
         return number
 
     def erase_within(self, connection: Connection, scope: Scope, numbers: Sequence[int] | None = None) -> None:

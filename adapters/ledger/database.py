@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,7 @@ class Database:
     def path(self) -> Path:
         return Path(self.url.database or "")
 
-    @property
+    @cached_property
     def now(self) -> ColumnElement[float]:
         """The database's clock, which every replica shares."""
         if self.is_sqlite:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Literal
 
-from sqlalchemy import ColumnElement, exists, select
+from sqlalchemy import Double, bindparam, exists, select
 
 from hindgate.adapters.ledger.database import Database
 from hindgate.adapters.ledger.tables import effects, reviews, threads
@@ -28,6 +28,15 @@ class Threads:
         self.holders: dict[str, str] = {}
         self._renewing = False
         self._lock = threading.Lock()
+        # Built once, since that costs more than running them.
+        new = database.insert(threads).values(held_until=database.now + lease_seconds, pruned=0)
+        idle_for = bindparam("idle_for", type_=Double)
+        free = (threads.c.holder.is_(None) & (idle_for == 0)) | (threads.c.held_until < database.now - idle_for)
+        free &= threads.c.scope == new.excluded.scope
+        lease = {name: new.excluded[name] for name in ("holder", "held_until", "pruned")}
+        self._taking = new.on_conflict_do_update(index_elements=["id"], set_=lease, where=free).returning(threads.c.id)
+        mine = (threads.c.id == bindparam("thread")) & (threads.c.holder == bindparam("mine"))
+        self._leaving = threads.update().where(mine).values(holder=None, held_until=database.now)
 
     def scope(self, thread_id: str) -> Scope | None:
         with self._db.read() as connection:
@@ -47,9 +56,8 @@ class Threads:
         finally:
             with self._lock:
                 del self.holders[thread_id]
-            mine = (threads.c.id == thread_id) & (threads.c.holder == holder)
             with suppress(ProviderError), self._db.write() as connection:  # else the lease runs out
-                connection.execute(threads.update().where(mine).values(holder=None, held_until=self._db.now))
+                connection.execute(self._leaving, {"thread": thread_id, "mine": holder})
                 if hold.told:
                     connection.execute(effects.update().where(effects.c.key.in_(hold.told)).values(told=True))
 
@@ -61,26 +69,17 @@ class Threads:
             if not self._renewing:
                 self._renewing = True
                 threading.Thread(target=self._renew, name="hindgate-leases", daemon=True).start()
-        lease = {"holder": holder, "held_until": self._db.now + self._lease, "pruned": 0}
-        free = self._unused_for(idle_for) if idle_for else threads.c.holder.is_(None) | self._unused_for(0)
-        take = (
-            self._db.insert(threads)
-            .values(id=thread_id, scope=scope.key, body=scope.model_dump_json(), **lease)
-            .on_conflict_do_update(index_elements=["id"], set_=lease, where=free & (threads.c.scope == scope.key))
-        )
+        row = {"id": thread_id, "scope": scope.key, "body": scope.model_dump_json(), "holder": holder}
         taken = False
         try:
             with self._db.write() as connection:
-                row = connection.execute(take.returning(threads.c.id)).first()
-            taken = row is not None
+                found = connection.execute(self._taking, {**row, "idle_for": idle_for}).first()
+            taken = found is not None
             return taken
         finally:
             if not taken:
                 with self._lock:
                     del self.holders[thread_id]
-
-    def _unused_for(self, seconds: float) -> ColumnElement[bool]:
-        return threads.c.held_until < self._db.now - seconds
 
     def idle(self, seconds: float, not_yet: Literal["trimmed", "emptied"], most: int) -> list[tuple[str, Scope]]:
         """Threads that no request has used for so long. One that waits for a person or a receipt is never emptied."""
@@ -94,7 +93,9 @@ class Threads:
             return [(id, Scope.model_validate_json(body)) for id, body in rows]
 
     def mark_trimmed(self, thread_id: str, idle_for: float) -> None:
-        still_idle = (threads.c.id == thread_id) & (threads.c.pruned == 0) & self._unused_for(idle_for)
+        still_idle = (
+            (threads.c.id == thread_id) & (threads.c.pruned == 0) & (threads.c.held_until < self._db.now - idle_for)
+        )
         with self._db.write() as connection:
             connection.execute(threads.update().where(still_idle).values(pruned=_PRUNED["trimmed"]))
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from hindgate.core.evidence import Evidence
 from hindgate.core.layout import Unit
+from hindgate.core.text import recent
 from hindgate.policies.values import standing
 from hindgate.policies.values.claimed import claimed, without_examples
 from hindgate.policies.values.commands import commands, quoted
@@ -34,14 +35,15 @@ def check(units: Sequence[Unit], evidence: Sequence[Evidence]) -> list[list[Mism
 
     Values past the first `MOST_VALUES` are mismatches, and so are commands past as many.
     """
-    known = Known(evidence)
     found: list[list[Mismatch]] = [[] for _ in units]
     code = [(index, each) for index, unit in enumerate(units) for each in commands(without_examples(unit.text))]
+    if not (claims := claimed(units)) and not code:
+        return found
+    known = Known(evidence)
     for count, (index, command) in enumerate(dict.fromkeys(code)):
         is_checked = count < MOST_VALUES
         if failed := _command(command, units[index].text, known) if is_checked else _unchecked(Value("id", command)):
             found[index].append(failed)
-    claims = claimed(units)
     wrong = Review(units, claims[:MOST_VALUES], known).run()
     wrong |= {claim: _unchecked(claim.value) for claim in claims[MOST_VALUES:]}
     for claim in claims:
@@ -55,6 +57,7 @@ def _against(text: str, sources: Sequence[str]) -> list[Mismatch]:
     return check([Unit(text, 0, len(text))], evidence)[0]
 
 
+@recent
 def holds(text: str, source: str) -> bool:
     """Whether every value of the text stands in this one source, or can be worked out from it."""
     return not _against(text, [source])

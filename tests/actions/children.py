@@ -1,5 +1,7 @@
 """What the tests' other processes do."""
 
+import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 from actions.till import APPROVE, Till, die
@@ -47,3 +49,11 @@ def approve_five_times(folder, url, review_id, barrier, results):
 def migrate(url, barrier):
     barrier.wait(30)
     checkpoints.checkpointer(SqlLedger(url).db)
+
+
+def freeze_in_a_commit(folder, url):
+    """Stops the whole process while it has the audit log's lock."""
+    till = Till(folder, url)
+    append = till.ledger.audit.append_within
+    till.ledger.audit.append_within = lambda *args: (append(*args), os.kill(os.getpid(), signal.SIGSTOP))
+    till.say("Hello.")

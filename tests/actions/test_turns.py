@@ -5,7 +5,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import psutil
 import pytest
+from actions import children
 from actions.till import ALICE, DONE, OPERATOR, PAY, TIP, Till, pay, policy
 from langchain_core.messages import HumanMessage
 
@@ -259,8 +261,16 @@ def test_with_the_database_away_after_a_write_the_customer_still_gets_a_receipt(
         assert other.ledger.unknown_effects() == []
 
 
-def test_a_frozen_replica_does_not_keep_the_audit_log_locked(tmp_path, postgres_url):
-    frozen, other = Till(tmp_path, postgres_url), Till(tmp_path, postgres_url)
-    with pytest.raises(ProviderError, match="ledger"), frozen.ledger.db.write(numbered=True) as connection:
-        frozen.ledger.db.next_number(connection, "audit")
-        assert other.say("Hello.").outcome == "answered"
+def test_a_frozen_replica_does_not_keep_the_audit_log_locked(tmp_path, postgres_url, processes):
+    other, frozen = (
+        Till(tmp_path, postgres_url),
+        processes.Process(target=children.freeze_in_a_commit, args=(tmp_path, postgres_url)),
+    )
+    frozen.start()
+    try:
+        while psutil.Process(frozen.pid).status() != psutil.STATUS_STOPPED:
+            time.sleep(0.05)
+        assert other.say("Hello.", thread="bob's", user="bob").outcome == "answered"
+    finally:
+        frozen.kill()
+        other.close()

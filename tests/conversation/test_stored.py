@@ -1,4 +1,4 @@
-"""Threads, reviews and audit entries that release a03128f stored carry on."""
+"""A policy file, threads, reviews and audit entries that release a03128f stored carry on."""
 
 import sqlite3
 from contextlib import closing
@@ -6,15 +6,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from actions.till import APPROVE, DONE, OPERATOR, RULES
+from actions.till import APPROVE, DONE, OPERATOR
 from langgraph.types import Command
 
 from hindgate.governance.replaying import replayed
+from hindgate.graph import load_policy
+
+STORED = Path(__file__).with_name("stored")
+RULES = load_policy(STORED / "policy.toml")
 
 
 @pytest.fixture
 def ledger_url(tmp_path):
-    for dump in Path(__file__).with_name("stored").glob("*.sql"):
+    for dump in STORED.glob("*.sql"):
         with closing(sqlite3.connect(tmp_path / f"{dump.stem}.db")) as database:
             database.executescript(dump.read_text())
     return f"sqlite:///{tmp_path / 'ledger.db'}"
@@ -22,7 +26,7 @@ def ledger_url(tmp_path):
 
 @pytest.fixture
 def old(till):
-    return till(clock=lambda: datetime(2026, 3, 2, 12, 5, tzinfo=UTC))
+    return till(policy=RULES, clock=lambda: datetime(2026, 3, 2, 12, 5, tzinfo=UTC))
 
 
 @pytest.mark.parametrize("answer", [{"messages": [("user", "yes")]}, Command(resume=APPROVE)])
