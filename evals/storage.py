@@ -48,7 +48,8 @@ def run(output: Path, *, reviews: int) -> dict[str, Any]:
 
 def _sizes(folder: Path) -> dict[str, int]:
     """The bytes of the pages in use."""
-    used = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+    pages = "pragma_page_count, pragma_freelist_count, pragma_page_size"
+    used = f"SELECT (page_count - freelist_count) * page_size FROM {pages}"
     sizes = {}
     for name, file in (("ledger", "a.db"), ("checkpoints", "a.checkpoints.db")):
         with closing(sqlite3.connect(folder / file)) as database:
