@@ -1,12 +1,9 @@
 """Run the next call. State only says which one: the permission is found outside it."""
 
 from hindgate.core.actions import Action
-from hindgate.core.capacity import Reservation
 from hindgate.core.case import Case
 from hindgate.core.errors import ProviderError
 from hindgate.core.judging import Decision
-from hindgate.core.protocols import Turn
-from hindgate.core.reviews import Effect
 from hindgate.core.waiting import sql, uninterrupted
 from hindgate.nodes.shared import checking, effects, permitting, writing
 from hindgate.nodes.shared.run import Changes, Parts, Run
@@ -20,19 +17,9 @@ async def execute(case: Case, run: Run, parts: Parts) -> Changes:
         return {}
     proposed = case.actions[index]
     tool = parts.policy.tools.get(proposed.call.name)
-    if not (tool and tool.write):
-        return permitting.with_action(case, index, await _read(proposed, case, run, parts))
-    async with effects.turn(run, parts) as turn, parts.reserved("tool", run) as room:
-        action, decided = await _examine_again(proposed, case, run, parts)
-        effect = action and action.status == "proposed" and await _write(action, turn, room, case, run, parts)
-    if action and effect:
-        await effects.deliver(effect, run, parts)
-        found = repeats.action_of(effect)
-        fate = {name: getattr(found, name) for name in ("status", "result", "key", "error")}
-        action = action.model_copy(update=fate | {"version": found.version or action.version})
-    elif not action or action.status == "proposed":
-        action = proposed.anew()  # back to `action_review`
-    return permitting.with_action(case, index, action, *decided)
+    if tool and tool.write:
+        return permitting.with_action(case, index, *await _write(proposed, case, run, parts))
+    return permitting.with_action(case, index, await _read(proposed, case, run, parts))
 
 
 async def _read(proposed: Action, case: Case, run: Run, parts: Parts) -> Action:
@@ -50,24 +37,31 @@ async def _read(proposed: Action, case: Case, run: Run, parts: Parts) -> Action:
     return action.model_copy(update={"status": status, "result": threads.cut(attempt.result, limits)})
 
 
-async def _examine_again(proposed: Action, case: Case, run: Run, parts: Parts) -> tuple[Action | None, list[Decision]]:
-    """On the scope's turn, since another write may have gone first. None: it has no permission any more."""
-    call, key = proposed.call, effects.key(proposed.call, case.request.id, run)
-    nearby = await effects.near(call, run, parts)
-    if not any(e.key == key and e.status == "permitted" and e.expires_at > parts.clock() for e in nearby):
-        return None, []
-    examined = await permitting.examine(call, nearby, case, run, parts, judged=proposed)
-    action = examined.action
-    if action.waits_for or action.status == "unknown":
-        return None, []
-    if (action.version, set(action.rules)) == (proposed.version, set(proposed.rules)):
-        return action, []
-    action, decision = permitting.decided(examined)
-    await permitting.put_on_record(action, decision, examined, None, case, run, parts)
-    return action, [decision]
+async def _write(proposed: Action, case: Case, run: Run, parts: Parts) -> tuple[Action, Decision | None]:
+    """The call is examined once more on the scope's turn, since another write may have gone first.
 
-
-async def _write(action: Action, turn: Turn, room: Reservation, case: Case, run: Run, parts: Parts) -> Effect | None:
-    if run.seconds_left <= 0:
-        raise ProviderError("tool", "the request has no time left to run it; raise limits.request_seconds")
-    return await uninterrupted(writing.write(permitting.permission(action, case, run, parts), turn, room, run, parts))
+    One that is given back as it was proposed returns to `action_review`.
+    """
+    call, key, decision = proposed.call, effects.key(proposed.call, case.request.id, run), None
+    async with effects.turn(run, parts) as turn, parts.reserved("tool", run) as room:
+        nearby = await effects.near(call, run, parts)
+        if not any(e.key == key and e.status == "permitted" and e.expires_at > parts.clock() for e in nearby):
+            return proposed.anew(), None
+        examined = await permitting.examine(call, nearby, case, run, parts, judged=proposed)
+        action = examined.action
+        if action.waits_for or action.status == "unknown":
+            return proposed.anew(), None
+        if (action.version, set(action.rules)) != (proposed.version, set(proposed.rules)):
+            action, decision = permitting.decided(examined)
+            await permitting.put_on_record(action, decision, examined, None, case, run, parts)
+        if action.status != "proposed":
+            return action, decision
+        if run.seconds_left <= 0:
+            raise ProviderError("tool", "the request has no time left to run it; raise limits.request_seconds")
+        permission = permitting.permission(action, case, run, parts)
+        if not (effect := await uninterrupted(writing.write(permission, turn, room, run, parts))):
+            return proposed.anew(), decision
+    await effects.deliver(effect, run, parts)
+    found = repeats.action_of(effect)
+    fate = {name: getattr(found, name) for name in ("status", "result", "key", "error")}
+    return action.model_copy(update=fate | {"version": found.version or action.version}), decision

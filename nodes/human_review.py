@@ -19,7 +19,7 @@ async def human_review(case: Case, run: Run, parts: Parts) -> Changes:
         raise NotFoundError(f"this thread has no review {review.id}")
     if review.status == "open":
         return {"waits_for": review}
-    worker_ms, worker_tokens = case.worker_ms, case.worker_tokens
+    cost = {"worker_ms": case.worker_ms, "worker_tokens": case.worker_tokens}
     happened = review.kind == "effect" and await effects.conclude_by_hand(review, run, parts)
     case, said = settling.continued(review, happened), review.settlement
     if review.answer and speech.consent(review.answer) is None:  # it may say more than yes
@@ -29,4 +29,4 @@ async def human_review(case: Case, run: Run, parts: Parts) -> Changes:
     if not request.instructions and (role := parts.policy.agents.get(request.agent)):
         request = request.model_copy(update={"instructions": (role.instructions,)})
     now = {"request": request, "review_id": review.id, "settled": (review.kind, review.status)}
-    return {"case": case.model_copy(update=now | {"worker_ms": worker_ms, "worker_tokens": worker_tokens})}
+    return {"case": case.model_copy(update=now | cost)}

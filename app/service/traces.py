@@ -12,6 +12,7 @@ from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence
 from hindgate.core.values import Frozen, Time
 from hindgate.policies import routes
+from hindgate.policies.actions import settling
 from hindgate.policies.answers import precedence
 
 _UNAUDITED = ("release", "clarify", "hold", "execute")
@@ -54,10 +55,17 @@ def of(request_id: str, entries: Sequence[Logged]) -> Trace:
         if entry.kind == "action" and stops and stops[-1].node in ("recall", "preflight"):
             stops.append(Stop(node="worker", at=entry.at, note="Proposed a call."))
         stops += _stops(entry, payload)
-        if payload.get("route") in _UNAUDITED:
-            stops.append(Stop(node=payload["route"], at=entry.at, note=payload.get("settlement", {}).get("text") or ""))
+        if (route := payload.get("route", _unrecorded_route(entry, payload))) in _UNAUDITED:
+            stops.append(Stop(node=route, at=entry.at, note=payload.get("settlement", {}).get("text") or ""))
     evidence = precedence.evidence(case) if case else ()
     return Trace(request_id=request_id, scope=scope, message=request["message"], evidence=evidence, stops=tuple(stops))
+
+
+def _unrecorded_route(entry: Entry, payload: Payload) -> str | None:
+    """For a released ledger, whose entries have a route only at the gate."""
+    if entry.kind == "human":
+        return routes.after_settlement(entry.stage, settling.STATUS[payload["settlement"]["type"]])
+    return {"DENY": None, "REFER": "hold", "REQUIRE_APPROVAL": "hold"}.get(entry.action, "execute")
 
 
 def _stops(entry: Entry, payload: Payload) -> Iterator[Stop]:

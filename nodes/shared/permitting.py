@@ -113,10 +113,10 @@ def decided(examined: Examined) -> tuple[Action, Decision]:
     return action, examined.consulted.sign(decision) if examined.consulted else decision
 
 
-def with_action(case: Case, index: int, action: Action, *decisions: Decision) -> Changes:
+def with_action(case: Case, index: int, action: Action, decision: Decision | None = None) -> Changes:
     """The case's call at `index` has a new verdict or a result."""
     actions = (*case.actions[:index], case.actions[index].became(action), *case.actions[index + 1 :])
-    return {"actions": actions, "decisions": (*case.decisions, *decisions)}
+    return {"actions": actions, "decisions": (*case.decisions, decision) if decision else case.decisions}
 
 
 async def put_on_record(

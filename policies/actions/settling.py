@@ -8,7 +8,7 @@ from hindgate.core.errors import ConflictError, InputError, NotFoundError
 from hindgate.core.reviews import Review, ReviewStatus, Settlement
 from hindgate.core.values import Actor
 
-_STATUS: dict[str, ReviewStatus] = {"approve": "approved", "edit": "edited", "reject": "rejected"}
+STATUS: dict[str, ReviewStatus] = {"approve": "approved", "edit": "edited", "reject": "rejected"}
 
 
 def allowed_decisions(review: Review) -> list[str]:
@@ -38,7 +38,7 @@ def status_after(review: Review, settlement: Settlement, actor: Actor, now: date
         raise ConflictError(f"review {review.id} is already {review.status}")
     if now >= review.expires_at:
         raise ConflictError(f"review {review.id} has expired; ask again for a new one")
-    return _STATUS[settlement.type]
+    return STATUS[settlement.type]
 
 
 def continued(review: Review, happened: bool) -> Case:

@@ -9,6 +9,7 @@ import pytest
 from actions.till import APPROVE, DONE, OPERATOR
 from langgraph.types import Command
 
+from hindgate.app.service import traces
 from hindgate.governance.replaying import replayed
 from hindgate.graph import load_policy
 
@@ -49,3 +50,9 @@ def test_its_audit_log_verifies_and_its_decisions_replay(old):
     found = list(replayed(audit.entries(with_payloads=True), lambda _: RULES))
     assert audit.verify().problem is None
     assert {(each.stage, each.result) for each in found} == {(s, "same") for s in ("preflight", "action", "review")}
+
+
+def test_its_requests_can_be_traced(old):
+    [review] = [review for review in old.agent.reviews() if review.kind == "action"]
+    entries = list(old.ledger.audit.entries(correlation_id=review.case.request.id, with_payloads=True))
+    assert [stop.node for stop in traces.of("", entries).stops][-2:] == ["action_review", "hold"]
