@@ -2,12 +2,10 @@
 
 import ipaddress
 import re
-import threading
-import time
-from collections import OrderedDict
 from urllib.parse import urlsplit
 
 import anyio
+from limits import RateLimitItemPerMinute, storage, strategies
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -16,7 +14,6 @@ from hindgate.core import HindgateError
 
 MOST_NESTING = 32
 _BODY_SECONDS = 15
-_MOST_CALLERS = 10_000
 _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'self'",
@@ -109,20 +106,12 @@ class Guards:
 
 
 class RateLimit:
-    """A token bucket for each caller, on this replica. A full bucket is one minute's allowance."""
+    """Counts each caller's requests on this replica. A count is dropped a minute after its first request."""
 
     def __init__(self, a_minute: int) -> None:
-        self._a_minute = a_minute
-        self._buckets: OrderedDict[object, tuple[float, float]] = OrderedDict()
-        self._lock = threading.Lock()
+        self._limit = RateLimitItemPerMinute(a_minute)
+        self._limiter = strategies.FixedWindowRateLimiter(storage.MemoryStorage())
 
     def spend(self, caller: object) -> None:
-        with self._lock:
-            now = time.monotonic()
-            left, then = self._buckets.pop(caller, (self._a_minute, now))
-            left = min(self._a_minute, left + (now - then) * self._a_minute / 60)
-            self._buckets[caller] = (left - 1 if left >= 1 else left), now
-            if len(self._buckets) > _MOST_CALLERS:
-                self._buckets.popitem(last=False)
-        if left < 1:
-            raise TooManyRequestsError(f"over the limit of {self._a_minute} requests a minute; slow down")
+        if not self._limiter.hit(self._limit, repr(caller)):
+            raise TooManyRequestsError(f"over the limit of {self._limit.amount} requests a minute; slow down")
