@@ -1,11 +1,11 @@
 """Reading a policy file. Each one holds only what it changes in the policy that it extends."""
 
-import codecs
 import tomllib
 from pathlib import Path
 from typing import Any
 
-from hindgate.core.errors import ConfigError
+from hindgate.adapters.files.text import read_text
+from hindgate.core.errors import ConfigError, InputError
 from hindgate.core.values import parse
 from hindgate.policies import policy as policies
 from hindgate.policies.policy import Policy
@@ -49,13 +49,9 @@ def _tables(path: Path, base: Policy | None, seen: tuple[Path, ...]) -> dict[str
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        raw = path.read_bytes()
-        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return tomllib.loads(raw.decode("utf-16" if wide else "utf-8-sig"))
-    except OSError as error:
-        raise ConfigError(f"policy {path}: {error.strerror}; name a TOML file, `default` or `baseline`") from None
-    except UnicodeDecodeError:
-        raise ConfigError(f"policy {path} is not UTF-8 text; save it as UTF-8") from None
+        return tomllib.loads(read_text(path))
+    except InputError as error:
+        raise ConfigError(f"policy: {error}; name a TOML file, `default` or `baseline`") from None
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"policy {path} is not valid TOML: {error}") from None
 

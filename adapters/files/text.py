@@ -1,6 +1,5 @@
 """Bytes to text, in one place, and what is wrong with a file, line by line."""
 
-import codecs
 import re
 import sys
 import unicodedata
@@ -8,21 +7,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+
 from hindgate.core.errors import InputError
 
 Notice = Callable[[str], object]
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_DOCUMENTS = (b"PK\x03\x04", b"%PDF-", b"{\\rtf")  # these may be all letters, and are still no plain text
+_MOST_PROBLEMS = 1000  # `json` counts lines from the top for each error
 _INVISIBLE = str.maketrans({"\ufeff": None, "\u200b": None, "\xa0": " ", "\u202f": " "})
 
 
 class Problems:
-    """Collects bad rows, so that one run names them all."""
+    """Collects bad rows, so that one run names many."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -30,6 +28,8 @@ class Problems:
 
     def add(self, line: int, problem: str) -> None:
         self._found.append((line, problem))
+        if len(self._found) >= _MOST_PROBLEMS:
+            self.raise_any()
 
     @contextmanager
     def on(self, line: int) -> Iterator[None]:
@@ -56,7 +56,7 @@ def key(name: str) -> str:
 
 def lines(path: Path) -> list[tuple[int, str]]:
     """The rows of a JSON Lines file, with their line numbers. `-` is standard input."""
-    numbered = enumerate(_unix(_unicode(_bytes(path))).split("\n"), 1)
+    numbered = enumerate(read_text(path).split("\n"), 1)
     if not (rows := [(number, line) for number, line in numbered if line.strip()]):
         raise InputError(f"{path} has no rows")
     if rows[0][1].strip() + rows[-1][1].strip() in ("[]", "{}"):
@@ -65,39 +65,17 @@ def lines(path: Path) -> list[tuple[int, str]]:
 
 
 def read_text(path: Path, notice: Notice | None = None) -> str:
-    """A whole file, which may also be in the code page that Western Windows programs write."""
-    raw = _bytes(path)
-    if raw.startswith((b"PK\x03\x04", b"%PDF-", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"{\\rtf")):
-        raise InputError(f"{path} is not a text file; unpack it, or export it as CSV or plain text")
-    text = _unicode(raw)
-    if re.search("[\udc80-\udcff]", text) and _is_western(raw):
-        text = raw.decode("cp1252", "surrogateescape")
-        if notice:
-            notice(f"{path} is not UTF-8, and was read as Windows-1252.")
-    return _unix(text).rstrip("\x1a")
-
-
-def _bytes(path: Path) -> bytes:
+    """A whole file, with Unix line ends. `notice` hears of an encoding that had to be guessed."""
     try:
-        return sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
+        raw = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-
-
-def _unicode(raw: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if raw.startswith(mark):
-            return raw.decode(encoding, "replace")
-    for start, encoding in enumerate(("utf-16-be", "utf-16-le")):
-        if raw[start::2].count(0) > len(raw) / 4:
-            return raw.decode(encoding, "replace")
-    # A byte that is not text spoils its own row, where validation names it, and no other.
-    return raw.decode("utf-8-sig", "surrogateescape")
-
-
-def _is_western(raw: bytes) -> bool:
-    """Damaged UTF-8 still has whole characters, and other scripts have runs of high bytes. Neither is guessed at."""
-    return raw.decode("utf-8", "ignore").isascii() and not re.search(rb"[\xc0-\xff]{4}|[\x80-\xff]{6}", raw)
+    found = from_bytes(raw, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if found is None or raw.startswith(_DOCUMENTS):
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save or export it as UTF-8 text")
+    if notice and found.encoding != "utf_8" and not found.bom:
+        notice(f"{path} was read as {found.encoding}. If its letters come out wrong, save it as UTF-8.")
+    return _unix(str(found)).rstrip("\x1a")
 
 
 def _unix(text: str) -> str:

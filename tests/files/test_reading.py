@@ -1,3 +1,4 @@
+import gzip
 import json
 from datetime import UTC, datetime
 
@@ -81,7 +82,20 @@ def test_every_bad_row_is_named_by_its_line(save):
     assert bad_lines(save("a.jsonl", '{"text": "A."}\n{"text": "cut\n{"text": ["B"]}\n7\n{"text": "C."}')) == [2, 3, 4]
     assert bad_lines(save("a.json", '{"notes": [\n{"text": "A."},\n{"txt": "B."}\n]}')) == [3]
     assert bad_lines(save("b.json", '[\n{"text": "A."},\n{"text" "B."}\n]')) == [3]
-    assert bad_lines(save("c.csv", "text\n" + "Жизнь", "cp1251")) == [2]
+
+
+@pytest.mark.parametrize("raw", ["text\nЖизнь".encode("cp1251"), gzip.compress(b"text\nOne.", mtime=0), b"%PDF-1.4\n"])
+def test_a_file_that_is_no_text_of_ours_is_refused_with_the_fix(tmp_path, raw):
+    (tmp_path / "a.csv").write_bytes(raw)
+    with pytest.raises(InputError, match="export it as UTF-8 text"):
+        read_notes(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(("encoding", "notices"), [("utf-8", 0), ("utf-16", 0), ("cp1252", 1)])
+def test_only_a_guessed_encoding_gets_a_notice(save, encoding, notices):
+    heard = []
+    read_notes(save("a.md", NOTES[0].text, encoding), notice=heard.append)
+    assert len(heard) == notices
 
 
 def test_defaults_fill_gaps_and_other_columns_are_reported(save):
