@@ -172,6 +172,16 @@ def overhead(
 
 
 @app.command()
+def text(
+    output: Output, chars: Annotated[int, Option(min=1, max=100_000, help="The smaller of the two sizes.")] = 8000
+) -> None:
+    """Awkward text through the graph on scripted providers: CPU time at one size, and at ten times it."""
+    from hindgate.evals import text
+
+    _show(text.run(output, chars))
+
+
+@app.command()
 def load(
     output: Output,
     conversations: Annotated[int, Option(min=1, max=500, help="All at once, each with its own user.")] = 200,

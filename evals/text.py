@@ -1,0 +1,64 @@
+"""Awkward text in each place that the graph reads, at one size and at ten times it, in CPU time."""
+
+import itertools
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from hindgate.evals.runs import RunFolder, progress
+from hindgate.graph import Policy, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph, load_policy
+
+# Each is repeated, with a new number for "{}", so that no cache hides the cost of a sentence.
+SHAPES = {
+    "sentences": "Order W{} for Ana came to $12.50 on May 3. ",
+    "one sentence": "and item {} costs $4.20 ",
+    "list": "\n- Item {} is blue",
+    "table": "\n| Lamp {} | $3 |",
+    "code": "`run {}` ",
+    "citations": "[m1]",
+    "word": "a",
+    "digits": "7",
+    "digit groups": "4111 ",
+    "dotted name": "a.",
+    "exclamations": "!",
+    "spaces": " ",
+    "blank lines": "\n",
+}
+PLACES = ("message", "draft", "memory", "result", "system")
+
+
+def _seconds(place: str, shape: str, chars: int, ledger: str) -> float:
+    repeated = "".join(SHAPES[shape].format(number) for number in range(chars, 2 * chars))
+    text = dict.fromkeys(PLACES, "The lamp costs $12.50.") | {place: f"Help {repeated[:chars]}now ({place})"}
+    policy = load_policy().model_dump()
+    policy["limits"] |= dict.fromkeys(("message_chars", "tool_result_chars", "conversation_chars"), 10**9)
+    graph = build_graph(
+        memory=ScriptedMemory([text["memory"]]),
+        worker=ScriptedWorker(text["draft"], text["draft"]),
+        judge=ScriptedJudge(),
+        policy=Policy.model_validate(policy),
+        ledger=ledger,
+        checkpointer=False,
+    )
+    messages = [
+        {"role": "system", "content": text["system"]},
+        {"role": "user", "content": text["message"]},
+        {"role": "assistant", "content": "", "tool_calls": [{"id": "1", "name": "get_price", "args": {}}]},
+        {"role": "tool", "tool_call_id": "1", "content": text["result"]},
+    ]
+    started = time.process_time()
+    graph.invoke({"messages": messages}, context={"user": "eval"})
+    return time.process_time() - started
+
+
+def run(output: Path, chars: int) -> dict[str, Any]:
+    folder = RunFolder(output, "text", chars=chars)
+    with tempfile.TemporaryDirectory() as scratch:
+        ledger = f"sqlite:///{scratch}/ledger.db"
+        _seconds("draft", "sentences", 100, ledger)  # loads the word judge
+        for place, shape in progress(list(itertools.product(PLACES, SHAPES)), "text"):
+            if (key := f"{place}: {shape}") not in folder.rows:
+                usual, tenfold = (round(_seconds(place, shape, size, ledger), 3) for size in (chars, 10 * chars))
+                folder.save(key, {"seconds": usual, "tenfold_seconds": tenfold, "ratio": round(tenfold / usual, 1)})
+    return folder.finish({"cases": list(folder.rows.values())})
