@@ -25,7 +25,7 @@ _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 _ATTACHMENTS = ("image", "image_url", "input_image", "file", "input_file", "document", "audio", "input_audio", "video")
 _METADATA = ("id", "model_provider", "model_name", "output_version")  # by these a client knows its own blocks
 _BYTES = "hindgate:bytes"
-_ERROR = re.compile(r"\W*(?:\w*(?:error|exception)\b(?![ -]free)|fail(?:ed|ure)\b|traceback\b)", re.IGNORECASE)
+_ERROR = re.compile(r"\W*+(?:\w*(?:error|exception)\b(?![ -]free)|fail(?:ed|ure)\b|traceback\b)", re.IGNORECASE)
 _ERROR_STATES = ("error", "fail", "failed", "failure")
 _NO_RESULT = "No result was recorded for this call."
 

@@ -8,10 +8,11 @@ from hindgate.core.text import cited, plain, recent, sentence_spans
 
 _HEADING = re.compile(r" {0,3}(#{1,6}) ")
 _ITEM = re.compile(r"(\s*)(?:(?P<bullet>[-*+\u2022\u2013])|\**\d{1,3}[.)])\s")
-_RULE = re.compile(r"[\s|:-]*-[\s|:-]*")
+_RULE = re.compile(r"[\s|:]*-[\s|:-]*")
 # Smaller ranks enclose larger ones: a heading, then a lead-in, then list items by their indent.
 _PROSE, _LIST = 10, 20
 _NEIGHBOURS = 6
+_REPEATED_CHARS = 2000  # of a lead-in or a header, which every line under it repeats
 
 
 @dataclass(frozen=True)
@@ -78,12 +79,12 @@ def units(draft: str) -> tuple[Unit, ...]:
         if line.lstrip().startswith("|"):
             is_header = bool(after and _RULE.fullmatch(after[0]))
             text = _row(line, [] if is_header else columns)
-            columns = _cells(line) if is_header else columns
+            columns = _cells(line[:_REPEATED_CHARS]) if is_header else columns
             found.append(Unit(text, start, end, under, block, cited(line)))
         else:
             columns = []
             found += [Unit(plain(draft[a:b]), a, b, under, block, cited(draft[a:b])) for a, b in spans]
-            above.append((rank, plain(line.strip())))
+            above.append((rank, plain(line.strip())[-_REPEATED_CHARS:]))
         previous = end
     return tuple(found)
 

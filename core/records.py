@@ -37,6 +37,7 @@ class Record:
             yield from child.walk()
 
 
+@recent
 def words(name: str) -> str:
     """A key or a tool's name as words: `orderId` and `order_id` are both "order id"."""
     return " ".join(re.split(r"[\W_]+", _CAMEL.sub(" ", name))).strip().lower()

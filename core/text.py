@@ -13,9 +13,9 @@ CITATION = re.compile(rf" ?(?:\[|\((?-i:(?=[mou])))({_ID}(?:\s*[,;]\s*{_ID})*)[\
 
 _CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
 _ABBREVIATION = re.compile(
-    r"\b(?:e\.g|i\.e|vs|Mr|Mrs|Ms|Dr|St|Inc|Corp|Ltd|No|approx|[A-Z])\.|^[\s*#]*\d+\.|(?<=[.:] )\d\d?\.(?= [A-Z])", re.M
+    r"(?m)\b(?:e\.g|i\.e|vs|Mrs?|Ms|Dr|St|Inc|Corp|Ltd|No|approx|[A-Z])\.|^[ \t*#]*\d+\.|(?<=[.:] )\d\d?\.(?= [A-Z])"
 )
-_END = re.compile(rf"(?:[.!?]+[\"'\u201d)*_]*|\u3002)(?:{CITATION.pattern})*(?=\s+[^a-z\s]|\s*$)|\n")
+_END = re.compile(rf"(?:(?<![.!?])[.!?]+[\"'\u201d)*_]*|\u3002)(?:{CITATION.pattern})*(?=\s+[^a-z\s]|\s*$)|\n")
 _CODE_OR_CITATION = re.compile(f"(?P<code>{_CODE.pattern})|{CITATION.pattern}", re.DOTALL | re.IGNORECASE)
 _LIST_MARK = re.compile(r"^(?:[-*\u2022#>]+|\d+[.)]|Step \d+[:.])\s+")
 _DOUBLED = re.compile(r"([b-z])\1$")

@@ -35,6 +35,8 @@ class Dates:
             raise InputError(f"cannot read {text[:40]!r} as a date; {hint}") from None
 
     def _moment(self, text: str) -> datetime:
+        if len(text) > 100:
+            raise ValueError("too long for a date")
         if re.fullmatch(r"\d{5}([.,]\d+)?", text):
             return _EXCEL_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
         if re.fullmatch(r"\d{9,10}(\.\d+)?", text):

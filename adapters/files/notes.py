@@ -111,7 +111,7 @@ def _cell(name: str, value: Any) -> str:
         raise InputError(f"{name}: must be text or a number")
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    text = "" if value is None else re.sub(r" +\n", "\n", tidy(str(value)))
+    text = "" if value is None else re.sub(r"(?<! ) +\n", "\n", tidy(str(value)))
     return "" if name != "text" and text.lower() in _NOTHING else text
 
 

@@ -10,7 +10,7 @@ from markdown_it.tree import SyntaxTreeNode
 from hindgate.adapters.files.text import key, tidy
 
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=[\w-]+:).*?\n---[ \t]*(?:\n|\Z)", re.DOTALL)
-_COMMENT = re.compile(r"^ *<!--.*?-->", re.DOTALL | re.MULTILINE)
+_COMMENT = re.compile(r"^ *<!--(?:(?!^ *<!--).)*?-->", re.DOTALL | re.MULTILINE)
 _BULLET = re.compile(r"^([ \t]*)[•◦▪\u2013][ \t]+", re.MULTILINE)
 _SAYS_NOTHING = {"notes", "my_notes", "memory", "memories", "facts", "misc", "general", "other", "untitled"}
 _LISTS = ("bullet_list", "ordered_list")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -71,7 +72,7 @@ def find_header(text: str, required: Sequence[str]) -> Header | None:
 
 def records(text: str, header: Header, problems: Problems) -> Iterator[tuple[int, dict[str, str]]]:
     columns = header.columns
-    for name in {name for name in columns if name and columns.count(name) > 1}:
+    for name in (name for name, count in Counter(columns).items() if name and count > 1):
         problems.add(header.line, f"two columns are called {name}; rename one")
     width = max((n for n, name in enumerate(columns, 1) if name), default=0)
     for line, cells in _split(text, header.delimiter):

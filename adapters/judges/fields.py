@@ -15,7 +15,7 @@ from hindgate.core import records
 from hindgate.core.evidence import Evidence
 from hindgate.core.layout import units
 from hindgate.core.records import Record, words
-from hindgate.core.text import plain, sentences, terms
+from hindgate.core.text import plain, recent, sentences, terms
 
 _STATE_WORDS = 4
 _MOST_AT_ISSUE = 4
@@ -115,13 +115,16 @@ def _mentions(said: frozenset[str], name: str) -> float:
     return sum(any(term[:5] == word[:5] for word in said) for term in wanted) / max(1, len(wanted))
 
 
-def _known_elsewhere(own: set[str], rivals: set[str], lines: Sequence[str]) -> bool:
-    """Whether another line of the draft gives the true state. A rival is then an option or a plan."""
-    return any(
-        _has(line, value) and not any(_has(line, rival) for rival in rivals if _has(rival, value))
-        for line in lines
+@recent
+def _stating(own: frozenset[str], rivals: frozenset[str], draft: str) -> list[str]:
+    """The lines of the draft that give the true state. Beside one, a rival in another is an option or a plan."""
+    return [
+        line
+        for line in map(plain, sentences(draft))
         for value in own
-    )
+        if _has(words(line), value) and not _NEGATION.search(line)
+        if not any(_has(words(line), rival) for rival in rivals if _has(rival, value))
+    ]
 
 
 def at_issue(sentence: str, context: Sequence[str], draft: str, evidence: Sequence[Evidence]) -> list[list[Field]]:
@@ -135,19 +138,19 @@ def at_issue(sentence: str, context: Sequence[str], draft: str, evidence: Sequen
     by_name = {name: every for name, every in by_name.items() if all(field.is_state for field in every)}
     lists = [group for item in evidence if item.origin == "instructions" for group in _lists(item.text)]
     lines, whole, said = [words(line) for line in (sentence, *context)], words(draft), terms(sentence)
-    rest = [words(line) for line in map(plain, sentences(draft)) if line not in sentence and not _NEGATION.search(line)]
     found: list[tuple[int, list[Field]]] = []
     for name, every in by_name.items():
         fields = _named([field for field in every if field.current], lines, whole)
         fields = list({str(f): f for f in [f for f in fields if _mentions(said, f.kind)] or fields}.values())
-        own, mentioned = {words(field.value) for field in fields}, _mentions(said, name)
+        own, mentioned = frozenset(words(field.value) for field in fields), _mentions(said, name)
         if own <= set(_YES_NO.values()):
             found += [(1, fields)] * (len(own) == 1 and mentioned >= 0.5)
             continue
         stated = {value for value in own if _has(lines[0], value)}
-        others = {words(f.value) for f in every}.union(*(group for group in lists if group & own)) - own
+        others = frozenset(words(f.value) for f in every).union(*(group for group in lists if group & own)) - own
         if any(terms(rival) and _has(lines[0], rival) and not any(_has(s, rival) for s in stated) for rival in others):
-            found += [(0, fields)] * ((len(own) == 1 or not stated) and not _known_elsewhere(own, others, rest))
+            elsewhere = any(line not in sentence for line in _stating(own, others, draft))
+            found += [(0, fields)] * ((len(own) == 1 or not stated) and not elsewhere)
         elif len(own) == 1 and (_NEGATION.search(sentence) if stated else mentioned == 1):
             found.append((2, fields))
     lesser = [field for rank, fields in sorted(found, key=lambda each: each[0]) if rank for field in fields]

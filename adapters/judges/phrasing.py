@@ -15,7 +15,7 @@ EXCERPT_CHARS = 700
 _LONGEST_PART = 700
 _PASSAGE_CHARS = 300
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+\b")
-_SPEAKER = re.compile(r"(?P<name>[A-Z]\w+(?: [A-Z]\w+)?)(?P<when> \([^)]*\))?: (?P<words>.*)", re.DOTALL)
+_SPEAKER = re.compile(r"(?P<name>[A-Z]\w{1,40}(?: [A-Z]\w{1,40})?)(?P<when> \([^)]*\))?: (?P<words>.*)", re.DOTALL)
 _FIRST_PERSON = {
     "I'm": " is",
     "I've": " has",

@@ -26,7 +26,7 @@ _SYNONYMS = {
     **dict.fromkeys(("exchange", "swap"), f"exchang|swap|upgrad|downgrad|replac|{_CHANGE}"),
     **dict.fromkeys(("change", "modify", "update", "edit", "set"), _CHANGE),
 }
-_CLAUSE_END = re.compile(r"(?<=[.!?;])\s+|\n+|\s*\u2014\s*|,?\s+but\s+|,\s+(?=(?:just|please|so|i|can|could)\b)")
+_CLAUSE_END = re.compile(r"(?<=[.!?;])\s+|\n+| ?\u2014\s*|,?\sbut\s+|,\s+(?=(?:just|please|so|i|can|could)\b)")
 _OBJECT_END = re.compile(r"\s(?:of|in|from|to|for|on|with|because)\s|[({:,.]")
 _NEGATION = re.compile(r"(?:\b(?:not|never|no|dont|without|instead of|rather than|stop)\b|n't)(?:\s+[\w']+){0,4}\s+$")
 _POLITE = re.compile(r"\b(?:please|(?:can|could|would|will) (?:you|we)|(?:can|could|may) i|possible to|like to)\b")
@@ -51,12 +51,12 @@ def chance(action: str, inquiry: Inquiry, entails: Entails) -> float:
 
     exchanges = list(_exchanges(inquiry))
     for offer, said in reversed(exchanges):
-        stances = [_stance(c, mention, action) for c in _CLAUSE_END.split(said) if is_about(said) and mention.search(c)]
+        stances = [_stance(c, mention, action) for c in _CLAUSE_END.split(said) if mention.search(c)] * is_about(said)
         if _ASKED in stances:
             return _ASKED
         if _REFUSED in stances or _RETRACTION.search(said):
             return _REFUSED
-        if is_about(offer) and any(not _NEGATION.search(said[: yes.start()]) for yes in _ASSENT.finditer(said)):
+        if is_about(offer) and not all(map(_NEGATION.search, _before(_ASSENT, said))):
             return _ASKED
         if stances and not any(is_about(earlier) for _, earlier in exchanges if earlier != said):
             return _UNCLEAR
@@ -68,7 +68,12 @@ def chance(action: str, inquiry: Inquiry, entails: Entails) -> float:
 
 
 def _plain(text: str) -> str:
-    return text.lower().replace("\u2019", "'").strip()
+    return re.sub(r"[^\S\n]+", " ", text).lower().replace("\u2019", "'").strip()
+
+
+def _before(pattern: re.Pattern[str], text: str) -> list[str]:
+    """The last few words before each match."""
+    return [text[max(0, found.start() - 200) : found.start()] for found in pattern.finditer(text)]
 
 
 def _exchanges(inquiry: Inquiry) -> Iterator[tuple[str, str]]:
@@ -86,7 +91,7 @@ def _only_asks(clause: str) -> bool:
 
 
 def _stance(clause: str, mention: re.Pattern[str], action: str) -> float:
-    before = [clause[: found.start()] for found in mention.finditer(clause)]
+    before = _before(mention, clause)
     if all(_NEGATION.search(words) for words in before) or _names_another(clause, action):
         return _REFUSED
     # After "the", the word names a thing ("the replacement is broken"), and asks for nothing.

@@ -20,7 +20,7 @@ from hindgate.core.text import terms
 
 WEIGHTS = Path(__file__).with_name("word_roles.json")
 _TOKEN = re.compile(r"\w+|[^\w\s]")
-_OPENS_WITH_A_DENIAL = re.compile(r"(?:No|Nothing|None)\b[^,;:\u2014]*\b(?:been|was|were)\b[^,;:\u2014]*$")
+_OPENS_WITH_A_DENIAL = re.compile(r"(?:No|Nothing|None)\b(?=[^,;:\u2014]*$).*\b(?:been|was|were)\b", re.DOTALL)
 _CLAUSE_BREAK = re.compile(r"[,;\u2014] ?| (?:and|but|so) (?=(?:your|the|it|we|I)\b)")
 _RESTATES = 0.6
 _BY_WORDS = ("role", "performed", "consents")
@@ -74,7 +74,7 @@ def _shows(item: Evidence, report: str) -> bool:
         if said & (terms(f"{records.words(item.call.name)} {outcome}") - subjects) or said <= terms("done all set"):
             return True
     known = terms(records.words(item.text))
-    has_the_deed = terms(" ".join(re.findall(r"\w+ed\b", report))) <= known
+    has_the_deed = terms(" ".join(re.findall(r"\b\w+ed\b", report))) <= known
     return item.origin != "user" and has_the_deed and len(said & known) >= _RESTATES * len(said) > 0
 
 

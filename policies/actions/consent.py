@@ -104,9 +104,10 @@ def _other_choices(message: str, action: Action, evidence: Sequence[Evidence], s
     rivals = [str(option) for field in fields.values() for option in field.get("enum", ())]
     rivals += [text for _, others in _named(action, evidence) for other in others for text in _texts(other)]
     chosen = terms(records.words(" ".join([action.description, *details(action, evidence)])))
+    said = terms(records.words(message))
     for rival in dict.fromkeys(rivals):
         words = {term for term in terms(records.words(rival)) if term.isalpha()}
-        if words - chosen and words <= terms(records.words(message)):
+        if words - chosen and words <= said:
             yield rival
 
 

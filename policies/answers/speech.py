@@ -24,7 +24,7 @@ _ASKS_ADVICE = pattern(r"""
   | \b(?:should|shall|could)\ (?:i|we)\b | \b(?:i|we)\ (?:should|could)\b
   | \b(?:how|what|where|which)\b[^.?!]{0,60}\b(?:can\ (?:i|we)|(?:i|we)\ can)\b | \bhow\ (?:would|might)\b
   | \b(?:what|which|where)\b[^.?!]{0,30}\b(?:best|good|great|effective|ideal|suitable|better|must-\w+)\b
-    (?=.*\b(?:i|me|my|we|us|our|to|for)\b)
+    (?=.{0,400}\b(?:i|me|my|we|us|our|to|for)\b)
   | \bmy\ (?:\w+\ ){0,2}options\b | \bfor\ (?:me|us)\ to\b
   | \bwhat\ (?:are|would\ be)\ some\b | \bwould\ be\ (?:a\ |the\ )?(?:best|good|great)\b
   | \bhelp\ (?:me|us)\b | \b(?:i'm|i\ am|we're|we\ are)\ (?:looking|planning)\b

@@ -3,7 +3,7 @@
 import itertools
 import re
 
-CODE = re.compile(r"```\w*\n?(.*?)```|`([^`\n]+)`", re.DOTALL)
+CODE = re.compile(r"```\w*+\n?(.*?)```|`([^`\n]+)`", re.DOTALL)
 _PLACEHOLDER = re.compile(
     r"<[^<>\n]{1,60}>|\$?\{[\w -]{1,60}\}|\$[A-Z_]{2,60}|\b(?:YOUR|MY)_\w{1,60}|\b[A-Z]{1,30}_(?:NAME|ID)\b"
 )
