@@ -7,6 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+import snowballstemmer  # type: ignore[import-untyped]
+
 _ID = r"[mou]\d+"
 # In round brackets only lower case counts, since "(M2)" may be a product.
 CITATION = re.compile(rf" ?(?:\[|\((?-i:(?=[mou])))({_ID}(?:\s*[,;]\s*{_ID})*)[\])]", re.IGNORECASE)
@@ -18,10 +20,8 @@ _ABBREVIATION = re.compile(
 _END = re.compile(rf"(?:(?<![.!?])[.!?]+[\"'\u201d)*_]*|\u3002)(?:{CITATION.pattern})*(?=\s+[^a-z\s]|\s*$)|\n")
 _CODE_OR_CITATION = re.compile(f"(?P<code>{_CODE.pattern})|{CITATION.pattern}", re.DOTALL | re.IGNORECASE)
 _LIST_MARK = re.compile(r"^(?:[-*\u2022#>]+|\d+[.)]|Step \d+[:.])\s+")
-_DOUBLED = re.compile(r"([b-z])\1$")
 _WORD = re.compile(r"[^\W_]+")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]+")
-_SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ments?|ings?|ies|ied|ed|es|ly|ys|s|e|y)$")
 
 STOP_WORDS = frozenset(
     re.findall(
@@ -85,7 +85,8 @@ def plain(text: str) -> str:
 
 @functools.lru_cache(maxsize=16_384)
 def stem(word: str) -> str:
-    return _DOUBLED.sub(r"\1", _SUFFIX.sub("", word.lower()))
+    """A stemmer holds the word that it works on, so threads cannot share one. Ids and huge words stay whole."""
+    return snowballstemmer.stemmer("english").stemWord(word) if word.isalpha() and len(word) < 40 else word
 
 
 @functools.lru_cache(maxsize=2048)
