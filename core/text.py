@@ -4,8 +4,10 @@ import functools
 import itertools
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from typing import Literal
 
 import snowballstemmer  # type: ignore[import-untyped]
 
@@ -81,6 +83,11 @@ def uncited(text: str) -> str:
 def plain(text: str) -> str:
     """A sentence without citations, list marks, emphasis or curly apostrophes."""
     return _LIST_MARK.sub("", uncited(text).replace("**", "")).replace("\u2019", "'")
+
+
+def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """In pieces, since Python sorts a run of combining marks in quadratic time."""
+    return re.sub(r"(?s).{1,2000}[^ ]{0,200}", lambda piece: unicodedata.normalize(form, piece[0]), text)
 
 
 @functools.lru_cache(maxsize=16_384)

@@ -20,7 +20,7 @@ def records(text: str) -> Iterator[tuple[int, dict[str, str]]]:
     """A note is recalled alone, so it starts with the headings and the lead-in that it stood under."""
     for hidden in (_FRONT_MATTER, _COMMENT):
         text = hidden.sub(lambda found: "\n" * found[0].count("\n"), text.lstrip("\ufeff"))
-    tokens = MarkdownIt("js-default").disable("reference").parse(_BULLET.sub(r"\1- ", text))
+    tokens = MarkdownIt("js-default").disable(["reference", "inline"]).parse(_BULLET.sub(r"\1- ", text))
     headings: dict[str, str] = {}
     for is_heading, nodes in groupby(SyntaxTreeNode(tokens).children, lambda node: node.type == "heading"):
         if is_heading:

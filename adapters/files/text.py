@@ -2,7 +2,6 @@
 
 import re
 import sys
-import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 from hindgate.core.errors import InputError
+from hindgate.core.text import normalized
 
 Notice = Callable[[str], object]
 
@@ -46,7 +46,7 @@ class Problems:
 
 def tidy(text: str) -> str:
     """Remove the differences that a reader cannot see."""
-    return unicodedata.normalize("NFC", _unix(text).translate(_INVISIBLE)).strip()
+    return normalized("NFC", _unix(text).translate(_INVISIBLE)).strip()
 
 
 def key(name: str) -> str:

@@ -3,13 +3,12 @@
 import functools
 import re
 import textwrap
-import unicodedata
 from collections.abc import Sequence
 
 from hindgate.adapters.judges import fields
 from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Inquiry
-from hindgate.core.text import closest, sentences, terms, uncited
+from hindgate.core.text import closest, normalized, sentences, terms, uncited
 
 EXCERPT_CHARS = 700
 _LONGEST_PART = 700
@@ -42,7 +41,7 @@ _LEAD_IN = re.compile(
 
 def masked(text: str, *, amounts: bool = True) -> str:
     """The text with a short mark for each id, and for each amount too. Code compares those, and they cost tokens."""
-    text = _ID.sub("ID", unicodedata.normalize("NFKC", text).replace("\u2011", "-").replace("\u2010", "-"))
+    text = _ID.sub("ID", normalized("NFKC", text).replace("\u2011", "-").replace("\u2010", "-"))
     text = text if text.isupper() else _CODE.sub("ID", text)
     return " ".join((_AMOUNT.sub("9", text) if amounts else text).split())
 
