@@ -13,7 +13,8 @@ from hindgate.core.text import normalized
 
 Notice = Callable[[str], object]
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# Valid UTF-8 is taken at once only after ASCII has been tried. The default threshold refuses text with many symbols.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _DOCUMENTS = (b"PK\x03\x04", b"%PDF-", b"{\\rtf")  # these may be all letters, and are still no plain text
 _MOST_PROBLEMS = 1000  # `json` counts lines from the top for each error
 _INVISIBLE = str.maketrans({"\ufeff": None, "\u200b": None, "\xa0": " ", "\u202f": " "})
@@ -70,11 +71,11 @@ def read_text(path: Path, notice: Notice | None = None) -> str:
         raw = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    found = from_bytes(raw, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    found = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=0.4, preemptive_behaviour=False).best()
     if found is None or raw.startswith(_DOCUMENTS):
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save or export it as UTF-8 text")
-    if notice and found.encoding != "utf_8" and not found.bom:
-        notice(f"{path} was read as {found.encoding}. If its letters come out wrong, save it as UTF-8.")
+    if notice and found.encoding not in ("ascii", "utf_8") and not found.bom:
+        notice(f"{path} was read as {found.encoding}. If that is wrong, save it as UTF-8 with a byte order mark.")
     return _unix(str(found)).rstrip("\x1a")
 
 

@@ -98,6 +98,11 @@ def test_only_a_guessed_encoding_gets_a_notice(save, encoding, notices):
     assert len(heard) == notices
 
 
+def test_utf_8_with_many_symbols_is_not_taken_for_a_code_page(save):
+    text = "Use `--db=$URL` (see `/api/*`) \u2192 done; 4\u20135 \u00d7 faster."
+    assert [note.text for note in read_notes(save("a.md", text))] == [text]
+
+
 def test_defaults_fill_gaps_and_other_columns_are_reported(save):
     heard = []
     path = save("a.csv", "text,kind,colour\nOne.,,red\nTwo.,fact,")
