@@ -10,26 +10,13 @@ from hindgate.evals.runs import RunFolder, progress
 from hindgate.graph import Policy, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph, load_policy
 
 # Each is repeated, with a new number for "{}", so that no cache hides the cost of a sentence.
-SHAPES = {
-    "sentences": "Order W{} for Ana came to $12.50 on May 3. ",
-    "one sentence": "and item {} costs $4.20 ",
-    "list": "\n- Item {} is blue",
-    "table": "\n| Lamp {} | $3 |",
-    "code": "`run {}` ",
-    "citations": "[m1]",
-    "word": "a",
-    "digits": "7",
-    "digit groups": "4111 ",
-    "dotted name": "a.",
-    "exclamations": "!",
-    "spaces": " ",
-    "blank lines": "\n",
-}
+_PROSE = ("Order W{} for Ana came to $12.50 on May 3. ", "and item {} costs $4.20 ", "\n- Item {} is blue")
+SHAPES = (*_PROSE, "\n| Lamp {} | $3 |", "`run {}` ", "[m1]", "a", "7", "4111 ", "a.", "!", " ", "\n")
 PLACES = ("message", "draft", "memory", "result", "system")
 
 
 def _seconds(place: str, shape: str, chars: int, ledger: str) -> float:
-    repeated = "".join(SHAPES[shape].format(number) for number in range(chars, 2 * chars))
+    repeated = "".join(shape.format(number) for number in range(chars, 2 * chars))
     text = dict.fromkeys(PLACES, "The lamp costs $12.50.") | {place: f"Help {repeated[:chars]}now ({place})"}
     policy = load_policy().model_dump()
     policy["limits"] |= dict.fromkeys(("message_chars", "tool_result_chars", "conversation_chars"), 10**9)
@@ -56,9 +43,9 @@ def run(output: Path, chars: int) -> dict[str, Any]:
     folder = RunFolder(output, "text", chars=chars)
     with tempfile.TemporaryDirectory() as scratch:
         ledger = f"sqlite:///{scratch}/ledger.db"
-        _seconds("draft", "sentences", 100, ledger)  # loads the word judge
+        _seconds("draft", SHAPES[0], 100, ledger)  # loads the word judge
         for place, shape in progress(list(itertools.product(PLACES, SHAPES)), "text"):
-            if (key := f"{place}: {shape}") not in folder.rows:
+            if (key := f"{place}: {shape!r}") not in folder.rows:
                 usual, tenfold = (round(_seconds(place, shape, size, ledger), 3) for size in (chars, 10 * chars))
                 folder.save(key, {"seconds": usual, "tenfold_seconds": tenfold, "ratio": round(tenfold / usual, 1)})
     return folder.finish({"cases": list(folder.rows.values())})
