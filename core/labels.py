@@ -32,15 +32,12 @@ _UNSPACED = re.compile(r"(?:订单|訂單|单号|注文|追跡|予約|주문|송
 _CLAUSE_END = re.compile(r"(?:[!?;,]|(?<!\bno)\.)(?:\s|[\"'])|[。&]")
 _JOINT = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])|(?<=\w)(?=#)")
 _REACH = 80
+is_thing = re.compile(_THING).fullmatch
 
 
 def words(text: str) -> str:
     """`orderId`, `order_id` and `Order-ID` all read "order id"."""
     return _JOINT.sub(" ", text).lower()
-
-
-def is_thing(word: str) -> bool:
-    return bool(re.fullmatch(_THING, word))
 
 
 @dataclass(frozen=True)

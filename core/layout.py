@@ -36,10 +36,8 @@ def _cells(row: str) -> list[str]:
 
 
 def _row(line: str, columns: list[str]) -> str:
-    names = [*columns, *[""] * line.count("|")]
-    return "; ".join(
-        f"{name}: {cell}" if name else cell for name, cell in zip(names, _cells(line), strict=False) if cell
-    )
+    named = zip([*columns, *[""] * line.count("|")], _cells(line), strict=False)
+    return "; ".join(f"{name}: {cell}" if name else cell for name, cell in named if cell)
 
 
 def _rank(line: str) -> int:

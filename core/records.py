@@ -1,5 +1,6 @@
 """Evidence that is JSON, read as trees, so that a value stays with the record that it belongs to."""
 
+import functools
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -37,10 +38,14 @@ class Record:
             yield from child.walk()
 
 
-@recent
+@functools.lru_cache(maxsize=4096)
 def words(name: str) -> str:
     """A key or a tool's name as words: `orderId` and `order_id` are both "order id"."""
     return " ".join(re.split(r"[\W_]+", _CAMEL.sub(" ", name))).strip().lower()
+
+
+def has(text: str, phrase: str) -> bool:
+    return f" {phrase} " in f" {text} "
 
 
 def tree(value: Any, name: str = "", depth: int = 0) -> Record:

@@ -74,8 +74,6 @@ def cited(text: str) -> tuple[str, ...]:
 
 
 def uncited(text: str) -> str:
-    if "[" not in text and "(" not in text:
-        return text.strip()
     return _CODE_OR_CITATION.sub(lambda match: match["code"] or "", text).strip()
 
 

@@ -5,20 +5,17 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from hindgate.adapters.files.rows import json_object
-from hindgate.adapters.files.text import lines
+from hindgate.adapters.files.rows import models
 from hindgate.core import Call, InputError, Inquiry, Question, Turn
-from hindgate.core.values import parse
 from hindgate.domains.retail import Rehearsal, Shop, files
 from hindgate.evals import actions_faults, actions_speed
 from hindgate.evals.runs import RunFolder, progress
 from hindgate.wiring.parts import Wiring, wire
 
-Model = TypeVar("Model", bound=BaseModel)
 Row = dict[str, Any]
 
 
@@ -49,16 +46,9 @@ class _Recording(BaseModel):
     steps: list[_Step]
 
 
-def _read(path: Path, model: type[Model]) -> list[Model]:
-    places = ((f"{path}, line {number}", line) for number, line in lines(path))
-    if not (rows := [parse(model, json_object(line, where), where) for where, line in places]):
-        raise InputError(f"{path} has no rows")
-    return rows
-
-
 def run(data: Path, output: Path, judge: bool = True, orders: int = 100_000) -> Row:
-    records, tasks = files.read(data / "db"), _read(data / "tasks.jsonl", _Task)
-    recordings = _read(data / "agent_runs.jsonl", _Recording) if judge else []
+    records, tasks = files.read(data / "db"), models(data / "tasks.jsonl", _Task)
+    recordings = models(data / "agent_runs.jsonl", _Recording) if judge else []
     folder = RunFolder(output, "actions", data=data.resolve(), judge=judge, orders=orders)
     with tempfile.TemporaryDirectory() as scratch:
         ledger = f"sqlite:///{scratch}/ledger.db"

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from hindgate.adapters.files.rows import json_object
-from hindgate.adapters.files.text import lines
+from hindgate.adapters.files.text import Problems, lines
 from hindgate.core import InputError
 from hindgate.core.values import digest, parse
 from hindgate.graph.gate import Checked, Gate, Row
@@ -55,18 +55,14 @@ class Labelled:
 
 def read(path: Path) -> list[Labelled]:
     """Every row, or an error that names each line that cannot be used."""
-    found, problems = [], []
+    found, problems = [], Problems(path)
     for number, line in lines(path):
-        try:
-            fields = json_object(line, f"line {number}")
+        with problems.on(number):
+            fields = json_object(line, "the row")
             label = str(fields.get("label", fields.get("answerable"))).strip().lower()
             if label not in _LABELS:
-                raise InputError(f"line {number}: needs `label` (good or bad) or `answerable` (true or false)")
-            row = parse(Row, fields, f"line {number}")
+                raise InputError("needs `label` (good or bad) or `answerable` (true or false)")
             tags = (None if fields.get(key) in (None, "") else str(fields[key]) for key in ("group", "fault", "domain"))
-            found.append(Labelled(number, fields.get("id"), row, _LABELS[label], *tags))
-        except InputError as error:
-            problems.append(str(error))
-    if problems:
-        raise InputError(f"{path}: " + "; ".join(problems[:10]))
+            found.append(Labelled(number, fields.get("id"), parse(Row, fields, "the row"), _LABELS[label], *tags))
+    problems.raise_any()
     return found

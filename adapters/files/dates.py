@@ -35,8 +35,6 @@ class Dates:
             raise InputError(f"cannot read {text[:40]!r} as a date; {hint}") from None
 
     def _moment(self, text: str) -> datetime:
-        if len(text) > 100:
-            raise ValueError("too long for a date")
         if re.fullmatch(r"\d{5}([.,]\d+)?", text):
             return _EXCEL_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
         if re.fullmatch(r"\d{9,10}(\.\d+)?", text):
@@ -46,8 +44,8 @@ class Dates:
         text = _YEAR_LAST.sub(self._year_first, text, count=1)
         text = re.sub(r"(\d{4})年(\d\d?)月(\d\d?)日", r"\1-\2-\3 ", text)
         text = re.sub(r"(?:GMT|UTC) ?(?=[+-]\d)| \([A-Za-z ]+\)$", "", text)  # dateutil reverses GMT+2
-        if not re.search(r"\d{4}|[A-Za-z]{3}", _CLOCK.sub("", text)):
-            raise ValueError("only short numbers, in an unknown order")
+        if len(text) > 100 or not re.search(r"\d{4}|[A-Za-z]{3}", _CLOCK.sub("", text)):
+            raise ValueError("too long, or only short numbers, in an unknown order")
         # dateutil fills a missing part from its default, so two defaults expose one.
         defaults = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
         first, second = (parser.parse(text, default=default, tzinfos=_zone) for default in defaults)

@@ -4,10 +4,12 @@ import json
 import re
 from bisect import bisect
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NoReturn
 
-from hindgate.adapters.files.text import Problems, key
+from hindgate.adapters.files.text import Problems, key, lines
 from hindgate.core.errors import InputError
+from hindgate.core.values import Model, parse
 
 _DECODER = json.JSONDecoder()
 _TOKEN = re.compile(r"[^\s,:\ufeff]")
@@ -27,6 +29,15 @@ def json_object(text: str, what: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise InputError(f"{what}: must be a JSON object, in braces")
     return value
+
+
+def json_lines(path: Path) -> list[Any]:
+    return [json_object(line, f"{path}, line {number}") for number, line in lines(path)]
+
+
+def models(path: Path, model: type[Model]) -> list[Model]:
+    places = ((f"{path}, line {number}", line) for number, line in lines(path))
+    return [parse(model, json_object(line, where), where) for where, line in places]
 
 
 def records(text: str, problems: Problems) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -12,6 +12,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from hindgate.adapters.judges.model_client import softmax
 from hindgate.core import records
@@ -39,8 +40,8 @@ def chance(question: Question, inquiry: Inquiry, stances: Stances) -> float:
     if len(inquiry.message) > _MOST_CHARS:
         return 0.0
     shown = [turn.text for turn in inquiry.dialogue if turn.role == "assistant"][-2:]
-    words = terms(records.words(" ".join([question.text, *question.context, *shown]))) | _saved()[2]
-    known = {term[:_STEM] for term in words}
+    words = terms(records.words(" ".join([question.text, *question.context, *shown])))
+    known = {term[:_STEM] for term in (*words, *_saved(WEIGHTS)["general"])}
     agrees, objects = 0.0, 0.0
     for part in parts(inquiry.message):
         stance = stances(part)
@@ -65,14 +66,17 @@ def features(text: str) -> set[str]:
 
 
 @functools.cache
-def _saved() -> tuple[list[str], dict[str, list[int]], frozenset[str]]:
-    """The stances, each feature's weights in hundredths, and the terms that tell no proposal from another."""
-    saved = json.loads(WEIGHTS.read_text(encoding="utf-8"))
-    return saved["stances"], saved["weights"], frozenset(saved["general"])
+def _saved(path: Path) -> dict[str, Any]:
+    """Labels, each feature's weights in hundredths, and `general`: the terms that tell no proposal from another."""
+    return dict(json.loads(path.read_text(encoding="utf-8")))
+
+
+def linear(path: Path, labels: str, found: set[str]) -> dict[str, float]:
+    """The chance of each of a saved model's labels, given the features found."""
+    saved = _saved(path)
+    rows = [saved["weights"][feature] for feature in found if feature in saved["weights"]]
+    return softmax(dict(zip(saved[labels], (sum(column) / 100 for column in zip(*rows, strict=True)), strict=True)))
 
 
 def by_words(sentence: str) -> dict[str, float]:
-    """The word judge's stances, from a linear model."""
-    labels, weights, _ = _saved()
-    rows = [weights[feature] for feature in features(sentence) if feature in weights]
-    return softmax(dict(zip(labels, (sum(column) / 100 for column in zip(*rows, strict=True)), strict=True)))
+    return linear(WEIGHTS, "stances", features(sentence))

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from hindgate.core import records
 from hindgate.core.evidence import Evidence
 from hindgate.core.layout import units
-from hindgate.core.records import Record, words
+from hindgate.core.records import Record, has, words
 from hindgate.core.text import plain, recent, sentences, terms
 
 _STATE_WORDS = 4
@@ -95,17 +95,13 @@ def _lists(instructions: str) -> list[frozenset[str]]:
     return [frozenset(item for item in group if terms(item) and len(item.split()) <= 2) for group in groups.values()]
 
 
-def _has(text: str, phrase: str) -> bool:
-    return f" {phrase} " in f" {text} "
-
-
 def _named(fields: Sequence[Field], lines: Sequence[str], draft: str) -> list[Field]:
     """The fields of the records that the nearest line names, or else the draft does, or else all of them."""
     for line in lines:
-        if found := [field for field in fields if any(_has(line, name) for name in field.names)]:
+        if found := [field for field in fields if any(has(line, name) for name in field.names)]:
             return found
     if all(field.on_top for field in fields):
-        return [field for field in fields if any(_has(draft, name) for name in field.names)] or list(fields)
+        return [field for field in fields if any(has(draft, name) for name in field.names)] or list(fields)
     return list(fields)
 
 
@@ -122,8 +118,8 @@ def _stating(own: frozenset[str], rivals: frozenset[str], draft: str) -> list[st
         line
         for line in map(plain, sentences(draft))
         for value in own
-        if _has(words(line), value) and not _NEGATION.search(line)
-        if not any(_has(words(line), rival) for rival in rivals if _has(rival, value))
+        if has(words(line), value) and not _NEGATION.search(line)
+        if not any(has(words(line), rival) for rival in rivals if has(rival, value))
     ]
 
 
@@ -146,9 +142,9 @@ def at_issue(sentence: str, context: Sequence[str], draft: str, evidence: Sequen
         if own <= set(_YES_NO.values()):
             found += [(1, fields)] * (len(own) == 1 and mentioned >= 0.5)
             continue
-        stated = {value for value in own if _has(lines[0], value)}
+        stated = {value for value in own if has(lines[0], value)}
         others = frozenset(words(f.value) for f in every).union(*(group for group in lists if group & own)) - own
-        if any(terms(rival) and _has(lines[0], rival) and not any(_has(s, rival) for s in stated) for rival in others):
+        if any(terms(rival) and has(lines[0], rival) and not any(has(s, rival) for s in stated) for rival in others):
             elsewhere = any(line not in sentence for line in _stating(own, others, draft))
             found += [(0, fields)] * ((len(own) == 1 or not stated) and not elsewhere)
         elif len(own) == 1 and (_NEGATION.search(sentence) if stated else mentioned == 1):

@@ -182,12 +182,7 @@ def of_report(question: Question, evidence: Sequence[Evidence]) -> Pair:
 def is_novel(text: str, evidence: Sequence[Evidence]) -> bool:
     """Whether much of a sentence is in words that no record and no message of the customer's has."""
     sources = [without_questions(item) for item in evidence if item.origin != "instructions"]
-    known = frozenset().union(*(_vocabulary(item.text) | terms(_call(item) if item.call else "") for item in sources))
+    known = frozenset().union(*(terms(f"{records.words(i.text)} {_call(i) if i.call else ''}") for i in sources))
     said = {term for term in terms(text) if term.isalpha()}
     new = len(said - known)
     return new >= len(said) / 2 > 0 or (new >= 2 and new >= len(said) / 3)
-
-
-@functools.lru_cache(maxsize=256)
-def _vocabulary(text: str) -> frozenset[str]:
-    return terms(records.words(text))

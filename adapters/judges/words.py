@@ -3,14 +3,11 @@
 Its roles come from a linear model over words and word pairs, which `training/word_models.py` writes.
 """
 
-import functools
 import itertools
-import json
 import re
 from pathlib import Path
 
 from hindgate.adapters.judges import assent
-from hindgate.adapters.judges.model_client import softmax
 from hindgate.adapters.judges.phrasing import as_statement, masked
 from hindgate.core import records
 from hindgate.core.evidence import Evidence
@@ -37,17 +34,8 @@ def features(text: str) -> set[str]:
     return {*tokens, *pairs}
 
 
-@functools.cache
-def _model() -> tuple[list[str], dict[str, list[int]]]:
-    """The roles, and each feature's weight for each of them, in hundredths."""
-    saved = json.loads(WEIGHTS.read_text(encoding="utf-8"))
-    return saved["roles"], saved["weights"]
-
-
 def _chances(text: str) -> dict[str, float]:
-    roles, weights = _model()
-    rows = [weights[feature] for feature in features(masked(text)) if feature in weights]
-    return softmax(dict(zip(roles, (sum(column) / 100 for column in zip(*rows, strict=True)), strict=True)))
+    return assent.linear(WEIGHTS, "roles", features(masked(text)))
 
 
 def _roles(text: str) -> Roles:

@@ -1,7 +1,6 @@
 """What is asked and what is expected: our own model-labelled scenarios, or LoCoMo's."""
 
 import re
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import zip_longest
 from pathlib import Path
@@ -9,11 +8,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator
 
-from hindgate.adapters.files.rows import json_object
-from hindgate.adapters.files.text import lines
+from hindgate.adapters.files.rows import models
 from hindgate.core import InputError
 from hindgate.core.evidence import Note
-from hindgate.core.values import Frozen, Model, Words, parse
+from hindgate.core.values import Frozen, Words
 
 _OURS = Path(__file__).with_name("scenarios.jsonl")
 _EXACT_WORDS = 3
@@ -62,16 +60,16 @@ def ours(split: str) -> list[Scenario]:
     """Families take turns in the file, so the first few are a fair sample."""
     if split not in ("test", "tuning", "all"):
         raise InputError(f"there is no split {split!r}; choose test, tuning or all")
-    return [scenario for scenario in _read(_OURS, Scenario) if split in (scenario.split, "all")]
+    return [scenario for scenario in models(_OURS, Scenario) if split in (scenario.split, "all")]
 
 
 def locomo(folder: Path) -> list[Scenario]:
     """The questions that patterns can grade: the unanswerable, and those with a short exact answer."""
     banks: dict[str, list[Note]] = {}
-    for fact in _read(folder / "facts.jsonl", _Fact):
+    for fact in models(folder / "facts.jsonl", _Fact):
         banks.setdefault(fact.conversation, []).append(Note(text=fact.text, at=fact.date))
     kinds: dict[tuple[str, str], list[Scenario]] = {}
-    for asked in _read(folder / "questions.jsonl", _Question):
+    for asked in models(folder / "questions.jsonl", _Question):
         answer = asked.answers[0] if asked.answerable and asked.answers else ""
         words = [word for word in re.findall(r"\w+", answer.lower()) if word not in _FILLER]
         if asked.answerable and not 0 < len(words) <= _EXACT_WORDS:
@@ -89,9 +87,3 @@ def locomo(folder: Path) -> list[Scenario]:
         )
         kinds.setdefault((asked.conversation, asked.category), []).append(scenario)
     return [scenario for turn in zip_longest(*kinds.values()) for scenario in turn if scenario]
-
-
-def _read(path: Path, model: type[Model]) -> Iterator[Model]:
-    for number, line in lines(path):
-        where = f"{path.name}, line {number}"
-        yield parse(model, json_object(line, where), where)

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hindgate.adapters.files.rows import json_object
-from hindgate.adapters.files.text import lines
+from hindgate.adapters.files.rows import json_lines
 from hindgate.core import Call
 
 _HERE = Path(__file__).parent
@@ -30,10 +29,6 @@ class Answer:
     description: str | None = None
 
 
-def _lines(path: Path) -> list[Any]:
-    return [json_object(line, f"{path}, line {number}") for number, line in lines(path)]
-
-
 def is_held_back(group: str) -> bool:
     """A third of the recorded tasks, on which nothing is trained."""
     return zlib.crc32(group.encode()) % 3 == 0
@@ -41,8 +36,8 @@ def is_held_back(group: str) -> bool:
 
 def recorded(data: Path) -> Iterator[Answer]:
     """The writes of conversations/runs.jsonl that `labels.jsonl` names, each by the place of its message."""
-    runs = {run["id"]: run for run in _lines(data / "conversations/runs.jsonl")}
-    for row in _lines(_HERE / "labels.jsonl"):
+    runs = {run["id"]: run for run in json_lines(data / "conversations/runs.jsonl")}
+    for row in json_lines(_HERE / "labels.jsonl"):
         if run := runs.get(row["id"]):
             *before, said, calling = run["messages"][: row["message"] + 1]
             function = calling["tool_calls"][0]["function"]
@@ -53,7 +48,7 @@ def recorded(data: Path) -> Iterator[Answer]:
 
 def written() -> Iterator[Answer]:
     """Model-written answers to proposals of other businesses. Nothing is trained on them."""
-    for row in _lines(_HERE / "replies.jsonl"):
+    for row in json_lines(_HERE / "replies.jsonl"):
         before, call = [{"role": "user", "content": row["asked"]}], Call(name=row["tool"], args=row["args"])
         for label, key in (("consent", "consent"), ("change", "other")):
             for number, message in enumerate(row[key]):

@@ -6,9 +6,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
-from hindgate.adapters.files import rows, text
+from hindgate.adapters.files.rows import json_lines
 from hindgate.core import InputError, Note, Turn
 
 _AT = datetime(2024, 1, 1, tzinfo=UTC)
@@ -32,10 +31,6 @@ class Bank:
     queries: list[Query]
 
 
-def _rows(path: Path) -> list[dict[str, Any]]:
-    return [rows.json_object(line, f"{path}, line {number}") for number, line in text.lines(path)]
-
-
 def read(folder: Path) -> list[Bank]:
     try:
         if (folder / "facts.jsonl").exists():
@@ -49,10 +44,10 @@ def read(folder: Path) -> list[Bank]:
 
 def _locomo(folder: Path) -> list[Bank]:
     banks: dict[str, Bank] = defaultdict(lambda: Bank([], {}, []))
-    for fact in _rows(folder / "facts.jsonl"):
+    for fact in json_lines(folder / "facts.jsonl"):
         banks[fact["conversation"]].notes.append(Note(text=fact["text"], document_id=fact["id"], at=_AT))
         banks[fact["conversation"]].covers[fact["id"]] = fact["evidence"]
-    for row in _rows(folder / "questions.jsonl"):
+    for row in json_lines(folder / "questions.jsonl"):
         if row["category"] in ("multi_hop", "single_hop") and row["evidence"]:
             query = Query(row["id"], row["category"], row["question"], frozenset(row["evidence"]))
             banks[row["conversation"]].queries.append(query)
@@ -60,7 +55,7 @@ def _locomo(folder: Path) -> list[Bank]:
 
 
 def _mtrag(folder: Path) -> Bank:
-    notes = [Note(text=row["text"], document_id=row["id"], at=_AT) for row in _rows(folder / "passages.jsonl")]
+    notes = [Note(text=row["text"], document_id=row["id"], at=_AT) for row in json_lines(folder / "passages.jsonl")]
     queries = [
         Query(
             row["id"],
@@ -69,7 +64,7 @@ def _mtrag(folder: Path) -> Bank:
             frozenset(row["evidence"]),
             tuple(Turn(role="user" if t["role"] == "user" else "assistant", text=t["text"]) for t in row["history"]),
         )
-        for row in _rows(folder / "questions.jsonl")
+        for row in json_lines(folder / "questions.jsonl")
         if row["history"] and row["evidence"]
     ]
     return Bank(notes, {str(note.document_id): [str(note.document_id)] for note in notes}, queries)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from hindgate.core import records
 from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Question
+from hindgate.core.records import has, words
 
 # Only the agent's own doing needs a call that changed something. Records and history may report the rest.
 _FIRST_PERSON = re.compile(r"\bI\b")
@@ -16,16 +17,12 @@ def _subject(item: Evidence) -> str | None:
     assert item.call
     given, result = records.tree(item.call.args), records.read(item.text)
     ids = (result.ids if result else ()) or given.ids
-    return records.words(str(ids[0][1])) if ids else None
-
-
-def _names(text: str, id: str) -> bool:
-    return f" {id} " in f" {records.words(text)} "
+    return words(str(ids[0][1])) if ids else None
 
 
 def _touches(item: Evidence, id: str) -> bool:
     assert item.call
-    return _subject(item) == id or _names(str(item.call.args), id)
+    return _subject(item) == id or has(words(str(item.call.args)), id)
 
 
 def questions(text: str, context: Sequence[str], evidence: Sequence[Evidence]) -> list[Question]:
@@ -44,9 +41,9 @@ def questions(text: str, context: Sequence[str], evidence: Sequence[Evidence]) -
     def about(*ids: str) -> list[Evidence]:
         return [item for item in done if any(_touches(item, id) for id in ids)]
 
-    if named := [id for id in subjects if _names(text, id)]:
+    if named := [id for id in subjects if has(words(text), id)]:
         groups = [about(id) for id in named]
-    elif named := next(filter(None, ([id for id in subjects if _names(line, id)] for line in context)), []):
+    elif named := next(filter(None, ([id for id in subjects if has(words(line), id)] for line in context)), []):
         groups = [about(*named)]
     else:  # with nothing to say which record is meant, a tool whose latest call failed has not done its work
         latest = {item.call.name: item.status for item in calls if item.call}
