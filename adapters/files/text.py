@@ -71,7 +71,7 @@ def read_text(path: Path, notice: Notice | None = None) -> str:
         raw = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    found = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=0.4, preemptive_behaviour=False).best()
+    found = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=0.6, preemptive_behaviour=False).best()
     if found is None or raw.startswith(_DOCUMENTS):
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save or export it as UTF-8 text")
     if notice and found.encoding not in ("ascii", "utf_8") and not found.bom:

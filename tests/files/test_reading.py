@@ -84,7 +84,9 @@ def test_every_bad_row_is_named_by_its_line(save):
     assert bad_lines(save("b.json", '[\n{"text": "A."},\n{"text" "B."}\n]')) == [3]
 
 
-@pytest.mark.parametrize("raw", ["text\nЖизнь".encode("cp1251"), gzip.compress(b"text\nOne.", mtime=0), b"%PDF-1.4\n"])
+@pytest.mark.parametrize(
+    "raw", ["text\nЖизнь длинна".encode("cp1251"), gzip.compress(b"text\nOne.", mtime=0), b"%PDF-1.4\n"]
+)
 def test_a_file_that_is_no_text_of_ours_is_refused_with_the_fix(tmp_path, raw):
     (tmp_path / "a.csv").write_bytes(raw)
     with pytest.raises(InputError, match="export it as UTF-8 text"):
