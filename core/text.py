@@ -4,8 +4,12 @@ import functools
 import itertools
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from typing import Literal
+
+import snowballstemmer  # type: ignore[import-untyped]
 
 _ID = r"[mou]\d+"
 # In round brackets only lower case counts, since "(M2)" may be a product.
@@ -13,15 +17,13 @@ CITATION = re.compile(rf" ?(?:\[|\((?-i:(?=[mou])))({_ID}(?:\s*[,;]\s*{_ID})*)[\
 
 _CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
 _ABBREVIATION = re.compile(
-    r"\b(?:e\.g|i\.e|vs|Mr|Mrs|Ms|Dr|St|Inc|Corp|Ltd|No|approx|[A-Z])\.|^[\s*#]*\d+\.|(?<=[.:] )\d\d?\.(?= [A-Z])", re.M
+    r"(?m)\b(?:e\.g|i\.e|vs|Mrs?|Ms|Dr|St|Inc|Corp|Ltd|No|approx|[A-Z])\.|^[ \t*#]*\d+\.|(?<=[.:] )\d\d?\.(?= [A-Z])"
 )
-_END = re.compile(rf"(?:[.!?]+[\"'\u201d)*_]*|\u3002)(?:{CITATION.pattern})*(?=\s+[^a-z\s]|\s*$)|\n")
+_END = re.compile(rf"(?:(?<![.!?])[.!?]+[\"'\u201d)*_]*|\u3002)(?:{CITATION.pattern})*(?=\s+[^a-z\s]|\s*$)|\n")
 _CODE_OR_CITATION = re.compile(f"(?P<code>{_CODE.pattern})|{CITATION.pattern}", re.DOTALL | re.IGNORECASE)
 _LIST_MARK = re.compile(r"^(?:[-*\u2022#>]+|\d+[.)]|Step \d+[:.])\s+")
-_DOUBLED = re.compile(r"([b-z])\1$")
 _WORD = re.compile(r"[^\W_]+")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]+")
-_SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ments?|ings?|ies|ied|ed|es|ly|ys|s|e|y)$")
 
 STOP_WORDS = frozenset(
     re.findall(
@@ -61,6 +63,7 @@ def sentence_spans(text: str) -> tuple[tuple[int, int], ...]:
 
 
 def sentences(text: str) -> list[str]:
+    """The sentences of a text, as the gate splits a draft."""
     return [text[start:end] for start, end in sentence_spans(text)]
 
 
@@ -72,8 +75,6 @@ def cited(text: str) -> tuple[str, ...]:
 
 
 def uncited(text: str) -> str:
-    if "[" not in text and "(" not in text:
-        return text.strip()
     return _CODE_OR_CITATION.sub(lambda match: match["code"] or "", text).strip()
 
 
@@ -83,9 +84,15 @@ def plain(text: str) -> str:
     return _LIST_MARK.sub("", uncited(text).replace("**", "")).replace("\u2019", "'")
 
 
+def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """In pieces, since Python sorts a run of combining marks in quadratic time."""
+    return re.sub(r"(?s).{1,2000}[^ ]{0,200}", lambda piece: unicodedata.normalize(form, piece[0]), text)
+
+
 @functools.lru_cache(maxsize=16_384)
 def stem(word: str) -> str:
-    return _DOUBLED.sub(r"\1", _SUFFIX.sub("", word.lower()))
+    """A stemmer holds the word that it works on, so threads cannot share one. Ids and huge words stay whole."""
+    return snowballstemmer.stemmer("english").stemWord(word) if word.isalpha() and len(word) < 40 else word
 
 
 @functools.lru_cache(maxsize=2048)

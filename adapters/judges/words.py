@@ -3,16 +3,13 @@
 Its roles come from a linear model over words and word pairs, which `training/word_models.py` writes.
 """
 
-import functools
 import inspect
 import itertools
-import json
 import re
 from collections.abc import Awaitable
 from pathlib import Path
 
 from hindgate.adapters.judges import assent
-from hindgate.adapters.judges.model_client import softmax
 from hindgate.adapters.judges.phrasing import as_statement, masked
 from hindgate.core import records
 from hindgate.core.evidence import Evidence
@@ -22,7 +19,7 @@ from hindgate.core.text import terms
 
 WEIGHTS = Path(__file__).with_name("word_roles.json")
 _TOKEN = re.compile(r"\w+|[^\w\s]")
-_OPENS_WITH_A_DENIAL = re.compile(r"(?:No|Nothing|None)\b[^,;:\u2014]*\b(?:been|was|were)\b[^,;:\u2014]*$")
+_OPENS_WITH_A_DENIAL = re.compile(r"(?:No|Nothing|None)\b(?=[^,;:\u2014]*$).*\b(?:been|was|were)\b", re.DOTALL)
 _CLAUSE_BREAK = re.compile(r"[,;\u2014] ?| (?:and|but|so) (?=(?:your|the|it|we|I)\b)")
 _RESTATES = 0.6
 _BY_WORDS = ("role", "performed", "consents")
@@ -39,17 +36,8 @@ def features(text: str) -> set[str]:
     return {*tokens, *pairs}
 
 
-@functools.cache
-def _model() -> tuple[list[str], dict[str, list[int]]]:
-    """The roles, and each feature's weight for each of them, in hundredths."""
-    saved = json.loads(WEIGHTS.read_text(encoding="utf-8"))
-    return saved["roles"], saved["weights"]
-
-
 def _chances(text: str) -> dict[str, float]:
-    roles, weights = _model()
-    rows = [weights[feature] for feature in features(masked(text)) if feature in weights]
-    return softmax(dict(zip(roles, (sum(column) / 100 for column in zip(*rows, strict=True)), strict=True)))
+    return assent.linear(WEIGHTS, "roles", features(masked(text)))
 
 
 def _roles(text: str) -> Roles:
@@ -76,7 +64,7 @@ def _shows(item: Evidence, report: str) -> bool:
         if said & (terms(f"{records.words(item.call.name)} {outcome}") - subjects) or said <= terms("done all set"):
             return True
     known = terms(records.words(item.text))
-    has_the_deed = terms(" ".join(re.findall(r"\w+ed\b", report))) <= known
+    has_the_deed = terms(" ".join(re.findall(r"\b\w+ed\b", report))) <= known
     return item.origin != "user" and has_the_deed and len(said & known) >= _RESTATES * len(said) > 0
 
 
