@@ -21,7 +21,7 @@ test: lint browser
 
 # The console's tests drive Chromium.
 browser: install
-	$(BIN)/python tests/console/browser.py
+	PYTHONPATH=tests $(BIN)/python -m console.browser
 
 # The evals' and the docs' tests are left to `make test`.
 test-fast: install

@@ -2,21 +2,49 @@
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Coroutine
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Coroutine, Sequence
+from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.messages import AIMessage
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableWithFallbacks
+from langchain_core.runnables.base import RunnableBindingBase
 from langgraph.constants import TAG_NOSTREAM
 
 from hindgate.core import waiting
 from hindgate.core.capacity import callers_loop
 
 T = TypeVar("T")
+Chat = Runnable[Any, AIMessage]
+"""A chat model, bare or inside `bind`, `with_retry`, `with_fallbacks` or `with_config`."""
 
 _models_of: WeakKeyDictionary[asyncio.AbstractEventLoop, set[int]] = WeakKeyDictionary()
 _lock = threading.Lock()
+
+
+def innermost(model: Any) -> Any:
+    """The model inside its wrappers. Of several, the first that is tried."""
+    if isinstance(model, RunnableWithFallbacks):
+        return innermost(model.runnable)
+    return innermost(model.bound) if isinstance(model, RunnableBindingBase) else model
+
+
+def is_chat(model: object) -> bool:
+    return isinstance(model, Runnable) and hasattr(type(innermost(model)), "bind_tools")
+
+
+def with_tools(model: Any, tools: Sequence[dict[str, object]]) -> Chat:
+    """A wrapper's own `bind_tools`, where it has one, drops the wrapper."""
+    inner: dict[str, Any]
+    if isinstance(model, RunnableWithFallbacks):
+        first, *others = (with_tools(each, tools) for each in model.runnables)
+        inner = {"runnable": first, "fallbacks": others}
+    elif isinstance(model, RunnableBindingBase):
+        inner = {"bound": with_tools(model.bound, tools)}
+    else:
+        return cast(Chat, model.bind_tools(tools))
+    return cast(Chat, model.model_copy(update=inner))
 
 
 def with_model(model: Runnable[Any, Any], work: Coroutine[Any, Any, T]) -> T | Awaitable[T]:
@@ -24,6 +52,7 @@ def with_model(model: Runnable[Any, Any], work: Coroutine[Any, Any, T]) -> T | A
 
     An async client's connections belong to one loop, so until that one is closed, callers on any other block too.
     """
+    model = innermost(model)
     if (loop := callers_loop.get()) and _is_async(model):
         with _lock:
             if not any(

@@ -4,11 +4,14 @@ from collections.abc import Callable, Coroutine
 from contextlib import nullcontext
 from typing import Any, Self, TypeVar, cast
 
-from langchain_core.runnables import Runnable, RunnableConfig
-from langgraph._internal._constants import CONFIG_KEY_RUNTIME
+from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
+from langchain_core.tools import BaseTool
+from langchain_core.tracers._streaming import _StreamingCallbackHandler
+from langgraph._internal._constants import CONFIG_KEY_CHECKPOINTER, CONFIG_KEY_RUNTIME, CONFIG_KEY_TASK_ID
 from langgraph._internal._runnable import RunnableCallable
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph.state import CompiledStateGraph
+from langgraph.prebuilt import ToolNode
 
 from hindgate.core import waiting
 from hindgate.core.values import Json
@@ -24,6 +27,33 @@ def both_ways(function: Callable[..., Coroutine[Any, Any, Any]], name: str) -> R
 def context_of(config: RunnableConfig) -> object:
     """A run's context, or None under `update_state`, where an edge that takes a `runtime` would raise."""
     return getattr(config["configurable"].get(CONFIG_KEY_RUNTIME), "context", None)
+
+
+def current_store() -> Any:
+    """The store of the graph that is running, if there is one. `get_store` raises outside a graph."""
+    return getattr(ensure_config()["configurable"].get(CONFIG_KEY_RUNTIME), "store", None)
+
+
+def is_nested(config: RunnableConfig) -> bool:
+    """Whether a run is started from within a node of another graph."""
+    return CONFIG_KEY_TASK_ID in config["configurable"]
+
+
+def is_checkpointed(config: RunnableConfig) -> bool:
+    """Within a node: whether its graph has a checkpointer, of its own or from a parent or the server."""
+    return config["configurable"].get(CONFIG_KEY_CHECKPOINTER) is not None
+
+
+def feeds_a_stream(handler: object) -> bool:
+    """Whether a callback handler is one behind `stream_mode="messages"`, `astream_events` or their kin."""
+    return isinstance(handler, _StreamingCallbackHandler)
+
+
+def hooks_and_tools(agent: Any) -> tuple[list[object], list[BaseTool]]:
+    """Of a graph from `create_agent`: the middleware that have a node, and the tools."""
+    nodes = [each.runnable for each in getattr(getattr(agent, "builder", None), "nodes", {}).values()]
+    owners = [getattr(getattr(node, "func", None), "__self__", None) for node in nodes]
+    return owners, [tool for node in nodes if isinstance(node, ToolNode) for tool in node.tools_by_name.values()]
 
 
 class OwnGraph(CompiledStateGraph[StateT, Any, Any, StateT]):

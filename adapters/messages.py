@@ -3,7 +3,6 @@
 import base64
 import json
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -16,18 +15,19 @@ from langchain_core.messages import (
     convert_to_messages,
 )
 
-from hindgate.adapters.tools import is_json
+from hindgate.adapters import tool_results
+from hindgate.adapters.tool_arguments import is_json
 from hindgate.core.actions import Call, Result
 from hindgate.core.conversation import Message
 from hindgate.core.errors import InputError
 
-_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
+KEY = "hindgate"
+"""Under which the middleware writes in a message's `response_metadata`, and in an agent's state."""
+
 _ATTACHMENTS = ("image", "image_url", "input_image", "file", "input_file", "document", "audio", "input_audio", "video")
 _METADATA = ("id", "model_provider", "model_name", "output_version")  # by these a client knows its own blocks
 _BYTES = "hindgate:bytes"
-_ERROR = re.compile(r"\W*+(?:\w*(?:error|exception)\b(?![ -]free)|fail(?:ed|ure)\b|traceback\b)", re.IGNORECASE)
-_ERROR_STATES = ("error", "fail", "failed", "failure")
-_NO_RESULT = "No result was recorded for this call."
+NO_RESULT = "No result was recorded for this call."
 
 
 def read(given: Sequence[Any]) -> list[Message]:
@@ -46,7 +46,7 @@ def read(given: Sequence[Any]) -> list[Message]:
             messages.append(written := from_model(message).model_copy(update={"id": message.id or ""}))
             calls = zip(written.call_ids, written.calls, strict=True)
             waiting[:0] = [(id, call, place) for place, (id, call) in enumerate(calls, len(messages))]
-            messages += [Message(role="tool", text=_NO_RESULT)] * len(written.calls)
+            messages += [Message(role="tool", text=NO_RESULT)] * len(written.calls)
         elif isinstance(message, ToolMessage):
             id = message.tool_call_id
             if found := next((each for each in waiting if id in ("", each[0])), None):
@@ -69,11 +69,20 @@ def from_model(reply: AIMessage) -> Message:
         native = {"content": reply.content, "additional_kwargs": extra, "response_metadata": metadata, "id": reply.id}
     return Message(
         role="assistant",
-        text=_stored(_THINKING.sub("", reply.text)).strip(),
+        text=_stored(_said(reply)),
         calls=tuple(_call(call["name"] or "", call["args"]) for call in made),
         call_ids=tuple(call["id"] or "" for call in made),
         native=_stored(native),
     )
+
+
+def _said(reply: AIMessage) -> str:
+    """Without the model's thinking, of which some send only the closing tag, and its commentary on its work."""
+    parts = [reply.content] if isinstance(reply.content, str) else reply.content
+    blocks: list[Any] = [{"type": "text", "text": part} if isinstance(part, str) else part for part in parts]
+    spoken = (each for each in blocks if each.get("extras", each).get("phase") != "commentary")
+    text = "".join(each["text"] for each in spoken if each.get("type") == "text").split("</think>", 1)[-1].strip()
+    return "" if text.startswith("<think>") else text
 
 
 def restored(native: Any) -> Any:
@@ -159,7 +168,7 @@ def _parts(message: BaseMessage) -> Iterator[dict[str, Any]]:
 
 
 def _text(message: BaseMessage) -> str:
-    texts = (part["text"] if part["type"] == "text" else "[an attachment was left out]" for part in _parts(message))
+    texts = (part["text"] if part["type"] == "text" else tool_results.LEFT_OUT for part in _parts(message))
     return str(_stored("\n".join(texts)))
 
 
@@ -172,24 +181,10 @@ def _from_user(message: HumanMessage) -> Message:
 
 
 def _from_tool(message: ToolMessage, call: Call) -> Message:
-    text = _text(message)
+    """A result that came through the middleware says what became of its call, and with which arguments."""
+    text, known = tool_results.text_of(message), message.response_metadata.get(KEY, {})
+    done = message.status != "error" and not tool_results.looks_failed(text)
+    call = Call(name=call.name, args=known.get("args", call.args))
     return Message(
-        role="tool", result=Result(call=call, text=text, done=message.status != "error" and not _failed(text))
-    )
-
-
-def _failed(text: str) -> bool:
-    """Whether a result says that its call went wrong."""
-    value = _json(text)
-    if not isinstance(value, dict):
-        return isinstance(value, str) and bool(_ERROR.match(value))
-    fields = {re.sub(r"[\W_]", "", key).lower(): inner for key, inner in value.items()}
-    # In a record with an id, "failed" may be the state of the thing that was looked up.
-    states = _ERROR_STATES[:1] if any(key.endswith("id") for key in fields) else _ERROR_STATES
-    code = fields.get("statuscode", fields.get("status"))
-    return (
-        any(fields.get(key) for key in ("error", "errors", "iserror", "errormessage", "errorcode", "exception"))
-        or any(str(fields.get(key)).lower() == "false" for key in ("success", "succeeded", "ok"))
-        or any(str(fields.get(key)).lower() in states for key in ("status", "result"))
-        or (isinstance(code, int) and 400 <= code < 600)
+        role="tool", result=Result(call=call, text=text, done=done, unknown=known.get("status") == "unknown")
     )

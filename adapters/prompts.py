@@ -1,6 +1,7 @@
 """How a brief is put to a chat model."""
 
 import json
+from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
@@ -54,23 +55,45 @@ def messages(brief: Brief, *, examples: bool) -> list[BaseMessage]:
     conversation = list(map(small_prompts.text_only, conversation)) if examples else conversation
     place = max(place for place, message in enumerate(conversation) if message.role == "user")
     earlier, current = conversation[:place], conversation[place:]
-    notes = "\n".join(line(item) for item in brief.evidence if item.origin == "memory")
+    notes = _notes(brief)
     kept = small_prompts.fitted(brief, earlier, current, notes) if examples else earlier
 
     chat = transcript.written([*kept, *current])
     if notes or examples:
         memory = HumanMessage(f"<memory>\n{notes or '(none)'}\n</memory>")
         chat[len(kept)] = transcript.together(memory, chat[len(kept)])
-    if rejected := brief.rejected:
-        listed = "\n".join(f"- {objection}" for objection in brief.objections)
-        again = small_prompts.again(brief.message) if examples else _AGAIN
-        chat.append(AIMessage(**{"content": rejected.text, **restored(rejected.native)}))
-        chat.append(HumanMessage(f"That answer was not sent, because:\n{listed}\n{again}"))
+    chat += _revision(brief, small_prompts.again(brief.message) if examples else _AGAIN)
     rules = [small_prompts.rules(brief)] if examples else _rules(brief, notes)
     rules += [_OPERATORS] if brief.private_notes else []
     rules += [_TRUNCATED] if brief.truncated or len(kept) < len(earlier) else []
     shown = small_prompts.examples(brief) if examples else []
     return [SystemMessage("\n\n".join(rules)), *shown, *transcript.alternating(chat)]
+
+
+def for_host(given: Sequence[BaseMessage], brief: Brief) -> list[BaseMessage]:
+    """The messages of someone else's agent, with the memories and any revision. It may have spoken last."""
+    chat = list(transcript.with_every_result(given))
+    chat += [HumanMessage(brief.message)] if not chat or chat[-1].type == "ai" else []
+    if notes := _notes(brief):
+        place = max((place for place, message in enumerate(chat) if message.type == "human"), default=0)
+        chat.insert(place, HumanMessage(f"<memory>\n{notes}\n</memory>"))
+    return transcript.alternating([*chat, *_revision(brief, _AGAIN)])
+
+
+def rules_for_host(brief: Brief) -> str:
+    return "\n\n".join([*[_NOTES] * bool(_notes(brief)), *[_OPERATORS] * brief.private_notes])
+
+
+def _notes(brief: Brief) -> str:
+    return "\n".join(line(item) for item in brief.evidence if item.origin == "memory")
+
+
+def _revision(brief: Brief, again: str) -> list[BaseMessage]:
+    if (rejected := brief.rejected) is None:
+        return []
+    listed = "\n".join(f"- {objection}" for objection in brief.objections)
+    draft = AIMessage(**{"content": rejected.text, **restored(rejected.native)})
+    return [draft, HumanMessage(f"That answer was not sent, because:\n{listed}\n{again}")]
 
 
 def _rules(brief: Brief, notes: str) -> list[str]:

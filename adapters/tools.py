@@ -1,107 +1,114 @@
 """LangChain tools behind the gate."""
 
-import copy
-import json
-from collections.abc import Awaitable, Callable, Iterable
-from typing import Any
+import inspect
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from typing import Annotated, Any, get_args, get_origin
 
-from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
-from jsonschema.protocols import Validator
-from jsonschema.validators import extend
-from langchain_core.tools import BaseTool, StructuredTool, Tool, ToolException
-from langchain_core.utils.function_calling import convert_to_openai_tool
-from pydantic import ValidationError
+from langchain_core.messages import AIMessage
+from langchain_core.runnables import Runnable
+from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId, StructuredTool, Tool, ToolException
+from langgraph.prebuilt import InjectedState, InjectedStore, ToolNode, ToolRuntime
+from langgraph.runtime import Runtime
 
+from hindgate.adapters import tool_results, transcript
+from hindgate.adapters.langgraph_internals import current_store
+from hindgate.adapters.tool_arguments import Arguments
 from hindgate.core.actions import Call
 from hindgate.core.capacity import callers_loop
 from hindgate.core.errors import ConfigError
 from hindgate.core.protocols import Attempt
-from hindgate.core.values import Json, explain
-
-HIDDEN = ("idempotency_key", "expected_version", "acting_user")
-"""A tool that declares one of these arguments is handed it. The model never sees or sets them."""
-
-# JSON Schema takes 5.0 for an integer. It hashes unlike 5, so one call could pass as two.
-_whole_numbers = Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int)
-_Strict = extend(Draft202012Validator, type_checker=_whole_numbers)  # type: ignore[no-untyped-call]
-
-
-def is_json(args: Json) -> bool:
-    """Whether the ledger and a checkpoint would give these arguments back exactly as they are."""
-    try:
-        written = json.dumps(args, allow_nan=False, ensure_ascii=False).encode()
-        return bool(json.loads(written, parse_int=lambda digits: max(-(2**63), min(int(digits), 2**63 - 1))) == args)
-    except (TypeError, ValueError):
-        return False
+from hindgate.core.values import Json
 
 
 class Toolbox:
-    def __init__(self, tools: Iterable[BaseTool]) -> None:
-        self._tools: dict[str, BaseTool] = {}
-        self._hidden: dict[str, list[str]] = {}
-        self._validators: dict[str, Validator] = {}
-        self.schemas: dict[str, dict[str, Any]] = {}
-        for tool in tools:
-            if not isinstance(tool, BaseTool) or tool.name in self._tools:
-                raise ConfigError("tools must be LangChain tools (use @tool), each with a name of its own")
-            self._add(tool)
+    """Tools that are `in_host` run in an agent of their own, which has whatever they ask to be handed."""
 
-    def _add(self, tool: BaseTool) -> None:
-        schema = copy.deepcopy(convert_to_openai_tool(tool))
-        parameters = schema["function"].setdefault("parameters", {})
-        declared = set(parameters.get("properties", {})) | set(getattr(tool.args_schema, "model_fields", {}))
-        parameters["properties"] = {k: v for k, v in parameters.get("properties", {}).items() if k not in HIDDEN}
-        parameters["required"] = [name for name in parameters.get("required", []) if name not in HIDDEN]
-        self._tools[tool.name], self.schemas[tool.name] = tool, schema
-        self._hidden[tool.name] = [name for name in HIDDEN if name in declared]
-        self._validators[tool.name] = _Strict({**parameters, "additionalProperties": False})
+    def __init__(self, tools: Iterable[BaseTool], *, in_host: bool = False) -> None:
+        self._in_host = in_host
+        self.arguments: dict[str, Arguments] = {}
+        for tool in tools:
+            if not isinstance(tool, BaseTool) or tool.name in self.arguments:
+                raise ConfigError("tools must be LangChain tools (use @tool), each with a name of its own")
+            self.arguments[tool.name] = Arguments(tool)
+        self.schemas = {name: each.schema for name, each in self.arguments.items()}
 
     def problem(self, call: Call) -> str | None:
-        if not is_json(call.args):
-            return "The arguments must be plain JSON."
-        error = best_match(self._validators[call.name].iter_errors(call.args))
-        if error is None:
-            return None
-        if error.validator in ("required", "additionalProperties"):
-            return f"{error.message[:200]}."
-        # The library's message would repeat the value, which may be sensitive.
-        return f"{error.json_path.removeprefix('$.')} must satisfy {error.validator}: {error.validator_value}."
+        arguments = self.arguments[call.name]
+        for name, mark in _injected(arguments):
+            if not (self._in_host or _is_at_hand(mark)):
+                return f"The tool needs {name!r}, which only its own agent can give it; use HindgateMiddleware."
+        return arguments.problem(call.args)
 
     def run(self, call: Call, hidden: Json) -> Attempt | Awaitable[Attempt]:
-        tool = self._tools[call.name]
-        args = copy.deepcopy(call.args) | {name: hidden[name] for name in self._hidden[call.name]}
-        schema = tool.args_schema
+        arguments = self.arguments[call.name]
+        tool, args = arguments.tool, arguments.filled(call.args, hidden)
+        if invalid := arguments.invalid(args):
+            return Attempt(done=False, result=invalid)
+        request: Any = {"type": "tool_call", "id": hidden["idempotency_key"], "name": call.name, "args": args}
+        runner: Runnable[Any, Any] = tool
+        if any(_injected(arguments)):
+            request = {"messages": [*transcript.written(hidden["conversation"]), AIMessage("", tool_calls=[request])]}
+            runtime = Runtime(context=hidden["context"], store=current_store())
+            runner = ToolNode([tool], handle_tool_errors=False).bind(runtime=runtime)
+        if is_awaited(tool):
+            return _run_async(runner, request, tool)
         try:
-            if hasattr(schema, "model_validate"):
-                schema.model_validate(args)  # type: ignore[union-attr]
-        except ValidationError as invalid:
-            return Attempt(done=False, result=f"The arguments are wrong: {explain(invalid)}")
-        request = {"type": "tool_call", "id": hidden["idempotency_key"], "name": call.name, "args": args}
-        if isinstance(tool, StructuredTool | Tool) and (tool.func is None or (tool.coroutine and callers_loop.get())):
-            return _run_async(tool, request, sure=not _is_mcp(tool))
-        try:
-            return _attempt(tool.invoke(request))
+            return attempt(runner.invoke(request), tool)
         except ToolException as refusal:
-            return Attempt(done=False, result=str(refusal))
+            return attempt(refusal, tool)
 
     def reconciler(self, name: str) -> Callable[[str], Any] | None:
-        tool = self._tools.get(name)
-        return (tool.metadata or {}).get("reconcile") if tool else None
+        return self.arguments[name].reconciler if name in self.arguments else None
 
 
-def _is_mcp(tool: BaseTool) -> bool:
-    """The shape that LangChain's adapters give an MCP tool, whose server reports a refusal and a crash alike."""
-    return isinstance(tool.args_schema, dict) and tool.response_format == "content_and_artifact"
+def _injected(arguments: Arguments) -> Iterator[tuple[str, Any]]:
+    """The arguments that the tool expects from a `ToolNode`, each with its mark."""
+    for name, field in getattr(arguments.tool.args_schema, "model_fields", {}).items():
+        marks = [get_origin(field.annotation) or field.annotation, *field.metadata]
+        marks += get_args(field.annotation)[1:] if get_origin(field.annotation) is Annotated else ()
+        for mark in marks if name not in arguments.hidden else ():
+            if _is_a(mark, (ToolRuntime, InjectedToolArg)) and (field.is_required() or _is_at_hand(mark)):
+                yield name, mark
 
 
-async def _run_async(tool: BaseTool, request: dict[str, Any], sure: bool) -> Attempt:
+def _is_a(mark: Any, kinds: type | tuple[type, ...]) -> bool:
+    return issubclass(mark if inspect.isclass(mark) else type(mark), kinds)
+
+
+def _is_at_hand(mark: Any) -> bool:
+    if _is_a(mark, InjectedState):
+        return getattr(mark, "field", None) in (None, "messages")
+    return _is_a(mark, (ToolRuntime, InjectedToolCallId)) or (_is_a(mark, InjectedStore) and bool(current_store()))
+
+
+def is_awaited(tool: BaseTool) -> bool:
+    """A class has to define both ways of running, so the one that it lacks raises NotImplementedError."""
+    if isinstance(tool, StructuredTool | Tool):
+        blocks, awaits = bool(tool.func), bool(tool.coroutine)
+    else:
+        own = (getattr(type(tool), name) for name in ("_run", "_arun"))
+        blocks, awaits = (
+            each is not BaseTool._arun and "NotImplementedError" not in inspect.unwrap(each).__code__.co_names
+            for each in own
+        )
+    return awaits and (not blocks or callers_loop.get() is not None)
+
+
+async def _run_async(runner: Runnable[Any, Any], request: Any, tool: BaseTool) -> Attempt:
     try:
-        return _attempt(await tool.ainvoke(request), sure)
+        return attempt(await runner.ainvoke(request), tool)
     except ToolException as refusal:
-        return Attempt(done=False, result=str(refusal), sure=sure)
+        return attempt(refusal, tool)
 
 
-def _attempt(message: Any, sure: bool = True) -> Attempt:
-    text = str(getattr(message, "text", message)).replace("\0", "")
-    return Attempt(done=getattr(message, "status", "success") != "error", result=text, sure=sure)
+def attempt(output: Any, tool: BaseTool) -> Attempt:
+    """From what a tool returned, or its refusal. An MCP server reports a refusal and a crash alike."""
+    sure = not (isinstance(tool.args_schema, dict) and tool.response_format == "content_and_artifact")
+    if isinstance(output, ToolException):
+        return Attempt(done=False, result=str(output), sure=sure)
+    if (message := next(tool_results.messages_in(output), None)) is None:
+        return Attempt(done=True, result=output if isinstance(output, str) else "Done.")
+    text = tool_results.text_of(message)
+    if message.status == "error":
+        return Attempt(done=False, result=text, sure=sure)
+    return Attempt(done=not tool_results.is_refusal(text), result=text)

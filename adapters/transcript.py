@@ -6,11 +6,11 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
-from hindgate.adapters.messages import restored
+from hindgate.adapters.messages import NO_RESULT, restored
 from hindgate.core.conversation import Message
 from hindgate.core.text import cited, uncited
 
-_SILENT_USER = "(The user has written nothing.)"
+SILENT_USER = "(The user has written nothing.)"
 _SILENT_AGENT = "(No reply was sent.)"
 
 
@@ -52,6 +52,19 @@ def _uncited(content: Any) -> Any:
     return {**content, "text": _uncited(content["text"])} if content.get("type") == "text" else content
 
 
+def with_every_result(chat: Sequence[BaseMessage]) -> Iterator[BaseMessage]:
+    """A process that died between a call and its result has left a history that providers refuse."""
+    waiting: list[str | None] = []
+    for message in chat:
+        if isinstance(message, ToolMessage):
+            waiting = [id for id in waiting if id != message.tool_call_id]
+        else:
+            yield from (ToolMessage(NO_RESULT, tool_call_id=id) for id in waiting)
+            waiting = [call["id"] for call in message.tool_calls] if isinstance(message, AIMessage) else []
+        yield message
+    yield from (ToolMessage(NO_RESULT, tool_call_id=id) for id in waiting)
+
+
 def alternating(chat: Sequence[BaseMessage]) -> list[BaseMessage]:
     """Starts with the user, and lets no side speak twice in a row, as a greeting or a failed request would."""
     mended: list[BaseMessage] = []
@@ -60,7 +73,7 @@ def alternating(chat: Sequence[BaseMessage]) -> list[BaseMessage]:
         if message.type == before == "human":
             message = together(mended.pop(), message)
         elif message.type == before == "ai":
-            mended.append(HumanMessage(_SILENT_USER))
+            mended.append(HumanMessage(SILENT_USER))
         elif (before, message.type) == ("tool", "human"):
             mended.append(AIMessage(_SILENT_AGENT))
         mended.append(message)

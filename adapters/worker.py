@@ -1,64 +1,59 @@
 """Any LangChain chat model as the worker."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 
-from langchain_core.language_models import BaseChatModel
+import structlog
 from langchain_core.messages import AIMessage, BaseMessage
-from pydantic import SecretStr
 
 from hindgate.adapters import prompts
 from hindgate.adapters.failures import explained
-from hindgate.adapters.invoking import invoke, with_model
+from hindgate.adapters.invoking import Chat, innermost, invoke, with_model, with_tools
 from hindgate.adapters.messages import from_model
 from hindgate.core.errors import ProviderError
 from hindgate.core.protocols import Brief, Work
 
-_CUT_OFF = {"length", "max_tokens", "max_output_tokens", "content_filter", "incomplete"}
+log = structlog.get_logger()
 
-
-def openai_compatible(
-    url: str, key: str | None, model: str, max_tokens: int, timeout: float, *, direct: bool = False
-) -> BaseChatModel:
-    """The URL and key are always passed, so that OPENAI_* variables cannot redirect a request.
-
-    `direct` ignores proxy settings, for a server on this machine.
-    """
-    from langchain_openai import ChatOpenAI  # takes a second to import
-    from openai import DefaultAsyncHttpxClient, DefaultHttpxClient
-
-    chat = ChatOpenAI(
-        base_url=url,
-        api_key=SecretStr(key or "none"),
-        model=model,
-        max_completion_tokens=max_tokens,
-        timeout=timeout,
-        max_retries=1,
-        disable_streaming=True,
-        openai_proxy=None,
-        http_client=DefaultHttpxClient(trust_env=False) if direct else None,
-        http_async_client=DefaultAsyncHttpxClient(trust_env=False) if direct else None,
-    )
-    # These come from OPENAI_* variables whatever is passed, and would be sent as headers.
-    for client in (chat.root_client, chat.root_async_client):
-        client.organization = client.project = None
-    return chat
+# LangChain's names for how a reply ended, and those of servers whose clients pass their own on.
+_UNFINISHED = {
+    "was cut off{}; raise its token limit (HINDGATE_{}_MAX_TOKENS)": ("length", "max_tokens", "max_output_tokens"),
+    "was cut off by the model's window{}; lower limits.conversation_chars": (
+        "context_exceeded",
+        "model_context_window_exceeded",
+        "model_length",
+    ),
+    "was refused or filtered by the provider{}": ("refusal", "content_filter", "guardrail_intervened"),
+    "was cut off by the provider{}; try again": ("error", "failed", "incomplete", "suspended"),
+}
+_ENDINGS = ("finish_reason", "stop_reason", "done_reason", "status", "normalized_finish_reason", "finish_state")
+_MOST_CHARS_A_TOKEN = 8
+_SMALLEST_WINDOW = 2000
 
 
 async def ask(
-    model: BaseChatModel, chat: list[BaseMessage], provider: str, tools: tuple[dict[str, object], ...] = ()
+    model: Chat, chat: list[BaseMessage], provider: str, tools: Sequence[dict[str, object]] = ()
 ) -> AIMessage:
     try:
-        reply = await invoke(model.bind_tools(tools) if tools else model, chat)
+        reply = await invoke(with_tools(model, tools) if tools else model, chat)
     except Exception as error:
-        raise explained(provider, error, getattr(model, "openai_api_base", None)) from error
-    ends = (reply.response_metadata.get(key) for key in ("finish_reason", "stop_reason", "done_reason", "status"))
-    if _CUT_OFF & {str(end).lower() for end in ends}:
-        raise ProviderError(provider, "its reply was cut off; raise its token limit (HINDGATE_WORKER_MAX_TOKENS)")
+        raise explained(provider, error, getattr(innermost(model), "openai_api_base", None)) from error
+    check_finished(reply, provider)
+    read = reply.usage_metadata["input_tokens"] if reply.usage_metadata else 0
+    if _SMALLEST_WINDOW <= read < sum(len(message.text) for message in chat) / _MOST_CHARS_A_TOKEN:
+        log.warning("prompt_may_be_cut", provider=provider, tokens_read=read, fix="raise the model's context size")
     return reply
 
 
-def text_of(reply: AIMessage) -> str:
-    return from_model(reply).text
+def check_finished(reply: AIMessage, provider: str) -> None:
+    """Raises for a refusal or a reply that was cut off, with the provider's own word for it."""
+    ends = [str(end) for key in _ENDINGS if (end := reply.response_metadata.get(key))]
+    if reply.additional_kwargs.get("refusal") or any(block["type"] == "refusal" for block in reply.content_blocks):
+        ends.append("refusal")
+    details = reply.response_metadata.get("incomplete_details") or {}
+    said = ", ".join(dict.fromkeys(filter(None, [details.get("reason"), *ends[:1]])))[:80]
+    for problem, names in _UNFINISHED.items():
+        if any(end.lower() in names for end in ends):
+            raise ProviderError(provider, f"its reply {problem.format(f' ({said})', provider.upper())}")
 
 
 def tokens_of(reply: AIMessage) -> int:
@@ -66,7 +61,7 @@ def tokens_of(reply: AIMessage) -> int:
 
 
 class ChatWorker:
-    def __init__(self, model: BaseChatModel, *, examples: bool = False) -> None:
+    def __init__(self, model: Chat, *, examples: bool = False) -> None:
         self.model, self._examples = model, examples
 
     def work(self, brief: Brief) -> Work | Awaitable[Work]:

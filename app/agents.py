@@ -3,11 +3,13 @@
 import pkgutil
 import sys
 from pathlib import Path
+from typing import Any
+
+from langgraph.graph.state import CompiledStateGraph
 
 from hindgate.core import ConfigError
 from hindgate.domains import retail
 from hindgate.graph import Agent, build_graph
-from hindgate.graph.compiled import GatedGraph
 from hindgate.wiring.parts import open_ledger
 from hindgate.wiring.settings import Settings
 
@@ -35,12 +37,12 @@ def shop(settings: Settings) -> retail.Shop:
     return retail.Shop(f"sqlite:///{settings.home / 'retail.db'}")
 
 
-def _imported(name: str) -> GatedGraph:
+def _imported(name: str) -> CompiledStateGraph[Any, Any, Any, Any]:
     sys.path.append(str(Path.cwd()))
     try:
         graph = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise ConfigError(f"cannot load the graph {name!r} ({error}); name `retail` or MODULE:NAME") from None
-    if not isinstance(graph, GatedGraph):
-        raise ConfigError(f"{name} is not a graph from build_graph(); name one as MODULE:NAME")
+    if not isinstance(graph, CompiledStateGraph):
+        raise ConfigError(f"{name} is neither a graph from build_graph() nor an agent; name one as MODULE:NAME")
     return graph

@@ -1,9 +1,11 @@
 """Who is calling, from an API key or a JWT. The service and the LangGraph server share this."""
 
+import functools
 import hashlib
 import json
 import os
 import secrets
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,6 +20,7 @@ log = structlog.get_logger()
 
 _PUBLIC_KEY_ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "ES256", "ES384", "EdDSA"]
 _KEY_PREFIX = "hg_"
+_ROLE_CLAIMS = ("realm_access.roles", "cognito:groups", "roles")
 
 
 class UnauthenticatedError(HindgateError):
@@ -96,6 +99,19 @@ def change_keys(path: Path, add: Identity | None = None, remove: str | None = No
     return key, len(before) - len(kept)
 
 
+def _claim(claims: Any, name: str, default: object = None) -> Any:
+    """By its whole name, which may be a URL, or else by a path such as `realm_access.roles`."""
+    if not isinstance(claims, dict):
+        return default
+    outer, dot, inner = name.partition(".")
+    return claims[name] if name in claims else _claim(claims.get(outer), inner, default) if dot else default
+
+
+@functools.cache
+def _warn_of_roles(claim: str) -> None:
+    log.warning("roles_not_read", fix=f"tokens have their roles elsewhere; set HINDGATE_JWT_ROLE_CLAIM={claim}")
+
+
 class Verifier:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -123,9 +139,10 @@ class Verifier:
             self._keys = changed, read_keys(path)
         return self._keys[1].keys
 
-    def verify(self, authorization: str | None) -> Identity:
-        """From the value of an Authorization header. It may block, to fetch the provider's keys."""
-        scheme, _, token = (authorization or "").strip().partition(" ")
+    def verify(self, headers: Mapping[str, str]) -> Identity:
+        """From a request's headers, of which LangGraph's clients use X-Api-Key. It may block, to fetch signing keys."""
+        given = headers.get("authorization") or f"Bearer {headers.get('x-api-key', '')}"
+        scheme, _, token = given.strip().partition(" ")
         if scheme.lower() != "bearer" or not (token := token.strip()):
             raise UnauthenticatedError("send your token as `Authorization: Bearer TOKEN`")
         if identity := self._known_keys().get(_hashed(token)):
@@ -144,14 +161,19 @@ class Verifier:
                 token,
                 key,
                 algorithms=_PUBLIC_KEY_ALGORITHMS if self._jwks else ["HS256"],
-                audience=settings.jwt_audience,
                 issuer=settings.jwt_issuer,
-                options={"require": ["exp", "sub"]},
+                options={"require": ["exp", "sub"], "verify_aud": False},
                 leeway=10,
             )
-            roles = claims.get(settings.jwt_role_claim)
+            # Cognito's access tokens name their client in place of an audience.
+            audience = claims.get("aud", claims.get("client_id") if claims.get("token_use") == "access" else None)
+            if settings.jwt_audience not in (audience if isinstance(audience, list) else [audience]):
+                raise jwt.InvalidAudienceError
+            roles = _claim(claims, settings.jwt_role_claim)
+            if roles is None and (elsewhere := next((each for each in _ROLE_CLAIMS if _claim(claims, each)), None)):
+                _warn_of_roles(elsewhere)
             is_operator = "operator" in (roles if isinstance(roles, list) else [roles])
-            project = claims.get(settings.jwt_project_claim, "default")
+            project = _claim(claims, settings.jwt_project_claim, "default")
             return Identity(name=claims["sub"], project=project, role="operator" if is_operator else "user")
         except jwt.PyJWKClientConnectionError:
             raise ProviderError("identity", "cannot fetch the signing keys; check HINDGATE_JWT_JWKS_URL") from None

@@ -100,11 +100,15 @@ class Work(Frozen):
 
 
 class Attempt(Frozen):
-    """A tool's result. One that is not `done` changed nothing, if it is `sure`: an MCP error may follow a commit."""
+    """A tool's result. One that is not `done` changed nothing, if it is `sure`: an MCP error may follow a commit.
+
+    One that is `paused` stopped at an interrupt of its own, and starts again when that is resumed.
+    """
 
     done: bool
     result: str
     sure: bool = True
+    paused: bool = False
 
 
 class Worker(Protocol):
@@ -134,9 +138,11 @@ class Hold:
 
     `waited` says that another request had it first, so that the message was written before that one's reply. `told`
     has the keys of the writes that the reply reports. They are marked as the hold ends, just before it is sent.
+    `goes_on` keeps the thread for the request's next step.
     """
 
     waited: bool = False
+    goes_on: bool = False
     told: list[str] = field(default_factory=list)
 
 

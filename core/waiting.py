@@ -91,12 +91,6 @@ async def uninterrupted(work: Coroutine[Any, Any, T]) -> T:
     return await (work if is_blocking() else _seen_through(asyncio.create_task(work)))
 
 
-async def isolated(work: Coroutine[Any, Any, T]) -> T:
-    """Run work with none of the caller's context variables."""
-    fresh = contextvars.Context()
-    return fresh.run(run_blocking, work) if is_blocking() else await asyncio.create_task(work, context=fresh)
-
-
 async def _seen_through(future: Future[T] | asyncio.Task[T]) -> T:
     cancelled = None
     while not future.done():

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from hindgate.graph.build import build_graph
     from hindgate.graph.gate import Checked, Gate
     from hindgate.graph.governance import Governance, Reflection
+    from hindgate.graph.middleware.middleware import HindgateMiddleware
     from hindgate.graph.outcomes import Outcomes
     from hindgate.policies.policy import Policy
     from hindgate.wiring.parts import open_memory
@@ -27,6 +28,7 @@ _HOMES = {
     "Checked": "graph.gate",
     "Gate": "graph.gate",
     "Governance": "graph.governance",
+    "HindgateMiddleware": "graph.middleware.middleware",
     "HindsightMemory": "adapters.hindsight",
     "Outcomes": "graph.outcomes",
     "Policy": "policies.policy",
@@ -47,6 +49,7 @@ __all__ = [
     "Checked",
     "Gate",
     "Governance",
+    "HindgateMiddleware",
     "HindsightMemory",
     "MentalModels",
     "Outcomes",

@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langgraph.types import Command
 
+from hindgate.adapters.langgraph_internals import context_of, is_nested
 from hindgate.core.case import Context, Reply
 from hindgate.core.conversation import Message
 from hindgate.core.errors import ConflictError, InputError, OverloadedError, ProviderError
@@ -16,7 +17,7 @@ from hindgate.core.protocols import Hold
 from hindgate.core.reviews import Review
 from hindgate.core.values import Actor, Json, digest
 from hindgate.core.waiting import locked, sql
-from hindgate.graph import inputs
+from hindgate.graph import inputs, tracing
 from hindgate.nodes.shared import recording
 from hindgate.nodes.shared.run import Run
 from hindgate.policies.actions import receipts
@@ -35,7 +36,7 @@ def of_review(review: Review) -> Run:
     return Run(Context(**dict(review.scope)), review.case.request.thread_id, continues=review.id)
 
 
-async def of_input(input: Any, config: RunnableConfig | None, context: object, parts: Wiring) -> Run:
+async def of_input(input: Any, config: RunnableConfig, context: object, parts: Wiring) -> Run:
     """For LangGraph's own entry points: a message, a resume, or None to carry on from a checkpoint."""
     signed_in(config)
     if isinstance(input, Command) and (input.goto or input.update is not None or input.resume is None):
@@ -43,10 +44,15 @@ async def of_input(input: Any, config: RunnableConfig | None, context: object, p
     if not isinstance(input, Mapping | Command | None):
         raise InputError('the input must be a mapping: {"messages": [("user", "...")]}')
     given = inputs.messages_of(input.get("messages"), parts.policy) if isinstance(input, Mapping) else ()
-    thread_id = inputs.thread(ensure_config(config)["configurable"].get("thread_id"))
-    if not context and not given and (scope := await sql(parts.ledger.threads.scope, thread_id)):
+    thread_id, nested = inputs.thread(config["configurable"].get("thread_id")), is_nested(config)
+    if nested and not context:
+        context = inputs.scope_in(parents.context if isinstance(parents := context_of(config), Run) else parents)
+    user = config["configurable"].get("langgraph_auth_user")  # a chat client on the server sends no context
+    if not context and (user or not given) and (scope := await sql(parts.ledger.threads.scope, thread_id)):
         context = dict(scope)
-    return Run(inputs.context(context or None, parts.policy), thread_id, given)
+    elif not context and user:
+        context = {"user": user.identity, "project": getattr(user, "project", None)}
+    return Run(inputs.context(context or None, parts.policy), thread_id, given, nested=nested)
 
 
 def signed_in(config: RunnableConfig | None) -> Actor | None:
@@ -60,16 +66,21 @@ def signed_in(config: RunnableConfig | None) -> Actor | None:
     return Actor(name=given["langgraph_auth_user_id"], role="operator")
 
 
-def shown(given: Sequence[Message]) -> dict[str, list[BaseMessage]]:
-    """The graph's input: only what a customer may see. The rest reaches `intake` on the `Run`."""
+def shown(given: Sequence[Message], parents: Any = ()) -> dict[str, list[BaseMessage]]:
+    """The graph's input: only what a customer may see. The rest reaches `intake` on the `Run`.
+
+    A parent graph's own messages are kept as they are, since it takes ours back in their place.
+    """
+    own = {each.id: each for each in (parents if isinstance(parents, list) else ()) if isinstance(each, BaseMessage)}
     kinds = {"user": HumanMessage, "assistant": AIMessage}
-    return {"messages": [kinds[message.role](message.text, id=message.id) for message in given if message.spoken]}
+    return {"messages": [own.get(m.id) or kinds[m.role](m.text, id=m.id) for m in given if m.spoken]}
 
 
 @asynccontextmanager
 async def admitted(run: Run, parts: Wiring, asked: str = "") -> AsyncIterator[Reply | None]:
     """Give the run its thread to itself. With `asked`, a digest of the request, yields the reply that its id has."""
     async with AsyncExitStack() as held:
+        held.enter_context(tracing.request(run))
         if run.given or run.proposes:  # a review can always be settled
             if not parts.room.acquire(blocking=False):
                 problem = f"{parts.settings.requests_at_once:,} are running or waiting already"
@@ -99,7 +110,7 @@ async def _hold(run: Run, parts: Wiring, held: AsyncExitStack) -> None:
     def take() -> AbstractContextManager[Hold]:
         nonlocal tries
         tries += 1
-        return ledger.threads.hold(run.thread_id, run.scope)
+        return ledger.threads.hold(run.thread_id, run.scope, name=run.name)
 
     try:
         run.hold = await held.enter_async_context(locked(take, run.patience(parts.policy)))

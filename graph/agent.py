@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine, Sequence
 from datetime import datetime
 from typing import Any, ParamSpec, TypeVar, cast
 
+from langgraph.graph.state import CompiledStateGraph
 from pydantic import PositiveInt
 
 from hindgate.core.actions import Action
@@ -14,7 +15,7 @@ from hindgate.core.reviews import Event, Review, Settlement
 from hindgate.core.values import Actor, Frozen, Json, Scope, Time, Turn, digest, parse
 from hindgate.core.waiting import blocking, run_blocking, sql
 from hindgate.graph import admission, inputs, resuming, running
-from hindgate.graph.build import build_graph
+from hindgate.graph.build import build_graph, graph_of
 from hindgate.graph.compiled import GatedGraph, parts_of
 from hindgate.graph.upkeep import forgetting, recovery, remembering
 from hindgate.nodes.recall import take_snapshot
@@ -30,6 +31,13 @@ def _awaitable(method: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
     return cast(Callable[P, Coroutine[Any, Any, T]], vars(method)["__wrapped__"])
 
 
+def _around(agent: CompiledStateGraph[Any, Any, Any, Any]) -> GatedGraph:
+    """A graph with the middleware's parts. It hands each request that needs a model to the agent."""
+    from hindgate.graph.middleware.middleware import parts_for  # slow to import
+
+    return graph_of(parts_for(agent))
+
+
 class _Recalling(Frozen):
     history: tuple[Turn, ...]
     as_of: Time | None
@@ -43,14 +51,14 @@ class Agent:
     `asettle`, `aevents`, `aremember`, `arecall`, `aforget` and `arecover` are the same methods for async callers.
 
     Args:
-        graph: From `build_graph`. By default, one built from the settings.
+        graph: From `build_graph`, or an agent with `HindgateMiddleware`. By default, one built from the settings.
 
     Example:
         `Agent().ask("Which database do we use?", user="alice").text`
     """
 
-    def __init__(self, graph: GatedGraph | None = None) -> None:
-        self.graph = build_graph() if graph is None else graph
+    def __init__(self, graph: CompiledStateGraph[Any, Any, Any, Any] | None = None) -> None:
+        self.graph = build_graph() if graph is None else graph if isinstance(graph, GatedGraph) else _around(graph)
         self._parts = parts_of(self.graph)
 
     @blocking

@@ -3,17 +3,19 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from langchain_core.language_models import BaseChatModel
+import structlog
 from langchain_core.tools import BaseTool
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import END, START
 
+from hindgate.adapters.invoking import Chat
 from hindgate.adapters.ledger import SqlLedger, checkpoints
 from hindgate.core.protocols import Check, Memory, Recall, RecordLoader
 from hindgate.graph.builder import Builder
-from hindgate.graph.compiled import GatedGraph, compile_graph
+from hindgate.graph.compiled import GatedGraph
+from hindgate.graph.middleware.steps import Steps
 from hindgate.nodes.action_review import action_review
 from hindgate.nodes.clarify import clarify
 from hindgate.nodes.execute import execute
@@ -32,9 +34,12 @@ from hindgate.policies.policy import Policy
 from hindgate.wiring.parts import Wiring, wire
 from hindgate.wiring.providers import AnyJudge
 
+log = structlog.get_logger()
+D = TypeVar("D", Builder, Steps)
 
-def draw(parts: Wiring) -> Builder:
-    graph = Builder(parts)
+
+def draw(graph: D, policy: Policy) -> D:
+    """Into a LangGraph graph, or into the steps that the middleware takes."""
     graph.add_intake()
     graph.add_nodes(*map(or_receipt, (recall, preflight, worker, review, invariants, action_review, execute)))
     graph.add_nodes(release, clarify, receipt, hold, human_review)
@@ -45,7 +50,7 @@ def draw(parts: Wiring) -> Builder:
     graph.add_route("preflight", routes.after_preflight)
     graph.add_route("worker", routes.after_worker)
     graph.add_edge("review", "invariants")
-    graph.add_route("invariants", routes.after_invariants, parts.policy)
+    graph.add_route("invariants", routes.after_invariants, policy)
     graph.add_route("action_review", routes.after_action_review)
     graph.add_route("execute", routes.after_result)
     graph.add_edge("hold", "human_review")
@@ -56,9 +61,13 @@ def draw(parts: Wiring) -> Builder:
     return graph
 
 
+def graph_of(parts: Wiring, checkpointer: BaseCheckpointSaver[Any] | None = None) -> GatedGraph:
+    return GatedGraph.of(draw(Builder(parts), parts.policy).compile(checkpointer, name="hindgate"))
+
+
 def build_graph(
     *,
-    worker: BaseChatModel | None = None,
+    worker: Chat | None = None,
     memory: Memory | None = None,
     judge: AnyJudge | None = None,
     tools: Sequence[BaseTool] = (),
@@ -74,7 +83,7 @@ def build_graph(
     """Compile the graph. Whatever is left out comes from HINDGATE_* settings, or else is embedded.
 
     Args:
-        worker: The LangChain chat model that drafts.
+        worker: The LangChain chat model that drafts, bare or in `with_fallbacks`, `with_retry` or `bind`.
         memory: Where facts are kept and searched.
         judge: A chat model, a decision model or a `Judge`, which assesses.
         tools: LangChain tools. The worker is offered those that the policy lists.
@@ -91,6 +100,8 @@ def build_graph(
         ConfigError: A setting, the policy or one of these parts cannot be used.
     """
     parts = wire(worker, memory, judge, tools, records, policy, ledger, clock, recall, checks, importance)
+    if unlisted := [tool.name for tool in tools if tool.name not in parts.policy.tools]:
+        log.warning("tools_not_offered", tools=unlisted, fix="add a [tools.NAME] table to the policy for each")
     if checkpointer is None:
-        return compile_graph(draw(parts), checkpoints.checkpointer(parts.ledger.db))
-    return compile_graph(draw(parts), checkpoints.adopted(checkpointer) if checkpointer else None)
+        return graph_of(parts, checkpoints.checkpointer(parts.ledger.db))
+    return graph_of(parts, checkpoints.adopted(checkpointer) if checkpointer else None)

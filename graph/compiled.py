@@ -48,24 +48,23 @@ class GatedGraph(OwnGraph[State]):
     async def _admitted(self, input: Any, config: RunnableConfig | None, options: Json) -> AsyncIterator[Json]:
         """A `Run` as context has been admitted already. Nothing sent over HTTP can be one."""
         parts, context = parts_of(self), options.get("context")
+        configurable = {**(self.config or {}).get("configurable", {}), **ensure_config(config)["configurable"]}
+        steps = _STEPS_BESIDES + _STEPS_A_CALL * parts.policy.limits.tool_calls
+        config = {"recursion_limit": steps, **(config or {}), "configurable": configurable}
         run = context if isinstance(context, Run) else await admission.of_input(input, config, context, parts)
-        config = {
-            "recursion_limit": _STEPS_BESIDES + _STEPS_A_CALL * parts.policy.limits.tool_calls,
-            **(config or {}),
-            "configurable": {**ensure_config(config)["configurable"], "thread_id": run.thread_id},
-        }
+        configurable["thread_id"] = run.thread_id
         async with nullcontext() if run is context else admission.admitted(run, parts):
             if isinstance(input, Command):
                 input = await resuming.settle(input, await self._interrupts(config), config, run, parts)
             elif isinstance(input, Mapping):
-                input = admission.shown(run.given)
+                input = admission.shown(run.given, input["messages"] if run.nested else ())
             if run.given:  # a first run installs the embedded services, which must not count against its deadline
                 for needed, get in ((run.context.memory, parts.memory), (run.context.judge, parts.judge)):
                     if needed:
                         await run.provider(get)
                 await run.provider(parts.worker)
             run.deadline = time.monotonic() + parts.policy.limits.request_seconds
-            durability = options.get("durability") or await self._durability(run)
+            durability = options.get("durability") or (None if run.nested else await self._durability(run))
             try:
                 yield {**options, "input": input, "config": config, "context": run, "durability": durability}
             except ProviderError as error:
@@ -93,8 +92,10 @@ def _with_what_ran(error: ProviderError, run: Run) -> ProviderError:
     return ProviderError(error.provider, f"{error.problem}. Before that, {', and '.join(told)}") if ran else error
 
 
-def compile_graph(builder: Builder, checkpointer: BaseCheckpointSaver[Any] | None) -> GatedGraph:
-    return GatedGraph.of(builder.compile(checkpointer, name="hindgate"))
+def saver_of(graph: GatedGraph) -> BaseCheckpointSaver[Any] | None:
+    """Where the graph's conversations are kept."""
+    host = parts_of(graph).host
+    return host.checkpointer if host else cast(BaseCheckpointSaver[Any] | None, graph.checkpointer or None)
 
 
 def parts_of(graph: GatedGraph) -> Wiring:

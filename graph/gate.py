@@ -25,7 +25,7 @@ from hindgate.wiring import logs, providers
 from hindgate.wiring.policy_file import load_policy
 from hindgate.wiring.settings import Settings
 
-__all__ = ["Checked", "Gate", "Row"]
+__all__ = ["Checked", "Gate", "Row", "checked"]
 
 _CONTEXT = Context(user="check")
 
@@ -96,27 +96,31 @@ class Gate:
 
     def check_row(self, row: Row) -> Checked:
         """`check`, for a row that has been read already."""
-        if row.draft is not None and not sentences(row.draft):
-            raise InputError("cannot check it: draft: has nothing but citations")
-        size = sum(map(len, row.facts)) + sum(message.size for message in row.messages or ())
-        if size > (most := self.policy.limits.conversation_chars):
-            problem = f"cannot check it: its evidence has {size:,} characters, over the limit of {most:,}"
-            raise InputError(f"{problem}; shorten it, or raise limits.conversation_chars in the policy")
-        fields = conversation.request_fields(row.conversation, self.policy)
-        case = Case(
-            request=Request(id="", thread_id="", today=row.today or datetime.now(UTC), **fields),
-            evidence=Snapshot.of(Fact(text=text) for text in row.facts),
-            draft=row.draft,
-        )
-        run = Run(_CONTEXT)
-        if row.draft is None:
-            decisions = [run_blocking(assess_question(case, run, self._parts))[0]]
-        else:
-            decisions = [run_blocking(stage(case, run, self._parts)) for stage in (assess_draft, check_draft)]
-        return Checked(
-            outcome=gate.together(decisions),
-            score=min(decision.score for decision in decisions),
-            reasons=tuple(reason for decision in decisions for reason in decision.reasons),
-            claims=tuple(claim for decision in decisions for claim in decision.claims),
-            decisions=tuple(decisions),
-        )
+        return run_blocking(checked(row, self._parts))
+
+
+async def checked(row: Row, parts: Judging) -> Checked:
+    if row.draft is not None and not sentences(row.draft):
+        raise InputError("cannot check it: draft: has nothing but citations")
+    size = sum(map(len, row.facts)) + sum(message.size for message in row.messages or ())
+    if size > (most := parts.policy.limits.conversation_chars):
+        problem = f"cannot check it: its evidence has {size:,} characters, over the limit of {most:,}"
+        raise InputError(f"{problem}; shorten it, or raise limits.conversation_chars in the policy")
+    fields = conversation.request_fields(row.conversation, parts.policy)
+    case = Case(
+        request=Request(id="", thread_id="", today=row.today or datetime.now(UTC), **fields),
+        evidence=Snapshot.of(Fact(text=text) for text in row.facts),
+        draft=row.draft,
+    )
+    run = Run(_CONTEXT)
+    if row.draft is None:
+        decisions = [(await assess_question(case, run, parts))[0]]
+    else:
+        decisions = [await stage(case, run, parts) for stage in (assess_draft, check_draft)]
+    return Checked(
+        outcome=gate.together(decisions),
+        score=min(decision.score for decision in decisions),
+        reasons=tuple(reason for decision in decisions for reason in decision.reasons),
+        claims=tuple(claim for decision in decisions for claim in decision.claims),
+        decisions=tuple(decisions),
+    )

@@ -7,7 +7,7 @@ from typing import cast
 from pydantic import BaseModel
 
 from hindgate.adapters.messages import read
-from hindgate.adapters.tools import is_json
+from hindgate.adapters.tool_arguments import is_json
 from hindgate.core.actions import Call
 from hindgate.core.case import Context
 from hindgate.core.conversation import Message
@@ -49,6 +49,14 @@ def context(given: object, policy: Policy) -> Context:
     return found
 
 
+def scope_in(given: object) -> Json:
+    """The `user`, `project` and `request_id` of another graph's context, as attributes or keys."""
+    names = ("user", "project", "request_id")
+    found = {name: given.get(name) if isinstance(given, Mapping) else getattr(given, name, None) for name in names}
+    known = {name: value for name, value in found.items() if value is not None}
+    return {name: str(value) if isinstance(value, int | uuid.UUID) else value for name, value in known.items()}
+
+
 def thread(thread_id: object) -> str:
     """None is a new thread."""
     return parse(
@@ -72,7 +80,7 @@ def messages_of(given: object, policy: Policy) -> tuple[Message, ...]:
             raise InputError("an earlier message is too long or is not text; leave it out")
     if threads.attachment_bytes(spoken[-1]) > threads.ATTACHMENT_BYTES:
         raise InputError(f"the message's attachments are over {threads.ATTACHMENT_BYTES:,} bytes; send smaller ones")
-    messages = [_stored(message, policy) for message in messages]
+    messages = [stored(message, policy) for message in messages]
     size = sum(m.size for m in messages if m.role == "system") + sum(m.size for m in messages[asked_at(messages) :])
     if size > limits.conversation_chars:
         problem = f"the system messages and the last turn have {size:,} characters"
@@ -80,7 +88,7 @@ def messages_of(given: object, policy: Policy) -> tuple[Message, ...]:
     return tuple(messages)
 
 
-def _stored(message: Message, policy: Policy) -> Message:
+def stored(message: Message, policy: Policy) -> Message:
     if result := message.result:
         result = result.model_copy(update={"text": threads.cut(result.text, policy.limits)})
     # The last id becomes the request's, so that a replayed checkpoint is the same request again.

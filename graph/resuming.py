@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.config import get_config
 from langgraph.types import Command, Interrupt
 from pydantic import Field
 
@@ -36,15 +37,19 @@ class _Resume(Frozen):
 
 def can_continue(review: Review, parts: Wiring) -> bool:
     """A graph without the request's tool or role would use up the approval and do nothing."""
+    request = review.case.request
+    if request.in_middleware and review.kind == "draft":  # it needs no model, and its agent picks up the reply
+        return True
     has_tool = review.action is None or review.action.call.name in parts.tools.schemas
-    return has_tool and review.case.request.agent in parts.policy.agents
+    is_own = request.only_act or (request.agent if request.in_middleware else None) == (parts.host and parts.host.agent)
+    return has_tool and is_own and request.agent in parts.policy.agents
 
 
 async def record(review: Review, settlement: Settlement, actor: Actor, parts: Wiring) -> Review:
     """Write a decision to the ledger. The same decision again, as after a crash, changes nothing."""
     settling.check_actor(review, settlement, actor)
     if not can_continue(review, parts):
-        problem = f"review {review.id} comes from a graph with other tools or roles"
+        problem = f"review {review.id} comes from another agent, or from a graph with other tools or roles"
         raise ConfigError(f"{problem}; settle it there, or set HINDGATE_GRAPH")
     if review.settlement == settlement:
         return review
@@ -71,8 +76,8 @@ async def check_again(call: Call, review: Review, parts: Wiring) -> Action:
     return await checking.check(call, run, parts, await checking.earlier(call, review.case, run, parts))
 
 
-def interrupt_for(review: Review) -> dict[str, Any]:
-    """LangChain's approval shape. It never holds the draft."""
+def interrupt_for(review: Review, problem: str = "") -> dict[str, Any]:
+    """LangChain's approval shape. It never holds the draft. `problem` is why the last resume was refused."""
     if (action := review.action) is None:
         name, args, description = "reply", {"text": ""}, f"Held for an operator: {', '.join(review.reasons)}"
     else:
@@ -83,6 +88,7 @@ def interrupt_for(review: Review) -> dict[str, Any]:
         "review_id": review.id,
         "action_requests": [{"name": name, "args": args, "description": description}],
         "review_configs": [{"action_name": name, "allowed_decisions": settling.allowed_decisions(review)}],
+        **({"error": problem} if problem else {}),
     }
 
 
@@ -103,13 +109,27 @@ async def settle(
     if resume.review_id not in (None, review.id):
         raise ConflictError(f"the thread now waits on review {review.id}, not on the one named")
     # An approval that names nothing may be a late one, meant for an earlier request.
-    if not by_id and resume.review_id is None and len(await sql(parts.ledger.thread_reviews, run.thread_id)) > 1:
+    is_named = by_id or resume.review_id or config["configurable"].get("checkpoint_id")
+    if not is_named and len(await sql(parts.ledger.thread_reviews, run.thread_id)) > 1:
         raise InputError(
-            f'this thread has had several reviews; resume by interrupt id, or add "review_id": "{review.id}"'
+            f'this thread has had several reviews; name the interrupt or checkpoint, or add "review_id": "{review.id}"'
         )
     actor = admission.signed_in(config) or _actor(review, run)
     await record(review, _settlement(resume.decisions[0], review), actor, parts)
     return Command(resume={interrupt.id: True})
+
+
+async def settle_for_parent(answer: object, review: Review, run: Run, parts: Wiring) -> str:
+    """The same for a subgraph, which sees a resume only once it has stuck. So a bad one gives its problem."""
+    try:
+        resume = parse(_Resume, answer, _SHAPE)
+        if resume.review_id not in (None, review.id):
+            raise ConflictError(f"the thread now waits on review {review.id}, not on the one named")
+        actor = admission.signed_in(get_config()) or _actor(review, run)
+        await record(review, _settlement(resume.decisions[0], review), actor, parts)
+    except InputError as error:
+        return str(error)
+    return ""
 
 
 def _actor(review: Review, run: Run) -> Actor:

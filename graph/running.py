@@ -6,7 +6,9 @@ from typing import Any, cast
 
 import structlog
 
+from hindgate.adapters import streams
 from hindgate.core import waiting
+from hindgate.core.actions import Call
 from hindgate.core.case import Reply
 from hindgate.core.errors import HindgateError, ProviderError
 from hindgate.core.values import Json
@@ -15,6 +17,7 @@ from hindgate.graph.compiled import GatedGraph, parts_of
 from hindgate.graph.state import State
 from hindgate.nodes.shared.run import Run
 from hindgate.policies.actions import receipts
+from hindgate.wiring.parts import Wiring
 
 log = structlog.get_logger()
 Progress = Callable[[str], object]
@@ -50,15 +53,33 @@ async def reply(graph: GatedGraph, run: Run, progress: Progress | None = None) -
 
 
 @waiting.blocking
-async def state_after(graph: GatedGraph, tool: str, args: Json, context: Json, thread_id: str | None) -> State:
-    """As `Agent.act`, for an operator, who may see all of the state."""
-    run = admission.new_run(context, thread_id, parts_of(graph), proposes=inputs.call(tool, args))
-    async with admission.admitted(run, parts_of(graph)):
+async def state_after(graph: GatedGraph, asked: str | Call, context: Json, thread_id: str | None) -> State:
+    """As `Agent.ask` or `Agent.act`, for an operator, who may see all of the state."""
+    parts = parts_of(graph)
+    fields: Json = {"proposes": asked} if isinstance(asked, Call) else {"given": inputs.said(asked, parts.policy)}
+    run = admission.new_run(context, thread_id, parts, **fields)
+    async with admission.admitted(run, parts):
         return await last_state(graph, run)
 
 
 async def last_state(graph: GatedGraph, run: Run, progress: Progress | None = None) -> State:
-    """For an admitted run."""
+    """For an admitted run. It shares no checkpointer, callback or stream with a graph that it is called from."""
+    parts = parts_of(graph)
+    with streams.under(None):
+        if parts.host and await _is_the_hosts(run, parts):
+            return cast(State, await parts.host.run(run, progress))
+        return await _last_state(graph, run, progress)
+
+
+async def _is_the_hosts(run: Run, parts: Wiring) -> bool:
+    """A call from code needs no model, and another agent's draft needs only to be released."""
+    if not run.continues:
+        return not run.proposes
+    request = (await waiting.sql(parts.ledger.review, run.continues)).case.request
+    return request.in_middleware and parts.host is not None and request.agent == parts.host.agent
+
+
+async def _last_state(graph: GatedGraph, run: Run, progress: Progress | None) -> State:
     last: dict[str, Any] = {}
 
     def note(mode: str, chunk: Any) -> None:

@@ -75,8 +75,12 @@ def thread_of(state: State) -> Thread:
         for m in state.get("messages", [])
         if m.type in ("human", "ai") and m.text.strip()
     ]
-    last = case_of(state) if "request" in state else None
-    return Thread(state.get("conversation", []), shown, state.get("truncated", False), last)
+    kept, truncated = state.get("conversation", []), state.get("truncated", False)
+    if "request" not in state:
+        return Thread(kept, shown, truncated)
+    if not (last := case_of(state)).outcome:  # it failed, but its calls were made
+        kept = threads.with_traffic(kept, last)
+    return Thread(kept, shown, truncated, last.review_id or "", last.request.today)
 
 
 def update_of(changes: Changes, state: State) -> State:

@@ -31,7 +31,7 @@ async def _read(proposed: Action, case: Case, run: Run, parts: Parts) -> Action:
         given = await sql(parts.ledger.approvals, run.thread_id, case.request.id, call.hash(run.scope))
         if approvals.missing_approval(action, given, parts.clock()):
             return verdicts.deny(call, "permission", "The call was not approved.")
-    hidden = writing.hidden(effects.key(call, case.request.id, run), action.version, run)
+    hidden = writing.hidden(effects.key(call, case.request.id, run), action.version, case, run)
     attempt = await parts.call("tool", run, lambda: parts.tools.run(call, hidden))
     status = "executed" if attempt.done else "failed"
     return action.model_copy(update={"status": status, "result": threads.cut(attempt.result, limits)})
@@ -59,7 +59,7 @@ async def _write(proposed: Action, case: Case, run: Run, parts: Parts) -> tuple[
         if run.seconds_left <= 0:
             raise ProviderError("tool", "the request has no time left to run it; raise limits.request_seconds")
         permission = permitting.permission(action, case, run, parts)
-        if not (effect := await uninterrupted(writing.write(permission, turn, room, run, parts))):
+        if not (effect := await uninterrupted(writing.write(permission, turn, room, case, run, parts))):
             return proposed.anew(), decision
     await effects.deliver(effect, run, parts)
     found = repeats.action_of(effect)

@@ -2,15 +2,15 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 import structlog
 
-from hindgate.core.actions import Action
+from hindgate.core.actions import Action, CallReport
 from hindgate.core.case import Case, Request
 from hindgate.core.conversation import Message
 from hindgate.core.evidence import Snapshot
-from hindgate.core.values import Json
 from hindgate.core.waiting import sql
 from hindgate.nodes.shared import answering
 from hindgate.nodes.shared.replying import send
@@ -24,41 +24,41 @@ _UNREAD = Snapshot.of([], "off")
 
 @dataclass(frozen=True)
 class Thread:
-    """What a thread has kept. `shown` is what the customer sees of the `conversation`, with their new message."""
+    """What a thread has kept. `shown` is what the customer sees of the `conversation`, with their new message.
+
+    `waited_on` is the review that the last reply told of, or "" if none, and None when no reply is known.
+    """
 
     conversation: Sequence[Message] = ()
     shown: Sequence[Message] = ()
     truncated: bool = False
-    last: Case | None = None
+    waited_on: str | None = None
+    last_asked_at: datetime | None = None
 
 
 async def intake(thread: Thread, run: Run, parts: Parts) -> tuple[Thread, Changes]:
     """The thread with the new message, and the case. A retry of a request that has a reply gets that too."""
-    last, kept = thread.last, thread.conversation
     review, dropped = (
         (await sql(parts.ledger.review, run.continues), ())
         if run.continues
-        else await answering.take(thread.shown, last, run, parts)
+        else await answering.take(thread.shown, thread.waited_on, run, parts)
     )
-    if last and not last.outcome:  # it failed, but its calls were made
-        kept = threads.with_traffic(kept, last)
-    whole = threads.joined(kept, thread.shown, run.given)
+    whole = threads.joined(thread.conversation, thread.shown, run.given)
     kept = threads.within(whole, parts.policy.limits)
     if len(kept) < len(whole):
         log.info("conversation_truncated", thread_id=run.thread_id, dropped=len(whole) - len(kept))
-    thread = Thread(kept, thread.shown, thread.truncated or len(kept) < len(whole))
+    thread = replace(thread, conversation=kept, truncated=thread.truncated or len(kept) < len(whole))
     if review is None:
-        known = {"truncated": thread.truncated, "dropped": dropped, "previous": last and last.request.today}
-        return thread, {"case": _new_case(thread, run, parts, known)}
+        return thread, {"case": new_case(thread, run, parts, dropped)}
     waits = review.status == "open" and not run.continues
     case = review.case.model_copy(update={"settled": (review.kind, "open")} if waits else {"review_id": review.id})
     return thread, {"case": case, **(await send(review.reply, case, run, parts) if review.reply else {})}
 
 
-def _new_case(thread: Thread, run: Run, parts: Parts, known: Json) -> Case:
+def new_case(thread: Thread, run: Run, parts: Parts, dropped: tuple[CallReport, ...] = ()) -> Case:
     stand_in = [Message(role="user", text=run.proposes.name)] if run.proposes else []
     fields = request_fields([*thread.conversation, *stand_in], parts.policy)
-    role = parts.policy.agents[run.context.agent].instructions
+    given, role = fields.pop("instructions"), parts.policy.agents[run.context.agent].instructions
     request = Request(
         id=run.context.request_id or (None if run.proposes else thread.shown[-1].id) or uuid.uuid4().hex,
         thread_id=run.thread_id,
@@ -67,7 +67,11 @@ def _new_case(thread: Thread, run: Run, parts: Parts, known: Json) -> Case:
         judge=run.context.judge,
         only_act=run.proposes is not None,
         today=parts.clock(),
-        **known,
-        **fields | {"instructions": tuple(dict.fromkeys([role, *fields.get("instructions", ())]))},
+        previous=thread.last_asked_at,
+        truncated=thread.truncated,
+        dropped=dropped,
+        in_middleware=parts.in_middleware and not run.proposes,
+        instructions=given if given and parts.in_middleware else tuple(dict.fromkeys([role, *given])),
+        **fields,
     )
     return Case(request=request, evidence=_UNREAD, actions=(Action(call=run.proposes),) if run.proposes else ())

@@ -5,24 +5,38 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any, Protocol
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
+from langgraph.checkpoint.base import BaseCheckpointSaver
 
+from hindgate.adapters.invoking import Chat
 from hindgate.adapters.judges.words import WordJudge
 from hindgate.adapters.ledger import SqlLedger
 from hindgate.adapters.ledger.outbox import Outbox
 from hindgate.adapters.tools import Toolbox
 from hindgate.core.errors import ConfigError
 from hindgate.core.protocols import Check, Memory, Recall, RecordLoader
+from hindgate.core.values import Json
 from hindgate.governance import keeper
 from hindgate.governance.bank import Bank
-from hindgate.nodes.shared.run import Parts
+from hindgate.nodes.shared.run import Parts, Run
 from hindgate.policies.audit.decay import Importance, default_importance
 from hindgate.policies.policy import Policy
 from hindgate.wiring import logs, providers
 from hindgate.wiring.policy_file import load_policy
 from hindgate.wiring.settings import Settings, secret
+
+
+class Host(Protocol):
+    """Someone else's agent, with the middleware, which runs requests in place of our graph."""
+
+    agent: str
+
+    @property
+    def checkpointer(self) -> BaseCheckpointSaver[Any] | None: ...
+
+    async def run(self, run: Run, progress: Callable[[str], object] | None) -> Json: ...
 
 
 @dataclass(frozen=True)
@@ -33,6 +47,7 @@ class Wiring(Parts):
     settings: Settings
     governance: Bank | None
     room: threading.Semaphore  # for more requests
+    host: Host | None = None
 
 
 def now() -> datetime:
@@ -62,7 +77,7 @@ def open_memory() -> Memory:
 
 
 def wire(
-    worker: BaseChatModel | None = None,
+    worker: Chat | None = None,
     memory: Memory | None = None,
     judge: providers.AnyJudge | None = None,
     tools: Sequence[BaseTool] = (),
@@ -73,12 +88,14 @@ def wire(
     recall: Recall | None = None,
     checks: Sequence[Check] = (),
     importance: Importance | None = None,
+    hosts_model: Callable[[], Chat | None] | None = None,
 ) -> Wiring:
+    """With `hosts_model` they are the middleware's, whose worker is the model that its agent has used last."""
     settings = Settings.load()
     logs.set_up(settings.log_level)
     rules = load_policy(policy or settings.policy or "default")
     get_memory = providers.memory(memory, settings, rules.limits)
-    get_worker = providers.worker(worker, settings, rules.limits)
+    get_worker = providers.borrowed(hosts_model) if hosts_model else providers.worker(worker, settings, rules.limits)
     get_judge = providers.judge(judge, settings, rules.limits, get_worker)
     book = open_ledger(ledger, settings)
     bank = Bank(book, get_memory, clock or now, importance or default_importance) if settings.governance else None
@@ -96,6 +113,7 @@ def wire(
         deliver=Outbox(book, get_memory).deliver,
         recorded=lambda: keeper.wake(bank) if bank else None,
         clock=clock or now,
+        in_middleware=hosts_model is not None,
         settings=settings,
         governance=bank,
         capacity=providers.capacity(settings),

@@ -5,16 +5,17 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 
+from hindgate.adapters.chat_models import named, openai_compatible
 from hindgate.adapters.embedded import Endpoint, Services
+from hindgate.adapters.invoking import Chat, is_chat
 from hindgate.adapters.judges.chat import ChatJudge
 from hindgate.adapters.judges.decision import DecisionJudge, jev
 from hindgate.adapters.judges.local import LocalJudge
 from hindgate.adapters.judges.model_client import LocalModels, ModelClient
 from hindgate.adapters.judges.words import SixKinds
-from hindgate.adapters.worker import ChatWorker, openai_compatible
+from hindgate.adapters.worker import ChatWorker
 from hindgate.core.capacity import Capacity
 from hindgate.core.errors import ConfigError
 from hindgate.core.judging import QUESTION_KINDS
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from hindgate.adapters.hindsight import HindsightMemory
 
 T = TypeVar("T")
-AnyJudge = Judge | BaseChatModel | Runnable[Any, Any]
+AnyJudge = Judge | Runnable[Any, Any]
 
 _JEV = "jev-1.14.0"  # pinned, because thresholds belong to one version
 
@@ -79,22 +80,34 @@ def memory(given: Memory | None, settings: Settings, limits: Limits) -> Callable
     return _embedded(settings, "MEMORY_URL", services(settings).memory, connect)
 
 
-def worker(given: BaseChatModel | None, settings: Settings, limits: Limits) -> Callable[[], ChatWorker]:
+def worker(given: Chat | None, settings: Settings, limits: Limits) -> Callable[[], ChatWorker]:
     if given is not None:
-        if not isinstance(given, BaseChatModel):
+        if not is_chat(given):
             raise ConfigError("worker must be a LangChain chat model, such as ChatOpenAI(...)")
         chosen = ChatWorker(given)
         return lambda: chosen
     name, seconds = settings.worker_model or LOCAL_WORKER, limits.worker_seconds
-    if url := settings.worker_url:
-        key, most = secret(settings.worker_key), settings.worker_max_tokens or 4096
-        return functools.cache(lambda: ChatWorker(openai_compatible(url, key, name, most, seconds)))
+    url, key = settings.worker_url, secret(settings.worker_key)
+    most, options = settings.worker_max_tokens, settings.worker_options
+    if hosted := settings.worker:
+        return functools.cache(lambda: ChatWorker(named("HINDGATE_WORKER", hosted, url, key, most, options)))
+    if url:
+        return functools.cache(lambda: ChatWorker(openai_compatible(url, key, name, most or 4096, seconds, **options)))
 
     def local(url: str, key: str) -> ChatWorker:
-        model = openai_compatible(f"{url}/v1", key, name, settings.worker_max_tokens or 400, seconds, direct=True)
+        model = openai_compatible(f"{url}/v1", key, name, most or 400, seconds, direct=True, **options)
         return ChatWorker(model, examples=True)
 
     return _embedded(settings, "WORKER_URL", functools.partial(services(settings).models, [name]), local)
+
+
+def borrowed(model: Callable[[], Chat | None]) -> Callable[[], ChatWorker]:
+    def get() -> ChatWorker:
+        if (found := model()) is None:
+            raise ConfigError("the agent's own model has not run yet; pass HindgateMiddleware a judge")
+        return ChatWorker(found)
+
+    return get
 
 
 def judge(
@@ -106,10 +119,11 @@ def judge(
     url, key, seconds = settings.judge_url, secret(settings.judge_key), limits.judge_seconds
     if settings.judge == "jev":
         return functools.cache(lambda: jev(url, key or "", settings.judge_model or _JEV, seconds))
+    name, most, options = settings.judge_model or "", settings.judge_max_tokens, settings.judge_options
+    if ":" in settings.judge:
+        return functools.cache(lambda: ChatJudge(named("HINDGATE_JUDGE", settings.judge, url, key, most, options)))
     if settings.judge == "chat" and url:
-        return functools.cache(
-            lambda: ChatJudge(openai_compatible(url, key, settings.judge_model or "", 4096, seconds))
-        )
+        return functools.cache(lambda: ChatJudge(openai_compatible(url, key, name, most or 4096, seconds, **options)))
     if settings.judge == "chat":
         return lambda: ChatJudge(own_worker().model)
     models = local_judge_models(settings)
@@ -118,10 +132,8 @@ def judge(
 
 
 def _adapted(given: AnyJudge) -> Judge:
-    if isinstance(given, BaseChatModel):
-        return ChatJudge(given)
     if isinstance(given, Runnable):
-        return DecisionJudge(given)
+        return ChatJudge(given) if is_chat(given) else DecisionJudge(given)
     if not (hasattr(given, "assess") and hasattr(given, "name")):
         raise ConfigError("judge must be a chat model, a decision model, or have `name` and `assess`")
     return given if set(getattr(given, "kinds", ())) >= set(QUESTION_KINDS) else SixKinds(given)

@@ -1,12 +1,13 @@
 """Settings, from HINDGATE_* variables only. No other variable can send a memory anywhere."""
 
+import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 import platformdirs
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from hindgate.core.errors import ConfigError
 
@@ -27,6 +28,19 @@ def _fits_a_header(key: SecretStr) -> SecretStr:
     return SecretStr(text)
 
 
+def _names_a_model(name: str) -> str:
+    if not re.fullmatch(r"\w+:\S+", name):
+        raise ValueError("must be PROVIDER:MODEL, such as anthropic:claude-sonnet-5")
+    return name
+
+
+def _is_a_judge(name: str) -> str:
+    if name not in ("local", "jev", "chat") and ":" not in name:
+        raise ValueError("must be local, jev, chat or PROVIDER:MODEL")
+    return _names_a_model(name) if ":" in name else name
+
+
+Model = Annotated[str, AfterValidator(_names_a_model)]
 Url = Annotated[str, AfterValidator(_is_http)]
 Key = Annotated[SecretStr, AfterValidator(_fits_a_header)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
@@ -49,12 +63,16 @@ class Settings(BaseSettings):
     memory_prefix: str = Field(default="hindgate", pattern=r"^[A-Za-z0-9_]{1,60}$")
     governance: bool = True
 
+    worker: Model | None = None
+    worker_options: dict[str, Any] = Field(default={}, repr=False)
     worker_url: Url | None = None
     worker_key: Key | None = None
     worker_model: str | None = None
     worker_max_tokens: PositiveInt | None = None
 
-    judge: Literal["local", "jev", "chat"] = "local"
+    judge: Annotated[str, AfterValidator(_is_a_judge)] = "local"
+    judge_options: dict[str, Any] = Field(default={}, repr=False)
+    judge_max_tokens: PositiveInt | None = None
     judge_url: Url | None = None
     judge_key: Key | None = None
     judge_model: str | None = None
@@ -83,11 +101,15 @@ class Settings(BaseSettings):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        for part in ("memory", "worker"):
+        for part in ("memory",) if self.worker else ("memory", "worker"):
             if getattr(self, f"{part}_key") and not getattr(self, f"{part}_url"):
                 raise ValueError(f"HINDGATE_{part.upper()}_KEY needs HINDGATE_{part.upper()}_URL")
-        if self.worker_url and not self.worker_model:
+        if self.worker_url and not (self.worker_model or self.worker):
             raise ValueError("HINDGATE_WORKER_URL needs HINDGATE_WORKER_MODEL")
+        if ":" in (self.worker_model or "") and not self.worker_url:
+            raise ValueError("a provider's model goes in HINDGATE_WORKER; HINDGATE_WORKER_MODEL needs a URL")
+        if (self.worker and self.worker_model) or (":" in self.judge and self.judge_model):
+            raise ValueError("PROVIDER:MODEL names the model already; unset HINDGATE_WORKER_MODEL or _JUDGE_MODEL")
         if self.judge == "jev" and not self.judge_key:
             raise ValueError("HINDGATE_JUDGE=jev needs HINDGATE_JUDGE_KEY")
         if self.judge == "chat" and self.judge_url and not self.judge_model:
@@ -104,6 +126,8 @@ class Settings(BaseSettings):
     def load(cls) -> Self:
         try:
             return cls()
+        except SettingsError:
+            raise ConfigError('HINDGATE_WORKER_OPTIONS and _JUDGE_OPTIONS take JSON: {"temperature": 0}') from None
         except ValidationError as invalid:
             problems = (
                 "".join(f"HINDGATE_{str(name).upper()}: " for name in error["loc"][:1])

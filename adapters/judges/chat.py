@@ -4,12 +4,12 @@ import json
 from collections.abc import Awaitable
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from hindgate.adapters import worker
-from hindgate.adapters.invoking import with_model
+from hindgate.adapters.invoking import Chat, with_model
 from hindgate.adapters.judges import wording
+from hindgate.adapters.messages import from_model
 from hindgate.core.errors import ProviderError
 from hindgate.core.judging import CHOICES, QUESTION_KINDS, Assessment, Grounds, Inquiry, Question, Roles, ThreeWay
 
@@ -29,7 +29,7 @@ class ChatJudge:
     name = "chat"
     kinds = QUESTION_KINDS
 
-    def __init__(self, model: BaseChatModel) -> None:
+    def __init__(self, model: Chat) -> None:
         self._model = model
 
     def assess(self, inquiry: Inquiry) -> Assessment | Awaitable[Assessment]:
@@ -48,7 +48,7 @@ class ChatJudge:
         tokens = 0
         for _ in range(2):
             reply = await worker.ask(self._model, chat, "judge")
-            text, tokens = worker.text_of(reply), tokens + worker.tokens_of(reply)
+            text, tokens = from_model(reply).text, tokens + worker.tokens_of(reply)
             try:
                 given = json.loads(text[text.index("{") : text.rindex("}") + 1])
                 return Assessment(

@@ -1,6 +1,7 @@
-"""Jev, or any LangChain decision model, as the judge: one request a stage."""
+"""Jev, or any LangChain decision model, as the judge: one request a stage, unless its window is too small."""
 
 import random
+import sys
 import warnings
 from collections.abc import Awaitable
 from typing import Any
@@ -8,12 +9,13 @@ from typing import Any
 from langchain_core.runnables import Runnable
 
 from hindgate.adapters.failures import explained, status_of
-from hindgate.adapters.invoking import invoke, with_model
-from hindgate.adapters.judges import wording
+from hindgate.adapters.invoking import innermost, invoke, with_model
+from hindgate.adapters.judges import windows, wording
 from hindgate.core.errors import ConfigError, ProviderError
 from hindgate.core.judging import QUESTION_KINDS, Assessment, Inquiry, Question, Roles, ThreeWay
 from hindgate.core.waiting import sleep
 
+_JEV_BYTES = 60_000  # Jev takes 32,000 tokens of state, and JSON with ids has about two bytes to a token
 _ATTEMPTS = 3
 _LONGEST_WAIT = 5.0
 _PASSING = (429, 500, 502, 503, 504, 529)
@@ -24,7 +26,7 @@ class DecisionJudge:
 
     def __init__(self, model: Runnable[Any, Any]) -> None:
         self._model = model
-        self._is_jev = any(cls.__name__ == "TypeSafeClassifier" for cls in type(model).__mro__)
+        self._is_jev = any(cls.__name__ == "TypeSafeClassifier" for cls in type(innermost(model)).__mro__)
         self.name = "jev" if self._is_jev else "decision"
 
     def _questions(self, inquiry: Inquiry) -> dict[str, Any]:
@@ -44,18 +46,19 @@ class DecisionJudge:
         return with_model(self._model, self._assess(inquiry))
 
     async def _assess(self, inquiry: Inquiry) -> Assessment:
-        questions = self._questions(inquiry)
-        request = {"state": wording.state(inquiry), "questions": questions}
-        response = await self._response(request)
-        if missing := questions.keys() - response.answers.keys():
-            raise ProviderError("judge", f"its reply left {len(missing)} questions unanswered; check the judge")
-        usage = dict(response.usage or {})
-        return Assessment(
-            judge=response.model,
-            request_id=response.request_id,
-            answers=tuple(map(_answer, inquiry.questions, (response.answers[name] for name in questions))),
-            tokens=(usage.get("input_tokens") or 0) + (usage.get("output_tokens") or 0),
-        )
+        answers: list[list[windows.Answer]] = [[] for _ in inquiry.questions]
+        tokens = 0
+        for part, places in windows.split(inquiry, _JEV_BYTES if self._is_jev else sys.maxsize):
+            questions = self._questions(part)
+            response = await self._response({"state": wording.state(part), "questions": questions})
+            if missing := questions.keys() - response.answers.keys():
+                raise ProviderError("judge", f"its reply left {len(missing)} questions unanswered; check the judge")
+            for place, question, name in zip(places, part.questions, questions, strict=True):
+                answers[place].append(_answer(question, response.answers[name]))
+            usage = dict(response.usage or {})
+            tokens += (usage.get("input_tokens") or 0) + (usage.get("output_tokens") or 0)
+        joined = tuple(map(windows.joined, inquiry.questions, answers))
+        return Assessment(judge=response.model, request_id=response.request_id, answers=joined, tokens=tokens)
 
     async def _response(self, request: dict[str, Any], attempt: int = 1) -> Any:
         try:

@@ -107,8 +107,11 @@ class Checkpoints(BaseCheckpointSaver[Any]):
 def adopted(saver: BaseCheckpointSaver[Any]) -> BaseCheckpointSaver[Any]:
     """A user's saver, allowed to hold our types. One with no async methods is given them."""
     saver = saver.with_allowlist(STORED_TYPES)
-    blocks = type(saver).aget_tuple in (BaseCheckpointSaver.aget_tuple, SqliteSaver.aget_tuple)
-    return Checkpoints(saver) if blocks else saver
+    return Checkpoints(saver) if only_blocks(saver) else saver
+
+
+def only_blocks(saver: BaseCheckpointSaver[Any]) -> bool:
+    return type(saver).aget_tuple in (BaseCheckpointSaver.aget_tuple, SqliteSaver.aget_tuple)
 
 
 def keep_only(saver: BaseCheckpointSaver[Any], last: CheckpointTuple, change: Callable[[Any], Any]) -> None:

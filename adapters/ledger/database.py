@@ -32,8 +32,14 @@ from hindgate.core.errors import ConfigError, ProviderError
 _MIGRATION_LOCK = 0x68696E64  # any number, so long as every replica uses the same one
 _READER_WAIT_SECONDS = 5
 # The server ends a frozen replica's transaction, whose locks would stop every other replica.
-_SERVER_LIMITS = "-c statement_timeout=60000 -c idle_in_transaction_session_timeout=5000"
-CONNECTION_LIMITS = {"connect_timeout": 10, "tcp_user_timeout": 15_000, "keepalives_idle": 5, "keepalives_interval": 5}
+SERVER_LIMITS = "SET LOCAL statement_timeout = 60000; SET LOCAL idle_in_transaction_session_timeout = 5000"
+CONNECTION_OPTIONS = {
+    "connect_timeout": 10,
+    "tcp_user_timeout": 15_000,
+    "keepalives_idle": 5,
+    "keepalives_interval": 5,
+    "prepare_threshold": None,  # behind PgBouncer, a connection's prepared statements come and go
+}
 
 
 class Database:
@@ -54,7 +60,7 @@ class Database:
             try:
                 self.engine = create_engine(
                     self.url.set(drivername="postgresql+psycopg"),
-                    connect_args={**CONNECTION_LIMITS, "options": _SERVER_LIMITS},
+                    connect_args=CONNECTION_OPTIONS,
                     hide_parameters=True,
                     pool_pre_ping=True,
                     pool_size=10,
@@ -98,8 +104,7 @@ class Database:
         They do so for every write to SQLite, where they would otherwise poll.
         """
         with self._writer if numbered or self.is_sqlite else nullcontext(), self.read() as connection:
-            if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else SERVER_LIMITS)
             yield connection
             connection.commit()
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, case, exists, or_, select
+from sqlalchemy import ColumnElement, case, exists, func, or_, select
 
 from hindgate.adapters.ledger.database import Database
 from hindgate.adapters.ledger.tables import effects, outbox, threads, turns
-from hindgate.adapters.ledger.threads import Threads
+from hindgate.adapters.ledger.threads import NAME_CHARS, Threads
 from hindgate.adapters.ledger.turns import SqlTurn
 from hindgate.core.errors import ConflictError
 from hindgate.core.evidence import Note
@@ -35,17 +35,17 @@ class EffectStore:
         with self.db.write() as connection:
             connection.execute(turns.delete().where(turns.c.scope == effect.scope.key, turns.c.effect == effect.key))
 
-    def _attended(self) -> ColumnElement[bool]:
-        """Whether the request that claimed an effect is still running."""
+    def _attended(self, chars: int = NAME_CHARS) -> ColumnElement[bool]:
+        """Whether the request that claimed an effect is still running. With twice the `chars`: that very step of it."""
         return exists().where(
             threads.c.id == effects.c.thread_id,
-            threads.c.holder == effects.c.holder,
+            func.substr(threads.c.holder, 1, chars) == func.substr(effects.c.holder, 1, chars),
             threads.c.held_until >= self.db.now,
         )
 
     def _effects(self, *where: ColumnElement[bool]) -> list[Effect]:
         row = effects.c
-        status = case(((row.status == "running") & ~self._attended(), "unknown"), else_=row.status)
+        status = case(((row.status == "running") & ~self._attended(2 * NAME_CHARS), "unknown"), else_=row.status)
         untold = (row.status == "executed") & ~row.told & ~self._attended()
         with self.db.read() as connection:
             rows = connection.execute(select(row.body, status, untold).where(*where).order_by(row.expires_at)).all()

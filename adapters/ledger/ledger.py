@@ -14,8 +14,9 @@ from hindgate.adapters.ledger.audit import AuditLog
 from hindgate.adapters.ledger.database import Database
 from hindgate.adapters.ledger.effects import EffectStore
 from hindgate.adapters.ledger.reviews import ReviewStore
-from hindgate.adapters.ledger.tables import refused, replies
+from hindgate.adapters.ledger.tables import refused, replies, under_way
 from hindgate.adapters.ledger.threads import Threads
+from hindgate.adapters.ledger.under_way import UnderWay
 from hindgate.core import waiting
 from hindgate.core.audit import Entry, Record
 from hindgate.core.case import Reply
@@ -32,6 +33,7 @@ class SqlLedger(ReviewStore, EffectStore):
         self.db = Database(url)
         self.audit = AuditLog(self.db)
         self.threads = Threads(self.db, lease_seconds)
+        self.under_way = UnderWay(self.db)
         self._just_queued = deque()
         if self.db.revision() != tables.REVISION:
             if not migrate:
@@ -90,7 +92,7 @@ class SqlLedger(ReviewStore, EffectStore):
         """
         threads, thread_ids = tables.threads, self.thread_ids(scope) if thread_ids is None else thread_ids
         with self.db.write(numbered=True) as connection:
-            for table in (tables.reviews, tables.events, tables.effects, tables.outbox, replies, refused):
+            for table in (tables.reviews, tables.events, tables.effects, tables.outbox, replies, refused, under_way):
                 connection.execute(table.delete().where(table.c.scope == scope.key))
             connection.execute(threads.delete().where(threads.c.scope == scope.key, threads.c.id.in_(thread_ids)))
             self.audit.erase_within(connection, scope)
@@ -109,6 +111,7 @@ class SqlLedger(ReviewStore, EffectStore):
                     with self.db.write() as connection:
                         connection.execute(table.update().where(*same).values(body=changed.model_dump_json()))
         with self.db.write(numbered=True) as connection:
+            connection.execute(under_way.delete().where(under_way.c.scope == scope.key))
             self.audit.erase_within(connection, scope, numbers)
 
     def close(self) -> None:

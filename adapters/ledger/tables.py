@@ -6,7 +6,7 @@ what queries and atomic updates need.
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text, true
 
-REVISION = "0004"
+REVISION = "0005"
 VERSION_TABLE = "hindgate_version"
 
 metadata = MetaData()
@@ -89,6 +89,15 @@ effects = Table(
     Column("expires_at", Double, nullable=False),
     Column("body", Text, nullable=False),
     Column("told", Boolean, nullable=False, server_default=true(), index=True),
+)
+
+under_way = Table(
+    "hindgate_under_way",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("scope", Text, nullable=False, index=True),
+    Column("expires_at", Double, nullable=False, index=True),
+    Column("body", Text, nullable=False),
 )
 
 turns = Table(

@@ -2,6 +2,9 @@
 
 A live process renews its leases. When it dies they run out: the thread is free again, and an
 effect that it had claimed is of unknown fate.
+
+A request in someone else's agent takes its thread anew for each step, under one name. In between, the lease stays in
+that name and is not renewed, so it runs out if the agent fails where we cannot see.
 """
 
 import threading
@@ -17,7 +20,10 @@ from hindgate.adapters.ledger.database import Database
 from hindgate.adapters.ledger.tables import effects, reviews, threads
 from hindgate.core.errors import ConflictError, NotFoundError, ProviderError
 from hindgate.core.protocols import Hold
-from hindgate.core.values import Scope
+from hindgate.core.values import Json, Scope
+
+NAME_CHARS = 32
+"""A holder starts with the name of its request, which is this long."""
 
 _PRUNED = {"trimmed": 1, "emptied": 2}
 
@@ -32,11 +38,13 @@ class Threads:
         new = database.insert(threads).values(held_until=database.now + lease_seconds, pruned=0)
         idle_for = bindparam("idle_for", type_=Double)
         free = (threads.c.holder.is_(None) & (idle_for == 0)) | (threads.c.held_until < database.now - idle_for)
+        free |= threads.c.holder == bindparam("name")
         free &= threads.c.scope == new.excluded.scope
         lease = {name: new.excluded[name] for name in ("holder", "held_until", "pruned")}
         self._taking = new.on_conflict_do_update(index_elements=["id"], set_=lease, where=free).returning(threads.c.id)
         mine = (threads.c.id == bindparam("thread")) & (threads.c.holder == bindparam("mine"))
         self._leaving = threads.update().where(mine).values(holder=None, held_until=database.now)
+        self._pausing = self._leaving.values(holder=bindparam("name"), held_until=database.now + lease_seconds)
 
     def scope(self, thread_id: str) -> Scope | None:
         with self._db.read() as connection:
@@ -44,10 +52,10 @@ class Threads:
         return Scope.model_validate_json(body) if body else None
 
     @contextmanager
-    def hold(self, thread_id: str, scope: Scope, idle_for: float = 0) -> Iterator[Hold]:
+    def hold(self, thread_id: str, scope: Scope, idle_for: float = 0, name: str = "") -> Iterator[Hold]:
         """Raises `ConflictError` if it is held, or was within the last `idle_for` seconds."""
-        holder, hold = uuid.uuid4().hex, Hold()
-        if not self._take(thread_id, scope, holder, idle_for):
+        holder, hold = name + uuid.uuid4().hex, Hold()
+        if not self._take(thread_id, scope, holder, {"idle_for": idle_for, "name": name}):
             if self.scope(thread_id) not in (scope, None):
                 raise NotFoundError("this thread belongs to another user or project; use a new thread id")
             raise ConflictError("this thread is busy with another request; wait for its reply")
@@ -57,11 +65,12 @@ class Threads:
             with self._lock:
                 del self.holders[thread_id]
             with suppress(ProviderError), self._db.write() as connection:  # else the lease runs out
-                connection.execute(self._leaving, {"thread": thread_id, "mine": holder})
+                leaving, values = (self._pausing, {"name": name}) if hold.goes_on else (self._leaving, {})
+                connection.execute(leaving, {"thread": thread_id, "mine": holder, **values})
                 if hold.told:
                     connection.execute(effects.update().where(effects.c.key.in_(hold.told)).values(told=True))
 
-    def _take(self, thread_id: str, scope: Scope, holder: str, idle_for: float) -> bool:
+    def _take(self, thread_id: str, scope: Scope, holder: str, values: Json) -> bool:
         """It is reserved in this process first, so that no two of its requests hold it, even if a lease runs out."""
         with self._lock:
             if self.holders.setdefault(thread_id, holder) != holder:
@@ -73,7 +82,7 @@ class Threads:
         taken = False
         try:
             with self._db.write() as connection:
-                found = connection.execute(self._taking, {**row, "idle_for": idle_for}).first()
+                found = connection.execute(self._taking, {**row, **values}).first()
             taken = found is not None
             return taken
         finally:

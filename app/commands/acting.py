@@ -65,7 +65,7 @@ def act(
     from hindgate.adapters.files.rows import json_object
     from hindgate.app import agents
     from hindgate.core import InputError
-    from hindgate.graph import running
+    from hindgate.graph import inputs, running
     from hindgate.wiring.settings import Settings
 
     name = graph or Settings.load().graph or "retail"
@@ -85,7 +85,8 @@ def act(
             output.say("\n  ".join([f"{action.verdict} {action.description}".strip(), *action.reasons]))
         raise Exit({"allow": 0, "confirm": 3, "review": 4}.get(action.verdict or "", _DENIED))
 
-    state = running.state_after(agent.graph, tool, given, {"user": user, "project": project, "memory": False}, thread)
+    context = {"user": user, "project": project, "memory": False}
+    state = running.state_after(agent.graph, inputs.call(tool, given), context, thread)
     action = state["actions"][-1]
     if as_json:
         output.emit({**reports.of_state(state), "verdict": action.verdict, "reasons": action.reasons})

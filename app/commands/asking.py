@@ -27,15 +27,13 @@ def ask(
     """Ask a question. Exits 0 answered, 3 clarify or confirm, 4 review, 1 error, 2 bad input."""
     from hindgate.app import agents
     from hindgate.core import HindgateError
+    from hindgate.graph import running
 
     request_id, thread_id = uuid.uuid4().hex, str(uuid.uuid4()) if thread is None else thread
     context = {"user": user, "project": project, "agent": agent, "memory": memory, "judge": judge}
     try:
-        state = agents.load(graph, policy, thread_id=thread).graph.invoke(
-            {"messages": [("user", text)]},
-            {"configurable": {"thread_id": thread_id}},
-            context={**context, "request_id": request_id},
-        )
+        chosen = agents.load(graph, policy, thread_id=thread).graph
+        state = running.state_after(chosen, text, {**context, "request_id": request_id}, thread_id)
     except HindgateError as error:
         if as_json:
             output.emit(reports.of_error(error, request_id, thread_id))

@@ -66,7 +66,7 @@ async def authenticate(scope: dict[str, Any], method: str, path: str) -> dict[st
             raise Refusal(403, "with no auth configured, only Studio and this machine's own programs may call")
         return _as_user(LOCAL, "local")
     try:
-        identity = await asyncio.to_thread(_verifier.verify, Headers(scope=scope).get("authorization"))
+        identity = await asyncio.to_thread(_verifier.verify, Headers(scope=scope))
     except HindgateError as error:
         raise Refusal(401, public_message(error, None)) from None
     if identity.role != "operator" and not _USER_ROUTES.fullmatch(f"{method} {path}"):

@@ -11,8 +11,9 @@ from hindgate.adapters.langgraph_internals import both_ways
 from hindgate.app import agents
 from hindgate.app.identity import Identity, public_message
 from hindgate.app.server.auth import identity_of
-from hindgate.core import InputError, Reply
-from hindgate.core.waiting import isolated
+from hindgate.core import InputError
+from hindgate.graph.compiled import parts_of
+from hindgate.graph.middleware import history
 
 _agent = agents.load()
 _INLINE_KEYS = {"type", "base64", "data", "mime_type", "mimeType", "source_type", "metadata"}
@@ -57,12 +58,13 @@ def _is_inline(part: str | dict[str, Any]) -> bool:
     return part.keys() <= _INLINE_KEYS and part.get("source_type", "base64") == "base64"
 
 
-async def _reply(messages: list[AnyMessage], caller: Identity, choices: Choices, thread_id: str) -> Reply:
+async def _reply(messages: list[AnyMessage], caller: Identity, choices: Choices, thread_id: str) -> dict[str, Any]:
     """Only the last message is read, so that a request cannot bring instructions or tool results."""
     if not messages or messages[-1].type != "human":
         raise InputError("the input must end with the user's message")
     scope = caller.scope(choices.get("user"), choices.get("project"))
-    return await _agent.aask(
+    late = await history.late_replies(messages, thread_id, scope, parts_of(_agent.graph).ledger)
+    reply = await _agent.aask(
         _content(messages[-1]),
         user=scope.user,
         project=scope.project,
@@ -71,18 +73,19 @@ async def _reply(messages: list[AnyMessage], caller: Identity, choices: Choices,
         agent=choices.get("agent") or "assistant",
         by_operator=scope.user != caller.name,
     )
+    return {"messages": [*late, history.said(reply)], **reply.model_dump(mode="json")}
 
 
 async def ask(state: Chat, runtime: Runtime[Choices]) -> dict[str, Any]:
+    """A chat client shows only messages, so an error is one too."""
     given = get_config()["configurable"]
     caller, thread_id = identity_of(given["langgraph_auth_user"]), str(given["thread_id"])
     try:
-        # In this run's context the full graph would inherit its callbacks, streams and checkpointer.
-        reply = await isolated(_reply(state["messages"], caller, runtime.context or {}, thread_id))
+        return await _reply(state["messages"], caller, runtime.context or {}, thread_id)
     except Exception as error:
         text = public_message(error, caller)
-        return {"request_id": None, "outcome": "error", "text": text, "review_id": None, "citations": [], "calls": []}
-    return {"messages": [AIMessage(reply.text)], **reply.model_dump(mode="json")}
+        nothing: dict[str, Any] = {"request_id": None, "review_id": None, "citations": [], "calls": []}
+        return {"messages": [AIMessage(text)], "outcome": "error", "text": text, **nothing}
 
 
 _drawn = StateGraph(Chat, Choices, input_schema=Said).add_node("ask", both_ways(ask, "ask"))

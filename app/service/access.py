@@ -47,7 +47,7 @@ Service = Annotated[Parts, Depends(_parts)]
 
 
 async def _caller(request: Request, service: Service, _: Annotated[object, Depends(_documented)]) -> Identity:
-    verify = functools.partial(service.verifier.verify, request.headers.get("authorization"))
+    verify = functools.partial(service.verifier.verify, request.headers)
     try:
         identity = await service.verifying.run(verify) if service.verifier.configured else LOCAL
     except UnauthenticatedError:

@@ -1,11 +1,12 @@
-"""The routes for operators: the queue, the audit log, and a look into memory."""
+"""The routes for operators: the gate alone, the queue, the audit log, and a look into memory."""
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import islice
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
+from pydantic import BaseModel
 
 from hindgate.adapters.ledger.audit import Verification
 from hindgate.app.service import traces
@@ -15,8 +16,9 @@ from hindgate.core.audit import Logged, Ruled
 from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Claim
 from hindgate.core.layout import units
-from hindgate.core.values import Frozen, Name, Time
-from hindgate.graph import resuming
+from hindgate.core.values import Frozen, Name, Time, parse
+from hindgate.core.waiting import in_pool
+from hindgate.graph import gate, resuming
 from hindgate.graph.compiled import parts_of
 from hindgate.policies import routes
 from hindgate.policies.answers import precedence
@@ -43,6 +45,16 @@ class ReviewInFull(Frozen):
     passages: tuple[Passage, ...]
 
 
+class Checking(BaseModel, extra="allow"):
+    """A row of `hindgate check`: OpenAI-style `messages`, or a `question` and `facts`, with the `draft`."""
+
+    messages: list[dict[str, Any]] | None = None
+    question: str | None = None
+    facts: list[str] | None = None
+    draft: str | None = None
+    today: str | None = None
+
+
 class Forgetting(Frozen):
     user: Name
     project: Name = "default"
@@ -56,6 +68,13 @@ class Recalling(Frozen):
     history: tuple[Turn, ...] = ()
     walk: bool | None = None
     as_of: Time | None = None
+
+
+@router.post("/check", response_model_exclude={"decisions"})
+async def check(body: Checking, service: Service) -> gate.Checked:
+    """The gate alone, on a draft of your own: `review` means withhold it. Nothing is stored."""
+    row = await in_pool("compute", lambda: parse(gate.Row, dict(body), "cannot check it"))
+    return await gate.checked(row, parts_of(service.agent.graph))
 
 
 @router.get("/reviews")

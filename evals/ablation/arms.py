@@ -12,8 +12,7 @@ from hindgate.evals.ablation.grading import completes, grade
 from hindgate.evals.ablation.scenarios import Scenario
 from hindgate.evals.ablation.sharing import AskedOnce, ReadOnce, Replies
 from hindgate.graph import Agent, load_policy
-from hindgate.graph.build import draw
-from hindgate.graph.compiled import compile_graph
+from hindgate.graph.build import graph_of
 from hindgate.wiring.parts import Wiring
 
 
@@ -39,7 +38,7 @@ def compare(scenario: Scenario, order: Sequence[str], scope: Scope, parts: Wirin
     # Only the default arm could walk, and then the arms would differ by more than their gates.
     searching = {name: each.model_copy(update={"walk": False}) for name, each in parts.policy.judges.items()}
     parts = replace(parts, memory=lambda: memory, policy=parts.policy.model_copy(update={"judges": searching}))
-    agent, started = Agent(compile_graph(draw(parts), None)), time.perf_counter()
+    agent, started = Agent(graph_of(parts)), time.perf_counter()
     try:
         snapshot = agent.recall(scenario.question, user=scope.user, project=scope.project)
     except ProviderError as error:
@@ -61,9 +60,7 @@ def _ask(question: str, arm: Arm, scope: Scope, parts: Wiring, replies: Replies)
     if arm.baseline:
         policy = load_policy("baseline").model_copy(update={"recall": policy.recall, "limits": policy.limits})
     costs: list[dict[str, Any]] = []
-    graph = compile_graph(
-        draw(replace(parts, policy=policy, worker=lambda: AskedOnce(parts.worker(), replies, costs))), None
-    )
+    graph = graph_of(replace(parts, policy=policy, worker=lambda: AskedOnce(parts.worker(), replies, costs)))
     context = {**dict(scope), "memory": arm.memory, "judge": arm.judge, "request_id": uuid.uuid4().hex}
     state: dict[str, Any] = {"worker_calls": costs}
     try:

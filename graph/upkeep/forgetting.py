@@ -10,7 +10,7 @@ from hindgate.adapters.ledger import checkpoints
 from hindgate.core.case import Case
 from hindgate.core.errors import ConflictError
 from hindgate.core.values import Scope
-from hindgate.graph.compiled import GatedGraph, parts_of
+from hindgate.graph.compiled import GatedGraph, parts_of, saver_of
 from hindgate.graph.state import State, case_of
 from hindgate.policies.memory.erasing import Traces
 from hindgate.wiring.parts import Wiring
@@ -20,7 +20,7 @@ _ROUNDS = 3
 
 
 def forget(scope: Scope, document_id: str | None, graph: GatedGraph) -> bool:
-    parts, saver = parts_of(graph), cast(Saver, graph.checkpointer or None)
+    parts, saver = parts_of(graph), saver_of(graph)
     found = _document(scope, document_id, saver, parts) if document_id is not None else _scope(scope, saver, parts)
     database = parts.ledger.db
     for path in (database.path, checkpoints.sqlite_file(database)) if database.is_sqlite else ():
@@ -66,7 +66,7 @@ def _document(scope: Scope, document_id: str, saver: Saver, parts: Wiring) -> bo
         for review in ledger.reviews(scope, only_open=False):
             traces.add(review.case, review.settlement.text if review.settlement else None)
         for id in thread_ids:
-            for stored in saver.list({"configurable": {"thread_id": id}}) if saver else ():
+            for stored in saver.list({"configurable": {"thread_id": id}}) if saver and not parts.host else ():
                 if "evidence" in (state := stored.checkpoint["channel_values"]):
                     traces.add(case_of(cast(State, state)))
         if not traces.own:

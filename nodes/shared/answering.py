@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from hindgate.core.actions import CallReport
-from hindgate.core.case import Case, Reply
+from hindgate.core.case import Reply
 from hindgate.core.conversation import Message
 from hindgate.core.errors import InputError
 from hindgate.core.reviews import Review, Settlement
@@ -16,7 +16,7 @@ from hindgate.policies.answers import replies, speech
 
 
 async def take(
-    messages: Sequence[Message], last: Case | None, run: Run, parts: Parts
+    messages: Sequence[Message], waited_on: str | None, run: Run, parts: Parts
 ) -> tuple[Review | None, tuple[CallReport, ...]]:
     """The review that the message leads to, if any, and the proposals that it has voided.
 
@@ -36,7 +36,7 @@ async def take(
     waiting = [review for review in reviews if review.kind == "confirm" and review.status == "open"]
     moved_on = {review.case.request.id for review in reviews if review.status == "open"}
     stalled = [r for r in reviews if r.case.request.id not in moved_on and await _is_stalled(r, run, parts)]
-    shown = next((review for review in waiting if last is None or review.id == last.review_id), None)
+    shown = next((review for review in waiting if waited_on in (None, review.id)), None)
     subject = shown or next(reversed([*stalled, *waiting]), None)
     consent = await _answer(text, subject, run, parts) if subject and said else None
     if consent and subject in stalled:

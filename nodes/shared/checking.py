@@ -36,13 +36,16 @@ async def earlier(call: Call, case: Case | None, run: Run, parts: Parts) -> list
     return repeats.history(results, [effect for effect in nearby if effect.thread_id == run.thread_id])
 
 
+async def load(call: Call, run: Run, parts: Parts) -> Json | None:
+    if parts.records is None:
+        return None
+    return await parts.call("records", run, functools.partial(parts.records, call.model_copy(deep=True), run.scope))
+
+
 async def check(call: Call, run: Run, parts: Parts, earlier: Sequence[Json] | None = None) -> Action:
     if refused := refusal(call, parts):
         return refused
-    record = None
-    if parts.records is not None:
-        load = functools.partial(parts.records, call.model_copy(deep=True), run.scope)
-        record = await parts.call("records", run, load)
+    record = await load(call, run, parts)
     fields = {} if record is None else readable.fields(record)
     if fields is None:
         raise ProviderError("records", f"the loader returned a {type(record).__name__}; return a dict or None")

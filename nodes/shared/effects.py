@@ -41,7 +41,7 @@ def record(effect: Effect, parts: Parts, *, first_hand: bool = False) -> None:
         source=f"tool:{effect.call.name}",
         status="executed" if effect.status == "executed" else "failed",
     )
-    known = effect.status != "unknown"
+    known = effect.status in ("executed", "failed")
     parts.ledger.conclude(effect, outcome if effect.retain and known else None, first_hand=first_hand and known)
 
 

@@ -126,7 +126,7 @@ async def put_on_record(
     about, may_run = recording.subject(case, run.scope, parts), action.status == "proposed" and not action.waits_for
     entry = auditing.of_action(about, action, decision, len(examined.denials), examined.earlier, route)
     await recording.record(entry, case, run, parts, can_wait=may_run and not action.write and not case.request.only_act)
-    if may_run and action.write:
+    if may_run and action.write and not run.watches:
         await sql(parts.ledger.permit, permission(action, case, run, parts))
 
 

@@ -21,7 +21,7 @@ def subject(case: Case, scope: Scope, parts: Parts) -> auditing.Subject:
 
 async def record(entry: Record, case: Case, run: Run, parts: Parts, *, can_wait: bool) -> None:
     """A decision that neither reaches the customer nor changes anything waits, and shares the next one's commit."""
-    run.unrecorded.append((entry, case.request.memory))
+    run.unrecorded.append((auditing.only_watched(entry) if run.watches else entry, case.request.memory))
     if not can_wait:
         await flush(run, parts)
 

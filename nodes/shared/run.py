@@ -62,9 +62,13 @@ class Run:
     continues: str | None = None  # a review, in place of a message
     by_operator: bool = False  # an operator typed the message, as the customer
     tries: int = 0  # how often recovery has set out to do this, this run included
+    name: str = ""  # of a request in someone else's agent, each of whose steps is a run
+    nested: bool = False  # a parent graph runs this one, and passes its resumes on unchecked
+    watches: bool = False  # monitor mode: decisions are recorded, and nothing follows from them
 
     deadline: float = math.inf
     hold: Hold = field(default_factory=Hold)
+    span: Any = None  # the OpenTelemetry span that its nodes' spans belong to
     route: str | None = None  # of the last node's `Changes`
     carried: list[Call] = field(default_factory=list)  # the writes that an earlier attempt had started
     wrote: dict[str, Effect] = field(default_factory=dict)  # known here even when the database is away
@@ -155,6 +159,7 @@ class Parts(Judging):
     deliver: Callable[[int], int]  # carries at most so many queued outcomes to memory
     recorded: Callable[[], None]  # tells the governance bank that the audit log has grown
     clock: Callable[[], datetime]
+    in_middleware: bool
 
 
 Node = Callable[[Case, Run, Parts], Awaitable[Changes]]

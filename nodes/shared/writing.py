@@ -6,6 +6,7 @@ import structlog
 
 from hindgate.core import sensitive, waiting
 from hindgate.core.capacity import Reservation
+from hindgate.core.case import Case
 from hindgate.core.protocols import Attempt, Turn
 from hindgate.core.reviews import TIMED_OUT, Effect
 from hindgate.core.values import Json
@@ -19,17 +20,19 @@ _REPORTED = "tool error"
 _NO_TRACE = "The tool failed, and changed nothing."
 
 
-def hidden(key: str, version: str, run: Run) -> Json:
-    return {"idempotency_key": key, "expected_version": version, "acting_user": run.scope.user}
+def hidden(key: str, version: str, case: Case, run: Run) -> Json:
+    """What a tool may ask to be handed, beside the model's arguments."""
+    surroundings = {"context": run.context, "conversation": [m for m in case.conversation if m.role != "system"]}
+    return {"idempotency_key": key, "expected_version": version, "acting_user": run.scope.user, **surroundings}
 
 
-async def write(effect: Effect, turn: Turn, room: Reservation, run: Run, parts: Parts) -> Effect | None:
-    """None: the permission could not be claimed. The turn is kept until the tool has really ended."""
+async def write(effect: Effect, turn: Turn, room: Reservation, case: Case, run: Run, parts: Parts) -> Effect | None:
+    """None: the call has yet to run, and needs a new permission. The turn is kept until the tool has really ended."""
     if not await waiting.sql(parts.ledger.claim, effect, parts.clock(), turn):
         return None
     run.wrote[effect.key] = effects.ended(effect, "unknown", TIMED_OUT, "timeout")
     seconds, in_time = parts.policy.limits.tool_seconds, False
-    call = room.start(lambda: parts.tools.run(effect.call, hidden(effect.key, effect.version, run)), seconds)
+    call = room.start(lambda: parts.tools.run(effect.call, hidden(effect.key, effect.version, case, run)), seconds)
 
     def conclude() -> None:
         try:
@@ -51,6 +54,9 @@ async def write(effect: Effect, turn: Turn, room: Reservation, run: Run, parts: 
         found = await effects.ask_hook(fate, run, parts)
         fate = found or effects.ended(fate, "failed", fate.result if fate.error == _REPORTED else _NO_TRACE)
         await waiting.sql(turn.record, lambda: effects.record(fate, parts))
+    if fate.status == "permitted":
+        del run.wrote[effect.key]
+        return None
     run.wrote[effect.key] = fate
     return fate
 
@@ -62,6 +68,8 @@ def _fate(effect: Effect, call: Future[Attempt], parts: Parts) -> Effect:
         return effects.ended(effect, "unknown", TIMED_OUT, "timeout")
     except Exception as error:
         return effects.ended(effect, "unknown", _shown(f"{type(error).__name__}: {error}"), type(error).__name__)
+    if attempt.paused:
+        return effect.model_copy(update={"expires_at": parts.clock()})
     if attempt.done or attempt.sure or parts.policy.tools[effect.call.name].errors_change_nothing:
         result = threads.cut(attempt.result, parts.policy.limits)
         return effects.ended(effect, "executed" if attempt.done else "failed", result)

@@ -51,17 +51,22 @@ def before(text: str, case: Case, wording: Wording) -> str:
 
 def text(actions: Sequence[Action], policy: Policy) -> str:
     """The whole reply of a request that failed."""
-    told = lines(reports(actions, policy, waits=False), policy.wording)
-    return "\n".join([*(told or [policy.wording.nothing_done]), policy.wording.receipt])
+    return _text(reports(actions, policy, waits=False), policy)
+
+
+def _text(calls: Iterable[CallReport], policy: Policy) -> str:
+    return "\n".join([*(lines(calls, policy.wording) or [policy.wording.nothing_done]), policy.wording.receipt])
+
+
+def of_calls(calls: Sequence[CallReport], request_id: str, thread_id: str, policy: Policy) -> Reply:
+    told = {"text": _text(calls, policy), "calls": calls}
+    return Reply.model_validate({"request_id": request_id, "thread_id": thread_id, "outcome": "answered", **told})
 
 
 def of_effects(effects: Sequence[Effect], policy: Policy) -> Reply:
     """The same, from one run's writes alone."""
-    actions, first = [repeats.action_of(effect) for effect in effects], effects[0]
-    told = {"text": text(actions, policy), "calls": reports(actions, policy, waits=False)}
-    return Reply.model_validate(
-        {"request_id": first.request_id, "thread_id": first.thread_id, "outcome": "answered", **told}
-    )
+    calls = reports([repeats.action_of(effect) for effect in effects], policy, waits=False)
+    return of_calls(calls, effects[0].request_id, effects[0].thread_id, policy)
 
 
 def is_due(actions: Sequence[Action], failed: str, tries: int) -> bool:

@@ -130,7 +130,7 @@ def traffic(case: Case, with_notes: bool = False) -> list[Message]:
     actions = iter(case.actions)
     messages = []
     for message in (*made, *written):
-        messages += [message, *(_answer(call, next(actions), with_notes) for call in message.calls)]
+        messages += [message, *(answer(call, next(actions), with_notes) for call in message.calls)]
     return messages
 
 
@@ -138,7 +138,7 @@ def calling(call: Call, id: str = "") -> Message:
     return Message(role="assistant", id=id, calls=(call,), call_ids=("",))
 
 
-def _answer(call: Call, action: Action, with_notes: bool) -> Message:
+def answer(call: Call, action: Action, with_notes: bool = False) -> Message:
     if action.status == "proposed" and action.verdict and not action.waits_for:
         return Message(role="tool", text="It is not known whether this call ran.")
     result = action.outcome

@@ -102,6 +102,14 @@ def of_action(
     )
 
 
+def only_watched(record: Record) -> Record:
+    """The record of a decision that was not enforced. Its first code says what would have been done."""
+    entry = record.entry
+    would = {"action": "MONITOR", "reason_codes": (f"WOULD_{entry.action}", *entry.reason_codes)}
+    changes = {"mode": "MONITOR", **({} if entry.action in ("ALLOW", "MONITOR") else would)}
+    return record.model_copy(update={"entry": entry.model_copy(update=changes)})
+
+
 def of_settlement(subject: Subject, review: Review, settlement: Settlement, actor: Actor, route: str | None) -> Record:
     return subject.record(
         "DENY" if settlement.type == "reject" else "ALLOW",

@@ -13,9 +13,9 @@ from hindgate.core import ConflictError
 LEASE = 0.4
 
 
-def confirm_and_die(folder, url, moment, review_id):
-    """Approves by the button when given the review, and else by a resume."""
-    till = Till(folder, url, lease=LEASE)
+def confirm_and_die(kind, folder, url, moment, review_id):
+    """Approves by the button when given the review, and else by a resume, or in a host by a yes."""
+    till = kind(folder, url, lease=LEASE)
     if moment == "unclaimed":
         till.ledger.claim = lambda *_: die()
     elif moment == "claimed":
@@ -26,19 +26,21 @@ def confirm_and_die(folder, url, moment, review_id):
         till.memory.retain = lambda *_: die()
     if review_id:
         till.agent.settle(review_id, "approve", "alice")
-    else:
+    elif kind is Till:
         till.invoke(Command(resume=APPROVE))
+    else:
+        till.say("yes")
 
 
-def approve_five_times(folder, url, review_id, barrier, results):
-    till = Till(folder, url)
+def approve_five_times(kind, folder, url, review_id, barrier, results):
+    till = kind(folder, url)
 
     def approve(number):
         barrier.wait(30)
         try:
             if number % 2:
                 return till.agent.settle(review_id, "approve", "alice").outcome
-            return till.invoke(Command(resume=APPROVE))["outcome"]
+            return till.invoke(Command(resume=APPROVE))["outcome"] if kind is Till else till.say("yes").outcome
         except ConflictError:
             return "too late"
 

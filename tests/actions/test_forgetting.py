@@ -33,10 +33,13 @@ def test_a_forgotten_document_leaves_the_thread_and_the_replies_and_nothing_else
 
     assert "marzipan" in ask().text
     shop.say("Where do I live?")
-    shop.say()
+    review_id = shop.say().review_id
     assert shop.agent.forget(**ALICE, document_id="safe")
     assert ("marzipan" in stored(shop), ask().text, shop.ledger.audit.verify().problem) == (False, "(forgotten)", None)
-    text = shop.say("yes").text if answer == "message" else shop.invoke(Command(resume=APPROVE))["text"]
+    if answer == "resume" and shop.state.interrupts:
+        text = shop.invoke(Command(resume=APPROVE))["text"]
+    else:
+        text = (shop.say("yes") if answer == "message" else shop.agent.settle(review_id, "approve", "alice")).text
     assert (text, shop.paid, "You live in Leeds" in repr(shop.worker.calls[-1])) == (DONE, [1000], True)
     assert "marzipan" not in repr(shop.worker.calls[-1])
 

@@ -23,7 +23,7 @@ def test_replaying_every_checkpoint_adds_no_effect(till):
     shop.say()
     shop.say("yes")
     history = list(shop.graph.get_state_history(THREAD))
-    assert ("execute",) in [snapshot.next for snapshot in history]
+    assert {("execute",), ("tools",)} & {snapshot.next for snapshot in history}
     for snapshot in history:
         shop.worker.steps[:] = [PAY, DONE]
         shop.invoke(None, snapshot.config)

@@ -89,6 +89,7 @@ def test_each_cause_is_named_without_a_value(examine, require, cause):
     assert "SECRET" not in said and "4711" not in said
 
 
+@pytest.mark.graph_only
 def test_a_description_and_a_draft_rule_name_their_cause(till, rules, examine):
     assert "record.seat is missing; record has: owner" in examine(describe="{record.seat.row}").reasons[0]
     assert "record.owner is text" in examine(describe="{record.owner:money}").result

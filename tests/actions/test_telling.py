@@ -64,6 +64,7 @@ def test_a_failure_after_a_write_ends_in_a_receipt(till, failing):
     assert (shop.paid, shop.agent.recover(), "7 accounts" in reply.text) == ([1000], 0, False)
 
 
+@pytest.mark.graph_only
 def test_the_graph_itself_sends_the_receipt_and_a_failure_with_no_write_is_an_error(till):
     shop = till(TIP, DOWN, BALANCE, DOWN)
     assert shop.invoke({"messages": [("user", "Tip them.")]})["messages"][-1].text.startswith("Done: tip")

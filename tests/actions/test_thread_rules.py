@@ -54,6 +54,7 @@ def test_a_question_for_the_judge_can_deny_and_the_worker_is_told_what_to_do(til
     assert [each.result for each in found] == ["same", "same"]
 
 
+@pytest.mark.graph_only
 def test_the_judges_yes_loosens_nothing_and_with_the_judge_off_the_rule_fails(till, ruled):
     shop = till(TIP, DONE, TIP, DONE, TIP, policy=ruled(ASKS))
     assert statuses(shop.say(user="bob", thread="his")) == ["denied"]

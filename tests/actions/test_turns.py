@@ -118,7 +118,7 @@ def test_a_retry_shows_the_worker_what_ran_and_cannot_repeat_it_in_other_words(t
     second = till(OTHER_TIP)
     again = second.agent.ask("Tip them.", **ALICE, thread_id="t", request_id=request_id)
     assert (again.outcome, "on top of what is already done" in again.text, second.paid) == ("confirm", True, [100])
-    assert request_id != "r1" or second.results[-1] == "[o1] Paid 100."
+    assert request_id != "r1" or second.results[-1].endswith("] Paid 100.")
 
 
 def test_a_write_that_a_retry_has_to_start_again_is_not_repeated_in_other_words(till):

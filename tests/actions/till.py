@@ -6,11 +6,20 @@ import signal
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from langchain.agents import create_agent
 from langchain_core.tools import tool
 
-from hindgate.adapters.ledger import SqlLedger
-from hindgate.core import Actor, Call
-from hindgate.graph import Agent, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph, load_policy
+from hindgate.adapters.ledger import SqlLedger, checkpoints
+from hindgate.core import Actor, Call, Reply
+from hindgate.graph import (
+    Agent,
+    HindgateMiddleware,
+    ScriptedJudge,
+    ScriptedMemory,
+    ScriptedWorker,
+    build_graph,
+    load_policy,
+)
 
 OPERATOR = Actor(name="olga", role="operator")
 ALICE = {"user": "alice"}
@@ -57,8 +66,10 @@ class Till:
             "policy": RULES,
             "clock": lambda: datetime.now(UTC) + self.ahead,
         }
-        self.graph = build_graph(ledger=self.ledger, **defaults | options)
+        self.graph = self._build(ledger=self.ledger, **defaults | options)
         self.agent = Agent(self.graph)
+
+    _build = staticmethod(build_graph)
 
     def _records(self, call, scope):
         spent = sum(row["cents"] for row in self.rows)
@@ -117,3 +128,37 @@ class Till:
     def close(self):
         self.graph.checkpointer.conn.close()
         self.ledger.close()
+
+
+class HostedTill(Till):
+    """The same shop as an agent from `create_agent`, which customers call themselves."""
+
+    def _build(self, worker, tools, ledger, others=(), **options):
+        self.middleware = HindgateMiddleware(ledger=ledger, **options)
+        listed = [each for each in tools if each.name != "unlisted"]
+        saver = checkpoints.checkpointer(ledger.db)
+        return create_agent(worker, listed, middleware=[self.middleware, *others], checkpointer=saver)
+
+    @property
+    def messages(self):
+        return self.state.values["messages"]
+
+    @property
+    def statuses(self):
+        calls = self.messages[-1].response_metadata["hindgate"]["calls"]
+        return [call["status"].replace("waiting", "proposed") for call in calls]
+
+    @property
+    def results(self):
+        return [f"[o{number}] {text}" for number, text in enumerate(super().results, 1)]
+
+    def say(self, text="Pay my bill.", thread="t", user="alice", **context):
+        state = self.invoke(
+            {"messages": [("user", text)]}, {"configurable": {"thread_id": thread}}, {"user": user} | context
+        )
+        return Reply.model_validate({name: state[name] for name in Reply.model_fields})
+
+    def invoke(self, input, config=THREAD, context=ALICE):
+        """The agent's state, with the fields of its last reply."""
+        state = self.graph.invoke(input, config, context=context, durability="sync")
+        return state | state["messages"][-1].response_metadata.get("hindgate", {})

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from support.programs import apt_install
+
 MISSING = "The console's tests need Chromium: run `make browser`, install it yourself, or set CHROMIUM to its path."
 
 
@@ -29,15 +31,8 @@ def _run(*command):
 
 def _apt():
     # Ubuntu's package only points to a snap, which a container cannot run.
-    if not shutil.which("apt-get") or "ID=ubuntu" in Path("/etc/os-release").read_text():
-        return False
-    as_root = [] if os.geteuid() == 0 else ["sudo", "--non-interactive"]
-    if as_root and not shutil.which("sudo"):
-        return False
-    apt = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
-    return _run(*apt, "update") and _run(
-        *apt, "install", "-y", "--no-install-recommends", "chromium", "fonts-liberation"
-    )
+    is_ubuntu = shutil.which("apt-get") and "ID=ubuntu" in Path("/etc/os-release").read_text()
+    return not is_ubuntu and apt_install("chromium", "fonts-liberation")
 
 
 def main():

@@ -35,14 +35,15 @@ def test_the_openapi_document_describes_the_routes_and_the_token(local):
     assert "security" not in document["paths"]["/health"]["get"]
 
 
-def test_each_node_has_one_span_with_no_content(local, monkeypatch):
+def test_a_request_is_one_trace_in_which_each_node_has_a_span_with_no_content(local, monkeypatch):
     provider, exporter = TracerProvider(), InMemorySpanExporter()
     provider.add_span_processor(SimpleSpanProcessor(exporter))
-    monkeypatch.setattr("hindgate.graph.builder.tracer", provider.get_tracer("hindgate"))
+    monkeypatch.setattr("hindgate.graph.tracing.tracer", provider.get_tracer("hindgate"))
     client = local(GOOD, RuntimeError("Alice requires SQLite"))
     assert [client.post("/api/ask", json={"message": ASK}).status_code for _ in range(2)] == [200, 502]
 
     spans = exporter.get_finished_spans()
-    assert [span.name for span in spans] == [f"hindgate.{node}" for node in NODES + NODES[:4]]
+    assert [span.name for span in spans] == [f"hindgate.{node}" for node in (*NODES, "request", *NODES[:4], "request")]
+    assert [span.context.trace_id == spans[0].context.trace_id for span in spans] == [True] * 8 + [False] * 5
     assert {pair for span in spans for pair in span.attributes.items()} == {("hindgate.outcome", "answered")}
     assert spans[-1].status.description == "ProviderError" and not any(span.events for span in spans)

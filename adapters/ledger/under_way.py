@@ -1,0 +1,32 @@
+"""Where the middleware keeps a request between two steps of its agent, whose own state anyone may stream."""
+
+import time
+
+from sqlalchemy import select
+
+from hindgate.adapters.ledger.database import Database
+from hindgate.adapters.ledger.tables import under_way
+from hindgate.core.values import Scope
+
+
+class UnderWay:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def load(self, id: str, scope: Scope) -> str | None:
+        with self._db.read() as connection:
+            body: str | None = connection.scalar(select(under_way.c.body).filter_by(id=id, scope=scope.key))
+        return body
+
+    def save(self, id: str, scope: Scope, body: str, seconds: float) -> None:
+        row = {"body": body, "expires_at": time.time() + seconds}
+        insert = self._db.insert(under_way).values(id=id, scope=scope.key, **row)
+        with self._db.write() as connection:
+            connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=row))
+
+    def drop(self, id: str) -> None:
+        """This one, and any that an agent left behind long ago."""
+        with self._db.write() as connection:
+            connection.execute(
+                under_way.delete().where((under_way.c.id == id) | (under_way.c.expires_at < time.time()))
+            )

@@ -1,0 +1,256 @@
+"""One request, carried through the nodes as far as each step of the host allows.
+
+The model step runs every node but `execute`, and stops when the host has calls to run or results to store. A tool
+step runs `action_review` and `execute` for its own call. Between steps the case waits in the ledger.
+"""
+
+import itertools
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
+
+from langchain.agents.middleware import ModelResponse
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langgraph.errors import GraphBubbleUp
+
+from hindgate.adapters import tool_results
+from hindgate.core.actions import Action, Call
+from hindgate.core.case import Case, Reply
+from hindgate.core.errors import ProviderError
+from hindgate.core.reviews import Effect
+from hindgate.core.values import Frozen, Json
+from hindgate.core.waiting import sql
+from hindgate.graph import admission, tracing
+from hindgate.graph.middleware import history
+from hindgate.graph.middleware.model import HostModel
+from hindgate.graph.middleware.steps import Position, Steps
+from hindgate.graph.middleware.tools import HostCall
+from hindgate.nodes.intake import Thread, intake
+from hindgate.nodes.shared import effects, recording
+from hindgate.nodes.shared.replying import send
+from hindgate.nodes.shared.run import Run
+from hindgate.policies import routes
+from hindgate.policies.actions import repeats
+from hindgate.policies.answers import replies, threads
+from hindgate.wiring.parts import Wiring
+
+CALLING = ("action_review", "execute")
+_OF_ONE_RUN = [name for name, field in Case.model_fields.items() if field.exclude]
+_NOT_RUN = "This call was taken out or lost before it had a result."
+_TOO_EARLY = "Give the answer once the other calls have their results."
+
+
+class _Stored(Frozen):
+    """A request between two steps: its position, and what its run knows."""
+
+    case: Case
+    of_one_run: Json
+    next: str
+    wrote: dict[str, Effect]
+    carried: list[Call]
+    waited: bool
+
+
+@dataclass
+class Driver:
+    """`Agent`, when it is what runs the host. It has admitted the run, and is told how that goes."""
+
+    run: Run
+    progress: Callable[[str], object] | None = None
+    ended: Position | None = None
+
+
+class Enforcing:
+    """One step of the host. `at` is None until the request has begun. Without `gated`, calls pass unchecked."""
+
+    def __init__(self, run: Run, parts: Wiring, steps: Steps, driver: Driver | None, *, gated: bool) -> None:
+        self.run, self.parts, self._steps, self._driver, self._gated = run, parts, steps, driver, gated
+        self.at: Position | None = None
+
+    @asynccontextmanager
+    async def admitted(self) -> AsyncIterator[None]:
+        """Holds the thread, and takes up the request where the last step left it."""
+        run, ledger = self.run, self.parts.ledger
+        async with nullcontext() if self._driver else admission.admitted(run, self.parts):
+            if stored := await self._stored():
+                run.wrote, run.carried, run.hold.waited = stored.wrote | run.wrote, stored.carried, stored.waited
+                self.at = Position(Case.model_validate({**dict(stored.case), **stored.of_one_run}), stored.next)
+            before = self.at
+            for needed, get in ((run.context.memory, self.parts.memory), (run.context.judge, self.parts.judge)):
+                if needed:  # a first run installs the embedded services, which must not count against its deadline
+                    await run.provider(get)
+            run.deadline = time.monotonic() + self.parts.policy.limits.request_seconds
+            yield
+            await recording.flush(run, self.parts)
+            if self.at and not self.at.reply:
+                await self._store(self.at) if self.at is not before else None
+                run.hold.goes_on = not self._driver
+            elif before:
+                await sql(ledger.under_way.drop, run.name)
+
+    async def _stored(self) -> _Stored | None:
+        body = await sql(self.parts.ledger.under_way.load, self.run.name, self.run.scope)
+        return _Stored.model_validate_json(body) if body else None
+
+    async def before(self, id: str, messages: Sequence[BaseMessage]) -> list[str]:
+        """The calls that were written before this one, and that the host has yet to make."""
+        last = next((each for each in reversed(messages) if isinstance(each, AIMessage)), AIMessage(""))
+        earlier = list(itertools.takewhile(lambda each: each != id, (call["id"] for call in last.tool_calls)))
+        if not earlier or not (stored := await self._stored()) or stored.next not in CALLING:
+            return []
+        batch = history.batches(stored.case)[-1]
+        waiting = {id for id, _, action in batch.calls() if action.status == "proposed"}
+        return [each for each in earlier if each in waiting - batch.within(messages)[1].keys()]
+
+    def ended_with(self, reply: Reply) -> Reply:
+        """For a reply that no node sent."""
+        if self._driver and self._driver.ended:
+            self._driver.ended = replace(self._driver.ended, reply=reply)
+        self.run.hold.told.clear()
+        return reply
+
+    async def _store(self, at: Position) -> None:
+        run, of_one_run = self.run, {name: getattr(at.case, name) for name in _OF_ONE_RUN}
+        known: Any = {"wrote": run.wrote, "carried": run.carried, "waited": run.hold.waited}
+        body = _Stored(case=at.case, of_one_run=of_one_run, next=at.next, **known).model_dump_json()
+        seconds = 3600 * self.parts.policy.limits.review_hours
+        await sql(self.parts.ledger.under_way.save, run.name, run.scope, body, seconds)
+
+    def _arrive(self, node: str, at: Position) -> Position:
+        self.at = at
+        if driver := self._driver:
+            driver.ended = at
+            driver.progress(node) if driver.progress else None
+        return at
+
+    async def _step(self, at: Position, host: HostModel | HostCall | None = None) -> Position:
+        """What the host's own model or tool raises reaches the host as it is, unless a receipt is due."""
+        try:
+            after = await self._steps.take(at, self.run, self.parts)
+        except ProviderError:
+            if host and host.raised:
+                raise host.raised from host.raised.__cause__
+            raise
+        if isinstance(host, HostModel) and isinstance(host.raised, GraphBubbleUp):
+            raise host.raised
+        return self._arrive(at.next, after)
+
+    async def model_step(self, model: HostModel, thread: Callable[[], Thread]) -> ModelResponse[Any]:
+        messages = model.request.state["messages"]
+        if self.at:
+            at = await self._with_results(self.at, messages, closing=True)
+        else:
+            with tracing.node("intake", self.run):
+                changes = (await intake(thread(), self.run, self.parts))[1]
+            at = self._arrive("intake", self._steps.after("intake", changes["case"], changes))
+        start, before = history.published(at.case), at.case.actions
+        own: dict[str, AIMessage] = {}
+        while not at.reply and not self._is_the_hosts_turn(at, start):
+            model.case, node = at.case, at.next
+            at = await self._step(at, model)
+            at = self.at = replace(at, case=history.with_calls_written(at.case))
+            if node == "worker" and model.response and not at.case.failure:
+                at = self.at = self._after_the_model(at, model, own)
+        owed = [] if at.reply and at.case.actions == before else history.batches(at.case)[start:]
+        if at.reply:
+            owed = [b for b in owed if any(a.status in ("executed", "failed", "unknown") for a in b.actions)]
+        policy, replying = self.parts.policy, bool(at.reply)
+        calls = [m for b in owed for m in history.moved_to_the_end(b, messages, own, policy, replying=replying)]
+        if not at.reply:
+            return ModelResponse(calls)
+        last = model.released(at.reply, at.case) or ModelResponse[Any]([history.said(at.reply, at.case)])
+        return ModelResponse([*calls, *last.result], last.structured_response)
+
+    def _is_the_hosts_turn(self, at: Position, start: int) -> bool:
+        """It runs the calls, and stores their results before the model is asked again."""
+        if at.next == "worker":
+            return len(history.batches(at.case)) > start
+        return at.next == "execute" or (at.next == "action_review" and not self._gated)
+
+    def _after_the_model(self, at: Position, model: HostModel, own: dict[str, AIMessage]) -> Position:
+        request = at.case.request
+        request = request.model_copy(update={"instructions": model.instructions or request.instructions})
+        case = at.case.model_copy(update={"request": request})
+        if at.next == "review":
+            return Position(case, "review" if model.has_prose else "release")
+        batch = history.batches(case)[-1]
+        if not model.reply.invalid_tool_calls and [call["id"] for call in model.reply.tool_calls] == batch.ids:
+            own[batch.message.id] = model.proposal()
+        assert model.response
+        for place, id in enumerate(batch.ids, batch.start):
+            if answer := model.answered.get(id):
+                why = tool_results.text_of(answer) if model.response.structured_response is None else _TOO_EARLY
+                case = _with(case, place, status="failed", result=why, write=False)
+        return Position(case, routes.after_result(case))
+
+    async def _with_results(self, at: Position, messages: Sequence[BaseMessage], *, closing: bool) -> Position:
+        """Take in what the host did with calls that never came to us. When `closing`, no call is still to come."""
+        case = at.case
+        if at.next not in CALLING:
+            return at
+        batch = history.batches(case)[-1]
+        copy, results = batch.within(messages)
+        if copy is None and self._gated:  # the host failed before it stored the calls, and is given them again
+            return at
+        made = {call["id"] for call in copy.tool_calls} if copy else set()
+        for place, (id, _, action) in enumerate(batch.calls(), batch.start):
+            if action.status == "proposed" and (closing or id in results or id not in made):
+                case = _with(case, place, **await self._fate(action, results.get(id), case))
+        if case is not at.case:
+            at = self.at = Position(case, routes.after_result(case))
+        return at
+
+    async def _fate(self, action: Action, result: ToolMessage | None, case: Case) -> Json:
+        """The ledger knows best, if the call was ours to make."""
+        run, policy = self.run, self.parts.policy
+        for effect in await effects.of_request(case, run, self.parts) if self._gated else ():
+            if effect.call == action.call:
+                run.wrote[effect.key] = effect
+                return dict(action.became(repeats.action_of(effect)))
+        text = threads.cut(tool_results.text_of(result), policy.limits) if result else _NOT_RUN
+        done = result is not None and result.status != "error" and not tool_results.looks_failed(text)
+        tool = policy.tools.get(action.call.name)
+        return {"status": "executed" if done else "failed", "result": text, "write": tool.write if tool else None}
+
+    async def tool_step(self, host: HostCall, id: str, given: Call, messages: Sequence[BaseMessage]) -> Action | None:
+        """The call as it stands afterwards. None: the request has no such call, or an earlier one has no result."""
+        if not self.at or not history.batches(self.at.case):
+            return None
+        at = await self._with_results(self.at, messages, closing=False)
+        if id not in (batch := history.batches(at.case)[-1]).ids:
+            return None
+        place = batch.start + batch.ids.index(id)
+
+        def is_next(at: Position) -> bool:
+            return at.next in CALLING and at.case.current_action is at.case.actions[place]
+
+        action = at.case.actions[place]
+        if is_next(at) and given not in (action.call, batch.message.calls[place - batch.start]):
+            at = Position(_with(at.case, place, **dict(Action(call=given))), "action_review")  # other middleware's edit
+        while is_next(at) and not isinstance(host.raised, GraphBubbleUp):
+            before, at = at, await self._step(at, host)
+            if isinstance(host.raised, GraphBubbleUp):  # the host will take this step again, or has left for good
+                self.at = replace(before, next="action_review")
+                self.run.hold.told += [key for key, effect in self.run.wrote.items() if effect.call == given]
+        action = at.case.actions[place]
+        return None if action.status == "proposed" and at.next in CALLING else action
+
+    async def last_step(self, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
+        """The host has ended with no reply of ours, as after a tool that returns directly. The reply that is owed."""
+        if not self.at:
+            return []
+        at = await self._with_results(self.at, messages, closing=True)
+        unheard = any(a.key for a in at.case.actions) and not isinstance(messages[-1], ToolMessage)
+        if at.next in ("hold", "receipt") or unheard:
+            at = await self._step(at if at.next == "hold" else replace(at, next="receipt"))
+            return [history.said(at.reply, at.case)] if at.reply else []
+        reply = replies.reply(at.case, "answered", messages[-1].text, self.parts.policy)
+        self._arrive("release", self._steps.after("release", at.case, await send(reply, at.case, self.run, self.parts)))
+        return []
+
+
+def _with(case: Case, place: int, **changes: Any) -> Case:
+    actions = (*case.actions[:place], case.actions[place].model_copy(update=changes), *case.actions[place + 1 :])
+    return case.model_copy(update={"actions": actions})

@@ -1,0 +1,157 @@
+"""The host's hooks when the gate is enforced: what each gives to `Enforcing`, and gives back to the host."""
+
+import functools
+import inspect
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import structlog
+from langchain.agents.middleware import ModelRequest, ModelResponse
+from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
+from langgraph.config import get_config
+from langgraph.errors import GraphBubbleUp
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.runtime import Runtime
+
+from hindgate.adapters import streams, tool_results
+from hindgate.adapters.langgraph_internals import is_checkpointed
+from hindgate.adapters.messages import KEY
+from hindgate.core.actions import Action, Call, CallReport
+from hindgate.core.case import Reply
+from hindgate.core.errors import ConfigError, ConflictError, InputError, ProviderError
+from hindgate.core.values import Json
+from hindgate.core.waiting import sql
+from hindgate.graph.middleware import history, order, setup
+from hindgate.graph.middleware.enforcing import Driver, Enforcing
+from hindgate.graph.middleware.hooks import DRIVER, Hooks
+from hindgate.graph.middleware.model import Handler, HostModel
+from hindgate.graph.middleware.tools import HostCall, HostTools
+from hindgate.policies.actions import receipts, repeats
+
+log = structlog.get_logger()
+_NOT_RUN = "This call did not run: an earlier one has no result, or it is no part of this request. Make it again."
+
+
+class Gating(Hooks):
+    def _enforcing(self, state: Json, context: object, **own_parts: Any) -> Enforcing:
+        run, driver = self.run_of(state, context), get_config()["configurable"].get(DRIVER)
+        if isinstance(driver, Driver) and (driver.run.thread_id, driver.run.scope) == (run.thread_id, run.scope):
+            driver.run.name = run.name
+            driver.run.context = driver.run.context.model_copy(update=self.fixed)
+            run = driver.run
+        else:
+            driver = None
+        return Enforcing(run, replace(self.parts, **own_parts), self.steps, driver, gated=self.actions)
+
+    async def begin(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any]:
+        """Also adds the replies that were sent while the conversation was out of reach, before the new message.
+
+        A stranger's message is taken out of the thread here, and the model step then refuses the run.
+        """
+        update, messages = await super().begin(state, runtime), state["messages"]
+        run = self._enforcing({**state, **update}, runtime.context).run
+        if (self.review or self.actions) and not (is_checkpointed(get_config()) or run.continues):
+            raise ConfigError(setup.NO_CHECKPOINTER)
+        if await sql(self.parts.ledger.threads.scope, run.thread_id) not in (None, run.scope):
+            theirs = itertools.takewhile(lambda message: message.type != "ai", reversed(messages))
+            return {**update, "messages": [RemoveMessage(id=each.id) for each in theirs if each.type == "human"]}
+        if messages and "outcome" in history.note_of(messages[-1]) and not run.continues:
+            if (last := state.get(KEY)) and last["words"] != history.words_of(last["asked"], messages):
+                raise InputError("there is no message to answer; send a new one from the user, under a new id")
+            return {"jump_to": "end"}  # the message was sent again under its id, and has its reply
+        if late := await history.late_replies(messages, run.thread_id, run.scope, self.parts.ledger):
+            ids, asked = [message.id for message in messages], history.asked_in(messages)
+            place = ids.index(asked) if asked else len(ids)
+            update["messages"] = [RemoveMessage(id=REMOVE_ALL_MESSAGES), *messages[:place], *late, *messages[place:]]
+        return update
+
+    async def around_model(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
+        config, arguments, self.model = get_config(), self.arguments_of(request.tools), request.model
+        self.check_tools(list(arguments))
+        if self.actions:
+            hiding = {id(each.tool): each.schema for each in arguments.values() if each.hidden}
+            request = request.override(tools=[hiding.get(id(tool), tool) for tool in request.tools])
+        quiet = streams.unstreamed(config)
+        model = HostModel(request, handler, quiet if self.review else config, self.draft_of, self.review)
+        step = self._enforcing(request.state, request.runtime.context, tools=HostTools(arguments), worker=lambda: model)
+        thread = functools.partial(self.thread_of, request.state, [request.system_message, *request.messages])
+        try:
+            with streams.under(quiet):
+                async with step.admitted():
+                    response = await step.model_step(model, thread)
+        except (ProviderError, ConflictError) as error:
+            if not (told := self._receipt(request.state["messages"], step)):
+                raise
+            log.warning("receipt_sent", thread_id=step.run.thread_id, error=str(error))
+            response = ModelResponse([history.said(told)])
+        last = response.result[-1] if response.result else None
+        is_streamed = not self.review and model.response is not None and last and last.id == model.reply.id
+        if isinstance(last, AIMessage) and "outcome" in history.note_of(last) and not is_streamed:
+            await streams.stream(last, config)
+        return response
+
+    def _receipt(self, messages: Sequence[BaseMessage], step: Enforcing) -> Reply | None:
+        """After a write there is always a reply, if need be from the host's messages, with no ledger behind it."""
+        calls, run = [], step.run
+        for message in reversed(messages):
+            if history.is_spoken(message):
+                break
+            note = history.note_of(message)
+            if note.get("status") in ("executed", "unknown") and note["description"]:
+                calls.append(CallReport.model_validate({k: v for k, v in note.items() if k != "args"}))
+        if not calls:
+            return None
+        request_id = step.at.case.request.id if step.at else run.context.request_id or run.name
+        return step.ended_with(receipts.of_calls(calls[::-1], request_id, run.thread_id, self.parts.policy))
+
+    async def around_tool(self, request: ToolCallRequest, handler: Handler) -> Any:
+        if not self.actions:
+            output = handler(request)
+            return await output if inspect.isawaitable(output) else output
+        id, messages, policy = request.tool_call["id"] or "", request.state["messages"], self.parts.policy
+        given, tool = Call(name=request.tool_call["name"], args=request.tool_call["args"]), request.tool
+        writes = given.name not in policy.tools or not policy.tools[given.name].read_only
+        arguments = self.arguments_of([tool]) if tool else self.offered(given.name)
+        host = HostCall(arguments, request, handler, writes)
+        step, action = self._enforcing(request.state, request.runtime.context, tools=host), None
+        try:
+            async with order.in_order((step.run.name, messages[-1].id), id, lambda: step.before(id, messages)):
+                with streams.under(streams.unstreamed(get_config())):
+                    async with step.admitted():
+                        action = await step.tool_step(host, id, given, messages)
+        except (ProviderError, ConflictError) as error:
+            if isinstance(error, ProviderError) and error.provider != "ledger":
+                raise
+            log.warning("call_not_recorded", tool=given.name, error=str(error))  # the model step will meet it too
+        if isinstance(host.raised, GraphBubbleUp):
+            raise host.raised
+        if host.effect in step.run.wrote and (action is None or action.status == "proposed"):
+            action = repeats.action_of(step.run.wrote[host.effect])
+        return self._output(id, given, action, host)
+
+    def _output(self, id: str, given: Call, action: Action | None, host: HostCall) -> Any:
+        """The tool's own output when it has run, and otherwise our account of the call."""
+        if action is None:
+            return ToolMessage(_NOT_RUN, tool_call_id=id, name=given.name, status="error")
+        ours = history.result_of(id, given, action, self.parts.policy)
+        results = [each for each in tool_results.messages_in(host.output) if each.tool_call_id == id]
+        if not results or action.status not in ("executed", "failed"):
+            return host.output if action.status == "executed" and host.output and not results else ours
+        if action.status == "executed" and results[0].status == "error":  # its hook has found that it ran after all
+            return ours
+        results[0].response_metadata = {**results[0].response_metadata, **ours.response_metadata}
+        if action.call != given:
+            results[0].content = ours.content
+        return host.output
+
+    async def end(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        last = next((each for each in reversed(state["messages"]) if isinstance(each, AIMessage)), None)
+        if last is None or "outcome" in history.note_of(last):
+            return None
+        step = self._enforcing(state, runtime.context)
+        async with step.admitted():
+            owed = await step.last_step(state["messages"])
+        return {"messages": owed} if owed else None

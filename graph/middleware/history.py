@@ -1,0 +1,192 @@
+"""The host's messages: what the gate reads from them, and what it writes to them.
+
+Each message that we write or let through has a note under `response_metadata["hindgate"]`. That of a reply is the
+`Reply`, that of a result its `CallReport`, and that of a message with calls is its id in the case.
+"""
+
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, TypeVar
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage, SystemMessage, ToolMessage
+
+from hindgate.adapters import transcript
+from hindgate.adapters.ledger import SqlLedger
+from hindgate.adapters.messages import KEY, read
+from hindgate.core.actions import Action, Call
+from hindgate.core.case import Case, Reply
+from hindgate.core.conversation import Message
+from hindgate.core.values import Json, Scope, digest
+from hindgate.core.waiting import sql
+from hindgate.graph import inputs
+from hindgate.nodes.intake import Thread
+from hindgate.policies.actions import receipts
+from hindgate.policies.answers import threads
+from hindgate.policies.policy import Policy
+
+M = TypeVar("M", bound=BaseMessage)
+Messages = Sequence[BaseMessage]
+UNSETTLED = ("proposed", "unknown")
+
+
+def note_of(message: BaseMessage) -> Json:
+    note: Json = message.response_metadata.get(KEY, {}) if message.type != "human" else {}
+    return note
+
+
+def noted(message: M, note: Json, **changes: Any) -> M:
+    return message.model_copy(update={"response_metadata": {**message.response_metadata, KEY: note}, **changes})
+
+
+def is_spoken(message: BaseMessage) -> bool:
+    return message.type == "human" or (isinstance(message, AIMessage) and not message.tool_calls)
+
+
+def asked_in(messages: Messages) -> str:
+    """The id of the customer's message, unless it has had its reply."""
+    for message in reversed(messages):
+        if is_spoken(message) or "outcome" in note_of(message):
+            return message.id or "" if message.type == "human" else ""
+    return ""
+
+
+def words_of(id: str, messages: Messages) -> str:
+    """A digest, by which a message that is sent again is told from one that was changed."""
+    return digest([message.text for message in messages if message.id == id])[:16]
+
+
+def thread_of(messages: Messages, asked: BaseMessage, policy: Policy) -> Thread:
+    """What follows the `asked` message is the request's own traffic, or what other middleware tells the model."""
+    place = next((place for place, each in enumerate(messages) if each.id == asked.id), len(messages))
+    later = [SystemMessage(m.text) if m.type == "human" else m for m in messages[place + 1 :] if _is_kept(m)]
+    given = read([*messages[:place], *(messages[place : place + 1] or [asked]), *later])
+    conversation = [inputs.stored(_cut(message, policy), policy) for message in given]
+    shown = [message for message in conversation if message.spoken]
+    inputs.text(shown[-1].text, policy)
+    last = next((note for m in reversed(messages[:place]) if "outcome" in (note := note_of(m))), {})
+    has_spoken = any(message.type == "ai" for message in messages[:place])
+    waited_on = None if not has_spoken else "" if last.get("late") else last.get("review_id") or ""
+    asked_at = datetime.fromisoformat(last["asked_at"]) if last.get("asked_at") else None
+    return Thread(conversation, shown, False, waited_on, asked_at)
+
+
+def _is_kept(message: BaseMessage) -> bool:
+    return message.type == "human" or not is_spoken(message)
+
+
+def _cut(message: Message, policy: Policy) -> Message:
+    """The host has stored a message that is too long, and it must not fail every later request."""
+    most = 4 * policy.limits.message_chars
+    return message.model_copy(update={"text": message.text[:most].replace("\0", "")}) if message.spoken else message
+
+
+def note_for(reply: Reply, case: Case | None) -> Json:
+    asked_at = case and case.request.today and case.request.today.isoformat()
+    return {**reply.model_dump(mode="json"), "follows": case and case.review_id, "asked_at": asked_at}
+
+
+def said(reply: Reply, case: Case | None = None) -> AIMessage:
+    return noted(AIMessage(reply.text, id=uuid.uuid4().hex), note_for(reply, case))
+
+
+async def late_replies(messages: Messages, thread_id: str, scope: Scope, ledger: SqlLedger) -> list[AIMessage]:
+    """The replies to reviews that were settled, or expired, where these messages were out of reach."""
+    notes, found = list(map(note_of, messages)), []
+    awaited = {note["review_id"] for note in notes if note.get("review_id")} - {note.get("follows") for note in notes}
+    for review in await sql(ledger.thread_reviews, thread_id) if awaited else ():
+        is_news = review.id in awaited and review.answered_by is None and review.status != "void"
+        if review.reply and review.scope == scope and is_news:
+            message = said(review.reply)
+            found.append(noted(message, {**note_of(message), "follows": review.id, "late": True}))
+            awaited.add(review.reply.review_id)
+    return found
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One message of the worker's, with an action for each of its calls. `start` is their place in the case."""
+
+    message: Message
+    start: int
+    actions: tuple[Action, ...]
+
+    @property
+    def ids(self) -> list[str]:
+        return [id or f"call{digest(self.message.id, n)[:20]}" for n, id in enumerate(self.message.call_ids)]
+
+    def calls(self) -> Iterator[tuple[str, Call, Action]]:
+        return zip(self.ids, self.message.calls, self.actions, strict=True)
+
+    def within(self, messages: Messages) -> tuple[AIMessage | None, dict[str, ToolMessage]]:
+        """The host's copy of the message, and its results by call id."""
+        for place, message in reversed(list(enumerate(messages))):
+            if isinstance(message, AIMessage) and note_of(message).get("id") == self.message.id:
+                results: dict[str, ToolMessage] = {}
+                for later in messages[place + 1 :]:
+                    if isinstance(later, AIMessage):
+                        break
+                    results |= {later.tool_call_id: later} if isinstance(later, ToolMessage) else {}
+                return message, results
+        return None, {}
+
+
+def with_calls_written(case: Case) -> Case:
+    """A call from code has no message of the worker's, and the host runs only what a message calls."""
+    if case.written or not case.actions:
+        return case
+    return case.model_copy(update={"written": tuple(threads.calling(a.call, uuid.uuid4().hex) for a in case.actions)})
+
+
+def batches(case: Case) -> list[Batch]:
+    found, start = [], 0
+    for message in case.written:
+        if count := len(message.calls):
+            found.append(Batch(message, start, case.actions[start : start + count]))
+            start += count
+    return found
+
+
+def published(case: Case) -> int:
+    """How many batches the host has for good, when it has just taken a step: those before the first unsettled call."""
+    unsettled = (n for n, batch in enumerate(batches(case)) if any(a.status in UNSETTLED for a in batch.actions))
+    return next(unsettled, len(batches(case)))
+
+
+def result_of(id: str, call: Call, action: Action, policy: Policy) -> ToolMessage:
+    """An action's result in our own words: a denial, a wait, or what an earlier attempt returned."""
+    [_, message] = transcript.written([threads.calling(call), threads.answer(call, action)])
+    status = "success" if action.status == "executed" else "error"
+    return with_fate(ToolMessage(message.content, tool_call_id=id, name=call.name, status=status), action, policy)
+
+
+def with_fate(message: ToolMessage, action: Action, policy: Policy) -> ToolMessage:
+    [report] = receipts.reports([action], policy, waits=True)
+    return noted(message, {**report.model_dump(), "args": action.call.args})
+
+
+def moved_to_the_end(
+    batch: Batch, messages: Messages, own: Mapping[str, AIMessage], policy: Policy, *, replying: bool
+) -> Iterator[BaseMessage]:
+    """The update that ends the host's messages with this batch. The host runs the calls that are left with no result.
+
+    A batch that was held moves there whole, since providers want a result just after its call, and the call signed.
+    """
+    copy, results = batch.within(messages)
+    yield from (RemoveMessage(id=each.id or "") for each in (copy, *results.values()) if each)
+    if copy:
+        yield copy.model_copy(update={"id": uuid.uuid4().hex})
+    else:
+        [written] = transcript.written([batch.message.model_copy(update={"call_ids": tuple(batch.ids)})])
+        yield noted(own.get(batch.message.id, written), {"id": batch.message.id})
+    for id, call, action in batch.calls():
+        if id in results and note_of(results[id]).get("status") not in ("waiting", "unknown"):
+            yield results[id].model_copy(update={"id": uuid.uuid4().hex})
+        elif replying or action.status != "proposed":
+            yield result_of(id, call, action, policy)
+
+
+def stand_in(id: str) -> HumanMessage:
+    """For a run that no message of the customer's started."""
+    return HumanMessage(transcript.SILENT_USER, id=id)

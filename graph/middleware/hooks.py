@@ -1,0 +1,96 @@
+"""What both modes need at each of the host's hooks: whose request it is, its conversation, and its tools."""
+
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from langchain.agents.middleware import ModelRequest, ModelResponse
+from langchain_core.messages import BaseMessage
+from langchain_core.tools import BaseTool
+from langgraph.config import get_config
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.runtime import Runtime
+
+from hindgate.adapters.invoking import Chat
+from hindgate.adapters.messages import KEY
+from hindgate.adapters.tool_arguments import Arguments
+from hindgate.core.values import Json
+from hindgate.graph import inputs, tracing
+from hindgate.graph.build import draw
+from hindgate.graph.middleware import history, setup
+from hindgate.graph.middleware.model import Handler
+from hindgate.graph.middleware.steps import Steps
+from hindgate.nodes.intake import Thread
+from hindgate.nodes.shared.run import Run
+from hindgate.wiring.parts import Wiring
+
+DRIVER = "hindgate_driver"
+
+
+class Hooks(ABC):
+    """`fixed` is the part of each request's `Context` that the host's does not give. `model` is the host's last."""
+
+    def __init__(self, parts: Wiring, fixed: Json, review: bool, actions: bool, draft_of: Callable[[Any], str]) -> None:
+        self.parts, self.fixed, self.review, self.actions, self.draft_of = parts, fixed, review, actions, draft_of
+        self.steps = draw(Steps(review=review), parts.policy)
+        self.model: Chat | None = None
+        self._arguments: dict[str, Arguments] = {}
+
+    async def begin(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any]:
+        """Name the request, and note which message it answers before other middleware adds any."""
+        asked = history.asked_in(state["messages"])
+        words = history.words_of(asked, state["messages"])
+        return {KEY: {"name": uuid.uuid4().hex, "asked": asked, "words": words, "trace": tracing.new_trace()}}
+
+    @abstractmethod
+    async def around_model(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]: ...
+
+    @abstractmethod
+    async def around_tool(self, request: ToolCallRequest, handler: Handler) -> Any: ...
+
+    async def end(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        return None
+
+    def check_tools(self, names: Sequence[str]) -> None:
+        if self.actions:
+            setup.check_tools(names, self.parts.policy)
+
+    def flush(self) -> None:
+        return None
+
+    def run_of(self, state: Json, context: object) -> Run:
+        """An agent that runs inside another graph has a thread of its own, named after the nodes that lead to it."""
+        request, given = self.request_in(state), get_config()["configurable"]
+        within = [step.partition(":")[0] for step in given.get("checkpoint_ns", "").split("|")[:-1] if ":" in step]
+        thread_id = inputs.thread("/".join([str(given.get("thread_id") or request["name"]), *within]))
+        span = tracing.span_in(request["trace"])
+        return Run(setup.context_in(context, **self.fixed), thread_id, name=request["name"], span=span)
+
+    @staticmethod
+    def request_in(state: Json) -> Json:
+        """A thread that was paused before the middleware came has none, and its last message stands for it."""
+        last = state["messages"][-1].id if state["messages"] else ""
+        stand_in = {"name": uuid.uuid5(uuid.NAMESPACE_OID, last).hex, "trace": {}}
+        request: Json = state.get(KEY) or {**stand_in, "asked": history.asked_in(state["messages"])}
+        return request
+
+    def thread_of(self, state: Json, messages: Sequence[BaseMessage | None]) -> Thread:
+        request = self.request_in(state)
+        asked = next((each for each in state["messages"] if each.id == request["asked"]), None)
+        given = [each for each in messages if each]
+        return history.thread_of(given, asked or history.stand_in(request["name"]), self.parts.policy)
+
+    def offered(self, name: str) -> dict[str, Arguments]:
+        """A tool that the model was offered, and that middleware after ours is to supply."""
+        return {name: self._arguments[name]} if name in self._arguments else {}
+
+    def arguments_of(self, tools: Iterable[object]) -> dict[str, Arguments]:
+        """A provider's own tools, which are dicts, run on its servers and out of our reach."""
+        found = {}
+        for tool in tools:
+            if isinstance(tool, BaseTool):
+                known = self._arguments.get(tool.name)
+                found[tool.name] = known if known and known.tool is tool else Arguments(tool)
+        self._arguments |= found
+        return found

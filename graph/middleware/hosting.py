@@ -1,0 +1,71 @@
+"""Running the host for `Agent`: to answer a message, or to carry on once a person has decided."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph.state import CompiledStateGraph
+
+from hindgate.adapters import transcript
+from hindgate.adapters.ledger import SqlLedger, checkpoints
+from hindgate.core import waiting
+from hindgate.core.errors import ConfigError, ConflictError, HindgateError, ProviderError
+from hindgate.core.values import Json, Scope
+from hindgate.graph.middleware.enforcing import Driver
+from hindgate.graph.middleware.hooks import DRIVER
+from hindgate.nodes.shared.run import Run
+from hindgate.policies.answers import threads
+
+Graph = CompiledStateGraph[Any, Any, Any, Any]
+
+
+class Host:
+    def __init__(self, graph: Graph, agent: str, ledger: SqlLedger, context: Callable[[Scope], object] | None) -> None:
+        self.agent = agent
+        self._graph, self._ledger, self._context = graph, ledger, context or self._from_scope
+        self.checkpointer = graph.checkpointer if isinstance(graph.checkpointer, BaseCheckpointSaver) else None
+        try:
+            context or self._from_scope(Scope(user="anyone"))
+        except (TypeError, ValueError):
+            problem = "the agent's context needs more than a user and a project, which is all that a review keeps"
+            raise ConfigError(f"{problem}; pass HindgateMiddleware(context=lambda scope: ...)") from None
+
+    def _from_scope(self, scope: Scope) -> object:
+        schema: Any = self._graph.context_schema
+        if dataclasses.is_dataclass(schema):
+            names = {field.name for field in dataclasses.fields(schema)}
+        else:
+            names = set(getattr(schema, "model_fields", ()))
+        return schema(**{name: value for name, value in scope if name in names}) if names else dict(scope)
+
+    async def run(self, run: Run, progress: Callable[[str], object] | None) -> Json:
+        """The case and the reply, as the graph's last state has them."""
+        driver = Driver(run, progress)
+        config = {"configurable": {"thread_id": run.thread_id, DRIVER: driver}}
+        if run.tries and self.checkpointer and (await self._call("get_state", config)).interrupts:
+            raise ConflictError("the agent waits on an interrupt of its own")
+        given, run.given = run.given, ()  # the middleware reads them from the host
+        if run.continues and not self.checkpointer:
+            case = (await waiting.sql(self._ledger.review, run.continues)).case
+            given = tuple(threads.for_worker(case.model_copy(update={"actions": (), "written": ()}), with_notes=False))
+        try:
+            await self._call(
+                "invoke", {"messages": transcript.written(given)}, config, context=self._context(run.scope)
+            )
+        except HindgateError:
+            raise
+        except Exception as error:
+            raise ProviderError("worker", f"the agent failed with {type(error).__name__}; read its trace") from error
+        if not (driver.ended and driver.ended.reply):
+            raise ConflictError("the agent stopped before its reply, as at an interrupt of its own; resume it there")
+        return {**dict(driver.ended.case), **dict(driver.ended.reply)}
+
+    async def _call(self, method: str, *args: Any, **options: Any) -> Any:
+        call = functools.partial(getattr(self._graph, method), *args, **options)
+        if waiting.is_blocking():
+            return call()
+        if self.checkpointer and checkpoints.only_blocks(self.checkpointer):
+            return await waiting.uninterrupted(waiting.result(waiting.spawn(call)))
+        return await getattr(self._graph, f"a{method}")(*args, **options)

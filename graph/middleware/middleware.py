@@ -1,0 +1,150 @@
+"""Memory, draft review and the action gate, for an agent from LangChain's `create_agent`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, NotRequired
+
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, hook_config
+from langchain.agents.middleware.types import PrivateStateAttr
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.runtime import Runtime
+
+from hindgate.adapters.judges.words import WordJudge
+from hindgate.adapters.langgraph_internals import hooks_and_tools
+from hindgate.adapters.ledger import SqlLedger
+from hindgate.adapters.tools import Toolbox
+from hindgate.core.errors import ConfigError
+from hindgate.core.protocols import Check, Memory, Recall, RecordLoader
+from hindgate.core.values import Scope
+from hindgate.core.waiting import run_blocking
+from hindgate.graph.middleware import setup
+from hindgate.graph.middleware.gating import Gating
+from hindgate.graph.middleware.hooks import Hooks
+from hindgate.graph.middleware.hosting import Graph, Host
+from hindgate.graph.middleware.model import prose_in
+from hindgate.graph.middleware.monitoring import Monitoring
+from hindgate.policies.policy import Policy
+from hindgate.wiring.parts import Wiring, wire
+from hindgate.wiring.policy_file import load_policy
+from hindgate.wiring.providers import AnyJudge
+from hindgate.wiring.settings import Settings
+
+
+class _State(AgentState[Any]):
+    hindgate: NotRequired[Annotated[dict[str, Any], PrivateStateAttr]]  # ids alone: anyone may stream state
+
+
+class HindgateMiddleware(AgentMiddleware[_State, Any]):
+    """Gives an agent memory, draft review, the action gate, approvals and the audit log. List it first.
+
+    The agent needs a checkpointer, and a context with a `user` and optionally a `project`. Each reply has its `Reply`
+    under `response_metadata["hindgate"]`. Operators settle reviews through `Agent(agent)`. Whatever is left out comes
+    from HINDGATE_* settings, or else is embedded.
+
+    Args:
+        policy: `default`, a policy file or a `Policy`. With `actions`, it needs an entry for each tool.
+        records: Loads the current records for a call and a scope. The policy's rules read them.
+        memory: Where facts are kept and searched, or False for no memory.
+        judge: A chat model, a decision model or a `Judge`, or False for the checks in code alone.
+        ledger: A SQLite or PostgreSQL URL.
+        review: Whether replies are checked before anyone sees them.
+        actions: Whether tool calls are checked before they run.
+        monitor: Change nothing, and record what would have been stopped. No memory is read.
+        citation_marks: Put marks such as [o1] in a reply's text, beside the citations in its metadata.
+        draft_of: Gives the text to review of a structured response. By default, its fields of more than one word.
+        context: Gives the agent's context for a scope, if that has other required fields. `Agent` runs it with this.
+        agent: Its name in the audit log. Agents that share a ledger each need their own.
+        recall: Gives a message's facts in place of the default search.
+        checks: Your own invariants. Each says what is wrong with a draft.
+        clock: Gives the time, with its zone.
+
+    Raises:
+        ConfigError: A setting or the policy cannot be used. A run raises it for a tool that the policy lacks, a
+            missing `user` or a missing checkpointer.
+
+    Example:
+        `create_agent(model, tools, middleware=[HindgateMiddleware(policy="rules.toml", records=load)], ...)`
+    """
+
+    state_schema = _State
+
+    def __init__(
+        self,
+        *,
+        policy: str | Path | Policy | None = None,
+        records: RecordLoader | None = None,
+        memory: Memory | bool | None = None,
+        judge: AnyJudge | bool | None = None,
+        ledger: str | SqlLedger | None = None,
+        review: bool = True,
+        actions: bool = True,
+        monitor: bool = False,
+        citation_marks: bool = False,
+        draft_of: Callable[[Any], str] = prose_in,
+        context: Callable[[Scope], object] | None = None,
+        agent: str = "assistant",
+        recall: Recall | None = None,
+        checks: Sequence[Check] = (),
+        clock: Callable[[], datetime] | None = None,
+    ) -> None:
+        rules = setup.fitted(load_policy(policy or Settings.load().policy or "default"), agent, citation_marks, actions)
+        remembers, judges = memory is not False and not monitor, judge is not False and (review or actions)
+        parts = wire(
+            memory=setup.NoMemory() if not remembers else None if isinstance(memory, bool) else memory,
+            judge=WordJudge() if not judges else None if isinstance(judge, bool) else judge,
+            records=records,
+            policy=rules,
+            ledger=ledger,
+            clock=clock,
+            recall=recall,
+            checks=checks,
+            hosts_model=lambda: self.hooks.model,
+        )
+        fixed = {"agent": agent, "memory": remembers, "judge": judges}
+        parts = parts if remembers else replace(parts, governance=None)
+        self.hooks: Hooks = (Monitoring if monitor else Gating)(parts, fixed, review, actions, draft_of)
+        self.context = context
+
+    def flush(self) -> None:
+        """In monitor mode, wait until every check so far is in the audit log. A process does so as it exits."""
+        self.hooks.flush()
+
+    @hook_config(can_jump_to=["end"])
+    def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
+        return run_blocking(self.hooks.begin(state, runtime))
+
+    @hook_config(can_jump_to=["end"])
+    async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
+        return await self.hooks.begin(state, runtime)
+
+    def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[Any], Any]) -> ModelResponse[Any]:
+        return run_blocking(self.hooks.around_model(request, handler))
+
+    async def awrap_model_call(self, request: ModelRequest[Any], handler: Callable[[Any], Any]) -> ModelResponse[Any]:
+        return await self.hooks.around_model(request, handler)
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[Any], Any]) -> Any:
+        return run_blocking(self.hooks.around_tool(request, handler))
+
+    async def awrap_tool_call(self, request: ToolCallRequest, handler: Callable[[Any], Any]) -> Any:
+        return await self.hooks.around_tool(request, handler)
+
+    def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        return run_blocking(self.hooks.end(state, runtime))
+
+    async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        return await self.hooks.end(state, runtime)
+
+
+def parts_for(graph: Graph) -> Wiring:
+    """The parts with which `Agent` serves an agent that has the middleware."""
+    owners, tools = hooks_and_tools(graph)
+    middleware = next((each for each in owners if isinstance(each, HindgateMiddleware)), None)
+    if middleware is None:
+        raise ConfigError("this is neither a graph from build_graph() nor an agent with HindgateMiddleware")
+    parts = middleware.hooks.parts
+    middleware.hooks.check_tools([tool.name for tool in tools])
+    host = Host(graph, middleware.hooks.fixed["agent"], parts.ledger, middleware.context)
+    return replace(parts, tools=Toolbox(tools, in_host=True), host=host)

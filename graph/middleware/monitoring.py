@@ -1,0 +1,112 @@
+"""Monitor mode: the same nodes decide, off the request's path, and only the audit log hears of it."""
+
+import contextvars
+import inspect
+import time
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import structlog
+from langchain.agents.middleware import ModelRequest, ModelResponse
+from langgraph.config import get_config
+from langgraph.prebuilt.tool_node import ToolCallRequest
+
+from hindgate.adapters.tool_arguments import HIDDEN
+from hindgate.core.actions import Action, Call
+from hindgate.core.case import Case
+from hindgate.core.errors import HindgateError
+from hindgate.core.waiting import run_blocking
+from hindgate.graph.middleware.hooks import Hooks
+from hindgate.graph.middleware.model import Handler, HostModel
+from hindgate.graph.middleware.steps import Position
+from hindgate.graph.middleware.tools import HostTools
+from hindgate.nodes.intake import Thread, new_case
+from hindgate.nodes.shared import checking, recording
+from hindgate.nodes.shared.run import Run
+from hindgate.policies.answers import threads
+
+log = structlog.get_logger()
+
+
+@contextmanager
+def _harmless() -> Iterator[None]:
+    """No failure of ours may reach the customer."""
+    try:
+        yield
+    except Exception as error:
+        log.warning("not_monitored", error=str(error) if isinstance(error, HindgateError) else type(error).__name__)
+
+
+class Monitoring(Hooks):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._pool = ThreadPoolExecutor(self.parts.settings.threads, "hindgate-monitor")
+        self._pending: set[Future[None]] = set()
+        self._named: set[str] = set()
+
+    def check_tools(self, names: Sequence[str]) -> None:
+        """Says once what enforcing would refuse."""
+        new = [name for name in names if name not in self._named]
+        self._named.update(new)
+        with _harmless():
+            super().check_tools(new)
+
+    def flush(self) -> None:
+        wait(self._pending.copy())
+
+    async def around_model(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
+        self.model, model = request.model, HostModel(request, handler, get_config(), self.draft_of, reviewed=False)
+        response = await model.call(request)
+        with _harmless():
+            run = replace(self.run_of(request.state, request.runtime.context), watches=True)
+            self.check_tools(list(self.arguments_of(request.tools)))
+            if self.review and not (written := model.written()).calls and model.has_prose:
+                case = self._case(self.thread_of(request.state, request.messages), run, model.instructions)
+                self._later(lambda: self._review(case, written.text, run), run)
+        return response
+
+    async def _review(self, case: Case, draft: str, run: Run) -> None:
+        at = await self.steps.take(Position(case, "preflight"), run, self.parts)
+        if at.next == "worker":
+            at = Position(at.case.model_copy(update={"draft": draft, "drafts": (draft,)}), "review")
+            await self.steps.take(await self.steps.take(at, run, self.parts), run, self.parts)
+
+    async def around_tool(self, request: ToolCallRequest, handler: Handler) -> Any:
+        if self.actions and request.tool_call["name"] in self.parts.policy.tools:
+            with _harmless():
+                await self._examine(request)
+        output = handler(request)
+        return await output if inspect.isawaitable(output) else output
+
+    async def _examine(self, request: ToolCallRequest) -> None:
+        """Only the records are read now, before the call changes them."""
+        run, given = replace(self.run_of(request.state, request.runtime.context), watches=True), request.tool_call
+        call = Call(name=given["name"], args={name: each for name, each in given["args"].items() if name not in HIDDEN})
+        parts = replace(self.parts, tools=HostTools(self.arguments_of([request.tool])))
+        record = None if checking.refusal(call, parts) else await checking.load(call, run, parts)
+        case = self._case(self.thread_of(request.state, request.state["messages"]), run)
+        at = Position(case.model_copy(update={"actions": (Action(call=call),)}), "action_review")
+        self._later(lambda: self.steps.take(at, run, replace(parts, records=lambda *_: record)), run)
+
+    def _case(self, thread: Thread, run: Run, instructions: tuple[str, ...] = ()) -> Case:
+        kept = threads.within(thread.conversation, self.parts.policy.limits)
+        case = new_case(replace(thread, conversation=kept), run, self.parts)
+        request = case.request.model_copy(update={"instructions": instructions or case.request.instructions})
+        return case.model_copy(update={"request": request})
+
+    def _later(self, check: Callable[[], Coroutine[Any, Any, object]], run: Run) -> None:
+        async def work() -> None:
+            with _harmless():
+                await run.provider(self.parts.judge)
+                run.deadline = time.monotonic() + self.parts.policy.limits.request_seconds
+                await check()
+                await recording.flush(run, self.parts)
+
+        if len(self._pending) >= self.parts.settings.requests_at_once:
+            log.warning("not_monitored", error="too many checks are waiting; raise HINDGATE_THREADS")
+        else:
+            self._pending.add(future := self._pool.submit(contextvars.Context().run, lambda: run_blocking(work())))
+            future.add_done_callback(self._pending.discard)

@@ -1,0 +1,251 @@
+"""Loopback stand-ins for the vendors' APIs. Each refuses a request that its vendor documents as invalid.
+
+A step of a script is text, a list of calls, or `Ended` with the vendor's word for a reply that did not finish.
+"""
+
+import base64
+import itertools
+import json
+import re
+from dataclasses import dataclass
+
+from support.servers import Response
+
+KEY = "key-for-hindgate"
+
+
+class Invalid(Exception):
+    pass
+
+
+@dataclass
+class Ended:
+    reason: str
+
+
+def require(holds, rule):
+    if not holds:
+        raise Invalid(rule)
+
+
+class Vendor:
+    """`signed` has what was sent with each call and must come back with it."""
+
+    def __init__(self, *steps):
+        self.steps, self.refused, self.signed, self.numbers = list(steps), [], {}, itertools.count(1)
+
+    def __call__(self, request):
+        try:
+            self.check(request, request.body)
+            require(not isinstance(self.steps[0], Invalid), "scripted")
+        except Invalid as rule:
+            self.refused.append(str(rule))
+            return self.error(f"{rule}, in {request.body}")
+        step = self.steps.pop(0)
+        calls = [(f"call_{next(self.numbers)}", call) for call in step] if isinstance(step, list) else []
+        text = "One moment." if calls else "Your bill is" if isinstance(step, Ended) else step
+        signature = base64.b64encode(f"signature {next(self.numbers)}".encode()).decode()
+        self.signed |= {id: signature for id, _ in calls}
+        return Response(self.reply(text, calls, signature, getattr(step, "reason", None)))
+
+    def paired(self, turns):
+        """`turns` gives, for each message, the ids that it calls and those that it answers."""
+        waiting, seen = [], set()
+        for calls, answers in turns:
+            require(set(answers) <= set(waiting), "a result follows its call")
+            waiting = [id for id in waiting if id not in answers]
+            require(answers or not waiting, "each call has its result before anything else")
+            require(seen.isdisjoint(calls), "call ids are unique")
+            waiting, seen = waiting + calls, seen | set(calls)
+        require(not waiting, "the last calls have their results")
+
+    def alternating(self, roles, other):
+        require(roles[0] == roles[-1] == "user", "the first and last messages are the user's")
+        require(set(roles) <= {"user", other}, "no other role")
+        require(all(one != next_ for one, next_ in itertools.pairwise(roles)), "roles alternate")
+
+
+class OpenAI(Vendor):
+    model, path, code = "openai:gpt-5.5", "/v1", "invalid_value"
+    options, unfinished = {"use_responses_api": False}, ("length", "content_filter")
+
+    def error(self, message):
+        return Response({"error": {"message": message, "type": "invalid_request_error", "code": self.code}}, 400)
+
+    def check(self, request, body):
+        require(request.path == "/v1/chat/completions", "the path")
+        require(request.headers["authorization"] == f"Bearer {KEY}", "the key")
+        self.check_messages(body)
+
+    def check_messages(self, body):
+        require("max_tokens" not in body, "a reasoning model takes max_completion_tokens")
+        require(body.get("tools") != [], "tools is not empty")
+        messages = body["messages"]
+        require(all(m.get("content") or m.get("tool_calls") for m in messages), "content or tool_calls")
+        calls = [[call["id"] for call in m.get("tool_calls", ())] for m in messages]
+        require(all(len(id) <= 40 for ids in calls for id in ids), "a call id has at most 40 characters")
+        self.paired(zip(calls, ([m["tool_call_id"]] if m["role"] == "tool" else [] for m in messages), strict=True))
+
+    def reply(self, text, calls, signature, ended):
+        made = [
+            {"id": id, "type": "function", "function": {"name": call.name, "arguments": json.dumps(call.args)}}
+            for id, call in calls
+        ]
+        message = {"role": "assistant", "content": text, **({"tool_calls": made} if made else {})}
+        choice = {"index": 0, "message": message, "finish_reason": ended or ("tool_calls" if made else "stop")}
+        return {"id": f"chatcmpl-{signature}", "object": "chat.completion", "model": "gpt", "choices": [choice]}
+
+
+class Azure(OpenAI):
+    model, path, options = "azure_openai:our-gpt", "?api-version=2025-04-01-preview", {"azure_deployment": "our-gpt"}
+    unfinished = ("length",)  # its client raises for a filtered reply
+
+    def check(self, request, body):
+        require(request.path == f"/openai/deployments/our-gpt/chat/completions{self.path}", "the path and version")
+        require(request.headers["api-key"] == KEY, "the key")
+        self.check_messages(body)
+
+
+class Responses(OpenAI):
+    options, unfinished = {"use_responses_api": True}, ("max_output_tokens", "content_filter")
+
+    def check(self, request, body):
+        require(request.path == "/v1/responses", "the path")
+        items = body["input"]
+        ids = [item["id"] for item in items if "id" in item]
+        require(len(ids) == len(set(ids)), "item ids are unique")
+        for item, following in itertools.pairwise([*items, {}]):
+            if item.get("type") == "reasoning":
+                require(following.get("id", "").startswith(("msg_", "fc_")), "reasoning has its following item")
+            if item.get("type") == "function_call" and "id" in item:
+                require(f"rs_{self.signed[item['call_id']]}" in ids, "a call has its reasoning item")
+        calls, answers = (
+            [item["call_id"] for item in items if item.get("type") == kind]
+            for kind in ("function_call", "function_call_output")
+        )
+        require(sorted(set(calls)) == sorted(answers), "each call has one output")
+
+    def reply(self, text, calls, signature, ended):
+        def message(phase, text):
+            content = [{"type": "output_text", "text": text, "annotations": []}]
+            fields = {"role": "assistant", "status": "completed", "phase": phase, "content": content}
+            return {"type": "message", "id": f"msg_{phase}{signature}", **fields}
+
+        output = [
+            {"type": "reasoning", "id": f"rs_{signature}", "summary": []},
+            message("commentary", "Thinking of 77."),
+        ]
+        output += [
+            {"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": c.name, "arguments": json.dumps(c.args)}
+            for id, c in calls
+        ] or [message("final_answer", text)]
+        status = {"status": "incomplete", "incomplete_details": {"reason": ended}} if ended else {"status": "completed"}
+        return {
+            "id": f"resp_{signature}",
+            "object": "response",
+            "created_at": 1,
+            "model": "gpt",
+            "output": output,
+            **status,
+        }
+
+
+class Anthropic(Vendor):
+    model, path, code = "anthropic:claude-sonnet-4-5", "", "invalid_request_error"
+    options = {"thinking": {"type": "enabled", "budget_tokens": 1024}, "max_tokens": 4096}
+    unfinished = ("max_tokens", "refusal", "model_context_window_exceeded", "pause_turn")
+
+    def error(self, message):
+        return Response({"type": "error", "error": {"type": self.code, "message": message}}, 400)
+
+    def check(self, request, body):
+        require(request.path.startswith("/v1/messages") and KEY in str(request.headers), "the path and key")
+        messages = body["messages"]
+        self.alternating([role for role, _ in itertools.groupby(m["role"] for m in messages)], "assistant")
+        contents = [[{"type": "text", "text": c}] if isinstance(c := m["content"], str) else c for m in messages]
+        for blocks in contents:
+            kinds = [block["type"] for block in blocks]
+            require(blocks and all(block.get("text", "x").strip() for block in blocks), "no empty content")
+            require(kinds == sorted(kinds, key=lambda kind: kind != "tool_result"), "results come first")
+            for id in (block["id"] for block in blocks if block["type"] == "tool_use"):
+                require(re.fullmatch(r"[\w-]+", id), "the form of a call id")
+                require(blocks[0].get("signature") == self.signed.get(id, "none"), "a call follows its thinking")
+        ids = {"tool_use": "id", "tool_result": "tool_use_id"}
+        self.paired([[b[key] for b in blocks if b["type"] == kind] for kind, key in ids.items()] for blocks in contents)
+
+    def reply(self, text, calls, signature, ended):
+        content = [{"type": "thinking", "thinking": "Thinking of 77.", "signature": signature}]
+        content += [{"type": "text", "text": text}]
+        content += [{"type": "tool_use", "id": id, "name": call.name, "input": call.args} for id, call in calls]
+        stop = {"stop_reason": ended or ("tool_use" if calls else "end_turn")}
+        usage = {"usage": {"input_tokens": 9, "output_tokens": 9}}
+        return (
+            {"id": f"msg_{signature}", "type": "message", "role": "assistant", "content": content, "model": "claude"}
+            | stop
+            | usage
+        )
+
+
+class Gemini(Vendor):
+    model, path, code, options = "google_genai:gemini-3-pro-preview", "", "INVALID_ARGUMENT", {}
+    unfinished = ("MAX_TOKENS", "SAFETY", "RECITATION")
+
+    def error(self, message):
+        return Response({"error": {"code": 400, "message": message, "status": self.code}}, 400)
+
+    def check(self, request, body):
+        require(
+            request.path.endswith(":generateContent") and request.headers["x-goog-api-key"] == KEY, "the path and key"
+        )
+        contents = body["contents"]
+        require(contents[-1]["role"] == "user" and all(each["parts"] for each in contents), "the user is last")
+        for before, content, after in zip([{}, *contents], contents, [*contents[1:], {}], strict=False):
+            if calls := [part for part in content["parts"] if "functionCall" in part]:
+                require(before.get("role") == "user", "a call follows the user's turn or a response")
+                answers = [part for part in after.get("parts", ()) if "functionResponse" in part]
+                require(len(answers) == len(calls), "as many responses as calls")
+                require(calls[0].get("thoughtSignature") in self.signed.values(), "a call has its thought signature")
+
+    def reply(self, text, calls, signature, ended):
+        parts = [{"functionCall": {"name": call.name, "args": call.args}} for _, call in calls] or [{"text": text}]
+        parts[0]["thoughtSignature"] = signature
+        thought = {"text": "Thinking of 77.", "thought": True}
+        candidate = {"content": {"role": "model", "parts": [thought, *parts]}, "finishReason": ended or "STOP"}
+        return {"candidates": [candidate], "modelVersion": "gemini-3-pro-preview"}
+
+
+class Bedrock(Vendor):
+    model, path, code = "bedrock_converse:us.anthropic.claude-sonnet-4-5-20250929-v1:0", "", "ValidationException"
+    options = {"region_name": "us-east-1", "aws_access_key_id": "id", "aws_secret_access_key": "secret"}
+    unfinished = ("max_tokens", "guardrail_intervened", "model_context_window_exceeded")
+
+    def error(self, message):
+        return Response({"message": message}, 400, {"x-amzn-ErrorType": self.code})
+
+    def check(self, request, body):
+        require(request.path.endswith("/converse") and request.headers["authorization"].startswith("AWS4"), "signed")
+        self.alternating([message["role"] for message in body["messages"]], "assistant")
+        contents = [message["content"] for message in body["messages"]]
+        for blocks in contents:
+            require(blocks and all(block.get("text", "x").strip() for block in blocks), "no blank content")
+            require(len({"toolResult" in block for block in blocks}) == 1, "results share a turn with nothing else")
+            for call in (block["toolUse"] for block in blocks if "toolUse" in block):
+                require("toolConfig" in body, "calls need a toolConfig")
+                signature = blocks[0].get("reasoningContent", {}).get("reasoningText", {}).get("signature")
+                require(signature == self.signed.get(call["toolUseId"], "none"), "a call follows its reasoning")
+        kinds = ("toolUse", "toolResult")
+        self.paired([[b[kind]["toolUseId"] for b in blocks if kind in b] for kind in kinds] for blocks in contents)
+
+    def reply(self, text, calls, signature, ended):
+        content = [{"reasoningContent": {"reasoningText": {"text": "Thinking of 77.", "signature": signature}}}]
+        content += [{"text": text}]
+        content += [{"toolUse": {"toolUseId": id, "name": call.name, "input": call.args}} for id, call in calls]
+        return {
+            "output": {"message": {"role": "assistant", "content": content}},
+            "stopReason": ended or ("tool_use" if calls else "end_turn"),
+            "usage": {"inputTokens": 9, "outputTokens": 9, "totalTokens": 18},
+            "metrics": {"latencyMs": 1},
+        }
+
+
+VENDORS = [OpenAI, Responses, Azure, Anthropic, Gemini, Bedrock]
