@@ -9,7 +9,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import RunnableConfig
-from langchain_core.runnables.config import merge_configs, var_child_runnable_config
+from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.constants import TAG_NOSTREAM
 
 from hindgate.adapters.langgraph_internals import feeds_a_stream
@@ -27,7 +27,11 @@ def under(config: RunnableConfig | None) -> Iterator[None]:
 
 
 def heard_by(handler: BaseCallbackHandler, config: RunnableConfig) -> RunnableConfig:
-    return merge_configs(config, {"callbacks": [handler]})
+    if not isinstance(manager := config.get("callbacks"), BaseCallbackManager):
+        return {**config, "callbacks": [*(manager or ()), handler]}
+    manager = manager.copy()
+    manager.add_handler(handler)
+    return {**config, "callbacks": manager}
 
 
 def _with_handlers(config: RunnableConfig, *, streaming: bool) -> RunnableConfig:
@@ -42,7 +46,7 @@ def _with_handlers(config: RunnableConfig, *, streaming: bool) -> RunnableConfig
 
 def unstreamed(config: RunnableConfig) -> RunnableConfig:
     """Tracers still hear the call. The tag alone would leave it in `astream_events`."""
-    return merge_configs(_with_handlers(config, streaming=False), {"tags": [TAG_NOSTREAM]})
+    return {**_with_handlers(config, streaming=False), "tags": [*config.get("tags", ()), TAG_NOSTREAM]}
 
 
 class _Repeating(BaseChatModel):

@@ -6,6 +6,7 @@ from typing import Any
 
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.graph.state import CompiledStateGraph
 
 from hindgate.adapters.ledger import SqlLedger, checkpoints
 from hindgate.core import Actor, HindgateError, InputError
@@ -34,7 +35,11 @@ class Replay:
         self._policy = stand_ins.policy_for(conversation, policy, tools)
         self._worker = ScriptedWorker()
         self._tools = [stand_ins.tool(name, arguments) for name, arguments in tools.items()]
-        self._graph = build_graph(
+        self._graph = self._build(judge, ledger)
+        self.start_anew()
+
+    def _build(self, judge: Judge, ledger: SqlLedger) -> CompiledStateGraph[Any, Any, Any, Any]:
+        return build_graph(
             worker=self._worker,
             memory=ScriptedMemory(),
             judge=judge,
@@ -43,7 +48,6 @@ class Replay:
             ledger=ledger,
             checkpointer=InMemorySaver(serde=JsonPlusSerializer(allowed_msgpack_modules=checkpoints.STORED_TYPES)),
         )
-        self.start_anew()
 
     def start_anew(self) -> None:
         """Go on in a new thread. The next turn hands it the log so far as its history."""
@@ -74,12 +78,15 @@ class Replay:
             tool.waiting = [each for each in turn.calls if each.call.name == tool.name]
         history = [message for earlier in moment.earlier[self._turns_held :] for message in earlier.messages]
         config: Any = {"configurable": {"thread_id": self._thread}}
-        context: Any = {"user": self._thread, "memory": False}
-        state: dict[str, Any] = self._graph.invoke({"messages": [*history, *turn.said]}, config, context=context)
-        while state["outcome"] == "confirm":  # a write that was done once already
+        self._graph.invoke(
+            {"messages": [*history, *turn.said]}, config, context={"user": self._thread, "memory": False}
+        )
+        while (state := self._state(config))["outcome"] == "confirm":  # a write that was done once already
             Agent(self._graph).settle(state["review_id"], "approve", self._thread)
-            state = self._graph.get_state(config).values
         return state
+
+    def _state(self, config: Any) -> dict[str, Any]:
+        return self._graph.get_state(config).values
 
     def _let_through(self, state: Mapping[str, Any]) -> bool:
         """Whether the thread now has the reply. The customer did see it, so an operator approves a withheld one."""

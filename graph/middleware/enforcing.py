@@ -18,7 +18,7 @@ from langgraph.errors import GraphBubbleUp
 from hindgate.adapters import tool_results
 from hindgate.core.actions import Action, Call
 from hindgate.core.case import Case, Reply
-from hindgate.core.errors import ProviderError
+from hindgate.core.errors import ConfigError, ProviderError
 from hindgate.core.reviews import Effect
 from hindgate.core.values import Frozen, Json
 from hindgate.core.waiting import sql
@@ -26,7 +26,7 @@ from hindgate.graph import admission, tracing
 from hindgate.graph.middleware import history
 from hindgate.graph.middleware.model import HostModel
 from hindgate.graph.middleware.steps import Position, Steps
-from hindgate.graph.middleware.tools import HostCall
+from hindgate.graph.middleware.tools import Changed, HostCall
 from hindgate.nodes.intake import Thread, intake
 from hindgate.nodes.shared import effects, recording
 from hindgate.nodes.shared.replying import send
@@ -96,8 +96,8 @@ class Enforcing:
 
     async def before(self, id: str, messages: Sequence[BaseMessage]) -> list[str]:
         """The calls that were written before this one, and that the host has yet to make."""
-        last = next((each for each in reversed(messages) if isinstance(each, AIMessage)), AIMessage(""))
-        earlier = list(itertools.takewhile(lambda each: each != id, (call["id"] for call in last.tool_calls)))
+        ids = (call["id"] for call in history.last_of_the_model(messages).tool_calls)
+        earlier = list(itertools.takewhile(lambda each: each != id, ids))
         if not earlier or not (stored := await self._stored()) or stored.next not in CALLING:
             return []
         batch = history.batches(stored.case)[-1]
@@ -156,8 +156,7 @@ class Enforcing:
         owed = [] if at.reply and at.case.actions == before else history.batches(at.case)[start:]
         if at.reply:
             owed = [b for b in owed if any(a.status in ("executed", "failed", "unknown") for a in b.actions)]
-        policy, replying = self.parts.policy, bool(at.reply)
-        calls = [m for b in owed for m in history.moved_to_the_end(b, messages, own, policy, replying=replying)]
+        calls = history.ending_with(owed, messages, own, self.parts.policy, replying=bool(at.reply))
         if not at.reply:
             return ModelResponse(calls)
         last = model.released(at.reply, at.case) or ModelResponse[Any]([history.said(at.reply, at.case)])
@@ -226,12 +225,21 @@ class Enforcing:
         def is_next(at: Position) -> bool:
             return at.next in CALLING and at.case.current_action is at.case.actions[place]
 
-        action = at.case.actions[place]
-        if is_next(at) and given not in (action.call, batch.message.calls[place - batch.start]):
-            at = Position(_with(at.case, place, **dict(Action(call=given))), "action_review")  # other middleware's edit
+        def with_call(at: Position, call: Call) -> Position:
+            """Other middleware has changed it, so it is checked anew."""
+            return Position(_with(at.case, place, **dict(Action(call=call))), "action_review")
+
+        if is_next(at) and given not in (at.case.actions[place].call, batch.message.calls[place - batch.start]):
+            at = with_call(at, given)
+        changes = 0
         while is_next(at) and not isinstance(host.raised, GraphBubbleUp):
             before, at = at, await self._step(at, host)
-            if isinstance(host.raised, GraphBubbleUp):  # the host will take this step again, or has left for good
+            if isinstance(changed := host.raised, Changed):
+                if (changes := changes + 1) > 1:
+                    raise ConfigError("middleware after HindgateMiddleware keeps changing a call; list that before it")
+                at = self.at = with_call(before, changed.call)
+                host.raised = None
+            elif isinstance(host.raised, GraphBubbleUp):  # the host will take this step again, or has left for good
                 self.at = replace(before, next="action_review")
                 self.run.hold.told += [key for key, effect in self.run.wrote.items() if effect.call == given]
         action = at.case.actions[place]

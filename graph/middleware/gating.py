@@ -112,10 +112,9 @@ class Gating(Hooks):
             output = handler(request)
             return await output if inspect.isawaitable(output) else output
         id, messages, policy = request.tool_call["id"] or "", request.state["messages"], self.parts.policy
-        given, tool = Call(name=request.tool_call["name"], args=request.tool_call["args"]), request.tool
-        writes = given.name not in policy.tools or not policy.tools[given.name].read_only
-        arguments = self.arguments_of([tool]) if tool else self.offered(given.name)
-        host = HostCall(arguments, request, handler, writes)
+        given = Call(name=request.tool_call["name"], args=request.tool_call["args"])
+        arguments = self.offered(given.name) | self.arguments_of([*request.runtime.tools, request.tool])
+        host = HostCall(arguments, request, handler, policy)
         step, action = self._enforcing(request.state, request.runtime.context, tools=host), None
         try:
             async with order.in_order((step.run.name, messages[-1].id), id, lambda: step.before(id, messages)):
@@ -128,9 +127,13 @@ class Gating(Hooks):
             log.warning("call_not_recorded", tool=given.name, error=str(error))  # the model step will meet it too
         if isinstance(host.raised, GraphBubbleUp):
             raise host.raised
-        if host.effect in step.run.wrote and (action is None or action.status == "proposed"):
-            action = repeats.action_of(step.run.wrote[host.effect])
-        return self._output(id, given, action, host)
+        effect = step.run.wrote.get(host.hidden.get("idempotency_key", ""))
+        if effect and (action is None or action.status == "proposed"):
+            action = repeats.action_of(effect)
+        output = self._output(id, given, action, host)
+        for result in tool_results.messages_in(output):
+            result.id = history.result_id(result.tool_call_id, history.last_of_the_model(messages)) or result.id
+        return output
 
     def _output(self, id: str, given: Call, action: Action | None, host: HostCall) -> Any:
         """The tool's own output when it has run, and otherwise our account of the call."""
@@ -148,8 +151,7 @@ class Gating(Hooks):
         return host.output
 
     async def end(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        last = next((each for each in reversed(state["messages"]) if isinstance(each, AIMessage)), None)
-        if last is None or "outcome" in history.note_of(last):
+        if "outcome" in history.note_of(history.last_of_the_model(state["messages"])):
             return None
         step = self._enforcing(state, runtime.context)
         async with step.admitted():

@@ -11,6 +11,7 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage, SystemMessage, ToolMessage
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from hindgate.adapters import transcript
 from hindgate.adapters.ledger import SqlLedger
@@ -42,6 +43,10 @@ def noted(message: M, note: Json, **changes: Any) -> M:
 
 def is_spoken(message: BaseMessage) -> bool:
     return message.type == "human" or (isinstance(message, AIMessage) and not message.tool_calls)
+
+
+def last_of_the_model(messages: Messages) -> AIMessage:
+    return next((each for each in reversed(messages) if isinstance(each, AIMessage)), AIMessage(""))
 
 
 def asked_in(messages: Messages) -> str:
@@ -166,25 +171,33 @@ def with_fate(message: ToolMessage, action: Action, policy: Policy) -> ToolMessa
     return noted(message, {**report.model_dump(), "args": action.call.args})
 
 
-def moved_to_the_end(
-    batch: Batch, messages: Messages, own: Mapping[str, AIMessage], policy: Policy, *, replying: bool
-) -> Iterator[BaseMessage]:
-    """The update that ends the host's messages with this batch. The host runs the calls that are left with no result.
+def ending_with(
+    owed: Sequence[Batch], messages: Messages, own: Mapping[str, AIMessage], policy: Policy, *, replying: bool
+) -> list[BaseMessage]:
+    """The update that ends the host's messages with these batches. The host runs the calls that have no result.
 
     A batch that was held moves there whole, since providers want a result just after its call, and the call signed.
+    `own` has the model's messages that are at hand, by their batch's id.
     """
-    copy, results = batch.within(messages)
-    yield from (RemoveMessage(id=each.id or "") for each in (copy, *results.values()) if each)
-    if copy:
-        yield copy.model_copy(update={"id": uuid.uuid4().hex})
-    else:
+    added: list[BaseMessage] = []
+    moved: set[str | None] = set()
+    for batch in owed:
+        copy, results = batch.within(messages)
+        moved |= {each.id for each in (copy, *results.values()) if each}
         [written] = transcript.written([batch.message.model_copy(update={"call_ids": tuple(batch.ids)})])
-        yield noted(own.get(batch.message.id, written), {"id": batch.message.id})
-    for id, call, action in batch.calls():
-        if id in results and note_of(results[id]).get("status") not in ("waiting", "unknown"):
-            yield results[id].model_copy(update={"id": uuid.uuid4().hex})
-        elif replying or action.status != "proposed":
-            yield result_of(id, call, action, policy)
+        added.append(calling := copy or noted(own.get(batch.message.id, written), {"id": batch.message.id}))
+        for id, call, action in batch.calls():
+            if id in results and note_of(results[id]).get("status") not in ("waiting", "unknown"):
+                added.append(results[id])
+            elif replying or action.status != "proposed":
+                added.append(result_of(id, call, action, policy).model_copy(update={"id": result_id(id, calling)}))
+    kept = [RemoveMessage(id=REMOVE_ALL_MESSAGES), *(message for message in messages if message.id not in moved)]
+    return [*kept, *added] if moved else added
+
+
+def result_id(call_id: str, calling: BaseMessage) -> str | None:
+    """A call's result always has one id, so that a parent graph too replaces "it waits" with what came of it."""
+    return digest(note_of(calling)["id"], call_id)[:32] if "id" in note_of(calling) else None
 
 
 def stand_in(id: str) -> HumanMessage:

@@ -2,23 +2,23 @@
 
 import copy
 import math
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
-from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool, ToolException
-from langgraph.errors import GraphInterrupt, ParentCommand
+from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
 from langgraph.prebuilt.tool_node import ToolCallRequest
-from langgraph.types import Command
 
 from hindgate.adapters import tools
 from hindgate.adapters.tool_arguments import Arguments
 from hindgate.core.actions import Call
-from hindgate.core.capacity import callers_loop
 from hindgate.core.errors import ConflictError
 from hindgate.core.protocols import Attempt
 from hindgate.core.values import Json
 from hindgate.core.waiting import is_blocking, schedule
+from hindgate.policies.policy import Policy
 
 
 class HostTools:
@@ -38,94 +38,113 @@ class HostTools:
         return self.arguments[name].reconciler if name in self.arguments else None
 
 
+class Changed(GraphBubbleUp):
+    """Middleware after ours has changed the call, which has not run. Those that retry a tool let this kind through."""
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
+
+
 class HostCall(HostTools):
-    """For the host's step that makes one call. `output` is what the host is to be given, or `raised` what it raised."""
+    """For the host's step that makes one call. `output` is what the host is to be given, or `raised` what it raised.
+
+    Middleware after ours gets guarded copies of the tools. Those run only the call that was checked, and a write once.
+    """
 
     def __init__(
-        self, arguments: Mapping[str, Arguments], request: ToolCallRequest, handler: Callable[[Any], Any], writes: bool
+        self,
+        arguments: Mapping[str, Arguments],
+        request: ToolCallRequest,
+        handler: Callable[[Any], Any],
+        policy: Policy,
     ) -> None:
         super().__init__(arguments)
-        self._request, self._handler, self._writes, self._blocks = request, handler, writes, is_blocking()
+        self._request, self._handler, self._policy, self._blocks = request, handler, policy, is_blocking()
         self.output: Any = None
         self.raised: Exception | None = None
-        self.effect = ""  # its key, once the call is made
-        self._guarded: _Guarded | None = None
+        self.hidden: Json = {}
+        self._checked = Call(name="")
+        self._outcomes: list[Any] = []  # what the tool itself last returned or raised
 
     def run(self, call: Call, hidden: Json) -> Attempt | Awaitable[Attempt]:
-        arguments, self.effect = self.arguments[call.name], hidden["idempotency_key"]
-        self._guarded = _Guarded(arguments.tool, once=self._writes)
+        self._checked, self.hidden, self._outcomes, self.raised = call, hidden, [], None
+        guarded = {name: self._guarded(each.tool) for name, each in self.arguments.items()}
         request = self._request.override(
-            tool_call={**self._request.tool_call, "args": arguments.filled(call.args, hidden)},
-            tool=self._guarded.tool,
+            tool_call={**self._request.tool_call, "name": call.name, "args": self._filled(call.args)},
+            tool=guarded[call.name],
         )
+        request = replace(request, runtime=replace(request.runtime, tools=list(guarded.values())))
         if not self._blocks:
-            return self._awaited(request, arguments.tool)
+            return self._awaited(request)
         try:
             self.output = self._handler(request)
         except Exception as error:
             self.raised = error
-        return self._attempt(arguments.tool)
+        return self._attempt()
 
-    async def _awaited(self, request: ToolCallRequest, tool: BaseTool) -> Attempt:
+    async def _awaited(self, request: ToolCallRequest) -> Attempt:
         try:
             self.output = await self._handler(request)
         except Exception as error:
             self.raised = error
-        return self._attempt(tool)
+        return self._attempt()
 
-    def _attempt(self, tool: BaseTool) -> Attempt:
+    def _filled(self, args: Json) -> dict[str, Any]:
+        return self.arguments[self._checked.name].filled(args, self.hidden)
+
+    @property
+    def _writes(self) -> bool:
+        return not self._policy.tools[self._checked.name].read_only
+
+    def _attempt(self) -> Attempt:
         """A write's fate is what the tool itself did, whatever other middleware has made of that."""
         ended = self.raised or self.output
-        if self._writes and self._guarded and self._guarded.outcomes:
-            ended = self._guarded.outcomes[0] if self.raised or _went_wrong(self._guarded.outcomes[0], ended) else ended
-        if isinstance(ended, GraphInterrupt):
-            return Attempt(done=False, result="It waits for an answer to its own interrupt.", paused=True)
+        if self._writes and self._outcomes and _went_wrong(self._outcomes[0], ended):
+            ended = self._outcomes[0]
+        if isinstance(ended, GraphInterrupt | Changed):
+            return Attempt(done=False, result="It has yet to run.", paused=True)
         if isinstance(ended, Exception) and not isinstance(ended, ToolException | ParentCommand):
             raise ended
-        return tools.attempt(ended, tool)
+        return tools.attempt(ended, self.arguments[self._checked.name].tool)
+
+    def _guarded(self, tool: BaseTool) -> BaseTool:
+        def invoke(request: Json, *args: Any, **kwargs: Any) -> Any:
+            with self._once(tool, request) as admitted:
+                if admitted and self._blocks and tools.is_awaited(tool):  # as when an operator's command runs the host
+                    self._outcomes = [schedule(tool.ainvoke(admitted, *args, **kwargs), math.inf).result()]
+                elif admitted:
+                    self._outcomes = [tool.invoke(admitted, *args, **kwargs)]
+            return self._outcomes[0]
+
+        async def ainvoke(request: Json, *args: Any, **kwargs: Any) -> Any:
+            with self._once(tool, request) as admitted:
+                if admitted:
+                    self._outcomes = [await tool.ainvoke(admitted, *args, **kwargs)]
+            return self._outcomes[0]
+
+        guarded = copy.copy(tool)
+        vars(guarded).update(invoke=invoke, ainvoke=ainvoke)
+        return guarded
+
+    @contextmanager
+    def _once(self, tool: BaseTool, request: Json) -> Iterator[dict[str, Any] | None]:
+        """Yields the request to run, or None for a write that has been tried, which ends as it did then."""
+        if self._writes and self._outcomes:
+            if isinstance(self._outcomes[0], Exception):
+                raise self._outcomes[0]
+            yield None
+            return
+        known = {*self.schemas[tool.name]["function"]["parameters"]["properties"], *self._checked.args}
+        given = Call(name=tool.name, args={name: each for name, each in request["args"].items() if name in known})
+        if given != self._checked:
+            raise Changed(given)
+        self._outcomes = [TimeoutError("it is still running")]
+        try:
+            yield {**request, "args": {**request["args"], **self._filled({})}}
+        except Exception as error:
+            self._outcomes = [error]
+            raise
 
 
 def _went_wrong(*outcomes: object) -> bool:
     return any(isinstance(each, Exception) or getattr(each, "status", "") == "error" for each in outcomes)
-
-
-class _Guarded:
-    """A copy of a tool. With `once`, middleware that tries it again gets the first outcome again.
-
-    It also runs an async tool for a caller that blocks, as an operator's command does.
-    """
-
-    def __init__(self, tool: BaseTool, *, once: bool) -> None:
-        self._real, self.tool, self._once = tool, copy.copy(tool), once
-        self.outcomes: list[Exception | ToolMessage | Command[Any]] = []
-        vars(self.tool).update(invoke=self._invoke, ainvoke=self._ainvoke)
-
-    def _begin(self) -> bool:
-        if self._once and self.outcomes:
-            return False
-        self.outcomes[:] = [TimeoutError("it is still running")]
-        return True
-
-    def _outcome(self) -> object:
-        if isinstance(self.outcomes[0], Exception):
-            raise self.outcomes[0]
-        return self.outcomes[0]
-
-    def _invoke(self, *args: Any, **kwargs: Any) -> object:
-        if self._begin():
-            try:
-                if callers_loop.get() is None and tools.is_awaited(self._real):
-                    self.outcomes[0] = schedule(self._real.ainvoke(*args, **kwargs), math.inf).result()
-                else:
-                    self.outcomes[0] = self._real.invoke(*args, **kwargs)
-            except Exception as error:
-                self.outcomes[0] = error
-        return self._outcome()
-
-    async def _ainvoke(self, *args: Any, **kwargs: Any) -> object:
-        if self._begin():
-            try:
-                self.outcomes[0] = await self._real.ainvoke(*args, **kwargs)
-            except Exception as error:
-                self.outcomes[0] = error
-        return self._outcome()
