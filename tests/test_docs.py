@@ -2,17 +2,21 @@
 
 import ast
 import inspect
+import json
 import re
 import runpy
+import uuid
 from pathlib import Path
 
 import pytest
 import typer.main
+from langchain.agents.middleware import AgentMiddleware
 
 from hindgate import core, graph
 from hindgate.app.cli import app
 from hindgate.domains import retail
 from hindgate.graph import load_policy
+from support.cli import hindgate_here
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -44,12 +48,31 @@ def run_example(code):
     assert printed == promised
 
 
-# tests/actions compares the output of the first example in docs/actions.md with the block below it.
-@pytest.mark.parametrize(("page", "code"), [block for block in blocks("python") if block.id != "actions-0"])
-def test_a_python_example_runs_on_real_parts(page, code, live, tmp_path, monkeypatch):
+@pytest.fixture
+def reader(live, tmp_path, monkeypatch):
+    """A folder, a ledger and a memory of the reader's own."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HINDGATE_MEMORY_PREFIX", re.sub(r"\W", "", tmp_path.parent.name + page.stem))
+    monkeypatch.setenv("HINDGATE_MEMORY_PREFIX", f"docs{uuid.uuid4().hex}")
     monkeypatch.setenv("HINDGATE_LEDGER_URL", f"sqlite:///{tmp_path / 'ledger.db'}")
+
+
+def test_the_tutorial_runs_from_start_to_end(reader):
+    def of(language):
+        return [block.values[1] for block in blocks(language) if block.id.startswith("tutorial")]
+
+    Path("library.toml").write_text(*of("toml"))
+    run_example("\n".join(of("python")))
+    audit, replay = (hindgate_here(*command.split()[1:]).stdout for command in of("sh"))
+    assert all(reason in audit for reason in of("text")[0].split()) and audit.count("MONITOR") == 2
+    summary = json.loads(Path("first-run/summary.json").read_text())
+    assert (summary["good_withheld"]["rate"], summary["faults_caught"]["rate"]) == (0, 1), replay
+
+
+# tests/actions compares the output of the first example in docs/actions.md with the block below it.
+@pytest.mark.parametrize(
+    ("page", "code"), [block for block in blocks("python") if not block.id.startswith(("actions-0", "tutorial"))]
+)
+def test_a_python_example_runs_on_real_parts(page, code, reader, monkeypatch):
     monkeypatch.setenv("HINDGATE_GOVERNANCE", str(page.stem == "governance"))
     for name, text in FILES.items():
         Path(name).write_text(text)
@@ -99,7 +122,7 @@ def test_links_lead_to_a_file_and_a_heading(page):
 
 
 def test_every_public_class_method_and_function_has_a_docstring():
-    inherited = {name for protocol in (core.Memory, core.Judge) for name in vars(protocol)}
+    inherited = {name for base in (core.Memory, core.Judge, AgentMiddleware) for name in vars(base)}
     bare = []
     for package in (core, graph):
         for thing in filter(callable, (getattr(package, name) for name in package.__all__)):

@@ -237,6 +237,7 @@ def faults(
     faults: Annotated[int, Option(min=1, max=1_000_000, help="At least this many must fire.")] = 10_000,
     seed: Annotated[int, Option(help="Chooses the trials and their moments.")] = 0,
     databases: Annotated[str, Option(help="With commas between.")] = "sqlite,postgres",
+    middleware: Annotated[bool, Option("--middleware", help="Through an agent that has the middleware.")] = False,
 ) -> None:
     """Double clicks, retries, failures, kills and outages: is any effect doubled, unapproved or untold?"""
     from hindgate.core import ConfigError
@@ -247,4 +248,4 @@ def faults(
         raise ConfigError("this eval needs extras: install hindgate[serve,postgres]") from None
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    _show(run(output, faults=faults, seed=seed, databases=databases.replace(",", " ").split()))
+    _show(run(output, faults=faults, seed=seed, databases=databases.replace(",", " ").split(), middleware=middleware))

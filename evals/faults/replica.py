@@ -6,11 +6,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from hindgate.adapters.ledger import SqlLedger
-from hindgate.core import HindgateError, ProviderError
+from langchain.agents import create_agent
+
+from hindgate.adapters.ledger import SqlLedger, checkpoints
+from hindgate.core import HindgateError, ProviderError, Reply
+from hindgate.core.values import Json
 from hindgate.evals.faults.shop import Judge, Shop, Watch, Worker, reach, watching
 from hindgate.evals.faults.trials import LEASE_SECONDS
-from hindgate.graph import Agent, ScriptedMemory, build_graph
+from hindgate.graph import Agent, HindgateMiddleware, ScriptedMemory, build_graph
 
 
 @dataclass(frozen=True)
@@ -68,24 +71,30 @@ class Replica:
     def __init__(self, shop: Shop, url: str) -> None:
         self.ledger = SqlLedger(url, lease_seconds=LEASE_SECONDS)
         _mark_moments(self.ledger)
-        graph = build_graph(
-            worker=Worker(trials=shop.trials),
-            memory=ScriptedMemory(),
-            judge=Judge(),
-            tools=shop.tools(),
-            records=shop.records,
-            policy=shop.folder / "policy.toml",
-            ledger=self.ledger,
-        )
-        self.agent = Agent(graph)
-        self.saver: Any = graph.checkpointer
+        self._trials, worker, tools = shop.trials, Worker(trials=shop.trials), shop.tools()
+        parts: Any = {"memory": ScriptedMemory(), "judge": Judge(), "records": shop.records, "ledger": self.ledger}
+        parts["policy"] = shop.folder / "policy.toml"
+        if any(trial.hosted for trial in shop.trials.values()):
+            saver = checkpoints.checkpointer(self.ledger.db)
+            self._graph: Any = create_agent(worker, tools, middleware=[HindgateMiddleware(**parts)], checkpointer=saver)
+        else:
+            self._graph = build_graph(worker=worker, tools=tools, **parts)
+        self.agent, self.saver = Agent(self._graph), self._graph.checkpointer
+
+    def _call(self, method: str, args: Json) -> Any:
+        """A customer who will come back calls the host itself, which keeps no reply for one who will not."""
+        if method != "ask" or not ((trial := self._trials[args["user"]]).hosted and trial.comes_back):
+            return getattr(self.agent, method)(**args)
+        config = {"configurable": {"thread_id": args["thread_id"]}}
+        last = self._graph.invoke({"messages": [("user", args["message"])]}, config, context=args)["messages"][-1]
+        return Reply.model_validate({name: last.response_metadata["hindgate"][name] for name in Reply.model_fields})
 
     def serve(self, request: Request, watch: Watch = lambda _: None) -> Any:
         """What the method returned, or a `Failure`."""
 
         def watched() -> Any:
             watching.set(watch)
-            result = getattr(self.agent, request.method)(**request.args)
+            result = self._call(request.method, request.args)
             reach("reply")
             return result
 

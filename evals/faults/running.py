@@ -26,11 +26,11 @@ _LANES = 2  # for each database; more would pass PostgreSQL's 100 connections
 _PASSES = 12  # each makes up for the faults that did not fire in the one before
 
 
-def run(output: Path, *, faults: int, seed: int, databases: Sequence[str]) -> dict[str, Any]:
+def run(output: Path, *, faults: int, seed: int, databases: Sequence[str], middleware: bool = False) -> dict[str, Any]:
     if not databases or not set(databases) <= {"sqlite", "postgres"}:
         raise InputError("the databases are sqlite and postgres; name one or both")
     databases = list(dict.fromkeys(databases))
-    folder = RunFolder(output, "faults", faults=faults, seed=seed, databases=databases)
+    folder = RunFolder(output, "faults", faults=faults, seed=seed, databases=databases, middleware=middleware)
     servers = {"postgres": providers.services(Settings.load()).postgres()} if "postgres" in databases else {}
     PROCESSES.set_forkserver_preload(PRELOADED)
     started = time.monotonic()
@@ -39,7 +39,7 @@ def run(output: Path, *, faults: int, seed: int, databases: Sequence[str]) -> di
         for lane in lanes.values():
             stack.callback(lane.shutdown, cancel_futures=True)
         for _ in range(_PASSES):
-            missing = _missing(list(folder.rows.values()), faults, seed, databases)
+            missing = _missing(list(folder.rows.values()), faults, seed, databases, middleware)
             jobs = {lanes[name].submit(play, trials, servers.get(name)): (name, n) for n, name, trials in missing}
             for job in as_completed(jobs):
                 database, number = jobs[job]
@@ -57,7 +57,7 @@ def _set_up() -> None:
 
 
 def _missing(
-    rows: Sequence[checks.Row], faults: int, seed: int, databases: Sequence[str]
+    rows: Sequence[checks.Row], faults: int, seed: int, databases: Sequence[str], hosted: bool
 ) -> list[tuple[int, str, list[Trial]]]:
     """The rounds still to play, numbered, with the kinds mixed so that those which wait overlap those which work."""
     fired = Counter((row["database"], row["fault"]) for row in rows if row["fired"])
@@ -68,6 +68,6 @@ def _missing(
             planned += [(done / left, database, fault, min(_AT_ONCE, left - done)) for done in range(0, left, _AT_ONCE)]
     first = 1 + max((row["round"] for row in rows), default=0)
     return [
-        (number, database, [draw(f"round{number}trial{n}", fault, seed) for n in range(size)])
+        (number, database, [draw(f"round{number}trial{n}", fault, seed, hosted) for n in range(size)])
         for number, (_, database, fault, size) in enumerate(sorted(planned), first)
     ]

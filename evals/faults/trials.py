@@ -54,13 +54,14 @@ class Trial:
     two_threads: bool
     two_replicas: bool
     two_ids: bool
+    hosted: bool  # through an agent with the middleware, and not our graph
 
     @property
     def tool(self) -> str:
         return tool_name(self.approval, self.hook, self.rule)
 
 
-def draw(user: str, fault: str, seed: int) -> Trial:
+def draw(user: str, fault: str, seed: int, hosted: bool = False) -> Trial:
     dice = random.Random(f"{seed} {user}")
 
     def odds(chance: float) -> bool:
@@ -93,4 +94,5 @@ def draw(user: str, fault: str, seed: int) -> Trial:
         two_threads=fault == "double_click" and odds(0.5),
         two_replicas=odds(0.5),
         two_ids=odds(0.5),
+        hosted=hosted,
     )

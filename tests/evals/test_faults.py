@@ -78,3 +78,9 @@ def test_a_resumed_run_plays_only_what_has_not_fired():
 def test_an_unknown_database_is_refused(tmp_path):
     with pytest.raises(InputError, match="sqlite and postgres"):
         faults.run(tmp_path, faults=1, seed=0, databases=["oracle"])
+
+
+@pytest.mark.parametrize("fault", ["double_click", "reworded_retry", "kill"])
+def test_faults_strike_an_agent_with_the_middleware_too(fault):
+    rows = rounds.play([draw(f"user{n}", fault, 0, hosted=True) for n in range(6)])
+    assert any(row["fired"] for row in rows) and not any(row[name] for row in rows for name in checks.VIOLATIONS)

@@ -90,10 +90,10 @@ def team(tmp_path_factory):
 def local(monkeypatch):
     """The service with no auth, in process. Keywords are settings."""
 
-    def client(*drafts, caller="127.0.0.1", **settings):
+    def client(*drafts, caller="127.0.0.1", policy="baseline", **settings):
         for name, value in settings.items():
             monkeypatch.setenv(f"HINDGATE_{name.upper()}", str(value))
-        app = create_app(Rig(*drafts).agent)
+        app = create_app(Rig(*drafts, policy=policy).agent)
         return TestClient(app, base_url="http://127.0.0.1:8377", client=(caller, 1234))
 
     return client

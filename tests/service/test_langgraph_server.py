@@ -1,7 +1,12 @@
 """What a user cannot do on the LangGraph server, and what an operator can."""
 
 import json
+import os
+import subprocess
+import sys
+import tomllib
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +14,7 @@ from hindgate.domains import retail
 from hindgate.graph import Agent
 from support.scripts import ASK, BAD, GOOD, said
 from support.servers import Response, completion
+from support.studio import CONFIG
 
 pytestmark = pytest.mark.services
 
@@ -233,3 +239,59 @@ def test_a_retail_confirmation_waits_for_the_customer_who_gives_it_through_the_s
     assert settle("alice").json()["outcome"] == "answered"
     shop = retail.Shop(f"sqlite:///{team.home / 'retail.db'}")
     assert "cancelled" in Agent(retail.build(shop)).act("get_order_details", {"order_id": "#W1002"}, user="alice").text
+
+
+def as_a_chat_client(client, thread, graph, **body):
+    """As agent-chat-ui runs a graph: a key in X-Api-Key, no context, and the checkpoint that it shows."""
+    client.headers["X-Api-Key"] = (
+        client.headers.pop("Authorization", "").removeprefix("Bearer ") or client.headers["X-Api-Key"]
+    )
+    shown = [
+        {"checkpoint": state["checkpoint"]} for state in client.post(f"{thread}/history", json={"limit": 1}).json()
+    ]
+    options = {"assistant_id": graph, "stream_mode": ["values"], "stream_subgraphs": True, "stream_resumable": True}
+    client.post(f"{thread}/runs/stream", json=options | (shown[0] if shown else {}) | body).raise_for_status()
+    return client.get(f"{thread}/state").json()["values"]
+
+
+def typed(text):
+    return {"messages": [{"id": str(uuid.uuid4()), "type": "human", "content": [{"type": "text", "text": text}]}]}
+
+
+def test_a_chat_client_is_shown_errors_and_an_operators_answer_as_messages(team, alice, thread):
+    review_id = as_a_chat_client(alice, thread, "chat", input=typed(RISKY))["review_id"]
+    team.serve("olga").post(
+        f"/api/reviews/{review_id}/settle", json={"type": "edit", "text": "Take SQLite."}
+    ).raise_for_status()
+    as_a_chat_client(alice, thread, "chat", input=typed(ASK))
+    state = as_a_chat_client(alice, thread, "chat", input=typed("Hm. " * 3000))
+    *_, answer, reply, error = [message["content"] for message in state["messages"] if message["type"] == "ai"]
+    assert (answer, reply, "over the limit" in error) == ("Take SQLite.", GOOD, True)
+
+
+def test_an_operators_chat_client_resumes_each_review_by_its_checkpoint(team, olga):
+    team.worker.replies, thread = [completion(f"{BAD} [m9]")], new_thread(olga)
+    run(olga, thread, assistant_id="hindgate", context=BARE | {"user": "dora"})
+    for _ in range(2):
+        assert as_a_chat_client(olga, thread, "hindgate", command=APPROVE)["outcome"] == "answered"
+        assert "several reviews" not in run(olga, thread, assistant_id="hindgate", context=BARE | {"user": "dora"}).text
+    assert (
+        "several reviews"
+        in olga.post(f"{thread}/runs/wait", json={"assistant_id": "hindgate", "command": APPROVE}).text
+    )
+
+
+def test_a_run_with_no_context_is_the_callers_own(team, olga):
+    team.worker.replies = [completion(GOOD)]
+    state = run(olga, new_thread(olga), assistant_id="hindgate")
+    assert "who is asking" not in state.text and "memory" in state.text  # this server's memory is away
+
+
+def test_the_image_gets_the_extras_and_the_environment(tmp_path):
+    command = [Path(sys.executable).with_name("langgraph"), "dockerfile", tmp_path / "Dockerfile", "--config", CONFIG]
+    subprocess.run(command, check=True, env=os.environ | {"LANGGRAPH_CLI_NO_ANALYTICS": "1"})
+    words = (tmp_path / "Dockerfile").read_text().replace("'", "").split()
+    extras = tomllib.loads(CONFIG.with_name("pyproject.toml").read_text())["project"]["optional-dependencies"]
+    shared = [each for each in extras["serve"] if not each.startswith(("fastapi", "uvicorn"))]
+    settings = [f"{name}={value}" for name, value in json.loads(CONFIG.read_text())["env"].items()]
+    assert {*extras["postgres"], *extras["jev"], *shared, *settings} <= set(words)

@@ -1,11 +1,14 @@
-"""Progress events, the OpenAPI document, and spans."""
+"""Progress events, the gate alone, roles, the OpenAPI document, and spans."""
 
 import json
 
+import jwt
+import pytest
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
+from support import ferry
 from support.scripts import ASK, GOOD
 
 NODES = ["intake", "recall", "preflight", "worker", "review", "invariants", "release"]
@@ -47,3 +50,38 @@ def test_a_request_is_one_trace_in_which_each_node_has_a_span_with_no_content(lo
     assert [span.context.trace_id == spans[0].context.trace_id for span in spans] == [True] * 8 + [False] * 5
     assert {pair for span in spans for pair in span.attributes.items()} == {("hindgate.outcome", "answered")}
     assert spans[-1].status.description == "ProviderError" and not any(span.events for span in spans)
+
+
+def test_check_gives_the_verdict_on_each_claim_and_stores_nothing(local):
+    client, messages = local(policy="default"), ferry.conversation()
+    checked = client.post(
+        "/api/check", json={"messages": messages, "draft": "SK-4410 costs $38.50. SK-7052 costs $99."}
+    )
+    assert (checked.json()["outcome"], checked.json().keys()) == ("review", {"outcome", "score", "reasons", "claims"})
+    assert [claim["problem"] for claim in checked.json()["claims"]] == [None, "EXACT_MISMATCH"]
+    assert client.get("/api/audit").json() == []
+    for body in (
+        {"draft": "Hello."},
+        {"messages": [{"role": "pilot"}], "draft": "Hi."},
+        {"messages": messages, "answer": "Hi."},
+    ):
+        refused = client.post("/api/check", json=body)
+        assert (refused.status_code, refused.json()["outcome"]) == (422, "error")
+
+
+@pytest.mark.parametrize(
+    ("claim", "roles"),
+    [
+        ("realm_access.roles", {"realm_access": {"roles": ["operator"]}}),
+        ("cognito:groups", {"cognito:groups": ["operator"]}),
+        ("https://example.com/roles", {"https://example.com/roles": ["operator"]}),
+    ],
+)
+def test_roles_are_read_from_the_claim_that_is_named_and_no_other(local, claim, roles):
+    secret, provider = "0123456789" * 4, {"jwt_issuer": "ours", "jwt_audience": "hindgate"}
+    token = jwt.encode({"sub": "olga", "iss": "ours", "aud": ["account", "hindgate"], "exp": 2**32, **roles}, secret)
+    clients = [local(jwt_secret=secret, **provider, jwt_role_claim=each) for each in (claim, "role")]
+    assert [each.get("/api/me", headers={"X-Api-Key": token}).json()["role"] for each in clients] == [
+        "operator",
+        "user",
+    ]

@@ -73,3 +73,14 @@ def test_a_revoked_key_stops_working_with_no_restart(team, status):
     assert status(key) == (200, 403)
     change_keys(team.home / "keys.json", remove="dave")
     assert status(key) == (401, 401)
+
+
+def test_a_key_may_come_as_langgraphs_clients_send_it(team, status):
+    assert status(None, **{"X-Api-Key": team.serve.keys["olga"]}) == (200, 200)
+
+
+def test_cognitos_access_token_names_its_client_in_place_of_an_audience(server, status):
+    access = {"aud": None, "token_use": "access", "client_id": "hindgate"}
+    assert status(server.sign(**access)) == (200, 403)
+    for fault in ({"client_id": "another-app"}, {"token_use": None}, {"aud": "another-app"}):
+        assert status(server.sign(**access | fault)) == (401, 401)
