@@ -39,7 +39,7 @@ _START = re.compile(r"(?<!\d)\d{4}")
 _GROUP = re.compile(rf"({_GAP})?(\d{{1,19}})(?!\d)")
 _PRINTED = re.compile(r"\d{4}(?:\D+\d{4}){2}\D+(?:\d{1,4}|\d{4}\D+\d{1,3})|\d{4}\D+(?:\d{6}|\d{4})\D+\d{4,7}|\d+")
 _IBAN_HEAD = re.compile(r"\b[A-Z]{2}(?:\d\d(?:[ -]?[A-Z\d]{4})*[ -]?[A-Z]{0,3})?\Z")
-_DIGEST = re.compile(r"(?=[\d-]*[a-f])(?:[\da-f]{24,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})", re.IGNORECASE)
+DIGEST = re.compile(r"(?=[\d-]*[a-f])(?:[\da-f]{24,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})", re.IGNORECASE)
 _DECIMAL = re.compile(r"\d+[.,]\d+")
 
 
@@ -96,7 +96,7 @@ def _is_part_of_another_value(written: str, before: str, after: str) -> bool:
         return True
     if written.isdigit() and re.search(r"(?:\d\.|\s\.|\b0,)\Z", before):
         return True
-    digests = _DIGEST.finditer(before + written + after)
+    digests = DIGEST.finditer(before + written + after)
     return any(each.start() <= len(before) and each.end() >= len(before + written) for each in digests)
 
 

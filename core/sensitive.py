@@ -43,6 +43,8 @@ _SECRET = re.compile(
 )
 # Most texts have neither six digits close together nor anything as long as a key.
 _WORTH_A_LOOK = re.compile(r"\d(?:\D{0,24}+\d){5}|[\w.-]{20}|-----BEGIN")
+_SHORTEST = 9
+_VAGUE_KEYS = frozenset({"id", "number", "code", "value"})
 _RUN = re.compile(r"\d{2,}")
 _MARK = re.compile(r"<redacted (card|ssn|nino|secret)>")
 _ENCODED = re.compile(
@@ -108,8 +110,6 @@ def _spans(text: str, field: str) -> Iterator[tuple[Sensitive, int, int]]:
 
 def _field(outer: str, key: str) -> str:
     """A key such as `number` says little, so it takes its parent's name if that says more."""
-    if key not in ("id", "number", "code", "value"):
-        return key
     return f"{outer} {key}" if is_thing(words(outer)) else f"{outer}: {key}"
 
 
@@ -118,17 +118,22 @@ def redacted(value: Any, field: str = "") -> Any:
     scalar = functools.lru_cache(maxsize=None, typed=True)(_scalar)  # a payload repeats its keys and texts many times
 
     def within(each: Any, name: str) -> Any:
+        if isinstance(each, str):
+            return each if len(each) < _SHORTEST else scalar(each, name)
         if isinstance(each, dict):
-            return {scalar(key, ""): within(inner, _field(name, str(key))) for key, inner in each.items()}
+            return {
+                scalar(key, ""): inner and within(inner, _field(name, key) if key in _VAGUE_KEYS else str(key))
+                for key, inner in each.items()
+            }
         if isinstance(each, (list, tuple)):
             return [within(inner, name) for inner in each]
-        return scalar(each, name) if isinstance(each, (str, int, float)) else each
+        return scalar(each, name) if isinstance(each, (int, float)) else each
 
     return within(value, field)
 
 
 def _scalar(value: object, field: str) -> object:
-    if len(text := str(value)) < 9 or not _WORTH_A_LOOK.search(text):
+    if len(text := str(value)) < _SHORTEST or not _WORTH_A_LOOK.search(text) or cards.DIGEST.fullmatch(text):
         return value
     spans = sorted(_spans(text, field), key=lambda span: span[1])
     pieces, position = [], 0

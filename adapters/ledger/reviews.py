@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from sqlalchemy import ColumnElement, Connection, select, true
+from sqlalchemy import ColumnElement, Connection, Text, bindparam, select, true
 
 from hindgate.adapters.ledger.audit import AuditLog
 from hindgate.adapters.ledger.database import Database
@@ -13,6 +13,15 @@ from hindgate.core.case import Reply
 from hindgate.core.errors import ConflictError, NotFoundError
 from hindgate.core.reviews import Event, Review
 from hindgate.core.values import Scope
+
+# Every request runs this, and building it costs more than running it.
+_REQUEST = bindparam("request", type_=Text)
+_CONCERNED = (
+    select(reviews.c.body)
+    .where(reviews.c.thread_id == bindparam("thread"))
+    .where(~reviews.c.finished | (reviews.c.request_id == _REQUEST) | (reviews.c.answered_by == _REQUEST))
+    .order_by(reviews.c.number)
+)
 
 
 class ReviewStore:
@@ -103,9 +112,9 @@ class ReviewStore:
         return self._reviews(where & (reviews.c.status == "open") if only_open else where)
 
     def reviews_for(self, thread_id: str, request_id: str) -> list[Review]:
-        row = reviews.c
-        concerned = ~row.finished | (row.request_id == request_id) | (row.answered_by == request_id)
-        return self._reviews((row.thread_id == thread_id) & concerned)
+        with self.db.read() as connection:
+            bodies = connection.scalars(_CONCERNED, {"thread": thread_id, "request": request_id})
+            return [Review.model_validate_json(body) for body in bodies]
 
     def refusals(self, thread_id: str) -> list[Review]:
         row = reviews.c
