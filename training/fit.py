@@ -48,6 +48,22 @@ RECIPES = {
         batch=32,
         rank=8,
     ),
+    "lasting": Recipe(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        ("lasting", "passing", "steers", "forget"),
+        first_layer=4,
+        rate=1.5e-3,
+        batch=32,
+        rank=8,
+    ),
+    "updates": Recipe(
+        "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
+        ("replaces", "adds", "conflicts"),
+        first_layer=8,
+        rate=8e-4,
+        batch=16,
+        rank=8,
+    ),
     "checker": Recipe(
         "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
         ("entailment", "neutral", "contradiction"),
