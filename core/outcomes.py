@@ -44,8 +44,8 @@ class Scoring(Frozen):
     """How episodes are judged. It is applied when they are counted, so new settings rescore the whole history.
 
     Args:
-        won_at: The least `achieved` that is a win.
-        proven_wins: The wins that prove an approach.
+        won_at: The least `achieved` that is a win. Also the first guess at what an approach gains.
+        proven_wins: The wins that prove an approach. A standing describes the record, and `Tally.bound` ranks it.
         least_ask: A loss after a smaller ask is inconclusive.
     """
 
@@ -55,7 +55,10 @@ class Scoring(Frozen):
 
 
 class Tally(Frozen):
-    """How one approach has fared with one subject. `results` and `document_ids` run oldest first, in step."""
+    """How one approach has fared with one subject. `results` and `document_ids` run oldest first, in step.
+
+    `bound` is an optimistic estimate of the share that it gains, which nears its mean as tries add up.
+    """
 
     approach: str
     tries: int
@@ -63,6 +66,7 @@ class Tally(Frozen):
     best: float | None
     standing: Standing
     document_ids: tuple[str, ...]
+    bound: float = 0
 
     def __str__(self) -> str:
         parts = [f"{self.tries} {'try' if self.tries == 1 else 'tries'}", *self.results]
@@ -72,11 +76,15 @@ class Tally(Frozen):
 
 
 class Scoreboard(Frozen):
-    """Every episode with a subject, oldest first, and their tallies, strongest first."""
+    """Every episode with a subject, oldest first, and their tallies, highest `bound` first.
+
+    `untried_bound` is the bound of any approach without a tally. Try the approach with the highest bound next.
+    """
 
     subject: str
     tallies: tuple[Tally, ...] = ()
     episodes: tuple[Episode, ...] = ()
+    untried_bound: float = 0
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.tallies)) or f"no history with {self.subject}"

@@ -49,7 +49,7 @@ def gather(vendor: str, known: Remembered | None, benchmarks: Sequence[Fact], st
     market = sorted((fact for fact in benchmarks if Outcomes.tag(vendor) in fact.tags), key=lambda fact: str(fact.at))
     return [
         _history(board, known is not None),
-        *_tactics(board, strategy),
+        *_tactics(board),
         _with(_ask(board, strategy), names=json.dumps(names)),
         *_sign_offs(board.episodes),
         *_prose(seen),
@@ -96,16 +96,16 @@ def _history(board: Scoreboard, read: bool) -> Fact:
     return _from("scoreboard", f"History: {total} negotiation{'s' * (total > 1)} on record.", sources(board.episodes))
 
 
-def _tactics(board: Scoreboard, strategy: Strategy) -> Iterator[Fact]:
-    ranking, tallies = rank(board, strategy), {tally.approach: tally for tally in board.tallies}
-    for label, group in (("Tactic", ranking.proven), ("Experiment", ranking.experiments), ("Avoid", ranking.avoid)):
-        for name in group:
-            if tally := tallies.get(name):
-                tries = sources([episode for episode in board.episodes if episode.id in tally.document_ids])
-                counts = ", ".join(f"{end} {tally.results.count(end)} times" for end in ("won", "lost", "backfired"))
-                yield _with(_from("scoreboard", f"{label}: {tally}.", tries), counts=counts)
-            else:
-                yield _prior(f"{label}: {name}: {TACTICS[name][0].lower()}{TACTICS[name][1:-1]}")
+def _tactics(board: Scoreboard) -> Iterator[Fact]:
+    ranking, tallies = rank(board), {tally.approach: tally for tally in board.tallies}
+    for name in (*ranking.use, *ranking.avoid):
+        if tally := tallies.get(name):
+            label = "Avoid" if name in ranking.avoid else "Tactic" if tally.standing == "proven" else "Experiment"
+            tries = sources([episode for episode in board.episodes if episode.id in tally.document_ids])
+            counts = ", ".join(f"{end} {tally.results.count(end)} times" for end in ("won", "lost", "backfired"))
+            yield _with(_from("scoreboard", f"{label}: {tally}.", tries), counts=counts)
+        else:
+            yield _prior(f"Experiment: {name}: {TACTICS[name][0].lower()}{TACTICS[name][1:-1]}")
 
 
 def _ask(board: Scoreboard, strategy: Strategy) -> Fact:

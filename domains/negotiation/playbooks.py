@@ -73,8 +73,13 @@ def derived(board: Scoreboard, strategy: Strategy) -> Playbook:
 
 
 def _text(board: Scoreboard, strategy: Strategy) -> str:
-    ranking = rank(board, strategy)
-    lead = f"Lead with {ranking.next}" if ranking.proven else f"Nothing is proven yet, so test {ranking.next}"
-    avoid = [name for name in ranking.avoid if name != ranking.next]
-    plan = f"{lead}, and avoid {' and '.join(avoid)}." if avoid else f"{lead}."
+    ranking = rank(board)
+    proven = [tally.approach for tally in board.tallies if tally.standing == "proven"]
+    if ranking.next in proven:
+        lead = f"Lead with {ranking.next}"
+    elif proven:
+        lead = f"Test {ranking.next}, which may beat the proven {proven[0]}"
+    else:
+        lead = f"Nothing is proven yet, so test {ranking.next}"
+    plan = f"{lead}, and avoid {' and '.join(ranking.avoid)}." if ranking.avoid else f"{lead}."
     return f"{plan}\nOpen at {percent(opening_ask(board, strategy))} off list.\n{board}"

@@ -25,37 +25,26 @@ class Strategy(BaseModel):
 
 
 class Ranking(BaseModel):
-    """Names of tactics, best first. Every known or tried tactic is in exactly one group."""
+    """Names of tactics, highest bound first. Every known or tried tactic is in exactly one group."""
 
     model_config = ConfigDict(frozen=True)
 
-    proven: tuple[str, ...]
-    experiments: tuple[str, ...]
+    use: tuple[str, ...]
     avoid: tuple[str, ...]
 
     @property
     def next(self) -> str:
-        """When everything has failed, the least bad."""
-        return (*self.proven, *self.experiments, *self.avoid)[0]
+        return self.use[0]
 
 
-def rank(scoreboard: Scoreboard, strategy: Strategy) -> Ranking:
-    """Count the scoreboard with `strategy.scoring`.
-
-    A promising tactic is confirmed before a new one is tried, unless it got under half of the least ask.
-    Proving so small a win would end the search for a better one.
-    """
-
-    def having(*standings: str) -> tuple[str, ...]:
-        return tuple(tally.approach for tally in scoreboard.tallies if tally.standing in standings)
-
-    tried = {tally.approach for tally in scoreboard.tallies}
-    untried = (name for name in TACTICS if name not in tried)
-    small = {t.approach for t in scoreboard.tallies if t.best is not None and t.best < strategy.floor / 2}
+def rank(scoreboard: Scoreboard) -> Ranking:
+    """The untried win a tie. The first is never one to avoid: when everything has failed, it is the least bad."""
+    tried = {tally.approach: tally.bound for tally in scoreboard.tallies}
+    bounds = {name: scoreboard.untried_bound for name in TACTICS if name not in tried} | tried
+    order = sorted(bounds, key=lambda name: -bounds[name])
+    poor = {tally.approach for tally in scoreboard.tallies if tally.standing in ("failed", "backfired")} - {order[0]}
     return Ranking(
-        proven=having("proven"),
-        experiments=(*sorted([*having("promising"), *untried], key=small.__contains__), *having("inconclusive")),
-        avoid=having("failed", "backfired"),
+        use=tuple(name for name in order if name not in poor), avoid=tuple(name for name in order if name in poor)
     )
 
 

@@ -26,7 +26,7 @@ class Move:
 
 
 def _by_policy(board: Scoreboard) -> Move:
-    return Move(rank(board, STRATEGY).next, opening_ask(board, STRATEGY))
+    return Move(rank(board).next, opening_ask(board, STRATEGY))
 
 
 def _board(vendor: str, agent: Agent, scope: Scope) -> Scoreboard:

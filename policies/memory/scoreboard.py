@@ -2,6 +2,8 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from math import sqrt
+from statistics import fmean
 from typing import get_args
 
 from pydantic import ValidationError
@@ -60,17 +62,37 @@ def _episode(fact: Fact) -> Episode:
 
 def result(episode: Episode, scoring: Scoring) -> Result:
     """A loss after too small an ask says nothing about the approach. A win or a backfire still does."""
-    ended: Result
-    if episode.result:
-        ended = episode.result
-    elif episode.achieved is None:
-        ended = "inconclusive"
-    elif episode.achieved < 0:
-        ended = "backfired"
-    else:
-        ended = "won" if episode.achieved >= scoring.won_at else "lost"
+    ended = episode.result or _by_figure(episode.achieved, scoring)
     timid = episode.asked is not None and episode.asked < scoring.least_ask
     return "inconclusive" if ended == "lost" and timid else ended
+
+
+def _by_figure(achieved: float | None, scoring: Scoring) -> Result:
+    if achieved is None:
+        return "inconclusive"
+    if achieved < 0:
+        return "backfired"
+    return "won" if achieved >= scoring.won_at else "lost"
+
+
+def _gains(tries: Iterable[Episode], scoring: Scoring) -> list[float]:
+    """What each conclusive try achieved. A stated result stands in for a figure that it lacks or overrules."""
+    stated = {"won": scoring.won_at, "lost": 0, "backfired": -scoring.won_at}
+    return [
+        episode.achieved or 0 if ended == _by_figure(episode.achieved, scoring) else stated[ended]
+        for episode in tries
+        if (ended := result(episode, scoring)) != "inconclusive"
+    ]
+
+
+def _typical(gains: Iterable[Sequence[float]], scoring: Scoring) -> float:
+    """What an approach tends to gain with this subject. Each counts once, however often it was tried."""
+    return fmean([scoring.won_at, *(max(0, fmean(each)) for each in gains if each)])
+
+
+def _bound(gains: Sequence[float], typical: float) -> float:
+    """An upper confidence bound, with `typical` as both one prior try and the spread of a try."""
+    return fmean([typical, *gains]) + typical / sqrt(1 + len(gains))
 
 
 def standing(results: Sequence[Result], scoring: Scoring) -> Standing:
@@ -91,12 +113,14 @@ def count(subject: str, history: Iterable[Episode], scoring: Scoring) -> Scorebo
     by_approach: dict[str, list[Episode]] = {}
     for episode in own:
         by_approach.setdefault(_plain(episode.approach), []).append(episode)
-    tallies = [_tally(approach, tries, scoring) for approach, tries in by_approach.items()]
-    tallies.sort(key=lambda t: (get_args(Standing).index(t.standing), -(t.best or 0), t.approach))
-    return Scoreboard(subject=subject, tallies=tuple(tallies), episodes=tuple(own))
+    gains = {approach: _gains(tries, scoring) for approach, tries in by_approach.items()}
+    typical = _typical(gains.values(), scoring)
+    tallies = [_tally(name, tries, _bound(gains[name], typical), scoring) for name, tries in by_approach.items()]
+    tallies.sort(key=lambda t: (-t.bound, get_args(Standing).index(t.standing), t.tries, t.approach))
+    return Scoreboard(subject=subject, tallies=tuple(tallies), episodes=tuple(own), untried_bound=_bound((), typical))
 
 
-def _tally(approach: str, tries: Sequence[Episode], scoring: Scoring) -> Tally:
+def _tally(approach: str, tries: Sequence[Episode], bound: float, scoring: Scoring) -> Tally:
     results = tuple(result(episode, scoring) for episode in tries)
     return Tally(
         approach=approach,
@@ -105,4 +129,5 @@ def _tally(approach: str, tries: Sequence[Episode], scoring: Scoring) -> Tally:
         best=max((episode.achieved for episode in tries if episode.achieved is not None), default=None),
         standing=standing(results, scoring),
         document_ids=tuple(episode.id for episode in tries),
+        bound=bound,
     )

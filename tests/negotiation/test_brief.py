@@ -57,6 +57,12 @@ def test_a_look_alike_vendor_has_no_history_and_gets_experiments(ledger):
     assert text.count("Experiment: ") == 6
 
 
+def test_a_proven_tactic_with_nothing_to_compare_ranks_behind_an_experiment(ledger):
+    text = stocked(ledger=ledger).brief("Tern Analytics", user="ann").text
+    assert "Test multi-year, which may beat the proven competitor-quote" in text
+    assert text.index("1. Experiment: multi-year") < text.index("competitor-quote: 2 tries, won, won, best 31%: PROVEN")
+
+
 def test_settings_change_the_ranking_and_the_ask(ledger):
     desk = stocked(strategy=Strategy(scoring=Scoring(proven_wins=3), floor=0.25), ledger=ledger)
     text = desk.brief(VENDOR, user="ann").text
@@ -82,14 +88,14 @@ def test_awkward_names_and_notes_do_not_cost_the_brief(ledger):
         ("multi-year: 3 tries, won, won, best 19%: PROVEN [m2].", "figures_match"),
         ("multi-year: 2 tries, won, won, won [m2].", "figures_match"),
         ("We won three times with multi-year [m2].", "figures_match"),
-        ("multi-year got 9% [m2][m3].", "figures_match"),
+        ("multi-year got 9% [m2][m5].", "figures_match"),
         ("multi-year got 16 percent [m2][m15].", "figures_match"),
         ("prepay won once [m6].", "figures_match"),
-        ("quarter-end is PROVEN [m3].", "figures_match"),
+        ("quarter-end is PROVEN [m5].", "figures_match"),
         ("Vendors usually give 30% (prior).", "figures_match"),
         ("Tern Analytics gave 19% [m2].", "one_vendor"),
         ("They always fold. Lead with multi-year [m2].", "cited_or_prior"),
-        ("A usage-audit works [m4].", "cited_or_prior"),
+        ("A usage-audit works [m3].", "cited_or_prior"),
     ],
 )
 def test_a_bad_draft_is_withheld_even_with_the_judge_off(draft, check, ledger):

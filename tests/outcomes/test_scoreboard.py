@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hindgate.core import Episode, InputError, Note, ProviderError, Scoring
+from hindgate.core import Episode, InputError, Note, ProviderError, Scoreboard, Scoring, Tally
 from hindgate.domains.negotiation.tactics import TACTICS, Strategy, opening_ask, rank
 from hindgate.graph import Agent, Outcomes, ScriptedMemory, build_graph
 from hindgate.policies.memory.scoreboard import count
@@ -127,22 +127,80 @@ def test_a_blank_subject_is_refused(agent):
         Outcomes(agent).scoreboard(" ", user="u")
 
 
-def test_a_promising_tactic_is_confirmed_before_a_new_one_is_tried():
-    found = board(("multi-year", 0.18, -0.02), ("walk-away", 0.18, 0.15), ("prepay", 0.05, 0.05))
-    ranking = rank(found, Strategy())
-    assert (ranking.next, ranking.experiments[-1], ranking.avoid) == ("walk-away", "prepay", ("multi-year",))
+def play(gains, rounds, *history):
+    """The tactics chosen after `history`, when each always gains the same."""
+    tries = list(history)
+    for _ in range(rounds):
+        name = rank(board(*tries)).next
+        tries.append((name, 1, gains[name]))
+    return [name for name, _, _ in tries[len(history) :]]
 
 
-def test_a_small_win_waits_until_the_others_have_been_tried():
-    small = ("walk-away", 0.18, 0.085)
-    assert rank(board(small), Strategy()).experiments[-1] == "walk-away"
-    others = [(name, 0.18, 0.02) for name in TACTICS if name != "walk-away"]
-    assert rank(board(small, *others), Strategy()).next == "walk-away"
+def test_the_bound_is_the_mean_with_one_typical_try_and_a_margin_that_shrinks():
+    found = board(*[("prepay", 0.2, got) for got in (0.12, 0.16, 0.2)], ("walk-away", 0.2, -0.04))
+    typical = (0.08 + 0.16 + 0) / 3
+    bounds = [(typical + 0.48) / 4 + typical / 2, (typical - 0.04) / 2 + typical / 2**0.5]
+    assert [tally.bound for tally in found.tallies] == pytest.approx(bounds)
+    assert found.untried_bound == pytest.approx(2 * typical)
 
 
-def test_when_everything_has_failed_the_least_bad_is_next():
-    found = board(*[(name, 0.18, 0.05 if name == "prepay" else -0.02) for name in TACTICS])
-    assert rank(found, Strategy()).next == "prepay"
+def test_two_lucky_wins_do_not_end_the_search():
+    lucky = [("multi-year", 0.18, 0.1)] * 2
+    assert board(*lucky).tallies[0].standing == "proven"
+    assert play(dict.fromkeys(TACTICS, 0.07) | {"walk-away": 0.2}, 10, *lucky)[-6:] == ["walk-away"] * 6
+
+
+def test_a_well_tried_winner_is_kept_through_a_bad_result_with_tactics_still_untried():
+    others = [("multi-year", 0.18, 0.05), ("quarter-end", 0.18, 0.06)]
+    assert rank(board(*others, *[("prepay", 0.2, 0.2)] * 12, ("prepay", 0.2, 0.02))).next == "prepay"
+
+
+def test_a_winner_that_stops_working_is_dropped():
+    past = [("multi-year", 0.18, 0.03), *[("prepay", 0.18, 0.16)] * 4]
+    assert play(dict.fromkeys(TACTICS, 0.02) | {"usage-audit": 0.15}, 15, *past)[-3:] == ["usage-audit"] * 3
+
+
+@pytest.mark.parametrize("best", TACTICS)
+@pytest.mark.parametrize("scale", [0.5, 1, 4])
+def test_the_best_tactic_is_found_among_small_gains_and_large(best, scale):
+    assert play(dict.fromkeys(TACTICS, 0.06 * scale) | {best: 0.2 * scale}, 20)[-3:] == [best] * 3
+
+
+def test_gains_far_below_a_win_prolong_the_search_but_the_best_still_leads():
+    chosen = play(dict.fromkeys(TACTICS, 0.006) | {"prepay": 0.02}, 60)
+    assert max(TACTICS, key=chosen.count) == "prepay"
+
+
+def test_bounds_scale_with_the_gains_and_the_size_of_a_win():
+    def bounds(scale):
+        history = [episode(n, name, achieved=(n - 1) * 0.05 * scale) for n, name in enumerate(TACTICS)]
+        found = count("Acme", history, Scoring(won_at=0.08 * scale))
+        return [found.untried_bound / scale, *(tally.bound / scale for tally in found.tallies)]
+
+    assert bounds(0.01) == pytest.approx(bounds(1))
+
+
+def test_an_inconclusive_try_moves_no_bound_and_waits_behind_the_untried():
+    found = board(("multi-year", 0.05, 0.05), ("prepay", 0.18, None))
+    assert {tally.bound for tally in found.tallies} == {found.untried_bound} == {board().untried_bound}
+    assert rank(found).use[-2:] == ("multi-year", "prepay")
+
+
+@pytest.mark.parametrize("figures", [(None, None, None), (0.01, 0.3, 0.4)])
+def test_a_stated_result_ranks_without_a_figure_or_against_one(figures):
+    results = ["won", "lost", "backfired"]
+    history = [episode(n, name, result=name, achieved=figures[n]) for n, name in enumerate(results)]
+    assert [tally.approach for tally in count("Acme", history, Scoring()).tallies] == results
+
+
+def test_when_everything_has_failed_the_least_bad_is_next_and_the_rest_are_avoided():
+    ranking = rank(board(*[(name, 0.18, 0.05 if name == "prepay" else -0.02) for name in TACTICS]))
+    assert (ranking.use, len(ranking.avoid)) == (("prepay",), 5)
+
+
+def test_a_scoreboard_can_be_built_without_bounds():
+    tally = Tally(approach="prepay", tries=1, results=("won",), best=0.1, standing="promising", document_ids=("e",))
+    assert set(rank(Scoreboard(subject="Acme", tallies=(tally,))).use) == set(TACTICS)
 
 
 @pytest.mark.parametrize(("achieved", "ask"), [([], 0.18), ([0.3], 0.18), ([0.12, 0.14], 0.18), ([0.2, 0.1], 0.22)])
