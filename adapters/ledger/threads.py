@@ -51,6 +51,11 @@ class Threads:
             body = connection.scalar(select(threads.c.body).where(threads.c.id == thread_id))
         return Scope.model_validate_json(body) if body else None
 
+    def is_held(self, thread_id: str) -> bool:
+        held = (threads.c.id == thread_id) & threads.c.holder.is_not(None) & (threads.c.held_until >= self._db.now)
+        with self._db.read() as connection:
+            return bool(connection.scalar(select(exists().where(held))))
+
     @contextmanager
     def hold(self, thread_id: str, scope: Scope, idle_for: float = 0, name: str = "") -> Iterator[Hold]:
         """Raises `ConflictError` if it is held, or was within the last `idle_for` seconds."""

@@ -13,7 +13,7 @@ from hindgate.app.identity import Identity, public_message
 from hindgate.app.server.auth import identity_of
 from hindgate.core import InputError
 from hindgate.graph.compiled import parts_of
-from hindgate.graph.middleware import history
+from hindgate.graph.middleware import history, missed
 
 _agent = agents.load()
 _INLINE_KEYS = {"type", "base64", "data", "mime_type", "mimeType", "source_type", "metadata"}
@@ -63,7 +63,7 @@ async def _reply(messages: list[AnyMessage], caller: Identity, choices: Choices,
     if not messages or messages[-1].type != "human":
         raise InputError("the input must end with the user's message")
     scope = caller.scope(choices.get("user"), choices.get("project"))
-    late = await history.late_replies(messages, thread_id, scope, parts_of(_agent.graph).ledger)
+    late = await missed.replies(messages, thread_id, scope, parts_of(_agent.graph).ledger, lambda r: not r.answered_by)
     reply = await _agent.aask(
         _content(messages[-1]),
         user=scope.user,

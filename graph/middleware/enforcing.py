@@ -63,17 +63,31 @@ class Driver:
 
 
 class Enforcing:
-    """One step of the host. `at` is None until the request has begun. Without `gated`, calls pass unchecked."""
+    """One step of the host. `at` is None until the request has begun.
 
-    def __init__(self, run: Run, parts: Wiring, steps: Steps, driver: Driver | None, *, gated: bool) -> None:
+    Without `gated`, calls pass unchecked. `waited` says that its message came while another was being answered.
+    """
+
+    def __init__(
+        self, run: Run, parts: Wiring, steps: Steps, driver: Driver | None, *, gated: bool, waited: bool
+    ) -> None:
         self.run, self.parts, self._steps, self._driver, self._gated = run, parts, steps, driver, gated
+        self._waited, self._handed_off = waited, False
         self.at: Position | None = None
+
+    async def has_waited(self) -> bool:
+        """Waits for any other request that has the thread."""
+        if self._driver or not await sql(self.parts.ledger.threads.is_held, self.run.thread_id):
+            return False
+        async with admission.admitted(self.run, self.parts):
+            return True
 
     @asynccontextmanager
     async def admitted(self) -> AsyncIterator[None]:
         """Holds the thread, and takes up the request where the last step left it."""
         run, ledger = self.run, self.parts.ledger
         async with nullcontext() if self._driver else admission.admitted(run, self.parts):
+            run.hold.waited |= self._waited
             if stored := await self._stored():
                 run.wrote, run.carried, run.hold.waited = stored.wrote | run.wrote, stored.carried, stored.waited
                 self.at = Position(Case.model_validate({**dict(stored.case), **stored.of_one_run}), stored.next)
@@ -86,7 +100,7 @@ class Enforcing:
             await recording.flush(run, self.parts)
             if self.at and not self.at.reply:
                 await self._store(self.at) if self.at is not before else None
-                run.hold.goes_on = not self._driver
+                run.hold.goes_on = not (self._driver or self._handed_off)
             elif before:
                 await sql(ledger.under_way.drop, run.name)
 
@@ -242,13 +256,14 @@ class Enforcing:
             elif isinstance(host.raised, GraphBubbleUp):  # the host will take this step again, or has left for good
                 self.at = replace(before, next="action_review")
                 self.run.hold.told += [key for key, effect in self.run.wrote.items() if effect.call == given]
+        self._handed_off = host.hands_off
         action = at.case.actions[place]
         return None if action.status == "proposed" and at.next in CALLING else action
 
     async def last_step(self, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
         """The host has ended with no reply of ours, as after a tool that returns directly. The reply that is owed."""
         if not self.at:
-            return []
+            return await self._unstarted() if self.run.continues else []
         at = await self._with_results(self.at, messages, closing=True)
         unheard = any(a.key for a in at.case.actions) and not isinstance(messages[-1], ToolMessage)
         if at.next in ("hold", "receipt") or unheard:
@@ -257,6 +272,17 @@ class Enforcing:
         reply = replies.reply(at.case, "answered", messages[-1].text, self.parts.policy)
         self._arrive("release", self._steps.after("release", at.case, await send(reply, at.case, self.run, self.parts)))
         return []
+
+    async def _unstarted(self) -> list[BaseMessage]:
+        """Other middleware has ended the run that was to carry out a decision. The customer hears what became of it."""
+        changes = (await intake(Thread(), self.run, self.parts))[1]
+        at = self._arrive("intake", self._steps.after("intake", changes["case"], changes))
+        if not at.reply:
+            at = await self._step(at)
+            at = (
+                at if at.reply else await self._step(replace(at, next="release" if at.next == "release" else "receipt"))
+            )
+        return [history.said(at.reply, at.case)] if at.reply else []
 
 
 def _with(case: Case, place: int, **changes: Any) -> Case:

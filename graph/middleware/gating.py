@@ -4,6 +4,7 @@ import functools
 import inspect
 import itertools
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,6 @@ from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
 from langgraph.config import get_config
 from langgraph.errors import GraphBubbleUp
-from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
 
@@ -24,7 +24,7 @@ from hindgate.core.case import Reply
 from hindgate.core.errors import ConfigError, ConflictError, InputError, ProviderError
 from hindgate.core.values import Json
 from hindgate.core.waiting import sql
-from hindgate.graph.middleware import history, order, setup
+from hindgate.graph.middleware import history, missed, order, setup
 from hindgate.graph.middleware.enforcing import Driver, Enforcing
 from hindgate.graph.middleware.hooks import DRIVER, Hooks
 from hindgate.graph.middleware.model import Handler, HostModel
@@ -44,28 +44,29 @@ class Gating(Hooks):
             run = driver.run
         else:
             driver = None
-        return Enforcing(run, replace(self.parts, **own_parts), self.steps, driver, gated=self.actions)
+        waited = self.request_in(state).get("waited", False)
+        return Enforcing(run, replace(self.parts, **own_parts), self.steps, driver, gated=self.actions, waited=waited)
 
     async def begin(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any]:
-        """Also adds the replies that were sent while the conversation was out of reach, before the new message.
+        """Also adds what the messages have missed, once any request that has the thread has ended.
 
         A stranger's message is taken out of the thread here, and the model step then refuses the run.
         """
         update, messages = await super().begin(state, runtime), state["messages"]
-        run = self._enforcing({**state, **update}, runtime.context).run
+        step = self._enforcing({**state, **update}, runtime.context)
+        run = step.run
         if (self.review or self.actions) and not (is_checkpointed(get_config()) or run.continues):
             raise ConfigError(setup.NO_CHECKPOINTER)
         if await sql(self.parts.ledger.threads.scope, run.thread_id) not in (None, run.scope):
             theirs = itertools.takewhile(lambda message: message.type != "ai", reversed(messages))
             return {**update, "messages": [RemoveMessage(id=each.id) for each in theirs if each.type == "human"]}
-        if messages and "outcome" in history.note_of(messages[-1]) and not run.continues:
+        if messages and history.is_reply(messages[-1], run.thread_id) and not run.continues:
             if (last := state.get(KEY)) and last["words"] != history.words_of(last["asked"], messages):
                 raise InputError("there is no message to answer; send a new one from the user, under a new id")
             return {"jump_to": "end"}  # the message was sent again under its id, and has its reply
-        if late := await history.late_replies(messages, run.thread_id, run.scope, self.parts.ledger):
-            ids, asked = [message.id for message in messages], history.asked_in(messages)
-            place = ids.index(asked) if asked else len(ids)
-            update["messages"] = [RemoveMessage(id=REMOVE_ALL_MESSAGES), *messages[:place], *late, *messages[place:]]
+        update[KEY]["waited"] = await step.has_waited()
+        if whole := await missed.update(messages, update[KEY]["asked"], run, self.parts):
+            update["messages"] = whole
         return update
 
     async def around_model(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
@@ -130,9 +131,14 @@ class Gating(Hooks):
         effect = step.run.wrote.get(host.hidden.get("idempotency_key", ""))
         if effect and (action is None or action.status == "proposed"):
             action = repeats.action_of(effect)
+        if action is None and step.at is None:  # a checkpoint is replayed
+            with suppress(ProviderError):
+                made = await missed.unshown(messages, step.run, self.parts)
+                action = next((repeats.action_of(each) for each in reversed(made) if each.call == given), None)
         output = self._output(id, given, action, host)
         for result in tool_results.messages_in(output):
-            result.id = history.result_id(result.tool_call_id, history.last_of_the_model(messages)) or result.id
+            if result.tool_call_id == id:
+                result.id = history.result_id(id, history.last_of_the_model(messages)) or result.id
         return output
 
     def _output(self, id: str, given: Call, action: Action | None, host: HostCall) -> Any:
@@ -151,9 +157,9 @@ class Gating(Hooks):
         return host.output
 
     async def end(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        if "outcome" in history.note_of(history.last_of_the_model(state["messages"])):
-            return None
         step = self._enforcing(state, runtime.context)
+        if history.is_reply(history.last_of_the_model(state["messages"]), step.run.thread_id):
+            return None
         async with step.admitted():
             owed = await step.last_step(state["messages"])
         return {"messages": owed} if owed else None

@@ -4,6 +4,8 @@ Each message that we write or let through has a note under `response_metadata["h
 `Reply`, that of a result its `CallReport`, and that of a message with calls is its id in the case.
 """
 
+import itertools
+import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,15 +16,14 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, Remove
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from hindgate.adapters import transcript
-from hindgate.adapters.ledger import SqlLedger
 from hindgate.adapters.messages import KEY, read
 from hindgate.core.actions import Action, Call
 from hindgate.core.case import Case, Reply
 from hindgate.core.conversation import Message
-from hindgate.core.values import Json, Scope, digest
-from hindgate.core.waiting import sql
+from hindgate.core.values import Json, digest
 from hindgate.graph import inputs
 from hindgate.nodes.intake import Thread
+from hindgate.nodes.shared.answering import BY_ITS_TEXT
 from hindgate.policies.actions import receipts
 from hindgate.policies.answers import threads
 from hindgate.policies.policy import Policy
@@ -30,6 +31,7 @@ from hindgate.policies.policy import Policy
 M = TypeVar("M", bound=BaseMessage)
 Messages = Sequence[BaseMessage]
 UNSETTLED = ("proposed", "unknown")
+_QUESTION = re.compile("[?\uff1f\u061f]")
 
 
 def note_of(message: BaseMessage) -> Json:
@@ -49,12 +51,15 @@ def last_of_the_model(messages: Messages) -> AIMessage:
     return next((each for each in reversed(messages) if isinstance(each, AIMessage)), AIMessage(""))
 
 
-def asked_in(messages: Messages) -> str:
-    """The id of the customer's message, unless it has had its reply."""
-    for message in reversed(messages):
-        if is_spoken(message) or "outcome" in note_of(message):
-            return message.id or "" if message.type == "human" else ""
-    return ""
+def is_reply(message: BaseMessage, thread_id: str) -> bool:
+    """Whether this agent sent it. Others in the same graph have threads of their own."""
+    return "outcome" in (note := note_of(message)) and note["thread_id"] == thread_id
+
+
+def asked_in(messages: Messages, thread_id: str) -> str:
+    """The id of the customer's message, unless it has had this agent's reply."""
+    last = next((each for each in reversed(messages) if each.type == "human" or is_reply(each, thread_id)), None)
+    return last.id or "" if last and last.type == "human" else ""
 
 
 def words_of(id: str, messages: Messages) -> str:
@@ -62,19 +67,39 @@ def words_of(id: str, messages: Messages) -> str:
     return digest([message.text for message in messages if message.id == id])[:16]
 
 
-def thread_of(messages: Messages, asked: BaseMessage, policy: Policy) -> Thread:
+def thread_of(messages: Messages, asked: BaseMessage, thread_id: str, policy: Policy) -> Thread:
     """What follows the `asked` message is the request's own traffic, or what other middleware tells the model."""
     place = next((place for place, each in enumerate(messages) if each.id == asked.id), len(messages))
     later = [SystemMessage(m.text) if m.type == "human" else m for m in messages[place + 1 :] if _is_kept(m)]
-    given = read([*messages[:place], *(messages[place : place + 1] or [asked]), *later])
+    given = read([*messages[:place], _worded(messages[place] if place < len(messages) else asked), *later])
     conversation = [inputs.stored(_cut(message, policy), policy) for message in given]
     shown = [message for message in conversation if message.spoken]
     inputs.text(shown[-1].text, policy)
-    last = next((note for m in reversed(messages[:place]) if "outcome" in (note := note_of(m))), {})
-    has_spoken = any(message.type == "ai" for message in messages[:place])
-    waited_on = None if not has_spoken else "" if last.get("late") else last.get("review_id") or ""
+    last = next((note_of(each) for each in reversed(messages[:place]) if is_reply(each, thread_id)), {})
     asked_at = datetime.fromisoformat(last["asked_at"]) if last.get("asked_at") else None
-    return Thread(conversation, shown, False, waited_on, asked_at)
+    return Thread(conversation, shown, False, _waited_on(messages[:place], thread_id), asked_at)
+
+
+def _waited_on(earlier: Messages, thread_id: str) -> str | None:
+    """A yes answers the last question that the customer was asked, whoever asked it, and only straight after it."""
+    if not any(map(is_spoken, earlier)):
+        return None
+    for message in itertools.takewhile(lambda message: message.type != "human", reversed(earlier)):
+        note = note_of(message)
+        if is_reply(message, thread_id):
+            return "" if note.get("late") else note["review_id"] or ""
+        if note.get("outcome") == "confirm":
+            return ""
+        if is_spoken(message) and _QUESTION.search(message.text):
+            break
+    return BY_ITS_TEXT if is_spoken(earlier[-1]) and not note_of(earlier[-1]) else ""
+
+
+def _worded(message: BaseMessage) -> BaseMessage:
+    """The host answers a lone emoji, and the nodes need a word to search and judge by."""
+    if any(character.isalnum() for character in read([message])[0].text):
+        return message
+    return message.model_copy(update={"content": f"{message.text} (no words)".strip()})
 
 
 def _is_kept(message: BaseMessage) -> bool:
@@ -96,17 +121,10 @@ def said(reply: Reply, case: Case | None = None) -> AIMessage:
     return noted(AIMessage(reply.text, id=uuid.uuid4().hex), note_for(reply, case))
 
 
-async def late_replies(messages: Messages, thread_id: str, scope: Scope, ledger: SqlLedger) -> list[AIMessage]:
-    """The replies to reviews that were settled, or expired, where these messages were out of reach."""
-    notes, found = list(map(note_of, messages)), []
-    awaited = {note["review_id"] for note in notes if note.get("review_id")} - {note.get("follows") for note in notes}
-    for review in await sql(ledger.thread_reviews, thread_id) if awaited else ():
-        is_news = review.id in awaited and review.answered_by is None and review.status != "void"
-        if review.reply and review.scope == scope and is_news:
-            message = said(review.reply)
-            found.append(noted(message, {**note_of(message), "follows": review.id, "late": True}))
-            awaited.add(review.reply.review_id)
-    return found
+def results_after(place: int, messages: Messages) -> dict[str, ToolMessage]:
+    """Those of the calls in the message at that place, by call id."""
+    following = itertools.takewhile(lambda message: not isinstance(message, AIMessage), messages[place + 1 :])
+    return {message.tool_call_id: message for message in following if isinstance(message, ToolMessage)}
 
 
 @dataclass(frozen=True)
@@ -128,12 +146,7 @@ class Batch:
         """The host's copy of the message, and its results by call id."""
         for place, message in reversed(list(enumerate(messages))):
             if isinstance(message, AIMessage) and note_of(message).get("id") == self.message.id:
-                results: dict[str, ToolMessage] = {}
-                for later in messages[place + 1 :]:
-                    if isinstance(later, AIMessage):
-                        break
-                    results |= {later.tool_call_id: later} if isinstance(later, ToolMessage) else {}
-                return message, results
+                return message, results_after(place, messages)
         return None, {}
 
 

@@ -28,6 +28,17 @@ from hindgate.wiring.parts import Wiring
 DRIVER = "hindgate_driver"
 
 
+def _parents() -> list[str]:
+    """The nodes of other graphs within which the host runs."""
+    steps = get_config()["configurable"].get("checkpoint_ns", "").split("|")[:-1]
+    return [step.partition(":")[0] for step in steps if ":" in step]
+
+
+def _thread_id(otherwise: str) -> str:
+    """An agent that runs inside another graph has a thread of its own, named after the nodes that lead to it."""
+    return "/".join([str(get_config()["configurable"].get("thread_id") or otherwise), *_parents()])
+
+
 class Hooks(ABC):
     """`fixed` is the part of each request's `Context` that the host's does not give. `model` is the host's last."""
 
@@ -39,7 +50,7 @@ class Hooks(ABC):
 
     async def begin(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any]:
         """Name the request, and note which message it answers before other middleware adds any."""
-        asked = history.asked_in(state["messages"])
+        asked = history.asked_in(state["messages"], _thread_id(""))
         words = history.words_of(asked, state["messages"])
         return {KEY: {"name": uuid.uuid4().hex, "asked": asked, "words": words, "trace": tracing.new_trace()}}
 
@@ -60,26 +71,25 @@ class Hooks(ABC):
         return None
 
     def run_of(self, state: Json, context: object) -> Run:
-        """An agent that runs inside another graph has a thread of its own, named after the nodes that lead to it."""
-        request, given = self.request_in(state), get_config()["configurable"]
-        within = [step.partition(":")[0] for step in given.get("checkpoint_ns", "").split("|")[:-1] if ":" in step]
-        thread_id = inputs.thread("/".join([str(given.get("thread_id") or request["name"]), *within]))
-        span = tracing.span_in(request["trace"])
-        return Run(setup.context_in(context, **self.fixed), thread_id, name=request["name"], span=span)
+        request, whose = self.request_in(state), setup.context_in(context, **self.fixed)
+        thread_id, span = inputs.thread(_thread_id(request["name"])), tracing.span_in(request["trace"])
+        return Run(whose, thread_id, name=request["name"], span=span, relayed="tools" in _parents())
 
     @staticmethod
     def request_in(state: Json) -> Json:
         """A thread that was paused before the middleware came has none, and its last message stands for it."""
         last = state["messages"][-1].id if state["messages"] else ""
         stand_in = {"name": uuid.uuid5(uuid.NAMESPACE_OID, last).hex, "trace": {}}
-        request: Json = state.get(KEY) or {**stand_in, "asked": history.asked_in(state["messages"])}
+        request: Json = state.get(KEY) or {**stand_in, "asked": history.asked_in(state["messages"], _thread_id(""))}
         return request
 
     def thread_of(self, state: Json, messages: Sequence[BaseMessage | None]) -> Thread:
         request = self.request_in(state)
         asked = next((each for each in state["messages"] if each.id == request["asked"]), None)
         given = [each for each in messages if each]
-        return history.thread_of(given, asked or history.stand_in(request["name"]), self.parts.policy)
+        return history.thread_of(
+            given, asked or history.stand_in(request["name"]), _thread_id(request["name"]), self.parts.policy
+        )
 
     def offered(self, name: str) -> dict[str, Arguments]:
         """A tool that the model was offered, and that middleware after ours is to supply."""

@@ -1,12 +1,13 @@
 """Running the host for `Agent`: to answer a message, or to carry on once a person has decided."""
 
-import dataclasses
 import functools
+import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_type_hints
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.state import CompiledStateGraph
+from pydantic import TypeAdapter
 
 from hindgate.adapters import transcript
 from hindgate.adapters.ledger import SqlLedger, checkpoints
@@ -21,31 +22,48 @@ from hindgate.policies.answers import threads
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 
 
+def _required(schema: Any) -> set[str]:
+    """The fields of a context that have no default."""
+    if schema is None or issubclass(schema, dict):
+        return set(getattr(schema, "__required_keys__", ()))
+    fields = inspect.signature(schema).parameters.values()
+    return {each.name for each in fields if each.default is each.empty and each.kind != each.VAR_KEYWORD}
+
+
 class Host:
-    def __init__(self, graph: Graph, agent: str, ledger: SqlLedger, context: Callable[[Scope], object] | None) -> None:
-        self.agent = agent
+    """`watched` says that the middleware only monitors."""
+
+    def __init__(
+        self, graph: Graph, agent: str, ledger: SqlLedger, context: Callable[[Scope], object] | None, *, watched: bool
+    ) -> None:
+        self.agent, self._watched = agent, watched
         self._graph, self._ledger, self._context = graph, ledger, context or self._from_scope
         self.checkpointer = graph.checkpointer if isinstance(graph.checkpointer, BaseCheckpointSaver) else None
-        try:
-            context or self._from_scope(Scope(user="anyone"))
-        except (TypeError, ValueError):
-            problem = "the agent's context needs more than a user and a project, which is all that a review keeps"
-            raise ConfigError(f"{problem}; pass HindgateMiddleware(context=lambda scope: ...)") from None
+        if not context and (more := _required(graph.context_schema) - Scope.model_fields.keys()):
+            problem = (
+                f"the agent's context needs {', '.join(sorted(more))}, and a review keeps only a user and a project"
+            )
+            raise ConfigError(f"{problem}; pass HindgateMiddleware(context=lambda scope: ...)")
 
     def _from_scope(self, scope: Scope) -> object:
+        """A scope is text, and the host's own `user` may be a number or a UUID."""
         schema: Any = self._graph.context_schema
-        if dataclasses.is_dataclass(schema):
-            names = {field.name for field in dataclasses.fields(schema)}
-        else:
-            names = set(getattr(schema, "model_fields", ()))
-        return schema(**{name: value for name, value in scope if name in names}) if names else dict(scope)
+        if not (types := get_type_hints(schema) if schema else {}):
+            return dict(scope)
+        return schema(**{name: TypeAdapter(types[name]).validate_python(text) for name, text in scope if name in types})
 
     async def run(self, run: Run, progress: Callable[[str], object] | None) -> Json:
         """The case and the reply, as the graph's last state has them."""
+        if self._watched:
+            raise ConfigError(
+                "in monitor mode hindgate gives no replies; invoke the agent itself, or drop monitor=True"
+            )
         driver = Driver(run, progress)
         config = {"configurable": {"thread_id": run.thread_id, DRIVER: driver}}
-        if run.tries and self.checkpointer and (await self._call("get_state", config)).interrupts:
-            raise ConflictError("the agent waits on an interrupt of its own")
+        if run.continues and self.checkpointer and (await self._call("get_state", config)).interrupts:
+            raise ConflictError(
+                "the agent waits on an interrupt of its own; once that is resumed, recover() carries on"
+            )
         given, run.given = run.given, ()  # the middleware reads them from the host
         if run.continues and not self.checkpointer:
             case = (await waiting.sql(self._ledger.review, run.continues)).case

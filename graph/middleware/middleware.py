@@ -146,5 +146,11 @@ def parts_for(graph: Graph) -> Wiring:
         raise ConfigError("this is neither a graph from build_graph() nor an agent with HindgateMiddleware")
     parts = middleware.hooks.parts
     middleware.hooks.check_tools([tool.name for tool in tools])
-    host = Host(graph, middleware.hooks.fixed["agent"], parts.ledger, middleware.context)
+    host = Host(
+        graph,
+        middleware.hooks.fixed["agent"],
+        parts.ledger,
+        middleware.context,
+        watched=isinstance(middleware.hooks, Monitoring),
+    )
     return replace(parts, tools=Toolbox(tools, in_host=True), host=host)

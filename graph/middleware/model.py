@@ -2,12 +2,14 @@
 
 import inspect
 import json
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
+from uuid import UUID
 
 from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables import RunnableConfig
 from pydantic_core import to_jsonable_python
 
@@ -42,10 +44,23 @@ class _Prompt(BaseCallbackHandler):
     """Hears the system messages that the model is really sent, which middleware after ours may have changed."""
 
     run_inline = True
-    system: Sequence[str] | None = None
 
-    def on_chat_model_start(self, serialized: Any, messages: list[list[BaseMessage]], **_: Any) -> None:
-        self.system = [message.text for message in messages[0] if message.type == "system"]
+    def __init__(self) -> None:
+        self._sent: dict[object, list[str]] = {}  # by the id of the call, and then by that of its answer too
+
+    def on_chat_model_start(
+        self, serialized: Any, messages: list[list[BaseMessage]], *, run_id: UUID, **_: Any
+    ) -> None:
+        self._sent[run_id] = [message.text for message in messages[0] if message.type == "system"]
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> None:
+        for generation in response.generations[0] if run_id in self._sent else ():
+            if isinstance(generation, ChatGeneration):
+                self._sent[generation.message.id] = self._sent[run_id]
+
+    def behind(self, answer: BaseMessage) -> list[str] | None:
+        """Other middleware may call models too, as for moderation. If it has rebuilt the answer: the last call's."""
+        return self._sent.get(answer.id, next(reversed(self._sent.values()), None))
 
 
 class HostModel:
@@ -78,16 +93,17 @@ class HostModel:
             self.raised = error
             raise
         sent = [m.text for m in (request.system_message, *request.messages) if m and m.type == "system"]
-        texts = (text.replace(added, "").strip() for text in (sent if prompt.system is None else prompt.system))
-        self.instructions = tuple(dict.fromkeys(filter(None, texts)))
         self.response = given
+        heard = prompt.behind(self.reply)
+        texts = (text.replace(added, "").strip() for text in (sent if heard is None else heard))
+        self.instructions = tuple(dict.fromkeys(filter(None, texts)))
         return given
 
     def work(self, brief: Brief) -> Work | Awaitable[Work]:
         return run_blocking(self._work(brief)) if self._blocks else self._work(brief)
 
     async def _work(self, brief: Brief) -> Work:
-        system, rules = self.request.system_message, prompts.rules_for_host(brief)
+        system, rules = self.request.system_message, prompts.rules_for_host(brief, cites=self._reviewed)
         if rules:
             system = SystemMessage(transcript.together(system, SystemMessage(rules)).content if system else rules)
         chat: Any = prompts.for_host(self._with_notes() if brief.private_notes else self.request.messages, brief)

@@ -93,6 +93,12 @@ class HostCall(HostTools):
         return self.arguments[self._checked.name].filled(args, self.hidden)
 
     @property
+    def hands_off(self) -> bool:
+        """Whether the tool passes the conversation to a parent graph, so that the host takes no further step."""
+        outputs = self.output if isinstance(self.output, list) else [self.output]
+        return isinstance(self.raised, ParentCommand) or any(getattr(each, "graph", None) for each in outputs)
+
+    @property
     def _writes(self) -> bool:
         return not self._policy.tools[self._checked.name].read_only
 

@@ -37,7 +37,7 @@ async def agrees(message: str, action: Action, case: Case, run: Run, parts: Part
 async def with_consent_given(action: Action, nearby: Sequence[Effect], case: Case, run: Run, parts: Parts) -> Action:
     """If the policy allows, a yes to the worker's own summary is put on record as the action's confirmation."""
     was_shown = functools.partial(consent.was_shown, action, case.request, nearby, parts.policy)
-    if run.by_operator or run.hold.waited or not await in_pool("compute", was_shown):
+    if run.by_operator or run.relayed or run.hold.waited or not await in_pool("compute", was_shown):
         return action
     message = case.request.message
     if not (speech.consent(message) or await agrees(message, action, case, run, parts)):

@@ -61,6 +61,7 @@ class Run:
     proposes: Call | None = None  # a call from code, in place of a message
     continues: str | None = None  # a review, in place of a message
     by_operator: bool = False  # an operator typed the message, as the customer
+    relayed: bool = False  # another agent's model wrote the message
     tries: int = 0  # how often recovery has set out to do this, this run included
     name: str = ""  # of a request in someone else's agent, each of whose steps is a run
     nested: bool = False  # a parent graph runs this one, and passes its resumes on unchecked

@@ -66,6 +66,17 @@ def test_a_prompt_that_other_middleware_writes_is_evidence(bank):
     assert bank("It takes 3 working days.", others=[prompt]).say("How long is it?") == "It takes 3 working days."
 
 
+def test_the_prompt_of_a_moderating_model_is_no_evidence(bank):
+    @theirs.wrap_model_call
+    def moderate(request, handler):
+        response = handler(request)
+        ScriptedWorker("Safe.").invoke([("system", "A transfer takes 9 days."), ("user", "Is it safe?")])
+        return response
+
+    drafts = ["A transfer takes 9 days.", "A transfer takes 3 days."]
+    assert bank(*drafts, others=[moderate], system_prompt=drafts[1]).say("How long?") == drafts[1]
+
+
 def test_middleware_that_retries_tools_cannot_repeat_a_write(bank):
     host = bank(TIP, others=[theirs.ToolRetryMiddleware(initial_delay=0, jitter=False)])
     host.shop.after = failing

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pytest
 from actions.till import ALICE, BALANCE, DONE, LARGE, OPERATOR, PAY, RULES, THREAD, TIP, Till
 from langchain.agents import create_agent
+from langchain.agents.middleware import before_agent
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langgraph.checkpoint.memory import InMemorySaver
@@ -152,7 +153,7 @@ def test_an_agent_inside_a_graph_is_confirmed_and_settled(till):
     assert [each.text for each in state["messages"] if each.type == "tool"] == ["Plenty.", "Paid 1000."]
     Agent(inner).settle(reply_in(state)["review_id"], "approve", OPERATOR)
     texts = [each.text for each in parent.invoke(said("Well?"), THREAD, context=ALICE)["messages"]]
-    assert (texts[-2:], shop.paid) == (["Glad to.", DONE], [1000, 6000])
+    assert (texts[-3:], shop.paid) == (["Paid 6000.", "Glad to.", DONE], [1000, 6000])
 
 
 @dataclass
@@ -184,6 +185,25 @@ def test_a_context_of_the_agents_own_is_made_for_an_operators_decision():
     review_id = reply_in(agent.invoke(ASKED, THREAD, context=Desk(7, "secret")))["review_id"]
     asyncio.run(Agent(agent).asettle(review_id, "approve", OPERATOR))
     assert agent.get_state(THREAD).values["messages"][-1].text == WRONG
+
+
+def test_a_user_that_is_a_number_is_one_again_for_an_operators_decision():
+    @dataclass
+    class Numbered:
+        user: int
+
+    seen, gate = [], HindgateMiddleware(memory=False, judge=ScriptedJudge())
+    watching = before_agent(lambda state, runtime: seen.append(runtime.context))
+    options = {"context_schema": Numbered, "checkpointer": InMemorySaver(), "middleware": [gate, watching]}
+    agent = create_agent(ScriptedWorker(WRONG, WRONG), system_prompt=SYSTEM, **options)
+    Agent(agent).settle(reply_in(agent.invoke(ASKED, THREAD, context=Numbered(7)))["review_id"], "approve", OPERATOR)
+    assert seen == [Numbered(7)] * 2
+
+
+def test_an_agent_that_is_only_monitored_is_not_run_by_ask():
+    with pytest.raises(ConfigError, match="monitor mode"):
+        Agent(agent_with(model := ScriptedWorker(RIGHT), monitor=True)).ask("Hello.", user="alice")
+    assert model.calls == []
 
 
 def test_without_review_the_model_streams_and_calls_are_still_gated(till):
