@@ -13,7 +13,12 @@ from hindgate.adapters.judges import assent, words
 from training.sources import json_lines
 
 _SMALLEST = 8  # in hundredths: a feature whose weights are all smaller is dropped
-_FIT: dict[str, dict[str, Any]] = {"roles": {"C": 2, "class_weight": "balanced"}, "stances": {"C": 8}}
+_FIT: dict[str, dict[str, Any]] = {
+    "roles": {"C": 2, "class_weight": "balanced"},
+    "stances": {"C": 8},
+    "lasting": {"C": 8, "class_weight": "balanced"},
+}
+_TARGETS = {"roles": words.WEIGHTS, "stances": assent.WEIGHTS, "lasting": Path("adapters/judges/word_lasting.json")}
 
 
 def _read(path: Path, features: Callable[[str], set[str]]) -> tuple[list[dict[str, int]], list[list[str]]]:
@@ -36,7 +41,7 @@ def main() -> None:
     parser.add_argument("model", choices=_FIT)
     parser.add_argument("folder", type=Path, help="where examples.py wrote")
     args = parser.parse_args()
-    features, target = (words.features, words.WEIGHTS) if args.model == "roles" else (assent.features, assent.WEIGHTS)
+    features, target = words.features if args.model == "roles" else assent.features, _TARGETS[args.model]
     (train, labels), (test, expected) = (
         _read(args.folder / f"{args.model}.{part}.jsonl", features) for part in ("train", "test")
     )
@@ -44,7 +49,7 @@ def main() -> None:
     # Every sentence has the start mark, which serves as the intercept.
     model = LogisticRegression(fit_intercept=False, max_iter=500, **_FIT[args.model])
     inputs = vectorizer.fit_transform(train)
-    model.fit(inputs, _likeliest(model, inputs, labels) if args.model == "stances" else [each[0] for each in labels])
+    model.fit(inputs, [each[0] for each in labels] if args.model == "roles" else _likeliest(model, inputs, labels))
     columns = (model.coef_.T * 100).round().astype(int).tolist()
     weights = {
         feature: column
