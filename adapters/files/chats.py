@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from hindgate.adapters.files.text import LeftOut
 from hindgate.core.errors import InputError
 
 _MACHINERY = {"system", "developer", "tool", "function"}
 _ASSISTANTS = {"assistant", "ai", "model", "bot", "agent", "gpt", "chatgpt"}
 _TEXT_PARTS = {"text", "input_text", "output_text"}
+_MEDIA = ("image", "audio", "video", "file", "document", "data")
 _BODIES = ("content", "parts", "text")
 _TIMES = ("at", "timestamp", "created_at")
 
@@ -16,24 +18,34 @@ def is_message(fields: dict[str, Any]) -> bool:
     return "role" in fields and ("text" not in fields or _role(fields) in {"user", *_MACHINERY, *_ASSISTANTS})
 
 
-def as_row(message: dict[str, Any]) -> dict[str, Any] | None:
+def is_assistant(role: str) -> bool:
+    return role.lower() in _ASSISTANTS
+
+
+def is_machinery(role: str) -> bool:
+    return role.lower() in _MACHINERY
+
+
+def as_row(message: dict[str, Any], left_out: LeftOut) -> dict[str, Any] | None:
     """None for a message in which nobody said anything. What an assistant said is a draft, not a fact."""
     role = _role(message)
-    if role in _MACHINERY:
+    if is_machinery(role):
+        left_out["system and tool messages"] += 1
         return None
     if not role:
         raise InputError("the message has no role; say who wrote it")
     if not message.keys() & {*_BODIES, "tool_calls"}:
         raise InputError("the message has no `content`; add it")
-    text = _text(_first(message, _BODIES))
+    text = words(_first(message, _BODIES), left_out)
     if not any(character.isalnum() for character in text):
+        left_out["messages with no words"] += 1
         return None
     return {
         "text": text,
         "document_id": message.get("document_id"),
         "at": _first(message, _TIMES),
         "source": message.get("name") or role,
-        "status": "proposed" if role in _ASSISTANTS else None,
+        "status": "proposed" if is_assistant(role) else None,
     }
 
 
@@ -45,10 +57,15 @@ def _first(message: dict[str, Any], names: tuple[str, ...]) -> Any:
     return next((message[name] for name in names if message.get(name)), None)
 
 
-def _text(content: Any) -> str:
+def words(content: Any, left_out: LeftOut) -> str:
+    """The text of a string, or of a list of parts."""
     if isinstance(content, list):
-        return "\n".join(filter(None, map(_text, content)))
+        return "\n".join(filter(None, (words(part, left_out) for part in content)))
     if isinstance(content, dict):
-        is_text = str(content.get("type", "text")) in _TEXT_PARTS and not content.get("thought")
-        return _text(_first(content, _BODIES)) if is_text else ""
+        kind, body = str(content.get("type", "text")), _first(content, _BODIES)
+        if kind in _TEXT_PARTS and not content.get("thought") and content.keys() & {*_BODIES}:
+            return words(body, left_out)
+        is_media = any(medium in name.lower() for medium in _MEDIA for name in (kind, *content))
+        left_out["attachments" if is_media else "reasoning and tool blocks"] += 1
+        return ""
     return "" if content is None else str(content)

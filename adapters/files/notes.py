@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,16 +10,18 @@ from typing import Any
 from pydantic import ValidationError
 
 from hindgate.adapters.files import chats, prose, rows, table
+from hindgate.adapters.files.columns import HINT, Columns
 from hindgate.adapters.files.dates import DateOrder, Dates
-from hindgate.adapters.files.text import Notice, Problems, read_text, tidy
+from hindgate.adapters.files.exports import products, whatsapp
+from hindgate.adapters.files.exports.message import Reading
+from hindgate.adapters.files.text import LeftOut, Notice, Problems, Record, read_text, tidy
 from hindgate.core.errors import InputError
 from hindgate.core.evidence import Note
 from hindgate.core.values import explain
 
-Record = tuple[int, dict[str, Any]]
-
 _FIELDS = ("text", "document_id", "kind", "at", "supersedes", "entities", "status", "source")
 _NOTHING = {"", "-", "null", "none", "n/a", "#n/a", "nan", "nat", "\\n"}
+_NAMES = {"Nan", "Nat"}  # pandas writes NaN and NaT
 
 
 def read_notes(
@@ -28,17 +30,34 @@ def read_notes(
     defaults: Mapping[str, Any] | None = None,
     date_order: DateOrder | None = None,
     notice: Notice | None = None,
+    text_column: str | None = None,
+    time_column: str | None = None,
+    speaker_column: str | None = None,
+    private_notes: bool = False,
 ) -> list[Note]:
     """Read JSON, JSON Lines, CSV, Markdown, text or a chat as notes, or raise `InputError` naming each bad row.
+
+    An export of ChatGPT, Claude, Slack, WhatsApp, mem0 or Zendesk is known by its content.
 
     Args:
         defaults: Fields of `Note` for the rows that lack them.
         date_order: `dmy` or `mdy`, for a file whose dates could be either.
         notice: Is called with a sentence for each thing that was left out or assumed.
+        text_column: The column that holds the note, in any other export. `body.content` names nested JSON.
+        time_column: Likewise for its time.
+        speaker_column: Likewise for who said it.
+        private_notes: Whether to take Zendesk's private notes, which the customer never saw.
     """
     path, notice = Path(path), notice or (lambda _: None)
     problems = Problems(path)
-    records, spoken = _spoken_as_rows(list(_records(path, read_text(path, notice), problems)), problems, notice)
+    reading = Reading(path, problems, LeftOut(), notice, private_notes)
+    columns = Columns(text_column, time_column, speaker_column)
+    records, spoken = _spoken_as_rows(_records(read_text(path, notice), columns, date_order, reading), reading)
+    reading.left_out.tell(notice)
+    if records and not any("text" in fields for _, fields in records):
+        problems.raise_any()
+        present = ", ".join(dict.fromkeys(name for _, fields in records for name in fields))
+        raise InputError(f"{path} has no `text`, only {present[:300] or 'empty objects'}; {HINT}")
     if ignored := {name for _, fields in records for name in fields} - {*_FIELDS, "id"}:
         notice(f"Ignored: {', '.join(sorted(ignored))}. The columns read are {', '.join(_FIELDS)}.")
     if any(fields.get("id") and not fields.get("document_id") for _, fields in records):
@@ -59,40 +78,57 @@ def read_notes(
     problems.raise_any()
     if not kept:
         raise InputError(f"{path} holds no notes; it needs a paragraph, a message or a row with `text`")
+    if dates.ranges:
+        notice(f"Time ranges, dated by their start: {dates.ranges}.")
     if repeats := len(records) - len(kept):
         notice(f"Repeated rows, kept once: {repeats}.")
     return [note for _, note in kept.values()]
 
 
-def _records(path: Path, text: str, problems: Problems) -> Iterator[Record]:
-    suffix = path.suffix.lower()
-    if suffix in (".md", ".markdown"):
-        return prose.records(text)
+def _records(text: str, columns: Columns, date_order: DateOrder | None, reading: Reading) -> list[Record]:
+    path, suffix, left_out = reading.path, reading.path.suffix.lower(), reading.left_out
+    if suffix in (".md", ".markdown") and not columns:
+        return list(prose.records(text, left_out, markdown=True))
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\{\s*"|\[\s*[{"])', text):
-        return rows.records(text, problems)
-    header = table.find_header(text, ["text"]) or table.find_header(text, ["role", "content"])
-    if suffix not in (".csv", ".tsv"):
+        recognises = columns.holds_text if columns else products.recognises
+        found = list(rows.records(text, reading.problems, left_out, recognises))
+    elif suffix not in (".csv", ".tsv") and not columns and whatsapp.recognises(path, text):
+        return products.as_rows(whatsapp.NAME, whatsapp.messages(text, date_order, reading), date_order, reading)
+    elif header := _header(text, path, columns):
+        found = list(table.records(text, header, reading.problems, left_out))
+    else:
+        return list(prose.records(text, left_out, markdown=False))
+    if columns:
+        return columns.rows(path, found, left_out, reading.notice)
+    return products.expanded(found, date_order, reading)
+
+
+def _header(text: str, path: Path, columns: Columns) -> table.Header | None:
+    """None for prose."""
+    wanted = [[columns.text]] if columns.text else [["text"], ["role", "content"], ["memory", "created_at"]]
+    header = next(filter(None, (table.find_header(text, names) for names in wanted)), None)
+    if not columns and path.suffix.lower() not in (".csv", ".tsv"):
         # Excel saves tables as .txt too, but a sentence that lists "text" among other things is no header.
-        known = header and len({*header.columns} & {*_FIELDS, "id", "role", "content"}) > 1
-        return table.records(text, header, problems) if header and known else prose.records(text)
+        known = {*_FIELDS, "id", "role", "content", "memory"}
+        return header if header and len({*header.columns} & known) > 1 else None
     if header is None:
-        raise InputError(f"{path} has no header row with `text`, or with `role` and `content`; name its columns")
-    return table.records(text, header, problems)
+        missing = f"`{columns.text}`" if columns.text else "`text`, or with `role` and `content`"
+        first = text.strip().partition("\n")[0][:200]
+        raise InputError(f"{path} has no header row with {missing}; {HINT}. It begins: {first}")
+    return header
 
 
-def _spoken_as_rows(records: list[Record], problems: Problems, notice: Notice) -> tuple[list[Record], set[int]]:
+def _spoken_as_rows(records: list[Record], reading: Reading) -> tuple[list[Record], set[int]]:
     """The records with each chat message made a row, and the lines of those messages."""
     made, spoken = [], set()
     for line, fields in records:
         if not chats.is_message(fields):
             made.append((line, fields))
             continue
-        with problems.on(line):
-            if row := chats.as_row(fields):
+        with reading.problems.on(line):
+            if row := chats.as_row(fields, reading.left_out):
                 made.append((line, row))
                 spoken.add(line)
-    if skipped := len(records) - len(made):
-        notice(f"Messages left out, as system, tool or wordless: {skipped}.")
     return made, spoken
 
 
@@ -118,7 +154,7 @@ def _cell(name: str, value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = "" if value is None else re.sub(r"(?<! ) +\n", "\n", tidy(str(value)))
-    return "" if name != "text" and text.lower() in _NOTHING else text
+    return "" if name != "text" and text.lower() in _NOTHING and text not in _NAMES else text
 
 
 def _entities(value: Any) -> tuple[str, ...]:

@@ -3,11 +3,12 @@
 import json
 import re
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NoReturn
 
-from hindgate.adapters.files.text import Problems, key, lines
+from hindgate.adapters.files.text import LeftOut, Problems, Record, key, lines
 from hindgate.core.errors import InputError
 from hindgate.core.values import Model, parse
 
@@ -15,6 +16,7 @@ _DECODER = json.JSONDecoder()
 _TOKEN = re.compile(r"[^\s,:\ufeff]")
 _NEXT_ROW = re.compile(r"\n(?=[ \t]*\{)")
 _ROW_KEYS = {"text", "role"}
+_key = lru_cache(maxsize=1024)(key)  # every row repeats the same names
 
 
 def _not_a_number(name: str) -> NoReturn:
@@ -40,14 +42,29 @@ def models(path: Path, model: type[Model]) -> list[Model]:
     return [parse(model, json_object(line, where), where) for where, line in places]
 
 
-def records(text: str, problems: Problems) -> Iterator[tuple[int, dict[str, Any]]]:
-    """The rows of JSON Lines, of an array, or of objects that wrap arrays, each with the line it starts on."""
+def array(text: str, model: type[Model]) -> list[Model] | None:
+    """None unless the text is a JSON array of `model`."""
+    try:
+        listed = json.loads(text)
+        return [model.model_validate(each) for each in listed] if isinstance(listed, list) else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def records(
+    text: str, problems: Problems, left_out: LeftOut, recognises: Callable[[dict[str, Any]], bool]
+) -> Iterator[Record]:
+    """The rows of JSON Lines, of an array, or of objects that wrap arrays, each with the line it starts on.
+
+    An object with `text` or `role` is a row, and so is any that `recognises` accepts.
+    """
+    finder = _Finder(text, left_out, recognises)
     starts = [0, *(found.end() for found in re.finditer("\n", text))]
     at = _skip(text, 0)
     while at < len(text):
         try:
             value, end = _DECODER.raw_decode(text, at)
-            rows = list(_rows(text, at, value))
+            rows = list(finder.rows(at, value))
         except (ValueError, RecursionError) as error:
             # A value that opens on a line of its own is a whole document, and what follows its error is unknown.
             document = re.compile(r"\[|\{\s*\n|.*\[\s*\n").match(text, at)
@@ -59,7 +76,7 @@ def records(text: str, problems: Problems) -> Iterator[tuple[int, dict[str, Any]
             rows, end = [], following.end()
         for start, row in rows:
             if isinstance(row, dict):
-                yield bisect(starts, start), {key(name): cell for name, cell in row.items()}
+                yield bisect(starts, start), _keyed(row)
             elif isinstance(row, str):
                 yield bisect(starts, start), {"text": row}
             else:
@@ -67,32 +84,45 @@ def records(text: str, problems: Problems) -> Iterator[tuple[int, dict[str, Any]
         at = _skip(text, end)
 
 
-def _rows(text: str, at: int, value: Any) -> Iterator[tuple[int, Any]]:
-    if isinstance(value, list):
-        for start, item in _members(text, at):
-            yield from _rows(text, start, item)
-    elif isinstance(value, dict) and _wraps(value):
-        for start, member in _members(text, at):
-            if _holds_rows(member):
-                yield from _rows(text, start, member)
-    elif isinstance(value, dict) and [key(name) for name in value] == ["notes"]:  # it may list bare strings
-        yield from _rows(text, *list(_members(text, at))[-1])
-    else:
-        yield at, value
+class _Finder:
+    """Finds the rows in a JSON value, however deep its wrappers are."""
+
+    def __init__(self, text: str, left_out: LeftOut, recognises: Callable[[dict[str, Any]], bool]) -> None:
+        self._text, self._left_out, self._recognises = text, left_out, recognises
+
+    def rows(self, at: int, value: Any) -> Iterator[tuple[int, Any]]:
+        if isinstance(value, list):
+            for start, item in _members(self._text, at):
+                yield from self.rows(start, item)
+        elif isinstance(value, dict) and self._wraps(value):
+            members = _members(self._text, at)
+            for (_, name), (start, member) in zip(members, members, strict=True):
+                if self._holds_rows(member):
+                    yield from self.rows(start, member)
+                elif isinstance(member, list):
+                    self._left_out[f"items under `{name}`"] += len(member)
+        elif isinstance(value, dict) and [_key(name) for name in value] == ["notes"]:  # it may list bare strings
+            yield from self.rows(*list(_members(self._text, at))[-1])
+        else:
+            yield at, value
+
+    def _wraps(self, value: dict[str, Any]) -> bool:
+        return not self._is_row(value) and any(map(self._holds_rows, value.values()))
+
+    def _is_row(self, value: Any) -> bool:
+        if not isinstance(value, dict):
+            return False
+        fields = _keyed(value)
+        return bool(fields.keys() & _ROW_KEYS) or self._recognises(fields)
+
+    def _holds_rows(self, value: Any) -> bool:
+        if isinstance(value, list):
+            return any(self._is_row(item) or self._holds_rows(item) for item in value)
+        return isinstance(value, dict) and self._wraps(value)
 
 
-def _wraps(value: dict[str, Any]) -> bool:
-    return not _is_row(value) and any(map(_holds_rows, value.values()))
-
-
-def _is_row(value: Any) -> bool:
-    return isinstance(value, dict) and any(key(name) in _ROW_KEYS for name in value)
-
-
-def _holds_rows(value: Any) -> bool:
-    if isinstance(value, list):
-        return any(_is_row(item) or _holds_rows(item) for item in value)
-    return isinstance(value, dict) and _wraps(value)
+def _keyed(row: dict[str, Any]) -> dict[str, Any]:
+    return {_key(name): cell for name, cell in row.items()}
 
 
 def _members(text: str, at: int) -> Iterator[tuple[int, Any]]:

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from hindgate.adapters.files.dates import DateOrder, Dates
-from hindgate.adapters.files.text import Notice, Problems, key, read_text, tidy
+from hindgate.adapters.files.text import LeftOut, Notice, Problems, key, read_text, tidy
 from hindgate.core.errors import InputError
 
 _ONE_COLUMN = "\x1f"  # a delimiter that splits nothing, so that commas in a lone column stay text
@@ -56,8 +56,11 @@ def read_table(
     header = find_header(text, required)
     if header is None:
         raise InputError(f"{path} has no header row with {', '.join(required)}; name the columns above the data")
-    found = list(records(text, header, problems))
+    left_out = LeftOut()
+    found = list(records(text, header, problems, left_out))
     problems.raise_any()
+    if notice:
+        left_out.tell(notice)
     dates = {name: Dates(date_order, (cells[name] for _, cells in found)) for name in header.columns if name}
     return [Row(line, cells, dates) for line, cells in found]
 
@@ -73,21 +76,27 @@ def find_header(text: str, required: Sequence[str]) -> Header | None:
     return min(found, key=lambda header: (header.line, -len(header.columns)), default=None)
 
 
-def records(text: str, header: Header, problems: Problems) -> Iterator[tuple[int, dict[str, str]]]:
+def records(text: str, header: Header, problems: Problems, left_out: LeftOut) -> Iterator[tuple[int, dict[str, str]]]:
     columns = header.columns
     for name in (name for name, count in Counter(columns).items() if name and count > 1):
         problems.add(header.line, f"two columns are called {name}; rename one")
     width = max((n for n, name in enumerate(columns, 1) if name), default=0)
     for line, cells in _split(text, header.delimiter):
         if line <= header.line:
+            is_title = line < header.line and not (cells and cells[0].lower().startswith("sep="))
+            left_out["lines above the header"] += is_title
             continue
         if cells is None:
             problems.add(line, 'a quote is not closed, or a cell is too long; inside quotes, write a quote as ""')
         elif any(cells[width:]):
             problems.add(line, f"has more cells than the header; put quotes around text with {header.delimiter!r}")
-        elif any(key(cell) != name for cell, name in zip(cells, columns, strict=False)):  # else the header again
+        elif any(key(cell) != name for cell, name in zip(cells, columns, strict=False)):
+            unnamed = (cell for name, cell in zip(columns, cells, strict=False) if not name)
+            left_out["cells in columns with no name"] += sum(map(bool, unnamed))
             padded = cells + [""] * width
             yield line, {name: cell for name, cell in zip(columns, padded, strict=False) if name}
+        else:
+            left_out["repeated headers"] += 1
 
 
 def _split(text: str, delimiter: str) -> Iterator[tuple[int, list[str] | None]]:

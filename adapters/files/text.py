@@ -2,9 +2,11 @@
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from charset_normalizer import from_bytes
 
@@ -12,6 +14,7 @@ from hindgate.core.errors import InputError
 from hindgate.core.text import normalized
 
 Notice = Callable[[str], object]
+Record = tuple[int, dict[str, Any]]
 
 # Valid UTF-8 is taken at once only after ASCII has been tried. The default threshold refuses text with many symbols.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
@@ -45,6 +48,14 @@ class Problems:
             raise InputError(f"nothing was taken from {self._path}; correct it and try again:{listed}")
 
 
+class LeftOut(Counter[str]):
+    """Counts what is left out on purpose, under a plural noun for each kind."""
+
+    def tell(self, notice: Notice) -> None:
+        if counted := +self:
+            notice(f"Left out: {'; '.join(f'{what} ({count})' for what, count in counted.items())}.")
+
+
 def tidy(text: str) -> str:
     """Remove the differences that a reader cannot see."""
     return normalized("NFC", _unix(text).translate(_INVISIBLE)).strip()
@@ -71,6 +82,8 @@ def read_text(path: Path, notice: Notice | None = None) -> str:
         raw = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if path.suffix.lower() == ".zip":
+        raise InputError(f"{path} is an archive; unpack it and give a file in it, such as conversations.json")
     found = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=0.6, preemptive_behaviour=False).best()
     if found is None or raw.startswith(_DOCUMENTS):
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save or export it as UTF-8 text")

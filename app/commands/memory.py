@@ -20,7 +20,8 @@ def remember(
     user: User,
     text: Annotated[str | None, Argument(help="What to remember.")] = None,
     file: Annotated[
-        Path | None, Option(help="JSON, JSON Lines, CSV, Markdown, text or a chat. Other options are its defaults.")
+        Path | None,
+        Option(help="JSON, JSON Lines, CSV, Markdown, text, a chat or an export. Other options are defaults."),
     ] = None,
     project: Project = "default",
     agent: Annotated[str, Option(help="Recorded as the source.")] = "user",
@@ -29,6 +30,10 @@ def remember(
     status: Annotated[Status | None, Option(help="A decision is approved unless it is proposed.")] = None,
     at: Annotated[str | None, Option(help="When it happened, as in 2026-03-14T09:00. Default: now.")] = None,
     date_order: Annotated[Order | None, Option(case_sensitive=False, help="How to read 01/02/2024.")] = None,
+    text_column: Annotated[str | None, Option(help="The file's column that holds the note.")] = None,
+    time_column: Annotated[str | None, Option(help="The file's column that says when.")] = None,
+    speaker_column: Annotated[str | None, Option(help="The file's column that says who.")] = None,
+    private_notes: Annotated[bool, Option("--private-notes", help="Take Zendesk's private notes too.")] = False,
     supersedes: Annotated[str | None, Option(help="The document that this one outdates.")] = None,
     entity: Annotated[list[str] | None, Option(help="A name that links it to other memories.")] = None,
     as_json: AsJson = False,
@@ -50,7 +55,16 @@ def remember(
     if file is None:
         notes = [parse(Note, {"text": text, **defaults}, "cannot remember it")]
     else:
-        notes = read_notes(file, defaults=defaults, date_order=date_order, notice=output.note)
+        notes = read_notes(
+            file,
+            defaults=defaults,
+            date_order=date_order,
+            notice=output.note,
+            text_column=text_column,
+            time_column=time_column,
+            speaker_column=speaker_column,
+            private_notes=private_notes,
+        )
         output.note(f"Notes to store: {len(notes)}. If this is interrupted, run it again.")
 
     from hindgate.graph import Agent  # slow to import, so bad input is refused first

@@ -28,15 +28,6 @@ SAVED = {
 }
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(name, text, encoding="utf-8", newline="\n"):
-        (tmp_path / name).write_text(text, encoding=encoding, newline=newline)
-        return tmp_path / name
-
-    return write
-
-
 def bad_lines(path):
     with pytest.raises(InputError) as error:
         read_notes(path)
@@ -66,6 +57,47 @@ def test_a_date_is_read_in_any_clear_spelling(text):
 )
 def test_a_date_is_never_guessed(text):
     with pytest.raises(InputError):
+        Dates().read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "hour"),
+    [
+        *(
+            (f"14/03/2024 {hours}", 9)
+            for hours in ("09:00-17:00", "9:00 - 10:00", "9am-5pm", "9-5 pm", "9:00 to 11:00")
+        ),
+        ("2024-03-14T09:00-17:00", 9),
+        ("2024-03-14T09:00/17:00", 9),
+        ("14 Mar 24 - 9:00 AM", 9),
+        ("2024-03-14 09:00:00-17:00:00", 9),
+        ("14 March 2024, 2:00\u20134:00 PM", 14),
+        ("2024-03-14 09:00-17:00 +01:00", 8),
+        ("2024-03-14 09:00-05:00", 14),
+        ("2024-03-14T09:00-11:00", 20),
+        ("14/03/2024 09:00 UTC-11:00", 20),
+        ("Thu, 14 Mar 2024 09:00:00 -0500", 14),
+    ],
+)
+def test_a_range_of_hours_is_its_start_and_a_zone_is_still_a_zone(text, hour):
+    assert Dates().read(text) == MARCH.replace(hour=hour)
+
+
+@pytest.mark.parametrize("text", ["14/03/2024 09:00-11:00", "14/03/2024 22:00-06:00"])
+def test_what_could_be_a_range_or_a_zone_needs_a_clear_range_beside_it(save, text):
+    with pytest.raises(InputError, match="could be a range of hours or a time and its zone; write"):
+        Dates().read(text)
+    heard = []
+    notes = read_notes(save("a.csv", f"text,at\nOne.,{text}\nTwo.,15/03/2024 09:00-17:00"), notice=heard.append)
+    assert f"{notes[0].at:%d/%m/%Y %H:%M}" == text[:16]
+    assert heard == ["Time ranges, dated by their start: 2."]
+
+
+@pytest.mark.parametrize(
+    "text", ["14-16 March 2024", "March 14-16, 2024", "14/03/2024 - 16/03/2024", "2024-03-14 09:00-1700"]
+)
+def test_a_span_that_gives_no_one_time_is_refused(text):
+    with pytest.raises(InputError, match="cannot read"):
         Dates().read(text)
 
 
@@ -123,6 +155,51 @@ def test_a_markdown_note_keeps_what_it_stood_under(save):
         "Rules: Atlas is ours",
         "Team: Who: Ana; Job: QA",
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("a.txt", "Ivo cannot eat soy\n---\nUma cycles", ["Ivo cannot eat soy", "Uma cycles"]),
+        ("a.txt", "Milk\n=====\nEggs\n=====\nBread\n=====", ["Milk", "Eggs", "Bread"]),
+        ("a.md", "Milk\n---\nEggs\n---\nBread", ["Milk", "Eggs", "Bread"]),
+        ("a.txt", "---\nIvo: no soy\n---\nUma: no eggs\n---\n", ["Ivo: no soy", "Uma: no eggs"]),
+        ("a.txt", "Atlas\n---\nIt ships in May.\n\nHiring\n---", ["Atlas: It ships in May.", "Hiring"]),
+        ("a.md", "# Diet\n## Ivo cannot eat soy\n## Uma\nNo eggs", ["Diet: Ivo cannot eat soy", "Diet: Uma: No eggs"]),
+        ("a.md", "# Rent is due\n\n***\n# Lease ends in May", ["Rent is due", "Lease ends in May"]),
+        ("a.md", "Buy stamps:\n\n-\n", ["Buy stamps:"]),
+        ("a.md", "|Who|\n|-|\n|Ivo|no soy|\n\n|Uma|no eggs|\n|-|-|", ["Who: Ivo; no soy", "Uma; no eggs"]),
+    ],
+)
+def test_no_line_of_prose_is_lost(save, name, text, expected):
+    assert [note.text for note in read_notes(save(name, text))] == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "told"),
+    [
+        (
+            "a.md",
+            "---\ntags: x\n---\n<!-- draft -->\nOne.\n\n?!",
+            "lines of front matter (1); lines of comments (1); lines with no words (1)",
+        ),
+        (
+            "a.csv",
+            "My notes\n,text\nx,One.\n,text",
+            "lines above the header (1); cells in columns with no name (1); repeated headers (1)",
+        ),
+        ("a.json", '{"notes": [{"text": "One."}], "todo": ["Two.", "Three."]}', "items under `todo` (2)"),
+        (
+            "a.json",
+            '[{"role": "tool", "content": "4"}, {"role": "user", "content": ["One.", {"type": "image_url"}]}]',
+            "system and tool messages (1); attachments (1)",
+        ),
+    ],
+)
+def test_what_is_left_out_is_counted(save, name, text, told):
+    heard = []
+    assert [note.text for note in read_notes(save(name, text), notice=heard.append)] == ["One."]
+    assert heard == [f"Left out: {told}."]
 
 
 def test_what_an_assistant_said_is_only_proposed(save):

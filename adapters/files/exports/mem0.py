@@ -1,0 +1,62 @@
+"""mem0's memories, as its library, its platform and OpenMemory give them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import AliasChoices, AliasPath, Field
+
+from hindgate.adapters.files import chats
+from hindgate.adapters.files.exports.message import Entry, Message, Reading
+from hindgate.adapters.files.text import Record
+from hindgate.core.values import parse
+
+NAME = "mem0"
+
+_TEXTS = AliasChoices("memory", "new_memory", "content", AliasPath("data", "memory"), "data")
+_SHAPES = ({"memory"}, {"memory_id", "new_memory"}, {"content", "state", "app_id"}, {"data", "hash", "created_at"})
+
+
+class _Memory(Entry):
+    text: str = Field("", validation_alias=_TEXTS)
+    id: str = Field("", validation_alias=AliasChoices("memory_id", "id"))
+    created_at: str = ""
+    updated_at: str = ""
+    user_id: str = ""
+    agent_id: str = ""
+    actor_id: str = ""
+    role: str = ""
+    event: str = ""
+    state: str = "active"
+    is_deleted: bool = False
+
+
+def recognises(fields: dict[str, Any]) -> bool:
+    """A memory, a line of its history, OpenMemory's form, the vector store's payload, or what `add` returned."""
+    if "text" in fields or {"role", "content"} <= fields.keys() or isinstance(fields.get("memory"), list | dict):
+        return False
+    added = isinstance(data := fields.get("data"), dict) and isinstance(data.get("memory"), str)
+    return added or any(shape <= fields.keys() for shape in _SHAPES)
+
+
+def messages(entries: list[Record], reading: Reading) -> Iterator[Message]:
+    listed: list[tuple[int, _Memory]] = []
+    for line, fields in entries:
+        with reading.problems.on(line):
+            given = {name: value for name, value in fields.items() if value != ""}  # a CSV's empty cells
+            listed.append((line, parse(_Memory, given, "not a memory as mem0 exports it")))
+    deleted = {each.id for _, each in listed if _is_gone(each)} - {""}
+    if len(users := {each.user_id for _, each in listed} - {""}) > 1:
+        reading.notice(
+            f"The file holds the memories of {len(users)} mem0 users, and all go to one. Split it if need be."
+        )
+    for line, each in listed:
+        if _is_gone(each) or each.id in deleted:
+            reading.left_out["deleted and archived memories"] += 1
+            continue
+        by_assistant = chats.is_assistant(each.role) if each.role else bool(each.agent_id and not each.user_id)
+        speaker = each.actor_id or ((each.agent_id or "assistant") if by_assistant else each.user_id)
+        yield Message(line, each.text, each.updated_at or each.created_at, speaker, by_assistant, identity=each.id)
+
+
+def _is_gone(memory: _Memory) -> bool:
+    return memory.is_deleted or memory.event.upper() == "DELETE" or memory.state in ("deleted", "archived")

@@ -1,0 +1,53 @@
+"""What every export has in common: who said what, and when."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from hindgate.adapters.files.text import LeftOut, Notice, Problems
+
+
+@dataclass(frozen=True)
+class Message:
+    """`identity` is the product's own id for a message that can be edited. The last one with it is kept."""
+
+    line: int
+    text: str
+    at: str
+    speaker: str
+    by_assistant: bool = False
+    identity: str = ""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The file being read, and where its reader reports."""
+
+    path: Path
+    problems: Problems
+    left_out: LeftOut
+    notice: Notice
+    private_notes: bool = False
+
+
+class Entry(BaseModel):
+    """Part of an export. Products add fields all the time, and write null for what they lack."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, value: Any) -> Any:
+        return {name: each for name, each in value.items() if each is not None} if isinstance(value, dict) else value
+
+
+def branch(parents: Mapping[str, str], leaf: str) -> list[str]:
+    """The ids from the root of a conversation down to `leaf`. An edit or a retry starts another branch."""
+    path: dict[str, None] = {}
+    while leaf in parents and leaf not in path:
+        path[leaf] = None
+        leaf = parents[leaf]
+    return list(reversed(path))
