@@ -70,7 +70,7 @@ def brief(
         vendor, scope, benchmarks = vendor or sample.VENDOR, sample.SCOPE, benchmarks or sample.BENCHMARKS
     elif not (vendor and user):
         raise InputError("name a vendor and --user, or try --demo")
-    market = records.read_benchmarks(benchmarks, date_order) if benchmarks else []
+    market = records.read_benchmarks(benchmarks, date_order, output.note) if benchmarks else []
     parts = {"worker": None} if worker else {}
     desk = _desk(won_at, proven_wins, least_ask, stretch, floor, benchmarks=market, **parts)
     if demo:
@@ -148,7 +148,7 @@ def import_(
     from hindgate.domains.negotiation.desk import Desk
     from hindgate.domains.negotiation.records import read_negotiations
 
-    episodes = read_negotiations(file, date_order)
+    episodes = read_negotiations(file, date_order, output.note)
     Desk().record(episodes, user=user, project=project)
     output.say(f"Negotiations recorded: {len(episodes)}")
 

@@ -13,9 +13,11 @@ from hindgate.graph import Outcomes, read_table
 
 T = TypeVar("T")
 DateOrder = Literal["dmy", "mdy"]
+Notice = Callable[[str], object]
 
 _SHARE = re.compile(r"(?P<number>[-+]?(?:\d+(?:[.,]\d+)?|[.,]\d+))\s*(?P<unit>%|percent)?", re.IGNORECASE)
 _CELLS = ("id", "vendor", "tactic", "asked", "achieved", "result", "approver", "notes")
+_RESULTS = ("won", "lost", "backfired", "inconclusive")
 
 
 def share(text: str, name: str) -> float | None:
@@ -53,7 +55,10 @@ def negotiation(cells: Mapping[str, str], at: datetime | None) -> Episode:
     return parse(Episode, {**fields, **shares}, "negotiation")
 
 
-def read_negotiations(path: str | Path, date_order: DateOrder | None = None) -> list[Episode]:
+def read_negotiations(
+    path: str | Path, date_order: DateOrder | None = None, notice: Notice | None = None
+) -> list[Episode]:
+    """`notice` is called with a sentence for each thing that was left out or assumed."""
     seen: set[str] = set()
 
     def read(cells: Mapping[str, str], at: datetime | None) -> Episode:
@@ -63,10 +68,10 @@ def read_negotiations(path: str | Path, date_order: DateOrder | None = None) -> 
         seen.add(episode.id)
         return episode
 
-    return _read(path, ("vendor", "date", "tactic", "achieved"), read, date_order)
+    return _read(path, ("vendor", "date", "tactic", "achieved"), _CELLS, read, date_order, notice)
 
 
-def read_benchmarks(path: str | Path, date_order: DateOrder | None = None) -> list[Fact]:
+def read_benchmarks(path: str | Path, date_order: DateOrder | None = None, notice: Notice | None = None) -> list[Fact]:
     """What other buyers get, each tagged with its vendor."""
 
     def read(cells: Mapping[str, str], at: datetime | None) -> Fact:
@@ -83,22 +88,42 @@ def read_benchmarks(path: str | Path, date_order: DateOrder | None = None) -> li
             tags=(Outcomes.tag(cells["vendor"]),),
         )
 
-    return _read(path, ("vendor", "date", "discount"), read, date_order)
+    return _read(path, ("vendor", "date", "discount"), ("source",), read, date_order, notice)
 
 
 def _read(
     path: str | Path,
     required: tuple[str, ...],
+    optional: tuple[str, ...],
     read: Callable[[Mapping[str, str], datetime | None], T],
     date_order: DateOrder | None,
+    notice: Notice | None,
 ) -> list[T]:
     """All rows or none, and one error that names every bad line."""
+    rows = read_table(path, required, date_order=date_order, notice=notice)
+    known = tuple(dict.fromkeys((*required, *optional)))
+    names = _names([row.cells for row in rows], known, notice or (lambda _: None))
     found, problems = [], []
-    for row in read_table(path, required, date_order=date_order):
+    for row in rows:
         try:
-            found.append(read(row.cells, row.date("date")))
+            found.append(read({name: row[column] for column, name in names.items()}, row.date("date")))
         except InputError as error:
             problems.append(f"\n  line {row.line}: {str(error).removeprefix(f'line {row.line}: ')}")
     if problems:
         raise InputError(f"nothing was taken from {path}; correct it and try again:{''.join(problems)}")
     return found
+
+
+def _names(rows: list[Mapping[str, str]], known: tuple[str, ...], notice: Notice) -> dict[str, str]:
+    """What each column is read as. `outcome` is `result` if it holds nothing but results."""
+    columns = list(rows[0]) if rows else []
+    names = {column: column for column in columns if column in known}
+    if "outcome" in columns and "result" in known and "result" not in columns:
+        if all(row["outcome"].lower() in ("", *_RESULTS) for row in rows):
+            names["outcome"] = "result"
+            notice("`outcome` serves as `result`, and overrules the scoring.")
+        else:
+            notice(f"`outcome` would serve as `result` if it held only {', '.join(_RESULTS)}.")
+    if ignored := [column for column in columns if column not in names]:
+        notice(f"Ignored: {', '.join(ignored)}. The columns read are {', '.join(known)}.")
+    return names

@@ -22,6 +22,18 @@ def test_a_spreadsheet_is_read_as_it_was_saved(tmp_path):
     assert (episode.approach, episode.asked, episode.achieved, episode.at.day) == ("multi-year", 0.2, -0.005, 31)
 
 
+@pytest.mark.parametrize(
+    ("outcome", "result", "told"),
+    [("Backfired", "backfired", "`outcome` serves as `result`"), ("Signed", None, "Ignored: outcome, region.")],
+)
+def test_an_outcome_column_is_the_result_or_is_reported(tmp_path, outcome, result, told):
+    path, heard = tmp_path / "deals.csv", []
+    path.write_text(f"Vendor,Date,Tactic,Achieved,Outcome,Region\nAcme,2024-01-31,prepay,9%,{outcome},EU\n")
+    (episode,) = read_negotiations(path, notice=heard.append)
+    assert episode.result == result
+    assert told in " ".join(heard) and "region" in heard[-1]
+
+
 def test_every_bad_line_is_named(tmp_path):
     path = tmp_path / "deals.csv"
     rows = ["Acme,2024-01-01,prepay,12%", "Acme,2024-01-02,prepay,12", "Acme,2024-01-01,prepay,9%", ",2024-01-03,x,1%"]
