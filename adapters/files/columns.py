@@ -8,7 +8,6 @@ from hindgate.adapters.files import chats
 from hindgate.adapters.files.text import LeftOut, Notice, Record, key, tidy
 from hindgate.core.errors import InputError
 from hindgate.core.evidence import Kind, Status
-from hindgate.core.values import digest
 
 HINT = "name its columns with --text-column, --time-column and --speaker-column"
 
@@ -74,8 +73,6 @@ class Columns:
                 return None
         if self.speaker and chats.is_assistant(speaker):
             row["status"] = "proposed"
-        if self.speaker and not (row.get("document_id") or row.get("id")):  # two may say one thing in one minute
-            row["document_id"] = f"row-{digest(speaker, row.get('text'), tidy(str(row.get('at') or '')))[:16]}"
         return row
 
 

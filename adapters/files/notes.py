@@ -17,7 +17,7 @@ from hindgate.adapters.files.exports.message import Reading
 from hindgate.adapters.files.text import LeftOut, Notice, Problems, Record, read_text, tidy
 from hindgate.core.errors import InputError
 from hindgate.core.evidence import Note
-from hindgate.core.values import explain
+from hindgate.core.values import digest, explain
 
 _FIELDS = ("text", "document_id", "kind", "at", "supersedes", "entities", "status", "source")
 _NOTHING = {"", "-", "null", "none", "n/a", "#n/a", "nan", "nat", "\\n"}
@@ -68,6 +68,8 @@ def read_notes(
     for line, fields in records:
         with problems.on(line):
             note = _note({**(defaults or {}), **_given(fields, dates)})
+            if speaker_column and not note.document_id:  # two people may say one thing in one minute
+                note = note.model_copy(update={"document_id": f"row-{digest(note.source, note.text, note.at)[:16]}"})
             identity = note.document_id or (note.text, note.at)
             first_line, first = kept.setdefault(identity, (line, note))
             if first != note and (note.document_id or line not in spoken):

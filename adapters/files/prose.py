@@ -12,6 +12,7 @@ from hindgate.adapters.files.text import LeftOut, Record, key, tidy
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=[\w-]+:).*?\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _COMMENT = re.compile(r"^ *<!--(?:(?!^ *<!--).)*?-->", re.DOTALL | re.MULTILINE)
 _BULLET = re.compile(r"^([ \t]*)[•◦▪\u2013][ \t]+", re.MULTILINE)
+_MARK_AND_NBSP = re.compile(r"^([ \t]*(?:#{1,6}|[-*+•◦▪\u2013]|\d+[.)]))\xa0", re.MULTILINE)
 _SAYS_NOTHING = {"notes", "my_notes", "memory", "memories", "facts", "misc", "general", "other", "untitled"}
 _LISTS = ("bullet_list", "ordered_list")
 _SETTING = re.compile(r"---\s*(?:[a-z]|(?:Title|Author|Date|Tags):)")
@@ -20,7 +21,8 @@ _STATEMENT = re.compile(r"(?i)(?!wh|how\b)\S.* (?:am|is|are|was|were|has|have|mu
 
 def records(text: str, left_out: LeftOut, *, markdown: bool) -> Iterator[Record]:
     """A note is recalled alone, so it starts with the headings and the lead-in that it stood under."""
-    lines = _BULLET.sub(r"\1- ", _shown(text.lstrip("\ufeff"), left_out, markdown)).split("\n")
+    text = _MARK_AND_NBSP.sub(r"\1 ", _shown(text.lstrip("\ufeff"), left_out, markdown))
+    lines = _BULLET.sub(r"\1- ", text).split("\n")
     for line, context, body in _sections(_parsed(_ruled(lines, markdown)), lines):
         if key(body):
             helpful = [part.rstrip(":.") for part in context if _helps(part, body)]

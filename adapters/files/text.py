@@ -4,7 +4,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from hindgate.core.text import normalized
 Notice = Callable[[str], object]
 Record = tuple[int, dict[str, Any]]
 
-# Valid UTF-8 is taken at once only after ASCII has been tried. The default threshold refuses text with many symbols.
+# The default threshold refuses text with many symbols.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _DOCUMENTS = (b"PK\x03\x04", b"%PDF-", b"{\\rtf")  # these may be all letters, and are still no plain text
 _MOST_PROBLEMS = 1000  # `json` counts lines from the top for each error
@@ -84,6 +84,9 @@ def read_text(path: Path, notice: Notice | None = None) -> str:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if path.suffix.lower() == ".zip":
         raise InputError(f"{path} is an archive; unpack it and give a file in it, such as conversations.json")
+    if b"\0" not in raw and not raw.startswith(_DOCUMENTS):
+        with suppress(UnicodeDecodeError):  # the detector may prefer a code page for valid UTF-8 with a little Chinese
+            return _unix(raw.decode("utf-8-sig")).rstrip("\x1a")
     found = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=0.6, preemptive_behaviour=False).best()
     if found is None or raw.startswith(_DOCUMENTS):
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save or export it as UTF-8 text")

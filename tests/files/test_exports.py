@@ -147,7 +147,7 @@ EXPORTS = {
         json.dumps(TICKET) + "\n",
         [
             ("12:00", "Ivo", "Order 88: The lid is cracked."),
-            ("12:01", "-1?", "We will answer today."),
+            ("12:01", "Zendesk?", "We will answer today."),
             ("12:03", "Uma", "A new lid is on its way."),
         ],
         "attachments (1); private notes, which --private-notes imports (1)",
@@ -347,6 +347,8 @@ def test_options_name_the_columns_of_any_other_table(save):
         read_notes(path, text_column="Body", time_column="When")
     notes = read_notes(path, text_column="Body", time_column="sent", speaker_column="From", notice=heard.append)
     assert brief(notes) == OTHER
+    respelled = save("b.csv", OTHER_CSV.replace("20/05/2024", "2024-05-20"))
+    assert read_notes(respelled, text_column="Body", time_column="sent", speaker_column="From") == notes
     assert heard == [
         "Ignored, as they mean something else in this file: id, status.",
         "Left out: system and tool messages (1); messages with no words (1).",

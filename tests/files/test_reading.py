@@ -137,6 +137,12 @@ def test_utf_8_with_many_symbols_is_not_taken_for_a_code_page(save):
     assert [note.text for note in read_notes(save("a.md", text))] == [text]
 
 
+def test_valid_utf_8_is_never_taken_for_a_code_page(save):
+    text = "蹦癌郭抠" * 3
+    rows = [{"text": text}, *({"text": f"Crate {n} is in the aisle."} for n in range(9))]
+    assert read_notes(save("a.json", json.dumps(rows, ensure_ascii=False, indent=1)))[0].text == text
+
+
 def test_defaults_fill_gaps_and_other_columns_are_reported(save):
     heard = []
     path = save("a.csv", "text,kind,colour\nOne.,,red\nTwo.,fact,")
@@ -167,6 +173,7 @@ def test_a_markdown_note_keeps_what_it_stood_under(save):
         ("a.txt", "Atlas\n---\nIt ships in May.\n\nHiring\n---", ["Atlas: It ships in May.", "Hiring"]),
         ("a.md", "# Diet\n## Ivo cannot eat soy\n## Uma\nNo eggs", ["Diet: Ivo cannot eat soy", "Diet: Uma: No eggs"]),
         ("a.md", "# Rent is due\n\n***\n# Lease ends in May", ["Rent is due", "Lease ends in May"]),
+        ("a.md", "#\xa0Diet\n-\xa0No soy", ["Diet: No soy"]),
         ("a.md", "Buy stamps:\n\n-\n", ["Buy stamps:"]),
         ("a.md", "|Who|\n|-|\n|Ivo|no soy|\n\n|Uma|no eggs|\n|-|-|", ["Who: Ivo; no soy", "Uma; no eggs"]),
     ],

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from hindgate.adapters.files import chats
 from hindgate.adapters.files.exports.message import Entry, Message, Reading, branch
-from hindgate.adapters.files.text import LeftOut, Record
+from hindgate.adapters.files.text import LeftOut, Record, key
 from hindgate.core.values import parse
 
 NAME = "Claude"
 
-_SPEAKERS = {"human": "user", "user": "user", "assistant": "assistant"}
 _HIDDEN = re.compile(
     r"```\s*This block is not supported on your current device yet\.\s*```|<antThinking>.*?</antThinking>", re.DOTALL
 )
@@ -52,11 +52,12 @@ def messages(entries: list[Record], reading: Reading) -> Iterator[Message]:
             at = conversation.created_at
             for message in _shown(conversation, reading.left_out):
                 at = message.created_at or at
-                if speaker := _SPEAKERS.get(message.sender.lower()):
-                    text = _text(message, reading.left_out)
-                    yield Message(line, text, at, speaker, by_assistant=speaker == "assistant")
-                else:
+                role = key(message.sender)
+                if chats.is_machinery(role):
                     reading.left_out["system and tool messages"] += 1
+                    continue
+                speaker = "user" if role == "human" else role
+                yield Message(line, _text(message, reading.left_out), at, speaker, by_assistant=speaker != "user")
 
 
 def _shown(conversation: _Conversation, left_out: LeftOut) -> list[_Message]:

@@ -34,14 +34,17 @@ class Reading:
 
 
 class Entry(BaseModel):
-    """Part of an export. Products add fields all the time, and write null for what they lack."""
+    """Part of an export. Products add fields all the time, null means absent, and the id 7.0 is 7."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True, hide_input_in_errors=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _without_nulls(cls, value: Any) -> Any:
-        return {name: each for name, each in value.items() if each is not None} if isinstance(value, dict) else value
+    def _tidied(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        whole = {name: int(each) for name, each in value.items() if isinstance(each, float) and each.is_integer()}
+        return {name: each for name, each in value.items() if each is not None} | whole
 
 
 def branch(parents: Mapping[str, str], leaf: str) -> list[str]:

@@ -33,18 +33,18 @@ _EVENT = re.compile(r" (?:changed (?:the|this|their) |created (?:the )?group |pi
 _ENCRYPTED = "end-to-end encrypt"
 _SYSTEM = re.compile(
     r"Messages (?:and calls|to this \w+) are (?:now secured with )?end-to-end encrypt.*"
-    r"|(?:Missed )(?:group )?(?:voice|video) call.*|Waiting for this message.*|null"
+    r"|Missed (?:group )?(?:voice|video) call.*|Waiting for this message.*|null"
 )
 _DELETED = re.compile(r"(?:This message was deleted|You deleted this message)(?: by admin.*| as admin)?\.?")
 _EDITED = re.compile(r" *<This message was edited>$")
 _ATTACHMENT = re.compile(
     r"(?:.* • \d+ \w+ +|\S+\.\w{2,4} +)?<\w+: [^<>]+\.\w{2,5}>$"  # <attached: 0001.jpg>, in any language
     r"|^.+\.\w{2,5} \(file attached\)$|^[A-Z]{3}-\d{8}-WA\d+\.\w* \(.+\)$"
-    r"|^<(?:[^\W\d]+ ){0,3}(?i:\w*(?:m[eéí]di|omit|медиа)\w*)(?: [^\W\d]+){0,3}>$"  # <Media omitted>, likewise
+    r"|^<(?:[^\W\d]+ ){0,4}(?i:\w*(?:m[eéí]d[iy]|omit|медиа)\w*)(?: [^\W\d]+){0,3}>$"  # <Media omitted>, likewise
     r"|^(?:(?:image|video|audio|sticker|GIF|Contact card|video note)|(?:.+\.\w{2,5} .*)?document) omitted$"
     r"|^(?i:location): https://\S+$|^live location shared$"
 )
-_CAPTIONED = re.compile(" *\u200e(?:image|video|GIF) omitted *$")
+_CAPTIONED = re.compile(r"\u200e(?:image|video|GIF)\somitted\s*$")
 
 
 def recognises(path: Path, text: str) -> bool:
@@ -122,7 +122,7 @@ def _moment(stamp: re.Match[str]) -> str:
 
 def _said(opening: str, lines: list[str], is_ios: bool, left_out: LeftOut) -> str | None:
     """What a person wrote, without what the app added. iOS puts a left-to-right mark before its own words."""
-    rest = [_MARKS.sub("", _CAPTIONED.sub("\nimage omitted", line)) for line in lines[1:]]
+    rest = [_MARKS.sub("", _CAPTIONED.sub("\nimage omitted", line)).replace("\xa0", " ") for line in lines[1:]]
     if _CAPTIONED.search(lines[0]):
         opening = opening.rsplit(" ", 2)[0] + "\nimage omitted" if opening.count(" ") > 1 else opening
     kept, attached = [], 0
@@ -132,7 +132,7 @@ def _said(opening: str, lines: list[str], is_ios: bool, left_out: LeftOut) -> st
         attached += count
     left_out["attachments"] += attached
     text = "\n".join(kept).strip()
-    generated = is_ios and re.match(r"[^\]]*\][^:]*: *\u200e(?!POLL:)", lines[0])
+    generated = is_ios and re.match(r"[^\]]*\][^:]*:\s*\u200e(?!POLL:)", lines[0])
     if _DELETED.fullmatch(text):
         left_out["deleted messages"] += 1
     elif _SYSTEM.fullmatch(text) or (generated and not attached):

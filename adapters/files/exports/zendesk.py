@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import AliasChoices, AliasPath, Field
 
+from hindgate.adapters.files.dates import Dates
 from hindgate.adapters.files.exports.message import Entry, Message, Reading
 from hindgate.adapters.files.text import Record, key
 from hindgate.core.values import parse
@@ -70,6 +71,7 @@ def messages(entries: list[Record], reading: Reading) -> Iterator[Message]:
         with reading.problems.on(line):
             listed.append((line, parse(_Item, fields, "not a ticket or comment as Zendesk exports it")))
     names = {user.id: user.name for _, item in listed for user in _users(item) if user.name}
+    unnamed = set()
     for line, item in listed:
         for subject, comment in _comments(item, reading):
             if not (comment.public or reading.private_notes):
@@ -81,10 +83,16 @@ def messages(entries: list[Record], reading: Reading) -> Iterator[Message]:
                 text = f"{subject}: {text}" if key(text) else subject
             if key(text) and not comment.public:
                 text = f"Private note: {text}"
-            speaker = comment.author_name or names.get(comment.author_id) or comment.author_id or "unknown"
             automatic = comment.author_id == _SYSTEM or comment.channel == "rule"
-            identity = comment.id and f"{comment.id} {comment.created_at}"
-            yield Message(line, text, comment.created_at, speaker, automatic, identity)
+            name = "Zendesk" if comment.author_id == _SYSTEM else comment.author_name or names.get(comment.author_id)
+            if not name:
+                unnamed.add(comment.author_id)
+            with reading.problems.on(line):
+                at = Dates().read(comment.created_at).isoformat() if comment.created_at else ""
+                speaker = name or comment.author_id or "unknown"
+                yield Message(line, text, at, speaker, automatic, identity=comment.id and f"{comment.id} {at}")
+    if unnamed:
+        reading.notice(f"Speakers known only by their Zendesk id: {len(unnamed)}. The API's include=users adds names.")
 
 
 def _users(item: _Item) -> Iterator[_User]:
