@@ -59,7 +59,7 @@ RECIPES = {
     "updates": Recipe(
         "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
         ("replaces", "adds", "conflicts"),
-        first_layer=8,
+        first_layer=6,
         rate=8e-4,
         batch=16,
         rank=8,
