@@ -9,7 +9,7 @@ from pathlib import Path
 from hindgate.adapters.judges.model_client import LocalModels, ModelClient
 from hindgate.wiring import providers
 from hindgate.wiring.settings import Settings
-from training import checker_examples, lasting_examples, role_examples, sources, stance_examples
+from training import checker_examples, lasting_examples, role_examples, sources, stance_examples, update_examples
 
 
 def _for_checker(replies: Sequence[sources.Recorded]) -> Iterable[sources.Example]:
@@ -23,7 +23,7 @@ def _for_checker(replies: Sequence[sources.Recorded]) -> Iterable[sources.Exampl
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", choices=["roles", "checker", "stances", "lasting"])
+    parser.add_argument("model", choices=["roles", "checker", "stances", "lasting", "updates"])
     parser.add_argument("--data", type=Path, required=True, help="holds conversations/ and roles/")
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--without", metavar="DOMAIN", help="hold back a whole recorded domain, to test on it")
@@ -32,6 +32,8 @@ def main() -> None:
         examples = stance_examples.examples(args.data)
     elif args.model == "lasting":
         examples = lasting_examples.examples(args.data)
+    elif args.model == "updates":
+        examples = update_examples.examples()
     else:
         replies = sources.recorded(args.data, args.without)
         examples = list(role_examples.examples(args.data, replies) if args.model == "roles" else _for_checker(replies))
