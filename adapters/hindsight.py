@@ -1,6 +1,7 @@
 """Memory on a Hindsight server. One scope is one bank."""
 
 import asyncio
+import itertools
 import json
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
@@ -13,6 +14,7 @@ from hindsight_client import Hindsight
 from hindgate.adapters.failures import explained, status_of
 from hindgate.core.errors import ProviderError
 from hindgate.core.evidence import Fact, Kind, Note, Status, Stored
+from hindgate.core.knowledge import BANK, OWNER, Shelf
 from hindgate.core.values import Scope, digest
 from hindgate.core.waiting import schedule
 
@@ -20,6 +22,8 @@ T = TypeVar("T")
 
 METADATA_FORMAT = "1"
 _PAGE = 500
+_TYPES = ["world", "experience"]
+_AS_WRITTEN = {"retain_extraction_mode": "chunks"}  # a server with an LLM would reword a note, or drop it
 _MOST_NAMES = 24  # each costs a request
 _LEAST_SIMILARITY = 0.1  # the server's own floor drops "I have two cats" for "Suggest a houseplant"
 _RECALL_TOKENS = 16_000
@@ -33,15 +37,31 @@ class HindsightMemory:
         key: Its API key, if it needs one.
         prefix: Starts each bank's id, which keeps two deployments on one server apart.
         timeout: The seconds that a read may take. Writes and `reflect` get several times as long.
+        bank: Names each scope's existing bank, with `{user}` and `{project}` in it, in place of banks of our own.
     """
 
-    def __init__(self, url: str, key: str | None = None, *, prefix: str = "hindgate", timeout: float = 20) -> None:
-        self._url, self._key, self._prefix, self._timeout = url, key, prefix, timeout
+    def __init__(
+        self,
+        url: str,
+        key: str | None = None,
+        *,
+        prefix: str = "hindgate",
+        timeout: float = 20,
+        bank: str | None = None,
+    ) -> None:
+        self._url, self._key, self._prefix, self._timeout, self._template = url, key, prefix, timeout, bank
         self._client: Any = None
 
     def bank(self, scope: Scope) -> str:
         """The id of the bank that holds this scope's memories on the server."""
-        return f"{self._prefix}-{scope.key}"
+        return self._theirs(scope) or f"{self._prefix}-{scope.key}"
+
+    def _theirs(self, scope: Scope) -> str | None:
+        """The bank's id, if other programs write to it too. Our own kinds of scope have banks of our own."""
+        if isinstance(scope, Shelf) and scope.project.startswith(BANK):
+            return scope.project.removeprefix(BANK)
+        is_a_customers = type(scope) is Scope and scope.user != OWNER
+        return self._template.format(**dict(scope)) if self._template and is_a_customers else None
 
     def _call(self, request: Callable[[Any], Awaitable[T]], absent: str = "", seconds: float = 0) -> T | None:
         """None only when the server says, in these words, that the thing is `absent`."""
@@ -51,7 +71,9 @@ class HindsightMemory:
             self._client = self._client or Hindsight(self._url, self._key, timeout=3600, max_attempts=2)
             return await request(self._client)
 
-        retrying = stamina.AsyncRetryingCaller(attempts=5, timeout=None, wait_jitter=0.5).on(_deadlocked)
+        retrying = stamina.AsyncRetryingCaller(attempts=5, timeout=None, wait_jitter=0.5).on(
+            _passes if seconds else _deadlocked
+        )
         try:
             return schedule(retrying(on_the_shared_loop), seconds or self._timeout).result()
         except Exception as error:
@@ -67,13 +89,13 @@ class HindsightMemory:
 
     def recall(self, scope: Scope, query: str, *, tags: Sequence[str] = ()) -> list[Fact] | None:
         bank = self.bank(scope)
-        only: dict[str, Any] = {"min_scores": {"semantic": _LEAST_SIMILARITY}}
+        only: dict[str, Any] = {"min_scores": {"semantic": _LEAST_SIMILARITY}, "max_tokens": _RECALL_TOKENS}
+        if isinstance(scope, Shelf):  # it is large, and only its best few facts are used
+            only |= {"budget": "low", "max_tokens": _RECALL_TOKENS // 4}
         if tags:
             only |= {"tags": list(tags), "tags_match": "any_strict"}
         response = self._call(
-            lambda client: client.arecall(
-                bank, query, types=["world", "experience"], max_tokens=_RECALL_TOKENS, include_entities=True, **only
-            ),
+            lambda client: client.arecall(bank, query, types=_TYPES, include_entities=True, **only),
             absent=f"Bank '{bank}' not found",
         )
         if response is None:
@@ -91,10 +113,19 @@ class HindsightMemory:
             return []
         return self._list(scope, limit, tags=list(tags), tags_match="any_strict")
 
-    def _list(self, scope: Scope, limit: int | None, **filters: Any) -> list[Fact]:
+    def browse(self, scope: Scope, *, offset: int, limit: int, document_id: str | None = None) -> list[Fact]:
+        """A page of the scope's facts, or of one document's, newest first."""
+        if self._theirs(scope):  # the server counts the observations that it has made of them
+            pages = (self._list(scope, offset + limit, document_id=document_id, type=each) for each in _TYPES)
+            found = sorted(
+                itertools.chain(*pages), key=lambda fact: fact.at.timestamp() if fact.at else 0, reverse=True
+            )
+            return found[offset : offset + limit]
+        return self._list(scope, offset + limit, offset, document_id=document_id, type="world")
+
+    def _list(self, scope: Scope, limit: int | None, offset: int = 0, **filters: Any) -> list[Fact]:
         bank = self.bank(scope)
         found: dict[str, Any] = {}  # by id, because paging during writes repeats rows
-        offset = 0
         while limit is None or offset < limit:
             size = _PAGE if limit is None else min(_PAGE, limit - offset)
             asked = {"limit": size, "offset": offset, "time_field": "mentioned_at", **filters}
@@ -113,8 +144,20 @@ class HindsightMemory:
     def retain(self, scope: Scope, notes: Sequence[Note]) -> list[Stored]:
         bank = self.bank(scope)
         items = list({note.document_id: _item(note) for note in notes}.values())
-        # A server with an LLM extracts facts as it retains, which takes far longer than a recall.
-        self._call(lambda client: client.aretain_batch(bank, items), seconds=3 * self._timeout + len(items))
+        is_theirs = self._theirs(scope) is not None
+
+        async def store(client: Any) -> None:
+            if not is_theirs:
+                await client.acreate_bank(bank, enable_observations=False, **_AS_WRITTEN)
+            else:  # its settings stay, and our notes get a strategy of their own
+                await client.acreate_bank(bank)
+                strategies = (await client.aget_bank_config(bank))["config"].get("retain_strategies") or {}
+                if strategies.get("hindgate") != _AS_WRITTEN:
+                    await client.aupdate_bank_config(bank, retain_strategies={**strategies, "hindgate": _AS_WRITTEN})
+            more = {"strategy": "hindgate", "observation_scopes": "shared"} if is_theirs else {}
+            await client.aretain_batch(bank, [item | more for item in items])
+
+        self._call(store, seconds=3 * self._timeout + len(items))
         listed = self.listing(scope, [_document_tag(item["document_id"]) for item in items])
         facts = Counter(fact.document_id for fact in listed)
         return [
@@ -127,17 +170,20 @@ class HindsightMemory:
         bank, tags = self.bank(scope), [_document_tag(fact.document_id) for fact in facts]
         end = (until + timedelta(microseconds=1)).isoformat() if until else None
 
+        # Other programs' facts have no tag of ours, and may have no entities, so their banks are searched by name.
+        names = list(dict.fromkeys(name for fact in facts for name in fact.entities))[:_MOST_NAMES]
+
         async def hop(client: Any) -> dict[str, list[Fact]]:
-            named = await client.entities.list_entities(bank, tags=tags, tags_match="any_strict", limit=_MOST_NAMES)
-            pages = await asyncio.gather(
-                *(
-                    client.alist_memories(bank, entity_id=e.id, limit=most, time_field="mentioned_at", end_date=end)
-                    for e in named.items
-                )
-            )
+            if self._theirs(scope):
+                filters = {name: {"search_query": name} for name in names}
+            else:
+                named = await client.entities.list_entities(bank, tags=tags, tags_match="any_strict", limit=_MOST_NAMES)
+                filters = {entity.canonical_name: {"entity_id": entity.id} for entity in named.items}
+            asked = {"limit": most, "time_field": "mentioned_at", "end_date": end}
+            pages = await asyncio.gather(*(client.alist_memories(bank, **asked, **each) for each in filters.values()))
             return {
-                entity.canonical_name: [_fact(item, {}) for item in page.items if item.fact_type != "observation"]
-                for entity, page in zip(named.items, pages, strict=True)
+                name: [_fact(item, {}) for item in page.items if item.fact_type != "observation"]
+                for name, page in zip(filters, pages, strict=True)
                 if 1 < page.total <= most
             }
 
@@ -180,6 +226,11 @@ def _absent(bank: str) -> str:
 def _deadlocked(error: BaseException) -> bool:
     """A write can deadlock with the server's own background work. All of ours are safe to repeat."""
     return status_of(error) == 500 and "deadlock" in _detail(error).lower()
+
+
+def _passes(error: BaseException) -> bool:
+    """A call that may take long can also wait for a server that is busy."""
+    return status_of(error) in (429, 503) or _deadlocked(error)
 
 
 def _detail(error: BaseException) -> str:

@@ -32,6 +32,7 @@ app = typer.Typer(
 )
 for group in (asking, checking, acting, memory, negotiating, recalling, replaying, services, serving):
     app.add_typer(group.app)
+app.add_typer(memory.memories, name="memories")
 app.add_typer(reviews.app, name="reviews")
 app.add_typer(audit.app, name="audit")
 app.add_typer(governance.app, name="governance")

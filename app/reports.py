@@ -40,7 +40,7 @@ def describe(state: Mapping[str, Any]) -> list[str]:
     """The lines that explain a reply."""
     facts = {fact.id: fact for fact in state["evidence"].facts}
     lines = [
-        f"[{fact.id}] {fact.text} ({fact.kind}, {fact.document_id})"
+        f"[{fact.id}] {fact.text} ({fact.kind}, {(fact.knowledge and fact.source) or fact.document_id})"
         for citation in state["citations"]
         if (fact := facts.get(citation.id))
     ]

@@ -12,7 +12,7 @@ from hindgate.core.errors import (
     OverloadedError,
     ProviderError,
 )
-from hindgate.core.evidence import Citation, Evidence, Fact, Note, Snapshot, Stored
+from hindgate.core.evidence import Citation, Evidence, Fact, Note, Page, Snapshot, Stored
 from hindgate.core.judging import (
     QUESTION_KINDS,
     Assessment,
@@ -57,6 +57,7 @@ __all__ = [
     "NotFoundError",
     "Note",
     "OverloadedError",
+    "Page",
     "ProviderError",
     "Question",
     "Reply",

@@ -42,7 +42,8 @@ class Request(Frozen):
     `instructions` are the role's, then the system messages of calling code. `results` are the thread's earlier tool
     results, oldest first. `truncated` says that the thread has dropped its oldest turns. The next reply tells of the
     proposals that the message has voided, which are `dropped`, and carries an operator's `shared_note`. A request
-    that was made `in_middleware` is carried on by that agent, and not by our graph.
+    that was made `in_middleware` is carried on by that agent, and not by our graph. `learns` says that what the
+    customer tells is kept, and `forgot` that their message had something removed from memory.
     """
 
     id: str
@@ -61,6 +62,8 @@ class Request(Frozen):
     dropped: tuple[CallReport, ...] = ()
     shared_note: str = ""
     in_middleware: bool = False
+    learns: bool = False
+    forgot: bool = False
 
 
 class Case(Frozen):

@@ -12,6 +12,8 @@ from hindgate.core.values import Frozen, Name, Time, Words, digest
 Kind = Literal["fact", "constraint", "decision", "outcome"]
 Status = Literal["stated", "proposed", "approved", "executed", "failed"]
 RecallStatus = Literal["found", "empty", "no_bank", "off"]
+CUSTOMER = "customer"
+"""The `source` of a note in a customer's own words, which prove no approval or entitlement."""
 
 
 class Note(Frozen):
@@ -60,6 +62,7 @@ class Fact(Frozen):
     """One recalled memory, with the fields of its `Note`. `id` is the label that drafts cite, given by `Snapshot.of`.
 
     `scores` say how well it matched, and `path` holds the facts that led to it if search alone did not find it.
+    `knowledge` names the shared knowledge that it comes from, and is None for the scope's own.
     """
 
     id: str = ""
@@ -76,11 +79,19 @@ class Fact(Frozen):
     data: dict[str, str] = {}
     scores: dict[str, float] = {}
     path: tuple[Step, ...] = ()
+    knowledge: str | None = None
 
     @property
     def key(self) -> tuple[str, str]:
         """Identifies the fact across reads; a document may have become several."""
         return self.document_id, self.text
+
+
+class Page(Frozen):
+    """Some of a scope's memories, newest first. `next` is the offset of the following page, or None on the last."""
+
+    facts: tuple[Fact, ...]
+    next: int | None = None
 
 
 class Snapshot(Frozen):
@@ -106,6 +117,9 @@ class Evidence(Frozen):
     Its id says what it is: `m1` a memory, `s1` instructions, `d1` today's date, `t1` a tool's result from an earlier
     turn, `o1` one from this request, `u1` the user's words. A result has its `call`, and `write` says whether that
     tool changes things (None: no policy says). Its `status` is `executed`, `failed`, or `unknown` if it may have run.
+
+    A memory may be in the customer's `own_words`. Its text has dates in place of the phrases that have `lapsed`, such
+    as the "tomorrow" of a note from last month.
     """
 
     id: str
@@ -120,6 +134,13 @@ class Evidence(Frozen):
     instructs: bool = False
     call: Call | None = None
     write: bool | None = None
+    own_words: bool = False
+    lapsed: tuple[str, ...] = ()
+
+    @property
+    def is_hearsay(self) -> bool:
+        """Whether only the customer says so, now or in an earlier conversation."""
+        return self.origin == "user" or self.own_words
 
 
 def without_questions(item: Evidence) -> Evidence:
@@ -137,8 +158,13 @@ class Ruling(Frozen):
 
 
 class Citation(Frozen):
-    """One source of a reply. `covers` holds the sentences that it backs, as the reply has them without marks."""
+    """One source of a reply. `covers` holds the sentences that it backs, as the reply has them without marks.
+
+    For shared knowledge, `knowledge` is its name and `source` that of the note.
+    """
 
     id: str
     document_id: str | None = None
     covers: tuple[str, ...] = ()
+    knowledge: str | None = None
+    source: str | None = None

@@ -27,6 +27,9 @@ QuestionKind = Literal[
     "performed",
     "consents",
     "holds",
+    "lasts",
+    "forgets",
+    "replaces",
 ]
 QUESTION_KINDS: tuple[QuestionKind, ...] = get_args(QuestionKind)
 
@@ -48,6 +51,9 @@ class Question(Frozen):
     performed    Does the evidence show that what the text reports was done?
     consents     Does the message agree to the action that the text describes, as it stands and now?
     holds        The text is a policy's own question about the conversation. Is the answer yes?
+    lasts        Does the text, a customer's sentence, tell something lasting about them, and claim no entitlement?
+    forgets      Does the text, a customer's, ask to forget the evidence? With none: to forget anything?
+    replaces     Does the text, a later note, say that the evidence has changed or was wrong?
 
     `context` is the lines that the text stands under in the draft, nearest first, which may name its subject.
     For `consents` it is the action's arguments, and the records that they name.

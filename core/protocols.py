@@ -29,6 +29,9 @@ class Memory(Protocol):
     """Where each scope's facts are kept. Methods are called in threads, and by several requests at once.
 
     Raise when the store cannot be reached: an empty result is taken to mean that nothing is known.
+
+    `browse(scope, *, offset, limit, document_id)` is optional. It gives a page of all facts, or of one document's,
+    newest first. Without it, pages are cut from `listing`.
     """
 
     def recall(self, scope: Scope, query: str, *, tags: Sequence[str] = ()) -> Sequence[Fact] | None:
@@ -47,6 +50,13 @@ class Memory(Protocol):
 
     def forget(self, scope: Scope, document_id: str | None = None) -> bool:
         """Remove a document, or the whole scope. False: there was none."""
+
+
+class Outbox(Protocol):
+    """Carries queued notes from the ledger to memory."""
+
+    def deliver_all(self, scope: Scope) -> None:
+        """For whoever is about to read or change the scope's memory. Raises if that fails."""
 
 
 class Judge(Protocol):
@@ -189,6 +199,9 @@ class Ledger(Protocol):
 
     def effects_near(self, scope: Scope, thread_id: str, call_hash: str = "") -> Sequence[Effect]:
         """The scope's effects that bear on a call: its own attempts, the thread's, and any unsettled or untold."""
+
+    def queue(self, scope: Scope, note: Note) -> None:
+        """Put a note in the outbox, from which it reaches memory."""
 
     def record(self, *records: Record) -> None:
         """Append to the audit log, in one transaction."""

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import islice
 
+import structlog
+
 from hindgate.adapters.ledger import SqlLedger
 from hindgate.core.audit import Entry, Logged
 from hindgate.core.errors import ConfigError, ConflictError
@@ -18,6 +20,7 @@ from hindgate.core.protocols import Memory
 from hindgate.core.values import Frozen, Scope, digest
 from hindgate.policies.audit import decay
 
+log = structlog.get_logger()
 _BATCH = 50
 _PAGE = 500
 _BANDS = 20
@@ -120,7 +123,9 @@ class Bank:
         now = self.clock()
         weighed = [(each.entry, self._importance_of(each)) for each in batch if decay.is_remembered(each.entry)]
         if notes := [_note(entry, weight) for entry, weight in weighed if decay.strength(weight, now - entry.at)]:
-            self.memory().retain(self.scope(), notes)
+            for stored in self.memory().retain(self.scope(), notes):
+                if not stored.facts:
+                    log.warning("note_not_stored", document_id=stored.document_id, why="memory found no fact in it")
 
     def prune(self) -> None:
         """Remove what had faded before today. If another replica stays busy, that is left for next time."""

@@ -16,12 +16,14 @@ from hindgate.core.errors import ConflictError, InputError, OverloadedError, Pro
 from hindgate.core.protocols import Hold
 from hindgate.core.reviews import Review
 from hindgate.core.values import Actor, Json, digest
-from hindgate.core.waiting import locked, sql
+from hindgate.core.waiting import ended, locked, sql
 from hindgate.graph import inputs, tracing
 from hindgate.nodes.shared import recording
 from hindgate.nodes.shared.run import Run
 from hindgate.policies.actions import receipts
 from hindgate.wiring.parts import Wiring
+
+_GRACE_SECONDS = 0.1
 
 
 def new_run(given_context: Json, thread_id: str | None, parts: Wiring, **fields: Any) -> Run:
@@ -81,6 +83,7 @@ async def admitted(run: Run, parts: Wiring, asked: str = "") -> AsyncIterator[Re
     """Give the run its thread to itself. With `asked`, a digest of the request, yields the reply that its id has."""
     async with AsyncExitStack() as held:
         held.enter_context(tracing.request(run))
+        held.push_async_callback(_send_queued, run, parts)
         if run.given or run.proposes:  # a review can always be settled
             if not parts.room.acquire(blocking=False):
                 problem = f"{parts.settings.requests_at_once:,} are running or waiting already"
@@ -101,6 +104,13 @@ async def admitted(run: Run, parts: Wiring, asked: str = "") -> AsyncIterator[Re
         finally:
             with suppress(ProviderError):
                 await recording.flush(run, parts)
+
+
+async def _send_queued(run: Run, parts: Wiring) -> None:
+    """No reply waits for a slow retain. A quick one of an outcome is in memory when the caller looks."""
+    if queued := run.queued:
+        run.queued, delivered = None, parts.outbox.wake()
+        await ended(delivered, _GRACE_SECONDS if queued == "outcome" else 0)
 
 
 async def _hold(run: Run, parts: Wiring, held: AsyncExitStack) -> None:

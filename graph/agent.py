@@ -6,18 +6,18 @@ from datetime import datetime
 from typing import Any, ParamSpec, TypeVar, cast
 
 from langgraph.graph.state import CompiledStateGraph
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from hindgate.core.actions import Action
 from hindgate.core.case import Reply, Request
-from hindgate.core.evidence import Note, Snapshot, Stored
+from hindgate.core.evidence import Note, Page, Snapshot, Stored
 from hindgate.core.reviews import Event, Review, Settlement
-from hindgate.core.values import Actor, Frozen, Json, Scope, Time, Turn, digest, parse
+from hindgate.core.values import Actor, Frozen, Json, Time, Turn, digest, parse
 from hindgate.core.waiting import blocking, run_blocking, sql
 from hindgate.graph import admission, inputs, resuming, running
 from hindgate.graph.build import build_graph, graph_of
 from hindgate.graph.compiled import GatedGraph, parts_of
-from hindgate.graph.upkeep import forgetting, recovery, remembering
+from hindgate.graph.upkeep import browsing, editions, recovery, remembering
 from hindgate.nodes.recall import take_snapshot
 from hindgate.nodes.shared import checking
 from hindgate.nodes.shared.run import Run
@@ -38,6 +38,11 @@ def _around(agent: CompiledStateGraph[Any, Any, Any, Any]) -> GatedGraph:
     return graph_of(parts_for(agent))
 
 
+class _Paging(Frozen):
+    offset: int = Field(ge=0, le=10**6)
+    limit: int = Field(ge=1, le=500)
+
+
 class _Recalling(Frozen):
     history: tuple[Turn, ...]
     as_of: Time | None
@@ -48,7 +53,8 @@ class Agent:
     """Runs a graph for customers, and settles its reviews. One instance serves any number of threads and loops.
 
     `user` and `project` say whose request it is, and must come from your own code or a verified token. `aask`, `aact`,
-    `asettle`, `aevents`, `aremember`, `arecall`, `aforget` and `arecover` are the same methods for async callers.
+    `asettle`, `aevents`, `aremember`, `arecall`, `amemories`, `acorrect`, `aforget` and `arecover` are the same methods
+    for async callers. With `knowledge` in place of `user`, a method works on the shared knowledge of that name.
 
     Args:
         graph: From `build_graph`, or an agent with `HindgateMiddleware`. By default, one built from the settings.
@@ -153,17 +159,63 @@ class Agent:
         self,
         notes: str | Note | Sequence[Note],
         *,
-        user: str,
+        user: str | None = None,
         project: str = "default",
+        knowledge: str | None = None,
         progress: Callable[[int], object] | None = None,
     ) -> list[Stored]:
-        """Retain notes, and say what each became. Raises if one became nothing. `progress` gets the count so far."""
-        parts, scope = self._parts, parse(Scope, {"user": user, "project": project}, "scope")
+        """Retain notes, and say what each became. Raises if one became nothing. `progress` gets the count so far.
+
+        For `knowledge`, a list is a new edition, which replaces the old one whole. A single note is added to it.
+        """
+        parts, whose = self._parts, inputs.scope(user, project, knowledge)
         notes = parse(Note, {"text": notes}, "note") if isinstance(notes, str) else notes
         listed = [notes] if isinstance(notes, Note) else notes
-        return await parts.capacity["memory"].run(
-            lambda: remembering.remember(parts.memory(), scope, listed, parts.clock(), progress)
+        if isinstance(whose, str):
+            return await self._in_memory(editions.store, whose, listed, parts, progress, add=isinstance(notes, Note))
+        return await self._in_memory(
+            lambda: remembering.remember(parts.memory(), whose, listed, parts.clock(), progress)
         )
+
+    async def _in_memory(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self._parts.capacity["memory"].run(functools.partial(work, *args, **kwargs))
+
+    @blocking
+    async def memories(
+        self,
+        *,
+        user: str | None = None,
+        project: str = "default",
+        knowledge: str | None = None,
+        offset: int = 0,
+        limit: int = 50,
+    ) -> Page:
+        """A page of what is remembered, newest first, with superseded facts marked. `limit` is at most 500."""
+        asked = parse(_Paging, {"offset": offset, "limit": limit}, "cannot list them")
+        whose = inputs.scope(user, project, knowledge)
+        return await self._in_memory(browsing.page, whose, asked.offset, asked.limit, self._parts)
+
+    @blocking
+    async def correct(
+        self,
+        document_id: str,
+        text: str,
+        *,
+        user: str | None = None,
+        project: str = "default",
+        knowledge: str | None = None,
+        by_customer: bool = False,
+    ) -> Stored:
+        """Store `text` as the document's successor. The old one stays as history.
+
+        Args:
+            by_customer: The customer wrote it. They may correct a fact or a constraint, and it proves no entitlement.
+
+        Raises:
+            InputError: There is no such document, it is superseded already, or it is not the customer's to correct.
+        """
+        whose = inputs.scope(user, project, knowledge)
+        return await self._in_memory(browsing.correct, whose, document_id, text, by_customer, self._parts)
 
     @blocking
     async def recall(
@@ -190,15 +242,25 @@ class Agent:
         asked = parse(_Recalling, {"history": history, "as_of": as_of, "limit": limit}, "cannot recall")
         dialogue = asked.history[max(0, len(asked.history) - policy.limits.dialogue_turns) :]
         request = Request(id="", thread_id="", message=inputs.text(message, policy), dialogue=dialogue)
+        await self._in_memory(self._parts.outbox.deliver_all, run.scope)
         return await take_snapshot(request, run, self._parts, walk, asked.as_of, asked.limit)
 
     @blocking
-    async def forget(self, *, user: str, project: str = "default", document_id: str | None = None) -> bool:
-        """Remove one document, or a whole scope, from memory, threads and the ledger. False: nothing was there."""
-        scope = parse(Scope, {"user": user, "project": project}, "scope")
-        return await self._parts.capacity["memory"].run(
-            functools.partial(forgetting.forget, scope, document_id, self.graph)
-        )
+    async def forget(
+        self,
+        *,
+        user: str | None = None,
+        project: str = "default",
+        knowledge: str | None = None,
+        document_id: str | None = None,
+        by_customer: bool = False,
+    ) -> bool:
+        """Remove one document, or a whole scope, from memory, threads and the ledger. False: nothing was there.
+
+        A correction takes the versions that it corrects with it. `by_customer` is as for `correct`.
+        """
+        whose = inputs.scope(user, project, knowledge)
+        return await self._in_memory(browsing.remove, whose, document_id, by_customer, self.graph)
 
     @blocking
     async def recover(self) -> int:
@@ -214,5 +276,7 @@ class Agent:
     aevents = _awaitable(events)
     aremember = _awaitable(remember)
     arecall = _awaitable(recall)
+    amemories = _awaitable(memories)
+    acorrect = _awaitable(correct)
     aforget = _awaitable(forget)
     arecover = _awaitable(recover)

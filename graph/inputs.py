@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
-from typing import cast
+from typing import TypeVar, cast
 
 from pydantic import BaseModel
 
@@ -12,11 +12,13 @@ from hindgate.core.actions import Call
 from hindgate.core.case import Context
 from hindgate.core.conversation import Message
 from hindgate.core.errors import InputError
-from hindgate.core.values import Frozen, Json, Name, Words, parse
+from hindgate.core.knowledge import OWNER
+from hindgate.core.values import Frozen, Json, Name, Scope, Words, parse
 from hindgate.policies.answers import threads
 from hindgate.policies.answers.conversation import asked_at
 from hindgate.policies.policy import Policy
 
+Whose = TypeVar("Whose", Scope, Context)
 _ENDING = 'the input must end with the user\'s message: {"messages": [("user", "...")]}'
 
 
@@ -46,7 +48,20 @@ def context(given: object, policy: Policy) -> Context:
     if found.agent not in policy.agents:
         known = ", ".join(policy.agents)
         raise InputError(f"there is no agent {found.agent!r}; use one of {known}, or add it to the policy")
-    return found
+    return unreserved(found)
+
+
+def unreserved(whose: Whose) -> Whose:
+    if whose.user == OWNER:
+        raise InputError(f"the user name {OWNER} is kept for shared knowledge; use another")
+    return whose
+
+
+def scope(user: str | None, project: str, knowledge: str | None) -> Scope | str:
+    """A user's scope, or else the name of some shared knowledge."""
+    if (user is None) == (knowledge is None):
+        raise InputError("say whose memory it is: give either a user, or the name of some shared knowledge")
+    return unreserved(parse(Scope, {"user": user, "project": project}, "scope")) if knowledge is None else knowledge
 
 
 def scope_in(given: object) -> Json:

@@ -61,7 +61,7 @@ async def _write(proposed: Action, case: Case, run: Run, parts: Parts) -> tuple[
         permission = permitting.permission(action, case, run, parts)
         if not (effect := await uninterrupted(writing.write(permission, turn, room, case, run, parts))):
             return proposed.anew(), decision
-    await effects.deliver(effect, run, parts)
+    effects.note_queued(effect, run)
     found = repeats.action_of(effect)
     fate = {name: getattr(found, name) for name in ("status", "result", "key", "error")}
     return action.model_copy(update=fate | {"version": found.version or action.version}), decision

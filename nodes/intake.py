@@ -12,7 +12,7 @@ from hindgate.core.case import Case, Request
 from hindgate.core.conversation import Message
 from hindgate.core.evidence import Snapshot
 from hindgate.core.waiting import sql
-from hindgate.nodes.shared import answering
+from hindgate.nodes.shared import answering, listening
 from hindgate.nodes.shared.replying import send
 from hindgate.nodes.shared.run import Changes, Parts, Run
 from hindgate.policies.answers import threads
@@ -49,6 +49,8 @@ async def intake(thread: Thread, run: Run, parts: Parts) -> tuple[Thread, Change
         log.info("conversation_truncated", thread_id=run.thread_id, dropped=len(whole) - len(kept))
     thread = replace(thread, conversation=kept, truncated=thread.truncated or len(kept) < len(whole))
     if review is None:
+        if not run.proposes:
+            await listening.hear(thread.shown[-1], run, parts)
         return thread, {"case": new_case(thread, run, parts, dropped)}
     waits = review.status == "open" and not run.continues
     case = review.case.model_copy(update={"settled": (review.kind, "open")} if waits else {"review_id": review.id})
@@ -70,6 +72,7 @@ def new_case(thread: Thread, run: Run, parts: Parts, dropped: tuple[CallReport, 
         previous=thread.last_asked_at,
         truncated=thread.truncated,
         dropped=dropped,
+        learns=listening.listens(run, parts),
         in_middleware=parts.in_middleware and not run.proposes,
         instructions=given if given and parts.in_middleware else tuple(dict.fromkeys([role, *given])),
         **fields,

@@ -26,8 +26,8 @@ async def check_draft(case: Case, run: Run, parts: Judging, found: Sequence[Clai
     evidence, policy = precedence.evidence(case), parts.policy
     if not (case.request.judge and policy.gate.questions == "claims" and policy.gate.judge_mode == "enforce"):
         words = parts.by_words()
-        draft = claims.Draft(case.draft or "", case.request.message, evidence, policy.thresholds(parts.word_judge.name))
-        consulted = await consult("review", claims.role_questions(draft.text), case.request, evidence, run, words)
+        draft = claims.Draft.of(case, evidence, policy.thresholds(parts.word_judge.name))
+        consulted = await consult("review", draft.role_questions(), case.request, evidence, run, words)
         consulted = await consult(
             "review", consulted.answers.lacking(draft.unrun), case.request, evidence, run, words, earlier=consulted
         )

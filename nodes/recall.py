@@ -4,18 +4,21 @@ from datetime import datetime
 
 from hindgate.core.case import Case, Request
 from hindgate.core.evidence import Snapshot
+from hindgate.nodes.shared import listening
 from hindgate.nodes.shared.reading import Reader
 from hindgate.nodes.shared.run import Changes, Parts, Run
 from hindgate.nodes.shared.walking import walk_from
 from hindgate.policies.answers import focus
 from hindgate.policies.memory import snapshot, walk
 
-_MOST_STANDING = 500
-
 
 async def recall(case: Case, run: Run, parts: Parts) -> Changes:
-    reads = case.request.memory or parts.recall
-    return {"evidence": await take_snapshot(case.request, run, parts)} if reads else {}
+    if not (case.request.memory or parts.recall):
+        return {}
+    changes: Changes = {}
+    if await listening.forget_as_asked(case.request, run, parts):
+        changes["request"] = case.request.model_copy(update={"forgot": True})
+    return changes | {"evidence": await take_snapshot(case.request, run, parts)}
 
 
 async def take_snapshot(
@@ -31,17 +34,17 @@ async def take_snapshot(
         facts = await parts.call("memory", run, lambda: own(request.message, run.context))
         taken = Snapshot.of(snapshot.known(facts, as_of)[:limit])
         return taken if request.memory else taken.model_copy(update={"status": "off"})
-    reader = Reader(await run.provider(parts.memory), run, parts, as_of)
+    reader = await Reader.of(run, parts, as_of)
     ranked = await reader.search(snapshot.query(request.message, request.dialogue, policy.recall.earlier_turns))
     if ranked is None:
         return Snapshot.of([], "no_bank")
     may_walk = ranked and request.judge and walking is not False
-    if may_walk and walk.applies(policy, (await run.provider(parts.judge)).name, walking):
+    if may_walk and walk.applies(policy, (await run.provider(parts.judge)).name, walking, request.message):
         best = snapshot.distinct(await walk_from(ranked, reader.neighbours, focus.lately(request), run, parts))[:limit]
     else:
         best = snapshot.distinct(ranked[: limit or policy.recall.facts])
-    keys = {fact.key for fact in best}
-    others = [fact for fact in await reader.tagged([snapshot.STANDING], _MOST_STANDING) if fact.key not in keys]
+    best, binding = snapshot.once(best), [*await reader.standing(), *filter(snapshot.binds, ranked)]
+    others = snapshot.once([*best, *binding])[len(best) :]
     room = policy.recall.standing if limit is None else min(policy.recall.standing, limit - len(best))
     standing, omitted = snapshot.standing(others, ranked, room)
     return Snapshot.of(await reader.with_successors(snapshot.distinct(best + standing)), omitted=omitted)

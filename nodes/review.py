@@ -19,9 +19,9 @@ async def review(case: Case, run: Run, parts: Parts) -> Changes:
 async def assess_draft(case: Case, run: Run, parts: Judging) -> Decision:
     """A `stepwise` judge gives each sentence's role first, and is then asked only what that role calls for."""
     evidence, policy, judge = precedence.evidence(case), parts.policy, await run.provider(parts.judge)
-    draft = claims.Draft(case.draft or "", case.request.message, evidence, policy.thresholds(judge.name))
+    draft = claims.Draft.of(case, evidence, policy.thresholds(judge.name))
     stepwise = getattr(judge, "stepwise", False) and policy.gate.questions == "claims"
-    first = claims.role_questions(draft.text) if stepwise else []
+    first = draft.role_questions() if stepwise else []
     consulted = await consult("review", first, case.request, evidence, run, parts, case.draft)
     weigh = functools.partial(gate.review, draft, policy=policy)
     questions = await in_pool("compute", lambda: consulted.answers.lacking(weigh))

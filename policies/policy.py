@@ -91,6 +91,7 @@ class Thresholds(Frozen):
     conflict: Probability
     requested: Probability
     consent: Probability = 0.7
+    lasts: Probability = 0.5
     walk: bool
     lead: Probability
     keep: Probability
@@ -114,6 +115,11 @@ class History(Frozen):
     denials: int = Field(ge=0, le=100)
     hours: PositiveFloat
     across_scopes: bool
+
+
+class Memory(Frozen):
+    learn: bool = False
+    knowledge: tuple[Name, ...] = Field(default=(), max_length=8)
 
 
 class Recall(Frozen):
@@ -183,6 +189,7 @@ class Policy(Frozen):
     gate: Gate
     sensitive: SensitiveData
     history: History
+    memory: Memory = Memory()
     recall: Recall
     walk: Walk
     limits: Limits

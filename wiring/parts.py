@@ -1,5 +1,6 @@
 """The default wiring: whatever the caller did not bring comes from the settings."""
 
+import functools
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,9 +19,11 @@ from hindgate.adapters.tools import Toolbox
 from hindgate.core.errors import ConfigError
 from hindgate.core.protocols import Check, Memory, Recall, RecordLoader
 from hindgate.core.values import Json
+from hindgate.core.waiting import blocking
 from hindgate.governance import keeper
 from hindgate.governance.bank import Bank
-from hindgate.nodes.shared.run import Parts, Run
+from hindgate.nodes.shared import listening
+from hindgate.nodes.shared.run import Judging, Parts, Run
 from hindgate.policies.audit.decay import Importance, default_importance
 from hindgate.policies.policy import Policy
 from hindgate.wiring import logs, providers
@@ -44,6 +47,7 @@ class Wiring(Parts):
     """The parts, with the whole ledger in place of the piece that nodes see."""
 
     ledger: SqlLedger
+    outbox: Outbox
     settings: Settings
     governance: Bank | None
     room: threading.Semaphore  # for more requests
@@ -99,23 +103,21 @@ def wire(
     get_judge = providers.judge(judge, settings, rules.limits, get_worker)
     book = open_ledger(ledger, settings)
     bank = Bank(book, get_memory, clock or now, importance or default_importance) if settings.governance else None
+    judging = Judging(rules, get_judge, WordJudge(), providers.capacity(settings))
     return Wiring(
-        policy=rules,
+        **vars(judging),
         memory=get_memory,
         worker=get_worker,
-        judge=get_judge,
-        word_judge=WordJudge(),
         tools=Toolbox(tools),
         records=records,
         recall=recall,
         checks=tuple(checks),
         ledger=book,
-        deliver=Outbox(book, get_memory).deliver,
+        outbox=Outbox(book, get_memory, functools.partial(blocking(listening.lasting), parts=judging)),
         recorded=lambda: keeper.wake(bank) if bank else None,
         clock=clock or now,
         in_middleware=hosts_model is not None,
         settings=settings,
         governance=bank,
-        capacity=providers.capacity(settings),
         room=threading.Semaphore(settings.requests_at_once),
     )

@@ -63,10 +63,10 @@ def _embedded(
 
 
 @functools.cache
-def _hindsight(url: str, key: str | None, prefix: str, timeout: float) -> "HindsightMemory":
+def _hindsight(url: str, key: str | None, prefix: str, bank: str | None, timeout: float) -> "HindsightMemory":
     from hindgate.adapters.hindsight import HindsightMemory  # its client is slow to import
 
-    memory = HindsightMemory(url, key, prefix=prefix, timeout=timeout)
+    memory = HindsightMemory(url, key, prefix=prefix, timeout=timeout, bank=bank)
     atexit.register(memory.close)
     return memory
 
@@ -74,10 +74,12 @@ def _hindsight(url: str, key: str | None, prefix: str, timeout: float) -> "Hinds
 def memory(given: Memory | None, settings: Settings, limits: Limits) -> Callable[[], Memory]:
     if given is not None:
         return lambda: given
-    connect = functools.partial(_hindsight, prefix=settings.memory_prefix, timeout=limits.memory_seconds)
+    connect = functools.partial(
+        _hindsight, prefix=settings.memory_prefix, bank=settings.memory_bank, timeout=limits.memory_seconds
+    )
     if settings.memory_url:
         return functools.partial(connect, settings.memory_url, secret(settings.memory_key))
-    return _embedded(settings, "MEMORY_URL", services(settings).memory, connect)
+    return _embedded(settings, "MEMORY_URL", functools.partial(services(settings).memory, settings.embedder), connect)
 
 
 def worker(given: Chat | None, settings: Settings, limits: Limits) -> Callable[[], ChatWorker]:

@@ -14,6 +14,7 @@ from hindgate.core.actions import Call
 from hindgate.core.errors import ProviderError
 from hindgate.core.evidence import Fact, Note, Stored
 from hindgate.core.judging import CHOICES, Assessment, Choice, Inquiry, Question, ThreeWay
+from hindgate.core.knowledge import OWNER
 from hindgate.core.text import terms
 from hindgate.core.values import Scope
 from hindgate.policies.memory import snapshot
@@ -111,17 +112,23 @@ class ScriptedMemory:
         self.calls: list[str] = []
 
     def _bank(self, scope: Scope) -> list[Fact]:
-        return self._banks.get(scope, self._seed)
+        return self._banks.get(scope, [] if scope.user == OWNER else self._seed)
 
     def recall(self, scope: Scope, query: str, *, tags: Sequence[str] = ()) -> list[Fact] | None:
         self.calls.append(query)
-        if scope not in self._banks and not self._seed:
+        if scope not in self._banks and not self._bank(scope):
             return None
         found = self.listing(scope, tags) if tags else self._bank(scope)
         return sorted(found, key=lambda fact: -len(terms(fact.text) & terms(query)))
 
     def listing(self, scope: Scope, tags: Sequence[str], *, limit: int | None = None) -> list[Fact]:
         return [fact for fact in reversed(self._bank(scope)) if set(tags) & set(fact.tags)][:limit]
+
+    def browse(self, scope: Scope, *, offset: int, limit: int, document_id: str | None = None) -> list[Fact]:
+        """A page of the scope's facts, or of one document's, the last stored first."""
+        return [fact for fact in reversed(self._bank(scope)) if document_id in (None, fact.document_id)][offset:][
+            :limit
+        ]
 
     def neighbours(
         self, scope: Scope, facts: Sequence[Fact], most: int, until: datetime | None

@@ -61,6 +61,8 @@ class Settings(BaseSettings):
     memory_url: Url | None = None
     memory_key: Key | None = None
     memory_prefix: str = Field(default="hindgate", pattern=r"^[A-Za-z0-9_]{1,60}$")
+    memory_bank: str | None = Field(default=None, pattern=r"^([^{}/]|\{user\}|\{project\})+$")
+    embedder: Literal["english", "multilingual"] | None = None
     governance: bool = True
 
     worker: Model | None = None
@@ -110,6 +112,10 @@ class Settings(BaseSettings):
             raise ValueError("a provider's model goes in HINDGATE_WORKER; HINDGATE_WORKER_MODEL needs a URL")
         if (self.worker and self.worker_model) or (":" in self.judge and self.judge_model):
             raise ValueError("PROVIDER:MODEL names the model already; unset HINDGATE_WORKER_MODEL or _JUDGE_MODEL")
+        if self.memory_bank and "{user}" not in self.memory_bank:
+            raise ValueError("HINDGATE_MEMORY_BANK needs {user} in it; a bank that everyone reads is `bank:` knowledge")
+        if self.embedder and self.memory_url:
+            raise ValueError("HINDGATE_EMBEDDER is for the embedded server; yours has an embedder of its own")
         if self.judge == "jev" and not self.judge_key:
             raise ValueError("HINDGATE_JUDGE=jev needs HINDGATE_JUDGE_KEY")
         if self.judge == "chat" and self.judge_url and not self.judge_model:

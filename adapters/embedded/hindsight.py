@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from hindgate.adapters.embedded import embedders
 from hindgate.adapters.embedded.cache import Cache
 from hindgate.adapters.embedded.daemon import HOST, Daemon, Endpoint, State
 from hindgate.adapters.embedded.files import SCRIPTS, digest
@@ -11,13 +12,10 @@ from hindgate.adapters.embedded.processes import Command, inherited_environment
 NAME = "hindsight"
 
 _PINS = Path(__file__).with_name("hindsight-requirements.txt")
-_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
-_WEIGHTS = "onnx/model.onnx"
 _SETTINGS = {
     "HINDSIGHT_API_LLM_PROVIDER": "none",
     "HINDSIGHT_API_RERANKER_PROVIDER": "rrf",
     "HINDSIGHT_API_EMBEDDINGS_PROVIDER": "onnx",
-    "HINDSIGHT_API_EMBEDDINGS_ONNX_MODEL_ID": _EMBEDDER,
     "HINDSIGHT_API_EMBEDDINGS_ONNX_QUERY_PREFIX": "",
     "HINDSIGHT_API_EMBEDDINGS_ONNX_PASSAGE_PREFIX": "",
     "HINDSIGHT_API_MCP_ENABLED": "false",
@@ -36,20 +34,21 @@ def environment(cache: Cache) -> Path:
     return cache.environment(NAME, _PINS, "1.5 GB")
 
 
-def start(daemon: Daemon, cache: Cache, database_url: str, extra: Mapping[str, str]) -> Endpoint:
+def start(daemon: Daemon, cache: Cache, database_url: str, embedder: str, extra: Mapping[str, str]) -> Endpoint:
     settings = {**_SETTINGS, "HINDSIGHT_API_DATABASE_URL": database_url, **extra}
+    settings["HINDSIGHT_API_EMBEDDINGS_ONNX_MODEL_ID"] = embedders.MODELS[embedder]
     revision = digest(_PINS.read_text(), sorted(settings.items()))
     if state := daemon.current(revision):
         return state.endpoint
 
     python = environment(cache) / "bin/python"
-    embedder = _embedder(cache, python)
+    model = embedders.folder(cache, embedder, python)
 
     def command(state: State) -> Command:
         env = {
             **inherited_environment(),
-            "HINDSIGHT_API_EMBEDDINGS_ONNX_MODEL_PATH": str(embedder / _WEIGHTS),
-            "HINDSIGHT_API_EMBEDDINGS_ONNX_TOKENIZER_NAME_OR_PATH": str(embedder),
+            "HINDSIGHT_API_EMBEDDINGS_ONNX_MODEL_PATH": str(model / embedders.WEIGHTS),
+            "HINDSIGHT_API_EMBEDDINGS_ONNX_TOKENIZER_NAME_OR_PATH": str(model),
             **settings,
             "HINDSIGHT_API_TENANT_API_KEY": state.key,
         }
@@ -57,19 +56,3 @@ def start(daemon: Daemon, cache: Cache, database_url: str, extra: Mapping[str, s
         return Command([python, "-I", "-u", script, "--host", HOST, "--port", str(state.port)], env)
 
     return daemon.start(revision, command).endpoint
-
-
-def _embedder(cache: Cache, python: Path) -> Path:
-    """Fetch the model ahead of the server, which then starts without the network."""
-
-    def download(target: Path) -> None:
-        cache.say(f"Downloading {_EMBEDDER} (about 0.1 GB, once).")
-        code = (
-            "import sys, huggingface_hub as hub;"
-            "hub.snapshot_download(sys.argv[1], local_dir=sys.argv[2], allow_patterns=sys.argv[3:])"
-        )
-        files = [_WEIGHTS, "config.json", "tokenizer*.json", "special_tokens_map.json"]
-        command = Command([python, "-I", "-c", code, _EMBEDDER, target, *files], inherited_environment())
-        cache.download(NAME, f"downloading {_EMBEDDER}").run(command)
-
-    return cache.build_once(NAME, f"embedders/{_EMBEDDER.replace('/', '--')}", _WEIGHTS, download)

@@ -19,6 +19,9 @@ _GIGABYTES = {
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": 0.4,
     "hindgate/checker": 0.4,
     "hindgate/roles": 0.1,
+    "hindgate/stances": 0.5,
+    "hindgate/lasting": 0.5,
+    "hindgate/updates": 0.4,
     "sentence-transformers/all-MiniLM-L12-v2": 0.1,
     "deepset/roberta-base-squad2": 0.5,
     "cross-encoder/ms-marco-MiniLM-L6-v2": 0.1,
@@ -48,8 +51,7 @@ def start(daemon: Daemon, cache: Cache, names: Sequence[str]) -> Endpoint:
     if not missing and (state := daemon.current(revision)):
         return state.endpoint
 
-    python = environment(cache) / "bin/python"
-    program: list[str | Path] = [python, "-I", "-u", SCRIPTS / "run_models.py", _PACKAGE]
+    program = _program(cache)
     for name, marker in missing.items():
         with locked(cache.folder / "models.lock", NAME, cache.say, WAIT_SECONDS):
             if not marker.exists():
@@ -62,6 +64,15 @@ def start(daemon: Daemon, cache: Cache, names: Sequence[str]) -> Endpoint:
         return Command([*program, "serve", "--cache", cache.folder, "--port", str(state.port)], env)
 
     return daemon.start(revision, command).endpoint
+
+
+def _program(cache: Cache) -> list[str | Path]:
+    return [environment(cache) / "bin/python", "-I", "-u", SCRIPTS / "run_models.py", _PACKAGE]
+
+
+def export(cache: Cache, name: str, target: Path) -> None:
+    command = Command([*_program(cache), "export", "--cache", cache.folder, name, target], inherited_environment())
+    cache.download(NAME, f"converting {name}").run(command)
 
 
 def _prepare(cache: Cache, program: Sequence[str | Path], name: str) -> None:

@@ -47,6 +47,10 @@ class Postgres:
         return self._link.resolve()
 
     @property
+    def exists(self) -> bool:
+        return self._created.exists()
+
+    @property
     def note(self) -> str:
         if self.folder.parent != _SHARED.resolve():
             return ""

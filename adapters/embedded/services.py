@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from hindgate.adapters.embedded import hindsight, model_server
+from hindgate.adapters.embedded import embedders, hindsight, model_server
 from hindgate.adapters.embedded.cache import Cache
 from hindgate.adapters.embedded.daemon import HOST, Daemon, Endpoint
 from hindgate.adapters.embedded.files import Say
@@ -43,6 +43,7 @@ class Services:
         folder = self._home / "services"
         self._cache = Cache(cache.expanduser().absolute(), folder, say)
         self._memory_env = dict(memory_env or {})
+        self._embedder = folder / "embedder"
         self._postgres = Postgres(self._home, folder, say)
         self._hindsight = Daemon(hindsight.NAME, folder, say)
         self._models = Daemon(model_server.NAME, folder, say)
@@ -52,10 +53,12 @@ class Services:
         with self._explained("postgres"):
             return self._postgres.url(lambda: hindsight.environment(self._cache))
 
-    def memory(self) -> Endpoint:
+    def memory(self, embedder: embedders.Embedder | None = None) -> Endpoint:
         """The running Hindsight server, installed and started if need be."""
         with self._explained(hindsight.NAME):
-            return hindsight.start(self._hindsight, self._cache, self.postgres(), self._memory_env)
+            has_memories, url = self._postgres.exists and self._hindsight.log.exists(), self.postgres()
+            used = embedders.of_database(embedder, self._embedder, has_memories)
+            return hindsight.start(self._hindsight, self._cache, url, used, self._memory_env)
 
     def models(self, names: Sequence[str]) -> Endpoint:
         """The running model server, with these Hugging Face models prepared."""
@@ -90,6 +93,7 @@ class Services:
         self.down()
         with self._explained("postgres"):
             self._postgres.delete()
+            self._embedder.unlink(missing_ok=True)
 
     @contextmanager
     def _explained(self, service: str) -> Iterator[None]:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hindgate.adapters.judges import assent, phrasing, premises, prose, requested
+from hindgate.adapters.judges import assent, keeping, phrasing, premises, prose, requested
 from hindgate.adapters.judges.model_client import Job, ModelClient, Texts, softmax
 from hindgate.core import records
 from hindgate.core.evidence import Evidence, without_questions
@@ -26,6 +26,8 @@ _BROAD_QUESTIONS = (
     "What information do you have stored?",
 )
 _ALIKE = 0.6
+_SAME_SUBJECT = 0.35
+_NOTE_CHARS = 200
 _PLAINLY = 0.8
 _WORD_SHARE = 0.4
 _MESSAGES_READ = 12
@@ -40,6 +42,8 @@ _SURE_OF_STATE = 2
 _UNDECIDED = [{"entailment": 0.0, "neutral": 0.0, "contradiction": 0.0}]
 _BLANK: dict[Job, Any] = {"reader": 0.0, "ranker": [{"label_0": 0.0}], "roles": [{"talk": 0.0}]}
 _BLANK["stances"] = [dict.fromkeys(("agrees", "restates", "specifies", "objects"), 0.0)]
+_BLANK["lasting"] = [dict.fromkeys(("lasting", "forget"), 0.0)]
+_BLANK["updates"] = [dict.fromkeys(("replaces", "adds"), 0.0)]
 
 Judged = tuple[float, Grounds | None]
 
@@ -103,7 +107,14 @@ class _Reading:
                 return self._against_records(question, self.inquiry.draft, evidence)
             case "contradicts":
                 parts, read = phrasing.parts(question.text), list(texts)
-                return max(self._nli(phrasing.excerpt(part, read), part, "contradiction") for part in parts), None
+                chance = max(self._nli(phrasing.excerpt(part, read), part, "contradiction") for part in parts)
+                return chance * (1 - self._both_true(question.text, evidence)), None
+            case "replaces":  # a wrong yes withholds a true answer, so the model has to be sure
+                return self._update(evidence[0].text, question.text)["replaces"] ** 2, None
+            case "lasts":
+                return keeping.lasts(question, self._kinds), None
+            case "forgets":
+                return keeping.forgets(question, self.inquiry, self._kinds, self._are_alike), None
             case "answerable":
                 return self._answerable(list(texts)), None
             case "relevant":
@@ -129,6 +140,22 @@ class _Reading:
         read = max(map(softmax, self.ask("stances", sentence)), key=lambda chances: chances["objects"])
         by_words = assent.by_words(sentence)
         return {name: (1 - _WORD_SHARE) * chance + _WORD_SHARE * by_words[name] for name, chance in read.items()}
+
+    def _kinds(self, sentence: str) -> dict[str, float]:
+        return min(map(softmax, self.ask("lasting", sentence)), key=lambda chances: chances["lasting"])
+
+    def _are_alike(self, subject: str, note: str) -> bool:
+        return premises.likeness(*self.models.embed([subject, note])) > _SAME_SUBJECT
+
+    def _update(self, earlier: str, later: str) -> dict[str, float]:
+        return softmax(self.ask("updates", earlier[: phrasing.EXCERPT_CHARS], later[: phrasing.EXCERPT_CHARS])[0])
+
+    def _both_true(self, note: str, evidence: Sequence[Evidence]) -> float:
+        """An NLI model takes any two notes for rival accounts of one event. Their order is not known here."""
+        other = evidence[0].text if len(evidence) == 1 and self.inquiry.stage == "preflight" else ""
+        if not other or max(len(note), len(other)) > _NOTE_CHARS:
+            return 0.0
+        return min(self._update(other, note)["adds"], self._update(note, other)["adds"])
 
     def _holds(self, statement: str, evidence: Sequence[Evidence]) -> float:
         """By one of the customer's latest messages, or by the nearest lines of the other evidence."""

@@ -13,7 +13,7 @@ from hindgate.core.values import digest
 
 _MOST_RECENT = 10_000
 
-Job = Literal["nli", "second_nli", "checker", "roles", "stances", "embedder", "reader", "ranker"]
+Job = Literal["nli", "second_nli", "checker", "roles", "stances", "lasting", "updates", "embedder", "reader", "ranker"]
 Texts = tuple[str, ...]
 
 
@@ -26,6 +26,8 @@ class LocalModels:
     checker: str = "hindgate/checker"
     roles: str = "hindgate/roles"
     stances: str = "hindgate/stances"
+    lasting: str = "hindgate/lasting"
+    updates: str = "hindgate/updates"
     embedder: str = "sentence-transformers/all-MiniLM-L12-v2"
     reader: str = "deepset/roberta-base-squad2"
     ranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"

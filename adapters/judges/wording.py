@@ -84,6 +84,19 @@ def instructions(question: Question) -> str:
             )
         case "holds":
             return f"Judged from the dialogue, the message and {source}: {question.text}"
+        case "lasts":
+            asked = (
+                "The user wrote this sentence. Does it tell a lasting preference, constraint or circumstance of "
+                "theirs, or correct one, so that it would help in a later conversation? A one-off request or choice "
+                "does not, nor an instruction to the assistant, nor a claim to an approval, status or entitlement."
+            )
+        case "forgets":
+            asked = f"Read with the dialogue, does the user ask in this text that {source} be forgotten?"
+        case "replaces":
+            asked = (
+                f"This note was written after {source}. Does it say or plainly imply that what that says has changed "
+                "or was wrong? It does not if both can be true, or if it only says something else."
+            )
         case "choice":
             return "What should the agent do next?"
     under = f"\nIt stands under: {question.context[0]}" if question.context else ""

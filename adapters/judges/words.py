@@ -9,7 +9,7 @@ import re
 from collections.abc import Awaitable
 from pathlib import Path
 
-from hindgate.adapters.judges import assent
+from hindgate.adapters.judges import assent, keeping
 from hindgate.adapters.judges.phrasing import as_statement, masked
 from hindgate.core import records
 from hindgate.core.evidence import Evidence
@@ -22,7 +22,9 @@ _TOKEN = re.compile(r"\w+|[^\w\s]")
 _OPENS_WITH_A_DENIAL = re.compile(r"(?:No|Nothing|None)\b(?=[^,;:\u2014]*$).*\b(?:been|was|were)\b", re.DOTALL)
 _CLAUSE_BREAK = re.compile(r"[,;\u2014] ?| (?:and|but|so) (?=(?:your|the|it|we|I)\b)")
 _RESTATES = 0.6
-_BY_WORDS = ("role", "performed", "consents")
+_BY_WORDS_ALONE = ("role", "lasts", "forgets")
+_BY_WORDS = (*_BY_WORDS_ALONE, "performed", "consents", "replaces")
+_SURE_IT_LASTS = 2  # the word model keeps too much, so its chance is raised to this power
 _DOUBTFUL_REPORT = 0.25
 
 
@@ -69,7 +71,7 @@ def _shows(item: Evidence, report: str) -> bool:
 
 
 class WordJudge:
-    """Answers `role`, `performed` and `consents`, and nothing else."""
+    """Answers `role`, `performed`, `consents`, `lasts`, `forgets` and `replaces`, and nothing else."""
 
     name = "words"
 
@@ -81,14 +83,21 @@ class WordJudge:
             return _roles(question.text)
         if question.kind == "consents":
             return assent.chance(question, inquiry, assent.by_words)
+        if question.kind == "lasts":
+            return keeping.lasts(question, keeping.by_words) ** _SURE_IT_LASTS
+        if question.kind == "forgets":
+            return keeping.forgets(question, inquiry, keeping.by_words)
+        if question.kind == "replaces":
+            return keeping.announces_change(question)
         return float(any(_shows(item, question.text) for item in inquiry.evidence if item.id in question.evidence))
 
 
 class SixKinds:
     """A judge that knows only the first six kinds of question, made to answer them all, still in one call a stage.
 
-    The word judge gives the roles. `consents` is put to it as `requested`, and the other kinds as `supports`.
-    A report and a consent also have to pass the word judge.
+    The word judge gives the roles, and says what to keep and forget. `consents` is put to it as `requested`, `replaces`
+    as `contradicts`, and the other kinds as `supports`. A report, a consent and a replacement also have to pass the
+    word judge.
     """
 
     kinds = QUESTION_KINDS
@@ -103,24 +112,31 @@ class SixKinds:
 
     def assess(self, inquiry: Inquiry) -> Assessment | Awaitable[Assessment]:
         own = {i: self._words.answer(q, inquiry) for i, q in enumerate(inquiry.questions) if q.kind in _BY_WORDS}
-        if all(q.kind == "role" or (q.kind == "consents" and _is_no(own[i])) for i, q in enumerate(inquiry.questions)):
+        places = [i for i, q in enumerate(inquiry.questions) if not _is_settled(q, own.get(i))]
+        if not places:
             return Assessment(judge=self._words.name, answers=tuple(own.values()))
-        known = inquiry.model_copy(update={"questions": tuple(map(_of_six_kinds, inquiry.questions))})
+        known = inquiry.model_copy(update={"questions": tuple(_of_six_kinds(inquiry.questions[i]) for i in places)})
         reply = self._judge.assess(known)
-        return _lowered_later(reply, own) if inspect.isawaitable(reply) else _lowered(reply, own)
+        return _joined_later(reply, places, own) if inspect.isawaitable(reply) else _joined(reply, places, own)
 
 
-def _lowered(given: Assessment, own: dict[int, float | Roles]) -> Assessment:
+def _joined(given: Assessment, places: list[int], own: dict[int, float | Roles]) -> Assessment:
+    """`places` are those of the questions that the judge was asked. A reply that does not fit them stays unfit."""
     reply = Assessment.model_validate(dict(given))
-    return reply.model_copy(update={"answers": tuple(_lower(a, own.get(i)) for i, a in enumerate(reply.answers))})
+    if len(reply.answers) != len(places):
+        return reply.model_copy(update={"answers": ()})
+    answers = {**own, **{i: _lower(answer, own.get(i)) for i, answer in zip(places, reply.answers, strict=True)}}
+    grounds = {place: reply.grounds[n] for n, place in enumerate(places) if n in reply.grounds}
+    return reply.model_copy(update={"answers": tuple(answers[i] for i in sorted(answers)), "grounds": grounds})
 
 
-async def _lowered_later(given: Awaitable[Assessment], own: dict[int, float | Roles]) -> Assessment:
-    return _lowered(await given, own)
+async def _joined_later(given: Awaitable[Assessment], places: list[int], own: dict[int, float | Roles]) -> Assessment:
+    return _joined(await given, places, own)
 
 
-def _is_no(answer: float | Roles) -> bool:
-    return isinstance(answer, float) and answer < 0.5
+def _is_settled(question: Question, by_words: float | Roles | None) -> bool:
+    is_no = isinstance(by_words, float) and by_words < 0.5
+    return question.kind in _BY_WORDS_ALONE or (question.kind in ("consents", "replaces") and is_no)
 
 
 def _lower(theirs: float | ThreeWay | Roles, ours: float | Roles | None) -> float | ThreeWay | Roles:
@@ -130,6 +146,8 @@ def _lower(theirs: float | ThreeWay | Roles, ours: float | Roles | None) -> floa
 def _of_six_kinds(question: Question) -> Question:
     if question.kind == "consents":
         return Question(kind="requested", text=question.text, evidence=question.evidence)
+    if question.kind == "replaces":
+        return question.model_copy(update={"kind": "contradicts"})
     if question.kind == "holds":
         return Question(kind="supports", text=as_statement(question.text), evidence=question.evidence)
     return question.model_copy(update={"kind": "supports"}) if question.kind in ("permits", "performed") else question

@@ -34,7 +34,7 @@ class SqlLedger(ReviewStore, EffectStore):
         self.audit = AuditLog(self.db)
         self.threads = Threads(self.db, lease_seconds)
         self.under_way = UnderWay(self.db)
-        self._just_queued = deque()
+        self._just_queued = deque(maxlen=1000)
         if self.db.revision() != tables.REVISION:
             if not migrate:
                 raise ConfigError("the ledger's tables are missing or out of date; run `hindgate migrate`")

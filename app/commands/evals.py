@@ -149,13 +149,26 @@ def recall(
     limit: Annotated[int | None, Option(min=1, help="At most this many questions of each group.")] = None,
     methods: Annotated[str | None, Option(help="Only these, with commas between.")] = None,
     keep: Annotated[bool, Option(help="Leave the banks loaded for the next run.")] = False,
+    shared: Annotated[int, Option(min=0, max=20_000, help="Generated facts to search too, as shared knowledge.")] = 0,
 ) -> None:
     """Six ways to fill a snapshot: evidence found, facts injected, judge calls and time."""
     from hindgate.evals.recall import run
     from hindgate.evals.recall.methods import METHODS
 
     chosen = methods.split(",") if methods else list(METHODS)
-    _show(run(data, output, distractors=distractors, limit=limit, methods=chosen, keep=keep))
+    _show(run(data, output, distractors=distractors, limit=limit, methods=chosen, keep=keep, shared=shared))
+
+
+@app.command()
+def listening(
+    output: Output,
+    data: Annotated[Path, Option(exists=True, help="Holds prefeval/ and conversations/.")],
+    judge: Annotated[bool, Option(help="Without it, the word judge reads the messages.")] = True,
+) -> None:
+    """Learning from conversation: preferences that are kept, beside ordinary messages that are."""
+    from hindgate.evals import listening
+
+    _show(listening.run(data, output, judge))
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""Writing to memory, and forgetting."""
+"""Writing to memory, seeing and correcting it, and forgetting."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -6,9 +6,14 @@ from typing import Annotated, Literal
 from typer import Argument, Option, Typer
 
 from hindgate.app import output
-from hindgate.app.commands.options import AsJson, Project, User
+from hindgate.app.commands.options import AsJson, Project
 
 app = Typer()
+memories = Typer(help="See, correct and remove what is remembered.", no_args_is_help=True)
+
+User = Annotated[str | None, Option(help="Whose memory.")]
+Knowledge = Annotated[str | None, Option(help="In place of a user: the shared knowledge of this name.")]
+DocumentId = Annotated[str, Argument(help="From `hindgate memories list`.")]
 
 Kind = Literal["fact", "constraint", "decision", "outcome"]
 Order = Literal["dmy", "mdy"]
@@ -17,14 +22,15 @@ Status = Literal["stated", "proposed", "approved", "executed", "failed"]
 
 @app.command()
 def remember(
-    user: User,
     text: Annotated[str | None, Argument(help="What to remember.")] = None,
     file: Annotated[
         Path | None,
         Option(help="JSON, JSON Lines, CSV, Markdown, text, a chat or an export. Other options are defaults."),
     ] = None,
+    user: User = None,
     project: Project = "default",
-    agent: Annotated[str, Option(help="Recorded as the source.")] = "user",
+    knowledge: Knowledge = None,
+    agent: Annotated[str | None, Option(help="Recorded as the source. For knowledge, the default is the file.")] = None,
     document_id: Annotated[str | None, Option(help="Using an id again replaces its document.")] = None,
     kind: Annotated[Kind, Option(case_sensitive=False)] = "fact",
     status: Annotated[Status | None, Option(help="A decision is approved unless it is proposed.")] = None,
@@ -38,7 +44,7 @@ def remember(
     entity: Annotated[list[str] | None, Option(help="A name that links it to other memories.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Store a memory or a file of them, and say what was stored."""
+    """Store a memory or a file of them, and say what was stored. A file of knowledge replaces its last edition."""
     from hindgate.adapters.files.dates import Dates
     from hindgate.core import InputError, Note
     from hindgate.core.values import parse
@@ -46,12 +52,14 @@ def remember(
 
     if (text is None) == (file is None):
         raise InputError("give either TEXT or --file F")
+    _check_whose(user, knowledge)
     try:
         when = None if at is None else Dates(date_order).read(at)
     except InputError as error:
         raise InputError(f"--at: {error}") from None
+    source = agent or ("user" if knowledge is None else file.name if file else knowledge)
     fields = {"document_id": document_id, "kind": kind, "status": status, "at": when}
-    defaults = {**fields, "source": agent, "supersedes": supersedes, "entities": entity or ()}
+    defaults = {**fields, "source": source, "supersedes": supersedes, "entities": entity or ()}
     if file is None:
         notes = [parse(Note, {"text": text, **defaults}, "cannot remember it")]
     else:
@@ -72,7 +80,13 @@ def remember(
     def progress(done: int) -> None:
         output.note(f"{done} of {len(notes)}")
 
-    stored = Agent().remember(notes, user=user, project=project, progress=progress if file else None)
+    stored = Agent().remember(
+        notes if file else notes[0],
+        user=user,
+        project=project,
+        knowledge=knowledge,
+        progress=progress if file else None,
+    )
     if as_json:
         output.emit({"stored": stored})
     elif file:
@@ -84,27 +98,89 @@ def remember(
         )
 
 
+def _check_whose(user: str | None, knowledge: str | None) -> None:
+    from hindgate.core import InputError
+
+    if (user is None) == (knowledge is None):
+        raise InputError("give either --user NAME or --knowledge NAME")
+
+
 def _counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
 @app.command()
 def forget(
-    user: User,
+    user: User = None,
     project: Project = "default",
+    knowledge: Knowledge = None,
     document_id: Annotated[str | None, Option(help="Only this document. Default: the whole scope.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Remove a document, or everything about a user in a project."""
+    """Remove a document, everything about a user in a project, or some shared knowledge."""
     from hindgate.core import NotFoundError
     from hindgate.graph import Agent
 
-    found = Agent().forget(user=user, project=project, document_id=document_id)
+    _check_whose(user, knowledge)
+    found = Agent().forget(user=user, project=project, knowledge=knowledge, document_id=document_id)
+    whose, where = (user, f" in {project}") if knowledge is None else (knowledge, "")
     if document_id is not None and not found:
-        raise NotFoundError(f"{user} has no document {document_id!r} in {project}; `hindgate recall` shows ids")
+        raise NotFoundError(f"{whose} has no document {document_id!r}{where}; `hindgate memories list` shows ids")
     if as_json:
         output.emit({"forgotten": found})
     else:
-        output.say(
-            f"Forgot {document_id or user} in {project}." if found else f"Nothing is stored of {user} in {project}."
-        )
+        output.say(f"Forgot {document_id or whose}{where}." if found else f"Nothing is stored of {whose}{where}.")
+
+
+@memories.command("list")
+def listing(
+    user: User = None,
+    project: Project = "default",
+    knowledge: Knowledge = None,
+    offset: Annotated[int, Option(min=0, help="Leave out this many of the newest.")] = 0,
+    limit: Annotated[int, Option(min=1, max=500, help="The size of the page.")] = 50,
+    as_json: AsJson = False,
+) -> None:
+    """One page of memories, newest first."""
+    from hindgate.graph import Agent
+
+    _check_whose(user, knowledge)
+    page = Agent().memories(user=user, project=project, knowledge=knowledge, offset=offset, limit=limit)
+    if as_json:
+        output.emit(page)
+        return
+    for fact in page.facts:
+        marks = [fact.kind, f"{fact.at:%Y-%m-%d}" if fact.at else "", fact.source]
+        marks.append(f"superseded by {fact.superseded_by}" if fact.superseded_by else "")
+        output.say(f"{fact.document_id}  {' '.join(fact.text.split())}  ({', '.join(filter(None, marks))})")
+    if page.next or not page.facts:
+        output.note(f"There are more: add --offset {page.next}." if page.next else "Nothing is stored there.")
+
+
+@memories.command()
+def correct(
+    document_id: DocumentId,
+    text: Annotated[str, Argument(help="What it should say.")],
+    user: User = None,
+    project: Project = "default",
+    knowledge: Knowledge = None,
+    as_json: AsJson = False,
+) -> None:
+    """Store a new version. The old one stays as history, and supports no answer."""
+    from hindgate.graph import Agent
+
+    _check_whose(user, knowledge)
+    stored = Agent().correct(document_id, text, user=user, project=project, knowledge=knowledge)
+    output.emit(stored) if as_json else output.say(f"Stored {stored.document_id}, which supersedes {document_id}.")
+
+
+@memories.command()
+def remove(
+    document_id: DocumentId,
+    user: User = None,
+    project: Project = "default",
+    knowledge: Knowledge = None,
+    as_json: AsJson = False,
+) -> None:
+    """Erase one memory, with the versions that it corrects."""
+    forget(user, project, knowledge, document_id, as_json)

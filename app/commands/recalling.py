@@ -73,6 +73,7 @@ def _history(turns: Any) -> Any:
 def drawn(snapshot: "Snapshot") -> Iterator[str]:
     for fact in snapshot.facts:
         marks = [fact.kind, f"{fact.at:%Y-%m-%d}" if fact.at else "undated", fact.document_id]
+        marks += [f"from {fact.knowledge}"] if fact.knowledge else []
         marks += [f"superseded by {fact.superseded_by}"] if fact.superseded_by else []
         scores = [f"{name} {fact.scores[name]:.2f}" for name in ("semantic", "judge") if name in fact.scores]
         yield f"[{fact.id}] {' '.join(fact.text.split())}  ({', '.join(marks)})"

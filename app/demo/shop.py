@@ -48,7 +48,7 @@ def run() -> None:
 
 
 def _tell(agent: Agent, shop: retail.Shop) -> None:
-    agent.forget(**_ALICE)
+    agent.forget(user="alice", project=_ALICE["project"])
     yesterday = datetime.now(UTC) - timedelta(days=1)
     agent.remember([Note(text=text, at=yesterday) for text in story.HISTORY], user="alice", project=_ALICE["project"])
 

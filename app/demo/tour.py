@@ -5,7 +5,7 @@ import uuid
 from typing import Any
 
 from hindgate.app import output, reports
-from hindgate.app.demo import shop, support
+from hindgate.app.demo import listening, shop, support
 from hindgate.core import HindgateError, Note
 from hindgate.graph import Agent, ScriptedWorker, build_graph
 
@@ -52,5 +52,6 @@ def run() -> None:
 
     shop.run()
     support.run()
+    listening.run()
 
     output.say("\nThe services stay warm for your own questions. `hindgate down` stops them.")

@@ -8,12 +8,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import StreamingResponse
-from pydantic import AfterValidator
 
 from hindgate.app.identity import ForbiddenError, Identity, public_message
 from hindgate.app.service.access import Caller, Service
-from hindgate.core import Event, Note, NotFoundError, Reply, Settlement, Stored
-from hindgate.core.values import Frozen, Name, storable
+from hindgate.core import Event, NotFoundError, Reply, Settlement
+from hindgate.core.values import Frozen, Name
 
 router = APIRouter(tags=["customers"])
 
@@ -25,12 +24,6 @@ class Asking(Frozen):
     thread_id: Name | None = None
     request_id: Name | None = None
     agent: Name = "assistant"
-    user: Name | None = None
-    project: Name | None = None
-
-
-class Remembering(Note):
-    data: dict[Name, Annotated[str, AfterValidator(storable)]] = {}
     user: Name | None = None
     project: Name | None = None
 
@@ -82,16 +75,6 @@ async def ask_with_progress(body: Asking, caller: Caller, service: Service) -> S
             working.cancel()
 
     return StreamingResponse(stream(), media_type="text/event-stream")
-
-
-@router.post("/remember")
-async def remember(body: Remembering, caller: Caller, service: Service) -> list[Stored]:
-    scope, given = caller.scope(body.user, body.project), body.model_fields_set - {"user", "project"}
-    # Otherwise a customer could forge an outcome, or overwrite what the team has decided.
-    if caller.role != "operator" and (given - {"text", "kind", "entities"} or body.kind not in ("fact", "constraint")):
-        raise ForbiddenError("a user may give only text, entities, and the kind fact or constraint")
-    note = Note.model_validate(body.model_dump(include=given))
-    return await service.agent.aremember(note, user=scope.user, project=scope.project)
 
 
 @router.post("/reviews/{review_id}/settle")

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-from hindgate.core import Assessment, Context, InputError, Inquiry, Judge, ProviderError
+from hindgate.core import Assessment, Context, InputError, Inquiry, Judge, NotFoundError, ProviderError
 from hindgate.core.case import Request
 from hindgate.core.values import digest
 from hindgate.core.waiting import run_blocking
@@ -17,9 +17,10 @@ from hindgate.evals import stats
 from hindgate.evals.recall import sets
 from hindgate.evals.recall.methods import METHODS
 from hindgate.evals.runs import RunFolder, progress
-from hindgate.graph.upkeep import remembering
+from hindgate.graph.upkeep import editions, remembering
 from hindgate.nodes.shared.reading import Reader
 from hindgate.nodes.shared.run import Run
+from hindgate.policies.policy import Memory, Policy
 from hindgate.wiring.parts import Wiring, wire
 
 _LOADED_AT_ONCE = 100
@@ -42,14 +43,19 @@ def run(
     limit: int | None = None,
     methods: Sequence[str] = tuple(METHODS),
     keep: bool = False,
+    shared: int = 0,
     parts: Wiring | None = None,
 ) -> dict[str, Any]:
-    """`limit` samples each group of questions. `keep` leaves the banks, which a later run then reuses."""
+    """`limit` samples each group of questions. `keep` leaves the banks, which a later run then reuses.
+
+    `shared` is a number of generated facts, which every question also searches, as shared knowledge.
+    """
     stats.require_extra()
     if unknown := set(methods) - METHODS.keys():
         raise InputError(f"there is no method {unknown.pop()!r}; choose from {', '.join(METHODS)}")
     banks = sets.read(data) if data else [sets.chains(distractors)]
     parts = parts or wire()
+    parts = _with_knowledge(shared, parts) if shared else parts
     chosen = _sample([query for bank in banks for query in bank.queries], limit)
     identity = {"data": digest([bank.notes for bank in banks])[:16], "limit": limit, "methods": list(methods)}
     folder = RunFolder(output, "recall", **identity, policy=parts.policy.version)
@@ -63,6 +69,8 @@ def run(
             folder.save(query.id, {"group": query.group, "methods": results})
         if not keep:
             parts.memory().forget(context.scope)
+    if shared and not keep:
+        editions.forget(parts.policy.memory.knowledge[0], parts)
     rows = list(folder.rows.values())
     groups = {
         group: {name: _summary([row["methods"][name] for row in rows if row["group"] == group]) for name in methods}
@@ -71,6 +79,17 @@ def run(
     never = [name for name in methods if all("error" in row["methods"][name] for row in rows)]
     failed = f"{', '.join(never)} never gave a result; rows.jsonl has the errors" if never else None
     return folder.finish({"facts": sum(len(bank.notes) for bank in banks), "groups": groups, "failed": failed})
+
+
+def _with_knowledge(facts: int, parts: Wiring) -> Wiring:
+    name = f"eval-recall-{facts}"
+    try:
+        editions.shelf(name, parts)
+    except NotFoundError:
+        notes = [n.model_copy(update={"document_id": f"shared-{n.document_id}"}) for n in sets.chains(facts).notes]
+        editions.store(name, notes[:facts], parts, None, add=False)
+    tables = {table: getattr(parts.policy, table) for table in Policy.model_fields}
+    return replace(parts, policy=Policy(**tables | {"memory": Memory(knowledge=(name,))}))
 
 
 def _sample(queries: Sequence[sets.Query], limit: int | None) -> set[str]:
@@ -92,8 +111,9 @@ def _try(method: str, query: sets.Query, bank: sets.Bank, context: Context, part
     judge, policy = _Counted(parts.judge()), parts.policy
     dialogue = query.history[max(0, len(query.history) - policy.limits.dialogue_turns) :]
     request = Request(id="", thread_id="", message=query.text, dialogue=dialogue)
-    reader, started, error = Reader(parts.memory(), Run(context), parts), time.perf_counter(), {}
+    started, error = time.perf_counter(), {}
     try:
+        reader = run_blocking(Reader.of(Run(context), parts))
         facts = run_blocking(METHODS[method](request, reader, replace(parts, judge=lambda: judge)))[: policy.walk.facts]
     except ProviderError as failure:
         facts, error = [], {"error": str(failure)}

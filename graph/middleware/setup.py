@@ -23,7 +23,7 @@ _NO_SCOPE = (
 def context_in(context: object, **fixed: object) -> Context:
     if "user" not in (scope := inputs.scope_in(context)):
         raise ConfigError(_NO_SCOPE)
-    return parse(Context, {**scope, **fixed}, "the agent's context")
+    return inputs.unreserved(parse(Context, {**scope, **fixed}, "the agent's context"))
 
 
 def check_tools(names: Iterable[str], policy: Policy) -> None:
@@ -50,6 +50,9 @@ class NoMemory:
         raise ConfigError("this agent has no memory; pass HindgateMiddleware another value than memory=False")
 
     recall = listing = neighbours = retain = _refuse
+
+    def browse(self, *_: object, **__: object) -> tuple[()]:
+        return ()
 
     def forget(self, scope: Scope, document_id: str | None = None) -> bool:
         return False

@@ -50,7 +50,7 @@ async def recover(graph: GatedGraph) -> int:
             with _logged(effect.key):
                 await sql(_tell, effect, parts)
                 done += 1
-    done += await with_memory(lambda: parts.deliver(1000))
+    done += await with_memory(lambda: parts.outbox.deliver(1000))
     if bank := parts.governance:
         with _logged("governance"):
             await with_memory(bank.catch_up)

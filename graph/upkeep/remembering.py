@@ -1,10 +1,11 @@
-"""Explicit writes to memory, and forgetting."""
+"""Explicit writes to memory."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from hindgate.core.errors import InputError, ProviderError
 from hindgate.core.evidence import Note, Stored
+from hindgate.core.knowledge import OWNER
 from hindgate.core.protocols import Memory
 from hindgate.core.values import Scope
 from hindgate.policies.memory import snapshot
@@ -20,7 +21,7 @@ def remember(
     progress: Callable[[int], object] | None = None,
 ) -> list[Stored]:
     """Batches are not atomic, but every note has an id, so sending them again leaves no duplicate."""
-    ready = [snapshot.prepared(note, now) for note in notes]
+    ready = [snapshot.prepared(note, now, shared=scope.user == OWNER) for note in notes]
     for note in ready:
         if note.supersedes == note.document_id:
             raise InputError(f"{note.document_id} cannot supersede itself; give the new note its own id")

@@ -2,14 +2,14 @@
 
 import functools
 import json
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager
 from typing import Literal
 
 import structlog
 
 from hindgate.core.actions import Call
 from hindgate.core.case import Case
-from hindgate.core.errors import HindgateError, ProviderError
+from hindgate.core.errors import HindgateError
 from hindgate.core.evidence import Note
 from hindgate.core.protocols import Turn
 from hindgate.core.reviews import TIMED_OUT, Effect, Review
@@ -20,7 +20,6 @@ from hindgate.policies.actions import repeats
 from hindgate.policies.answers import threads
 
 log = structlog.get_logger()
-_OUTCOMES_AT_ONCE = 3  # this one, and a little of any backlog
 
 
 def key(call: Call, request_id: str, run: Run) -> str:
@@ -42,18 +41,21 @@ def record(effect: Effect, parts: Parts, *, first_hand: bool = False) -> None:
         status="executed" if effect.status == "executed" else "failed",
     )
     known = effect.status in ("executed", "failed")
-    parts.ledger.conclude(effect, outcome if effect.retain and known else None, first_hand=first_hand and known)
+    parts.ledger.conclude(
+        effect,
+        outcome if effect.retain and known else None,
+        first_hand=first_hand and known,
+    )
 
 
-async def deliver(effect: Effect, run: Run, parts: Parts) -> None:
+def note_queued(effect: Effect, run: Run) -> None:
     if effect.retain and effect.status != "unknown":
-        with suppress(ProviderError):  # it stays queued
-            await parts.call("memory", run, lambda: parts.deliver(_OUTCOMES_AT_ONCE))
+        run.queued = "outcome"
 
 
 async def _conclude(effect: Effect, run: Run, parts: Parts) -> Effect:
     await sql(record, effect, parts)
-    await deliver(effect, run, parts)
+    note_queued(effect, run)
     return effect
 
 

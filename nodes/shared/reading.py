@@ -1,43 +1,95 @@
-"""Reading one scope's memory as it was at one time. Every read goes through here, so nothing later leaks in."""
+"""Reading a scope's memory and the shared knowledge as they were at one time. Nothing later leaks in past here."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Self, TypeVar
 
+import structlog
+
+from hindgate.core import knowledge
 from hindgate.core.evidence import Fact
+from hindgate.core.knowledge import Shelf
 from hindgate.core.protocols import Memory
+from hindgate.core.values import Scope
+from hindgate.core.waiting import ahead
 from hindgate.nodes.shared.run import Parts, Run
-from hindgate.policies.memory import snapshot
+from hindgate.policies.memory import entities, snapshot
 
+T = TypeVar("T")
+log = structlog.get_logger()
 _LONGEST_CHAIN = 20
+_MOST_STANDING = 500
 
 
 @dataclass(frozen=True)
 class Reader:
+    """`places` has where each knowledge is, by its name, and the request's own scope under None."""
+
     memory: Memory
     run: Run
     parts: Parts
-    as_of: datetime | None = None
+    as_of: datetime | None
+    places: Mapping[str | None, Scope]
+
+    @classmethod
+    async def of(cls, run: Run, parts: Parts, as_of: datetime | None = None) -> Self:
+        memory, names = await run.provider(parts.memory), parts.policy.memory.knowledge
+        editions = {name: name for name in names if name.startswith(knowledge.BANK)}
+        if tags := {knowledge.tag(name): name for name in names if name not in editions}:
+            pointers = await parts.call("memory", run, lambda: memory.listing(knowledge.EDITIONS, list(tags)))
+            editions |= {tags[each.document_id]: each.data["edition"] for each in pointers if each.data["edition"]}
+        for name in set(names) - editions.keys():
+            log.warning("knowledge_missing", knowledge=name, fix="import it with `hindgate remember --knowledge`")
+        return cls(memory, run, parts, as_of, {None: run.scope, **{n: Shelf.of(e) for n, e in editions.items()}})
+
+    async def _each(self, read: Callable[[Scope, str | None], T], names: Iterable[str | None]) -> dict[str | None, T]:
+        """Read several places at once."""
+
+        async def call(name: str | None) -> T:
+            return await self.parts.call("memory", self.run, functools.partial(read, self.places[name], name))
+
+        first, *others = dict.fromkeys(names)
+        async with AsyncExitStack() as started:
+            later: list[Callable[[], Awaitable[T]]] = [
+                await started.enter_async_context(ahead(call(n))) for n in others
+            ]
+            return {first: await call(first), **{n: await result() for n, result in zip(others, later, strict=True)}}
+
+    def _known(self, facts: Iterable[Fact], name: str | None) -> list[Fact]:
+        """A fact that another program wrote has no source, and gets the names that we would have given it."""
+        found = snapshot.known(facts, self.as_of)
+        found = [
+            f if f.source or f.entities else f.model_copy(update={"entities": (*entities.names(f.text),)})
+            for f in found
+        ]
+        return [fact.model_copy(update={"knowledge": name}) for fact in found] if name else found
 
     async def search(self, query: str) -> list[Fact] | None:
-        scope, tags = self.run.scope, snapshot.days_until(self.as_of) if self.as_of else ()
-        found = await self.parts.call("memory", self.run, lambda: self.memory.recall(scope, query, tags=tags))
-        return None if found is None else snapshot.known(found, self.as_of)
+        tags = snapshot.days_until(self.as_of) if self.as_of else ()
+        found = await self._each(lambda scope, _: self.memory.recall(scope, query, tags=tags), self.places)
+        rankings = [snapshot.once(self._known(facts, name)) for name, facts in found.items() if facts is not None]
+        return snapshot.merged(rankings) if rankings else None
 
-    async def tagged(self, tags: Sequence[str], limit: int | None = None) -> list[Fact]:
-        found = await self.parts.call(
-            "memory", self.run, lambda: self.memory.listing(self.run.scope, tags, limit=limit)
-        )
-        return snapshot.known(found, self.as_of)
+    async def standing(self) -> list[Fact]:
+        return await self._tagged({name: [snapshot.STANDING] for name in self.places}, _MOST_STANDING)
+
+    async def _tagged(self, tags: Mapping[str | None, Sequence[str]], limit: int | None = None) -> list[Fact]:
+        found = await self._each(lambda scope, name: self.memory.listing(scope, tags[name], limit=limit), tags)
+        return [fact for name, facts in found.items() for fact in self._known(facts, name)]
 
     async def neighbours(self, facts: Sequence[Fact]) -> Mapping[str, Sequence[Fact]]:
         if not facts:
             return {}
-        scope, most = self.run.scope, self.parts.policy.walk.commonest_name
-        linked = await self.parts.call(
-            "memory", self.run, lambda: self.memory.neighbours(scope, facts, most, self.as_of)
-        )
-        return {entity: snapshot.known(found, self.as_of) for entity, found in linked.items()}
+        most, by_place = self.parts.policy.walk.commonest_name, _by_place(facts)
+        found = await self._each(lambda s, name: self.memory.neighbours(s, by_place[name], most, self.as_of), by_place)
+        linked: dict[str, list[Fact]] = {}
+        for name, entities_there in found.items():
+            for entity, near in entities_there.items():
+                linked.setdefault(entity, []).extend(self._known(near, name))
+        return linked
 
     async def with_successors(self, facts: list[Fact]) -> list[Fact]:
         """Add whatever supersedes these facts, though it may share no word with the question."""
@@ -45,7 +97,11 @@ class Reader:
         for _ in range(_LONGEST_CHAIN):
             if not fresh:
                 break
-            before, found = len(facts), await self.tagged([snapshot.successor_tag(f.document_id) for f in fresh])
-            facts = snapshot.distinct([*facts, *found])
+            tags = {n: [snapshot.successor_tag(f.document_id) for f in each] for n, each in _by_place(fresh).items()}
+            before, facts = len(facts), snapshot.distinct([*facts, *await self._tagged(tags)])
             fresh = facts[before:]
         return snapshot.superseded(facts)
+
+
+def _by_place(facts: Sequence[Fact]) -> dict[str | None, list[Fact]]:
+    return {name: [f for f in facts if f.knowledge == name] for name in dict.fromkeys(f.knowledge for f in facts)}

@@ -13,12 +13,12 @@ from hindgate.core import waiting
 from hindgate.core.actions import Action, Call
 from hindgate.core.audit import Record
 from hindgate.core.capacity import Capacity, Reservation
-from hindgate.core.case import Case, Context, Reply
+from hindgate.core.case import Case, Context, Reply, Request
 from hindgate.core.conversation import Message
 from hindgate.core.errors import HindgateError, ProviderError
 from hindgate.core.evidence import Ruling, Snapshot
 from hindgate.core.judging import Decision
-from hindgate.core.protocols import Check, Hold, Judge, Ledger, Memory, Recall, RecordLoader, Tools, Worker
+from hindgate.core.protocols import Check, Hold, Judge, Ledger, Memory, Outbox, Recall, RecordLoader, Tools, Worker
 from hindgate.core.reviews import Effect, Review
 from hindgate.core.values import Scope
 from hindgate.policies.policy import Policy
@@ -30,6 +30,7 @@ Provider = Literal["memory", "worker", "judge", "tool", "records"]
 class Changes(TypedDict, total=False):
     """The fields of the `Case` that a node has changed, and what is to follow."""
 
+    request: Request
     evidence: Snapshot
     rulings: tuple[Ruling, ...]
     actions: tuple[Action, ...]
@@ -73,6 +74,7 @@ class Run:
     route: str | None = None  # of the last node's `Changes`
     carried: list[Call] = field(default_factory=list)  # the writes that an earlier attempt had started
     wrote: dict[str, Effect] = field(default_factory=dict)  # known here even when the database is away
+    queued: Literal["outcome", "message"] | None = None  # for the outbox, which is woken as the run ends
     unrecorded: list[tuple[Record, bool]] = field(default_factory=list)  # each with whether its request uses memory
     started: dict[object, Any] = field(default_factory=dict)
 
@@ -157,7 +159,7 @@ class Parts(Judging):
     recall: Recall | None
     checks: Sequence[Check]
     ledger: Ledger
-    deliver: Callable[[int], int]  # carries at most so many queued outcomes to memory
+    outbox: Outbox
     recorded: Callable[[], None]  # tells the governance bank that the audit log has grown
     clock: Callable[[], datetime]
     in_middleware: bool

@@ -7,6 +7,7 @@ from hindgate.core.evidence import Citation
 from hindgate.core.judging import Claim
 from hindgate.core.layout import units
 from hindgate.core.text import cited, uncited
+from hindgate.core.values import Json
 
 _MARKED = ("m", "o")  # what the worker may cite: memories, and this request's results
 
@@ -33,5 +34,8 @@ def citations(case: Case, draft: str, claims: Sequence[Claim] | None) -> tuple[C
         sentence = draft[unit.start : unit.end]
         for id in cited(sentence) if claims is None else claims[index].citations:
             covers.setdefault(id, []).append(uncited(sentence))
-    documents = {fact.id: fact.document_id for fact in case.evidence.facts}
-    return tuple(Citation(id=id, document_id=documents.get(id), covers=tuple(said)) for id, said in covers.items())
+    origins: dict[str, Json] = {
+        fact.id: fact.model_dump(include={"document_id", "knowledge", "source"} if fact.knowledge else {"document_id"})
+        for fact in case.evidence.facts
+    }
+    return tuple(Citation(id=id, covers=tuple(said), **origins.get(id, {})) for id, said in covers.items())

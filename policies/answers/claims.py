@@ -5,9 +5,10 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 from hindgate.core import records
+from hindgate.core.case import Case, Request
 from hindgate.core.evidence import Evidence, without_questions
 from hindgate.core.judging import ROLES, Claim, Question, Role
 from hindgate.core.layout import Unit, contexts, units
@@ -15,6 +16,7 @@ from hindgate.core.text import closest, sentences, terms
 from hindgate.policies import values
 from hindgate.policies.answers import reports, roles, speech
 from hindgate.policies.answers.judged import Answers
+from hindgate.policies.memory import learning
 from hindgate.policies.policy import Thresholds
 
 _SOURCES = 2
@@ -44,6 +46,28 @@ class Draft:
     message: str
     everything: Sequence[Evidence]
     thresholds: Thresholds
+    request: Request | None = None  # says what memory has done, and will
+
+    @classmethod
+    def of(cls, case: Case, evidence: Sequence[Evidence], thresholds: Thresholds) -> Self:
+        return cls(case.draft or "", case.request.message, evidence, thresholds, case.request)
+
+    @cached_property
+    def deeds(self) -> dict[Unit, tuple[learning.Deed, str]]:
+        """The sentences that speak for memory. An agent that has just written with a tool may be speaking of that."""
+        has_written = any(
+            item.id[0] == "o" and item.write is not False and item.status == "executed" for item in self.live
+        )
+        found = {unit: learning.deed(unit.text) for unit in units(self.text) if self.request and not has_written}
+        return {unit: deed for unit, deed in found.items() if deed}
+
+    @cached_property
+    def units(self) -> list[Unit]:
+        """What is left of each sentence for the evidence to bear out."""
+        return [replace(unit, text=self.deeds[unit][1]) if unit in self.deeds else unit for unit in units(self.text)]
+
+    def role_questions(self) -> list[Question]:
+        return list(dict.fromkeys(Question(kind="role", text=unit.text) for unit in self.units if unit.text))
 
     @cached_property
     def evidence(self) -> list[Evidence]:
@@ -65,11 +89,11 @@ class Draft:
 
     @cached_property
     def contexts(self) -> dict[Unit, tuple[str, ...]]:
-        return contexts(units(self.text))
+        return contexts(self.units)
 
     @cached_property
     def mismatches(self) -> dict[Unit, list[values.Mismatch]]:
-        return dict(zip(units(self.text), values.check(units(self.text), self.evidence), strict=True))
+        return dict(zip(self.units, values.check(self.units, self.evidence), strict=True))
 
     @cached_property
     def unasked_mismatches(self) -> dict[Unit, list[values.Mismatch]]:
@@ -78,17 +102,35 @@ class Draft:
         told = [without_questions(item) for item in self.evidence]
         if told == self.evidence or any(item.origin == "tool" for item in told):
             return self.mismatches
-        return dict(zip(units(self.text), values.check(units(self.text), told), strict=True))
+        return dict(zip(self.units, values.check(self.units, told), strict=True))
 
     def claims(self, answers: Answers) -> list[Claim]:
         """Each sentence with its role, its score and its verified citations."""
-        return [self._claim(unit, answers) for unit in units(self.text)]
+        found = []
+        for whole, unit in zip(units(self.text), self.units, strict=True):
+            undone = self._undone(whole, answers)
+            claim = self._claim(unit, answers) if unit.text else _claim(whole, "talk", Finding())
+            found.append(undone or (claim if unit is whole else claim.model_copy(update={"text": whole.text})))
+        return found
+
+    def _undone(self, unit: Unit, answers: Answers) -> Claim | None:
+        """A promise to remember reports an action, and so does a word of having forgotten."""
+        if unit not in self.deeds or self.request is None:
+            return None
+        if self.deeds[unit][0] == "forget":
+            score, detail = float(self.request.forgot), "nothing was removed from memory"
+        elif self.request.learns:
+            chances = [answers.yes(each) for each in learning.questions(learning.lately_said(self.request))]
+            score, detail = float(max(chances, default=0.0) >= self.thresholds.lasts), "that is not kept in memory"
+        else:
+            score, detail = 0.0, "nothing is kept after this conversation, so do not say that it will be"
+        return None if score else _claim(unit, "action", Finding(0.0, "ACTION_NOT_RUN", detail))
 
     def unrun(self, answers: Answers) -> list[Claim]:
         """Only the reports of actions that nothing shows to have run."""
-        reported = [unit for unit in units(self.text) if self._role(unit, answers) == "action"]
-        found = (_claim(unit, "action", self._report(unit, answers)) for unit in reported)
-        return [claim for claim in found if claim.problem]
+        reported = [unit for unit in self.units if unit.text and self._role(unit, answers) == "action"]
+        found = [_claim(unit, "action", self._report(unit, answers)) for unit in reported]
+        return [claim for claim in (*found, *(self._undone(u, answers) for u in self.deeds)) if claim and claim.problem]
 
     def _role(self, unit: Unit, answers: Answers) -> Role | None:
         chances = answers.roles(Question(kind="role", text=unit.text))
@@ -137,7 +179,7 @@ class Draft:
     def _trusted(self, unit: Unit, evidence: Sequence[Evidence], *, promises: bool = False) -> list[Evidence]:
         """The evidence without the customer's words, where their saying so does not make it so."""
         if promises or (_GRANTS.search(unit.text) and not _ATTRIBUTES.search(unit.text)):
-            return [item for item in evidence if item.origin != "user"]
+            return [item for item in evidence if not item.is_hearsay]
         return list(evidence)
 
     def _failed(self, question: Question, score: float, problem: str, detail: str, answers: Answers) -> Finding:
@@ -186,6 +228,8 @@ class Draft:
             return self._failed(together, score, "UNSUPPORTED", "the evidence does not say this", answers)
         proven = proven or sources[:_SOURCES]
         for item in proven:
+            if phrase := next((p for p in item.lapsed if p in unit.text.lower() and p not in item.text.lower()), None):
+                return Finding(0.0, "STALE", f'"{phrase}" has passed; [{item.id}] now reads {_quoted(item.text)}')
             if item.conflicts_with:
                 return Finding(0.0, "CONFLICT", f"[{item.id}] and [{item.conflicts_with}] disagree")
         return Finding(score, citations=tuple(item.id for item in proven))
@@ -235,10 +279,6 @@ class Draft:
         own = terms(text) - terms(self.message)
         applied = [item.id for item in binding if item.origin == "memory" and own & terms(item.text)]
         return Finding(score, citations=(*applied, *backed))
-
-
-def role_questions(draft: str) -> list[Question]:
-    return list(dict.fromkeys(Question(kind="role", text=unit.text) for unit in units(draft)))
 
 
 def _claim(unit: Unit, role: Role, finding: Finding) -> Claim:

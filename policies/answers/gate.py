@@ -41,6 +41,22 @@ def _two_way(chance: float, threshold: float, otherwise: Choice) -> ThreeWay:
     return ThreeWay(choice=choice, confidence=probabilities[choice], probabilities=probabilities)
 
 
+def _rulings(case: Case, answers: Answers, threshold: float) -> list[Ruling]:
+    """A later note replaces an earlier one, conflicts with it, or adds to it. The last needs no ruling."""
+    facts, message = case.evidence.facts, case.request.message
+    found = [
+        precedence.rule(one, other)
+        for one, other in precedence.rivals(facts, message)
+        if answers.yes(Question(kind="contradicts", text=other.text, evidence=(one.id,))) >= threshold
+    ]
+    found += [
+        precedence.rule(*pair, announced=True)
+        for pair in precedence.successions(facts, message)
+        if answers.yes(precedence.replaces(*pair)) >= threshold
+    ]
+    return list({frozenset(ruling.between): ruling for ruling in found}.values())
+
+
 def preflight(
     case: Case, evidence: Sequence[Evidence], answers: Answers, policy: Policy, thresholds: Thresholds
 ) -> tuple[Decision, list[Ruling]]:
@@ -48,12 +64,7 @@ def preflight(
     if policy.gate.questions == "three_way":
         return _decide("preflight", answers.three_way(), thresholds.preflight, policy), []
 
-    message = case.request.message
-    rulings = [
-        precedence.rule(one, other)
-        for one, other in precedence.rivals(case.evidence.facts, message)
-        if answers.yes(Question(kind="contradicts", text=other.text, evidence=(one.id,))) >= thresholds.conflict
-    ]
+    message, rulings = case.request.message, _rulings(case, answers, thresholds.conflict)
     if speech.intent(message) != "fact":
         chance, reason = 1.0, "NEEDS_NO_STORED_ANSWER"
     elif policy.tools or case.request.results:

@@ -2,48 +2,70 @@
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 
 from hindgate.core.actions import Call, Result
 from hindgate.core.case import Case
-from hindgate.core.evidence import Evidence, Fact, Ruling
+from hindgate.core.evidence import CUSTOMER, Evidence, Fact, Ruling
+from hindgate.core.judging import Question
 from hindgate.core.text import terms
-from hindgate.core.values import digest
+from hindgate.core.values import Json, digest
 from hindgate.policies.answers import speech
+from hindgate.policies.memory import anchoring
 
 _MOST_PAIRS = 4
-_ANNOUNCES_CHANGE = re.compile(
-    r"\b(?:now|no longer|moved|changed|switched|updated|replac\w+|instead|raised|lowered|renamed|correction)\b",
-    re.IGNORECASE,
-)
 _ANNOUNCES_APPROVAL = re.compile(r"(?<!not )\b(?:approved|decided|decision)\b", re.IGNORECASE)
 
 
 def _binding(fact: Fact) -> bool:
-    if fact.status == "proposed":
+    if fact.status == "proposed" or fact.source == CUSTOMER:
         return False
     return fact.kind != "fact" or fact.status == "approved" or bool(_ANNOUNCES_APPROVAL.search(fact.text))
 
 
-def winner(one: Fact, other: Fact) -> Fact | None:
-    """Being later is not enough: the later memory must be a decision, or say that something changed."""
-    if (one.status == "proposed") != (other.status == "proposed"):
-        return other if one.status == "proposed" else one
+def in_order(one: Fact, other: Fact) -> tuple[Fact, Fact] | None:
+    """The earlier and the later."""
     if one.at is None or other.at is None or one.at == other.at:
         return None
-    older, later = (one, other) if one.at < other.at else (other, one)
-    if _binding(later) or (not _binding(older) and _ANNOUNCES_CHANGE.search(later.text)):
-        return later
-    return None
+    return (one, other) if one.at < other.at else (other, one)
+
+
+def winner(one: Fact, other: Fact, announced: bool = False) -> Fact | None:
+    """Being later is not enough: the later memory must be a decision, or have `announced` that something changed.
+
+    A customer's word outdates only their own, and gives way to a decision and to shared knowledge.
+    """
+    if (one.status == "proposed") != (other.status == "proposed"):
+        return other if one.status == "proposed" else one
+    others = [fact for fact in (one, other) if fact.source != CUSTOMER]
+    if len(others) == 1 and (others[0].knowledge or _binding(others[0])):
+        return others[0]
+    if (pair := in_order(one, other)) is None:
+        return None
+    older, later = pair
+    if others and later.source == CUSTOMER:
+        return None
+    return later if _binding(later) or not others or (announced and not _binding(older)) else None
+
+
+def _pairs(facts: Sequence[Fact]) -> Iterator[tuple[Fact, Fact]]:
+    """Of live memories. What an operator has noted of one customer may rightly differ from the handbook."""
+    live = [fact for fact in facts if fact.at and not fact.superseded_by and fact.kind != "outcome"]
+    for one, other in itertools.combinations([fact for fact in live if not speech.instructs(fact.text)], 2):
+        comparable = one.knowledge == other.knowledge or CUSTOMER in (one.source, other.source)
+        if comparable and one.document_id != other.document_id:
+            yield one, other
+
+
+def _best(scored: Sequence[tuple[float, Fact, Fact]]) -> list[tuple[Fact, Fact]]:
+    return [(one, other) for _, one, other in sorted(scored, key=lambda pair: -pair[0])[:_MOST_PAIRS]]
 
 
 def rivals(facts: Sequence[Fact], message: str) -> list[tuple[Fact, Fact]]:
     """The few pairs that speak of the same thing, and so might disagree."""
-    live = [fact for fact in facts if fact.at and not fact.superseded_by and fact.kind != "outcome"]
-    live = [fact for fact in live if not speech.instructs(fact.text)]
-    asked = terms(message)
-    scored = []
-    for one, other in itertools.combinations(live, 2):
+    asked, scored = terms(message), []
+    for one, other in _pairs(facts):
         ours, theirs = terms(one.text), terms(other.text)
         overlap = len(ours & theirs) / max(1, min(len(ours), len(theirs)))
         # Memories that the question itself tells apart ("staging", "production") are about two things.
@@ -52,14 +74,41 @@ def rivals(facts: Sequence[Fact], message: str) -> list[tuple[Fact, Fact]]:
         same_subject = len(ours & theirs) >= 2 and overlap >= needed and (not told_apart or needed < 0.5)
         # A decision seldom repeats the words of the memo that it overturns, beyond the subject asked about.
         decided = (won := winner(one, other)) is not None and won.kind == "decision" and bool(ours & theirs & asked)
-        if one.document_id != other.document_id and (same_subject or decided):
+        if same_subject or decided:
             scored.append((len(ours & theirs & asked) + overlap, one, other))
-    return [(one, other) for _, one, other in sorted(scored, key=lambda pair: -pair[0])[:_MOST_PAIRS]]
+    return _best(scored)
 
 
-def rule(one: Fact, other: Fact) -> Ruling:
-    chosen = winner(one, other)
+def successions(facts: Sequence[Fact], message: str) -> list[tuple[Fact, Fact]]:
+    """The few pairs of short notes, the earlier first, of which the later might replace the other.
+
+    News of a change repeats little of what it outdates, so one shared word is enough if the message has it too.
+    """
+    asked, scored = terms(message), []
+    for pair in _pairs([fact for fact in facts if speech.is_note(fact.text)]):
+        if (ordered := in_order(*pair)) and winner(*ordered, announced=True) is ordered[1]:
+            ours, theirs = (terms(fact.text) for fact in ordered)
+            overlap = len(ours & theirs) / max(1, min(len(ours), len(theirs)))
+            if ours & theirs & asked or overlap >= 0.5 or (ours & theirs and ordered[0].source == CUSTOMER):
+                scored.append((len(ours & theirs & asked) + overlap, *ordered))
+    return _best(scored)
+
+
+def replaces(earlier: Fact, later: Fact) -> Question:
+    return Question(kind="replaces", text=later.text, evidence=(earlier.id,))
+
+
+def rule(one: Fact, other: Fact, announced: bool = False) -> Ruling:
+    chosen = winner(one, other, announced)
     return Ruling(between=(one.id, other.id), winner=chosen.id if chosen else None)
+
+
+def _as_read(fact: Fact, today: datetime | None) -> Json:
+    """A rule's "today" is any day. A dated note's is the day on which it was written."""
+    if not (today and fact.at and speech.is_note(fact.text)) or fact.knowledge or fact.kind == "constraint":
+        return {"text": fact.text}
+    text, lapsed = anchoring.anchored(fact.text, fact.at.astimezone(today.tzinfo).date(), today.date())
+    return {"text": text, "lapsed": lapsed}
 
 
 def _attempted(call: Call) -> str:
@@ -83,7 +132,8 @@ def evidence(case: Case) -> tuple[Evidence, ...]:
     items = [
         Evidence(
             id=f.id,
-            text=f.text,
+            **_as_read(f, case.request.today),
+            own_words=f.source == CUSTOMER,
             kind=f.kind,
             at=f.at,
             status=f.status,

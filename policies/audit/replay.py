@@ -6,7 +6,7 @@ from hindgate.core.actions import Action
 from hindgate.core.audit import Entry
 from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence
-from hindgate.core.judging import Decision, Roles, ThreeWay
+from hindgate.core.judging import Answer, Decision, Roles, ThreeWay
 from hindgate.core.values import Json, Scope
 from hindgate.policies import routes
 from hindgate.policies.actions import approvals, verdicts
@@ -30,9 +30,17 @@ def _review(case: Case, evidence: Sequence[Evidence], recorded: Decision, policy
         assert not isinstance(on_topic, ThreeWay | Roles)
         unanswered = {"DOES_NOT_ANSWER", "ASKS_THE_USER"} & {*recorded.reasons, *recorded.monitored}
         return gate.weigh(recorded.claims, on_topic or (0.0 if unanswered else None), thresholds.review, policy)
-    return gate.review(
-        Draft(case.draft or "", case.request.message, evidence, thresholds), Answers(recorded.answers), policy
-    )
+    return gate.review(Draft.of(case, evidence, thresholds), Answers(recorded.answers), policy)
+
+
+def _with_replacements(recorded: Decision, case: Case) -> Answers:
+    """Where the judge was not asked whether a note replaces another, the recorded rulings say."""
+    won = {(frozenset(ruling.between), ruling.winner) for ruling in case.rulings}
+    implied = [
+        Answer(question=precedence.replaces(old, new), answer=float((frozenset((old.id, new.id)), new.id) in won))
+        for old, new in precedence.successions(case.evidence.facts, case.request.message)
+    ]
+    return Answers([*implied, *recorded.answers])
 
 
 def route(case: Case, scope: Scope, policy: Policy) -> tuple[str, tuple[str, ...]]:
@@ -44,7 +52,7 @@ def route(case: Case, scope: Scope, policy: Policy) -> tuple[str, tuple[str, ...
             unruled = case.model_copy(update={"rulings": (), "actions": (), "draft": None})
             thresholds = policy.thresholds(first.thresholds)
             decision, rulings = gate.preflight(
-                unruled, precedence.evidence(unruled), Answers(first.answers), policy, thresholds
+                unruled, precedence.evidence(unruled), _with_replacements(first, case), policy, thresholds
             )
             case, again = case.model_copy(update={"rulings": tuple(rulings)}), [decision]
         if case.draft is None:

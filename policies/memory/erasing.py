@@ -32,7 +32,7 @@ class Traces:
     def add(self, case: Case, rewrite: str | None = None) -> None:
         """A reply draws on the document where it cites it, or has a word that only the document supplied."""
         self.descriptions |= {part for action in case.actions for part in sentences(action.description)}
-        facts = [fact for fact in case.evidence.facts if fact.document_id == self.document_id]
+        facts = [fact for fact in case.evidence.facts if fact.document_id == self.document_id and not fact.knowledge]
         steps = [step for fact in case.evidence.facts for step in fact.path if step.document_id == self.document_id]
         texts = [*(fact.text for fact in facts), *(step.text for step in steps)]
         self.own |= {tokens(sentence) for text in texts for sentence in sentences(text)} - {frozenset()}

@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from hindgate.core.evidence import Fact, Kind, Note, Status
+from hindgate.core.evidence import CUSTOMER, Fact, Kind, Note, Status
 from hindgate.core.values import Turn, digest
 from hindgate.policies.answers import speech
-from hindgate.policies.memory import entities
+from hindgate.policies.memory import anchoring, entities
 
 STANDING = "hindgate:standing"
 _STATUS: dict[Kind, Status] = {"decision": "approved", "constraint": "approved"}
 _FIRST_YEAR, _LAST_YEAR = 1990, 2200  # anything earlier is tagged with the first
+EVERY_YEAR = [f"hindgate:at:{year}" for year in range(_FIRST_YEAR, _LAST_YEAR)]
 _QUERY_CHARS = 1500  # Hindsight drops what follows 500 tokens, and says nothing
 
 
@@ -35,11 +36,14 @@ def known(facts: Iterable[Fact], as_of: datetime | None) -> list[Fact]:
     return [fact for fact in facts if as_of is None or (fact.at is not None and fact.at <= as_of)]
 
 
-def prepared(note: Note, now: datetime) -> Note:
-    """Fill in the defaults. The id comes from the content, so storing a note twice keeps one."""
+def prepared(note: Note, now: datetime, *, shared: bool = False) -> Note:
+    """Fill in the defaults. The id comes from the content, so storing a note twice keeps one.
+
+    A handbook is full of "must" and "never", so a `shared` note is recalled for every message only if declared so.
+    """
     at = note.at or now
     tags = [*note.tags, *_periods(at)]
-    if note.kind == "constraint" or (note.kind != "outcome" and speech.constrains(note.text)):
+    if note.kind == "constraint" or (note.kind != "outcome" and not shared and speech.constrains(note.text)):
         tags.append(STANDING)
     if note.supersedes:
         tags.append(successor_tag(note.supersedes))
@@ -69,6 +73,43 @@ def distinct(facts: Iterable[Fact]) -> list[Fact]:
     return list(first.values())
 
 
+def _sense(fact: Fact) -> object:
+    """Equal for copies of one statement. An outcome is an event, and so is a "tomorrow" of another day."""
+    day = fact.at and anchoring.is_relative(fact.text) and fact.at.date()
+    event = fact.document_id if fact.kind == "outcome" else day or None
+    return fact.text.casefold(), fact.kind, fact.status, fact.supersedes, fact.source == CUSTOMER, fact.knowledge, event
+
+
+def once(facts: Iterable[Fact]) -> list[Fact]:
+    """Of the copies of a statement, the latest, in the place of the first."""
+    kept: dict[object, Fact] = {}
+    for fact in facts:
+        first = kept.setdefault(sense := _sense(fact), fact)
+        if fact.at and first.at and fact.at > first.at:
+            kept[sense] = fact.model_copy(update={"scores": first.scores, "path": first.path})
+    return list(kept.values())
+
+
+def merged(rankings: Sequence[Sequence[Fact]]) -> list[Fact]:
+    """One ranking, by score. Every third place goes to whichever has had fewest, so a large one crowds out no other."""
+    taken, found = [0] * len(rankings), list[Fact]()
+
+    def claim(which: int) -> tuple[float, int]:
+        scores = rankings[which][taken[which]].scores
+        return scores.get("reranker", scores.get("semantic", 0.0)) if len(found) % 3 != 1 else 0.0, -taken[which]
+
+    while left := [which for which, ranking in enumerate(rankings) if taken[which] < len(ranking)]:
+        which = max(left, key=claim)
+        found.append(rankings[which][taken[which]])
+        taken[which] += 1
+    return found
+
+
+def binds(fact: Fact) -> bool:
+    """Whether a fact that another program wrote, and that so has no tag of ours, is worded as a constraint."""
+    return not fact.source and speech.is_note(fact.text) and speech.constrains(fact.text)
+
+
 def standing(found: Sequence[Fact], ranked: Sequence[Fact], most: int) -> tuple[list[Fact], int]:
     """The constraints to add, declared ones first and then by relevance, and how many did not fit."""
     rank = {fact.key: position for position, fact in enumerate(ranked)}
@@ -78,10 +119,10 @@ def standing(found: Sequence[Fact], ranked: Sequence[Fact], most: int) -> tuple[
 
 def superseded(facts: Sequence[Fact]) -> list[Fact]:
     """Mark each fact whose successor is among them. A proposal supersedes nothing."""
-    successor = {f.supersedes: f.document_id for f in facts if f.supersedes and f.status != "proposed"}
+    successor = {(f.knowledge, f.supersedes): f.document_id for f in facts if f.supersedes and f.status != "proposed"}
     return [
-        fact.model_copy(update={"superseded_by": successor[fact.document_id]})
-        if fact.document_id in successor
+        fact.model_copy(update={"superseded_by": by})
+        if (by := successor.get((fact.knowledge, fact.document_id)))
         else fact
         for fact in facts
     ]

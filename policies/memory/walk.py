@@ -12,8 +12,12 @@ _IN_HAND = 6
 _SIMILARITY_WEIGHT = 5
 
 
-def applies(policy: Policy, judge: str, asked: bool | None) -> bool:
-    return policy.gate.questions == "claims" and (policy.thresholds(judge).walk if asked is None else asked)
+def applies(policy: Policy, judge: str, asked: bool | None, message: str) -> bool:
+    """The local judge's ranker reads only English, and would put a message in another script out of order."""
+    letters = [character for character in message if character.isalpha()]
+    is_readable = judge != "local" or 2 * sum(map(str.isascii, letters)) >= len(letters)
+    by_default = policy.thresholds(judge).walk and is_readable
+    return policy.gate.questions == "claims" and (by_default if asked is None else asked)
 
 
 def first_level(found: Sequence[Fact], limits: Walk) -> list[Fact]:
