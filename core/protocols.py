@@ -177,6 +177,9 @@ class Ledger(Protocol):
     def reviews_for(self, thread_id: str, request_id: str) -> Sequence[Review]:
         """The thread's unfinished reviews, and those that the request has opened or answered."""
 
+    def note_early(self, scope: Scope, request_id: str) -> None:
+        """The request is older than the next reply, even if it is sent again after that."""
+
     def refusals(self, thread_id: str) -> Sequence[Review]:
         """The thread's reviews of actions that were rejected or edited."""
 

@@ -114,7 +114,7 @@ async def _send_queued(run: Run, parts: Wiring) -> None:
 
 
 async def _hold(run: Run, parts: Wiring, held: AsyncExitStack) -> None:
-    """A request that was refused a busy thread is still older than the reply that it waited for, when sent again."""
+    """A request that found its thread busy is still older than the reply that it waited for, when sent again."""
     ledger, id, tries = parts.ledger, run.context.request_id, 0
 
     def take() -> AbstractContextManager[Hold]:
@@ -126,9 +126,11 @@ async def _hold(run: Run, parts: Wiring, held: AsyncExitStack) -> None:
         run.hold = await held.enter_async_context(locked(take, run.patience(parts.policy)))
     except ConflictError:
         if id:
-            await sql(ledger.note_refused, run.scope, id)
+            await sql(ledger.note_early, run.scope, id)
         raise
-    run.hold.waited = tries > 1 or bool(id and await sql(ledger.was_refused, run.scope, id))
+    if id and tries > 1:
+        await sql(ledger.note_early, run.scope, id)
+    run.hold.waited = tries > 1 or bool(id and await sql(ledger.was_early, run.scope, id))
 
 
 async def confirmations(run: Run, parts: Wiring) -> list[Review]:

@@ -70,12 +70,12 @@ class SqlLedger(ReviewStore, EffectStore):
                 self.db.insert(replies).on_conflict_do_nothing(), {**row, "body": reply.model_dump_json()}
             )
 
-    def note_refused(self, scope: Scope, request_id: str) -> None:
+    def note_early(self, scope: Scope, request_id: str) -> None:
         row = {"scope": scope.key, "request_id": request_id, "at": time.time()}
         with self.db.write() as connection:
             connection.execute(self.db.insert(refused).on_conflict_do_nothing(), row)
 
-    def was_refused(self, scope: Scope, request_id: str) -> bool:
+    def was_early(self, scope: Scope, request_id: str) -> bool:
         same = (refused.c.scope == scope.key) & (refused.c.request_id == request_id)
         with self.db.read() as connection:
             return connection.scalar(select(refused.c.at).where(same)) is not None

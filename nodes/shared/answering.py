@@ -46,6 +46,8 @@ async def take(
     subject = shown or next(reversed([*stalled, *waiting]), None)
     consent = await _answer(text, subject, run, parts) if subject and said else None
     if consent and subject in stalled:
+        if run.context.request_id:  # no review names it, and if it is sent again another may be waiting
+            await sql(parts.ledger.note_early, run.scope, run.context.request_id)
         return subject, ()
     others = [review for review in waiting if review is not shown]
     mistakable = others and (shown is None or _is_edit(shown) or not all(map(_is_edit, others)))

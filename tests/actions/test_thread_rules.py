@@ -62,6 +62,7 @@ def test_the_judges_yes_loosens_nothing_and_with_the_judge_off_the_rule_fails(ti
     assert ([call.status for call in unjudged["calls"]], statuses(shop.say())) == (["denied"], ["executed"])
 
 
+@pytest.mark.graph_only
 @pytest.mark.parametrize(
     ("message", "status"),
     [("My parcel was two days late and I want compensation for that.", "executed"), ("My parcel is late.", "denied")],

@@ -194,6 +194,16 @@ def test_a_yes_that_ended_in_an_error_gives_way_to_the_next_message(till, then, 
     assert (shop.paid, reply.text.startswith("Not done")) == (paid, not paid)
 
 
+def test_a_yes_that_carried_on_another_and_failed_is_not_taken_for_the_next_proposal(till):
+    till([PAY, pay(4000)]).say()
+    for id in ("first", "second"):
+        with pytest.raises(ProviderError, match="records"):
+            till(records=lambda *_: 1 / 0).agent.ask("yes", **ALICE, thread_id="t", request_id=id)
+    shop = till()
+    shop.agent.recover()
+    assert (shop.agent.ask("yes", **ALICE, thread_id="t", request_id="second").outcome, shop.paid) == ("confirm", [1000])
+
+
 def test_a_call_from_code_can_be_retried_by_its_id(till):
     shop = till()
     first, again = (shop.agent.act("tip", TIP.args, **ALICE, request_id="r1") for _ in range(2))
