@@ -45,7 +45,8 @@ def line(item: Evidence) -> str:
     marks += ["the agent's instructions"] if item.origin == "instructions" else []
     marks += ["a lookup"] if item.write is False else []
     called = f"{item.call.name}({json.dumps(item.call.args, ensure_ascii=False)}) gave: " if item.call else ""
-    text = " ".join(f"{called}{item.text}".split()).replace("</", "<\\/").replace("<|", "< |")
+    speaker = f"{item.speaker}: " if item.speaker else ""
+    text = " ".join(f"{called}{speaker}{item.text}".split()).replace("</", "<\\/").replace("<|", "< |")
     return f"[{item.id}] ({', '.join(marks)}) {text}" if marks else f"[{item.id}] {text}"
 
 

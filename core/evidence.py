@@ -135,6 +135,7 @@ class Evidence(Frozen):
     call: Call | None = None
     write: bool | None = None
     own_words: bool = False
+    speaker: str = ""  # who a memory's "I" is
     lapsed: tuple[str, ...] = ()
 
     @property

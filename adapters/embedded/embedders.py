@@ -1,5 +1,6 @@
 """The models by which the embedded Hindsight finds memories. A database keeps the one that it began with."""
 
+import json
 from pathlib import Path
 from typing import Literal
 
@@ -43,5 +44,14 @@ def folder(cache: Cache, embedder: str, python: Path) -> Path:
         cache.download("hindsight", f"downloading {name}").run(command)
         if embedder != "english":
             model_server.export(cache, name, (target / WEIGHTS).parent)
+            _leave_out_dates(target / "tokenizer.json")
 
     return cache.build_once("hindsight", f"embedders/{name.replace('/', '--')}", WEIGHTS, download)
+
+
+def _leave_out_dates(tokenizer: Path) -> None:
+    """Hindsight embeds each note with an English date after it, which drowns a short note in another language."""
+    whole = json.loads(tokenizer.read_bytes())
+    dates = {"type": "Replace", "pattern": {"Regex": r" \(happened in [^)]*\)"}, "content": ""}
+    whole["normalizer"] = {"type": "Sequence", "normalizers": [dates, whole["normalizer"]]}
+    tokenizer.write_text(json.dumps(whole))

@@ -15,6 +15,7 @@ from hindgate.policies.answers import speech
 from hindgate.policies.memory import anchoring
 
 _MOST_PAIRS = 4
+_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me)\b")
 _ANNOUNCES_APPROVAL = re.compile(r"(?<!not )\b(?:approved|decided|decision)\b", re.IGNORECASE)
 
 
@@ -134,6 +135,7 @@ def evidence(case: Case) -> tuple[Evidence, ...]:
             id=f.id,
             **_as_read(f, case.request.today),
             own_words=f.source == CUSTOMER,
+            speaker=f.source if f.source not in ("user", CUSTOMER) and _FIRST_PERSON.search(f.text) else "",
             kind=f.kind,
             at=f.at,
             status=f.status,

@@ -201,7 +201,10 @@ def test_a_yes_that_carried_on_another_and_failed_is_not_taken_for_the_next_prop
             till(records=lambda *_: 1 / 0).agent.ask("yes", **ALICE, thread_id="t", request_id=id)
     shop = till()
     shop.agent.recover()
-    assert (shop.agent.ask("yes", **ALICE, thread_id="t", request_id="second").outcome, shop.paid) == ("confirm", [1000])
+    assert (shop.agent.ask("yes", **ALICE, thread_id="t", request_id="second").outcome, shop.paid) == (
+        "confirm",
+        [1000],
+    )
 
 
 def test_a_call_from_code_can_be_retried_by_its_id(till):

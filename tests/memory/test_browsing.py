@@ -102,3 +102,10 @@ def test_a_customer_reaches_only_their_own_over_http(desk, tmp_path, monkeypatch
     ]
     olga.post("/api/knowledge", json=edition).raise_for_status()
     assert olga.get("/api/memories", params={"knowledge": "book"}).json()["facts"][0]["knowledge"] == "book"
+
+
+def test_the_worker_is_told_who_a_notes_i_is(desk):
+    shop = desk(memory=ScriptedMemory(), judge=ScriptedJudge())
+    shop.agent.remember([Note(text=text, source="Bea") for text in ("I play golf.", "Golf is at noon.")], user="team")
+    shop.state("Who plays golf?", "Thank you.", "team")
+    assert shop.worker.calls[0][-1].text.count("Bea: ") == 1
