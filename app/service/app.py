@@ -12,7 +12,7 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from hindgate.app.identity import Verifier
-from hindgate.app.service import briefs, customers, memories, operators
+from hindgate.app.service import briefs, customers, memories, operators, queue
 from hindgate.app.service.access import Parts
 from hindgate.app.service.failures import handle_errors
 from hindgate.app.service.guards import Guards, RateLimit
@@ -73,7 +73,7 @@ def create_app(agent: Agent, agent_for: Callable[[Review], Agent] | None = None,
         await asyncio.to_thread(ledger.threads.scope, "health")  # not behind the requests' busy threads
         return {"status": "ok"}
 
-    for routes in (customers, memories, operators, briefs):
+    for routes in (customers, memories, queue, operators, briefs):
         app.include_router(routes.router, prefix="/api")
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("console"), html=True))
     return app

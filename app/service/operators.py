@@ -1,9 +1,8 @@
-"""The routes for operators: the gate alone, the queue, the audit log, and a look into memory."""
+"""The routes for operators: the gate alone, the audit log, and a look into memory."""
 
-from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import islice
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
@@ -11,38 +10,15 @@ from pydantic import BaseModel
 from hindgate.adapters.ledger.audit import Verification
 from hindgate.app.service import traces
 from hindgate.app.service.access import Operator, Service, operators_only
-from hindgate.core import Action, NotFoundError, Review, Snapshot, Turn
+from hindgate.core import NotFoundError, Snapshot, Turn
 from hindgate.core.audit import Logged, Ruled
-from hindgate.core.evidence import Evidence
-from hindgate.core.judging import Claim
-from hindgate.core.layout import units
 from hindgate.core.values import Frozen, Name, Time, parse
 from hindgate.core.waiting import in_pool
-from hindgate.graph import gate, resuming
+from hindgate.graph import gate
 from hindgate.graph.compiled import parts_of
-from hindgate.policies import routes
-from hindgate.policies.answers import precedence
 
 router = APIRouter(tags=["operators"], dependencies=[operators_only])
 Most = Annotated[int, Query(ge=1, le=1000)]
-
-
-class Passage(Frozen):
-    """A piece of a draft, and the codes of the checks that it failed."""
-
-    text: str
-    problems: tuple[str, ...] = ()
-
-
-class ReviewInFull(Frozen):
-    """`current` is the held `action` checked against the records as they are now. `passages` add up to the draft."""
-
-    review: Review
-    evidence: tuple[Evidence, ...]
-    action: Action | None
-    current: Action | None
-    faults: tuple[Claim, ...]
-    passages: tuple[Passage, ...]
 
 
 class Checking(BaseModel, extra="allow"):
@@ -75,37 +51,6 @@ async def check(body: Checking, service: Service) -> gate.Checked:
     """The gate alone, on a draft of your own: `review` means withhold it. Nothing is stored."""
     row = await in_pool("compute", lambda: parse(gate.Row, dict(body), "cannot check it"))
     return await gate.checked(row, parts_of(service.agent.graph))
-
-
-@router.get("/reviews")
-def reviews(service: Service, status: Literal["open", "all"] = "open", limit: Most = 200) -> list[Review]:
-    """Oldest first."""
-    return service.agent.reviews(only_open=status == "open", limit=limit)
-
-
-@router.get("/reviews/{review_id}")
-async def review(review_id: str, service: Service) -> ReviewInFull:
-    found, agent = await service.review(review_id)
-    decisions = routes.on_this_draft(found.case.decisions)
-    faults = tuple(claim for decision in decisions for claim in decision.claims if claim.problem)
-    return ReviewInFull(
-        review=found,
-        evidence=precedence.evidence(found.case),
-        action=found.action,
-        current=found.action and await resuming.check_again(found.action.call, found, parts_of(agent.graph)),
-        faults=faults,
-        passages=tuple(each for each in _passages(found.case.draft or "", faults) if each.text),
-    )
-
-
-def _passages(draft: str, faults: Sequence[Claim]) -> Iterator[Passage]:
-    position = 0
-    for unit in units(draft):
-        if problems := tuple(claim.problem for claim in faults if claim.problem and claim.text == unit.text):
-            yield Passage(text=draft[position : unit.start])
-            yield Passage(text=draft[unit.start : unit.end], problems=problems)
-            position = unit.end
-    yield Passage(text=draft[position:])
 
 
 @router.post("/recall")

@@ -47,7 +47,9 @@ def console(browser):
 
     def open_page(agent, view="", *, desk=None, refusals=(), **options):
         url = stack.enter_context(serving(create_app(agent, desk=desk)))
-        page = stack.enter_context(browser.new_context(locale="en-US", timezone_id="UTC", **options)).new_page()
+        page = stack.enter_context(
+            browser.new_context(**{"locale": "en-US", "timezone_id": "UTC"} | options)
+        ).new_page()
 
         def logged(message):
             if message.type == "error" and not any(f"status of {code}" in message.text for code in refusals):
