@@ -6,8 +6,17 @@ from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from hindgate.core.errors import ConfigError
 
@@ -38,6 +47,10 @@ def _is_a_judge(name: str) -> str:
     if name not in ("local", "jev", "chat") and ":" not in name:
         raise ValueError("must be local, jev, chat or PROVIDER:MODEL")
     return _names_a_model(name) if ":" in name else name
+
+
+def _spaced(given: object) -> object:
+    return given.split() if isinstance(given, str) else given
 
 
 Model = Annotated[str, AfterValidator(_names_a_model)]
@@ -99,6 +112,11 @@ class Settings(BaseSettings):
     body_bytes: PositiveInt = 262_144
     requests_a_minute: PositiveInt = 600
 
+    webhook_urls: Annotated[tuple[Url, ...], NoDecode, BeforeValidator(_spaced)] = Field(default=(), repr=False)
+    webhook_secret: SecretStr | None = Field(default=None, min_length=32)
+    webhook_events: Literal["all", "waiting"] = "all"
+    webhook_text: bool = False
+
     log_level: Literal["debug", "info", "warning", "error"] = "warning"
 
     @model_validator(mode="after")
@@ -116,6 +134,8 @@ class Settings(BaseSettings):
             raise ValueError("HINDGATE_MEMORY_BANK needs {user} in it; a bank that everyone reads is `bank:` knowledge")
         if self.embedder and self.memory_url:
             raise ValueError("HINDGATE_EMBEDDER is for the embedded server; yours has an embedder of its own")
+        if self.webhook_urls and not self.webhook_secret:
+            raise ValueError("HINDGATE_WEBHOOK_URLS needs HINDGATE_WEBHOOK_SECRET, with which each event is signed")
         if self.judge == "jev" and not self.judge_key:
             raise ValueError("HINDGATE_JUDGE=jev needs HINDGATE_JUDGE_KEY")
         if self.judge == "chat" and self.judge_url and not self.judge_model:

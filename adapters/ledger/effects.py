@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, case, exists, or_, select
 
-from hindgate.adapters.ledger.queue import QueueStore
+from hindgate.adapters.ledger.queued import QueueStore
 from hindgate.adapters.ledger.tables import effects, threads, turns
 from hindgate.adapters.ledger.threads import NAME_CHARS, Threads
 from hindgate.adapters.ledger.turns import SqlTurn

@@ -17,6 +17,7 @@ from hindgate.adapters.ledger.reviews import ReviewStore
 from hindgate.adapters.ledger.tables import refused, replies, under_way
 from hindgate.adapters.ledger.threads import Threads
 from hindgate.adapters.ledger.under_way import UnderWay
+from hindgate.adapters.ledger.waiting import Waiting, columns
 from hindgate.core import waiting
 from hindgate.core.audit import Entry, Record
 from hindgate.core.case import Reply
@@ -34,6 +35,7 @@ class SqlLedger(ReviewStore, EffectStore):
         self.audit = AuditLog(self.db)
         self.threads = Threads(self.db, lease_seconds)
         self.under_way = UnderWay(self.db)
+        self.waiting = Waiting(self.db)
         self._just_queued = deque(maxlen=1000)
         if self.db.revision() != tables.REVISION:
             if not migrate:
@@ -108,8 +110,9 @@ class SqlLedger(ReviewStore, EffectStore):
             for row in rows:
                 if (changed := change(stored := kind.model_validate_json(row["body"]))) != stored:
                     same = [column == row[column.name] for column in table.primary_key]
+                    more = columns(changed) if isinstance(changed, Review) else {}
                     with self.db.write() as connection:
-                        connection.execute(table.update().where(*same).values(body=changed.model_dump_json()))
+                        connection.execute(table.update().where(*same).values(body=changed.model_dump_json(), **more))
         with self.db.write(numbered=True) as connection:
             connection.execute(under_way.delete().where(under_way.c.scope == scope.key))
             self.audit.erase_within(connection, scope, numbers)

@@ -7,7 +7,8 @@ from sqlalchemy import ColumnElement, Connection, Text, bindparam, select, true
 
 from hindgate.adapters.ledger.audit import AuditLog
 from hindgate.adapters.ledger.database import Database
-from hindgate.adapters.ledger.tables import events, reviews
+from hindgate.adapters.ledger.tables import counters, events, reviews
+from hindgate.adapters.ledger.waiting import columns
 from hindgate.core.audit import Record
 from hindgate.core.case import Reply
 from hindgate.core.errors import ConflictError, NotFoundError
@@ -65,7 +66,7 @@ class ReviewStore:
     def _save(self, connection: Connection, review: Review, finished: bool) -> None:
         if finished and review.status != "expired":  # no worker will read it again; an expired one may be asked anew
             review = review.model_copy(update={"case": review.case.model_copy(update={"conversation": ()})})
-        values = {"status": review.status, "finished": finished, "answered_by": review.answered_by}
+        values = {"status": review.status, "finished": finished, "answered_by": review.answered_by, **columns(review)}
         connection.execute(
             reviews.update().where(reviews.c.id == review.id).values(**values, body=review.model_dump_json())
         )
@@ -93,6 +94,7 @@ class ReviewStore:
                 "finished": not is_open,
                 "expires_at": review.expires_at.timestamp(),
                 "body": review.model_dump_json(),
+                **columns(review),
             }
             connection.execute(reviews.insert(), row)
             if sealed:
@@ -168,6 +170,21 @@ class ReviewStore:
         with self.db.read() as connection:
             bodies = connection.scalars(query.where(events.c.scope == scope.key) if scope else query)
             return [Event.model_validate_json(body) for body in bodies]
+
+    def feed_position(self, reader: str) -> int:
+        """The last event that a reader has handled. A new one starts at the feed's end."""
+        position = select(counters.c.value).where(counters.c.name == reader)
+        with self.db.read() as connection:
+            if (found := connection.scalar(position)) is not None:
+                return int(found)
+        last = select(counters.c.value).where(counters.c.name == "events").scalar_subquery()
+        with self.db.write() as connection:
+            connection.execute(self.db.insert(counters).values(name=reader, value=last).on_conflict_do_nothing())
+            return int(connection.execute(position).scalar_one())
+
+    def advance_feed(self, reader: str, event_id: int) -> None:
+        with self.db.write() as connection:
+            connection.execute(counters.update().where(counters.c.name == reader).values(value=event_id))
 
     def drop_old_events(self, seconds: float, most: int) -> None:
         before = datetime.now(UTC) - timedelta(seconds=seconds)

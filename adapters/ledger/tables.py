@@ -6,7 +6,7 @@ what queries and atomic updates need.
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text, true
 
-REVISION = "0005"
+REVISION = "0006"
 VERSION_TABLE = "hindgate_version"
 
 metadata = MetaData()
@@ -64,8 +64,20 @@ reviews = Table(
     Column("tries", Integer, nullable=False, server_default="0"),
     Column("answered_by", Text),
     Column("kind", Text),
+    Column("tool", Text),
+    Column("words", Text),
+    Index("ix_hindgate_reviews_tally", "finished", "status", "kind", "tool"),
+    Index("ix_hindgate_reviews_expiry", "finished", "expires_at", "number"),
     Index("ix_hindgate_reviews_queue", "finished", "number"),
     Index("ix_hindgate_reviews_due", "finished", "status", "kind", "expires_at"),
+)
+
+viewers = Table(
+    "hindgate_viewers",
+    metadata,
+    Column("operator", Text, primary_key=True),
+    Column("review_id", Text, nullable=False),
+    Column("at", Double, nullable=False),
 )
 
 events = Table(

@@ -1,83 +1,93 @@
-// What waits for a person. The open review changes only by the operator's own hand.
+// What waits for a person. Which review is open changes only by the operator's own hand.
 
 import * as api from "../api.js";
 import { empty, failure, fill, h, href, load, loaded } from "../dom.js";
-import { badge, relative } from "../parts.js";
+import sideList from "./queue-list.js";
+import { unsaved } from "./review-controls.js";
+import { result, verdict } from "./review-decision.js";
 import review from "./review.js";
 
 const REFRESH_MS = 5000;
-const MOST = 200;
-const HINTS = { j: "next", k: "previous", a: "approve", e: "edit", r: "reject" };
+const HINTS = { j: "next", k: "previous", a: "approve", e: "edit", r: "reject", n: "note", "/": "search" };
 
-export default function queue({ params, signal }) {
-  const [list, count, detail] = [h("ul.waiting", { "aria-label": "Open reviews" }), h("h2"), h("div.stack")];
-  const [told, trouble] = [h("div", { role: "status" }), h("div")];
-  const settledHere = new Set();
-  let reviews = [];
-  let chosen;
-
-  const place = () => reviews.findIndex((each) => each.id === chosen);
-
-  function row(each) {
-    const onclick = () => choose(each.id);
-    const head = h("span.row", badge(each.kind), h("b.grow", each.scope.user), relative(each.opened_at));
-    const text = h("span.clamp", each.case.request.message);
-    return h("li", h("button", { type: "button", "aria-current": each.id === chosen && "true", onclick }, head, text));
-  }
-
-  function drawList() {
-    const hadFocus = list.contains(document.activeElement);
-    fill(count, `${reviews.length}${reviews.length === MOST ? "+" : ""} waiting`);
-    fill(list, reviews.map(row));
-    if (hadFocus) list.querySelector("[aria-current]")?.focus();
-  }
+export default function queue({ me, params, signal }) {
+  const [detail, told, company, trouble] = [h("div.stack"), h("div", { role: "status" }), h("div"), h("div")];
+  const side = sideList(params, choose, () => refresh(true));
+  const route = (id) => `reviews/${encodeURIComponent(id)}`;
+  const stateOf = (status, finished) => `${status} ${finished}`;
+  let [chosen, shown] = [];
 
   function choose(id) {
     if (signal.aborted) return;
-    chosen = id;
-    history.replaceState(null, "", href("queue", id && { id }));
-    drawList();
-    list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
-    const advice = ["Held drafts and actions appear here. ", h("a", { href: href("ask") }, "Ask something")];
-    load(detail, async () =>
-      id ? review(await api.get(`reviews/${encodeURIComponent(id)}`), settled) : empty("Nothing is waiting", advice),
-    );
+    [chosen, shown] = [id, undefined];
+    history.replaceState(null, "", href("queue", { ...side.query(), ...(id && { id }) }));
+    side.mark(id);
+    fill(company);
+    load(detail, async () => {
+      if (!id) return nothing();
+      const full = await api.get(route(id));
+      if (chosen === id) shown = stateOf(full.review.status, full.review.reply !== null);
+      if (full.review.status === "open") attend(id).catch(() => {}); // the next poll tells of any trouble
+      else unsaved.delete(id);
+      return review(full, settled);
+    });
   }
 
-  async function settled(done, verb, reply) {
-    const index = Math.max(0, place());
-    settledHere.add(done.id);
-    reviews = reviews.filter((each) => each.id !== done.id);
-    fill(told, h("p.notice", h("b", `${verb}. `), `${done.scope.user} is told: ${reply.text}`));
-    if (chosen === done.id) choose((reviews[index] ?? reviews.at(-1))?.id);
-    else drawList();
-    await refresh();
+  function nothing() {
+    const { order, ...filters } = side.query();
+    if (Object.keys(filters).length) return empty("No review matches", "Change the search or the filters.");
+    return empty("Nothing is waiting", "Held drafts and actions appear here. ", h("a", { href: href("ask") }, "Ask something"));
   }
 
-  async function refresh() {
+  /** Tell colleagues that this one is open here, and show it afresh if it has been decided or has expired. */
+  async function attend(id) {
+    const { status, finished, viewers } = await api.post(`${route(id)}/presence`, {});
+    if (chosen !== id || !shown || detail.querySelector("fieldset:disabled")) return;
+    if (stateOf(status, finished) !== shown) return choose(id);
+    const busy = status === "open" && viewers.length > 0;
+    fill(company, busy && h("p.notice.warn", `Also open with ${viewers.join(", ")}.`));
+  }
+
+  /** Whether it is decided now. What is shown comes from the ledger, since a colleague may have been first. */
+  async function settled(id) {
+    const now = await api.get(route(id)).then((full) => full.review, () => null);
+    if (!now || now.status === "open") return false;
+    const mine = now.actor?.role === "operator" && now.actor.name === me.name;
+    const headline = mine ? verdict(now, me.name) : `Your decision was not used. ${verdict(now)}`;
+    fill(told, h(`div.notice.stack.${mine ? "" : "warn"}`, h("b", headline), mine && result(now)));
+    unsaved.delete(id);
+    const place = Math.max(0, side.ids().indexOf(id));
+    await side.refresh().catch((error) => fill(trouble, failure(error)));
+    if (chosen === id) choose(mine ? (side.ids()[place] ?? side.ids().at(-1)) : id);
+    return true;
+  }
+
+  async function refresh(moved = false) {
     try {
-      const found = (await api.get("reviews", { limit: MOST })).filter((each) => !settledHere.has(each.id));
-      const changed = found.map((each) => each.id).join() !== reviews.map((each) => each.id).join();
-      reviews = found;
+      await side.refresh();
+      if (moved || (!chosen && side.ids().length)) choose(side.ids().includes(chosen) ? chosen : side.ids()[0]);
+      else if (chosen) await attend(chosen);
       fill(trouble);
-      if (changed && !chosen) choose(reviews[0]?.id);
-      else if (changed || !list.matches(":hover, :focus-within")) drawList();
     } catch (error) {
       fill(trouble, failure(error));
     }
   }
 
   function onKey(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(HINTS, event.key)) return;
-    // An edit under way is not thrown away by a stray key, wherever the focus is.
-    if (event.target.closest("input, textarea, select") || document.querySelector("dialog, .editor")) return;
+    if (document.querySelector("dialog") || event.repeat) return;
+    const [step, field] = [detail.querySelector("form.step"), event.target.closest("input, textarea, select")];
+    if (event.key === "Escape") return field && !step?.contains(field) ? field.blur() : step?.reset();
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) return step?.querySelector("button.primary").click();
+    if (field || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(HINTS, event.key)) return;
     event.preventDefault();
-    const step = { j: 1, k: -1 }[event.key];
-    if (step && reviews[place() + step]) choose(reviews[place() + step].id);
-    if (!step && !event.repeat) detail.querySelector(`[aria-keyshortcuts="${event.key}"]`)?.click();
+    const next = side.ids()[side.ids().indexOf(chosen) + { j: 1, k: -1 }[event.key]];
+    const target = document.querySelector(`[aria-keyshortcuts="${event.key}"]`);
+    if (next) choose(next);
+    else if (target?.matches("input")) target.focus();
+    else if (!step) target?.click();
   }
 
-  const timer = setInterval(() => document.hidden || !list.isConnected || refresh(), REFRESH_MS);
+  const timer = setInterval(() => document.hidden || !detail.isConnected || refresh(), REFRESH_MS);
   signal.addEventListener("abort", () => clearInterval(timer));
   addEventListener("keydown", onKey, { signal });
   const hints = h(
@@ -85,8 +95,8 @@ export default function queue({ params, signal }) {
     Object.entries(HINTS).map(([key, does]) => h("span", h("kbd", key), does)),
   );
   return loaded(async () => {
-    reviews = await api.get("reviews", { limit: MOST });
-    choose(params.id ?? reviews[0]?.id);
-    return h("div.queue", h("aside.panel", count, list), h("div.stack", trouble, told, detail, hints));
+    await side.refresh();
+    choose(params.id ?? side.ids()[0]);
+    return h("div.queue", side.element, h("div.stack", trouble, told, company, detail, hints));
   });
 }
