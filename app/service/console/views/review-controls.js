@@ -101,8 +101,8 @@ export default function controls(full, settled) {
   }
 
   function askFirst(type) {
-    const what = action ? action.description : `the ${review.kind}`;
-    const question = h("p.notice.warn", { role: "alert" }, `${VERDICTS[type]} this for ${review.scope.user}? `, h("b", what));
+    const asked = `${VERDICTS[type]} this ${action ? "action" : review.kind} for ${review.scope.user}? `;
+    const question = h("p.notice.warn", { role: "alert" }, asked, action && h("b", action.description));
     begin("", () => settle(type), question, h("div.row", h("button.primary", `Yes, ${type}`), cancel(), keys(type)));
   }
 
