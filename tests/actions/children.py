@@ -23,7 +23,7 @@ def confirm_and_die(kind, folder, url, moment, review_id):
     elif moment == "written":
         till.after = die
     else:
-        till.memory.retain = lambda *_: die()
+        till.once_recorded(die)
     if review_id:
         till.agent.settle(review_id, "approve", "alice")
     elif kind is Till:

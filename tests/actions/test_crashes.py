@@ -48,7 +48,7 @@ def test_with_a_hook_a_kill_leaves_one_effect_and_needs_nobody(till, crash, mome
     assert shop.agent.events()[-1].reply.outcome == "answered"
     shop.agent.recover()
     assert (shop.paid, shop.agent.reviews(), shop.agent.recover()) == ([1000], [], 0)
-    assert [fact.status for fact in shop.memory.recall(Scope(user="alice"), "pay")] == ["executed"]
+    assert [fact.status for fact in shop.agent.memories(user="alice").facts] == ["executed"]
 
 
 @pytest.mark.parametrize("how", ["retry", "recover"])

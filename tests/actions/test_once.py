@@ -106,7 +106,7 @@ def test_the_outcome_is_retained_with_source_time_and_status(till):
     opened_at = shop.agent.review(shop.say().review_id).opened_at
     assert shop.memory.recall(SCOPE, "pay") is None
     shop.say("yes")
-    [fact] = shop.memory.recall(SCOPE, "pay")
+    [fact] = shop.agent.memories(**ALICE).facts
     assert (fact.kind, fact.source, fact.status) == ("outcome", "tool:pay", "executed")
     assert (fact.text, fact.at >= opened_at) == ("Executed: Pay 10.00 from Savings.", True)
 

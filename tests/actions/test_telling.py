@@ -81,10 +81,11 @@ def test_recovery_gives_up_on_the_worker_and_sends_a_receipt(till):
     assert shop.agent.events()[-1].reply.text.startswith("Not done: Pay 60.00 from Savings.")
 
 
-@pytest.mark.parametrize("moment", ["queued", "store_reply"])
+@pytest.mark.parametrize("moment", ["recorded", "store_reply"])
 def test_a_write_whose_request_died_is_told_through_the_feed_once(till, moment):
     first = till(TIP)
-    setattr(first.ledger, moment, raises(KeyboardInterrupt()))
+    stop = raises(KeyboardInterrupt())
+    first.once_recorded(stop) if moment == "recorded" else setattr(first.ledger, moment, stop)
     with pytest.raises(KeyboardInterrupt):
         first.agent.ask("Tip them.", **ALICE, thread_id="t", request_id="r1")
     shop = till()

@@ -112,7 +112,7 @@ def test_a_yes_sent_twice_at_once_is_not_taken_for_the_next_proposal(till):
 @pytest.mark.parametrize("request_id", ["r1", "a new one"])
 def test_a_retry_shows_the_worker_what_ran_and_cannot_repeat_it_in_other_words(till, request_id):
     first = till(TIP)
-    first.memory.retain = dies
+    first.once_recorded(dies)
     with pytest.raises(Died):
         first.agent.ask("Tip them.", **ALICE, thread_id="t", request_id="r1")
     second = till(OTHER_TIP)

@@ -98,6 +98,11 @@ class Till:
             each.metadata = {"reconcile": reconcile} if hook else None
         return [*writes, tool(balance)]
 
+    def once_recorded(self, then):
+        """Have `then` called as soon as a write's fate is in the ledger."""
+        conclude = self.ledger.conclude
+        self.ledger.conclude = lambda *args, **options: (conclude(*args, **options), then())
+
     @property
     def rows(self):
         return [json.loads(line) for line in self.file.read_text().splitlines()]
