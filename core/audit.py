@@ -8,6 +8,8 @@ from hindgate.core.values import Frozen, Name, Scope, Time
 
 Ruled = Literal["ALLOW", "DENY", "REFER", "REQUIRE_APPROVAL", "MONITOR"]
 RISK: dict[Ruled, float] = {"ALLOW": 0, "MONITOR": 50, "REQUIRE_APPROVAL": 50, "REFER": 70, "DENY": 100}
+FAILED = "error"
+"""The `stage` of a gate entry which says that a request ended in an error, with nothing released."""
 
 
 class Entry(Frozen):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal
 
 from hindgate.core import sensitive
-from hindgate.core.audit import Entry, Logged
+from hindgate.core.audit import FAILED, Entry, Logged
 from hindgate.core.case import Case
 from hindgate.core.values import Frozen, Scope
 from hindgate.policies.answers import precedence
@@ -29,7 +29,7 @@ def replayed(entries: Iterable[Logged], policy_for: Callable[[Entry], Policy]) -
     """Each gate and action decision, decided again. No model, tool or record loader is called."""
     for logged in entries:
         entry = logged.entry
-        if entry.kind in ("gate", "action"):
+        if entry.kind in ("gate", "action") and entry.stage != FAILED:
             subject = {"number": logged.number, "request_id": entry.correlation_id, "stage": entry.stage}
             yield Replayed.model_validate({**subject, "tool": entry.tool_name, **_compare(logged, policy_for(entry))})
 

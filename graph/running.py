@@ -15,6 +15,7 @@ from hindgate.core.values import Json
 from hindgate.graph import admission, inputs
 from hindgate.graph.compiled import GatedGraph, parts_of
 from hindgate.graph.state import State
+from hindgate.nodes.shared import recording
 from hindgate.nodes.shared.run import Run
 from hindgate.policies.actions import receipts
 from hindgate.wiring.parts import Wiring
@@ -44,6 +45,8 @@ async def reply(graph: GatedGraph, run: Run, progress: Progress | None = None) -
         state = await last_state(graph, run, progress)
     except HindgateError as error:
         if all(effect.status == "failed" for effect in run.wrote.values()):
+            if isinstance(error, ProviderError):
+                recording.note_failure(error, run, parts_of(graph))
             raise
         log.warning("receipt_sent", thread_id=run.thread_id, error=str(error))
         run.hold.told.clear()

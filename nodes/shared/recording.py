@@ -4,7 +4,9 @@ import uuid
 from typing import Literal
 
 from hindgate.core.audit import Record
-from hindgate.core.case import Case
+from hindgate.core.case import Case, Request
+from hindgate.core.errors import ProviderError
+from hindgate.core.evidence import Snapshot
 from hindgate.core.reviews import Review, Settlement
 from hindgate.core.values import Actor, Scope
 from hindgate.core.waiting import sql
@@ -36,6 +38,16 @@ async def flush(run: Run, parts: Parts) -> None:
 
 async def record_gate(case: Case, route: str, run: Run, parts: Parts) -> None:
     await record(auditing.of_gate(subject(case, run.scope, parts), route), case, run, parts, can_wait=route == "worker")
+
+
+def note_failure(error: ProviderError, run: Run, parts: Parts) -> None:
+    """For the run's last flush. Only a customer's message is noted, and a ledger that is away can note nothing."""
+    if error.provider == "ledger" or not (said := next((m for m in reversed(run.given) if m.role == "user"), None)):
+        return
+    id, agent = run.context.request_id or said.id, run.context.agent
+    request = Request(id=id, thread_id=run.thread_id, message=said.text, agent=agent)
+    about = subject(Case(request=request, evidence=Snapshot.of([], "off")), run.scope, parts)
+    run.unrecorded.append((auditing.of_failure(about, error), False))
 
 
 async def settle(review: Review, settlement: Settlement, actor: Actor, parts: Parts) -> Review:

@@ -7,8 +7,9 @@ from typing import Any
 
 from hindgate.core import sensitive
 from hindgate.core.actions import Action, Verdict
-from hindgate.core.audit import RISK, Entry, Record, Ruled
+from hindgate.core.audit import FAILED, RISK, Entry, Record, Ruled
 from hindgate.core.case import Case
+from hindgate.core.errors import ProviderError
 from hindgate.core.judging import Decision
 from hindgate.core.reviews import Review, Settlement
 from hindgate.core.values import Actor, Json, Scope
@@ -100,6 +101,12 @@ def of_action(
         stage="action",
         tool_name=name if name in subject.policy.tools else "(unknown)",  # a worker can invent any name
     )
+
+
+def of_failure(subject: Subject, error: ProviderError) -> Record:
+    """A request that ended in an error. It says nothing about the agent's conduct, so it bears no risk."""
+    payload = {"request": subject.case.request, "error": str(error), "route": None}
+    return subject.record("DENY", [f"FAILED:{error.provider}"], payload, kind="gate", stage=FAILED, risk_score=0)
 
 
 def only_watched(record: Record) -> Record:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from itertools import pairwise
 
-from hindgate.core.audit import Entry, Ruled
+from hindgate.core.audit import FAILED, Entry, Ruled
 
 Importance = Callable[[Entry], float]
 
@@ -19,7 +19,7 @@ def default_importance(entry: Entry) -> float:
 
 def is_remembered(entry: Entry) -> bool:
     """Every answer passes two gates, and their routine ALLOWs would drown the rest."""
-    return entry.kind != "erasure" and (entry.kind, entry.action) != ("gate", "ALLOW")
+    return entry.kind != "erasure" and entry.stage != FAILED and (entry.kind, entry.action) != ("gate", "ALLOW")
 
 
 def lifetime(importance: float) -> timedelta:
