@@ -7,6 +7,7 @@ from starlette.exceptions import HTTPException
 
 from hindgate.app.identity import ForbiddenError, UnauthenticatedError, public_message
 from hindgate.app.service.guards import TooManyRequestsError, refusal
+from hindgate.app.service.wording import sentence
 from hindgate.core import (
     ConfigError,
     ConflictError,
@@ -41,8 +42,7 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
-        problems = (f"{'.'.join(map(str, each['loc'][1:])) or 'body'}: {each['msg']}" for each in error.errors()[:5])
-        return refusal(422, "; ".join(problems))
+        return refusal(422, " ".join(map(sentence, error.errors()[:5])))
 
     @app.exception_handler(HTTPException)
     async def unroutable(request: Request, error: HTTPException) -> JSONResponse:
