@@ -189,11 +189,15 @@ class Agent:
         knowledge: str | None = None,
         offset: int = 0,
         limit: int = 50,
+        document_id: str | None = None,
     ) -> Page:
-        """A page of what is remembered, newest first, with superseded facts marked. `limit` is at most 500."""
+        """A page of what is remembered, newest first, with superseded facts marked. `limit` is at most 500.
+
+        `document_id` keeps only the facts of that document.
+        """
         asked = parse(_Paging, {"offset": offset, "limit": limit}, "cannot list them")
         whose = inputs.scope(user, project, knowledge)
-        return await self._in_memory(browsing.page, whose, asked.offset, asked.limit, self._parts)
+        return await self._in_memory(browsing.page, whose, asked.offset, asked.limit, document_id, self._parts)
 
     @blocking
     async def correct(

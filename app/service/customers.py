@@ -13,6 +13,7 @@ from hindgate.app.identity import ForbiddenError, Identity, public_message
 from hindgate.app.service.access import Caller, Service
 from hindgate.core import Event, NotFoundError, Reply, Settlement
 from hindgate.core.values import Frozen, Name
+from hindgate.graph import transcripts
 
 router = APIRouter(tags=["customers"])
 
@@ -75,6 +76,27 @@ async def ask_with_progress(body: Asking, caller: Caller, service: Service) -> S
             working.cancel()
 
     return StreamingResponse(stream(), media_type="text/event-stream")
+
+
+@router.get("/threads")
+def threads(
+    caller: Caller,
+    service: Service,
+    user: Name | None = None,
+    project: Name | None = None,
+    offset: Annotated[int, Query(ge=0, le=10**6)] = 0,
+    limit: Annotated[int, Query(ge=1, le=100)] = 20,
+) -> transcripts.Headings:
+    """The caller's conversations, the latest first."""
+    return transcripts.headings(service.agent.graph, caller.scope(user, project), offset, limit)
+
+
+@router.get("/thread")
+def thread(
+    thread_id: Name, caller: Caller, service: Service, user: Name | None = None, project: Name | None = None
+) -> transcripts.Transcript:
+    """One conversation as the customer saw it. A thread that is new, or someone else's, is empty."""
+    return transcripts.transcript(service.agent.graph, caller.scope(user, project), thread_id)
 
 
 @router.post("/reviews/{review_id}/settle")

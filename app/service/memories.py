@@ -6,12 +6,13 @@ from fastapi import APIRouter, Query
 from pydantic import AfterValidator, ConfigDict
 
 from hindgate.app.identity import ForbiddenError, Identity
-from hindgate.app.service.access import Caller, Service
+from hindgate.app.service.access import Caller, Service, operators_only
 from hindgate.core import Note, NotFoundError, Page, Stored
 from hindgate.core.evidence import CUSTOMER
 from hindgate.core.values import Frozen, Name, Words, storable
+from hindgate.graph.compiled import parts_of
 
-router = APIRouter(tags=["memories"])
+router = APIRouter()
 
 
 class Whose(Frozen):
@@ -35,6 +36,7 @@ class Listing(Whose):
 
     offset: int = 0
     limit: int = 50
+    document_id: Name | None = None
 
 
 class Removing(Whose):
@@ -58,7 +60,7 @@ def _whose(named: Whose, caller: Identity) -> dict[str, Any]:
     return {"user": named.user, "knowledge": named.knowledge}
 
 
-@router.post("/remember")
+@router.post("/remember", tags=["customers"])
 async def remember(body: Remembering, caller: Caller, service: Service) -> list[Stored]:
     whose, given = _whose(body, caller), body.model_fields_set - Whose.model_fields.keys()
     fields = body.model_dump(include=given)
@@ -69,20 +71,21 @@ async def remember(body: Remembering, caller: Caller, service: Service) -> list[
     return await service.agent.aremember(Note.model_validate(fields), **whose)
 
 
-@router.get("/memories")
+@router.get("/memories", tags=["customers"])
 async def memories(asked: Annotated[Listing, Query()], caller: Caller, service: Service) -> Page:
-    """Newest first. `next` is the offset of the following page."""
-    return await service.agent.amemories(offset=asked.offset, limit=asked.limit, **_whose(asked, caller))
+    """Newest first. `next` is the offset of the following page. `document_id` keeps only that document's facts."""
+    paging = asked.model_dump(include={"offset", "limit", "document_id"})
+    return await service.agent.amemories(**paging, **_whose(asked, caller))
 
 
-@router.post("/memories/correct")
+@router.post("/memories/correct", tags=["customers"])
 async def correct(body: Correcting, caller: Caller, service: Service) -> Stored:
     """The old version stays as history. A user cannot correct a decision or an outcome."""
     whose, by_customer = _whose(body, caller), caller.role != "operator"
     return await service.agent.acorrect(body.document_id, body.text, by_customer=by_customer, **whose)
 
 
-@router.post("/memories/remove", status_code=204)
+@router.post("/memories/remove", tags=["customers"], status_code=204)
 async def remove(body: Removing, caller: Caller, service: Service) -> None:
     """The versions that it corrects go too. A user cannot remove a decision or an outcome."""
     whose, by_customer = _whose(body, caller), caller.role != "operator"
@@ -90,7 +93,13 @@ async def remove(body: Removing, caller: Caller, service: Service) -> None:
         raise NotFoundError(f"there is no document {body.document_id!r}; GET /api/memories shows the ids")
 
 
-@router.post("/knowledge")
+@router.get("/knowledge", tags=["operators"], dependencies=[operators_only])
+async def knowledge(service: Service) -> tuple[str, ...]:
+    """For operators: the names of the shared knowledge that the policy reads."""
+    return parts_of(service.agent.graph).policy.memory.knowledge
+
+
+@router.post("/knowledge", tags=["operators"], dependencies=[operators_only])
 async def publish(body: Edition, caller: Caller, service: Service) -> list[Stored]:
     """For operators: a new edition, which replaces the old one whole."""
     whose = _whose(Whose(knowledge=body.knowledge), caller)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
 from hindgate.adapters.ledger.audit import Verification
-from hindgate.app.service import traces
+from hindgate.app.service import reports, traces
 from hindgate.app.service.access import Operator, Service, operators_only
 from hindgate.core import NotFoundError, Snapshot, Turn
 from hindgate.core.audit import Logged, Ruled
@@ -18,6 +18,7 @@ from hindgate.graph import gate
 from hindgate.graph.compiled import parts_of
 
 router = APIRouter(tags=["operators"], dependencies=[operators_only])
+router.include_router(reports.router)
 Most = Annotated[int, Query(ge=1, le=1000)]
 
 
@@ -97,11 +98,23 @@ def daily(service: Service, days: Annotated[int, Query(ge=1, le=366)] = 30) -> d
 
 @router.get("/trace")
 def trace(
-    request_id: Name, caller: Operator, service: Service, user: Name | None = None, project: Name | None = None
+    request_id: Name,
+    caller: Operator,
+    service: Service,
+    user: Name | None = None,
+    project: Name | None = None,
+    entry: Annotated[int | None, Query(ge=1, lt=2**63)] = None,
 ) -> traces.Trace:
-    """A request's path through the graph, from the audit log. `user` tells apart requests that share an id."""
-    scope = caller.scope(user, project) if user else None
-    found = service.ledger.audit.entries(correlation_id=request_id, scope=scope, with_payloads=True)
+    """A request's path through the graph, from the audit log.
+
+    `user`, or the number of one `entry` of the request, tells apart requests that share an id.
+    """
+    audit, scope = service.ledger.audit, caller.scope(user, project) if user else None
+    named = next(audit.entries(number=entry, with_payloads=True), None) if entry else None
+    scope = traces.scope_of(named) if named else scope
+    found = audit.entries(correlation_id=request_id, scope=scope, with_payloads=True)
+    if named and not scope:  # erased, or made outside the graph
+        found = (each for each in found if not traces.scope_of(each))
     if not (entries := list(islice(found, 200))):
         raise NotFoundError("the audit log has no request with this id")
     return traces.of(request_id, entries)

@@ -36,9 +36,9 @@ def _marked(memory: Memory, scope: Scope, facts: Sequence[Fact]) -> list[Fact]:
     return snapshot.superseded([*facts, *successors])[: len(facts)]
 
 
-def page(whose: Scope | str, offset: int, limit: int, parts: Wiring) -> Page:
+def page(whose: Scope | str, offset: int, limit: int, document_id: str | None, parts: Wiring) -> Page:
     memory, scope = parts.memory(), _place(whose, parts)
-    found, name = _browse(memory, scope, offset, limit + 1), whose if isinstance(whose, str) else None
+    found, name = _browse(memory, scope, offset, limit + 1, document_id), whose if isinstance(whose, str) else None
     facts = (fact.model_copy(update={"knowledge": name}) for fact in _marked(memory, scope, found[:limit]))
     return Page(facts=tuple(facts), next=offset + limit if found[limit:] else None)
 
