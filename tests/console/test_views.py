@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
+from console.screens import MARKUP, press, submit, visit
 from console.shop import QUESTION, REFUND, TRUE, WARRANTY, Store
 from hindgate.app.identity import Identity, change_keys
 from hindgate.core import Fact, Note, ProviderError
@@ -10,22 +11,6 @@ from hindgate.domains.negotiation.desk import Desk
 from hindgate.graph import Agent, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph
 
 pytestmark = pytest.mark.services
-
-MARKUP = "<img src=x onerror=document.title=1><script>document.title=1</script>"
-
-
-def visit(page, view):
-    page.get_by_role("navigation").get_by_role("link", name=view).click()
-    expect(page).to_have_title(f"{view} · hindgate")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def submit(page, label, text):
-    page.get_by_label(label, exact=True).fill(text)
-    page.keyboard.press("Enter")
 
 
 def test_an_answer_shows_its_progress_its_citation_and_its_path(console, store):
@@ -67,19 +52,21 @@ def test_the_log_is_charted_filtered_verified_and_leads_to_paths(console, store)
     acts = ["action_review", "execute", "worker", "review", "invariants", "release"]
     expect(page.locator(".timeline .row > b")).to_have_text(["recall", "preflight", "worker", *waits, *waits, *acts])
     store.agent.forget(user="alice")
-    press(page, "Show path")
+    page.reload()
     expect(page.get_by_text("text was erased")).to_be_visible()
 
 
 def test_the_explorer_names_channels_and_the_walk(console, tmp_path):
     step = {"document_id": "a", "text": "Mira owns billing.", "score": 0.8, "entity": "Mira"}
     facts = [
-        Fact(text="Billing by meaning.", document_id="a", scores={"semantic": 0.7, "server_rank": 2}),
-        Fact(text="Billing by word.", document_id="b", scores={"keyword": 3.1, "server_rank": 1}, entities=["Mira"]),
-        Fact(text="Billing by link.", document_id="c", scores={"server_rank": 3}),
-        Fact(text="Billing by steps.", document_id="d", path=[step]),
+        Fact(text="It is billing by meaning.", document_id="a", scores={"semantic": 0.7, "server_rank": 2}),
+        Fact(
+            text="It is billing by word.", document_id="b", scores={"keyword": 3.1, "server_rank": 1}, entities=["Mira"]
+        ),
+        Fact(text="It is billing by link.", document_id="c", scores={"server_rank": 3}),
+        Fact(text="It is billing by steps.", document_id="d", path=[step]),
     ]
-    page = console(Store(tmp_path, facts).agent, "memory")
+    page = console(Store(tmp_path, facts).agent, "memory?tab=recall")
     page.get_by_label("Walk").select_option("off")
     submit(page, "Question", "Billing?")
     expect(page.locator(".item", has_text="by meaning").locator(".badge")).to_have_text(["semantic"])
@@ -94,13 +81,14 @@ def test_real_memory_is_written_searched_and_seen_as_it_was(console, live, user,
     old = Note(text="The staging database uses port 5432.", document_id="old", at=datetime(2024, 1, 5, tzinfo=UTC))
     new = Note(text="The staging database uses port 6432.", document_id="new", supersedes="old")
     agent.remember([old, new], user=user)
-    page = console(agent, "ask")
-    page.get_by_label("User").fill(user)
+    page = console(agent, f"memory?user={user}")
     page.get_by_label("Something to remember").fill("Mira looks after the staging database.")
     press(page, "Remember")
     expect(page.get_by_text("Remembered as a fact")).to_be_visible()
+    expect(page.locator(".memory", has_text="superseded").locator("blockquote")).to_contain_text("6432")
 
-    visit(page, "Memory")
+    page.get_by_role("link", name="Try a question").click()
+    expect(page.get_by_label("Question")).to_be_visible()
     page.get_by_label("User").fill(user)
     submit(page, "Question", "Which port does the staging database use?")
     expect(page.locator(".item", has_text="superseded by new").locator("blockquote")).to_contain_text("6432")
@@ -134,17 +122,14 @@ def test_a_user_signs_in_sees_only_their_part_and_confirms(console, tmp_path, mo
     submit(page, "Token", "hg_mistyped")
     expect(page.get_by_role("alert")).to_contain_text("not known")
     submit(page, "Token", key)
-    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Ask"])
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Ask", "Memory", "Briefs"])
 
     submit(page, "Message", "Please refund the espresso machine.")
     press(page, "Confirm")
-    expect(page.locator(".reply .badge")).to_have_text(["confirm", "review"])
+    expect(page.locator(".reply .badge")).to_have_text(["waiting for a person"])
     store.agent.settle(store.agent.reviews()[0].id, "approve", {"name": "olga", "role": "operator"})
     expect(page.locator(".reply").last).to_contain_text("Refunded $249.00")
 
-    for method, route in (("GET", "vendors"), ("GET", "playbook?vendor=x"), ("POST", "brief"), ("POST", "sample")):
-        url = f"{page.url.partition('#')[0]}api/negotiation/{route}"
-        assert page.request.fetch(url, method=method, headers={"Authorization": f"Bearer {key}"}).status == 403
     press(page, "Sign out")
     expect(page.get_by_label("Token")).to_be_visible()
     assert page.evaluate("sessionStorage.length + localStorage.length") == 0
@@ -167,7 +152,11 @@ def test_stored_markup_stays_text_and_fits_a_phone(console, tmp_path):
     press(page, "Close")
     page.locator(".subject").get_by_role("link").click()
     shows_text(".timeline")
+    visit(page, "Path")
+    shows_text("tbody")
     visit(page, "Memory")
+    shows_text(".memory")
+    page.get_by_role("link", name="Try a question").click()
     submit(page, "Question", QUESTION)
     shows_text(".item")
     visit(page, "Ask")
@@ -179,7 +168,9 @@ def test_stored_markup_stays_text_and_fits_a_phone(console, tmp_path):
 def test_each_view_says_when_it_is_loading_failing_or_empty(console, store):
     page = console(store.agent, "ask", desk=Desk(memory=ScriptedMemory(), judge=ScriptedJudge()), refusals=[502])
     expect(page.get_by_text("No messages yet")).to_be_visible()
+    expect(page.get_by_text("None yet.")).to_be_visible()
     empty = {"Queue": "Nothing is", "Path": "No requests", "Briefs": "No negotiations", "Decisions": "No decisions"}
+    empty |= {"Overview": "No replies"}
     held = []
     for view, text in empty.items():
         page.route("**/api/**", lambda route: held.append(route), times=1)
@@ -187,6 +178,6 @@ def test_each_view_says_when_it_is_loading_failing_or_empty(console, store):
             visit(page, view)
         expect(page.get_by_text("Loading…").first).to_be_visible()
         held.pop().fulfill(status=502, json={"error": "the ledger is down"})
-        expect(page.get_by_role("alert")).to_have_text("the ledger is down")
+        expect(page.get_by_role("alert")).to_have_text("The ledger is down.")
         press(page, "Try again")
         expect(page.get_by_text(text)).to_be_visible()

@@ -6,6 +6,10 @@ export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
 export const signIn = (token) => sessionStorage.setItem(TOKEN, token);
 export const signOut = () => sessionStorage.removeItem(TOKEN);
 
+/** The service's messages are written to follow "error: ". */
+const asSentence = (text) =>
+  /^[a-z]+ /.test(text) ? text[0].toUpperCase() + text.slice(1).replace(/\w$/, "$&.") : text;
+
 async function call(path, body) {
   const headers = hasToken() ? { Authorization: `Bearer ${sessionStorage.getItem(TOKEN)}` } : {};
   if (body) headers["Content-Type"] = "application/json";
@@ -15,13 +19,27 @@ async function call(path, body) {
   });
   if (response.ok) return response;
   const said = await response.json().catch(() => ({}));
-  const error = new Error(said.error ?? `The service answered ${response.status}.`);
+  const error = new Error(asSentence(said.error ?? `The service answered ${response.status}.`));
   if (response.status === 401) dispatchEvent(new CustomEvent("unauthenticated", { detail: error }));
   throw Object.assign(error, { status: response.status });
 }
 
-export const get = async (path, query = {}) => (await call(`${path}?${new URLSearchParams(query)}`)).json();
-export const post = async (path, body) => (await call(path, body)).json();
+const asking = (path, query) =>
+  call(`${path}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value != null))}`);
+
+export const get = async (path, query = {}) => (await asking(path, query)).json();
+
+export async function post(path, body) {
+  const response = await call(path, body);
+  return response.status === 204 ? null : response.json();
+}
+
+/** Download what a route gives. A plain link could not carry the token. */
+export async function save(path, query, name) {
+  const href = URL.createObjectURL(await (await asking(path, query)).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
 
 /** The reply. `progress` is told each node's name as it finishes. */
 export async function ask(body, progress) {
@@ -34,7 +52,7 @@ export async function ask(body, progress) {
       const [, name, json] = event.match(/^event: (\w+)\ndata: (.*)$/);
       const data = JSON.parse(json);
       if (name === "reply") return data;
-      if (name === "error") throw new Error(data.error);
+      if (name === "error") throw new Error(asSentence(data.error));
       progress(data.node);
     }
   }

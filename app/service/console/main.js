@@ -7,10 +7,11 @@ import ask from "./views/ask.js";
 import briefs from "./views/briefs.js";
 import decisions from "./views/decisions.js";
 import memory from "./views/memory.js";
+import overview from "./views/overview.js";
 import path from "./views/path.js";
 import queue from "./views/queue.js";
 
-const VIEWS = { operator: { queue, path, memory, briefs, decisions, ask }, user: { ask } };
+const VIEWS = { operator: { queue, overview, path, memory, briefs, decisions, ask }, user: { ask, memory, briefs } };
 const [nav, caller, main] = ["nav", "#caller", "main"].map((selector) => document.querySelector(selector));
 const titled = (name) => name[0].toUpperCase() + name.slice(1);
 let me = null;

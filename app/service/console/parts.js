@@ -8,6 +8,7 @@ const TONES = {
   bad: ["DENY", "deny", "effect", "failed", "error"],
   info: ["REQUIRE_APPROVAL", "confirm", "clarify", "action"],
 };
+const ORIGINS = { tool: "tool result", user: "the customer's words", instructions: "instructions", clock: "the clock" };
 const UNITS = { day: 86400, hour: 3600, minute: 60 };
 const CITATIONS = /(\[[mou]\d+(?:\s*[,;]\s*[mou]\d+)*\][.,;!?]?)/;
 const TIMESTAMP = /^(\d{4}-\d\d-\d\d)T(\d\d:\d\d)[\d:.]*(?:Z|\+00:00)$/;
@@ -24,10 +25,27 @@ export const meta = (...items) =>
   );
 export const score = (name, value) => h("span.score", `${name} `, h("b", value.toFixed(2)));
 export const pathLink = (id, scope = {}, text = "Path") => h("a", { href: href("path", { id, ...scope }) }, text);
+export const count = (number, one, many = `${one}s`) => `${number.toLocaleString()} ${number === 1 ? one : many}`;
+
+/** Links to the first page and the next, in a view whose parameter `name` says where a page starts. */
+export function pager(view, params, name, next) {
+  const { [name]: start, ...rest } = params;
+  return h(
+    "div.row.pager",
+    start && h("a", { href: href(view, rest) }, "Newest"),
+    next && h("a", { href: href(view, { ...rest, [name]: next }) }, "Older"),
+  );
+}
 
 const time = (at, text) => h("time", { datetime: at, title: at }, text);
-export const day = (at) =>
-  at ? time(at, new Date(at).toLocaleDateString(undefined, { dateStyle: "medium" })) : "undated";
+
+/** A date with no time is stored as midnight UTC, and is the same day wherever it is read. */
+export function day(at) {
+  if (!at) return "undated";
+  const timeZone = new Date(at) % (UNITS.day * 1000) === 0 ? "UTC" : undefined;
+  return time(at, new Date(at).toLocaleDateString(undefined, { dateStyle: "medium", timeZone }));
+}
+
 export const moment = (at) =>
   time(at, new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" }));
 
@@ -45,7 +63,7 @@ export const scopeFields = (me, given = {}) => [
 
 /** One memory, tool result or remark of the customer's. */
 export function evidenceItem(item, ...more) {
-  const about = { tool: ["tool result"], user: ["the customer's words"] }[item.origin] ?? [item.kind, day(item.at)];
+  const about = ORIGINS[item.origin] ?? [item.kind, day(item.at)];
   const marks = [
     item.status !== "stated" && badge(item.status),
     item.superseded_by && badge(`superseded by ${item.superseded_by}`, "warn"),
@@ -74,10 +92,16 @@ export const among = (items) => (id) => {
   return h("ul", evidenceItem(item, item.document_id && meta(["document ", h("code", item.document_id)])));
 };
 
+export const cite = (id, describe) => button(id, () => openCitation(id, describe), "cite");
+
 /** Text whose citations open what `describe(id)` gives. */
 export function cited(text, describe) {
-  const cite = (id) => button(id, () => openCitation(id, describe), "cite");
-  const group = (piece) => h("span.cites", piece.match(/[mou]\d+/g).map(cite), piece.split("]")[1]);
+  const group = (piece) =>
+    h(
+      "span.cites",
+      piece.match(/[mou]\d+/g).map((id) => cite(id, describe)),
+      piece.split("]")[1],
+    );
   return text.split(CITATIONS).map((piece, n) => (n % 2 ? group(piece) : piece));
 }
 

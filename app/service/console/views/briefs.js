@@ -9,11 +9,12 @@ const ORIGINS = { scoreboard: "Derived from the scoreboard.", mental_model: "Wri
 const sources = (memories) => memories.map((each) => h("blockquote", day(each.at), ` ${each.text}`));
 
 function laidOut(text, describe) {
-  const line = (each) => (each.endsWith(":") ? h("h3", each.slice(0, -1)) : h("p.line", cited(each, describe)));
+  const line = (each) =>
+    each.endsWith(":") ? h("h3", cited(each.slice(0, -1), describe)) : h("p.line", cited(each, describe));
   return text.split("\n").filter(Boolean).map(line);
 }
 
-async function brief(asked, memory) {
+async function brief(asked, memory, me) {
   const { outcome, text, citations, reasons, review_id } = await api.post("negotiation/brief", { ...asked, memory });
   function describe(id) {
     const found = citations.find((each) => each.id === id);
@@ -21,7 +22,8 @@ async function brief(asked, memory) {
     return [h("p.text", found.text), meta(found.source, day(found.at)), sources(found.memories)];
   }
   if (outcome === "answered") return laidOut(text, describe);
-  const queued = review_id && h("a", { href: href("queue", { id: review_id }) }, "Open in the queue");
+  const queued =
+    review_id && me.role === "operator" && h("a", { href: href("queue", { id: review_id }) }, "Open in the queue");
   return [
     h("p.notice.warn", text),
     meta(
@@ -47,26 +49,21 @@ async function playbook(asked) {
   ];
 }
 
-async function vendors(scope) {
-  const names = await api.get("negotiation/vendors", scope);
-  if (!names.length) {
-    return empty(
-      "No negotiations on record",
-      "Load the fictional history, or use ",
-      h("code", "hindgate negotiation import"),
-    );
-  }
-  return panel(
-    "Vendors",
-    names.map((vendor) => h("a", { href: href("briefs", { ...scope, vendor }) }, vendor)),
+const plain = (name) => name.trim().replace(/\s+/g, " ").toLowerCase();
+
+/** Whether a name holds what was typed, or has a word that starts as one of its words does. */
+function resembles(name, typed) {
+  const starts = (text) => text.split(" ").map((word) => word.slice(0, 4));
+  return (
+    plain(name).includes(plain(typed)) || starts(plain(name)).some((start) => starts(plain(typed)).includes(start))
   );
 }
 
-function comparison(asked) {
+function comparison(asked, me) {
   // One at a time: two briefs at once would each wait for the judge twice as long.
   let previous = Promise.resolve();
   const inTurn = (memory) =>
-    loaded(() => (previous = previous.catch(() => null).then(() => brief(asked, memory))), "brief");
+    loaded(() => (previous = previous.catch(() => null).then(() => brief(asked, memory, me))), "brief");
   return [
     h("div.columns", panel("Memory on", inTurn(true)), panel("Memory off", inTurn(false))),
     panel(
@@ -76,9 +73,32 @@ function comparison(asked) {
   ];
 }
 
+async function lookUp({ vendor, user, project, exact }, me) {
+  const names = await api.get("negotiation/vendors", { user, project });
+  const scope = user ? { user, project: project ?? me.project } : {};
+  const link = (name, text = name, more = {}) =>
+    h("a", { href: href("briefs", { ...scope, vendor: name, ...more }) }, text);
+  if (vendor) {
+    const known = exact || names.some((name) => plain(name) === plain(vendor));
+    const similar = known ? [] : names.filter((name) => resembles(name, vendor));
+    if (!similar.length) return comparison({ vendor, ...scope }, me);
+    return panel(
+      "Did you mean",
+      similar.map((name) => link(name)),
+      muted(`Nothing is on record for “${vendor}”. `, link(vendor, "It is a new vendor", { exact: "yes" })),
+    );
+  }
+  const advice = me.role === "operator" ? "Load the fictional history, or use " : "An operator adds them with ";
+  if (!names.length) return empty("No negotiations on record", advice, h("code", "hindgate negotiation import"));
+  return panel(
+    "Vendors",
+    names.map((name) => link(name)),
+  );
+}
+
 export default function briefs({ me, params }) {
-  const { vendor, ...scope } = params;
-  const results = h("div.stack", vendor ? comparison(params) : loaded(() => vendors(scope)));
+  const operates = me.role === "operator";
+  const results = loaded(() => lookUp(params, me));
   async function sample() {
     const where = await api.post("negotiation/sample", {});
     if (results.isConnected) go("briefs", where);
@@ -86,10 +106,10 @@ export default function briefs({ me, params }) {
   const bar = form(
     "row.bar",
     (given) => go("briefs", given),
-    input("Vendor", "vendor", { value: vendor, placeholder: "Leave empty to list them" }, "grow"),
-    scopeFields(me, params),
+    input("Vendor", "vendor", { value: params.vendor, placeholder: "Leave empty to list them" }, "grow"),
+    operates && scopeFields(me, params),
     h("button.primary", "Show"),
-    button("Load the fictional history", () => load(results, sample)),
+    operates && button("Load the fictional history", () => load(results, sample)),
   );
   return [bar, results];
 }

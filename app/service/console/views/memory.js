@@ -1,66 +1,155 @@
-// What recall gives for a question, and how it found each fact.
+// What is remembered of a user, or as shared knowledge: listed, added to, corrected and removed.
 
 import * as api from "../api.js";
-import { empty, form, h, input, load, muted, panel, select } from "../dom.js";
-import { badge, day, evidenceItem, meta, scopeFields, score } from "../parts.js";
+import {
+  button,
+  empty,
+  failure,
+  field,
+  fill,
+  form,
+  go,
+  h,
+  href,
+  input,
+  load,
+  loaded,
+  muted,
+  panel,
+  select,
+} from "../dom.js";
+import { badge, day, meta, pager, scopeFields } from "../parts.js";
+import recall from "./recall.js";
 
-const SEARCHES = ["semantic", "keyword"];
-const NOTHING = { no_bank: "Nothing is remembered for this user and project", off: "Memory is off" };
-let last = {};
+const TABS = { users: "A user's", knowledge: "Shared knowledge", recall: "Try a question" };
+const KINDS = { user: ["fact", "constraint"], operator: ["fact", "constraint", "decision"] };
 
-function channels({ scores, path }) {
-  if (path.length) return ["walk"];
-  if (!("server_rank" in scores)) return ["listed, not searched"];
-  const found = SEARCHES.filter((name) => name in scores);
-  return found.length ? found : ["graph or time"];
+/** Memory may have split a document into several facts, which are corrected and removed together. */
+function documents(facts) {
+  const found = new Map();
+  for (const fact of facts) {
+    const known = found.get(fact.document_id);
+    found.set(fact.document_id, known ? { ...known, text: `${known.text}\n${fact.text}` } : fact);
+  }
+  return found;
 }
 
-function explained(fact, facts) {
-  const { server_rank: rank, ...scores } = fact.scores;
-  const successor = facts.find((each) => each.document_id === fact.superseded_by);
-  const step = (each) => h("li", each.text, meta(score("judge", each.score), ["led on by ", badge(each.entity)]));
-  return evidenceItem(
-    fact,
-    meta(
-      channels(fact).map((name) => badge(name, "info")),
-      rank && `server rank ${rank}`,
-      Object.entries(scores).map(([name, value]) => score(name, value)),
-      h("code", fact.document_id),
-    ),
-    fact.entities.length > 0 &&
-      meta(
-        "entities",
-        fact.entities.map((name) => badge(name, "plain")),
-      ),
-    fact.path.length > 0 && h("ol.walk", { "aria-label": "The walk's path" }, fact.path.map(step)),
-    successor && h("blockquote", `Now ${successor.id} (`, day(successor.at), `): ${successor.text}`),
+const fetched = async (whose, document_id) =>
+  documents((await api.get("memories", { ...whose, document_id, limit: 500 })).facts).get(document_id);
+
+/** A form that reports its own failure, and calls `done` when `work` has succeeded. */
+function attempt(work, done, ...children) {
+  const told = h("div");
+  const submit = (given) => work(given).then(done, (error) => fill(told, failure(error)));
+  return form("stack", submit, children, told);
+}
+
+function item(fact, listed, whose, changed) {
+  const { document_id } = fact;
+  const controls = h("div");
+  const cancel = button("Cancel", () => offer().focus());
+
+  async function correct() {
+    const whole = await fetched(whose, document_id); // its facts may run on to another page
+    const text = h("textarea", { name: "text", rows: 3, required: true }, (whole ?? fact).text);
+    setTimeout(() => text.focus());
+    return attempt(
+      () => api.post("memories/correct", { ...whose, document_id, text: text.value }),
+      () => changed("Corrected. The old version stays as history."),
+      field("Correction", text),
+      h("div.row", h("button.primary", "Save"), cancel),
+    );
+  }
+
+  function remove() {
+    const also = fact.data.corrects ? ", with the versions that it corrects" : "";
+    const asking = attempt(
+      () => api.post("memories/remove", { ...whose, document_id }),
+      () => changed("Removed."),
+      h("div.row", `Remove this${also}? It cannot be undone.`, h("button.danger", "Remove for good"), cancel),
+    );
+    fill(controls, asking);
+    cancel.focus();
+  }
+
+  function offer() {
+    const buttons = [!fact.superseded_by && button("Correct", () => load(controls, correct)), button("Remove", remove)];
+    fill(controls, h("div.row.quiet", buttons));
+    return controls.querySelector("button");
+  }
+
+  function related(relation, id) {
+    const quote = (other) =>
+      h("blockquote", `${relation} `, other ? [`“${other.text}” `, day(other.at)] : "a removed memory");
+    return id && (listed.has(id) ? quote(listed.get(id)) : loaded(async () => quote(await fetched(whose, id))));
+  }
+
+  offer();
+  const marks = [fact.superseded_by && badge("superseded", "warn"), fact.status !== "stated" && badge(fact.status)];
+  return h(
+    "li.memory",
+    h(`p.text.${fact.superseded_by ? "muted" : ""}`, fact.text),
+    meta(marks, fact.kind, day(fact.at), fact.source && `source: ${fact.source}`, h("code", document_id)),
+    related("Superseded by", fact.superseded_by),
+    related("Supersedes", fact.supersedes),
+    controls,
   );
 }
 
-async function recall({ as_of, walk, ...asked }) {
-  const options = { as_of: as_of && new Date(as_of).toISOString(), walk: walk && walk === "on" };
-  const { status, facts, omitted } = await api.post("recall", { ...asked, ...options });
-  if (!facts.length) return empty(NOTHING[status] ?? "No memory matches", "Check the user, the project and the date.");
-  return panel(
-    `${facts.length} recalled`,
-    h(
-      "ul",
-      facts.map((fact) => explained(fact, facts)),
-    ),
-    omitted > 0 && muted(`${omitted} standing constraints did not fit.`),
-  );
+function adding(me, whose, changed) {
+  const text = h("textarea", { name: "text", rows: 3, required: true });
+  const kind = select("Kind", "kind", Object.fromEntries(KINDS[me.role].map((each) => [each, each])));
+  const remember = (note) => api.post("remember", { ...note, ...whose });
+  function done([stored]) {
+    text.value = "";
+    changed(`Remembered as a ${stored.kind}.`);
+  }
+  const fields = [field("Something to remember", text), h("div.row.bar", kind, h("button", "Remember"))];
+  return panel("Remember", attempt(remember, done, fields));
 }
 
-export default function memory({ me }) {
-  const results = h("div", empty("Look into memory", "See the facts that a question recalls, and how each was found."));
-  const search = form(
+function stored(me, whose, params) {
+  const [told, list] = [h("div", { role: "status" }), h("div.stack")];
+  async function page() {
+    const { facts, next } = await api.get("memories", { ...whose, offset: params.offset });
+    const [listed, more] = [documents(facts), pager("memory", params, "offset", next)];
+    if (!facts.length) return [empty("Nothing is remembered here", "What is added appears here, newest first."), more];
+    const items = [...listed.values()].map((fact) => item(fact, listed, whose, changed));
+    return panel("Remembered", h("ul", items), more);
+  }
+  function changed(news) {
+    fill(told, h("p.notice.good", news));
+    load(list, page);
+  }
+  load(list, page);
+  return [told, h("div.split", list, adding(me, whose, changed))];
+}
+
+function users(me, params) {
+  const bar = form("row.bar", (given) => go("memory", given), scopeFields(me, params), h("button.primary", "Show"));
+  return [bar, stored(me, { user: params.user, project: params.project }, params)];
+}
+
+function knowledge(me, params) {
+  async function names() {
+    const link = (name) => h("a", { href: href("memory", { tab: "knowledge", knowledge: name }) }, name);
+    const found = await api.get("knowledge");
+    if (found.length) return panel("Read by the policy", found.map(link));
+    return empty("The policy reads no shared knowledge", "List its name in ", h("code", "[memory] knowledge"), ".");
+  }
+  const bar = form(
     "row.bar",
-    (given) => load(results, () => recall((last = given))),
-    input("Question", "message", { value: last.message, required: true }, "grow"),
-    scopeFields(me, last),
-    input("As of", "as_of", { type: "datetime-local", value: last.as_of }),
-    select("Walk", "walk", { "": "By policy", on: "On", off: "Off" }, last.walk),
-    h("button.primary", "Recall"),
+    (given) => go("memory", { tab: "knowledge", ...given }),
+    input("Knowledge", "knowledge", { value: params.knowledge, placeholder: "Its name" }),
+    h("button.primary", "Show"),
   );
-  return [search, results];
+  return [bar, params.knowledge ? stored(me, { knowledge: params.knowledge }, params) : loaded(names)];
+}
+
+export default function memory({ me, params }) {
+  if (me.role !== "operator") return [muted("What the assistant remembers about you."), stored(me, {}, params)];
+  const tab = Object.hasOwn(TABS, params.tab) ? params.tab : "users";
+  const link = ([each, label]) =>
+    h("a", { href: href("memory", { tab: each }), "aria-current": each === tab && "true" }, label);
+  return [h("div.row.tabs", Object.entries(TABS).map(link)), { users, knowledge, recall }[tab](me, params)];
 }
