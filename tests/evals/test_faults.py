@@ -69,7 +69,7 @@ def test_a_drivers_own_error_and_a_missing_payment_are_caught(monkeypatch):
 
 def test_a_resumed_run_plays_only_what_has_not_fired():
     done = [{"database": "sqlite", "fault": "kill", "round": 7, "fired": n < 10} for n in range(12)]
-    missing = running._missing(done, 100, 0, ["sqlite"])
+    missing = running._missing(done, 100, 0, ["sqlite"], False)
 
     assert min(number for number, _, _ in missing) == 8
     assert {trials[0].fault: len(trials) for _, _, trials in missing} == SHARES | {"kill": 2}

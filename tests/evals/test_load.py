@@ -1,4 +1,3 @@
-import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -64,15 +63,16 @@ def test_a_short_or_changed_audit_chain_is_found(approved):
 
 def test_concurrent_actions_each_deliver_one_outcome(tmp_path, ledger_url):
     shop = Till(tmp_path, ledger_url, records=lambda call, scope: {"owner": "alice", "version": 1})
-    together, retained = threading.Barrier(4, timeout=20), []
+    store, retained = shop.memory.retain, []
 
     def retain(scope, notes):
         retained.extend(note.document_id for note in notes)
-        together.wait()
+        return store(scope, notes)
 
     shop.memory.retain = retain
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda cents: shop.agent.act("tip", {**TIP.args, "cents": cents}, **ALICE), range(1, 5)))
+    assert len(shop.agent.memories(**ALICE).facts) == 4
     assert (len(retained), len(set(retained)), shop.ledger.queued(9)) == (4, 4, [])
     shop.close()
 
