@@ -292,6 +292,6 @@ def test_the_image_gets_the_extras_and_the_environment(tmp_path):
     subprocess.run(command, check=True, env=os.environ | {"LANGGRAPH_CLI_NO_ANALYTICS": "1"})
     words = (tmp_path / "Dockerfile").read_text().replace("'", "").split()
     extras = tomllib.loads(CONFIG.with_name("pyproject.toml").read_text())["project"]["optional-dependencies"]
-    shared = [each for each in extras["serve"] if not each.startswith(("fastapi", "uvicorn"))]
+    shared = [each for each in extras["serve"] if not each.startswith(("fastapi", "standardwebhooks", "uvicorn"))]
     settings = [f"{name}={value}" for name, value in json.loads(CONFIG.read_text())["env"].items()]
     assert {*extras["postgres"], *extras["jev"], *shared, *settings} <= set(words)
