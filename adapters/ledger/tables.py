@@ -67,7 +67,8 @@ reviews = Table(
     Column("tool", Text),
     Column("words", Text),
     Index("ix_hindgate_reviews_tally", "finished", "status", "kind", "tool"),
-    Index("ix_hindgate_reviews_expiry", "finished", "expires_at", "number"),
+    Index("ix_hindgate_reviews_age", "finished", "status", "number", "kind", "tool"),
+    Index("ix_hindgate_reviews_expiry", "finished", "status", "expires_at", "number", "kind", "tool"),
     Index("ix_hindgate_reviews_queue", "finished", "number"),
     Index("ix_hindgate_reviews_due", "finished", "status", "kind", "expires_at"),
 )

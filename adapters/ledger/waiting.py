@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
 from hindgate.adapters.ledger.database import Database
 from hindgate.adapters.ledger.tables import reviews, viewers
@@ -43,8 +43,8 @@ class Waiting:
         limit: int,
     ) -> tuple[list[Review], int | None]:
         """Each word of `text` has to be there. Only a search counts its matches, since `tally` has the others."""
-        # Written so that no index serves them: the one that has the order is read, and only as far as the page.
-        where = [~reviews.c.finished, reviews.c.status + "" == "open", (reviews.c.kind + "").in_(kinds)]
+        # Adding "" keeps the tally's index out: the one that has the order is read, and only as far as the page.
+        where: list[ColumnElement[bool]] = [_IS_OPEN, (reviews.c.kind + "").in_(kinds)]
         where += [reviews.c.tool == tool] if tool else []
         where += [reviews.c.words.contains(word, autoescape=True) for word in text.casefold().split()]
         first = [reviews.c.expires_at] if order == "expiry" else []

@@ -56,3 +56,11 @@ def test_its_requests_can_be_traced(old):
     [review] = [review for review in old.agent.reviews() if review.kind == "action"]
     entries = list(old.ledger.audit.entries(correlation_id=review.case.request.id, with_payloads=True))
     assert [stop.node for stop in traces.of("", entries).stops][-2:] == ["action_review", "hold"]
+
+
+def test_its_open_reviews_are_counted_and_found_in_the_queue(old):
+    [review] = [review for review in old.agent.reviews() if review.kind == "action"]
+    waiting = old.ledger.waiting
+    assert sorted(waiting.tally()) == [("action", "pay", 1), ("confirm", "pay", 1)]
+    assert waiting.page(["action"], "pay", f"{review.scope.user.upper()} bill", "expiry", 0, 5) == ([review], 1)
+    assert waiting.page(["action"], None, "balance", "age", 0, 5) == ([], 0)

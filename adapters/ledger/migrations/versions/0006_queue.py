@@ -12,8 +12,10 @@ down_revision = "0005"
 def upgrade() -> None:
     op.add_column("hindgate_reviews", Column("tool", Text))
     op.add_column("hindgate_reviews", Column("words", Text))
-    op.create_index("ix_hindgate_reviews_tally", "hindgate_reviews", ["finished", "status", "kind", "tool"])
-    op.create_index("ix_hindgate_reviews_expiry", "hindgate_reviews", ["finished", "expires_at", "number"])
+    for name, order in {"tally": [], "age": ["number"], "expiry": ["expires_at", "number"]}.items():
+        op.create_index(
+            f"ix_hindgate_reviews_{name}", "hindgate_reviews", ["finished", "status", *order, "kind", "tool"]
+        )
     op.create_table(
         "hindgate_viewers",
         Column("operator", Text, primary_key=True),
