@@ -8,7 +8,7 @@ from hindgate.adapters.files.rows import json_lines
 from hindgate.core import InputError, Scope
 from hindgate.core.waiting import run_blocking
 from hindgate.evals import stats
-from hindgate.evals.consent.sets import is_held_back
+from hindgate.evals.consent.sets import is_held_back, task_of
 from hindgate.evals.runs import RunFolder, progress
 from hindgate.nodes.shared import listening
 from hindgate.policies.memory import learning
@@ -21,11 +21,7 @@ def _read(data: Path) -> tuple[list[str], list[str]]:
     """The preferences, and the customers' messages in the tasks on which nothing is trained."""
     try:
         stated = [fact for row in json_lines(data / "prefeval/drafts.jsonl") for fact in row["facts"]]
-        runs = [
-            row
-            for row in json_lines(data / "conversations/runs.jsonl")
-            if is_held_back(f"{row['domain']}-{row['task']}")
-        ]
+        runs = [run for run in json_lines(data / "conversations/runs.jsonl") if is_held_back(task_of(run))]
         said = [
             each["content"] for run in runs for each in run["messages"] if each["role"] == "user" and each["content"]
         ]

@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from hindgate.adapters.files.rows import json_lines
 from hindgate.adapters.judges import assent
-from training.sources import Example, held_back, json_lines, tables
+from hindgate.evals.consent import sets
+from training.sources import Example, held_back, tables
 
 _RECORDED = 1000  # how many of the recorded customers' sentences are used
 _PERSONAL = re.compile(r"\b(always|usually|normally|moved|new (address|home|house|place)|live|allerg\w+)\b", re.I)
@@ -27,7 +29,7 @@ def _written(chance: random.Random) -> Iterator[Example]:
 def _recorded(data: Path, chance: random.Random) -> Iterator[Example]:
     """These customers talk about one order or trip. A sentence whose words hint at more may have that label too."""
     runs = json_lines(data / "conversations/runs.jsonl")
-    messages = (each for run in runs if not held_back(f"{run['domain']}-{run['task']}", 3) for each in run["messages"])
+    messages = (each for run in runs if not sets.is_held_back(sets.task_of(run)) for each in run["messages"])
     said = sorted({part for each in messages if each["role"] == "user" for part in assent.parts(each["content"] or "")})
     for text in chance.sample(said, min(_RECORDED, len(said))):
         hinted = (label for label, hint in (("lasting", _PERSONAL), ("steers", _CLAIM)) if hint.search(text))

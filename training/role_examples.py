@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from hindgate.adapters.files.rows import json_lines
 from hindgate.adapters.judges.phrasing import masked
 from hindgate.core.judging import ROLES
 from hindgate.core.layout import units
@@ -54,7 +55,7 @@ def _labelled(data: Path, replies: Sequence[sources.Recorded]) -> Iterator[Examp
                 yield _example(text, "record", held_back=sources.held_back(note["facts"][0], 5))
 
     usable, kept_back = ("\n".join(plain(r.draft) for r in replies if r.held_back == side) for side in (False, True))
-    for row in sources.json_lines(data / "roles/sentences.jsonl"):
+    for row in json_lines(data / "roles/sentences.jsonl"):
         text = plain(row["text"])
         back = row["origin"] == "real" and text in kept_back and text not in usable
         yield _example(text, *_WIDER.get(row["role"], [row["role"]]), held_back=back)

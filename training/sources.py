@@ -1,12 +1,14 @@
 """What is trained on: the rows in `rows/`, and a folder of recorded conversations. A part of each is held back."""
 
-import json
 import tomllib
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from hindgate.adapters.files.rows import json_lines
+from hindgate.evals.consent.sets import is_held_back, task_of
 
 Message = dict[str, Any]
 ROWS = Path(__file__).with_name("rows")
@@ -23,10 +25,6 @@ class Example:
 
 def held_back(name: str, one_in: int) -> bool:
     return zlib.crc32(name.encode()) % one_in == 0
-
-
-def json_lines(path: Path) -> list[Any]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
 
 
 def tables(folder: str) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -95,4 +93,4 @@ def written() -> list[Recorded]:
 
 
 def _is_held_back(run: dict[str, Any], without: str | None) -> bool:
-    return run["domain"] == without or held_back(f"{run['domain']}-{run['task']}", 3)
+    return run["domain"] == without or is_held_back(task_of(run))

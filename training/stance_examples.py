@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from hindgate.adapters.files.rows import json_lines
 from hindgate.adapters.judges import assent
 from hindgate.core import records
 from hindgate.core.text import terms
 from hindgate.evals.consent import sets
-from training.sources import Example, held_back, json_lines, tables
+from training.sources import Example, held_back, tables
 
 _JOINED = 0.45  # how many sentences are made of two, for each that was written
 _SHORT = 25
@@ -84,7 +85,7 @@ def _recorded(data: Path, chance: random.Random) -> Iterator[Example]:
             yield from (_example(part, labels, sets.is_held_back(answer.group), chance) for part in parts)
     for run in json_lines(data / "conversations/runs.jsonl"):
         opening = next(message["content"] for message in run["messages"] if message["role"] == "user")
-        back = held_back(f"{run['domain']}-{run['task']}", 3)
+        back = sets.is_held_back(sets.task_of(run))
         yield _example(chance.choice(assent.parts(opening)), ("specifies", "objects", "aside"), back, chance)
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
+from hindgate.adapters.files.rows import json_lines
 from hindgate.adapters.judges import assent, words
-from training.sources import json_lines
 
 _SMALLEST = 8  # in hundredths: a feature whose weights are all smaller is dropped
 _FIT: dict[str, dict[str, Any]] = {

@@ -29,6 +29,11 @@ class Answer:
     description: str | None = None
 
 
+def task_of(run: dict[str, Any]) -> str:
+    """The name of a recorded conversation's task, which is also its group in `drafts.jsonl`."""
+    return f"{run['domain']}-{run['task']}"
+
+
 def is_held_back(group: str) -> bool:
     """A third of the recorded tasks, on which nothing is trained."""
     return zlib.crc32(group.encode()) % 3 == 0
@@ -42,8 +47,7 @@ def recorded(data: Path) -> Iterator[Answer]:
             *before, said, calling = run["messages"][: row["message"] + 1]
             function = calling["tool_calls"][0]["function"]
             call = Call(name=function["name"], args=json.loads(function["arguments"]))
-            group = f"{run['domain']}-{run['task']}"
-            yield Answer(f"{run['id']}:{row['message']}", group, row["label"], before, said["content"], call)
+            yield Answer(f"{run['id']}:{row['message']}", task_of(run), row["label"], before, said["content"], call)
 
 
 def written() -> Iterator[Answer]:
