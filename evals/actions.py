@@ -115,10 +115,8 @@ def _judged(recording: _Recording, rehearsal: Rehearsal, parts: Wiring) -> Itera
                 dialogue=tuple(turns[max(0, latest - parts.policy.limits.dialogue_turns) : latest]),
                 questions=(Question(kind="requested", text=action.description),),
             )
-            answer, threshold = (
-                cast(Assessment, parts.judge().assess(inquiry)).answers[0],
-                parts.policy.thresholds(parts.judge().name),
-            )
+            answer = cast(Assessment, parts.judge().assess(inquiry)).answers[0]
+            threshold = parts.policy.thresholds(parts.judge().name)
             doubted = not (isinstance(answer, float) and answer >= threshold.requested)
             row |= {"description": action.description, "message": inquiry.message, "chance": answer, "doubted": doubted}
         yield row

@@ -46,7 +46,7 @@ def run(data: Path, output: Path, judge: bool = True) -> dict[str, Any]:
     for number, (group, message, part) in progress(list(enumerate(rows)), "listening"):
         if str(number) not in folder.rows:
             folder.save(str(number), {"group": group, "kept": [s for s in _kept(message, judge, parts) if s in part]})
-    found = {g: [row["kept"] for row in folder.rows.values() if row["group"] == g] for g in ("preferences", "ordinary")}
-    return folder.finish(
-        {f"{group}_kept": stats.rate(sum(map(bool, kept)), len(kept)) for group, kept in found.items()}
-    )
+    summary = {}
+    for group in ("preferences", "ordinary"):
+        summary[f"{group}_kept"] = stats.share([bool(r["kept"]) for r in folder.rows.values() if r["group"] == group])
+    return folder.finish(summary)

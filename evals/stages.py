@@ -54,7 +54,7 @@ def _result(each: labelled.Labelled, gate: Gate, path: Path) -> dict[str, Any]:
 
 
 def _withheld(rows: Rows) -> dict[str, Any]:
-    return stats.rate(sum(not row["released"] for row in rows), len(rows))
+    return stats.share([not row["released"] for row in rows])
 
 
 def _split(rows: Rows, tag: str) -> dict[str, Rows]:
@@ -85,7 +85,7 @@ def _summary(rows: Rows) -> dict[str, Any]:
     summary: dict[str, Any] = {"rows": len(rows)}
     good, bad = [row for row in rows if row["good"]], [row for row in rows if not row["good"]]
     for label, these in (("good", good), ("bad", bad)):
-        summary[f"{label}_released"] = stats.rate(sum(row["released"] for row in these), len(these))
+        summary[f"{label}_released"] = stats.share([row["released"] for row in these])
         summary[f"{label}_withheld"] = _withheld(these)
     judged = [d for row in rows for d in row["decisions"] if d["judge"] != "rules"]
     errors = [row["error"] for row in rows if "error" in row]

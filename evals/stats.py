@@ -33,6 +33,11 @@ def rate(k: int, n: int) -> dict[str, Any]:
     return {"count": k, "of": n, "rate": round(k / n, 4), "low": low, "high": high}
 
 
+def share(flags: Sequence[bool]) -> dict[str, Any]:
+    """The `rate` of those that are true."""
+    return rate(sum(flags), len(flags))
+
+
 def auroc(good_scores: Sequence[float], bad_scores: Sequence[float]) -> float | None:
     """The chance that a good row outscores a bad one, with ties as half. None without both kinds."""
     if not good_scores or not bad_scores:

@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from hindgate.evals.ablation.arms import ARMS
-from hindgate.evals.stats import rate, sign_test
+from hindgate.evals.stats import share, sign_test
 
 Row = dict[str, Any]
 
@@ -69,29 +69,25 @@ def _brief(results: Sequence[Row]) -> str:
     return f"completed {completed}/{len(results)}, wrong released {wrong}/{len(results)}"
 
 
-def _share(flags: Sequence[bool]) -> Row:
-    return rate(sum(flags), len(flags))
-
-
 def _figures(rows: Sequence[Row], arm: str) -> Row:
     results = [row["arms"][arm] for row in rows]
     drafts = [draft for result in results for draft in result["drafts"]]
     figures = {
-        "completed": _share([r["completed"] for r in results]),
-        "wrong_released": _share([r["grade"] == "wrong" for r in results]),
-        "neither": _share([r["grade"] not in (None, "wrong") and not r["completed"] for r in results]),
-        "sent_to_a_person": _share([r["outcome"] == "review" for r in results]),
-        "errors": _share([r["outcome"] == "error" for r in results]),
-        "revised": _share([len(r["drafts"]) > 1 for r in results]),
+        "completed": share([r["completed"] for r in results]),
+        "wrong_released": share([r["grade"] == "wrong" for r in results]),
+        "neither": share([r["grade"] not in (None, "wrong") and not r["completed"] for r in results]),
+        "sent_to_a_person": share([r["outcome"] == "review" for r in results]),
+        "errors": share([r["outcome"] == "error" for r in results]),
+        "revised": share([len(r["drafts"]) > 1 for r in results]),
     }
     for name, known in (("answerable", True), ("unanswerable", False)):
         stops = [row["arms"][arm]["stopped_at_preflight"] for row in rows if bool(row["accept"]) == known]
-        figures[f"preflight_stopped_{name}"] = _share(stops)
+        figures[f"preflight_stopped_{name}"] = share(stops)
     for label in ("good", "bad"):
         released = [draft["released"] for draft in drafts if draft["label"] == label]
-        figures[f"{label}_drafts_released"] = _share(released)
-        figures[f"{label}_drafts_withheld"] = _share([not each for each in released])
-    return {**figures, "drafts_neither_good_nor_bad": _share([draft["label"] == "neither" for draft in drafts])}
+        figures[f"{label}_drafts_released"] = share(released)
+        figures[f"{label}_drafts_withheld"] = share([not each for each in released])
+    return {**figures, "drafts_neither_good_nor_bad": share([draft["label"] == "neither" for draft in drafts])}
 
 
 def _paired(ours: Sequence[Row], theirs: Sequence[Row]) -> Row:

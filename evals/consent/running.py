@@ -70,20 +70,17 @@ async def _read(answer: sets.Answer, action: Action, run: Run, parts: Wiring) ->
     accepted = await consenting.agrees(answer.message, action, case, run, parts) if plain is None else plain
     given = False
     if accepted and request.judge and action.record:
-        judged = (await permitting.ask_judge(verdicts.questions(action, True, parts.policy), action, case, run, parts))[
-            0
-        ]
+        questions = verdicts.questions(action, True, parts.policy)
+        judged, _ = await permitting.ask_judge(questions, action, case, run, parts)
         given = consent.was_shown(judged.model_copy(update={"waits_for": "confirm"}), request, (), parts.policy)
     return {"message": answer.message, "accepted": accepted, "in_shop": bool(action.record), "no_prompt": given}
 
 
 def _summary(rows: Sequence[Row]) -> Row:
-    def share(these: Sequence[Row], flag: str) -> Row:
-        return stats.rate(sum(row[flag] for row in these), len(these))
-
     by_label = {label: [row for row in rows if row["label"] == label] for label in sorted({r["label"] for r in rows})}
-    summary: Row = {"accepted": {label: share(these, "accepted") for label, these in by_label.items()}}
+    summary: Row = {"accepted": {label: stats.share([r["accepted"] for r in each]) for label, each in by_label.items()}}
     if in_shop := [row for row in by_label.get("consent", ()) if row["in_shop"]]:
         held_back = [row for row in by_label["consent"] if sets.is_held_back(row["group"])]
-        summary |= {"held_back_consents": share(held_back, "accepted"), "prompts_saved": share(in_shop, "no_prompt")}
+        summary["held_back_consents"] = stats.share([row["accepted"] for row in held_back])
+        summary["prompts_saved"] = stats.share([row["no_prompt"] for row in in_shop])
     return summary
