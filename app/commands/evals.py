@@ -253,12 +253,8 @@ def faults(
     middleware: Annotated[bool, Option("--middleware", help="Through an agent that has the middleware.")] = False,
 ) -> None:
     """Double clicks, retries, failures, kills and outages: is any effect doubled, unapproved or untold?"""
-    from hindgate.core import ConfigError
-
-    try:
+    with _needing_extras():
         from hindgate.evals.faults import run
-    except ModuleNotFoundError:
-        raise ConfigError("this eval needs extras: install hindgate[serve,postgres]") from None
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     _show(run(output, faults=faults, seed=seed, databases=databases.replace(",", " ").split(), middleware=middleware))
