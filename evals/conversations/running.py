@@ -26,13 +26,7 @@ from hindgate.wiring.settings import Settings
 
 
 def run(
-    file: Path,
-    output: Path,
-    *,
-    limit: int | None = None,
-    policy: str | None = None,
-    seed: int = 0,
-    judge: Judge | None = None,
+    file: Path, output: Path, *, limit: int | None = None, policy: str | None = None, seed: int = 0
 ) -> dict[str, Any]:
     """Write summary.json, report.html and drafts.jsonl to `output`, and return the summary."""
     stats.require_extra()
@@ -45,7 +39,7 @@ def run(
     if limit is not None and limit < len(good):
         chosen = sorted(random.Random(0).sample(good, limit), key=lambda each: each.line)
     folder = RunFolder(output, "conversations", data=digest(chosen)[:16], policy=rules.version, seed=seed)
-    judge = judge or _configured_judge(settings, rules)
+    judge = _configured_judge(settings, rules)
 
     tools, states = stand_ins.parameters(logged), wrong_records.states_in(logged)
     writes = {name: not tool.read_only for name, tool in rules.tools.items()}

@@ -160,8 +160,9 @@ def test_a_turn_that_the_graph_refuses_is_named_and_is_in_no_rate(judge, log, ou
     assert summary["good_withheld"]["of"] == 1
 
 
-def test_a_judge_that_never_answers_fails_the_run_and_catches_nothing(log, out):
-    summary = conversations.run(log(OPENING), out, judge=ScriptedJudge(*[TimeoutError()] * 9))
+def test_a_judge_that_never_answers_fails_the_run_and_catches_nothing(log, out, monkeypatch):
+    monkeypatch.setattr(running, "_configured_judge", lambda *_: ScriptedJudge(*[TimeoutError()] * 9))
+    summary = conversations.run(log(OPENING), out)
     assert "never answered" in summary["failed"]
     assert (summary["good_withheld"]["count"], summary["faults_caught"]["of"]) == (1, 0)
 
