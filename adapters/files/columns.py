@@ -1,11 +1,11 @@
 """The rows of any other export, read by the names that the user gives for its text, time and speaker."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, get_args
 
 from hindgate.adapters.files import chats
-from hindgate.adapters.files.text import LeftOut, Notice, Record, key, tidy
+from hindgate.adapters.files.exports.message import Reading
+from hindgate.adapters.files.text import LeftOut, Record, key, tidy
 from hindgate.core.errors import InputError
 from hindgate.core.evidence import Kind, Status
 
@@ -28,23 +28,23 @@ class Columns:
     def holds_text(self, fields: dict[str, Any]) -> bool:
         return bool(self.text and _column(fields, self.text))
 
-    def rows(self, path: Path, records: list[Record], left_out: LeftOut, notice: Notice) -> list[Record]:
+    def rows(self, records: list[Record], reading: Reading) -> list[Record]:
         """The records with the named columns as `text`, `at` and `source`."""
         named = {"text": self.text, "at": self.time, "source": self.speaker}
         names = {field: name for field, name in named.items() if name}
         for name in names.values():
             if records and all(_cell(fields, name) is None for _, fields in records):
-                present = dict.fromkeys(column for _, fields in records for column in fields)
-                raise InputError(f"{path} has nothing under {name!r}; name one of its columns: {', '.join(present)}")
+                present = ", ".join(dict.fromkeys(column for _, fields in records for column in fields))
+                raise InputError(f"{reading.path} has nothing under {name!r}; name one of its columns: {present}")
         unread = self._unread(records, names)
         if unread:
-            notice(f"Ignored, as they mean something else in this file: {', '.join(sorted(unread))}.")
+            reading.notice(f"Ignored, as they mean something else in this file: {', '.join(sorted(unread))}.")
         made = []
         for line, fields in records:
             dropped = {*unread, *(_column(fields, name) for name in names.values())} - {"role"}
             row = {column: cell for column, cell in fields.items() if column not in dropped}
             row |= {field: _cell(fields, name) for field, name in names.items()}
-            if said := self._said(row, left_out):
+            if said := self._said(row, reading.left_out):
                 made.append((line, said))
         return made
 

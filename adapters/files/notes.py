@@ -50,9 +50,9 @@ def read_notes(
     """
     path, notice = Path(path), notice or (lambda _: None)
     problems = Problems(path)
-    reading = Reading(path, problems, LeftOut(), notice, private_notes)
+    reading = Reading(path, problems, LeftOut(), notice, date_order, private_notes)
     columns = Columns(text_column, time_column, speaker_column)
-    records, spoken = _spoken_as_rows(_records(read_text(path, notice), columns, date_order, reading), reading)
+    records, spoken = _spoken_as_rows(_records(read_text(path, notice), columns, reading), reading)
     reading.left_out.tell(notice)
     if records and not any("text" in fields for _, fields in records):
         problems.raise_any()
@@ -87,7 +87,7 @@ def read_notes(
     return [note for _, note in kept.values()]
 
 
-def _records(text: str, columns: Columns, date_order: DateOrder | None, reading: Reading) -> list[Record]:
+def _records(text: str, columns: Columns, reading: Reading) -> list[Record]:
     path, suffix, left_out = reading.path, reading.path.suffix.lower(), reading.left_out
     if suffix in (".md", ".markdown") and not columns:
         return list(prose.records(text, left_out, markdown=True))
@@ -95,14 +95,14 @@ def _records(text: str, columns: Columns, date_order: DateOrder | None, reading:
         recognises = columns.holds_text if columns else products.recognises
         found = list(rows.records(text, reading.problems, left_out, recognises))
     elif suffix not in (".csv", ".tsv") and not columns and whatsapp.recognises(path, text):
-        return products.as_rows(whatsapp.NAME, whatsapp.messages(text, date_order, reading), date_order, reading)
+        return products.as_rows(whatsapp.NAME, whatsapp.messages(text, reading), reading)
     elif header := _header(text, path, columns):
         found = list(table.records(text, header, reading.problems, left_out))
     else:
         return list(prose.records(text, left_out, markdown=False))
     if columns:
-        return columns.rows(path, found, left_out, reading.notice)
-    return products.expanded(found, date_order, reading)
+        return columns.rows(found, reading)
+    return products.expanded(found, reading)
 
 
 def _header(text: str, path: Path, columns: Columns) -> table.Header | None:

@@ -6,7 +6,6 @@ from typing import Any
 
 from hindgate.adapters.files.exports.message import Entry, Message, Reading, branch
 from hindgate.adapters.files.text import LeftOut, Record
-from hindgate.core.values import parse
 
 NAME = "ChatGPT"
 
@@ -56,17 +55,15 @@ def recognises(fields: dict[str, Any]) -> bool:
 
 
 def messages(entries: list[Record], reading: Reading) -> Iterator[Message]:
-    for line, fields in entries:
-        with reading.problems.on(line):
-            conversation = parse(_Conversation, fields, "not a conversation as ChatGPT exports it")
-            at = conversation.create_time
-            for message in _shown(conversation, reading.left_out):
-                at = message.create_time if message.create_time.strip("0.") else at
-                if reason := _unspoken(message):
-                    reading.left_out[reason] += 1
-                    continue
-                role = message.author.role
-                yield Message(line, _text(message, reading.left_out), at, role, by_assistant=role == "assistant")
+    for line, conversation in reading.parsed(entries, _Conversation, "a conversation as ChatGPT exports it"):
+        at = conversation.create_time
+        for message in _shown(conversation, reading.left_out):
+            at = message.create_time if message.create_time.strip("0.") else at
+            if reason := _unspoken(message):
+                reading.left_out[reason] += 1
+                continue
+            role = message.author.role
+            yield Message(line, _text(message, reading.left_out), at, role, by_assistant=role == "assistant")
 
 
 def _shown(conversation: _Conversation, left_out: LeftOut) -> list[_Message]:

@@ -7,7 +7,6 @@ from typing import Any
 from hindgate.adapters.files import chats
 from hindgate.adapters.files.exports.message import Entry, Message, Reading, branch
 from hindgate.adapters.files.text import LeftOut, Record, key
-from hindgate.core.values import parse
 
 NAME = "Claude"
 
@@ -46,18 +45,16 @@ def recognises(fields: dict[str, Any]) -> bool:
 
 
 def messages(entries: list[Record], reading: Reading) -> Iterator[Message]:
-    for line, fields in entries:
-        with reading.problems.on(line):
-            conversation = parse(_Conversation, fields, "not a conversation as Claude exports it")
-            at = conversation.created_at
-            for message in _shown(conversation, reading.left_out):
-                at = message.created_at or at
-                role = key(message.sender)
-                if chats.is_machinery(role):
-                    reading.left_out["system and tool messages"] += 1
-                    continue
-                speaker = "user" if role == "human" else role
-                yield Message(line, _text(message, reading.left_out), at, speaker, by_assistant=speaker != "user")
+    for line, conversation in reading.parsed(entries, _Conversation, "a conversation as Claude exports it"):
+        at = conversation.created_at
+        for message in _shown(conversation, reading.left_out):
+            at = message.created_at or at
+            role = key(message.sender)
+            if chats.is_machinery(role):
+                reading.left_out["system and tool messages"] += 1
+                continue
+            speaker = "user" if role == "human" else role
+            yield Message(line, _text(message, reading.left_out), at, speaker, by_assistant=speaker != "user")
 
 
 def _shown(conversation: _Conversation, left_out: LeftOut) -> list[_Message]:

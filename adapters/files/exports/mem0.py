@@ -8,7 +8,6 @@ from pydantic import AliasChoices, AliasPath, Field
 from hindgate.adapters.files import chats
 from hindgate.adapters.files.exports.message import Entry, Message, Reading
 from hindgate.adapters.files.text import Record
-from hindgate.core.values import parse
 
 NAME = "mem0"
 
@@ -39,11 +38,9 @@ def recognises(fields: dict[str, Any]) -> bool:
 
 
 def messages(entries: list[Record], reading: Reading) -> Iterator[Message]:
-    listed: list[tuple[int, _Memory]] = []
-    for line, fields in entries:
-        with reading.problems.on(line):
-            given = {name: value for name, value in fields.items() if value != ""}  # a CSV's empty cells
-            listed.append((line, parse(_Memory, given, "not a memory as mem0 exports it")))
+    # A CSV has an empty cell for what is absent.
+    given = [(line, {name: value for name, value in fields.items() if value != ""}) for line, fields in entries]
+    listed = list(reading.parsed(given, _Memory, "a memory as mem0 exports it"))
     deleted = {each.id for _, each in listed if _is_gone(each)} - {""}
     if len(users := {each.user_id for _, each in listed} - {""}) > 1:
         reading.notice(

@@ -1,13 +1,15 @@
 """What every export has in common: who said what, and when."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from hindgate.adapters.files.text import LeftOut, Notice, Problems
+from hindgate.adapters.files.dates import DateOrder
+from hindgate.adapters.files.text import LeftOut, Notice, Problems, Record
+from hindgate.core.values import Model, parse
 
 
 @dataclass(frozen=True)
@@ -24,13 +26,20 @@ class Message:
 
 @dataclass(frozen=True)
 class Reading:
-    """The file being read, and where its reader reports."""
+    """The file being read, how to read it, and where its reader reports."""
 
     path: Path
     problems: Problems
     left_out: LeftOut
     notice: Notice
-    private_notes: bool = False
+    date_order: DateOrder | None
+    private_notes: bool
+
+    def parsed(self, entries: list[Record], model: type[Model], what: str) -> Iterator[tuple[int, Model]]:
+        """Each entry that fits the model, with its line. Any other is reported as not being `what`."""
+        for line, fields in entries:
+            with self.problems.on(line):
+                yield line, parse(model, fields, f"not {what}")
 
 
 class Entry(BaseModel):

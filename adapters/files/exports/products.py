@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from hindgate.adapters.files.dates import DateOrder, Dates
+from hindgate.adapters.files.dates import Dates
 from hindgate.adapters.files.exports import chatgpt, claude, mem0, slack, zendesk
 from hindgate.adapters.files.exports.message import Message, Reading
 from hindgate.adapters.files.text import Record, tidy
@@ -20,7 +20,7 @@ def recognises(fields: dict[str, Any]) -> bool:
     return any(product.recognises(fields) for product in _PRODUCTS)
 
 
-def expanded(records: list[Record], date_order: DateOrder | None, reading: Reading) -> list[Record]:
+def expanded(records: list[Record], reading: Reading) -> list[Record]:
     """The records, with a row for each message in place of the entries of an export."""
     made: list[Record] = []
     for product in _PRODUCTS:
@@ -29,15 +29,15 @@ def expanded(records: list[Record], date_order: DateOrder | None, reading: Readi
         for record in records:
             (entries if product.recognises(record[1]) else others).append(record)
         if entries:
-            made += as_rows(product.NAME, product.messages(entries, reading), date_order, reading)
+            made += as_rows(product.NAME, product.messages(entries, reading), reading)
         records = others
     return sorted([*made, *records], key=lambda record: record[0])
 
 
-def as_rows(product: str, messages: Iterable[Message], date_order: DateOrder | None, reading: Reading) -> list[Record]:
+def as_rows(product: str, messages: Iterable[Message], reading: Reading) -> list[Record]:
     """Each row has an id, so that a later export of the same messages replaces them."""
     listed = list(messages)
-    dates = Dates(date_order, (message.at for message in listed))
+    dates = Dates(reading.date_order, (message.at for message in listed))
     latest: dict[str, Record] = {}
     for message in listed:
         text, speaker = _storable(message.text), _storable(message.speaker)

@@ -7,7 +7,6 @@ from typing import Any
 from hindgate.adapters.files import rows
 from hindgate.adapters.files.exports.message import Entry, Message, Reading
 from hindgate.adapters.files.text import Record, read_text
-from hindgate.core.values import parse
 
 NAME = "Slack"
 
@@ -64,10 +63,7 @@ def recognises(fields: dict[str, Any]) -> bool:
 
 
 def messages(entries: list[Record], reading: Reading) -> Iterator[Message]:
-    listed: list[tuple[int, _Message]] = []
-    for line, fields in entries:
-        with reading.problems.on(line):
-            listed.append((line, parse(_Message, fields, "not a message as Slack exports it")))
+    listed = list(reading.parsed(entries, _Message, "a message as Slack exports it"))
     members = _members(reading)
     names = {each.user: name for _, each in listed if (name := str(each.user_profile))}
     names |= {id: name for id, member in members.items() if (name := str(member.profile) or str(member))}

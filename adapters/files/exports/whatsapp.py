@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from hindgate.adapters.files.dates import DateOrder, Dates
+from hindgate.adapters.files.dates import Dates
 from hindgate.adapters.files.exports.message import Message, Reading
 from hindgate.adapters.files.text import LeftOut, tidy
 from hindgate.core.errors import InputError
@@ -59,9 +59,9 @@ def recognises(path: Path, text: str) -> bool:
     return not spaced and 2 * sum(bool(_speaker(stamp)) for stamp in stamps.values()) >= len(stamps)
 
 
-def messages(text: str, date_order: DateOrder | None, reading: Reading) -> Iterator[Message]:
+def messages(text: str, reading: Reading) -> Iterator[Message]:
     entries = _entries(text, reading.left_out)
-    dates = Dates(date_order, (stamp["date"] for _, stamp, _ in entries))
+    dates = Dates(reading.date_order, (stamp["date"] for _, stamp, _ in entries))
     reading.notice("WhatsApp writes the phone's time with no zone, so it was read as UTC.")
     for line, stamp, lines in entries:
         spoken = _speaker(stamp)

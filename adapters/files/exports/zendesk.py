@@ -10,7 +10,6 @@ from pydantic import AliasChoices, AliasPath, Field
 from hindgate.adapters.files.dates import Dates
 from hindgate.adapters.files.exports.message import Entry, Message, Reading
 from hindgate.adapters.files.text import Record, key
-from hindgate.core.values import parse
 
 NAME = "Zendesk"
 
@@ -66,10 +65,7 @@ def recognises(fields: Any) -> bool:
 
 
 def messages(entries: list[Record], reading: Reading) -> Iterator[Message]:
-    listed: list[tuple[int, _Item]] = []
-    for line, fields in entries:
-        with reading.problems.on(line):
-            listed.append((line, parse(_Item, fields, "not a ticket or comment as Zendesk exports it")))
+    listed = list(reading.parsed(entries, _Item, "a ticket or comment as Zendesk exports it"))
     names = {user.id: user.name for _, item in listed for user in _users(item) if user.name}
     unnamed = set()
     for line, item in listed:
@@ -110,8 +106,6 @@ def _comments(item: _Item, reading: Reading) -> Iterator[tuple[str, _Item]]:
     comments = item.comments or ticket.comments or list(_audited(item, reading))
     if not comments and (item.body, item.plain_body, item.html_body) != (None, None, None):
         comments = [item]
-    elif ticket.description and not comments:
-        comments = [_description(ticket)]
     elif ticket.description and not any(_repeats(each, ticket) for each in comments):
         comments = [_description(ticket), *comments]
     elif ticket.subject and not comments:
