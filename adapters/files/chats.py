@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hindgate.adapters.files.text import LeftOut
+from hindgate.adapters.files.text import LeftOut, has_words
 from hindgate.core.errors import InputError
 
 _MACHINERY = {"system", "developer", "tool", "function"}
@@ -37,7 +37,7 @@ def as_row(message: dict[str, Any], left_out: LeftOut) -> dict[str, Any] | None:
     if not message.keys() & {*_BODIES, "tool_calls"}:
         raise InputError("the message has no `content`; add it")
     text = words(_first(message, _BODIES), left_out)
-    if not any(character.isalnum() for character in text):
+    if not has_words(text):
         left_out["messages with no words"] += 1
         return None
     return {

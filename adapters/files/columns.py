@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from hindgate.adapters.files import chats
 from hindgate.adapters.files.exports.message import Reading
-from hindgate.adapters.files.text import LeftOut, Record, key, tidy
+from hindgate.adapters.files.text import LeftOut, Record, has_words, key, tidy
 from hindgate.core.errors import InputError
 from hindgate.core.evidence import Kind, Status
 
@@ -68,7 +68,7 @@ class Columns:
             return None
         if "text" in row:
             row["text"] = tidy(_joined(row["text"]))
-            if not any(character.isalnum() for character in row["text"]):
+            if not has_words(row["text"]):
                 left_out["messages with no words"] += 1
                 return None
         if self.speaker and chats.is_assistant(speaker):

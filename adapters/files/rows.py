@@ -42,15 +42,6 @@ def models(path: Path, model: type[Model]) -> list[Model]:
     return [parse(model, json_object(line, where), where) for where, line in places]
 
 
-def array(text: str, model: type[Model]) -> list[Model] | None:
-    """None unless the text is a JSON array of `model`."""
-    try:
-        listed = json.loads(text)
-        return [model.model_validate(each) for each in listed] if isinstance(listed, list) else None
-    except (ValueError, RecursionError):
-        return None
-
-
 def records(
     text: str, problems: Problems, left_out: LeftOut, recognises: Callable[[dict[str, Any]], bool]
 ) -> Iterator[Record]:

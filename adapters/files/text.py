@@ -61,6 +61,10 @@ def tidy(text: str) -> str:
     return normalized("NFC", _unix(text).translate(_INVISIBLE)).strip()
 
 
+def has_words(text: str) -> bool:
+    return any(character.isalnum() for character in text)
+
+
 def key(name: str) -> str:
     """`Document ID`, `document-id` and `documentId` are all `document_id`."""
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=I[dD]$|[A-Z][a-z]*$)", " ", tidy(name)).lower()))

@@ -8,7 +8,7 @@ from typing import Any
 from hindgate.adapters.files.dates import Dates
 from hindgate.adapters.files.exports import chatgpt, claude, mem0, slack, zendesk
 from hindgate.adapters.files.exports.message import Message, Reading
-from hindgate.adapters.files.text import Record, tidy
+from hindgate.adapters.files.text import Record, has_words, tidy
 from hindgate.core.values import digest
 
 _PRODUCTS = (chatgpt, claude, slack, zendesk, mem0)
@@ -41,7 +41,7 @@ def as_rows(product: str, messages: Iterable[Message], reading: Reading) -> list
     latest: dict[str, Record] = {}
     for message in listed:
         text, speaker = _storable(message.text), _storable(message.speaker)
-        if not any(character.isalnum() for character in text):
+        if not has_words(text):
             reading.left_out["messages with no words"] += 1
             continue
         with reading.problems.on(message.line):
@@ -69,10 +69,10 @@ def _parts(text: str) -> Iterator[str]:
     """A message that is too long for one note is cut between words."""
     while len(text) > _LONGEST:
         cut = max(text.rfind(space, _LONGEST // 2, _LONGEST // 2 + 1000) for space in " \n") + 1 or _LONGEST // 2
-        if any(character.isalnum() for character in text[:cut]):
+        if has_words(text[:cut]):
             yield text[:cut]
         text = text[cut:]
-    if any(character.isalnum() for character in text):
+    if has_words(text):
         yield text
 
 

@@ -1,10 +1,12 @@
 """A day of a Slack export, or a page of a channel's history."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from hindgate.adapters.files import rows
+from pydantic import TypeAdapter
+
 from hindgate.adapters.files.exports.message import Entry, Message, Reading
 from hindgate.adapters.files.text import Record, read_text
 
@@ -93,10 +95,13 @@ def _members(reading: Reading) -> dict[str, _Member]:
     """An export holds users.json, and a folder of days for each channel."""
     for folder in [] if str(reading.path) == "-" else reading.path.resolve().parents[:2]:
         if (path := folder / "users.json").is_file():
-            members = rows.array(read_text(path), _Member)
-            if members is None:
+            text = read_text(path)
+            try:
+                members = TypeAdapter(list[_Member]).validate_python(json.loads(text))
+            except (ValueError, RecursionError):
                 reading.notice(f"{path} is not Slack's list of users, so no name was taken from it.")
-            return {member.id: member for member in members or []}
+                return {}
+            return {member.id: member for member in members}
     return {}
 
 
