@@ -15,8 +15,8 @@ from langchain_core.messages import (
     convert_to_messages,
 )
 
-from hindgate.adapters import tool_results
 from hindgate.adapters.tool_arguments import is_json
+from hindgate.adapters.tool_results import LEFT_OUT, cleaned, looks_failed, parsed, text_of
 from hindgate.core.actions import Call, Result
 from hindgate.core.conversation import Message
 from hindgate.core.errors import InputError
@@ -69,7 +69,7 @@ def from_model(reply: AIMessage) -> Message:
         native = {"content": reply.content, "additional_kwargs": extra, "response_metadata": metadata, "id": reply.id}
     return Message(
         role="assistant",
-        text=_stored(_said(reply)),
+        text=cleaned(_said(reply)),
         calls=tuple(_call(call["name"] or "", call["args"]) for call in made),
         call_ids=tuple(call["id"] or "" for call in made),
         native=_stored(native),
@@ -95,14 +95,14 @@ def restored(native: Any) -> Any:
 def _stored(value: Any) -> Any:
     """As JSON that every database gives back unchanged."""
     if isinstance(value, Mapping):
-        return {_stored(str(key)): _stored(inner) for key, inner in value.items()}
+        return {cleaned(str(key)): _stored(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return [_stored(each) for each in value]
     if isinstance(value, bytes):
         return {_BYTES: base64.b64encode(value).decode()}
     if value is None or (isinstance(value, int | float) and abs(value) < 2**63 and math.isfinite(value)):
         return value
-    return str(value).replace("\0", "").encode(errors="replace").decode()
+    return cleaned(str(value))
 
 
 def _converted(given: Any, number: int) -> BaseMessage:
@@ -137,16 +137,8 @@ def _is_block(part: object) -> bool:
 def _mended_call(given: Mapping[str, Any]) -> dict[str, Any]:
     function = given.get("function", given)
     args = function.get("arguments", function.get("args")) or {}
-    call = _call(function["name"], _json(args) if isinstance(args, str) else args)
+    call = _call(function["name"], parsed(args) if isinstance(args, str) else args)
     return {"name": call.name, "args": call.args, "id": given.get("id"), "type": "tool_call"}
-
-
-def _json(text: str) -> Any:
-    """The text's value, or the text itself when it is not JSON."""
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
 
 
 def _call(name: str, args: object) -> Call:
@@ -168,8 +160,8 @@ def _parts(message: BaseMessage) -> Iterator[dict[str, Any]]:
 
 
 def _text(message: BaseMessage) -> str:
-    texts = (part["text"] if part["type"] == "text" else tool_results.LEFT_OUT for part in _parts(message))
-    return str(_stored("\n".join(texts)))
+    texts = (part["text"] if part["type"] == "text" else LEFT_OUT for part in _parts(message))
+    return cleaned("\n".join(texts))
 
 
 def _from_user(message: HumanMessage) -> Message:
@@ -182,8 +174,8 @@ def _from_user(message: HumanMessage) -> Message:
 
 def _from_tool(message: ToolMessage, call: Call) -> Message:
     """A result that came through the middleware says what became of its call, and with which arguments."""
-    text, known = tool_results.text_of(message), message.response_metadata.get(KEY, {})
-    done = message.status != "error" and not tool_results.looks_failed(text)
+    text, known = text_of(message), message.response_metadata.get(KEY, {})
+    done = message.status != "error" and not looks_failed(text)
     call = Call(name=call.name, args=known.get("args", call.args))
     return Message(
         role="tool", result=Result(call=call, text=text, done=done, unknown=known.get("status") == "unknown")

@@ -37,6 +37,11 @@ def text_of(message: ToolMessage) -> str:
         text = _json(content)
     else:
         text = "\n".join(map(_part, content))
+    return cleaned(text)
+
+
+def cleaned(text: str) -> str:
+    """Without what a database cannot hold: a NUL, or half of a surrogate pair."""
     return text.replace("\0", "").encode(errors="replace").decode()
 
 
@@ -50,7 +55,7 @@ def _part(part: str | dict[str, Any]) -> str:
 
 def looks_failed(text: str) -> bool:
     """Whether a result may say that its call went wrong, which is enough to keep it from proving a deed."""
-    value = _parsed(text)
+    value = parsed(text)
     if not isinstance(value, dict):
         return isinstance(value, str) and bool(_ERROR.match(value))
     fields = {re.sub(r"[\W_]", "", key).lower(): inner for key, inner in value.items()}
@@ -67,14 +72,15 @@ def looks_failed(text: str) -> bool:
 
 def is_refusal(text: str) -> bool:
     """Whether a tool plainly returned a refusal. Such a write may be tried again, so a doubtful one is not."""
-    value = _parsed(text)
+    value = parsed(text)
     if not isinstance(value, dict):
         return isinstance(value, str) and bool(_LABELLED_ERROR.match(value))
     succeeded = value.get("success", value.get("ok"))
     return succeeded is False or (not succeeded and bool(value.get("error")))
 
 
-def _parsed(text: str) -> Any:
+def parsed(text: str) -> Any:
+    """The text's value, or the text itself when it is not JSON."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
