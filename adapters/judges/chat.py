@@ -10,6 +10,7 @@ from hindgate.adapters import worker
 from hindgate.adapters.invoking import Chat, with_model
 from hindgate.adapters.judges import wording
 from hindgate.adapters.messages import from_model
+from hindgate.adapters.tool_results import cleaned
 from hindgate.core.errors import ProviderError
 from hindgate.core.judging import CHOICES, QUESTION_KINDS, Assessment, Grounds, Inquiry, Question, Roles, ThreeWay
 
@@ -71,7 +72,7 @@ def _explains(value: Any) -> bool:
 
 
 def _grounds(value: dict[str, Any]) -> Grounds:
-    reason, quote = (str(value.get(key) or "").replace("\0", "")[:_GROUNDS_CHARS] for key in ("reason", "quote"))
+    reason, quote = (cleaned(str(value.get(key) or ""))[:_GROUNDS_CHARS] for key in ("reason", "quote"))
     return Grounds(reason=reason, quote=quote)
 
 

@@ -54,6 +54,11 @@ def test_the_revision_hears_the_judges_reason_and_a_quote_that_is_real(quote, pa
     assert (state["outcome"], "Dogs are kept outside" in objection, quote in objection) == ("answered", True, passed_on)
 
 
+def test_a_quote_that_ends_in_half_an_emoji_can_still_be_written_out():
+    result = Gate(judge=ChatModel(quote="Dogs \ud83d")).check(messages=conversation(), draft=DOGS)
+    assert "Dogs are kept outside" in result.model_dump_json()
+
+
 def test_a_decision_model_is_asked_for_roles_as_a_choice_in_the_same_request():
     requests = []
 
