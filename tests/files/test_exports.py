@@ -231,6 +231,14 @@ def test_slack_names_come_from_the_export_and_an_edit_keeps_its_id(save):
     assert (after.source, after.text, after.document_id) == ("Ivo", "Tell @uma", before.document_id)
 
 
+@pytest.mark.parametrize("users", ["{}", '{"UA": {"id": "UA"}}', '[{"name": "uma"}]', "[{"])
+def test_another_file_called_users_json_gives_no_slack_names(save, users):
+    save("users.json", users)
+    said = []
+    (note,) = read_notes(save("day.json", json.dumps([posted(0, "Hello", user="UA")])), notice=said.append)
+    assert note.source == "UA" and "is not Slack's list of users" in said[0]
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [
