@@ -29,6 +29,14 @@ def emit(value: Any) -> None:
     print(json.dumps(to_jsonable_python(value)), flush=True)
 
 
+def result(value: Any, text: str, as_json: bool) -> None:
+    """The value for a program, or the text for a person."""
+    if as_json:
+        emit(value)
+    else:
+        say(text)
+
+
 def table(rows: Iterable[Sequence[object]], *header: str) -> None:
     cells = [[" ".join(str(cell).split()) for cell in row] for row in [*([header] if header else []), *rows]]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-import typer
-
 from hindgate.app import output
 
 if TYPE_CHECKING:
@@ -60,13 +58,9 @@ def describe(state: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def finish(state: Mapping[str, Any], as_json: bool) -> None:
-    if as_json:
-        output.emit(of_state(state))
-    else:
-        output.say(state["text"])
-        output.note("\n".join(f"  {line}" for line in describe(state)))
-    raise typer.Exit(EXIT[state["outcome"]])
+def show(state: Mapping[str, Any]) -> None:
+    output.say(state["text"])
+    output.note("\n".join(f"  {line}" for line in describe(state)))
 
 
 def of_review(review: "Review") -> dict[str, Any]:

@@ -27,11 +27,8 @@ def _fill(folder: Path | None, replace: bool, as_json: bool) -> None:
     if had_records and not replace:
         raise ConflictError("the shop already has records; pass --replace to lose them")
     counts = shop.load(rows)
-    if as_json:
-        output.emit(counts)
-    else:
-        loaded = ", ".join(f"{count:,} {name}" for name, count in counts.items())
-        output.say(f"Loaded {loaded}{', in place of the earlier records' * had_records}.")
+    loaded = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+    output.result(counts, f"Loaded {loaded}{', in place of the earlier records' * had_records}.", as_json)
 
 
 @retail.command()
@@ -79,10 +76,9 @@ def act(
     agent = agents.load(name, policy)
     if dry_run:
         action = agent.preview(tool, given, user=user, project=project)
-        if as_json:
-            output.emit({"verdict": action.verdict, "reasons": action.reasons, "description": action.description})
-        else:
-            output.say("\n  ".join([f"{action.verdict} {action.description}".strip(), *action.reasons]))
+        shown = {"verdict": action.verdict, "reasons": action.reasons, "description": action.description}
+        text = "\n  ".join([f"{action.verdict} {action.description}".strip(), *action.reasons])
+        output.result(shown, text, as_json)
         raise Exit({"allow": 0, "confirm": 3, "review": 4}.get(action.verdict or "", _DENIED))
 
     context = {"user": user, "project": project, "memory": False}
@@ -91,8 +87,7 @@ def act(
     if as_json:
         output.emit({**reports.of_state(state), "verdict": action.verdict, "reasons": action.reasons})
     else:
-        output.say(state["text"])
-        output.note("\n".join(f"  {line}" for line in reports.describe(state)))
+        reports.show(state)
         if state["outcome"] == "confirm":
             output.note(f"  to confirm: hindgate reviews approve {state['review_id']} --user {shlex.quote(user)}")
     raise Exit({"denied": _DENIED, "failed": 1}.get(action.status, reports.EXIT[str(state["outcome"])]))

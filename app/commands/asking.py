@@ -3,7 +3,7 @@
 import uuid
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from hindgate.app import output, reports
 from hindgate.app.commands.options import AsJson, GraphName, PolicyName, Project, Thread, User
@@ -38,7 +38,11 @@ def ask(
         if as_json:
             output.emit(reports.of_error(error, request_id, thread_id))
         raise
-    reports.finish(state, as_json)
+    if as_json:
+        output.emit(reports.of_state(state))
+    else:
+        reports.show(state)
+    raise Exit(reports.EXIT[str(state["outcome"])])
 
 
 @app.command()

@@ -56,10 +56,7 @@ def calibrate(
     from hindgate.evals import calibration
 
     found = calibration.run(files, output_file, risk, confidence, policy)
-    if as_json:
-        output.emit(found)
-    else:
-        output.say("\n".join(stage.summary for stage in found))
+    output.result(found, "\n".join(stage.summary for stage in found), as_json)
     if any(stage.threshold is not None for stage in found):
         output.note(f"Wrote {output_file}.")
     raise Exit(any(stage.threshold is None for stage in found))

@@ -36,10 +36,7 @@ def store(
 
     text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape") if decision == "-" else decision
     entry = Governance().store(json_object(text, "decision"))
-    if as_json:
-        output.emit(entry)
-    else:
-        output.say(f"Stored {entry.action} as {entry.id}.")
+    output.result(entry, f"Stored {entry.action} as {entry.id}.", as_json)
 
 
 @app.command()

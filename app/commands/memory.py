@@ -126,10 +126,8 @@ def forget(
     whose, where = (user, f" in {project}") if knowledge is None else (knowledge, "")
     if document_id is not None and not found:
         raise NotFoundError(f"{whose} has no document {document_id!r}{where}; `hindgate memories list` shows ids")
-    if as_json:
-        output.emit({"forgotten": found})
-    else:
-        output.say(f"Forgot {document_id or whose}{where}." if found else f"Nothing is stored of {whose}{where}.")
+    text = f"Forgot {document_id or whose}{where}." if found else f"Nothing is stored of {whose}{where}."
+    output.result({"forgotten": found}, text, as_json)
 
 
 @memories.command("list")
@@ -171,7 +169,7 @@ def correct(
 
     _check_whose(user, knowledge)
     stored = Agent().correct(document_id, text, user=user, project=project, knowledge=knowledge)
-    output.emit(stored) if as_json else output.say(f"Stored {stored.document_id}, which supersedes {document_id}.")
+    output.result(stored, f"Stored {stored.document_id}, which supersedes {document_id}.", as_json)
 
 
 @memories.command()

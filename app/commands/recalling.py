@@ -41,7 +41,7 @@ def recall(
     asked: dict[str, Any] = {"user": user, "project": project, "walk": walk, "as_of": moment, "limit": limit}
     if file is None:
         snapshot = agent.recall(text or "", **asked)
-        output.emit(snapshot) if as_json else output.say("\n".join(drawn(snapshot)))
+        output.result(snapshot, "\n".join(drawn(snapshot)), as_json)
         return
     code = 0
     for number, line in lines(file):

@@ -105,12 +105,9 @@ def edit(
     """Release your own text, or propose the same tool with other arguments."""
     from hindgate.adapters.files.rows import json_object
 
-    decision: dict[str, Any] = {
-        "type": "edit",
-        "text": text,
-        "args": None if args is None else json_object(args, "--args"),
-    }
-    _settle(review_id, decision | {"message": message, "share": share}, actor, user, graph, policy, as_json)
+    new_args = None if args is None else json_object(args, "--args")
+    decision = {"type": "edit", "text": text, "args": new_args, "message": message, "share": share}
+    _settle(review_id, decision, actor, user, graph, policy, as_json)
 
 
 @app.command()

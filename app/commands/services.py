@@ -36,10 +36,8 @@ def up(as_json: AsJson = False) -> None:
 def down(as_json: AsJson = False) -> None:
     """Stop the embedded services. The data stays."""
     stopped = _services().down()
-    if as_json:
-        output.emit({"stopped": stopped})
-    else:
-        output.say(f"Stopped {', '.join(stopped)}." if stopped else "Nothing was running.")
+    text = f"Stopped {', '.join(stopped)}." if stopped else "Nothing was running."
+    output.result({"stopped": stopped}, text, as_json)
 
 
 @app.command()
