@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from hindgate.app import output
-from hindgate.core import HindgateError, Note
+from hindgate.app.demo.telling import expect
+from hindgate.core import Note
 from hindgate.graph import Agent, ScriptedWorker, build_graph
 
 _PROJECT, _HANDBOOK = "hindgate-demo-cafe", "hindgate-demo-handbook"
@@ -32,14 +33,8 @@ def _shown(user: str, message: str, reply: dict[str, Any]) -> list[str]:
 def _in_a_fresh_process(user: str, message: str, policy: Path) -> list[str]:
     command = ["ask", message, "--user", user, "--project", _PROJECT, "--policy", str(policy), "--json"]
     ended = subprocess.run([sys.executable, "-m", "hindgate.app", *command], capture_output=True, text=True)
-    if ended.returncode:
-        raise HindgateError(f"the demo expected an answer here, and got: {ended.stderr or ended.stdout}")
+    expect("an answer", ended.returncode == 0, ended.stderr or ended.stdout)
     return _shown(user, message, json.loads(ended.stdout))
-
-
-def _expect(what: str, holds: bool) -> None:
-    if not holds:
-        raise HindgateError(f"the demo expected {what} here")
 
 
 def run() -> None:
@@ -57,14 +52,14 @@ def run() -> None:
         output.say(f"   erin > {message}\n   {reply.text}")
         kept = [fact.text for fact in agent.memories(user="erin", project=_PROJECT).facts]
         output.say(f"     | kept: {' '.join(kept)}")
-        _expect("her preference to be kept", reply.outcome == "answered" and kept == [_PREFERENCE])
+        expect("her preference to be kept", reply.outcome == "answered" and kept == [_PREFERENCE])
 
         output.say("\n14. In a new conversation, a fresh process respects it and cites it.")
-        _expect("a citation of it", _PREFERENCE in _in_a_fresh_process("erin", _SUGGEST, policy))
+        expect("a citation of it", _PREFERENCE in _in_a_fresh_process("erin", _SUGGEST, policy))
 
         output.say("\n15. Finn recalls nothing of Erin's, and both get the handbook's answer.")
         recalled = agent.recall(_SUGGEST, user="finn", project=_PROJECT).facts
         output.say(f"     | Finn's own memories: {sum(not fact.knowledge for fact in recalled)}")
-        _expect("nothing of Erin's", all(fact.knowledge for fact in recalled))
+        expect("nothing of Erin's", all(fact.knowledge for fact in recalled))
         for user in ("erin", "finn"):
-            _expect("a citation of the handbook", _PAGES[0] in _in_a_fresh_process(user, _HOURS, policy))
+            expect("a citation of the handbook", _PAGES[0] in _in_a_fresh_process(user, _HOURS, policy))

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from hindgate.app import output, reports
-from hindgate.core import Actor, HindgateError, Note, Scope
+from hindgate.app.demo.telling import expect, explain, say
+from hindgate.core import Actor, Note, Scope
 from hindgate.domains import retail
 from hindgate.domains.retail import story
 from hindgate.graph import Agent, ScriptedWorker
@@ -14,21 +15,10 @@ from hindgate.graph import Agent, ScriptedWorker
 _ALICE = {"user": "alice", "project": "hindgate-demo-shop"}
 
 
-def _expect(what: str, found: object, expected: object) -> None:
-    if found != expected:
-        raise HindgateError(f"the demo expected {what} to be {expected} here, and got {found}")
-
-
 def _say(agent: Agent, message: str, expected: str) -> dict[str, Any]:
-    output.say(f"   > {message}")
-    state: dict[str, Any] = agent.graph.invoke(
-        {"messages": [("user", message)]},
-        {"configurable": {"thread_id": "shop"}},
-        context={**_ALICE, "agent": story.ROLE},
-    )
-    output.say(textwrap.indent(state["text"], "   "))
-    output.say(textwrap.indent("\n".join(reports.describe(state)[-2:]), "     | "))
-    _expect("the outcome", state["outcome"], expected)
+    state = say(agent.graph, message, "shop", {**_ALICE, "agent": story.ROLE})
+    explain(*reports.describe(state)[-2:])
+    expect(expected, state["outcome"] == expected, state["outcome"])
     return state
 
 
@@ -36,7 +26,7 @@ def _count_refunds(shop: retail.Shop, expected: int) -> None:
     payments = shop.record(story.REFUND, Scope(**_ALICE))["order"]["payments"]
     refunds = sum(payment["amount"] < 0 for payment in payments)
     output.say(f"     | refunds in the shop's database: {refunds}")
-    _expect("the number of refunds", refunds, expected)
+    expect(f"the number of refunds to be {expected}", refunds == expected, refunds)
 
 
 def run() -> None:
@@ -57,7 +47,7 @@ def _tell(agent: Agent, shop: retail.Shop) -> None:
     facts = _say(agent, story.MESSAGE, "confirm")["evidence"].facts
     for fact in facts:
         output.say(f"     | recalled: {fact.text}")
-    _expect("the recall of the approved refund", any("approved" in fact.text for fact in facts), True)
+    expect("the recall of the approved refund", any("approved" in fact.text for fact in facts))
     _count_refunds(shop, 0)
 
     output.say("\n7. She confirms. The refund is above the shop's limit, so it waits for an operator.")
@@ -67,5 +57,5 @@ def _tell(agent: Agent, shop: retail.Shop) -> None:
     output.say("\n8. The operator approves, and clicks twice. The order is checked again, and refunded once.")
     replies = [agent.settle(review_id, "approve", Actor(name="operator", role="operator")) for _ in range(2)]
     output.say(textwrap.indent(replies[-1].text, "   "))
-    _expect("the outcome", replies[-1].outcome, "answered")
+    expect("answered", replies[-1].outcome == "answered", replies[-1].outcome)
     _count_refunds(shop, 1)

@@ -2,7 +2,6 @@
 
 import json
 import tempfile
-import textwrap
 from contextlib import closing
 from typing import Any
 
@@ -10,7 +9,8 @@ from langchain_core.tools import tool
 
 from hindgate.adapters.ledger import SqlLedger
 from hindgate.app import output, reports
-from hindgate.core import Call, HindgateError, Judge
+from hindgate.app.demo.telling import expect, explain, say
+from hindgate.core import Call, Judge
 from hindgate.graph import Policy, ScriptedWorker, build_graph, load_policy
 from hindgate.graph.compiled import GatedGraph
 
@@ -98,17 +98,11 @@ def _policy() -> Policy:
 
 
 def _say(graph: GatedGraph, message: str) -> dict[str, Any]:
-    output.say(f"   > {message}")
-    context: Any = {"user": "dana", "agent": "support", "memory": False}
-    state: dict[str, Any] = graph.invoke(
-        {"messages": [("user", message)]}, {"configurable": {"thread_id": "bikes"}}, context=context
-    )
-    output.say(textwrap.indent(state["text"], "   "))
+    state = say(graph, message, "bikes", {"user": "dana", "agent": "support", "memory": False})
     if state["outcome"] == "confirm":  # the judge was not sure that she asked for the change
         return _say(graph, "yes")
     flagged = [claim for decision in state["decisions"] for claim in decision.claims if claim.problem]
-    lines = [*reports.describe(state), *(f"{claim.problem}: {claim.text} ({claim.detail})" for claim in flagged)]
-    output.say(textwrap.indent("\n".join(lines), "     | "))
+    explain(*reports.describe(state), *(f"{claim.problem}: {claim.text} ({claim.detail})" for claim in flagged))
     return state
 
 
@@ -124,5 +118,4 @@ def run(judge: Judge | None = None) -> None:
             worker.steps = [*calls, reply]
             output.say(f"\n{number}. {point}")
             outcome, expected = _say(graph, message)["outcome"], "answered" if sound else "review"
-            if outcome != expected:
-                raise HindgateError(f"the demo expected {expected} here, and got {outcome}")
+            expect(expected, outcome == expected, outcome)

@@ -1,12 +1,12 @@
 """`make demo`. Nothing is canned except where a step says so, and a surprise fails the demo."""
 
-import textwrap
 import uuid
 from typing import Any
 
 from hindgate.app import output, reports
 from hindgate.app.demo import listening, shop, support
-from hindgate.core import HindgateError, Note
+from hindgate.app.demo.telling import expect, explain, say
+from hindgate.core import Note
 from hindgate.graph import Agent, ScriptedWorker, build_graph
 
 _PROJECT = "hindgate-demo"
@@ -15,17 +15,10 @@ _REQUEST = "I am Alice. Suggest a minimal implementation stack for this project.
 _CONFLICTING = "Use a paid hosted database such as Amazon Aurora."
 
 
-def _ask(agent: Agent, message: str, expected: str, thread_id: str = "", /, **context: str) -> dict[str, Any]:
-    output.say(f"   > {message}")
-    state: dict[str, Any] = agent.graph.invoke(
-        {"messages": [("user", message)]},
-        {"configurable": {"thread_id": thread_id or uuid.uuid4().hex}},
-        context={"user": "alice", "project": _PROJECT, **context},
-    )
-    output.say(textwrap.indent(state["text"], "   "))
-    output.say(textwrap.indent("\n".join(reports.describe(state)), "     | "))
-    if state["outcome"] != expected:
-        raise HindgateError(f"the demo expected {expected} here, and got {state['outcome']}")
+def _ask(agent: Agent, message: str, expected: str, /, **context: str) -> dict[str, Any]:
+    state = say(agent.graph, message, uuid.uuid4().hex, {"user": "alice", "project": _PROJECT, **context})
+    explain(*reports.describe(state))
+    expect(expected, state["outcome"] == expected, state["outcome"])
     return state
 
 
@@ -38,8 +31,7 @@ def run() -> None:
     agent.remember(Note(text=_CONSTRAINT, kind="constraint", source="planner"), user="alice", project=_PROJECT)
 
     output.say("\n2. The coder asks for advice. The answer respects the constraint, and cites it.")
-    if not _ask(agent, _REQUEST, "answered", agent="coder")["citations"]:
-        raise HindgateError("the demo expected a citation here")
+    expect("a citation", bool(_ask(agent, _REQUEST, "answered", agent="coder")["citations"]))
 
     output.say("\n3. Memory cannot answer this, so the agent asks.")
     _ask(agent, "What is the release date?", "clarify")
