@@ -66,18 +66,16 @@ def _with_replies(spoken: Sequence[Said], replies: Sequence[Reply], truncated: b
         return [Said(role="assistant", text=reply.text, reply=reply) for reply in some if reply.text]
 
     merged: list[Said] = []
-    end, place = len(replies), 0
+    end = len(replies)
     for message in reversed(spoken):
         same = (n for n in reversed(range(end)) if message.role == "assistant" and replies[n].text == message.text)
         if (found := next(same, None)) is None:
             merged.insert(0, message)
         else:
             merged[:0], end = said(replies[found:end]), found
-    if end == len(replies):
-        place = len(merged)
-    elif truncated:
-        return merged
-    return [*merged[:place], *said(replies[:end]), *merged[place:]]
+    if end == len(replies):  # the thread has none of them
+        return [*merged, *said(replies)]
+    return merged if truncated else [*said(replies[:end]), *merged]
 
 
 def transcript(graph: GatedGraph, scope: Scope, thread_id: str) -> Transcript:

@@ -14,6 +14,7 @@ from hindgate.app.identity import LOCAL, ForbiddenError, Identity, Unauthenticat
 from hindgate.app.service.guards import RateLimit
 from hindgate.core import Review
 from hindgate.core.capacity import Capacity
+from hindgate.domains.negotiation.desk import Desk
 from hindgate.graph import Agent
 from hindgate.graph.compiled import parts_of
 
@@ -24,6 +25,7 @@ _documented = HTTPBearer(auto_error=False)  # only so that the OpenAPI document 
 class Parts:
     agent: Agent
     agent_for: Callable[[Review], Agent]
+    desk: Callable[[], Desk]
     verifier: Verifier
     rate: RateLimit
     verifying: Capacity = field(default_factory=lambda: Capacity(4, 4))  # for verifying tokens, which may block

@@ -49,7 +49,7 @@ def create_app(agent: Agent, agent_for: Callable[[Review], Agent] | None = None,
         is_brief = negotiation.owns(held) and not resuming.can_continue(held, parts_of(found.graph))
         return get_desk().agent if is_brief else found
 
-    parts = Parts(agent, continuing, Verifier(settings), RateLimit(settings.requests_a_minute))
+    parts = Parts(agent, continuing, get_desk, Verifier(settings), RateLimit(settings.requests_a_minute))
 
     async def recover() -> None:
         """The other graphs go first, since only they have the hooks of their tools."""
@@ -71,7 +71,7 @@ def create_app(agent: Agent, agent_for: Callable[[Review], Agent] | None = None,
     # FastAPI's own documentation pages load scripts from other hosts. /openapi.json stays.
     version = importlib.metadata.version("hindgate")
     app = FastAPI(title="hindgate", version=version, lifespan=lifespan, docs_url=None, redoc_url=None)
-    app.state.parts, app.state.desk = parts, get_desk
+    app.state.parts = parts
     handle_errors(app)
     app.add_middleware(Guards, local_only=not parts.verifier.configured, most_bytes=settings.body_bytes)
 

@@ -129,26 +129,18 @@ def _unrecorded_route(entry: Entry, payload: Payload) -> str | None:
 
 
 def _stops(entry: Entry, payload: Payload) -> Iterator[Stop]:
-    return {"human": _settlement, "action": _action, "gate": _gate}[entry.kind](entry, payload)
-
-
-def _settlement(entry: Entry, payload: Payload) -> Iterator[Stop]:
-    actor, said = payload["actor"], payload["settlement"]
-    note = f"{actor['name']} ({actor['role']}): {said['type']}. {said['message'] or ''}"
-    yield Stop(node="human_review", at=entry.at, note=note.strip())
-
-
-def _action(entry: Entry, payload: Payload) -> Iterator[Stop]:
-    action = Action.model_validate(payload["action"])
-    yield Stop(node="action_review", at=entry.at, action=action, decision=payload["decision"], ruled=entry.action)
-
-
-def _gate(entry: Entry, payload: Payload) -> Iterator[Stop]:
-    if entry.stage == FAILED:
+    if entry.kind == "human":
+        actor, said = payload["actor"], payload["settlement"]
+        note = f"{actor['name']} ({actor['role']}): {said['type']}. {said['message'] or ''}"
+        yield Stop(node="human_review", at=entry.at, note=note.strip())
+    elif entry.kind == "action":
+        action = Action.model_validate(payload["action"])
+        yield Stop(node="action_review", at=entry.at, action=action, decision=payload["decision"], ruled=entry.action)
+    elif entry.stage == FAILED:
         yield Stop(node="error", at=entry.at, note=payload["error"])
-        return
-    case = Case.model_validate(payload["case"])
-    if case.draft is not None:
-        yield Stop(node="worker", at=entry.at, note=case.draft)
-    for decision in routes.on_this_draft(case.decisions) or case.decisions[-1:]:
-        yield Stop(node=decision.stage, at=entry.at, decision=decision)
+    else:
+        case = Case.model_validate(payload["case"])
+        if case.draft is not None:
+            yield Stop(node="worker", at=entry.at, note=case.draft)
+        for decision in routes.on_this_draft(case.decisions) or case.decisions[-1:]:
+            yield Stop(node=decision.stage, at=entry.at, decision=decision)
