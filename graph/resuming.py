@@ -106,30 +106,30 @@ async def settle(
         value = value[interrupt.id]
     resume = parse(_Resume, value, _SHAPE)
     review = await sql(parts.ledger.review, interrupt.value["review_id"])
-    if resume.review_id not in (None, review.id):
-        raise ConflictError(f"the thread now waits on review {review.id}, not on the one named")
     # An approval that names nothing may be a late one, meant for an earlier request.
-    is_named = by_id or resume.review_id or config["configurable"].get("checkpoint_id")
+    is_named = by_id or resume.review_id is not None or config["configurable"].get("checkpoint_id")
     if not is_named and len(await sql(parts.ledger.thread_reviews, run.thread_id)) > 1:
         raise InputError(
             f'this thread has had several reviews; name the interrupt or checkpoint, or add "review_id": "{review.id}"'
         )
-    actor = admission.signed_in(config) or _actor(review, run)
-    await record(review, _settlement(resume.decisions[0], review), actor, parts)
+    await _record_resume(resume, review, config, run, parts)
     return Command(resume={interrupt.id: True})
 
 
 async def settle_for_parent(answer: object, review: Review, run: Run, parts: Wiring) -> str:
     """The same for a subgraph, which sees a resume only once it has stuck. So a bad one gives its problem."""
     try:
-        resume = parse(_Resume, answer, _SHAPE)
-        if resume.review_id not in (None, review.id):
-            raise ConflictError(f"the thread now waits on review {review.id}, not on the one named")
-        actor = admission.signed_in(get_config()) or _actor(review, run)
-        await record(review, _settlement(resume.decisions[0], review), actor, parts)
+        await _record_resume(parse(_Resume, answer, _SHAPE), review, get_config(), run, parts)
     except InputError as error:
         return str(error)
     return ""
+
+
+async def _record_resume(resume: _Resume, review: Review, config: RunnableConfig, run: Run, parts: Wiring) -> None:
+    if resume.review_id not in (None, review.id):
+        raise ConflictError(f"the thread now waits on review {review.id}, not on the one named")
+    actor = admission.signed_in(config) or _actor(review, run)
+    await record(review, _settlement(resume.decisions[0], review), actor, parts)
 
 
 def _actor(review: Review, run: Run) -> Actor:
