@@ -12,6 +12,7 @@ from hindgate.app import agents
 from hindgate.app.identity import Identity, public_message
 from hindgate.app.server.auth import identity_of
 from hindgate.core import InputError
+from hindgate.core.waiting import sql
 from hindgate.graph.compiled import parts_of
 from hindgate.graph.middleware import history, missed
 
@@ -63,7 +64,8 @@ async def _reply(messages: list[AnyMessage], caller: Identity, choices: Choices,
     if not messages or messages[-1].type != "human":
         raise InputError("the input must end with the user's message")
     scope = caller.scope(choices.get("user"), choices.get("project"))
-    late = await missed.replies(messages, thread_id, scope, parts_of(_agent.graph).ledger, lambda r: not r.answered_by)
+    reviews = await sql(parts_of(_agent.graph).ledger.thread_reviews, thread_id) if missed.awaited(messages) else ()
+    late = missed.replies(messages, [each for each in reviews if not each.answered_by], scope)
     reply = await _agent.aask(
         _content(messages[-1]),
         user=scope.user,

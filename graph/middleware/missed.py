@@ -3,13 +3,12 @@
 A run was cancelled, another wrote over its checkpoint, the thread was forked, or a review was settled out of its reach.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from hindgate.adapters import transcript
-from hindgate.adapters.ledger import SqlLedger
 from hindgate.core.actions import Call
 from hindgate.core.reviews import Effect, Review
 from hindgate.core.values import Scope
@@ -26,8 +25,8 @@ async def update(messages: Messages, asked: str, run: Run, parts: Wiring) -> lis
     """The update that puts it there, before the `asked` message. It is empty when nothing is missing."""
     writes = [] if run.continues else await unshown(messages, run, parts)
     retried = run.context.request_id or asked  # such a request carries on by itself
-    late = await replies(messages, run.thread_id, run.scope, parts.ledger, lambda each: each.answered_by != retried)
-    reviews = await sql(parts.ledger.thread_reviews, run.thread_id) if writes else ()
+    reviews = await sql(parts.ledger.thread_reviews, run.thread_id) if writes or awaited(messages) else ()
+    late = replies(messages, [each for each in reviews if each.answered_by != retried], run.scope)
     whole = _with_results(messages, writes, parts)
     ids = [message.id for message in whole]
     under_way = {retried, *(each.case.request.id for each in reviews if each.settlement and not each.reply)}
@@ -84,16 +83,18 @@ def _call_and_result(effect: Effect, parts: Parts) -> list[BaseMessage]:
     return [calling, _result(id, effect, calling, parts)]
 
 
-async def replies(
-    messages: Messages, thread_id: str, scope: Scope, ledger: SqlLedger, wanted: Callable[[Review], bool]
-) -> list[AIMessage]:
-    """To the reviews that these messages still wait on."""
-    notes, found = list(map(note_of, messages)), []
-    awaited = {note["review_id"] for note in notes if note.get("review_id")} - {note.get("follows") for note in notes}
-    for review in await sql(ledger.thread_reviews, thread_id) if awaited else ():
-        is_news = review.id in awaited and wanted(review) and review.status != "void"
-        if review.reply and review.scope == scope and is_news:
+def awaited(messages: Messages) -> set[str | None]:
+    """The ids of the reviews that these messages still wait on."""
+    notes = list(map(note_of, messages))
+    return {note["review_id"] for note in notes if note.get("review_id")} - {note.get("follows") for note in notes}
+
+
+def replies(messages: Messages, reviews: Sequence[Review], scope: Scope) -> list[AIMessage]:
+    """To those of the reviews that these messages still wait on."""
+    waiting, found = awaited(messages), []
+    for review in reviews:
+        if review.id in waiting and review.reply and review.scope == scope and review.status != "void":
             message = history.said(review.reply)
             found.append(history.noted(message, {**note_of(message), "follows": review.id, "late": True}))
-            awaited.add(review.reply.review_id)
+            waiting.add(review.reply.review_id)
     return found
