@@ -279,9 +279,8 @@ class Enforcing:
         at = self._arrive("intake", self._steps.after("intake", changes["case"], changes))
         if not at.reply:
             at = await self._step(at)
-            at = (
-                at if at.reply else await self._step(replace(at, next="release" if at.next == "release" else "receipt"))
-            )
+        if not at.reply:
+            at = await self._step(at if at.next == "release" else replace(at, next="receipt"))
         return [history.said(at.reply, at.case)] if at.reply else []
 
 

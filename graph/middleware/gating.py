@@ -1,7 +1,6 @@
 """The host's hooks when the gate is enforced: what each gives to `Enforcing`, and gives back to the host."""
 
 import functools
-import inspect
 import itertools
 from collections.abc import Sequence
 from contextlib import suppress
@@ -27,7 +26,7 @@ from hindgate.core.waiting import sql
 from hindgate.graph.middleware import history, missed, order, setup
 from hindgate.graph.middleware.enforcing import Driver, Enforcing
 from hindgate.graph.middleware.hooks import DRIVER, Hooks
-from hindgate.graph.middleware.model import Handler, HostModel
+from hindgate.graph.middleware.model import Handler, HostModel, handled
 from hindgate.graph.middleware.tools import HostCall, HostTools
 from hindgate.policies.actions import receipts, repeats
 
@@ -110,8 +109,7 @@ class Gating(Hooks):
 
     async def around_tool(self, request: ToolCallRequest, handler: Handler) -> Any:
         if not self.actions:
-            output = handler(request)
-            return await output if inspect.isawaitable(output) else output
+            return await handled(handler, request)
         id, messages, policy = request.tool_call["id"] or "", request.state["messages"], self.parts.policy
         given = Call(name=request.tool_call["name"], args=request.tool_call["args"])
         arguments = self.offered(given.name) | self.arguments_of([*request.runtime.tools, request.tool])

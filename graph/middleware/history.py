@@ -176,12 +176,9 @@ def result_of(id: str, call: Call, action: Action, policy: Policy) -> ToolMessag
     """An action's result in our own words: a denial, a wait, or what an earlier attempt returned."""
     [_, message] = transcript.written([threads.calling(call), threads.answer(call, action)])
     status = "success" if action.status == "executed" else "error"
-    return with_fate(ToolMessage(message.content, tool_call_id=id, name=call.name, status=status), action, policy)
-
-
-def with_fate(message: ToolMessage, action: Action, policy: Policy) -> ToolMessage:
+    result = ToolMessage(message.content, tool_call_id=id, name=call.name, status=status)
     [report] = receipts.reports([action], policy, waits=True)
-    return noted(message, {**report.model_dump(), "args": action.call.args})
+    return noted(result, {**report.model_dump(), "args": action.call.args})
 
 
 def ending_with(

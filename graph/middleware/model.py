@@ -27,6 +27,12 @@ Handler = Callable[[Any], Any]
 _NO_TEXT = "(The reply has no text.)"
 
 
+async def handled(handler: Handler, request: object) -> Any:
+    """The host's handler is async only when the host is."""
+    output = handler(request)
+    return await output if inspect.isawaitable(output) else output
+
+
 def prose_in(response: object) -> str:
     """The fields of a structured response that hold more than one word."""
 
@@ -87,8 +93,7 @@ class HostModel:
         prompt = _Prompt()
         try:
             with streams.under(streams.heard_by(prompt, self._config)):
-                response = self._handler(request)
-                given: ModelResponse[Any] = await response if inspect.isawaitable(response) else response
+                given: ModelResponse[Any] = await handled(self._handler, request)
         except Exception as error:
             self.raised = error
             raise

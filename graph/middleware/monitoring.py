@@ -1,7 +1,6 @@
 """Monitor mode: the same nodes decide, off the request's path, and only the audit log hears of it."""
 
 import contextvars
-import inspect
 import time
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -20,7 +19,7 @@ from hindgate.core.case import Case
 from hindgate.core.errors import HindgateError
 from hindgate.core.waiting import run_blocking
 from hindgate.graph.middleware.hooks import Hooks
-from hindgate.graph.middleware.model import Handler, HostModel
+from hindgate.graph.middleware.model import Handler, HostModel, handled
 from hindgate.graph.middleware.steps import Position
 from hindgate.graph.middleware.tools import HostTools
 from hindgate.nodes.intake import Thread, new_case
@@ -78,8 +77,7 @@ class Monitoring(Hooks):
         if self.actions and request.tool_call["name"] in self.parts.policy.tools:
             with _harmless():
                 await self._examine(request)
-        output = handler(request)
-        return await output if inspect.isawaitable(output) else output
+        return await handled(handler, request)
 
     async def _examine(self, request: ToolCallRequest) -> None:
         """Only the records are read now, before the call changes them."""
