@@ -44,10 +44,6 @@ def capacity(settings: Settings) -> dict[str, Capacity]:
     return {**limits, "worker": Capacity(settings.worker_at_once, settings.worker_threads)}
 
 
-def local_judge_models(settings: Settings) -> LocalModels:
-    return LocalModels(nli=settings.judge_model) if settings.judge_model else LocalModels()
-
-
 def _embedded(
     settings: Settings, setting: str, start: Callable[[], Endpoint], build: Callable[[str, str], T]
 ) -> Callable[[], T]:
@@ -128,7 +124,7 @@ def judge(
         return functools.cache(lambda: ChatJudge(openai_compatible(url, key, name, most or 4096, seconds, **options)))
     if settings.judge == "chat":
         return lambda: ChatJudge(own_worker().model)
-    models = local_judge_models(settings)
+    models = LocalModels(nli=settings.judge_model) if settings.judge_model else LocalModels()
     start = functools.partial(services(settings).models, list(vars(models).values()))
     return _embedded(settings, "JUDGE", start, lambda url, key: LocalJudge(ModelClient(url, key, models, seconds)))
 

@@ -43,9 +43,9 @@ def _scope(scope: Scope, saver: Saver, parts: Wiring) -> bool:
     for _ in range(_ROUNDS):
         thread_ids = parts.ledger.thread_ids(scope)
         with _held(thread_ids, scope, parts):
-            for id in thread_ids if saver else ():
-                assert saver
-                saver.delete_thread(id)
+            if saver:
+                for id in thread_ids:
+                    saver.delete_thread(id)
             parts.ledger.erase(scope, thread_ids)
         found = parts.memory().forget(scope, None) or found or bool(thread_ids)
         if not parts.ledger.thread_ids(scope):
