@@ -52,6 +52,15 @@ def _columns(entry: Entry) -> dict[str, Any]:
     return {**{name: getattr(entry, name) for name in _FILTERED}, "at": entry.at.timestamp()}
 
 
+def logged(row: Row[Any]) -> Logged:
+    """Reads a row of the log, with its `payload` if that was selected."""
+    try:
+        payload = json.loads(row.payload) if getattr(row, "payload", None) else None
+        return Logged(number=row.number, hash=row.hash, entry=Entry.model_validate_json(row.body), payload=payload)
+    except ValueError:
+        raise ProviderError("ledger", f"audit entry {row.number} cannot be read; run `hindgate audit verify`") from None
+
+
 class AuditLog:
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -99,11 +108,8 @@ class AuditLog:
     def erase_older(self, seconds: float, most: int) -> None:
         """Erase the payloads about people that are so old. The counter `expired` says how far that has got."""
         last = self.counter("expired")
-        with self._db.read() as connection:
-            times = connection.scalars(
-                select(audit.c.at).where(audit.c.number.between(last + 1, last + most)).order_by(audit.c.number)
-            )
-            old = sum(1 for _ in itertools.takewhile(lambda at: at < time.time() - seconds, times.all()))
+        times = select(audit.c.at).where(audit.c.number.between(last + 1, last + most)).order_by(audit.c.number)
+        old = sum(1 for _ in itertools.takewhile(lambda row: row.at < time.time() - seconds, self._db.rows(times)))
         if old:
             with self._db.write(numbered=True) as connection:
                 self._erase(connection, payloads.c.number.between(last + 1, last + old) & payloads.c.scope.is_not(None))
@@ -133,8 +139,7 @@ class AuditLog:
         # One lower bound at a time. Given two, SQLite starts from the first, and reads all earlier pages again.
         beyond = [] if newest_first else [number > after]
         while True:
-            with self._db.read() as connection:
-                rows = connection.execute(query.where(*beyond).limit(_PAGE)).all()
+            rows = self._db.rows(query.where(*beyond).limit(_PAGE))
             yield from rows
             if len(rows) < _PAGE:
                 return
@@ -163,15 +168,7 @@ class AuditLog:
             query = query.outerjoin_from(audit, payloads, audit.c.number == payloads.c.number)
         if with_payloads:
             query = query.add_columns(payloads.c.body.label("payload"))
-        for row in self._pages(query, after, newest_first):
-            try:
-                payload = json.loads(row.payload) if with_payloads and row.payload else None
-                entry = Entry.model_validate_json(row.body)
-                logged = Logged(number=row.number, hash=row.hash, entry=entry, payload=payload)
-            except ValueError:
-                problem = f"audit entry {row.number} cannot be read; run `hindgate audit verify`"
-                raise ProviderError("ledger", problem) from None
-            yield logged
+        yield from map(logged, self._pages(query, after, newest_first))
 
     def recent(self, agent_id: str, tool_name: str, scope: Scope | None, since: datetime, most: int) -> Sequence[Entry]:
         """This agent's latest denials for this tool: in one scope and from outside the graph, or in all."""
@@ -186,9 +183,8 @@ class AuditLog:
         if scope is not None:
             query = query.join_from(audit, payloads, row.number == payloads.c.number)
             query = query.where((payloads.c.scope == scope.key) | (row.kind == "external"))
-        with self._db.read() as connection:
-            bodies = connection.scalars(query.order_by(row.at.desc()).limit(most))
-            return [Entry.model_validate_json(body) for body in bodies]
+        latest = query.order_by(row.at.desc()).limit(most)
+        return [Entry.model_validate_json(each.body) for each in self._db.rows(latest)]
 
     def daily(self, since: datetime) -> dict[str, dict[str, int]]:
         """For each UTC day, how many decisions of each kind."""
@@ -197,15 +193,13 @@ class AuditLog:
             audit.c.at >= since.timestamp(), audit.c.kind != "erasure"
         )
         counts: dict[str, dict[str, int]] = {}
-        with self._db.read() as connection:
-            for number, action, count in connection.execute(query.group_by("day", audit.c.action).order_by("day")):
-                counts.setdefault(f"{datetime.fromtimestamp(number * 86400, UTC):%Y-%m-%d}", {})[action] = count
+        for number, action, count in self._db.rows(query.group_by("day", audit.c.action).order_by("day")):
+            counts.setdefault(f"{datetime.fromtimestamp(number * 86400, UTC):%Y-%m-%d}", {})[action] = count
         return counts
 
     def counter(self, name: Literal["audit", "retained", "expired"]) -> int:
         """The number of the last entry that was written, that the governance bank has, or that is past retention."""
-        with self._db.read() as connection:
-            return connection.scalar(select(counters.c.value).where(counters.c.name == name)) or 0
+        return self._db.scalar(select(counters.c.value).where(counters.c.name == name)) or 0
 
     def mark_retained(self, number: int) -> None:
         """Only ever forward, since a slower replica may finish an earlier batch later."""

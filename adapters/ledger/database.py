@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,8 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Double,
+    Executable,
+    Row,
     Table,
     cast,
     create_engine,
@@ -95,6 +97,15 @@ class Database:
     def read(self) -> Iterator[Connection]:
         with self.explained(), self.engine.connect() as connection:
             yield connection
+
+    def rows(self, query: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
+        with self.read() as connection:
+            return connection.execute(query).all()
+
+    def scalar(self, query: Executable) -> Any:
+        """The first column of the first row, or None."""
+        with self.read() as connection:
+            return connection.scalar(query)
 
     @contextmanager
     def write(self, *, numbered: bool = False) -> Iterator[Connection]:

@@ -34,8 +34,7 @@ class EffectStore(QueueStore):
         row = effects.c
         status = case(((row.status == "running") & ~self._attended(2 * NAME_CHARS), "unknown"), else_=row.status)
         untold = (row.status == "executed") & ~row.told & ~self._attended()
-        with self.db.read() as connection:
-            rows = connection.execute(select(row.body, status, untold).where(*where).order_by(row.expires_at)).all()
+        rows = self.db.rows(select(row.body, status, untold).where(*where).order_by(row.expires_at))
         return [
             Effect.model_validate_json(body).model_copy(
                 update=_ABANDONED if now == "abandoned" else {"status": now, "untold": bool(lost)}

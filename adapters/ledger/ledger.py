@@ -53,17 +53,14 @@ class SqlLedger(ReviewStore, EffectStore):
         return self.audit.recent(agent, tool, scope, since, most)
 
     def thread_ids(self, scope: Scope) -> list[str]:
-        with self.db.read() as connection:
-            return list(connection.scalars(select(tables.threads.c.id).where(tables.threads.c.scope == scope.key)))
+        return [row.id for row in self.db.rows(select(tables.threads.c.id).filter_by(scope=scope.key))]
 
     def stored_reply(self, scope: Scope, request_id: str, asked: str) -> Reply | None:
         """`asked` is a digest of the request, so that a reused id cannot fetch another's answer."""
-        same = (replies.c.scope == scope.key) & (replies.c.request_id == request_id)
-        with self.db.read() as connection:
-            row = connection.execute(select(replies.c.asked, replies.c.body).where(same)).first()
-        if row is not None and row.asked != asked:
+        found = self.db.rows(select(replies.c.asked, replies.c.body).filter_by(scope=scope.key, request_id=request_id))
+        if found and found[0].asked != asked:
             raise ConflictError("this request id was used for another message or thread; send a new id")
-        return Reply.model_validate_json(row.body) if row else None
+        return Reply.model_validate_json(found[0].body) if found else None
 
     def store_reply(self, scope: Scope, request_id: str, asked: str, reply: Reply) -> None:
         row = {"scope": scope.key, "request_id": request_id, "asked": asked, "at": time.time()}
@@ -78,9 +75,7 @@ class SqlLedger(ReviewStore, EffectStore):
             connection.execute(self.db.insert(refused).on_conflict_do_nothing(), row)
 
     def was_early(self, scope: Scope, request_id: str) -> bool:
-        same = (refused.c.scope == scope.key) & (refused.c.request_id == request_id)
-        with self.db.read() as connection:
-            return connection.scalar(select(refused.c.at).where(same)) is not None
+        return self.db.scalar(select(refused.c.at).filter_by(scope=scope.key, request_id=request_id)) is not None
 
     def drop_old_replies(self) -> None:
         with self.db.write() as connection:
@@ -105,11 +100,9 @@ class SqlLedger(ReviewStore, EffectStore):
         numbers = [each.number for each in entries if change(each.payload) != each.payload]
         kinds: dict[Table, type[Frozen]] = {replies: Reply, tables.reviews: Review, tables.events: Event}
         for table, kind in kinds.items():
-            with self.db.read() as connection:
-                rows = connection.execute(select(table).where(table.c.scope == scope.key)).mappings().all()
-            for row in rows:
-                if (changed := change(stored := kind.model_validate_json(row["body"]))) != stored:
-                    same = [column == row[column.name] for column in table.primary_key]
+            for row in self.db.rows(select(table).where(table.c.scope == scope.key)):
+                if (changed := change(stored := kind.model_validate_json(row.body))) != stored:
+                    same = [column == getattr(row, column.name) for column in table.primary_key]
                     more = columns(changed) if isinstance(changed, Review) else {}
                     with self.db.write() as connection:
                         connection.execute(table.update().where(*same).values(body=changed.model_dump_json(), **more))

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Literal
 
-from sqlalchemy import BigInteger, ColumnElement, Executable, cast, exists, func, select
+from sqlalchemy import BigInteger, ColumnElement, cast, exists, func, select
 
+from hindgate.adapters.ledger.audit import logged
 from hindgate.adapters.ledger.database import Database
 from hindgate.adapters.ledger.tables import audit, payloads
 from hindgate.core.audit import Entry, Logged, Ruled
@@ -39,19 +40,9 @@ def _where(chosen: Selection) -> list[ColumnElement[bool]]:
     ]
 
 
-def _logged(row: Any) -> Logged:
-    payload = getattr(row, "payload", None)
-    entry = Entry.model_validate_json(row.body)
-    return Logged(number=row.number, hash=row.hash, entry=entry, payload=json.loads(payload) if payload else None)
-
-
 class Reports:
     def __init__(self, database: Database) -> None:
         self._db = database
-
-    def _rows(self, query: Executable) -> list[Any]:
-        with self._db.read() as connection:
-            return list(connection.execute(query))
 
     def hourly(self, chosen: Selection) -> dict[datetime, dict[str, int]]:
         """The count of each ruling, by hours that are measured from `since`, so that they add up to local days."""
@@ -60,7 +51,7 @@ class Reports:
         hour = cast(elapsed / _HOUR, BigInteger) if self._db.is_sqlite else func.floor(elapsed / _HOUR)
         query = select(hour.label("nth"), audit.c.action, func.count()).where(*_where(chosen))
         counts: dict[datetime, dict[str, int]] = {}
-        for number, action, count in self._rows(query.group_by("nth", audit.c.action)):
+        for number, action, count in self._db.rows(query.group_by("nth", audit.c.action)):
             counts.setdefault(datetime.fromtimestamp(start + int(number) * _HOUR, UTC), {})[action] = count
         return counts
 
@@ -68,7 +59,7 @@ class Reports:
         """The newest entries whose number is below `before`."""
         query = select(audit.c.number, audit.c.hash, audit.c.body).where(*_where(chosen))
         query = query.where(audit.c.number < before) if before else query
-        return [_logged(row) for row in self._rows(query.order_by(audit.c.number.desc()).limit(limit))]
+        return [logged(row) for row in self._db.rows(query.order_by(audit.c.number.desc()).limit(limit))]
 
     def all(self, chosen: Selection) -> Iterator[Logged]:
         """Newest first, a page at a time."""
@@ -80,14 +71,15 @@ class Reports:
     def names(self, column: Literal["agent_id", "tool_name"], chosen: Selection) -> list[str]:
         """The agents or tools of the selection's period, whatever its other filters."""
         period, name = _where(Selection(since=chosen.since, until=chosen.until)), audit.c[column]
-        return [row[0] for row in self._rows(select(name).where(*period, name.is_not(None)).distinct().order_by(name))]
+        query = select(name).where(*period, name.is_not(None)).distinct().order_by(name)
+        return [row[0] for row in self._db.rows(query)]
 
     def by_request(self, chosen: Selection) -> Iterator[tuple[tuple[str, str | None], Entry]]:
         """Oldest first, each with a key that tells its request from another scope's of the same id."""
         query = select(audit.c.number, audit.c.body, payloads.c.scope).select_from(_WITH_PAYLOADS)
         query = query.where(*_where(chosen), audit.c.kind.in_(_OF_A_REQUEST)).order_by(audit.c.number).limit(_PAGE)
         after = 0
-        while rows := self._rows(query.where(audit.c.number > after)):
+        while rows := self._db.rows(query.where(audit.c.number > after)):
             for row in rows:
                 entry = Entry.model_validate_json(row.body)
                 yield (entry.correlation_id, row.scope), entry
@@ -115,6 +107,6 @@ class Reports:
             plain = max("".join(c if c.isascii() else "\0" for c in text).split("\0"), key=len)
             holds = payloads.c.body.icontains(json.dumps(plain)[1:-1], autoescape=True)
             where.append(holds | (audit.c.correlation_id == text))
-        firsts = self._rows(entries.add_columns(last).where(*where).order_by(audit.c.number.desc()).limit(limit))
-        lasts = {row.number: row for row in self._rows(entries.where(audit.c.number.in_([r.last for r in firsts])))}
-        return [(_logged(row), _logged(lasts[row.last])) for row in firsts]
+        firsts = self._db.rows(entries.add_columns(last).where(*where).order_by(audit.c.number.desc()).limit(limit))
+        lasts = {row.number: row for row in self._db.rows(entries.where(audit.c.number.in_([r.last for r in firsts])))}
+        return [(logged(row), logged(lasts[row.last])) for row in firsts]

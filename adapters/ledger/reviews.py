@@ -31,8 +31,7 @@ class ReviewStore:
 
     def _reviews(self, where: ColumnElement[bool], limit: int | None = None) -> list[Review]:
         query = select(reviews.c.body).where(where).order_by(reviews.c.number).limit(limit)
-        with self.db.read() as connection:
-            return [Review.model_validate_json(body) for body in connection.scalars(query)]
+        return [Review.model_validate_json(row.body) for row in self.db.rows(query)]
 
     def _due(self, *where: ColumnElement[bool], most: int | None = None) -> list[Review]:
         """Unfinished reviews, found in an index alone. Asked to sort them, SQLite would read every open one."""
@@ -167,16 +166,14 @@ class ReviewStore:
 
     def events(self, after: int, limit: int, scope: Scope | None = None) -> list[Event]:
         query = select(events.c.body).where(events.c.id > after).order_by(events.c.id).limit(limit)
-        with self.db.read() as connection:
-            bodies = connection.scalars(query.where(events.c.scope == scope.key) if scope else query)
-            return [Event.model_validate_json(body) for body in bodies]
+        rows = self.db.rows(query.where(events.c.scope == scope.key) if scope else query)
+        return [Event.model_validate_json(row.body) for row in rows]
 
     def feed_position(self, reader: str) -> int:
         """The last event that a reader has handled. A new one starts at the feed's end."""
         position = select(counters.c.value).where(counters.c.name == reader)
-        with self.db.read() as connection:
-            if (found := connection.scalar(position)) is not None:
-                return int(found)
+        if (found := self.db.scalar(position)) is not None:
+            return int(found)
         last = select(counters.c.value).where(counters.c.name == "events").scalar_subquery()
         with self.db.write() as connection:
             connection.execute(self.db.insert(counters).values(name=reader, value=last).on_conflict_do_nothing())

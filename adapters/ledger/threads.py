@@ -47,14 +47,12 @@ class Threads:
         self._pausing = self._leaving.values(holder=bindparam("name"), held_until=database.now + lease_seconds)
 
     def scope(self, thread_id: str) -> Scope | None:
-        with self._db.read() as connection:
-            body = connection.scalar(select(threads.c.body).where(threads.c.id == thread_id))
+        body = self._db.scalar(select(threads.c.body).where(threads.c.id == thread_id))
         return Scope.model_validate_json(body) if body else None
 
     def is_held(self, thread_id: str) -> bool:
         held = (threads.c.id == thread_id) & threads.c.holder.is_not(None) & (threads.c.held_until >= self._db.now)
-        with self._db.read() as connection:
-            return bool(connection.scalar(select(exists().where(held))))
+        return bool(self._db.scalar(select(exists().where(held))))
 
     @contextmanager
     def hold(self, thread_id: str, scope: Scope, idle_for: float = 0, name: str = "") -> Iterator[Hold]:
@@ -102,9 +100,8 @@ class Threads:
             unsettled = ~effects.c.told | effects.c.status.not_in(("permitted", "executed", "failed"))
             where.append(~exists().where(effects.c.thread_id == threads.c.id, unsettled))
             where.append(~exists().where(reviews.c.thread_id == threads.c.id, ~reviews.c.finished))
-        with self._db.read() as connection:
-            rows = connection.execute(select(threads.c.id, threads.c.body).where(*where).limit(most))
-            return [(id, Scope.model_validate_json(body)) for id, body in rows]
+        rows = self._db.rows(select(threads.c.id, threads.c.body).where(*where).limit(most))
+        return [(id, Scope.model_validate_json(body)) for id, body in rows]
 
     def mark_trimmed(self, thread_id: str, idle_for: float) -> None:
         still_idle = (

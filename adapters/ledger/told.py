@@ -16,18 +16,16 @@ _MOST_REPLIES = 200
 def latest_threads(database: Database, scope: Scope, offset: int, limit: int) -> list[tuple[str, float]]:
     """Each id, with about when it was last used. Threads that were emptied for their age are left out."""
     query = select(threads.c.id, threads.c.held_until).where(threads.c.scope == scope.key, threads.c.pruned < 2)
-    with database.read() as connection:
-        rows = connection.execute(query.order_by(threads.c.held_until.desc()).offset(offset).limit(limit))
-        return [(id, at) for id, at in rows]
+    rows = database.rows(query.order_by(threads.c.held_until.desc()).offset(offset).limit(limit))
+    return [(id, at) for id, at in rows]
 
 
 def unfinished(database: Database, scope: Scope) -> dict[str, list[str]]:
     """The ids of the reviews that have yet to give a reply, by thread."""
     query = select(reviews.c.thread_id, reviews.c.id).where(reviews.c.scope == scope.key, ~reviews.c.finished)
     found: dict[str, list[str]] = {}
-    with database.read() as connection:
-        for thread_id, id in connection.execute(query):
-            found.setdefault(thread_id, []).append(id)
+    for thread_id, id in database.rows(query):
+        found.setdefault(thread_id, []).append(id)
     return found
 
 
@@ -38,9 +36,8 @@ def replies_in(database: Database, scope: Scope, thread_id: str) -> list[Reply]:
     stored = stored.where(replies.c.scope == scope.key, replies.c.body.contains(named, autoescape=True))
     fed = select(events.c.body).order_by(events.c.id.desc())
     fed = fed.where(events.c.scope == scope.key, events.c.body.contains(named, autoescape=True))
-    with database.read() as connection:
-        timed = [(at, Reply.model_validate_json(body)) for at, body in connection.execute(stored.limit(_MOST_REPLIES))]
-        feed = [Event.model_validate_json(body) for body in connection.scalars(fed.limit(_MOST_REPLIES))]
+    timed = [(row.at, Reply.model_validate_json(row.body)) for row in database.rows(stored.limit(_MOST_REPLIES))]
+    feed = [Event.model_validate_json(row.body) for row in database.rows(fed.limit(_MOST_REPLIES))]
     # The reply after a voided proposal tells of it already.
     timed += [(event.at.timestamp(), event.reply) for event in feed if event.reply and event.status != "void"]
     in_order = (reply for _, reply in sorted(timed, key=lambda pair: pair[0]))

@@ -14,8 +14,7 @@ class UnderWay:
         self._db = database
 
     def load(self, id: str, scope: Scope) -> str | None:
-        with self._db.read() as connection:
-            body: str | None = connection.scalar(select(under_way.c.body).filter_by(id=id, scope=scope.key))
+        body: str | None = self._db.scalar(select(under_way.c.body).filter_by(id=id, scope=scope.key))
         return body
 
     def save(self, id: str, scope: Scope, body: str, seconds: float) -> None:

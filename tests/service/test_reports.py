@@ -7,6 +7,7 @@ from fastapi.testclient import TestClient
 from langchain.agents import create_agent
 from langgraph.checkpoint.memory import InMemorySaver
 
+from hindgate.adapters.ledger.reports import Reports, Selection
 from hindgate.app.service.app import create_app
 from hindgate.core import ProviderError, Scope
 from hindgate.governance.replaying import replayed
@@ -48,6 +49,15 @@ def test_counts_leave_out_erasures_and_hours_start_at_since(shop):
     assert (found["count"], len(found["entries"]), found["agents"]) == (2, 2, ["assistant"])
     assert found["hours"] == {"2025-03-08T07:30:00Z": {"ALLOW": 2}}
     assert shop.get("audit/search", **PERIOD | {"until": "2999-01-01"}, kind="erasure")["count"] == 1
+
+
+def test_a_search_names_an_entry_that_cannot_be_read(shop):
+    shop.ask(TRUE)
+    database = parts_of(shop.agent.graph).ledger.db
+    with database.write() as connection:
+        connection.exec_driver_sql("UPDATE hindgate_audit SET body = '{}' WHERE number = 2")
+    with pytest.raises(ProviderError, match="audit entry 2 cannot be read"):
+        Reports(database).page(Selection(**PERIOD), None, 10)
 
 
 def test_requests_are_paged_and_searched_by_their_own_message_only(shop):
