@@ -1,8 +1,7 @@
 """Amounts, measures, dates, times, ids and commands, compared in code because models pass 8 pm for 7 pm."""
 
 from hindgate.policies.values.checking import as_written_in, check, differing, holds
-from hindgate.policies.values.mismatch import Mismatch
 from hindgate.policies.values.reading import identifiers, values
-from hindgate.policies.values.value import Value
+from hindgate.policies.values.value import Mismatch, Value
 
 __all__ = ["Mismatch", "Value", "as_written_in", "check", "differing", "holds", "identifiers", "values"]

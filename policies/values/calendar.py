@@ -11,7 +11,7 @@ from dateutil.relativedelta import relativedelta
 
 from hindgate.policies.values import dates, periods
 from hindgate.policies.values.measures import seconds
-from hindgate.policies.values.names import phrases, spelling
+from hindgate.policies.values.names import phrases
 from hindgate.policies.values.present import Present
 from hindgate.policies.values.reading import values
 from hindgate.policies.values.sources import Known
@@ -110,7 +110,7 @@ class Calendar:
     def has_time(self, value: Value, text: str) -> bool:
         """Whether it lies a stated time from now, from a time that is shown, or from that of a record that is named."""
         said = phrases(text)
-        named = (each for each in self._known.by_kind["time"] if any(spelling(t) in said for t in each.titles[:1]))
+        named = (each for each in self._known.by_kind["time"] if each.is_named(said))
         starts = [*self._times[:4], *self._present.minutes, *(int(each.value.amount) for each in named)][:_MOST]
         return any(
             "time {}:{:02}".format(*divmod(int(start + sign * _length(span)) % _DAY, 60)) in value.wants

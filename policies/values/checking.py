@@ -8,11 +8,10 @@ from hindgate.core.text import recent
 from hindgate.policies.values import standing
 from hindgate.policies.values.claimed import claimed, without_examples
 from hindgate.policies.values.commands import commands, quoted
-from hindgate.policies.values.mismatch import Mismatch, mismatch
 from hindgate.policies.values.reading import values
 from hindgate.policies.values.review import Review
 from hindgate.policies.values.sources import Known
-from hindgate.policies.values.value import Value
+from hindgate.policies.values.value import Mismatch, Value, mismatch
 
 MOST_VALUES = 500
 

@@ -25,7 +25,8 @@ PATTERN = rf"""
   | \b(?P<first>[0-3]?\d)(?:(?P<mark>[/.-])(?P<second>[0-3]?\d)(?P=mark)(?P<year3>(?:19|20)\d\d|(?<=/)\d\d))\b
   | \b(?P<day>[0-3]?\d){_NTH}\.?[\ -](?:of\ |de\ )?(?P<month>{_MONTH})(?!\ \d\d?\b{_NO_TIME})
       (?:(?:,?\ |\ de\ |-)(?P<year>\d{{4}})\b)?
-  | \b(?P<month2>{_MONTH})\.?\ (?P<day2>[0-3]?\d){_NTH}\b(?![:.]\d)
+  | \b(?=\w++\.?\ \d)  # trying every month's name at every word is slow
+      (?P<month2>{_MONTH})\.?\ (?P<day2>[0-3]?\d){_NTH}\b(?![:.]\d)
       (?:(?:\ ?-\ ?|/|\ (?:and|or|to|&)\ )(?P<until>[0-3]?\d){_NTH}\b{_NO_TIME}(?!\ (?-i:[a-z]{{3,}}s)\b))?
       (?:\ ?,?\ (?P<year2>\d{{4}})\b)?
   | (?<![\d.])(?P<hour>[01]?\d)(?:[:.](?P<minute>[0-5]\d)(?::\d\d)?)?
@@ -84,7 +85,7 @@ def _numeric(match: re.Match[str]) -> Value:
 
 
 def moments(match: re.Match[str]) -> list[Value]:
-    """The values that `PATTERN` matched: two for "May 3-5", and none if it was another pattern that matched."""
+    """The values that `PATTERN` matched: two for "May 3-5"."""
     if match["iso"]:
         year, month, day = map(int, re.split("[-/]", match["iso"]))
         return [_date(match, (year, month, day))]
@@ -100,7 +101,5 @@ def moments(match: re.Match[str]) -> list[Value]:
         return [_time(match, int(match["minute24"]), int(match["hour24"]))]
     if match["noon"]:
         return [_time(match, 0, 12 * (match["noon"].lower() == "noon"))]
-    if match["weekday"]:
-        forms = frozenset([match["weekday"].lower()])
-        return [Value("weekday", match[0], *match.span(), forms, forms)]
-    return []
+    forms = frozenset([match["weekday"].lower()])
+    return [Value("weekday", match[0], *match.span(), forms, forms)]

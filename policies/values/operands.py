@@ -24,7 +24,6 @@ _LARGEST_COUNT = 20
 _MOST_FACTORS = 8
 _MOST_LISTS = 60
 _LATEST_ASKED = 24
-_ASKED_CHARS = 1000
 # How a number ranks, beside 1 for a name that only its record has and that the draft says.
 _ASKED, _FIELD, _PROSE = 0.4, 0.5, 0.8
 
@@ -55,7 +54,7 @@ class Chooser:
 
     @cached_property
     def _asked(self) -> list[frozenset[str]]:
-        return [phrases(each.text[:_ASKED_CHARS]) for each in self._known.asked[:_LATEST_ASKED]]
+        return [phrases(text) for text in self._known.lately_asked(_LATEST_ASKED)]
 
     @cached_property
     def _scores(self) -> dict[Held, float]:

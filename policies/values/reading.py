@@ -14,7 +14,7 @@ _THIN_GROUP = re.compile(r"(?<=\d)[\u00a0\u2009\u202f\u2019](?=\d{3}(?!\d))")
 PERIODS = "second|minute|hour|day|week|month|year"
 
 _VALUE = re.compile(
-    rf"""(?=\S)(?:(?<![a-z])|(?![a-z]))(?:
+    rf"""(?=\S)(?!(?<=[a-z])[a-z])(?:  # no value starts between two letters
         (?P<email><redacted\ \w{{1,30}}> | (?<![\w.+-])[\w.+-]{{1,64}}+@[\w.-]{{1,200}}\w)
       | {dates.PATTERN}
       | \bper\ (?P<rate>{PERIODS})\b

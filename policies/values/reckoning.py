@@ -8,7 +8,7 @@ from functools import cached_property
 
 from hindgate.core.text import terms
 from hindgate.policies.values.bills import bills
-from hindgate.policies.values.names import phrases, spelling
+from hindgate.policies.values.names import phrases
 from hindgate.policies.values.reading import values
 from hindgate.policies.values.sources import Held, Known, fits
 from hindgate.policies.values.sums import cents
@@ -16,6 +16,7 @@ from hindgate.policies.values.topics import Topics
 from hindgate.policies.values.value import Value
 
 _MOST_BILLS = 2
+_LATEST_ASKED = 12
 _MOST_COMPARED = 8
 _LARGEST_COUNT = 60
 _LARGEST_BARE_COUNT = 5
@@ -37,10 +38,6 @@ def _cents(held: Held) -> int:
     return cents(held.value.amount)
 
 
-def _is_named(held: Held, said: frozenset[str]) -> bool:
-    return any(spelling(title) in said for title in held.titles[:1])
-
-
 class Reckoner:
     """Each method gives amounts in hundredths, likeliest first."""
 
@@ -54,11 +51,6 @@ class Reckoner:
             found.setdefault(tuple(map(_cents, bill)), bill)
         ranked = sorted(found.values(), key=lambda bill: -sum(map(self._topics.score, bill)))
         return ranked[:_MOST_BILLS]
-
-    @cached_property
-    def _asked(self) -> list[frozenset[str]]:
-        """What the latest calls and messages name."""
-        return [phrases(each.text[:1000]) for each in self._known.asked[:12]]
 
     def figures(self, value: Value, text: str, shown: Sequence[int], numbers: Sequence[Value]) -> list[int]:
         """`shown` are the draft's established amounts and `numbers` all its numbers, nearest first."""
@@ -111,11 +103,12 @@ class Reckoner:
 
     def _totals(self, text: str, prices: Sequence[Held]) -> Iterator[int]:
         """A bill as it is, without the charges that are spoken of, with a price added, or with one for another."""
+        requests = self._known.lately_asked(_LATEST_ASKED)
         for bill in self._bills:
             total = sum(map(_cents, bill))
             yield total
-            here, drafted = ([each for each in bill if _is_named(each, phrases(s))] for s in (text, self._draft))
-            asked = list(dict.fromkeys(each for said in self._asked for each in bill if _is_named(each, said)))
+            here, drafted = ([each for each in bill if each.is_named(phrases(s))] for s in (text, self._draft))
+            asked = list(dict.fromkeys(each for said in requests for each in bill if each.is_named(phrases(said))))
             runs = [asked[:count] for count in range(1, len(asked) + 1)]
             for dropped in filter(None, (here, drafted, *runs, *([each] for each in drafted))):
                 part = sum(map(_cents, dropped))
@@ -129,7 +122,7 @@ class Reckoner:
         """Between an amount that the sentence is about and the same field of the other records, or a current price."""
         said = phrases(text)
         held = [each for each in amounts if each.record and each in self._known.live]
-        named = [each for each in held if _is_named(each, said)][:2] or [e for e in held if _cents(e) in shown[:1]][:2]
+        named = [each for each in held if each.is_named(said)][:2] or [e for e in held if _cents(e) in shown[:1]][:2]
         for one in named:
             others = [each for each in held if each.label == one.label or set(each.fields) & set(one.fields)]
             others.sort(key=lambda each: -self._topics.score(each, text))

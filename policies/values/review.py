@@ -8,11 +8,10 @@ from hindgate.policies.values import equations, standing, sums
 from hindgate.policies.values.binding import crossing, is_called
 from hindgate.policies.values.calendar import Calendar
 from hindgate.policies.values.claimed import Claimed, contexts, is_deducted, own_counts, since_last_amount
-from hindgate.policies.values.mismatch import Mismatch, Problem, mismatch
 from hindgate.policies.values.operands import Chooser
 from hindgate.policies.values.sources import Held, Known
 from hindgate.policies.values.topics import Topics
-from hindgate.policies.values.value import Value
+from hindgate.policies.values.value import Mismatch, Problem, Value, mismatch
 
 _PASSES = 3
 _NEIGHBOURS = 60
@@ -25,7 +24,6 @@ class Review:
 
     def __init__(self, units: Sequence[Unit], claims: Sequence[Claimed], known: Known) -> None:
         self.units, self.claims, self.known = units, claims, known
-        self.most_counted = max(known.counts, default=0)
         self.own_counts = own_counts(units)
         self.draft = " ".join(unit.text for unit in units)
         self.topics = Topics(self.draft, known)
@@ -108,7 +106,7 @@ class Review:
     def _is_count(self, value: Value) -> bool:
         if value.units or value.amount % 1:
             return False
-        return 0 < value.amount <= self.most_counted or value.amount in self.own_counts
+        return 0 < value.amount <= self.known.most_counted or value.amount in self.own_counts
 
     def _compute_equations(self) -> None:
         by_unit: dict[int, dict[Value, Claimed]] = {}

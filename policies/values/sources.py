@@ -26,6 +26,7 @@ _ONE, _CENT = Decimal(1), Decimal("0.01")
 _BREAK = re.compile(r"[.!?;] |\n")
 _DECIMAL_KEY = re.compile(r'"([\w ]{0,20}\d\.\d[\w ]{0,20})":')
 _REACH = 240
+_ASKED_CHARS = 1000
 _PRICED = frozenset(["per", "price", "cost", "fee", "rate", "charge"])
 _CENTS = re.compile(r"_cents\W{1,4}$")
 
@@ -48,6 +49,10 @@ class Held:
     titles: tuple[str, ...] = ()
     fields: tuple[str, ...] = ()
     words: frozenset[str] = frozenset()
+
+    def is_named(self, said: frozenset[str]) -> bool:
+        """Whether the phrases have the nearest title of its record."""
+        return any(naming.spelling(title) in said for title in self.titles[:1])
 
 
 @dataclass
@@ -214,7 +219,7 @@ class Known:
         self.item = {each: item for item, read in reversed(self.sources) for each in read.held}
         self.live = {each for item, read in self.sources if not item.superseded_by for each in read.held}
         self.outdated = records.outdated(evidence)
-        self.counts = {count for _, read in self.sources for count in read.counts if count}
+        self.most_counted = max((count for _, read in self.sources for count in read.counts), default=0)
         self.lengths = {length for _, read in self.sources for length in read.lengths}
         self.by_field: dict[tuple[str, str], list[Held]] = defaultdict(list)
         """Values in records, by their kind and each of their `fields`."""
@@ -226,6 +231,10 @@ class Known:
                 self.by_field[each.value.kind, name].append(each)
             if each.value.kind == "number":
                 self.by_size[each.value.size].append(each)
+
+    def lately_asked(self, most: int) -> list[str]:
+        """The start of each of the latest messages and calls."""
+        return [each.text[:_ASKED_CHARS] for each in self.asked[:most]]
 
     def giving(self, forms: frozenset[str]) -> list[Evidence]:
         """The items that establish any of the forms."""

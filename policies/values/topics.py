@@ -9,7 +9,6 @@ from hindgate.core.text import terms
 from hindgate.policies.values.sources import Held, Known
 
 _LATEST_ASKED = 4
-_ASKED_CHARS = 1000
 # What a shared word counts for, beside 1 in the value's own sentence.
 _IN_DRAFT, _ASKED = 0.4, 0.25
 
@@ -20,7 +19,7 @@ class Topics:
     def __init__(self, draft: str, known: Known) -> None:
         self._known = known
         self._draft = terms(draft)
-        self._asked = terms(" ".join(each.text[:_ASKED_CHARS] for each in known.asked[:_LATEST_ASKED]))
+        self._asked = terms(" ".join(known.lately_asked(_LATEST_ASKED)))
 
     @cached_property
     def _spread(self) -> Counter[str]:

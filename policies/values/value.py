@@ -1,4 +1,4 @@
-"""One value, as a text writes it."""
+"""One value as a text writes it, and what a check reports of it."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -7,6 +7,7 @@ from typing import Literal
 from hindgate.policies.values.measures import CURRENCIES, Units
 
 Kind = Literal["number", "date", "time", "weekday", "rate", "id", "ending"]
+Problem = Literal["EXACT_MISMATCH", "WRONG_SUM", "WRONG_RECORD", "STALE"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,3 +48,18 @@ class Value:
     @property
     def spelt_out(self) -> bool:
         return not any(character.isdigit() for character in self.written)
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """A value as the draft wrote it, and what is wrong with it. `detail` is worded for the worker that must fix it."""
+
+    written: str
+    problem: Problem
+    detail: str
+    money: bool
+
+
+def mismatch(value: Value, problem: Problem = "EXACT_MISMATCH", detail: str = "") -> Mismatch:
+    """A mismatch of the value. Unless told otherwise, it is one that the evidence lacks."""
+    return Mismatch(value.written, problem, detail or f"{value.written} is not in the evidence", value.money)
