@@ -62,6 +62,11 @@ def tree(value: Any, name: str = "", depth: int = 0) -> Record:
     return Record(name, tuple(fields), tuple(children))
 
 
+def scalars(value: Any) -> list[Scalar]:
+    """Every text, number, truth value and null in parsed JSON."""
+    return [each for record in tree(value).walk() for _, each in record.fields]
+
+
 @recent
 def read(text: str) -> Record | None:
     """The text's tree, or None when it is not a JSON object or list."""

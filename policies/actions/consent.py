@@ -24,13 +24,9 @@ _DETAIL_CHARS = 4000
 _DECLINES = re.compile(r"\b(?:not|cannot|unable|never)\b|n['\u2019]t\b", re.IGNORECASE)
 
 
-def _arguments(action: Action) -> list[records.Scalar]:
-    return [value for record in records.tree(action.call.args).walk() for _, value in record.fields]
-
-
 def _named(action: Action, evidence: Sequence[Evidence]) -> Iterator[tuple[Record, list[Record]]]:
     """Each record that an argument names by its id, with its rivals: those like it, beside it, that none names."""
-    ids = {str(value) for value in _arguments(action) if isinstance(value, str) or type(value) is int}
+    ids = {str(value) for value in records.scalars(action.call.args) if isinstance(value, str) or type(value) is int}
 
     def is_named(record: Record) -> bool:
         return any(str(id) in ids for _, id in record.ids)
@@ -70,7 +66,7 @@ def _other_values(message: str, action: Action, last_reply: str, evidence: Seque
     call, named = details(action, evidence)
     said = [value for sentence in sentences(message) for value in values(plain(sentence)) if _is_a_detail(value)]
     proposed = [*values(action.description), *values(call)]
-    numbers = [value for value in _arguments(action) if type(value) in (int, float)]
+    numbers = [value for value in records.scalars(action.call.args) if type(value) in (int, float)]
     restated = {_sort(value) for value in said if value.kind == "id" and _is_among(value, proposed)}
     taken = {_sort(value) for value in proposed} - restated | ({"money", "number"} if numbers else set())
     ours = [*proposed, *(value for value in values(named) if not value.money)]
@@ -154,7 +150,7 @@ def was_shown(action: Action, request: Request, effects: Sequence[Effect], polic
 
 def _described(action: Action, template: str | None) -> Iterator[str]:
     if template is None:
-        yield from (str(value) for value in _arguments(action))
+        yield from (str(value) for value in records.scalars(action.call.args))
         return
     for _, field, spec, _ in string.Formatter().parse(template):
         if field is not None:

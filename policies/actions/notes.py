@@ -24,5 +24,5 @@ def in_arguments(call: Call, case: Case) -> bool:
     """Free text may be shown in a description, or sent on by the tool. An operator's own edit is theirs to word."""
     if any(action.edited and action.call == call for action in case.actions):
         return False
-    values = (value for record in records.tree(call.args).walk() for _, value in record.fields)
+    values = records.scalars(call.args)
     return _taken_up(" ".join(v for v in values if isinstance(v, str) and (" " in v or not v.isascii())), case) > 0

@@ -59,8 +59,8 @@ def _text(calls: Iterable[CallReport], policy: Policy) -> str:
 
 
 def of_calls(calls: Sequence[CallReport], request_id: str, thread_id: str, policy: Policy) -> Reply:
-    told = {"text": _text(calls, policy), "calls": calls}
-    return Reply.model_validate({"request_id": request_id, "thread_id": thread_id, "outcome": "answered", **told})
+    told = _text(calls, policy)
+    return Reply(request_id=request_id, thread_id=thread_id, outcome="answered", text=told, calls=tuple(calls))
 
 
 def of_effects(effects: Sequence[Effect], policy: Policy) -> Reply:

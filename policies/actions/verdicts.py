@@ -1,7 +1,7 @@
 """The verdict on a tool call, from exact rules over current records. Nothing here can be loosened."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from hindgate.core import sensitive
@@ -15,14 +15,11 @@ _PII = "PII_DETECTED:"
 _STRENGTH: dict[Verdict, int] = {"allow": 0, "confirm": 1, "review": 2, "deny": 3}
 
 
-def strictest(verdicts: Iterable[Verdict]) -> Verdict:
-    return max(verdicts, key=_STRENGTH.__getitem__, default="allow")
-
-
 def tighten(action: Action, *results: RuleResult) -> Action:
     """Add results to an action. This is the only way that a verdict is set, so it can only rise."""
     rules = (*action.rules, *results)
-    judged = action.model_copy(update={"rules": rules, "verdict": strictest(r.verdict for r in rules)})
+    strictest = max((r.verdict for r in rules), key=_STRENGTH.__getitem__, default="allow")
+    judged = action.model_copy(update={"rules": rules, "verdict": strictest})
     if judged.verdict != "deny":
         return judged
     why = " ".join(f"{r.message} ({r.rule})" for r in rules if r.verdict == "deny")

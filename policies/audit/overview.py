@@ -11,7 +11,6 @@ from hindgate.core.audit import FAILED, Entry
 from hindgate.core.values import Frozen, Time
 
 Fate = Literal["released", "revised", "asked", "held", "failed"]
-Keyed = Iterable[tuple[Hashable, Entry]]
 _HOUR = timedelta(hours=1)
 _WOULD = "WOULD_"
 
@@ -95,7 +94,7 @@ def _summed(holds: Sequence[_Hold]) -> Holds:
     return Holds(**decided, undecided=counts["undecided"], median_seconds=median, p90_seconds=p90)
 
 
-def of(entries: Keyed, since: datetime) -> Overview:
+def of(entries: Iterable[tuple[Hashable, Entry]], since: datetime) -> Overview:
     """`entries` are in the log's order, each with a key for its request. Hours are measured from `since`."""
     replies: dict[Hashable, _Reply] = {}
     holds: defaultdict[Hashable, list[_Hold]] = defaultdict(list)

@@ -16,13 +16,10 @@ _FIELD = re.compile(r"\{\{[^{}]*\}\}|\{((?:args|record)\.[^{}:!]+)(?::(" + _FORM
 
 def checked(template: str) -> str:
     for _, field, spec, _ in string.Formatter().parse(template):
-        if field is not None and (field.split(".")[0] not in ("args", "record") or not _is_format(spec)):
+        has_known_format = not spec or re.fullmatch(_FORMAT, spec)
+        if field is not None and (field.split(".")[0] not in ("args", "record") or not has_known_format):
             raise ValueError(f"{{{field}}} must be {{args.NAME}} or {{record.NAME}}, with an optional :money or :.2f")
     return template
-
-
-def _is_format(spec: str | None) -> bool:
-    return not spec or re.fullmatch(_FORMAT, spec) is not None
 
 
 def _found(field: str, values: Json) -> Any:
