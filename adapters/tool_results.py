@@ -14,7 +14,6 @@ _PAYLOADS = {"base64", "data", "source", "image_url", "file", "file_id"}
 _ERROR = re.compile(r"\W*+(?:\w*(?:error|exception)\b(?![ -]free)|fail(?:ed|ure)\b|traceback\b)", re.IGNORECASE)
 _LABELLED_ERROR = re.compile(r"\W*+error\s*+:", re.IGNORECASE)
 _ERROR_STATES = ("error", "fail", "failed", "failure")
-_NOT_IDS = {"paid", "unpaid", "prepaid", "valid", "invalid", "void"}  # though they end in "id"
 LEFT_OUT = "[an attachment was left out]"
 
 
@@ -63,8 +62,8 @@ def looks_failed(text: str) -> bool:
         return isinstance(value, str) and bool(_ERROR.match(value))
     fields = {re.sub(r"[\W_]", "", key).lower(): inner for key, inner in value.items()}
     # In a record with an id, "failed" may be the state of the thing that was looked up.
-    last_words = {words(key).rpartition(" ")[2] for key in value} - _NOT_IDS
-    states = _ERROR_STATES[:1] if any(word.endswith("id") for word in last_words) else _ERROR_STATES
+    has_id = any(words(key).rpartition(" ")[2] in ("id", "uuid", "guid") for key in value)
+    states = _ERROR_STATES[:1] if has_id else _ERROR_STATES
     code = fields.get("statuscode", fields.get("status"))
     return (
         any(fields.get(key) for key in ("error", "errors", "iserror", "errormessage", "errorcode", "exception"))
