@@ -117,6 +117,7 @@ def wire(
         recorded=lambda: keeper.wake(bank) if bank else None,
         clock=clock or now,
         in_middleware=hosts_model is not None,
+        editions={},
         settings=settings,
         governance=bank,
         room=threading.Semaphore(settings.requests_at_once),

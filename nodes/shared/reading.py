@@ -1,6 +1,8 @@
 """Reading a scope's memory and the shared knowledge as they were at one time. Nothing later leaks in past here."""
 
 import functools
+import math
+import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
@@ -22,6 +24,7 @@ T = TypeVar("T")
 log = structlog.get_logger()
 _LONGEST_CHAIN = 20
 _MOST_STANDING = 500
+_EDITION_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -32,18 +35,31 @@ class Reader:
     run: Run
     parts: Parts
     as_of: datetime | None
-    places: Mapping[str | None, Scope]
+    places: dict[str | None, Scope]
 
     @classmethod
     async def of(cls, run: Run, parts: Parts, as_of: datetime | None = None) -> Self:
-        memory, names = await run.provider(parts.memory), parts.policy.memory.knowledge
-        editions = {name: name for name in names if name.startswith(knowledge.BANK)}
+        reader = cls(await run.provider(parts.memory), run, parts, as_of, {None: run.scope})
+        await reader._locate(parts.policy.memory.knowledge, unless_known_at=time.monotonic())
+        return reader
+
+    async def _locate(self, names: Sequence[str], unless_known_at: float = math.inf) -> None:
+        """Put each knowledge's edition in `places`."""
+        seen = {name: self.parts.editions.get(name, ("", 0.0)) for name in names}
+        editions = {name: edition for name, (edition, until) in seen.items() if until > unless_known_at}
+        editions |= {name: name for name in names if name.startswith(knowledge.BANK)}
         if tags := {knowledge.tag(name): name for name in names if name not in editions}:
-            pointers = await parts.call("memory", run, lambda: memory.listing(knowledge.EDITIONS, list(tags)))
-            editions |= {tags[each.document_id]: each.data["edition"] for each in pointers if each.data["edition"]}
-        for name in set(names) - editions.keys():
-            log.warning("knowledge_missing", knowledge=name, fix="import it with `hindgate remember --knowledge`")
-        return cls(memory, run, parts, as_of, {None: run.scope, **{n: Shelf.of(e) for n, e in editions.items()}})
+            listing = functools.partial(self.memory.listing, knowledge.EDITIONS, list(tags))
+            for pointer in await self.parts.call("memory", self.run, listing):
+                name, edition = tags[pointer.document_id], pointer.data["edition"]
+                if edition:
+                    editions[name], self.parts.editions[name] = edition, (edition, time.monotonic() + _EDITION_SECONDS)
+        for name in names:
+            if name in editions:
+                self.places[name] = Shelf.of(editions[name])
+            else:
+                self.places.pop(name, None)
+                log.warning("knowledge_missing", knowledge=name, fix="import it with `hindgate remember --knowledge`")
 
     async def _each(self, read: Callable[[Scope, str | None], T], names: Iterable[str | None]) -> dict[str | None, T]:
         """Read several places at once."""
@@ -69,7 +85,15 @@ class Reader:
 
     async def search(self, query: str) -> list[Fact] | None:
         tags = snapshot.days_until(self.as_of) if self.as_of else ()
-        found = await self._each(lambda scope, _: self.memory.recall(scope, query, tags=tags), self.places)
+
+        def recall(scope: Scope, _: str | None) -> list[Fact] | None:
+            return self.memory.recall(scope, query, tags=tags)
+
+        found, searched = await self._each(recall, self.places), dict(self.places)
+        # An import ends by removing the old edition, so a search that finds nothing is the sign of a new one.
+        await self._locate([name for name, facts in found.items() if name and not facts])
+        if moved := [name for name, place in self.places.items() if place != searched[name]]:
+            found |= await self._each(recall, moved)
         rankings = [snapshot.once(self._known(facts, name)) for name, facts in found.items() if facts is not None]
         return snapshot.merged(rankings) if rankings else None
 

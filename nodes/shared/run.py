@@ -163,6 +163,7 @@ class Parts(Judging):
     recorded: Callable[[], None]  # tells the governance bank that the audit log has grown
     clock: Callable[[], datetime]
     in_middleware: bool
+    editions: dict[str, tuple[str, float]]  # of each knowledge, the one last seen and until when it is trusted
 
 
 Node = Callable[[Case, Run, Parts], Awaitable[Changes]]

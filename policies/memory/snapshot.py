@@ -12,6 +12,7 @@ STANDING = "hindgate:standing"
 _STATUS: dict[Kind, Status] = {"decision": "approved", "constraint": "approved"}
 _FIRST_YEAR, _LAST_YEAR = 1990, 2200  # anything earlier is tagged with the first
 EVERY_YEAR = [f"hindgate:at:{year}" for year in range(_FIRST_YEAR, _LAST_YEAR)]
+_NEARLY = 0.75
 _QUERY_CHARS = 1500  # Hindsight drops what follows 500 tokens, and says nothing
 
 
@@ -91,18 +92,24 @@ def once(facts: Iterable[Fact]) -> list[Fact]:
 
 
 def merged(rankings: Sequence[Sequence[Fact]]) -> list[Fact]:
-    """One ranking, by score. Every third place goes to whichever has had fewest, so a large one crowds out no other."""
+    """One ranking, by score. Every third place goes to whichever has had fewest, so a large one crowds out no other.
+
+    Shared knowledge claims that place only with a fact that scores nearly as well as the one it would displace.
+    """
     taken, found = [0] * len(rankings), list[Fact]()
-
-    def claim(which: int) -> tuple[float, int]:
-        scores = rankings[which][taken[which]].scores
-        return scores.get("reranker", scores.get("semantic", 0.0)) if len(found) % 3 != 1 else 0.0, -taken[which]
-
-    while left := [which for which, ranking in enumerate(rankings) if taken[which] < len(ranking)]:
-        which = max(left, key=claim)
-        found.append(rankings[which][taken[which]])
+    while heads := {n: ranking[taken[n]] for n, ranking in enumerate(rankings) if taken[n] < len(ranking)}:
+        which = max(heads, key=lambda n: (_score(heads[n]), -taken[n]))
+        if len(found) % 3 == 1:
+            bar = _NEARLY * _score(heads[which])
+            claiming = [n for n, fact in heads.items() if not fact.knowledge or _score(fact) >= bar]
+            which = min(claiming or [which], key=taken.__getitem__)
+        found.append(heads[which])
         taken[which] += 1
     return found
+
+
+def _score(fact: Fact) -> float:
+    return fact.scores.get("reranker", fact.scores.get("semantic", 0.0))
 
 
 def binds(fact: Fact) -> bool:

@@ -6,6 +6,7 @@ import pytest
 from hindsight_client import Hindsight
 
 from hindgate.core import Fact, InputError, Note, NotFoundError, ProviderError, Scope
+from hindgate.core.knowledge import EDITIONS
 from hindgate.graph import HindsightMemory, ScriptedJudge, ScriptedMemory
 from hindgate.policies.memory import snapshot
 from support.cli import hindgate_here
@@ -70,8 +71,32 @@ def test_a_customers_word_gives_way_to_the_handbook(live, desk, user):
 
 def test_a_large_handbook_crowds_out_no_customer():
     own = [Fact(text=f"own {n}", scores={"semantic": 0.2}) for n in range(9)]
-    shared = [Fact(text=f"shared {n}", scores={"semantic": 0.9}) for n in range(99)]
+    shared = [Fact(text=f"shared {n}", knowledge="book", scores={"semantic": 0.9}) for n in range(99)]
     assert sum(fact in own for fact in snapshot.merged([own, shared])[:8]) == 3
+
+
+@pytest.mark.parametrize(("score", "places"), [(0.5, 3), (0.3, 0)])
+def test_a_handbook_displaces_a_customers_facts_only_when_it_is_nearly_as_close(score, places):
+    own = [Fact(text=f"own {n}", scores={"semantic": 0.6}) for n in range(99)]
+    shared = [Fact(text=f"shared {n}", knowledge="book", scores={"semantic": score}) for n in range(9)]
+    assert sum(fact in shared for fact in snapshot.merged([own, shared])[:8]) == places
+
+
+def test_a_replica_looks_an_edition_up_once_and_still_reads_the_next_at_once(desk):
+    class Counting(ScriptedMemory):
+        def listing(self, scope, tags, *, limit=None):
+            looked_up.append(scope == EDITIONS)
+            return super().listing(scope, tags, limit=limit)
+
+    looked_up, memory = [], Counting()
+    writer, reader = (desk('knowledge = ["book"]', memory=memory, judge=ScriptedJudge()).agent for _ in range(2))
+    for edition in (RETURNS, "Returns are accepted for 14 days."):
+        writer.remember([Note(text=edition)], knowledge="book")
+        looked_up.clear()
+        assert [reader.recall(ASKED, user="ana").facts[0].text for _ in range(3)] == [edition] * 3
+        assert sum(looked_up) == 1
+    writer.forget(knowledge="book")
+    assert reader.recall(ASKED, user="ana").facts == ()
 
 
 @pytest.fixture
