@@ -43,7 +43,8 @@ _SECRET = re.compile(
 )
 # Most texts have neither six digits close together nor anything as long as a key.
 _WORTH_A_LOOK = re.compile(r"\d(?:\D{0,24}+\d){5}|[\w.-]{20}|-----BEGIN")
-_SHORTEST = 9
+_SHORTEST, _SMALLEST = 9, 10**7
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:Z|[+-]\d\d:\d\d)?")
 _VAGUE_KEYS = frozenset({"id", "number", "code", "value"})
 _RUN = re.compile(r"\d{2,}")
 _MARK = re.compile(r"<redacted (card|ssn|nino|secret)>")
@@ -127,13 +128,15 @@ def redacted(value: Any, field: str = "") -> Any:
             }
         if isinstance(each, (list, tuple)):
             return [within(inner, name) for inner in each]
-        return scalar(each, name) if isinstance(each, (int, float)) else each
+        return scalar(each, name) if isinstance(each, (int, float)) and abs(each) >= _SMALLEST else each
 
     return within(value, field)
 
 
 def _scalar(value: object, field: str) -> object:
-    if len(text := str(value)) < _SHORTEST or not _WORTH_A_LOOK.search(text) or cards.DIGEST.fullmatch(text):
+    if len(text := str(value)) < _SHORTEST or not _WORTH_A_LOOK.search(text):
+        return value
+    if cards.DIGEST.fullmatch(text) or _TIMESTAMP.fullmatch(text):
         return value
     spans = sorted(_spans(text, field), key=lambda span: span[1])
     pieces, position = [], 0
