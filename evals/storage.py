@@ -1,20 +1,26 @@
-"""What a finished thread keeps on SQLite, and what an idle `recover()` costs beside a long queue."""
+"""What a finished thread keeps on SQLite, and what a long queue costs a page of it and an idle `recover()`."""
 
 import sqlite3
+import statistics
 import tempfile
 import time
+import timeit
 import tracemalloc
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from hindgate.adapters.ledger import SqlLedger, tables
 from hindgate.core import Fact
+from hindgate.core.waiting import run_blocking
 from hindgate.evals.overhead.arms import Request
 from hindgate.evals.runs import RunFolder, progress
 from hindgate.graph import Agent, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph
+from hindgate.graph.compiled import parts_of
+from hindgate.graph.upkeep import recovery
+from hindgate.wiring.parts import Wiring
 
-_THREADS = 200
+_THREADS, _FEW_REVIEWS, _PAGE = 200, 100, 50
 
 
 def run(output: Path, *, reviews: int) -> dict[str, Any]:
@@ -30,11 +36,14 @@ def run(output: Path, *, reviews: int) -> dict[str, Any]:
             name: round((size - before[name]) / _THREADS / 1000, 1) for name, size in _sizes(Path(scratch)).items()
         }
 
-        held = agent.review(agent.ask(request.message, user="reader").review_id or "")
-        with ledger.db.write() as connection:
-            row = connection.execute(tables.reviews.select()).one()._asdict()
-            for number in progress(range(1, reviews), "copying a review"):
-                connection.execute(tables.reviews.insert(), {**row, "id": f"{held.id}-{number}"})
+        agent.ask(request.message, user="reader")
+        [held], pages, there = ledger.db.rows(tables.reviews.select()), {}, 1
+        for size in sorted({min(_FEW_REVIEWS, reviews), reviews}):
+            with ledger.db.write() as connection:
+                for number in progress(range(there, size), "copying a review"):
+                    copy = {"id": f"{held.id}-{number}", "number": held.number + number}
+                    connection.execute(tables.reviews.insert(), held._asdict() | copy)
+            pages[str(size)], there = _pages(parts_of(agent.graph), held.kind, size), size
         tracemalloc.start()
         started = time.perf_counter()
         agent.recover()
@@ -43,7 +52,22 @@ def run(output: Path, *, reviews: int) -> dict[str, Any]:
             "peak_mb": tracemalloc.get_traced_memory()[1] / 1e6,
         }
         tracemalloc.stop()
-    return folder.finish({"kb_a_thread": sizes, "idle_recover": recover})
+    return folder.finish({"kb_a_thread": sizes, "queue_ms": pages, "idle_recover": recover})
+
+
+def _pages(parts: Wiring, kind: str, size: int) -> dict[str, float]:
+    """The median milliseconds of all that `GET /api/queue` asks of the ledger."""
+    waiting = parts.ledger.waiting
+
+    def timed(text: str = "", order: Literal["age", "expiry"] = "age", offset: int = 0) -> float:
+        def poll() -> object:
+            run_blocking(recovery.expire(parts))
+            return waiting.page([kind], None, text, order, offset, _PAGE), waiting.tally(), waiting.viewers()
+
+        return round(1000 * statistics.median(timeit.repeat(poll, number=1, repeat=30)), 1)
+
+    last = max(0, size - _PAGE)
+    return {"first": timed(), "last": timed(offset=last), "by_expiry": timed(order="expiry"), "search": timed("backed")}
 
 
 def _sizes(folder: Path) -> dict[str, int]:

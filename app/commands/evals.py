@@ -213,7 +213,7 @@ def concurrency(
 def storage(
     output: Output, reviews: Annotated[int, Option(min=1, max=1_000_000, help="Open ones in the queue.")] = 10_000
 ) -> None:
-    """The size of a finished thread, and the cost of an idle recovery."""
+    """The size of a finished thread, and the cost of a page of the queue and of an idle recovery."""
     from hindgate.evals import storage
 
     _show(storage.run(output, reviews=reviews))
