@@ -17,7 +17,7 @@ demo: install
 	$(BIN)/hindgate demo
 
 test: lint browser
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 # The console's tests drive Chromium.
 browser: install

@@ -21,6 +21,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "live_home" in item.fixturenames:
             item.add_marker(pytest.mark.services)
+        if item.get_closest_marker("services"):  # in a parallel run, one process has the services to itself
+            item.add_marker(pytest.mark.xdist_group("services"))
 
 
 @pytest.fixture(autouse=True)
