@@ -103,7 +103,7 @@ def test_eval_recall_compares_every_method(tmp_path):
     parts = wire(memory=ScriptedMemory(), judge=ScriptedJudge(), worker=ScriptedWorker())
     summary = recall_eval.run(None, tmp_path / "run", distractors=20, limit=2, parts=parts)
     two_hops = summary["groups"]["2_hops"]
-    assert (len(two_hops), two_hops["semantic"]["judge_calls"], two_hops["all_at_once"]["judge_calls"]) == (6, 0, 1)
+    assert (len(two_hops), two_hops["semantic"]["judge_calls"], two_hops["all_at_once"]["judge_calls"]) == (7, 0, 1)
     assert summary["failed"] is None
 
 

@@ -1,10 +1,11 @@
-"""The methods that are compared. None adds standing constraints, and each keeps at most `walk.facts`."""
+"""The methods that are compared. Each keeps at most `walk.facts`, and only the last adds standing constraints."""
 
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any
 
 from hindgate.core import Fact
 from hindgate.core.case import Request
+from hindgate.nodes.recall import take_snapshot
 from hindgate.nodes.shared.reading import Reader
 from hindgate.nodes.shared.run import Parts
 from hindgate.nodes.shared.walking import judged, walk_from
@@ -55,6 +56,11 @@ async def walked(request: Request, reader: Reader, parts: Parts) -> Sequence[Fac
     return await walk_from(start, reader.neighbours, request, reader.run, parts) if start else []
 
 
+async def whole(request: Request, reader: Reader, parts: Parts) -> Sequence[Fact]:
+    """All that a request reads when it does not walk, as with a hosted judge."""
+    return (await take_snapshot(request, reader.run, parts, walking=False)).facts
+
+
 # The walk comes first, so that it gains nothing from scores that a judge has kept from the others.
 METHODS: dict[str, Method] = {
     "walk": walked,
@@ -63,4 +69,5 @@ METHODS: dict[str, Method] = {
     "with_history": with_history,
     "reranked": reranked,
     "all_at_once": all_at_once,
+    "whole": whole,
 }

@@ -86,7 +86,7 @@ class Reader:
     async def search(self, query: str) -> list[Fact] | None:
         tags = snapshot.days_until(self.as_of) if self.as_of else ()
 
-        def recall(scope: Scope, _: str | None) -> list[Fact] | None:
+        def recall(scope: Scope, _: str | None) -> Sequence[Fact] | None:
             return self.memory.recall(scope, query, tags=tags)
 
         found, searched = await self._each(recall, self.places), dict(self.places)
