@@ -24,6 +24,8 @@ METADATA_FORMAT = "1"
 _PAGE = 500
 _TYPES = ["world", "experience"]
 _AS_WRITTEN = {"retain_extraction_mode": "chunks"}  # a server with an LLM would reword a note, or drop it
+# Every request searches shared knowledge. Its dates are those of its import, and the walk follows its links.
+_LEAN = {"enable_temporal_retrieval": False, "enable_graph_retrieval": False}
 _MOST_NAMES = 24  # each costs a request
 _LEAST_SIMILARITY = 0.1  # the server's own floor drops "I have two cats" for "Suggest a houseplant"
 _RECALL_TOKENS = 16_000
@@ -92,10 +94,11 @@ class HindsightMemory:
         only: dict[str, Any] = {"min_scores": {"semantic": _LEAST_SIMILARITY}, "max_tokens": _RECALL_TOKENS}
         if isinstance(scope, Shelf):  # it is large, and only its best few facts are used
             only |= {"budget": "low", "max_tokens": _RECALL_TOKENS // 4}
+        types = ["world"] if isinstance(scope, Shelf) and not self._theirs(scope) else _TYPES
         if tags:
             only |= {"tags": list(tags), "tags_match": "any_strict"}
         response = self._call(
-            lambda client: client.arecall(bank, query, types=_TYPES, include_entities=True, **only),
+            lambda client: client.arecall(bank, query, types=types, include_entities=True, **only),
             absent=f"Bank '{bank}' not found",
         )
         if response is None:
@@ -148,7 +151,8 @@ class HindsightMemory:
 
         async def store(client: Any) -> None:
             if not is_theirs:
-                await client.acreate_bank(bank, enable_observations=False, **_AS_WRITTEN)
+                stages = _LEAN if isinstance(scope, Shelf) else {}
+                await client.acreate_bank(bank, enable_observations=False, **_AS_WRITTEN, **stages)
             else:  # its settings stay, and our notes get a strategy of their own
                 await client.acreate_bank(bank)
                 strategies = (await client.aget_bank_config(bank))["config"].get("retain_strategies") or {}

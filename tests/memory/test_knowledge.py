@@ -1,6 +1,7 @@
 """Shared knowledge, and banks that other programs write."""
 
 from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 from hindsight_client import Hindsight
@@ -8,6 +9,8 @@ from hindsight_client import Hindsight
 from hindgate.core import Fact, InputError, Note, NotFoundError, ProviderError, Scope
 from hindgate.core.knowledge import EDITIONS
 from hindgate.graph import HindsightMemory, ScriptedJudge, ScriptedMemory
+from hindgate.graph.compiled import parts_of
+from hindgate.graph.upkeep import editions
 from hindgate.policies.memory import snapshot
 from support.cli import hindgate_here
 
@@ -16,6 +19,7 @@ RETURNS, ASKED = "Returns are accepted for 30 days.", "How long are returns acce
 
 def test_every_scope_cites_the_handbook_and_a_new_edition_replaces_it_whole(live, desk, user, tmp_path):
     shop, file = desk(f'knowledge = ["{user}"]'), tmp_path / "handbook.md"
+    shop.now = datetime.now(UTC)  # the command's clock, or a note could be just 30 days from today
     file.write_text(f"{RETURNS}\n\nGift wrap is free.\n")
     hindgate_here("remember", "--knowledge", user, "--file", file)
     shop.agent.remember("Ana lives in Leith.", user=f"ana-{user}")
@@ -114,6 +118,16 @@ def theirs(live, live_services):
 
 FILLERS = [f"Invoice {number} for the catering order is filed under the events budget." for number in range(60)]
 CHAIN = ["The Orchid service is owned by Dovrin Palu.", "Dovrin Palu sits in Tallinn."]
+
+
+def test_the_walk_follows_links_in_shared_knowledge(live, desk, user):
+    agent = desk(f'knowledge = ["{user}"]').agent
+    agent.remember([Note(text=text) for text in (*CHAIN, *FILLERS)], knowledge=user)
+    found = agent.recall("In which city does the owner of the Orchid service work?", user=user).facts
+    assert CHAIN[1] in [fact.text for fact in found]
+    shelf = editions.shelf(user, parts := parts_of(agent.graph))
+    neighbours = parts.memory().neighbours(shelf, [fact for fact in found if fact.text == CHAIN[0]], 12, None)
+    assert CHAIN[1] in [fact.text for near in neighbours.values() for fact in near]
 
 
 def test_an_existing_bank_takes_part_in_the_walk_and_in_constraints(theirs, desk, user):
