@@ -61,7 +61,7 @@ def test_the_overview_shows_what_became_of_replies_and_holds(console, store):
     expect(region("Held replies")).to_contain_text("Overturned50%1 of 2 decided")
     expect(region("Held calls")).to_contain_text("1 waiting or lapsed")
     expect(region("Why replies were stopped").locator("tbody tr").first.locator("td")).to_have_text(
-        ["EXACT_MISMATCH", "1", "0", "2", "1"]
+        ["Has a value that the evidence lacks EXACT_MISMATCH", "1", "0", "2", "1"]
     )
     expect(region("In monitor mode")).to_contain_text("0 replies and 1 call would have been stopped.")
     expect(region("In monitor mode").locator("td")).to_have_text(["DENY:limit", "1"])

@@ -12,6 +12,24 @@ const FATES = {
   held: ["warn", "Held", "left to an operator"],
   failed: ["bad", "Failed", "ended in an error"],
 };
+const MEANINGS = {
+  ACTION_NOT_RUN: "Reports something that was not done",
+  BREAKS_CONSTRAINT: "Goes against a constraint",
+  CHECK: "Fails a check of your own",
+  CONFLICT: "Rests on memories that disagree",
+  DOES_NOT_ANSWER: "Does not answer the question",
+  EXACT_MISMATCH: "Has a value that the evidence lacks",
+  LOW_CONFIDENCE: "The judge was not sure",
+  NOT_ANSWERABLE: "Nothing on record answers the question",
+  PII_DETECTED: "Has a card number, a national id or a key",
+  PRIVATE_NOTE: "Repeats an operator's private note",
+  STALE: "Says what is no longer so",
+  UNKNOWN_CITATION: "Cites a source that does not exist",
+  UNREADABLE_LANGUAGE: "Is in a language that the judge cannot read",
+  UNSUPPORTED: "Says what the evidence does not",
+  WRONG_RECORD: "Has a value of another record",
+  WRONG_SUM: "Has a wrong sum",
+};
 const TONES = Object.fromEntries(Object.entries(FATES).map(([fate, [tone]]) => [fate, tone]));
 const UNITS = { d: 86400, h: 3600, min: 60 };
 
@@ -26,6 +44,7 @@ function duration(seconds) {
   return unit ? `${Math.round(seconds / UNITS[unit])} ${unit}` : `${Math.round(seconds)} s`;
 }
 
+const reason = (code) => h("span", MEANINGS[code] ? `${MEANINGS[code]} ` : "", h("code", code));
 const figure = (tone, name, value, note) => h(`li.figure.${tone}`, h("span", name), h("b", value), muted(note));
 
 function replies(hours, days) {
@@ -55,7 +74,7 @@ function holds(title, approval, { approved, edited, rejected, undecided, median_
 }
 
 function reasons(found) {
-  const row = (each) => [h("code", each.code), each.revised, each.asked, each.held, each.overturned];
+  const row = (each) => [reason(each.code), each.revised, each.asked, each.held, each.overturned];
   return panel(
     "Why replies were stopped",
     found.length
@@ -68,7 +87,7 @@ function reasons(found) {
 }
 
 function monitored({ replies, calls, reasons }) {
-  const row = ([code, times]) => [h("code", code), times];
+  const row = ([code, times]) => [reason(code), times];
   return panel(
     "In monitor mode",
     replies + calls
