@@ -24,8 +24,7 @@ METADATA_FORMAT = "1"
 _PAGE = 500
 _TYPES = ["world", "experience"]
 _AS_WRITTEN = {"retain_extraction_mode": "chunks"}  # a server with an LLM would reword a note, or drop it
-# Every request searches shared knowledge. Its dates are those of its import, and the walk follows its links.
-_LEAN = {"enable_temporal_retrieval": False, "enable_graph_retrieval": False}
+_LEAN = {"recall_budget_fixed_low": 32, "enable_temporal_retrieval": False, "enable_graph_retrieval": False}
 _MOST_NAMES = 24  # each costs a request
 _LEAST_SIMILARITY = 0.1  # the server's own floor drops "I have two cats" for "Suggest a houseplant"
 _RECALL_TOKENS = 16_000
@@ -151,8 +150,9 @@ class HindsightMemory:
 
         async def store(client: Any) -> None:
             if not is_theirs:
-                stages = _LEAN if isinstance(scope, Shelf) else {}
-                await client.acreate_bank(bank, enable_observations=False, **_AS_WRITTEN, **stages)
+                await client.acreate_bank(bank, enable_observations=False, **_AS_WRITTEN)
+                if isinstance(scope, Shelf):
+                    await _make_lean(client, bank)
             else:  # its settings stay, and our notes get a strategy of their own
                 await client.acreate_bank(bank)
                 strategies = (await client.aget_bank_config(bank))["config"].get("retain_strategies") or {}
@@ -216,6 +216,15 @@ class HindsightMemory:
             return False
         self._call(lambda client: client.adelete_bank(bank), _absent(bank), seconds=6 * self._timeout)
         return True
+
+
+async def _make_lean(client: Any, bank: str) -> None:
+    """Every request searches shared knowledge, uses its best few facts, and follows their links by the walk."""
+    try:
+        await client.aupdate_bank_config(bank, **_LEAN)
+    except Exception as error:
+        if status_of(error) not in (403, 404):  # a server that lets nobody configure a bank is only slower
+            raise
 
 
 def _document_tag(document_id: str) -> str:

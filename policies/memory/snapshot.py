@@ -12,7 +12,7 @@ STANDING = "hindgate:standing"
 _STATUS: dict[Kind, Status] = {"decision": "approved", "constraint": "approved"}
 _FIRST_YEAR, _LAST_YEAR = 1990, 2200  # anything earlier is tagged with the first
 EVERY_YEAR = [f"hindgate:at:{year}" for year in range(_FIRST_YEAR, _LAST_YEAR)]
-_NEARLY = 0.75
+_NEARLY, _RELATED = 0.75, 0.3  # below the second, Hindsight by default takes a fact to be unrelated
 _QUERY_CHARS = 1500  # Hindsight drops what follows 500 tokens, and says nothing
 
 
@@ -94,13 +94,13 @@ def once(facts: Iterable[Fact]) -> list[Fact]:
 def merged(rankings: Sequence[Sequence[Fact]]) -> list[Fact]:
     """One ranking, by score. Every third place goes to whichever has had fewest, so a large one crowds out no other.
 
-    Shared knowledge claims that place only with a fact that scores nearly as well as the one it would displace.
+    Shared knowledge claims that place only with a related fact, nearly as good as the one that it would displace.
     """
     taken, found = [0] * len(rankings), list[Fact]()
     while heads := {n: ranking[taken[n]] for n, ranking in enumerate(rankings) if taken[n] < len(ranking)}:
         which = max(heads, key=lambda n: (_score(heads[n]), -taken[n]))
         if len(found) % 3 == 1:
-            bar = _NEARLY * _score(heads[which])
+            bar = max(_RELATED, _NEARLY * _score(heads[which]))
             claiming = [n for n, fact in heads.items() if not fact.knowledge or _score(fact) >= bar]
             which = min(claiming or [which], key=taken.__getitem__)
         found.append(heads[which])

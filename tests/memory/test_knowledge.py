@@ -79,9 +79,9 @@ def test_a_large_handbook_crowds_out_no_customer():
     assert sum(fact in own for fact in snapshot.merged([own, shared])[:8]) == 3
 
 
-@pytest.mark.parametrize(("score", "places"), [(0.5, 3), (0.3, 0)])
-def test_a_handbook_displaces_a_customers_facts_only_when_it_is_nearly_as_close(score, places):
-    own = [Fact(text=f"own {n}", scores={"semantic": 0.6}) for n in range(99)]
+@pytest.mark.parametrize(("mine", "score", "places"), [(0.6, 0.5, 3), (0.6, 0.4, 0), (0.25, 0.2, 0), (0.15, 0.2, 5)])
+def test_a_handbook_displaces_a_customers_facts_only_when_it_is_close(mine, score, places):
+    own = [Fact(text=f"own {n}", scores={"semantic": mine}) for n in range(99)]
     shared = [Fact(text=f"shared {n}", knowledge="book", scores={"semantic": score}) for n in range(9)]
     assert sum(fact in shared for fact in snapshot.merged([own, shared])[:8]) == places
 

@@ -7,6 +7,7 @@ import pytest
 
 from hindgate.adapters.embedded import Services
 from hindgate.core import ConfigError, Note, Scope
+from hindgate.core.knowledge import Shelf
 from hindgate.graph import Agent, HindsightMemory, build_graph
 from hindgate.wiring.settings import Settings
 from support.servers import Response, Server, completion
@@ -68,7 +69,8 @@ def test_notes_in_chinese_are_found_and_the_embedder_stays(server, user):
         services.memory("english")
 
 
-def test_a_busy_server_is_asked_to_retain_again():
+@pytest.mark.parametrize("scope", [Scope(user="ana"), Shelf.of("edition")])
+def test_a_busy_server_is_asked_to_retain_again_and_need_not_let_a_bank_be_configured(scope):
     stored = {"success": True, "bank_id": "b", "items_count": 1, "async": False}
     profile = {
         "bank_id": "b",
@@ -79,9 +81,11 @@ def test_a_busy_server_is_asked_to_retain_again():
     retains = [Response({"detail": "busy"}, 503)] * 3 + [Response(stored)]
 
     def answer(request):
+        if request.method == "PATCH":
+            return Response({"detail": "Bank configuration API is disabled."}, 404)
         listed = {"items": [], "total": 0, "limit": 1, "offset": 0}
         return retains.pop(0) if request.method == "POST" else Response(profile if request.method == "PUT" else listed)
 
     with Server(answer) as busy, closing(HindsightMemory(busy.url)) as memory:
-        memory.retain(Scope(user="ana"), [Note(text="Hello.", document_id="d", at="2026-01-01T00:00:00Z")])
+        memory.retain(scope, [Note(text="Hello.", document_id="d", at="2026-01-01T00:00:00Z")])
     assert retains == []
