@@ -1,7 +1,6 @@
 """Reading a scope's memory and the shared knowledge as they were at one time. Nothing later leaks in past here."""
 
 import functools
-import math
 import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack
@@ -40,13 +39,13 @@ class Reader:
     @classmethod
     async def of(cls, run: Run, parts: Parts, as_of: datetime | None = None) -> Self:
         reader = cls(await run.provider(parts.memory), run, parts, as_of, {None: run.scope})
-        await reader._locate(parts.policy.memory.knowledge, unless_known_at=time.monotonic())
+        await reader._locate(parts.policy.memory.knowledge)
         return reader
 
-    async def _locate(self, names: Sequence[str], unless_known_at: float = math.inf) -> None:
+    async def _locate(self, names: Sequence[str]) -> None:
         """Put each knowledge's edition in `places`."""
         seen = {name: self.parts.editions.get(name, ("", 0.0)) for name in names}
-        editions = {name: edition for name, (edition, until) in seen.items() if until > unless_known_at}
+        editions = {name: edition for name, (edition, until) in seen.items() if until > time.monotonic()}
         editions |= {name: name for name in names if name.startswith(knowledge.BANK)}
         if tags := {knowledge.tag(name): name for name in names if name not in editions}:
             listing = functools.partial(self.memory.listing, knowledge.EDITIONS, list(tags))
@@ -91,7 +90,10 @@ class Reader:
 
         found, searched = await self._each(recall, self.places), dict(self.places)
         # An import ends by removing the old edition, so a search that finds nothing is the sign of a new one.
-        await self._locate([name for name, facts in found.items() if name and not facts])
+        doubted = [name for name, facts in found.items() if name and not facts]
+        for name in doubted:
+            self.parts.editions.pop(name, None)
+        await self._locate(doubted)
         if moved := [name for name, place in self.places.items() if place != searched[name]]:
             found |= await self._each(recall, moved)
         rankings = [snapshot.once(self._known(facts, name)) for name, facts in found.items() if facts is not None]
