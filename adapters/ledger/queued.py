@@ -40,8 +40,7 @@ class QueueStore:
     def queued_for(self, scope: Scope) -> list[tuple[str, Note]]:
         """Oldest first."""
         query = select(outbox.c.id, outbox.c.body).where(outbox.c.scope == scope.key).order_by(outbox.c.at)
-        with self.db.read() as connection:
-            return [(id, Note.model_validate(json.loads(body)[1])) for id, body in connection.execute(query)]
+        return [(id, Note.model_validate(json.loads(body)[1])) for id, body in self.db.rows(query)]
 
     def queued(self, limit: int) -> list[tuple[str, Scope, Note]]:
         """One note that this process has just queued, then any that no running request will deliver.
@@ -55,8 +54,7 @@ class QueueStore:
         is_own = outbox.c.id == own
         attended = exists().where(effects.c.key == outbox.c.id, self._attended())
         query = select(outbox.c.id, outbox.c.body).where(is_own | ~attended).order_by(is_own.desc(), outbox.c.at)
-        with self.db.read() as connection:
-            rows = connection.execute(query.limit(limit)).all()
+        rows = self.db.rows(query.limit(limit))
         for id in [row.id for row in rows if row.id != own]:
             self.requeue(id)
         parsed = ((id, *json.loads(body)) for id, body in rows)

@@ -28,10 +28,7 @@ class Waiting:
     def tally(self) -> list[tuple[str, str | None, int]]:
         """How many are open, for each kind and tool. It reads an index alone."""
         query = select(reviews.c.kind, reviews.c.tool, func.count()).where(_IS_OPEN)
-        with self._db.read() as connection:
-            return [
-                (kind, tool, n) for kind, tool, n in connection.execute(query.group_by(reviews.c.kind, reviews.c.tool))
-            ]
+        return [(kind, tool, n) for kind, tool, n in self._db.rows(query.group_by(reviews.c.kind, reviews.c.tool))]
 
     def page(
         self,
@@ -62,5 +59,4 @@ class Waiting:
     def viewers(self) -> list[tuple[str, str]]:
         """Each operator who has looked at a review just now, with its id."""
         query = select(viewers.c.operator, viewers.c.review_id).where(viewers.c.at > self._db.now - _PRESENT_SECONDS)
-        with self._db.read() as connection:
-            return [(operator, id) for operator, id in connection.execute(query.order_by(viewers.c.operator))]
+        return [(operator, id) for operator, id in self._db.rows(query.order_by(viewers.c.operator))]
