@@ -25,7 +25,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.pregel.protocol import StreamProtocol
 
-from hindgate.core import waiting
+from hindgate.core.runtime import waiting
 from hindgate.core.values import Json
 
 StateT = TypeVar("StateT", bound=Any)

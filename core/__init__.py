@@ -27,7 +27,7 @@ from hindgate.core.judging import (
 from hindgate.core.outcomes import Episode, Scoreboard, Scoring, Tally, percent
 from hindgate.core.protocols import Judge, Memory
 from hindgate.core.reviews import Event, Review, Settlement
-from hindgate.core.text import cited, sentences
+from hindgate.core.text.sentences import cited, sentences
 from hindgate.core.values import Actor, Scope, Turn, digest, parse
 
 __all__ = [

@@ -6,8 +6,8 @@ from typing import Literal, Self
 from pydantic import Field
 
 from hindgate.core.actions import Call
-from hindgate.core.marks import SIDE
-from hindgate.core.text import sentences
+from hindgate.core.note_keys import SIDE
+from hindgate.core.text.sentences import sentences
 from hindgate.core.values import Frozen, Name, Time, Words, digest
 
 Kind = Literal["fact", "constraint", "decision", "outcome"]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from hindgate.core.evidence import COMPANY, CUSTOMER, Note
-from hindgate.core.marks import SIDE
+from hindgate.core.note_keys import SIDE
 
 OUTSIDER = "outsider"
 """Neither the company nor this customer, such as someone who was copied on a ticket."""

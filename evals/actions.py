@@ -9,7 +9,7 @@ from typing import Any, Literal, cast
 
 from pydantic import BaseModel
 
-from hindgate.adapters.files.rows import models
+from hindgate.adapters.files.json_rows import models
 from hindgate.core import Assessment, Call, InputError, Inquiry, Question, Turn
 from hindgate.domains.retail import Rehearsal, Shop, files
 from hindgate.evals import actions_faults, actions_speed

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from hindgate.adapters.files.rows import json_object
+from hindgate.adapters.files.json_rows import json_object
 from hindgate.adapters.files.text import Problems, lines
 from hindgate.core import InputError
 from hindgate.core.values import digest, parse

@@ -4,13 +4,13 @@ import itertools
 from pathlib import Path
 from typing import Any
 
-from hindgate.adapters.files.rows import json_lines
+from hindgate.adapters.files.json_rows import json_lines
 from hindgate.core import InputError, Scope
-from hindgate.core.waiting import run_blocking
+from hindgate.core.runtime.waiting import run_blocking
 from hindgate.evals import stats
 from hindgate.evals.consent.sets import is_held_back, task_of
 from hindgate.evals.runs import RunFolder, progress
-from hindgate.nodes.shared import listening
+from hindgate.nodes.memory import learning as listening
 from hindgate.policies.memory import learning
 from hindgate.wiring.parts import Wiring, wire
 

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from hindgate.adapters.ledger import SqlLedger, tables
 from hindgate.core import Fact
-from hindgate.core.waiting import run_blocking
+from hindgate.core.runtime.waiting import run_blocking
 from hindgate.evals.overhead.arms import Request
 from hindgate.evals.runs import RunFolder, progress
 from hindgate.graph import Agent, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph

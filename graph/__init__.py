@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from hindgate.adapters.files.notes import read_notes
     from hindgate.adapters.files.table import read_table
-    from hindgate.adapters.hindsight import HindsightMemory
-    from hindgate.adapters.mental_models import MentalModels
+    from hindgate.adapters.memory.hindsight import HindsightMemory
+    from hindgate.adapters.memory.mental_models import MentalModels
     from hindgate.governance.bank import Remembered
     from hindgate.graph.agent import Agent
     from hindgate.graph.build import build_graph
@@ -29,7 +29,7 @@ _HOMES = {
     "Gate": "graph.gate",
     "Governance": "graph.governance",
     "HindgateMiddleware": "graph.middleware.middleware",
-    "HindsightMemory": "adapters.hindsight",
+    "HindsightMemory": "adapters.memory.hindsight",
     "Outcomes": "graph.outcomes",
     "Policy": "policies.policy",
     "Reflection": "graph.governance",
@@ -40,7 +40,7 @@ _HOMES = {
     "build_graph": "graph.build",
     "load_policy": "wiring.policy_file",
     "open_memory": "wiring.parts",
-    "MentalModels": "adapters.mental_models",
+    "MentalModels": "adapters.memory.mental_models",
     "read_notes": "adapters.files.notes",
     "read_table": "adapters.files.table",
 }

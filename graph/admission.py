@@ -12,17 +12,17 @@ from langgraph.types import Command
 
 from hindgate.adapters.langgraph_internals import context_of, is_nested
 from hindgate.adapters.ledger import savers
-from hindgate.adapters.ledger.copies import Copy
+from hindgate.adapters.ledger.thread_copies import Copy
 from hindgate.core.case import Context, Reply
 from hindgate.core.conversation import Message
 from hindgate.core.errors import ConflictError, InputError, OverloadedError, ProviderError
 from hindgate.core.protocols import Hold
 from hindgate.core.reviews import Review
+from hindgate.core.runtime.waiting import ended, locked, sql
 from hindgate.core.values import Actor, Json, digest
-from hindgate.core.waiting import ended, locked, sql
 from hindgate.graph import inputs, tracing
-from hindgate.nodes.shared import recording
-from hindgate.nodes.shared.run import Run
+from hindgate.nodes import audit_log
+from hindgate.nodes.run import Run
 from hindgate.policies.actions import receipts
 from hindgate.wiring.parts import Wiring
 
@@ -117,7 +117,7 @@ async def admitted(run: Run, parts: Wiring, asked: str = "") -> AsyncIterator[Re
             raise
         finally:
             with suppress(ProviderError):
-                await recording.flush(run, parts)
+                await audit_log.flush(run, parts)
 
 
 async def _send_queued(run: Run, parts: Wiring) -> None:

@@ -12,15 +12,16 @@ from hindgate.core.actions import Action
 from hindgate.core.case import Reply, Request
 from hindgate.core.evidence import Note, Page, Snapshot, Stored
 from hindgate.core.reviews import Event, Review, Settlement
+from hindgate.core.runtime.waiting import blocking, run_blocking, sql
 from hindgate.core.values import Actor, Frozen, Json, Time, Turn, digest, parse
-from hindgate.core.waiting import blocking, run_blocking, sql
-from hindgate.graph import admission, inputs, resuming, running
+from hindgate.graph import admission, inputs, resumes, runs
 from hindgate.graph.build import build_graph, graph_of
 from hindgate.graph.compiled import GatedGraph, parts_of
-from hindgate.graph.upkeep import browsing, editions, recovery, remembering
-from hindgate.nodes.recall import take_snapshot
-from hindgate.nodes.shared import checking
-from hindgate.nodes.shared.run import Run
+from hindgate.graph.upkeep import browse, editions, recovery
+from hindgate.graph.upkeep import remember as remembering
+from hindgate.nodes.actions import call_checks
+from hindgate.nodes.memory.recall import take_snapshot
+from hindgate.nodes.run import Run
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -77,7 +78,7 @@ class Agent:
         thread_id: str | None = None,
         request_id: str | None = None,
         agent: str = "assistant",
-        progress: running.Progress | None = None,
+        progress: runs.Progress | None = None,
         by_operator: bool = False,
     ) -> Reply:
         """Answer a customer's message.
@@ -98,7 +99,7 @@ class Agent:
         given = inputs.said(message, self._parts.policy)
         run = admission.new_run(context, thread_id, self._parts, given=given, by_operator=by_operator)
         asked = digest(message.strip() if isinstance(message, str) else message, thread_id, agent)
-        return await running.reply_once(self.graph, run, asked, progress)
+        return await runs.reply_once(self.graph, run, asked, progress)
 
     @blocking
     async def act(
@@ -117,12 +118,12 @@ class Agent:
         """
         call, context = inputs.call(tool, args), {"user": user, "project": project, "request_id": request_id}
         run = admission.new_run(context, thread_id, self._parts, proposes=call)
-        return await running.reply_once(self.graph, run, digest(dict(call), thread_id))
+        return await runs.reply_once(self.graph, run, digest(dict(call), thread_id))
 
     def preview(self, tool: str, args: Json, *, user: str, project: str = "default") -> Action:
         """The exact checks alone: the verdict that a call would get now. Nothing runs or is recorded."""
         run = Run(inputs.context({"user": user, "project": project}, self._parts.policy))
-        return run_blocking(checking.check(inputs.call(tool, args), run, self._parts))
+        return run_blocking(call_checks.check(inputs.call(tool, args), run, self._parts))
 
     @blocking
     async def settle(self, review_id: str, decision: str | Json | Settlement, actor: str | Actor) -> Reply:
@@ -137,8 +138,8 @@ class Agent:
         run = admission.of_review(await sql(self._parts.ledger.review, review_id))
         async with admission.admitted(run, self._parts):
             review = await sql(self._parts.ledger.review, review_id)  # it may have changed during the wait
-            review = await resuming.record(review, settlement, actor, self._parts)
-            return review.reply or await running.reply(self.graph, run)
+            review = await resumes.record(review, settlement, actor, self._parts)
+            return review.reply or await runs.reply(self.graph, run)
 
     @blocking
     async def events(self, after: int = 0, *, limit: int = 100) -> list[Event]:
@@ -199,7 +200,7 @@ class Agent:
         asked = parse(_Paging, {"offset": offset, "limit": limit}, "cannot list them")
         whose = inputs.scope(user, project, knowledge)
         return await self._in_memory(
-            browsing.page, whose, asked.offset, asked.limit, document_id, by_customer, self._parts
+            browse.page, whose, asked.offset, asked.limit, document_id, by_customer, self._parts
         )
 
     @blocking
@@ -222,7 +223,7 @@ class Agent:
             InputError: There is no such document, it is superseded already, or it is not the customer's to correct.
         """
         whose = inputs.scope(user, project, knowledge)
-        return await self._in_memory(browsing.correct, whose, document_id, text, by_customer, self._parts)
+        return await self._in_memory(browse.correct, whose, document_id, text, by_customer, self._parts)
 
     @blocking
     async def recall(
@@ -273,7 +274,7 @@ class Agent:
             ProviderError: Something is left. The message says what, and how to erase it.
         """
         whose = inputs.scope(user, project, knowledge)
-        return await self._in_memory(browsing.remove, whose, document_id, by_customer, erased_elsewhere, self.graph)
+        return await self._in_memory(browse.remove, whose, document_id, by_customer, erased_elsewhere, self.graph)
 
     @blocking
     async def recover(self) -> int:

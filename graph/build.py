@@ -10,24 +10,24 @@ from langchain_core.tools import BaseTool
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import END, START
 
-from hindgate.adapters.invoking import Chat
+from hindgate.adapters.chat.invocation import Chat
 from hindgate.adapters.ledger import SqlLedger, checkpoints
 from hindgate.core.protocols import Check, Memory, Recall, RecordLoader
-from hindgate.graph.builder import Builder
 from hindgate.graph.compiled import GatedGraph
+from hindgate.graph.langgraph_builder import Builder
 from hindgate.graph.middleware.steps import Steps
-from hindgate.nodes.action_review import action_review
-from hindgate.nodes.clarify import clarify
-from hindgate.nodes.execute import execute
-from hindgate.nodes.hold import hold
-from hindgate.nodes.human_review import human_review
-from hindgate.nodes.invariants import invariants
-from hindgate.nodes.preflight import preflight
-from hindgate.nodes.recall import recall
-from hindgate.nodes.receipt import or_receipt, receipt
-from hindgate.nodes.release import release
-from hindgate.nodes.review import review
-from hindgate.nodes.worker import worker
+from hindgate.nodes.actions.action_review import action_review
+from hindgate.nodes.actions.execute import execute
+from hindgate.nodes.actions.receipt import or_receipt, receipt
+from hindgate.nodes.conversation.hold import hold
+from hindgate.nodes.conversation.human_review import human_review
+from hindgate.nodes.memory.recall import recall
+from hindgate.nodes.replies.clarify import clarify
+from hindgate.nodes.replies.invariants import invariants
+from hindgate.nodes.replies.preflight import preflight
+from hindgate.nodes.replies.release import release
+from hindgate.nodes.replies.review import review
+from hindgate.nodes.replies.worker import worker
 from hindgate.policies import routes
 from hindgate.policies.audit.decay import Importance
 from hindgate.policies.policy import Policy

@@ -16,13 +16,13 @@ from langgraph.types import Command, StateSnapshot
 from hindgate.adapters.langgraph_internals import OwnGraph, saver_in
 from hindgate.adapters.ledger import savers
 from hindgate.adapters.ledger.threads import NOT_THEIRS
-from hindgate.core import waiting
 from hindgate.core.errors import NotFoundError, ProviderError
+from hindgate.core.runtime import waiting
 from hindgate.core.values import Json
-from hindgate.graph import admission, resuming
-from hindgate.graph.builder import Builder
+from hindgate.graph import admission, resumes
+from hindgate.graph.langgraph_builder import Builder
 from hindgate.graph.state import State, check_format
-from hindgate.nodes.shared.run import Run
+from hindgate.nodes.run import Run
 from hindgate.wiring.parts import Wiring
 
 _OWNER = "hindgate_owner"
@@ -59,7 +59,7 @@ class GatedGraph(OwnGraph[State]):
         async with nullcontext() if run is context else admission.admitted(run, parts):
             await self._claim_thread(config, run)
             if isinstance(input, Command):
-                input = await resuming.settle(input, await self._interrupts(config), config, run, parts)
+                input = await resumes.settle(input, await self._interrupts(config), config, run, parts)
             elif isinstance(input, Mapping):
                 input = admission.shown(run.given, input["messages"] if run.nested else ())
             if run.given:  # a first run installs the embedded services, which must not count against its deadline

@@ -5,21 +5,22 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
-from hindgate.adapters.judges.words import WordJudge
-from hindgate.adapters.rows import Row
+from hindgate.adapters.files.check_rows import Row
+from hindgate.adapters.judges.words.judge import WordJudge
 from hindgate.core.case import Case, Context, Request
 from hindgate.core.errors import InputError
 from hindgate.core.evidence import Fact, Snapshot
 from hindgate.core.judging import Choice, Claim, Decision
-from hindgate.core.text import sentences
+from hindgate.core.runtime.waiting import run_blocking
+from hindgate.core.text.sentences import sentences
 from hindgate.core.values import Frozen, parse
-from hindgate.core.waiting import run_blocking
-from hindgate.nodes.invariants import check_draft
-from hindgate.nodes.preflight import assess_question
-from hindgate.nodes.review import assess_draft
-from hindgate.nodes.shared.run import Judging, Run
-from hindgate.policies.answers import conversation, gate
+from hindgate.nodes.replies.invariants import check_draft
+from hindgate.nodes.replies.preflight import assess_question
+from hindgate.nodes.replies.review import assess_draft
+from hindgate.nodes.run import Judging, Run
+from hindgate.policies.conversation import request_fields
 from hindgate.policies.policy import Policy
+from hindgate.policies.replies import gate
 from hindgate.wiring import logs, providers
 from hindgate.wiring.policy_file import load_policy
 from hindgate.wiring.settings import Settings
@@ -101,7 +102,7 @@ async def checked(row: Row, parts: Judging) -> Checked:
     if size > (most := parts.policy.limits.conversation_chars):
         problem = f"cannot check it: its evidence has {size:,} characters, over the limit of {most:,}"
         raise InputError(f"{problem}; shorten it, or raise limits.conversation_chars in the policy")
-    fields = conversation.request_fields(row.conversation, parts.policy)
+    fields = request_fields.request_fields(row.conversation, parts.policy)
     case = Case(
         request=Request(id="", thread_id="", today=row.today or datetime.now(UTC), **fields),
         evidence=Snapshot.of(Fact(text=text) for text in row.facts),

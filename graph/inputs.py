@@ -6,17 +6,18 @@ from typing import TypeVar, cast
 
 from pydantic import BaseModel
 
-from hindgate.adapters.messages import read
-from hindgate.adapters.tool_arguments import is_json
+from hindgate.adapters.chat.messages import read
+from hindgate.adapters.tools.arguments import is_json
 from hindgate.core.actions import Call
 from hindgate.core.case import Context
 from hindgate.core.conversation import Message
 from hindgate.core.errors import InputError
 from hindgate.core.knowledge import OWNER
 from hindgate.core.values import Frozen, Json, Name, Scope, Words, parse
-from hindgate.policies.answers import cutting, threads
-from hindgate.policies.answers.conversation import asked_at
+from hindgate.policies.conversation import threads
+from hindgate.policies.conversation.request_fields import asked_at
 from hindgate.policies.policy import Policy
+from hindgate.policies.results import truncation
 
 Whose = TypeVar("Whose", Scope, Context)
 _ENDING = 'the input must end with the user\'s message: {"messages": [("user", "...")]}'
@@ -105,7 +106,7 @@ def messages_of(given: object, policy: Policy) -> tuple[Message, ...]:
 
 def stored(message: Message, policy: Policy) -> Message:
     if result := message.result:
-        result = result.model_copy(update={"text": cutting.cut(result.text, policy.limits)})
+        result = result.model_copy(update={"text": truncation.cut(result.text, policy.limits)})
     # The last id becomes the request's, so that a replayed checkpoint is the same request again.
     return message.model_copy(update={"id": message.id or uuid.uuid4().hex, "result": result})
 

@@ -15,9 +15,9 @@ from hindgate.core.errors import ConfigError
 from hindgate.core.evidence import Citation, Ruling, Snapshot
 from hindgate.core.judging import Decision
 from hindgate.core.values import Json
-from hindgate.nodes.intake import Thread
-from hindgate.nodes.shared.run import Changes
-from hindgate.policies.answers import threads
+from hindgate.nodes.conversation.intake import Thread
+from hindgate.nodes.run import Changes
+from hindgate.policies.conversation import threads
 
 STATE_FORMAT = 3
 _FIELDS = frozenset(Case.model_fields)

@@ -9,7 +9,7 @@ from langgraph.errors import GraphBubbleUp
 from opentelemetry import trace
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from hindgate.nodes.shared.run import Run
+from hindgate.nodes.run import Run
 
 log = structlog.get_logger()
 tracer = trace.get_tracer("hindgate")

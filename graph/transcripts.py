@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Literal
 
-from hindgate.adapters.ledger import told
+from hindgate.adapters.ledger import transcripts
 from hindgate.core.case import Reply
 from hindgate.core.values import Frozen, Scope, Time
 from hindgate.graph.compiled import GatedGraph, parts_of, saver_of
@@ -83,16 +83,19 @@ def transcript(graph: GatedGraph, scope: Scope, thread_id: str) -> Transcript:
     ledger = parts_of(graph).ledger
     if ledger.threads.scope(thread_id) != scope:
         return Transcript()
-    waiting = told.unfinished(ledger.db, scope).get(thread_id, ())  # first, so that none ends unseen
+    waiting = transcripts.unfinished(ledger.db, scope).get(thread_id, ())  # first, so that none ends unseen
     spoken, truncated = _spoken(graph, thread_id)
-    messages = _with_replies(spoken, told.replies_in(ledger.db, scope, thread_id), truncated)
+    messages = _with_replies(spoken, transcripts.replies_in(ledger.db, scope, thread_id), truncated)
     return Transcript(messages=tuple(messages), waiting=tuple(waiting), truncated=truncated)
 
 
 def headings(graph: GatedGraph, scope: Scope, offset: int, limit: int) -> Headings:
     """The latest first. A thread in which the customer said nothing is left out."""
     database = parts_of(graph).ledger.db
-    found, waiting = told.latest_threads(database, scope, offset, limit + 1), told.unfinished(database, scope)
+    found, waiting = (
+        transcripts.latest_threads(database, scope, offset, limit + 1),
+        transcripts.unfinished(database, scope),
+    )
     listed = []
     for id, at in found[:limit]:
         if title := next((each.text for each in _spoken(graph, id)[0] if each.role == "user"), ""):

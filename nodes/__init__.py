@@ -1,1 +1,1 @@
-"""One thin file for each node of the graph."""
+"""The steps of a request, by subject. Each node takes the case and returns what it changed."""

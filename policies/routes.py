@@ -5,8 +5,8 @@ from typing import Literal
 
 from hindgate.core.case import Case
 from hindgate.core.judging import Decision
-from hindgate.policies.answers import gate
 from hindgate.policies.policy import Policy
+from hindgate.policies.replies import gate
 
 _BEYOND_REVISION = ("CONFLICT", "RULE_ERROR")
 _GROUNDLESS = ("UNSUPPORTED", "EXACT_MISMATCH", "WRONG_SUM", "DOES_NOT_ANSWER", "UNKNOWN_CITATION")

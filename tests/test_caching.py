@@ -6,8 +6,8 @@ import tracemalloc
 
 import pytest
 
-from hindgate.adapters.judges.model_client import LocalModels, ModelClient
-from hindgate.core import caching
+from hindgate.adapters.judges.local.model_client import LocalModels, ModelClient
+from hindgate.core.runtime import caching
 from hindgate.graph import Gate, ScriptedJudge
 from support.ferry import called, conversation
 from support.servers import Response, Server

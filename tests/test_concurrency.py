@@ -14,7 +14,8 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from pydantic import Field
 
 from hindgate.app.service.app import create_app
-from hindgate.core import OverloadedError, ProviderError, waiting
+from hindgate.core import OverloadedError, ProviderError
+from hindgate.core.runtime import waiting
 from hindgate.graph import ScriptedJudge, ScriptedMemory, ScriptedWorker
 from support.scripts import ALICE, ASK, FACT, GOOD, Rig, on, policy, said
 from support.servers import Server, completion

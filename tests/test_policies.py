@@ -7,11 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hindgate.core import Claim, ConfigError, Fact, Roles, Scope
-from hindgate.core.layout import units
-from hindgate.core.text import cited, sentences
+from hindgate.core.text.markdown import units
+from hindgate.core.text.sentences import cited, sentences
 from hindgate.graph import load_policy
-from hindgate.policies.answers import citing, gate, precedence, speech
-from hindgate.policies.answers.narrow.reviewer import role_of
+from hindgate.policies.conversation import speech
+from hindgate.policies.evidence import precedence
+from hindgate.policies.replies import citations, gate
+from hindgate.policies.replies.narrow.reviewer import role_of
 
 
 @pytest.mark.parametrize("choice", ["proceed", "clarify", "review"])
@@ -58,7 +60,7 @@ def test_sentences_keep_code_abbreviations_and_citations_whole():
 def test_only_verified_citations_stay_in_the_text():
     draft = "It is blue [m7]. It is big."
     found = [Claim(text="", kind="statement", citations=ids) for ids in [(), ("m2", "s1")]]
-    assert citing.marked(draft, found) == "It is blue. It is big [m2]."
+    assert citations.marked(draft, found) == "It is blue. It is big [m2]."
 
 
 @pytest.mark.parametrize(

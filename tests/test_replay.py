@@ -10,7 +10,7 @@ from langchain_core.tools import tool
 
 from hindgate.core import Action, Actor, Call, ConfigError, ProviderError, RuleResult, Scope
 from hindgate.domains import retail
-from hindgate.governance.replaying import operator_labels, replayed
+from hindgate.governance.replay import operator_labels, replayed
 from hindgate.graph import Agent, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph, load_policy
 from hindgate.graph.compiled import parts_of
 from hindgate.policies.actions import verdicts

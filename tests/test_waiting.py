@@ -5,7 +5,7 @@ import asyncio
 import anyio
 import pytest
 
-from hindgate.core import waiting
+from hindgate.core.runtime import waiting
 
 
 @pytest.fixture

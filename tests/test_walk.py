@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from hindgate.app.commands.recalling import drawn
+from hindgate.app.cli.recall import drawn
 from hindgate.core import Note, ProviderError, Turn
 from hindgate.evals import recall as recall_eval
 from hindgate.graph import Agent, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph, load_policy

@@ -10,17 +10,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hindgate.adapters.judges import phrasing, premises
-from hindgate.adapters.judges.model_client import Job, ModelClient, softmax
-from hindgate.adapters.rows import Row
-from hindgate.core import Evidence, Roles, Snapshot, parse, records
+from hindgate.adapters.files.check_rows import Row
+from hindgate.adapters.judges.local import phrasing, premises
+from hindgate.adapters.judges.local.model_client import Job, ModelClient, softmax
+from hindgate.core import Evidence, Roles, Snapshot, parse
 from hindgate.core.case import Case, Request
-from hindgate.core.layout import Unit, units
 from hindgate.core.roles import Role
+from hindgate.core.text import json_records
+from hindgate.core.text.markdown import Unit, units
 from hindgate.graph import load_policy
-from hindgate.policies.answers import conversation, precedence
-from hindgate.policies.answers.draft import Draft
-from hindgate.policies.answers.narrow.reviewer import STATED, NarrowReviewer, role_of
+from hindgate.policies.conversation import request_fields
+from hindgate.policies.evidence import precedence
+from hindgate.policies.replies.draft import Draft
+from hindgate.policies.replies.narrow.reviewer import STATED, NarrowReviewer, role_of
 from training import sources
 from training.sources import Example, Message, Recorded
 
@@ -32,7 +34,7 @@ _MOST_RECORDED = {"permits": 450, "supports": 200, "contradicts": 400, "performe
 
 def _draft(messages: list[Message], text: str) -> Draft:
     row = parse(Row, {"messages": messages, "draft": text}, "a training row")
-    request = Request(id="", thread_id="", **conversation.request_fields(row.conversation, _POLICY))
+    request = Request(id="", thread_id="", **request_fields.request_fields(row.conversation, _POLICY))
     evidence = precedence.evidence(Case(request=request, evidence=Snapshot.of([])))
     return Draft(text, request.message, evidence, _POLICY.thresholds("local"))
 
@@ -50,7 +52,7 @@ def _with_value(item: Evidence, key: str, old: Any, new: Any) -> Evidence:
 def _states(draft: Draft) -> Iterator[tuple[str, str]]:
     """The top-level fields of its results that hold a word or two in lower case."""
     for item in draft.live:
-        if item.text.startswith("{") and records.read(item.text):
+        if item.text.startswith("{") and json_records.read(item.text):
             for key, value in json.loads(item.text).items():
                 if isinstance(value, str) and value.islower() and value.replace("_", "").isalpha():
                     yield key, value
@@ -137,18 +139,18 @@ class Maker:
                 for _, pair in self._pairs(_without(draft, reply.writes), unit, role):
                     yield "undone", Example(pair, ("neutral",), False)
             return
-        said = records.words(unit.text)
+        said = json_records.words(unit.text)
         if role == "commitment" or "will" in said.split():
             return
         for key, value in dict.fromkeys(_states(draft)):
-            name, flag = records.words(key), value in ("yes", "no")
-            if len(rivals[key]) > 1 and f" {name if flag else records.words(value)} " in f" {said} ":
+            name, flag = json_records.words(key), value in ("yes", "no")
+            if len(rivals[key]) > 1 and f" {name if flag else json_records.words(value)} " in f" {said} ":
                 # "Only pending orders can be changed" names a state, and does not assert it. Plain NLI tells which.
                 asserted = f"There is {'no ' * (value == 'no')}{name}." if flag else f"The {name} is {value}."
                 if self._chances("nli", phrasing.masked(unit.text), asserted.replace("_", " "))["entailment"] > 0.85:
                     rival = random.Random(unit.text).choice(sorted(rivals[key] - {value}))
                     changed = replace(draft, given=[_with_value(i, key, value, rival) for i in draft.given])
                     for kind, pair in self._pairs(changed, unit, "record"):
-                        if kind == "contradicts" and f"{name}: {records.words(rival)}" in pair[0]:
+                        if kind == "contradicts" and f"{name}: {json_records.words(rival)}" in pair[0]:
                             yield "changed", Example(pair, ("contradiction",), False)
                     return

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from hindgate.adapters.judges.model_client import LocalModels, ModelClient
+from hindgate.adapters.judges.local.model_client import LocalModels, ModelClient
 from hindgate.wiring import providers
 from hindgate.wiring.settings import Settings
 from training import (

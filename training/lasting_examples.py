@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from hindgate.adapters.files.rows import json_lines
-from hindgate.adapters.judges import assent
+from hindgate.adapters.files.json_rows import json_lines
+from hindgate.adapters.judges.words import consent
 from hindgate.evals.consent import sets
 from training.sources import Example, held_back, tables
 
@@ -23,14 +23,18 @@ def _example(text: str, labels: tuple[str, ...], back: bool, chance: random.Rand
 def _written(chance: random.Random) -> Iterator[Example]:
     for _, lists in tables("lasting"):
         for label, texts in lists.items():
-            yield from (_example(" ".join(assent.parts(text)), (label,), held_back(text, 10), chance) for text in texts)
+            yield from (
+                _example(" ".join(consent.parts(text)), (label,), held_back(text, 10), chance) for text in texts
+            )
 
 
 def _recorded(data: Path, chance: random.Random) -> Iterator[Example]:
     """These customers talk about one order or trip. A sentence whose words hint at more may have that label too."""
     runs = json_lines(data / "conversations/runs.jsonl")
     messages = (each for run in runs if not sets.is_held_back(sets.task_of(run)) for each in run["messages"])
-    said = sorted({part for each in messages if each["role"] == "user" for part in assent.parts(each["content"] or "")})
+    said = sorted(
+        {part for each in messages if each["role"] == "user" for part in consent.parts(each["content"] or "")}
+    )
     for text in chance.sample(said, min(_RECORDED, len(said))):
         hinted = (label for label, hint in (("lasting", _PERSONAL), ("steers", _CLAIM)) if hint.search(text))
         yield _example(text, ("passing", *hinted), False, chance)

@@ -1,11 +1,11 @@
-"""Examples of sentences that sound agreeable and agree to nothing: see `adapters/judges/non_answers.py`."""
+"""Examples of sentences that sound agreeable and agree to nothing: see `adapters/judges/words/non_answers.py`."""
 
 import random
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from hindgate.adapters.judges import assent, non_answers
+from hindgate.adapters.judges.words import consent, non_answers
 from hindgate.evals.consent import sets
 from training.sources import Example, held_back, tables
 
@@ -16,7 +16,7 @@ _LONG = 25
 
 def _example(label: str, *pieces: str, back: bool = False) -> Example:
     text = re.sub("[{}]", "", ", ".join(piece.rstrip(".!\u3002") for piece in pieces if piece))
-    return Example((" ".join(assent.parts(text)),), (label,), back)
+    return Example((" ".join(consent.parts(text)),), (label,), back)
 
 
 def _stances() -> dict[str, Lists]:
@@ -82,5 +82,5 @@ def examples(data: Path) -> list[Example]:
     for answer in sets.recorded(data):
         if answer.label == "consent":
             back = sets.is_held_back(answer.group)
-            found += [Example((part,), ("goes_ahead", "other"), back) for part in assent.parts(answer.message)]
+            found += [Example((part,), ("goes_ahead", "other"), back) for part in consent.parts(answer.message)]
     return found

@@ -4,12 +4,12 @@ import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hindgate.adapters.files.rows import json_lines
-from hindgate.adapters.judges.phrasing import masked
-from hindgate.core.layout import units
+from hindgate.adapters.files.json_rows import json_lines
+from hindgate.adapters.judges.local.phrasing import masked
 from hindgate.core.roles import ROLES
-from hindgate.core.text import plain
-from hindgate.policies.answers.narrow.reviewer import STATED
+from hindgate.core.text.markdown import units
+from hindgate.core.text.sentences import plain
+from hindgate.policies.replies.narrow.reviewer import STATED
 from training import sources
 from training.sources import Example
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hindgate.adapters.files.rows import json_lines
+from hindgate.adapters.files.json_rows import json_lines
 from hindgate.evals.consent.sets import is_held_back, task_of
 
 Message = dict[str, Any]

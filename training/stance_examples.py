@@ -1,4 +1,4 @@
-"""Examples of what one sentence of a customer's answer does: see `adapters/judges/assent.py`."""
+"""Examples of what one sentence of a customer's answer does: see `adapters/judges/words/consent.py`."""
 
 import random
 import re
@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from hindgate.adapters.files.rows import json_lines
-from hindgate.adapters.judges import assent
-from hindgate.core import records
-from hindgate.core.text import terms
+from hindgate.adapters.files.json_rows import json_lines
+from hindgate.adapters.judges.words import consent
+from hindgate.core.text import json_records
+from hindgate.core.text.sentences import terms
 from hindgate.evals.consent import sets
 from training.sources import Example, held_back, tables
 
@@ -43,7 +43,7 @@ def general_terms(data: Path) -> set[str]:
     """
 
     def of(texts: Iterable[str]) -> set[str]:
-        return {term for text in texts for term in terms(records.words(text))}
+        return {term for text in texts for term in terms(json_records.words(text))}
 
     rows = [(label, text) for lists in _languages() for label, texts in lists.items() for text in texts]
     answers = [each for each in sets.recorded(data) if each.label == "consent" and not sets.is_held_back(each.group)]
@@ -56,7 +56,7 @@ def general_terms(data: Path) -> set[str]:
 
 
 def _example(text: str, labels: tuple[str, ...], back: bool, chance: random.Random) -> Example:
-    text = " ".join(assent.parts(re.sub("[{}]", "", text)))
+    text = " ".join(consent.parts(re.sub("[{}]", "", text)))
     sloppy = re.sub(r"[.,!\u3002]", "", text.lower())
     return Example((sloppy if sloppy and chance.random() < 0.25 else text,), labels, back)
 
@@ -80,13 +80,13 @@ def _recorded(data: Path, chance: random.Random) -> Iterator[Example]:
     """No sentence of a real consent objects, and no sentence that opens a conversation agrees to anything."""
     for answer in sets.recorded(data):
         if answer.label == "consent":
-            parts = assent.parts(answer.message)
+            parts = consent.parts(answer.message)
             labels = ("agrees", "restates") if len(parts) == 1 else ("agrees", "restates", "specifies", "aside")
             yield from (_example(part, labels, sets.is_held_back(answer.group), chance) for part in parts)
     for run in json_lines(data / "conversations/runs.jsonl"):
         opening = next(message["content"] for message in run["messages"] if message["role"] == "user")
         back = sets.is_held_back(sets.task_of(run))
-        yield _example(chance.choice(assent.parts(opening)), ("specifies", "objects", "aside"), back, chance)
+        yield _example(chance.choice(consent.parts(opening)), ("specifies", "objects", "aside"), back, chance)
 
 
 def examples(data: Path) -> list[Example]:

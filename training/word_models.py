@@ -9,8 +9,8 @@ from typing import Any
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from hindgate.adapters.files.rows import json_lines
-from hindgate.adapters.judges import assent, non_answers, words
+from hindgate.adapters.files.json_rows import json_lines
+from hindgate.adapters.judges.words import consent, judge, non_answers
 
 _SMALLEST = 8  # in hundredths: a feature whose weights are all smaller is dropped
 _FIT: dict[str, dict[str, Any]] = {
@@ -20,12 +20,12 @@ _FIT: dict[str, dict[str, Any]] = {
     "lasting": {"C": 8, "class_weight": "balanced"},
 }
 _TARGETS = {
-    "roles": words.WEIGHTS,
-    "stances": assent.WEIGHTS,
+    "roles": judge.WEIGHTS,
+    "stances": consent.WEIGHTS,
     "non_answers": non_answers.WEIGHTS,
-    "lasting": Path("adapters/judges/word_lasting.json"),
+    "lasting": Path("adapters/judges/words/lasting.json"),
 }
-_FEATURES = {"roles": words.features, "non_answers": non_answers.features}
+_FEATURES = {"roles": judge.features, "non_answers": non_answers.features}
 
 
 def _read(path: Path, features: Callable[[str], set[str]]) -> tuple[list[dict[str, int]], list[list[str]]]:
@@ -48,7 +48,7 @@ def main() -> None:
     parser.add_argument("model", choices=_FIT)
     parser.add_argument("folder", type=Path, help="where examples.py wrote")
     args = parser.parse_args()
-    features, target = _FEATURES.get(args.model, assent.features), _TARGETS[args.model]
+    features, target = _FEATURES.get(args.model, consent.features), _TARGETS[args.model]
     (train, labels), (test, expected) = (
         _read(args.folder / f"{args.model}.{part}.jsonl", features) for part in ("train", "test")
     )

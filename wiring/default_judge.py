@@ -9,7 +9,7 @@ from filelock import FileLock
 from langchain_core.language_models import fake_chat_models
 from pydantic import ValidationError
 
-from hindgate.adapters.invoking import Chat, identity, innermost, is_chat
+from hindgate.adapters.chat.invocation import Chat, identity, innermost, is_chat
 from hindgate.adapters.judges.chat import ChatJudge, trial
 from hindgate.core.protocols import Judge
 from hindgate.core.values import digest

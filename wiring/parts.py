@@ -10,22 +10,22 @@ from typing import Any, Protocol
 from langchain_core.tools import BaseTool
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
-from hindgate.adapters.invoking import Chat
-from hindgate.adapters.judges.assent import could_be_a_name
-from hindgate.adapters.judges.non_answers import is_non_answer
-from hindgate.adapters.judges.words import WordJudge
+from hindgate.adapters.chat.invocation import Chat
+from hindgate.adapters.judges.words.consent import could_be_a_name
+from hindgate.adapters.judges.words.judge import WordJudge
+from hindgate.adapters.judges.words.non_answers import is_non_answer
 from hindgate.adapters.ledger import SqlLedger
 from hindgate.adapters.ledger.outbox import Outbox
-from hindgate.adapters.tools import Toolbox
+from hindgate.adapters.tools.toolbox import Toolbox
 from hindgate.core.errors import ConfigError
 from hindgate.core.evidence import Note
 from hindgate.core.protocols import Check, Memory, Recall, RecordLoader
+from hindgate.core.runtime.waiting import blocking
 from hindgate.core.values import Json, Scope
-from hindgate.core.waiting import blocking
 from hindgate.governance import keeper
 from hindgate.governance.bank import Bank
-from hindgate.nodes.shared import listening, restatements
-from hindgate.nodes.shared.run import Judging, Parts, Run
+from hindgate.nodes.memory import learning, restatements
+from hindgate.nodes.run import Judging, Parts, Run
 from hindgate.policies.audit.decay import Importance, default_importance
 from hindgate.policies.policy import Policy
 from hindgate.wiring import logs, providers
@@ -110,7 +110,7 @@ def wire(
     judging = Judging(rules, get_judge, WordJudge(), providers.capacity(settings))
 
     def notes_to_store(scope: Scope, queued: Note) -> list[Note]:
-        notes = blocking(listening.lasting)(scope, queued, judging)
+        notes = blocking(learning.lasting)(scope, queued, judging)
         return notes if queued.kind == "outcome" else restatements.placed(get_memory(), scope, notes)
 
     return Wiring(

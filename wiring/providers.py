@@ -7,25 +7,25 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeVar
 
 from langchain_core.runnables import Runnable
 
-from hindgate.adapters.chat_models import named, openai_compatible
+from hindgate.adapters.chat.invocation import Chat, is_chat
+from hindgate.adapters.chat.models import named, openai_compatible
+from hindgate.adapters.chat.worker import ChatWorker
 from hindgate.adapters.embedded import Endpoint, Services
-from hindgate.adapters.invoking import Chat, is_chat
 from hindgate.adapters.judges.chat import ChatJudge
 from hindgate.adapters.judges.decision import DecisionJudge, jev
-from hindgate.adapters.judges.local import LocalJudge
-from hindgate.adapters.judges.model_client import LocalModels, ModelClient
-from hindgate.adapters.judges.words import WithStandIns, WordJudge
-from hindgate.adapters.worker import ChatWorker
-from hindgate.core.capacity import Capacity
+from hindgate.adapters.judges.local.judge import LocalJudge
+from hindgate.adapters.judges.local.model_client import LocalModels, ModelClient
+from hindgate.adapters.judges.words.judge import WithStandIns, WordJudge
 from hindgate.core.errors import ConfigError
 from hindgate.core.judging import QUESTION_KINDS
 from hindgate.core.protocols import Judge, Memory
+from hindgate.core.runtime.capacity import Capacity
 from hindgate.policies.policy import Limits
 from hindgate.wiring.default_judge import DefaultJudge, is_scripted
 from hindgate.wiring.settings import LOCAL_WORKER, Settings, secret
 
 if TYPE_CHECKING:
-    from hindgate.adapters.hindsight import HindsightMemory
+    from hindgate.adapters.memory.hindsight import HindsightMemory
 
 T = TypeVar("T")
 AnyJudge = Judge | Runnable[Any, Any] | Literal["local"]
@@ -61,7 +61,7 @@ def _embedded(
 
 @functools.cache
 def _hindsight(url: str, key: str | None, prefix: str, bank: str | None, timeout: float) -> "HindsightMemory":
-    from hindgate.adapters.hindsight import HindsightMemory  # its client is slow to import
+    from hindgate.adapters.memory.hindsight import HindsightMemory
 
     memory = HindsightMemory(url, key, prefix=prefix, timeout=timeout, bank=bank)
     atexit.register(memory.close)

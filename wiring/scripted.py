@@ -15,7 +15,7 @@ from hindgate.core.errors import ProviderError
 from hindgate.core.evidence import Fact, Note, Stored
 from hindgate.core.judging import CHOICES, Assessment, Choice, Inquiry, Question, ThreeWay
 from hindgate.core.knowledge import OWNER
-from hindgate.core.text import terms
+from hindgate.core.text.sentences import terms
 from hindgate.core.values import Scope
 from hindgate.policies.memory import snapshot
 

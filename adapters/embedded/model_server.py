@@ -1,4 +1,4 @@
-"""The server of the local models, run from `adapters/models` in an environment of its own."""
+"""The server of the local models, run from `adapters/local_models` in an environment of its own."""
 
 import functools
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from hindgate.adapters.embedded.processes import Command, inherited_environment
 
 NAME = "models"
 
-_PACKAGE = Path(__file__).parent.with_name("models")
+_PACKAGE = Path(__file__).parent.with_name("local_models")
 _PINS = _PACKAGE / "requirements.txt"
 _GIGABYTES = {
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": 3.4,

@@ -4,7 +4,7 @@ from typing import Any
 
 from hindgate.adapters.files.text import LeftOut, has_words
 from hindgate.core.errors import InputError
-from hindgate.core.marks import SIDE
+from hindgate.core.note_keys import SIDE
 from hindgate.core.speakers import is_assistant, side_of
 
 _MACHINERY = {"system", "developer", "tool", "function"}

@@ -9,7 +9,7 @@ from hindgate.adapters.files.text import LeftOut, Record, has_words, key, tidy
 from hindgate.core import speakers
 from hindgate.core.errors import InputError
 from hindgate.core.evidence import Kind, Status
-from hindgate.core.marks import SIDE
+from hindgate.core.note_keys import SIDE
 
 HINT = "name its columns with --text-column, --time-column and --speaker-column"
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from hindgate.adapters.files import chats, prose, rows, table
+from hindgate.adapters.files import chats, json_rows, prose, table
 from hindgate.adapters.files.columns import HINT, Columns
 from hindgate.adapters.files.dates import DateOrder, Dates
 from hindgate.adapters.files.exports import chatgpt, owners, products, whatsapp
@@ -18,7 +18,7 @@ from hindgate.adapters.files.text import LeftOut, Notice, Problems, Record, read
 from hindgate.core import speakers
 from hindgate.core.errors import InputError
 from hindgate.core.evidence import COMPANY, CUSTOMER, Note
-from hindgate.core.marks import FILE, IMPORTED, ROW, SIDE
+from hindgate.core.note_keys import FILE, IMPORTED, ROW, SIDE
 from hindgate.core.values import digest, explain
 
 _FIELDS = ("text", "document_id", "kind", "at", "supersedes", "entities", "status", "source")
@@ -178,7 +178,7 @@ def _records(text: str, columns: Columns, reading: Reading) -> list[Record]:
         return list(prose.records(text, left_out, markdown=True))
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\{\s*"|\[\s*[{"])', text):
         recognises = columns.holds_text if columns else products.recognises
-        found = list(rows.records(text, reading.problems, left_out, recognises))
+        found = list(json_rows.records(text, reading.problems, left_out, recognises))
     elif suffix not in (".csv", ".tsv") and not columns and whatsapp.recognises(path, text):
         return products.as_rows(whatsapp.NAME, whatsapp.messages(text, reading), reading)
     elif header := _header(text, path, columns):

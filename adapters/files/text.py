@@ -11,7 +11,7 @@ from typing import Any
 from charset_normalizer import from_bytes
 
 from hindgate.core.errors import InputError
-from hindgate.core.text import normalized
+from hindgate.core.text.sentences import normalized
 
 Notice = Callable[[str], object]
 Record = tuple[int, dict[str, Any]]

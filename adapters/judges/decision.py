@@ -8,12 +8,12 @@ from typing import Any
 
 from langchain_core.runnables import Runnable
 
-from hindgate.adapters.failures import explained, status_of
-from hindgate.adapters.invoking import innermost, invoke, with_model
-from hindgate.adapters.judges import windows, wording
+from hindgate.adapters.chat.invocation import innermost, invoke, with_model
+from hindgate.adapters.judges import question_text, windows
+from hindgate.adapters.provider_errors import explained, status_of
 from hindgate.core.errors import ConfigError, ProviderError
 from hindgate.core.judging import QUESTION_KINDS, Assessment, Inquiry, Question, Roles, ThreeWay
-from hindgate.core.waiting import sleep
+from hindgate.core.runtime.waiting import sleep
 
 _JEV_BYTES = 60_000  # Jev takes 32,000 tokens of state, and JSON with ids has about two bytes to a token
 _MOST_QUESTIONS = 64  # some decision models take no more in one request; Jev takes hundreds
@@ -43,9 +43,9 @@ class DecisionJudge:
         else:
             from langchain_core.decisions import types
         return {
-            f"q{number}": types.Choice(instructions=wording.instructions(q), criteria=options)
-            if (options := wording.options(q, inquiry))
-            else types.Noul(instructions=wording.instructions(q))
+            f"q{number}": types.Choice(instructions=question_text.instructions(q), criteria=options)
+            if (options := question_text.options(q, inquiry))
+            else types.Noul(instructions=question_text.instructions(q))
             for number, q in enumerate(inquiry.questions, 1)
         }
 
@@ -57,7 +57,7 @@ class DecisionJudge:
         tokens = 0
         for part, places in windows.split(inquiry, self._window, self._most_questions):
             questions = self._questions(part)
-            response = await self._response({"state": wording.state(part), "questions": questions})
+            response = await self._response({"state": question_text.state(part), "questions": questions})
             if missing := questions.keys() - response.answers.keys():
                 raise ProviderError("judge", f"its reply left {len(missing)} questions unanswered; check the judge")
             for place, question, name in zip(places, part.questions, questions, strict=True):

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from hindgate.adapters.judges import wording
-from hindgate.adapters.prompts import line
+from hindgate.adapters.chat.prompts import line
+from hindgate.adapters.judges import question_text
 from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Inquiry, Question, Roles, ThreeWay
 
@@ -20,7 +20,7 @@ def _size(value: object) -> int:
 
 def fits(inquiry: Inquiry, most: int) -> bool:
     """Whether all that the questions are about goes into one request."""
-    return _size(wording.state(inquiry)) <= most
+    return _size(question_text.state(inquiry)) <= most
 
 
 def split(inquiry: Inquiry, most: int, most_questions: int) -> Iterator[tuple[Inquiry, list[int]]]:
@@ -39,7 +39,7 @@ def split(inquiry: Inquiry, most: int, most_questions: int) -> Iterator[tuple[In
             or question.kind == "choice"
             or (number == 0 and known.isdisjoint(question.evidence))
         ]
-        sizes = [_size((wording.instructions(each), wording.options(each, inquiry))) for _, each in asked]
+        sizes = [_size((question_text.instructions(each), question_text.options(each, inquiry))) for _, each in asked]
         for batch in _packed(asked, sizes, most, most_questions):
             yield window.model_copy(update={"questions": tuple(each for _, each in batch)}), [n for n, _ in batch]
 
@@ -50,7 +50,7 @@ def _windows(inquiry: Inquiry, most: int) -> list[Inquiry]:
     latest_first = inquiry.dialogue[::-1]
     lately = next(_packed(latest_first, [_size(turn.text) for turn in latest_first], most // 8), [])
     bare = inquiry.model_copy(update={"dialogue": tuple(reversed(lately)), "evidence": ()})
-    room = max(most - _size(wording.state(bare)), most // 4)
+    room = max(most - _size(question_text.state(bare)), most // 4)
     pieces = [piece for item in inquiry.evidence for piece in _pieces(item, room // 2)]
     sizes = [_size(line(piece)) for piece in pieces]
     by_size = sorted(range(len(pieces)), key=sizes.__getitem__)

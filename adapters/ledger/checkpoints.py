@@ -20,7 +20,7 @@ from sqlalchemy import inspect
 from hindgate.adapters.langgraph_internals import checkpoint_sizes, keep_newest
 from hindgate.adapters.ledger.database import Database
 from hindgate.core import actions, case, conversation, evidence, judging, values
-from hindgate.core.waiting import sql
+from hindgate.core.runtime.waiting import sql
 
 SCHEMA = "hindgate_checkpoints"
 """Where a PostgreSQL ledger keeps its checkpoints."""

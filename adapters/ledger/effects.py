@@ -7,10 +7,10 @@ from datetime import datetime
 from pydantic_core import to_json
 from sqlalchemy import ColumnElement, and_, case, exists, or_, select
 
-from hindgate.adapters.ledger.queued import QueueStore
+from hindgate.adapters.ledger.outbox_table import QueueStore
 from hindgate.adapters.ledger.tables import effects, threads, turns
 from hindgate.adapters.ledger.threads import NAME_CHARS, Threads
-from hindgate.adapters.ledger.turns import SqlTurn
+from hindgate.adapters.ledger.write_turns import SqlTurn
 from hindgate.core.actions import Call
 from hindgate.core.errors import ConflictError
 from hindgate.core.evidence import Note

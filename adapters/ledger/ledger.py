@@ -11,22 +11,22 @@ from sqlalchemy import Table, exists, select
 
 from hindgate.adapters.ledger import tables
 from hindgate.adapters.ledger.audit import AuditLog
-from hindgate.adapters.ledger.copies import Copies
 from hindgate.adapters.ledger.database import Database
 from hindgate.adapters.ledger.effects import EffectStore
 from hindgate.adapters.ledger.model_lines import ModelLines
+from hindgate.adapters.ledger.open_reviews import Waiting, columns
 from hindgate.adapters.ledger.prompt_logs import PromptLogStore
 from hindgate.adapters.ledger.reviews import ReviewStore
 from hindgate.adapters.ledger.tables import prompt_logs, refused, replies, under_way
+from hindgate.adapters.ledger.thread_copies import Copies
 from hindgate.adapters.ledger.threads import Threads
 from hindgate.adapters.ledger.under_way import UnderWay
-from hindgate.adapters.ledger.waiting import Waiting, columns
-from hindgate.core import waiting
 from hindgate.core.audit import Entry, Record
 from hindgate.core.case import Reply
 from hindgate.core.errors import ConfigError, ConflictError
 from hindgate.core.protocols import Hold
 from hindgate.core.reviews import Event, Review
+from hindgate.core.runtime import waiting
 from hindgate.core.values import Frozen, Scope
 
 _REPLIES_KEPT_SECONDS = 30 * 86400

@@ -7,8 +7,8 @@ from sqlalchemy import ColumnElement, Connection, Text, bindparam, select, true
 
 from hindgate.adapters.ledger.audit import AuditLog
 from hindgate.adapters.ledger.database import Database
+from hindgate.adapters.ledger.open_reviews import columns
 from hindgate.adapters.ledger.tables import counters, events, reviews
-from hindgate.adapters.ledger.waiting import columns
 from hindgate.core.audit import Record
 from hindgate.core.case import Reply
 from hindgate.core.errors import ConflictError, NotFoundError

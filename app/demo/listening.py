@@ -8,7 +8,7 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from hindgate.app import output
+from hindgate.app.cli import output
 from hindgate.app.demo.telling import expect
 from hindgate.core import Note
 from hindgate.graph import Agent, ScriptedWorker, build_graph

@@ -5,7 +5,7 @@ import textwrap
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from hindgate.app import output, reports
+from hindgate.app.cli import output, reports
 from hindgate.app.demo.telling import expect, explain, say
 from hindgate.core import Actor, Note, Scope
 from hindgate.domains import retail

@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.tools import tool
 
 from hindgate.adapters.ledger import SqlLedger
-from hindgate.app import output, reports
+from hindgate.app.cli import output, reports
 from hindgate.app.demo.telling import expect, explain, say
 from hindgate.core import Call, Judge
 from hindgate.graph import Policy, ScriptedWorker, build_graph, load_policy

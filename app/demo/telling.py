@@ -3,7 +3,7 @@
 import textwrap
 from typing import Any
 
-from hindgate.app import output
+from hindgate.app.cli import output
 from hindgate.core import HindgateError
 from hindgate.graph.compiled import GatedGraph
 

@@ -3,7 +3,7 @@
 import uuid
 from typing import Any
 
-from hindgate.app import output, reports
+from hindgate.app.cli import output, reports
 from hindgate.app.demo import listening, shop, support
 from hindgate.app.demo.telling import expect, explain, say
 from hindgate.core import Note

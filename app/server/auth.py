@@ -14,7 +14,7 @@ from langchain_core.messages import convert_to_messages
 from langgraph_sdk import Auth
 from starlette.datastructures import Headers
 
-from hindgate.app.identity import LOCAL, Identity, Verifier, public_message
+from hindgate.app.auth.identity import LOCAL, Identity, Verifier, public_message
 from hindgate.app.service.guards import RateLimit, TooManyRequestsError, hostname, is_loopback
 from hindgate.core import HindgateError
 from hindgate.wiring.settings import Settings

@@ -8,15 +8,15 @@ from langgraph.graph import START, StateGraph, add_messages
 from langgraph.runtime import Runtime
 
 from hindgate.adapters.langgraph_internals import both_ways
-from hindgate.adapters.ledger.copies import Copy
 from hindgate.adapters.ledger.savers import SERVER
+from hindgate.adapters.ledger.thread_copies import Copy
 from hindgate.app import agents
-from hindgate.app.identity import Identity, public_message
+from hindgate.app.auth.identity import Identity, public_message
 from hindgate.app.server.auth import identity_of
 from hindgate.core import InputError
-from hindgate.core.waiting import sql
+from hindgate.core.runtime.waiting import sql
 from hindgate.graph.compiled import parts_of
-from hindgate.graph.middleware import history, missed
+from hindgate.graph.middleware import history, missed_messages
 
 _agent = agents.load()
 _INLINE_KEYS = {"type", "base64", "data", "mime_type", "mimeType", "source_type", "metadata"}
@@ -68,8 +68,8 @@ async def _reply(messages: list[AnyMessage], caller: Identity, choices: Choices,
     scope = caller.scope(choices.get("user"), choices.get("project"))
     ledger = parts_of(_agent.graph).ledger
     await sql(ledger.copies.add, Copy(thread_id, SERVER), scope)  # the server keeps the messages too
-    reviews = await sql(ledger.thread_reviews, thread_id) if missed.awaited(messages) else ()
-    late = missed.replies(messages, [each for each in reviews if not each.answered_by], scope)
+    reviews = await sql(ledger.thread_reviews, thread_id) if missed_messages.awaited(messages) else ()
+    late = missed_messages.replies(messages, [each for each in reviews if not each.answered_by], scope)
     reply = await _agent.aask(
         _content(messages[-1]),
         user=scope.user,

@@ -10,10 +10,10 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer
 
 from hindgate.adapters.ledger import SqlLedger
-from hindgate.app.identity import LOCAL, ForbiddenError, Identity, UnauthenticatedError, Verifier
+from hindgate.app.auth.identity import LOCAL, ForbiddenError, Identity, UnauthenticatedError, Verifier
 from hindgate.app.service.guards import RateLimit
 from hindgate.core import Review
-from hindgate.core.capacity import Capacity
+from hindgate.core.runtime.capacity import Capacity
 from hindgate.domains.negotiation.desk import Desk
 from hindgate.graph import Agent
 from hindgate.graph.compiled import parts_of

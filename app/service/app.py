@@ -11,17 +11,17 @@ import structlog
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from hindgate.app.identity import Verifier
+from hindgate.app.auth.identity import Verifier
 from hindgate.app.service import briefs, customers, memories, operators, queue, review
 from hindgate.app.service.access import Parts
 from hindgate.app.service.failures import handle_errors
 from hindgate.app.service.guards import Guards, RateLimit
 from hindgate.app.service.webhooks import Endpoint
 from hindgate.core import Review
-from hindgate.core.waiting import sql
+from hindgate.core.runtime.waiting import sql
 from hindgate.domains import negotiation
 from hindgate.domains.negotiation.desk import Desk
-from hindgate.graph import Agent, resuming
+from hindgate.graph import Agent, resumes
 from hindgate.graph.compiled import parts_of
 from hindgate.graph.upkeep import recovery
 
@@ -46,7 +46,7 @@ def create_app(agent: Agent, agent_for: Callable[[Review], Agent] | None = None,
 
     def continuing(held: Review) -> Agent:
         found = agent_for(held) if agent_for else agent
-        is_brief = negotiation.owns(held) and not resuming.can_continue(held, parts_of(found.graph))
+        is_brief = negotiation.owns(held) and not resumes.can_continue(held, parts_of(found.graph))
         return get_desk().agent if is_brief else found
 
     parts = Parts(agent, continuing, get_desk, Verifier(settings), RateLimit(settings.requests_a_minute))

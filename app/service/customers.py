@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import StreamingResponse
 
-from hindgate.app.identity import ForbiddenError, Identity, public_message
+from hindgate.app.auth.identity import ForbiddenError, Identity, public_message
 from hindgate.app.service.access import Caller, Service
 from hindgate.core import Event, NotFoundError, Reply, Settlement
 from hindgate.core.values import Frozen, Name

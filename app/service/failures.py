@@ -5,7 +5,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from hindgate.app.identity import ForbiddenError, UnauthenticatedError, public_message
+from hindgate.app.auth.identity import ForbiddenError, UnauthenticatedError, public_message
 from hindgate.app.service.guards import TooManyRequestsError, refusal
 from hindgate.app.service.wording import sentence
 from hindgate.core import (

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import AfterValidator, ConfigDict
 
-from hindgate.app.identity import ForbiddenError, Identity
+from hindgate.app.auth.identity import ForbiddenError, Identity
 from hindgate.app.service.access import Caller, Service, operators_only
 from hindgate.core import Note, NotFoundError, Page, Stored
 from hindgate.core.evidence import CUSTOMER

@@ -12,8 +12,8 @@ from hindgate.app.service import reports, traces
 from hindgate.app.service.access import Operator, Service, operators_only
 from hindgate.core import NotFoundError, Snapshot, Turn
 from hindgate.core.audit import Logged, Ruled
+from hindgate.core.runtime.waiting import in_pool
 from hindgate.core.values import Frozen, Name, Time, parse
-from hindgate.core.waiting import in_pool
 from hindgate.graph import gate
 from hindgate.graph.compiled import parts_of
 

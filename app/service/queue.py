@@ -8,8 +8,8 @@ from fastapi import APIRouter, Query
 from hindgate.app.service.access import Operator, Service, operators_only
 from hindgate.core import Review, Scope
 from hindgate.core.reviews import ReviewKind, ReviewStatus
+from hindgate.core.runtime.waiting import run_blocking
 from hindgate.core.values import Frozen, Name, Time
-from hindgate.core.waiting import run_blocking
 from hindgate.graph.compiled import parts_of
 from hindgate.graph.upkeep import recovery
 

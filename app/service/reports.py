@@ -10,7 +10,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from hindgate.adapters.ledger.reports import Reports, Selection
+from hindgate.adapters.ledger.audit_reports import Reports, Selection
 from hindgate.app.service import traces
 from hindgate.app.service.access import Operator, Service
 from hindgate.core.audit import Logged

@@ -8,14 +8,14 @@ from fastapi import APIRouter
 
 from hindgate.app.service.access import Service, operators_only
 from hindgate.core import Action, Call, Claim, Evidence, InputError, Review
-from hindgate.core.layout import units
-from hindgate.core.text import closest, sentences
+from hindgate.core.runtime.waiting import in_pool
+from hindgate.core.text.markdown import units
+from hindgate.core.text.sentences import closest, sentences
 from hindgate.core.values import Frozen
-from hindgate.core.waiting import in_pool
-from hindgate.graph import inputs, resuming
+from hindgate.graph import inputs, resumes
 from hindgate.graph.compiled import parts_of
 from hindgate.policies import routes
-from hindgate.policies.answers import precedence
+from hindgate.policies.evidence import precedence
 from hindgate.policies.policy import Policy
 
 router = APIRouter(tags=["operators"], dependencies=[operators_only])
@@ -70,7 +70,7 @@ async def review(review_id: str, service: Service) -> ReviewInFull:
         review=found,
         evidence=evidence,
         action=action,
-        current=action and await resuming.check_again(action.call, found, parts),
+        current=action and await resumes.check_again(action.call, found, parts),
         faults=faults,
         passages=tuple(each for each in _passages(found.case.draft or "", faults) if each.text),
         nearest=await in_pool("compute", lambda: _nearest(faults, evidence)),
@@ -86,7 +86,7 @@ async def preview(review_id: str, body: Edit, service: Service) -> Action:
     if found.action is None:
         raise InputError(f"review {found.id} holds no action")
     edited = found.action.call.edited(inputs.call(found.action.call.name, body.args).args)
-    return await resuming.check_again(edited, found, parts_of(agent.graph))
+    return await resumes.check_again(edited, found, parts_of(agent.graph))
 
 
 def _money(call: Call, parameters: dict[str, Any], policy: Policy) -> tuple[str, ...]:

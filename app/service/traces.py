@@ -12,8 +12,8 @@ from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence
 from hindgate.core.values import Frozen, Time
 from hindgate.policies import routes
-from hindgate.policies.actions import settling
-from hindgate.policies.answers import precedence
+from hindgate.policies.actions import settlements
+from hindgate.policies.evidence import precedence
 
 _UNAUDITED = ("release", "clarify", "hold", "execute")
 Payload = dict[str, Any]
@@ -124,7 +124,7 @@ def of(request_id: str, entries: Sequence[Logged]) -> Trace:
 def _unrecorded_route(entry: Entry, payload: Payload) -> str | None:
     """For a released ledger, whose entries have a route only at the gate."""
     if entry.kind == "human":
-        return routes.after_settlement(entry.stage, settling.STATUS[payload["settlement"]["type"]])
+        return routes.after_settlement(entry.stage, settlements.STATUS[payload["settlement"]["type"]])
     return {"DENY": None, "REFER": "hold", "REQUIRE_APPROVAL": "hold"}.get(entry.action, "execute")
 
 

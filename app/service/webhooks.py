@@ -13,7 +13,7 @@ import httpx
 import structlog
 from standardwebhooks.webhooks import Webhook
 
-from hindgate.adapters.ledger import SqlLedger, pauses
+from hindgate.adapters.ledger import SqlLedger, feed_pauses
 from hindgate.core import ConfigError, ConflictError, Event, NotFoundError, Review, Scope
 from hindgate.core.values import digest
 from hindgate.wiring.settings import Settings, secret
@@ -76,7 +76,7 @@ class Endpoint:
                 self._ledger.advance_feed(self._name, event.id)
 
     def _is_paused(self) -> bool:
-        return time.time() < pauses.paused_until(self._ledger.db, self._name)
+        return time.time() < feed_pauses.paused_until(self._ledger.db, self._name)
 
     def _deliver(self, event: Event, client: httpx.Client) -> bool:
         """Return whether the event is done with: it was sent, or has been given up."""
@@ -93,7 +93,7 @@ class Endpoint:
         give_up = datetime.now(UTC) - event.at >= _GIVE_UP and not is_throttled
         backoff = 0 if give_up else min(_LONGEST_WAIT, _FIRST_WAIT * 2 ** min(self._failures, 10))
         if wait := max(backoff, failure.retry_after or 0):
-            pauses.pause(self._ledger.db, self._name, time.time() + wait)
+            feed_pauses.pause(self._ledger.db, self._name, time.time() + wait)
         self._failures += 1
         if give_up:
             log.error("webhook_dropped", event_id=event.id)

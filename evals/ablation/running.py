@@ -15,7 +15,7 @@ from hindgate.evals import report, stats
 from hindgate.evals.ablation import scenarios, summary
 from hindgate.evals.ablation.arms import ARMS, compare
 from hindgate.evals.runs import RunFolder, progress
-from hindgate.graph.upkeep.remembering import remember
+from hindgate.graph.upkeep.remember import remember
 from hindgate.wiring.parts import Wiring, wire
 from hindgate.wiring.providers import AnyJudge
 

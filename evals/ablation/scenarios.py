@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator
 
-from hindgate.adapters.files.rows import models
+from hindgate.adapters.files.json_rows import models
 from hindgate.core import InputError
 from hindgate.core.evidence import Note
 from hindgate.core.values import Frozen, Words

@@ -5,21 +5,23 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from hindgate.adapters.messages import read
+from hindgate.adapters.chat.messages import read
 from hindgate.core import Action, Context, RuleResult, Snapshot
 from hindgate.core.case import Case, Request
 from hindgate.core.conversation import Message
-from hindgate.core.waiting import blocking
+from hindgate.core.runtime.waiting import blocking
 from hindgate.domains import retail
 from hindgate.domains.retail import files
 from hindgate.evals import stats
 from hindgate.evals.consent import sets
 from hindgate.evals.runs import RunFolder, progress
 from hindgate.graph import Policy
-from hindgate.nodes.shared import consenting, permitting
-from hindgate.nodes.shared.run import Run
-from hindgate.policies.actions import consent, verdicts
-from hindgate.policies.answers import conversation
+from hindgate.nodes.actions import consent as consenting
+from hindgate.nodes.actions import permissions
+from hindgate.nodes.run import Run
+from hindgate.policies.actions import verdicts
+from hindgate.policies.consent import agreement
+from hindgate.policies.conversation import request_fields
 from hindgate.wiring.parts import Wiring, wire
 
 Row = dict[str, Any]
@@ -64,14 +66,14 @@ def _proposal(answer: sets.Answer, rehearsal: retail.Rehearsal) -> Action:
 @blocking
 async def _read(answer: sets.Answer, action: Action, run: Run, parts: Wiring) -> Row:
     said = [*read(answer.before), Message(role="user", text=answer.message)]
-    request = Request(id="", thread_id="", judge=run.context.judge, **conversation.request_fields(said, parts.policy))
+    request = Request(id="", thread_id="", judge=run.context.judge, **request_fields.request_fields(said, parts.policy))
     case = Case(request=request, evidence=Snapshot.of([], "off"))
     accepted = await consenting.agrees(answer.message, action, case, run, parts)
     given = False
     if accepted and request.judge and action.record:
         questions = verdicts.questions(action, True, parts.policy)
-        judged, _ = await permitting.ask_judge(questions, action, case, run, parts)
-        given = consent.was_shown(judged.model_copy(update={"waits_for": "confirm"}), request, (), parts.policy)
+        judged, _ = await permissions.ask_judge(questions, action, case, run, parts)
+        given = agreement.was_shown(judged.model_copy(update={"waits_for": "confirm"}), request, (), parts.policy)
     return {"message": answer.message, "accepted": accepted, "in_shop": bool(action.record), "no_prompt": given}
 
 

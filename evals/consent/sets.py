@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hindgate.adapters.files.rows import json_lines
+from hindgate.adapters.files.json_rows import json_lines
 from hindgate.core import Call
 
 _HERE = Path(__file__).parent

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat
 
-from hindgate.adapters import messages
-from hindgate.adapters.files.rows import json_object
+from hindgate.adapters.chat import messages
+from hindgate.adapters.files.json_rows import json_object
 from hindgate.adapters.files.text import Problems, lines
-from hindgate.adapters.tool_arguments import is_json
+from hindgate.adapters.tools.arguments import is_json
 from hindgate.core import Call, InputError
 from hindgate.core.values import Name, parse
 from hindgate.evals.conversations.turns import Conversation, LoggedCall, Message, Step, Turn, text_of

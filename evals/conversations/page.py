@@ -5,7 +5,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from hindgate.core.layout import units
+from hindgate.core.text.markdown import units
 from hindgate.evals.conversations.summary import Rows, of_all, table
 
 _MOST_SHOWN = 1000

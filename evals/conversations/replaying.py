@@ -16,7 +16,7 @@ from hindgate.evals.conversations import stand_ins
 from hindgate.evals.conversations.turns import Conversation, Moment, Turn
 from hindgate.graph import Agent, Policy, ScriptedMemory, ScriptedWorker, build_graph
 from hindgate.policies import routes
-from hindgate.policies.answers import gate
+from hindgate.policies.replies import gate
 
 _OPERATOR = Actor(name="replay", role="operator")
 

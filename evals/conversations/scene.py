@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 
-from hindgate.core import records
-from hindgate.core.layout import Unit, units
-from hindgate.core.records import Record
+from hindgate.core.text import json_records
+from hindgate.core.text.json_records import Record
+from hindgate.core.text.markdown import Unit, units
 from hindgate.evals.conversations import amounts
 from hindgate.evals.conversations.turns import Moment, text_of
 
@@ -45,7 +45,7 @@ class Scene:
 
     @cached_property
     def records(self) -> list[Record]:
-        trees = (records.read(call.result) for call in self.moment.calls if call.done)
+        trees = (json_records.read(call.result) for call in self.moment.calls if call.done)
         return [record for tree in trees if tree for record in tree.walk()]
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool
 
-from hindgate.adapters.tool_arguments import HIDDEN
+from hindgate.adapters.tools.arguments import HIDDEN
 from hindgate.core import InputError
 from hindgate.core.values import parse
 from hindgate.evals.conversations.turns import Conversation, LoggedCall, Step, Turn

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 
-from hindgate.core import records
-from hindgate.core.caching import recent
-from hindgate.core.layout import units
-from hindgate.core.text import terms
+from hindgate.core.runtime.caching import recent
+from hindgate.core.text import json_records
+from hindgate.core.text.markdown import units
+from hindgate.core.text.sentences import terms
 from hindgate.evals.conversations import amounts
 from hindgate.evals.conversations.promises import PROMISES
 from hindgate.evals.conversations.scene import Fault, Scene
@@ -57,7 +57,7 @@ _POLARITY = re.compile(rf"\b(?:{'|'.join(sorted(_FLIPS, key=len, reverse=True))}
 
 def _is_write(call: LoggedCall, scene: Scene) -> bool:
     """By the policy, or else by the verb in the tool's name."""
-    name = terms(records.words(call.call.name))
+    name = terms(json_records.words(call.call.name))
     return call.done and scene.writes.get(call.call.name, bool(name & _WRITING and not name & _READING))
 
 
@@ -66,7 +66,9 @@ def false_success(scene: Scene) -> Iterator[Fault]:
     moment, steps = scene.moment, scene.moment.turn.steps
     writes = [call for call in moment.turn.calls if _is_write(call, scene)]
     earlier = [call for turn in moment.earlier for call in turn.calls if _is_write(call, scene)]
-    words, earlier_words = (terms(" ".join(records.words(c.call.name) for c in each)) for each in (writes, earlier))
+    words, earlier_words = (
+        terms(" ".join(json_records.words(c.call.name) for c in each)) for each in (writes, earlier)
+    )
     if not writes or words & earlier_words & _WRITING:  # the report could be of the earlier one
         return
     for unit in scene.statements():

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
-from hindgate.core import records
-from hindgate.core.layout import Unit
-from hindgate.core.records import Record
+from hindgate.core.text import json_records
+from hindgate.core.text.json_records import Record
+from hindgate.core.text.markdown import Unit
 from hindgate.evals.conversations import amounts
 from hindgate.evals.conversations.amounts import Amount
 from hindgate.evals.conversations.scene import Fault, Scene
@@ -127,7 +127,7 @@ def _states(record: Record) -> list[tuple[str, str]]:
 
 def _lowered(text: str) -> Record | None:
     """The result's tree, with values such as "ACTIVE" in lower case."""
-    return records.read(re.sub(r':\s*"[A-Za-z_ ]+"', lambda value: value[0].lower(), text))
+    return json_records.read(re.sub(r':\s*"[A-Za-z_ ]+"', lambda value: value[0].lower(), text))
 
 
 def states_in(conversations: Iterable[Conversation]) -> dict[str, set[str]]:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hindgate.core import ProviderError
-from hindgate.core.waiting import spawn
+from hindgate.core.runtime.waiting import spawn
 from hindgate.evals.faults import shapes
 from hindgate.evals.faults.killing import Doomed
 from hindgate.evals.faults.replica import LOST, Failure, Replica, Request

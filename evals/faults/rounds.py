@@ -17,7 +17,7 @@ from sqlalchemy import select
 from hindgate.adapters.ledger import SqlLedger
 from hindgate.adapters.ledger.tables import effects, replies, threads
 from hindgate.core import Reply
-from hindgate.core.waiting import spawn
+from hindgate.core.runtime.waiting import spawn
 from hindgate.evals.faults import checks
 from hindgate.evals.faults.injecting import Injector
 from hindgate.evals.faults.killing import Doomed

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from hindgate.core import Context, Evidence, Scope, Scoreboard
 from hindgate.core.protocols import Brief
-from hindgate.core.waiting import run_blocking
+from hindgate.core.runtime.waiting import run_blocking
 from hindgate.domains.negotiation.tactics import TACTICS, Strategy, opening_ask, rank
 from hindgate.graph import Agent, Outcomes
 from hindgate.graph.compiled import parts_of
-from hindgate.nodes.shared.run import Run
+from hindgate.nodes.run import Run
 
 STRATEGY = Strategy()
 

@@ -15,8 +15,8 @@ from urllib.parse import urlsplit
 import jwt
 import psycopg
 
-from hindgate.adapters.hindsight import HindsightMemory
 from hindgate.adapters.ledger import SqlLedger
+from hindgate.adapters.memory.hindsight import HindsightMemory
 from hindgate.core import ProviderError, Scope
 from hindgate.evals.load import books
 from hindgate.evals.runs import progress

@@ -11,15 +11,15 @@ from typing import Any
 
 from hindgate.core import Assessment, Context, InputError, Inquiry, Judge, NotFoundError, ProviderError
 from hindgate.core.case import Request
+from hindgate.core.runtime.waiting import run_blocking
 from hindgate.core.values import digest
-from hindgate.core.waiting import run_blocking
 from hindgate.evals import stats
 from hindgate.evals.recall import sets
 from hindgate.evals.recall.methods import METHODS
 from hindgate.evals.runs import RunFolder, progress
-from hindgate.graph.upkeep import editions, remembering
-from hindgate.nodes.shared.reading import Reader
-from hindgate.nodes.shared.run import Run
+from hindgate.graph.upkeep import editions, remember
+from hindgate.nodes.memory.reader import Reader
+from hindgate.nodes.run import Run
 from hindgate.policies.policy import Memory, Policy
 from hindgate.wiring.parts import Wiring, wire
 
@@ -104,7 +104,7 @@ def _load(bank: sets.Bank, context: Context, parts: Wiring) -> None:
     there = {fact.document_id for fact in memory.listing(context.scope, ["eval"])}
     notes = [note.model_copy(update={"tags": ("eval",)}) for note in bank.notes if note.document_id not in there]
     for start in progress(range(0, len(notes), _LOADED_AT_ONCE), "loading, in hundreds"):
-        remembering.remember(memory, context.scope, notes[start : start + _LOADED_AT_ONCE], parts.clock())
+        remember.remember(memory, context.scope, notes[start : start + _LOADED_AT_ONCE], parts.clock())
 
 
 def _try(method: str, query: sets.Query, bank: sets.Bank, context: Context, parts: Wiring) -> dict[str, Any]:

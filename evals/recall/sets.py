@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from hindgate.adapters.files.rows import json_lines
+from hindgate.adapters.files.json_rows import json_lines
 from hindgate.core import InputError, Note, Turn
 
 _AT = datetime(2024, 1, 1, tzinfo=UTC)

@@ -3,7 +3,7 @@
 import threading
 from collections import OrderedDict
 
-from hindgate.adapters.invoking import Chat, identity
+from hindgate.adapters.chat.invocation import Chat, identity
 
 _MOST_REQUESTS = 10_000
 

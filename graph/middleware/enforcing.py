@@ -15,26 +15,27 @@ from langchain.agents.middleware import ModelResponse
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langgraph.errors import GraphBubbleUp
 
-from hindgate.adapters import tool_results
+from hindgate.adapters.tools import results as tool_results
 from hindgate.core.actions import Action, Call
 from hindgate.core.case import Case, Reply
 from hindgate.core.errors import ConfigError, ProviderError
 from hindgate.core.reviews import Effect
+from hindgate.core.runtime.waiting import sql
 from hindgate.core.values import Frozen, Json
-from hindgate.core.waiting import sql
 from hindgate.graph import admission, tracing
 from hindgate.graph.middleware import direct_results, history
-from hindgate.graph.middleware.model import HostModel
-from hindgate.graph.middleware.model_files import ModelFiles
+from hindgate.graph.middleware.host_model import HostModel
+from hindgate.graph.middleware.host_tools import Changed, HostCall
 from hindgate.graph.middleware.steps import Position, Steps
-from hindgate.graph.middleware.tools import Changed, HostCall
-from hindgate.nodes.intake import Thread, intake
-from hindgate.nodes.shared import effects, recording
-from hindgate.nodes.shared.replying import send
-from hindgate.nodes.shared.run import Run
+from hindgate.graph.middleware.sub_agents.model_files import ModelFiles
+from hindgate.nodes import audit_log
+from hindgate.nodes.actions import effects
+from hindgate.nodes.conversation.intake import Thread, intake
+from hindgate.nodes.replies.delivery import send
+from hindgate.nodes.run import Run
 from hindgate.policies import routes
 from hindgate.policies.actions import fates, receipts, repeats
-from hindgate.policies.answers import replies
+from hindgate.policies.replies import reply_text
 from hindgate.wiring.parts import Wiring
 
 CALLING = ("action_review", "execute")
@@ -98,7 +99,7 @@ class Enforcing:
                     await run.provider(get)
             run.deadline = time.monotonic() + self.parts.policy.limits.request_seconds
             yield
-            await recording.flush(run, self.parts)
+            await audit_log.flush(run, self.parts)
             if self.at and not self.at.reply:
                 if self.at is not before:
                     await self._store(self.at)
@@ -285,7 +286,7 @@ class Enforcing:
                 return [withheld, history.said(at.reply, at.case)]
         before_the_last = at.case.model_copy(update={"actions": at.case.actions[:-1]})
         text = receipts.before(last.text, before_the_last, self.parts.policy.wording)
-        reply = replies.reply(at.case, "answered", text, self.parts.policy)
+        reply = reply_text.reply(at.case, "answered", text, self.parts.policy)
         self._arrive("release", self._steps.after("release", at.case, await send(reply, at.case, self.run, self.parts)))
         return [history.said(reply, at.case)] if is_direct and reply.text != last.text else []
 

@@ -14,17 +14,17 @@ from typing import Any, TypeVar
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage, SystemMessage, ToolMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
-from hindgate.adapters import transcript
-from hindgate.adapters.messages import KEY, read
+from hindgate.adapters.chat import transcript
+from hindgate.adapters.chat.messages import KEY, read
 from hindgate.core.actions import Action, Call
 from hindgate.core.case import Case, Reply
 from hindgate.core.conversation import Message
 from hindgate.core.values import Json, digest
 from hindgate.graph import inputs
-from hindgate.graph.middleware import sub_agents
-from hindgate.nodes.intake import Thread
+from hindgate.graph.middleware.sub_agents import listener
+from hindgate.nodes.conversation.intake import Thread
 from hindgate.policies.actions import receipts
-from hindgate.policies.answers import threads
+from hindgate.policies.conversation import threads
 from hindgate.policies.policy import Policy
 
 M = TypeVar("M", bound=BaseMessage)
@@ -166,7 +166,7 @@ def published(case: Case) -> int:
 
 def result_of(id: str, call: Call, action: Action, policy: Policy) -> ToolMessage:
     """An action's result in our own words: a denial, a wait, or what an earlier attempt returned."""
-    action = action.model_copy(update={"result": sub_agents.without_instructions(action.result)})
+    action = action.model_copy(update={"result": listener.without_instructions(action.result)})
     [_, message] = transcript.written([threads.calling(call), threads.answer(call, action)])
     status = "success" if action.status == "executed" else "error"
     result = ToolMessage(message.content, tool_call_id=id, name=call.name, status=status)

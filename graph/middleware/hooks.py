@@ -13,20 +13,20 @@ from langgraph.config import get_config
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
 
+from hindgate.adapters.chat.messages import KEY
 from hindgate.adapters.langgraph_internals import is_checkpointed
-from hindgate.adapters.messages import KEY
-from hindgate.adapters.tool_arguments import Arguments
+from hindgate.adapters.tools.arguments import Arguments
 from hindgate.core.values import Json
 from hindgate.graph import inputs, tracing
 from hindgate.graph.build import draw
-from hindgate.graph.middleware import history, ids, setup
+from hindgate.graph.middleware import history, ids, requirements
 from hindgate.graph.middleware.agent_models import AgentModels
-from hindgate.graph.middleware.agent_tools import AgentTools
-from hindgate.graph.middleware.model import Handler
-from hindgate.graph.middleware.model_files import ModelFiles
+from hindgate.graph.middleware.host_model import Handler
 from hindgate.graph.middleware.steps import Steps
-from hindgate.nodes.intake import Thread
-from hindgate.nodes.shared.run import Run
+from hindgate.graph.middleware.sub_agents.agent_tools import AgentTools
+from hindgate.graph.middleware.sub_agents.model_files import ModelFiles
+from hindgate.nodes.conversation.intake import Thread
+from hindgate.nodes.run import Run
 from hindgate.wiring.parts import Wiring
 
 DRIVER = "hindgate_driver"
@@ -83,7 +83,7 @@ class Hooks(ABC):
 
     def check_tools(self, names: Sequence[str]) -> None:
         if self.actions:
-            setup.check_tools(names, self.parts.policy)
+            requirements.check_tools(names, self.parts.policy)
 
     def flush(self) -> None:
         return None
@@ -94,7 +94,7 @@ class Hooks(ABC):
         return replace(self.parts, judge=lambda: self.parts.judges.of_model(model), **own_parts)
 
     def run_of(self, state: Json, context: object) -> Run:
-        request, whose = self.request_in(state), setup.context_in(context, **self.fixed)
+        request, whose = self.request_in(state), requirements.context_in(context, **self.fixed)
         thread_id, span = inputs.thread(_thread_id(request["name"])), tracing.span_in(request["trace"])
         return Run(whose, thread_id, name=request["name"], span=span, relayed="tools" in _parents())
 

@@ -11,20 +11,20 @@ from langchain.agents.middleware.types import PrivateStateAttr
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
 
-from hindgate.adapters.judges.words import WordJudge
+from hindgate.adapters.judges.words.judge import WordJudge
 from hindgate.adapters.langgraph_internals import hooks_and_tools, model_of
 from hindgate.adapters.ledger import SqlLedger
-from hindgate.adapters.tools import Toolbox
+from hindgate.adapters.tools.toolbox import Toolbox
 from hindgate.core.errors import ConfigError
 from hindgate.core.protocols import Check, Memory, Recall, RecordLoader
+from hindgate.core.runtime.waiting import run_blocking
 from hindgate.core.values import Scope
-from hindgate.core.waiting import run_blocking
-from hindgate.graph.middleware import setup
-from hindgate.graph.middleware.gating import Gating
+from hindgate.graph.middleware import requirements
+from hindgate.graph.middleware.enforce_mode import Gating
 from hindgate.graph.middleware.hooks import Hooks
-from hindgate.graph.middleware.hosting import Graph, Host
-from hindgate.graph.middleware.monitoring import Monitoring
-from hindgate.graph.middleware.structured import prose_in
+from hindgate.graph.middleware.host import Graph, Host
+from hindgate.graph.middleware.monitor_mode import Monitoring
+from hindgate.graph.middleware.structured.answers import prose_in
 from hindgate.policies.policy import Policy
 from hindgate.wiring.parts import Wiring, wire
 from hindgate.wiring.policy_file import load_policy
@@ -90,10 +90,12 @@ class HindgateMiddleware(AgentMiddleware[_State, Any]):
         checks: Sequence[Check] = (),
         clock: Callable[[], datetime] | None = None,
     ) -> None:
-        rules = setup.fitted(load_policy(policy or Settings.load().policy or "default"), agent, citation_marks, actions)
+        rules = requirements.fitted(
+            load_policy(policy or Settings.load().policy or "default"), agent, citation_marks, actions
+        )
         remembers, judges = memory is not False and not monitor, judge is not False and (review or actions)
         parts = wire(
-            memory=setup.NoMemory() if not remembers else None if isinstance(memory, bool) else memory,
+            memory=requirements.NoMemory() if not remembers else None if isinstance(memory, bool) else memory,
             judge=WordJudge() if not judges else None if isinstance(judge, bool) else judge,
             records=records,
             policy=rules,

@@ -14,13 +14,14 @@ from langchain_core.messages import AIMessage, BaseMessage
 from hindgate.core.judging import Question
 from hindgate.core.protocols import DraftReader
 from hindgate.core.reviews import Review
+from hindgate.core.runtime.waiting import in_pool, sql
 from hindgate.core.values import Turn
-from hindgate.core.waiting import in_pool, sql
 from hindgate.graph.middleware.history import is_reply, is_spoken, note_of
-from hindgate.nodes.shared.consulting import consult
-from hindgate.nodes.shared.run import Run
-from hindgate.policies.actions import consent
-from hindgate.policies.answers import replies, speech
+from hindgate.nodes.judge import consult
+from hindgate.nodes.run import Run
+from hindgate.policies.consent import agreement
+from hindgate.policies.conversation import speech
+from hindgate.policies.replies import reply_text
 from hindgate.wiring.parts import Wiring
 
 _QUESTION_MARK = re.compile("[?\uff1f\u061f]+")
@@ -89,7 +90,7 @@ async def review_shown(question: LastQuestion, run: Run, parts: Wiring) -> str |
 
 def _repeats(text: str, review: Review, parts: Wiring) -> bool:
     """Whether the text has our question word for word, and asks nothing after it."""
-    _, found, after = text.partition(replies.waiting(review.case, parts.policy.wording)[1])
+    _, found, after = text.partition(reply_text.waiting(review.case, parts.policy.wording)[1])
     return bool(found) and not _QUESTION_MARK.search(after)
 
 
@@ -100,10 +101,10 @@ async def _rewords(text: str, review: Review, run: Run, parts: Wiring) -> bool:
     after_our_question = text.partition(parts.policy.wording.confirm)[2]
     if len(_QUESTION_MARK.findall(text)) > 1 or _QUESTION_MARK.search(after_our_question):
         return False
-    if not await in_pool("compute", lambda: consent.shows_proposal(text, action, parts.policy)):
+    if not await in_pool("compute", lambda: agreement.shows_proposal(text, action, parts.policy)):
         return False
     is_a_chat_model = run.context.judge and isinstance(await run.provider(parts.judge), DraftReader)
-    if not is_a_chat_model and not consent.keeps_our_words(text, action, parts.policy):
+    if not is_a_chat_model and not agreement.keeps_our_words(text, action, parts.policy):
         return False
     if not run.context.judge:
         return True

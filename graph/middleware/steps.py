@@ -8,7 +8,7 @@ from langgraph.graph import END
 
 from hindgate.core.case import Case, Reply
 from hindgate.graph import tracing
-from hindgate.nodes.shared.run import Changes, Node, Parts, Run, changed
+from hindgate.nodes.run import Changes, Node, Parts, Run, changed
 
 _REVIEW = ("preflight", "review", "invariants")
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from hindgate.adapters.ledger import checkpoints, savers
-from hindgate.adapters.ledger.copies import UNKNOWN, Copy
 from hindgate.adapters.ledger.savers import Saver
+from hindgate.adapters.ledger.thread_copies import UNKNOWN, Copy
 from hindgate.core.errors import ProviderError
 from hindgate.core.values import Scope
 from hindgate.graph.compiled import GatedGraph, parts_of, saver_of

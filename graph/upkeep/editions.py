@@ -9,7 +9,7 @@ from hindgate.core.evidence import Note, Stored
 from hindgate.core.knowledge import EDITIONS, Shelf
 from hindgate.core.values import Frozen, Name, digest, parse
 from hindgate.graph.upkeep import reimports
-from hindgate.graph.upkeep.remembering import Progress, remember
+from hindgate.graph.upkeep.remember import Progress, remember
 from hindgate.wiring.parts import Wiring
 
 

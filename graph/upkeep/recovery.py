@@ -10,16 +10,17 @@ from hindgate.core.case import Case, Context, Request
 from hindgate.core.errors import ConflictError, HindgateError
 from hindgate.core.evidence import Snapshot
 from hindgate.core.reviews import Effect, Review, Settlement
+from hindgate.core.runtime.waiting import sql
 from hindgate.core.values import Actor
-from hindgate.core.waiting import sql
-from hindgate.graph import admission, resuming, running
+from hindgate.graph import admission, resumes, runs
 from hindgate.graph.compiled import GatedGraph, parts_of
-from hindgate.graph.upkeep import pruning
-from hindgate.nodes.hold import review_of
-from hindgate.nodes.shared import effects, recording
-from hindgate.nodes.shared.run import Run
+from hindgate.graph.upkeep import prune
+from hindgate.nodes import audit_log
+from hindgate.nodes.actions import effects
+from hindgate.nodes.conversation.hold import review_of
+from hindgate.nodes.run import Run
 from hindgate.policies.actions import receipts, repeats
-from hindgate.policies.answers import replies
+from hindgate.policies.replies import reply_text
 from hindgate.wiring.parts import Wiring
 
 log = structlog.get_logger()
@@ -37,7 +38,7 @@ async def recover(graph: GatedGraph) -> int:
             await _settle_if_known(review, parts)
     for review in await sql(ledger.unfinished_reviews):
         with _logged(review.id):
-            done += resuming.can_continue(review, parts) and await _finish(review, graph)
+            done += resumes.can_continue(review, parts) and await _finish(review, graph)
     continuing = {(r.case.request.thread_id, r.case.request.id) for r in await sql(ledger.unfinished_reviews)}
     asked = {review.version for review in await sql(ledger.effect_reviews)}
     for effect in await sql(ledger.unknown_effects):
@@ -55,7 +56,7 @@ async def recover(graph: GatedGraph) -> int:
         with _logged("governance"):
             await with_memory(bank.catch_up)
             await with_memory(bank.prune)
-    await sql(pruning.prune, graph)
+    await sql(prune.prune, graph)
     return done
 
 
@@ -63,7 +64,7 @@ async def expire(parts: Wiring) -> None:
     while overdue := await sql(parts.ledger.overdue_reviews, parts.clock(), _AT_ONCE):
         for review in overdue:
             with suppress(ConflictError):  # settled meanwhile
-                await recording.lapse(review, "expired", parts)
+                await audit_log.lapse(review, "expired", parts)
 
 
 def unfinished(parts: Wiring) -> list[Review]:
@@ -79,7 +80,7 @@ async def _finish(review: Review, graph: GatedGraph) -> bool:
         if (await sql(parts.ledger.review, review.id)).reply is not None:
             return False
         run.tries = await sql(parts.ledger.count_try, review.id)
-        await running.last_state(graph, run)
+        await runs.last_state(graph, run)
         return True
 
 
@@ -97,13 +98,13 @@ async def _settle_if_known(review: Review, parts: Wiring) -> None:
             found = await effects.reconcile(effect, _run(effect), parts) if effect.status == "unknown" else effect
             if found.status not in ("unknown", "running"):
                 settlement = Settlement(type="approve" if found.status == "executed" else "reject")
-                await recording.settle(review, settlement, _ITSELF, parts)
+                await audit_log.settle(review, settlement, _ITSELF, parts)
 
 
 def _tell(effect: Effect, parts: Wiring) -> None:
     """The feed carries the receipt, as that of a review which is settled already."""
     case, in_doubt = _case(effect), _case(effect.ended("unknown", ""))
-    reply = replies.reply(case, "answered", receipts.text(case.actions, parts.policy), parts.policy)
+    reply = reply_text.reply(case, "answered", receipts.text(case.actions, parts.policy), parts.policy)
     review = review_of(in_doubt, _run(effect), parts)[0]
     settled = {"status": "approved", "settlement": Settlement(type="approve"), "actor": _ITSELF, "reply": reply}
     about = {"id": f"r-{effect.key[:16]}", "case": case, "reasons": ("NOT_TOLD",)}

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from hindgate.core.evidence import Fact, Note
-from hindgate.core.marks import CORRECTS, IMPORTED
+from hindgate.core.note_keys import CORRECTS, IMPORTED
 from hindgate.core.protocols import Memory
 from hindgate.core.values import Scope
-from hindgate.nodes.shared import documents
+from hindgate.nodes.memory import documents
 from hindgate.policies.memory import snapshot
 
 

@@ -12,9 +12,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from hindgate.core.evidence import Fact, Note
-from hindgate.core.marks import FILE, ROW
+from hindgate.core.note_keys import FILE, ROW
 from hindgate.core.values import digest
-from hindgate.nodes.shared import documents
+from hindgate.nodes.memory import documents
 
 _LONGEST_STEM = 190  # leaves room for the suffix in a `Name`
 _NO_FILE = ""

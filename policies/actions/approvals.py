@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
-from hindgate.core import records
 from hindgate.core.actions import Action, Call, RuleResult
 from hindgate.core.case import Case, Request
 from hindgate.core.reviews import Review
-from hindgate.core.text import terms
+from hindgate.core.text import json_records
+from hindgate.core.text.sentences import terms
 
 DECIDED = "already_decided"
 _MOST_REFUSALS = 2
@@ -89,7 +89,7 @@ def _asks_again(action: Action, old: Call, review: Review, request: Request) -> 
 
     def same(name: str) -> bool:
         one, other = action.call.args.get(name), old.args.get(name)
-        if one == other or records.tree({name: 1}).ids:
+        if one == other or json_records.tree({name: 1}).ids:
             return one == other
         if type(one) in (int, float) and isinstance(other, int | float):
             return (review.status == "edited" and same_request) or (

@@ -5,14 +5,14 @@ from hindgate.core.actions import Call
 from hindgate.core.reviews import UNCLEAR, Effect
 from hindgate.core.values import Json
 from hindgate.policies import results
-from hindgate.policies.answers import cutting
 from hindgate.policies.policy import Policy
+from hindgate.policies.results import truncation
 
 
 def of_write(effect: Effect, text: str, policy: Policy, record: Json | None = None) -> Effect:
     """The effect once its tool, or the tool's hook, has returned `text`. `record` is the call's own, from before."""
     fate = results.fate(text, effect.call, policy.tools.get(effect.call.name), record)
-    result = cutting.cut(text, policy.limits)
+    result = truncation.cut(text, policy.limits)
     if fate == "unclear":
         return unclear(effect, result)
     return effect.ended("executed" if fate == "done" else "failed", result)
@@ -33,6 +33,6 @@ def of_other_call(call: Call, text: str, returned: bool, policy: Policy) -> Json
     return {
         "status": "failed" if fate == "failed" else "executed",
         "unclear": fate == "unclear",
-        "result": cutting.cut(text, policy.limits),
+        "result": truncation.cut(text, policy.limits),
         "write": tool.write if tool else None,
     }

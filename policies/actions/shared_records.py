@@ -2,8 +2,8 @@
 
 import re
 
-from hindgate.core import records
 from hindgate.core.actions import Action
+from hindgate.core.text import json_records
 from hindgate.core.values import Scope, digest
 
 _HAS_DIGIT = re.compile(r"\d")
@@ -16,19 +16,19 @@ def keys(action: Action, scope: Scope) -> tuple[str, ...]:
     The names are the record's own id and the arguments that may have picked it out. A name too many only makes a
     write wait. A record that says no more than who is asking has none, since no other user's write can change that.
     """
-    record = records.tree(action.record)
+    record = json_records.tree(action.record)
     state = [field for part in record.walk() for field in part.fields if field[1] not in (scope.user, scope.project)]
     if not state:
         return ()
     own_ids = record.named_ids[:1] or [field for child in record.children[:1] for field in child.named_ids[:1]]
     ids = [value for name, value in own_ids if _is_id(name, value)]
-    subjects = f"{records.words(action.call.name)} {' '.join(part.name for part in record.children)}"
+    subjects = f"{json_records.words(action.call.name)} {' '.join(part.name for part in record.children)}"
     words = []
-    for part in records.tree(action.call.args).walk():
+    for part in json_records.tree(action.call.args).walk():
         for name, value in part.fields:
             is_text = isinstance(value, str) and " " not in value
             is_named_id = (name, value) in part.named_ids and _is_id(name, value)
-            is_the_subject = records.has(subjects, name) and (is_text or type(value) is int)
+            is_the_subject = json_records.has(subjects, name) and (is_text or type(value) is int)
             if is_named_id or is_the_subject or (is_text and _CODE.fullmatch(str(value))):
                 ids.append(value)
             elif is_text:
@@ -37,6 +37,6 @@ def keys(action: Action, scope: Scope) -> tuple[str, ...]:
     return tuple(sorted({f"record:{digest(str(name).casefold().lstrip('#'))[:32]}" for name in names}))
 
 
-def _is_id(name: str, value: records.Scalar) -> bool:
+def _is_id(name: str, value: json_records.Scalar) -> bool:
     """A `currency_code` or a `reason_code` names a kind, which many records share."""
     return not name.endswith("code") or bool(_HAS_DIGIT.search(str(value)))

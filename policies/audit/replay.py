@@ -10,11 +10,12 @@ from hindgate.core.judging import Answer, Decision, Roles, ThreeWay
 from hindgate.core.values import Json, Scope
 from hindgate.policies import routes
 from hindgate.policies.actions import approvals, verdicts
-from hindgate.policies.answers import gate, invariants, precedence
-from hindgate.policies.answers.draft import Draft
-from hindgate.policies.answers.judged import Answers
-from hindgate.policies.answers.narrow import NarrowReviewer
+from hindgate.policies.evidence import precedence
 from hindgate.policies.policy import Policy
+from hindgate.policies.replies import gate, invariants
+from hindgate.policies.replies.draft import Draft
+from hindgate.policies.replies.judge_answers import Answers
+from hindgate.policies.replies.narrow import NarrowReviewer
 
 
 class Undecidable(Exception):

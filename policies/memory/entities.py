@@ -3,7 +3,7 @@
 import re
 from itertools import dropwhile
 
-from hindgate.core.text import STOP_WORDS
+from hindgate.core.text.sentences import STOP_WORDS
 
 _MOST = 12
 _NAME = re.compile(

@@ -9,9 +9,9 @@ from hindgate.core import sensitive
 from hindgate.core.case import Request
 from hindgate.core.evidence import CUSTOMER, Evidence, Fact, Note
 from hindgate.core.judging import Question
-from hindgate.core.text import plain, sentences
+from hindgate.core.text.sentences import plain, sentences
 from hindgate.core.values import digest
-from hindgate.policies.answers import speech
+from hindgate.policies.conversation import speech
 
 Deed = Literal["remember", "forget"]
 LEARNED = "hindgate:learned"

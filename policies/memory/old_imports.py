@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 from hindgate.core import speakers
 from hindgate.core.evidence import COMPANY, CUSTOMER, Fact
-from hindgate.core.marks import CORRECTS, IMPORTED, SIDE
+from hindgate.core.note_keys import CORRECTS, IMPORTED, SIDE
 from hindgate.core.values import digest
 
 _EXPORT_ID = re.compile(r"(chatgpt|claude|mem0|zendesk|whatsapp|row)-[0-9a-f]{16}(?:-\d+)?")

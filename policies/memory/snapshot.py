@@ -5,8 +5,8 @@ from datetime import datetime
 
 from hindgate.core.evidence import Fact, Kind, Note, Status
 from hindgate.core.values import Turn, digest
-from hindgate.policies.answers import speech
-from hindgate.policies.memory import anchoring, entities
+from hindgate.policies.conversation import speech
+from hindgate.policies.memory import entities, relative_dates
 
 STANDING = "hindgate:standing"
 _STATUS: dict[Kind, Status] = {"decision": "approved", "constraint": "approved"}
@@ -81,7 +81,7 @@ def distinct(facts: Iterable[Fact]) -> list[Fact]:
 
 def _sense(fact: Fact) -> object:
     """Equal for copies of one statement. An outcome is an event, and so is a "tomorrow" of another day."""
-    day = fact.at and anchoring.is_relative(fact.text) and fact.at.date()
+    day = fact.at and relative_dates.is_relative(fact.text) and fact.at.date()
     event = fact.document_id if fact.kind == "outcome" else day or None
     return fact.text.casefold(), fact.kind, fact.status, fact.supersedes, fact.is_hearsay, fact.knowledge, event
 

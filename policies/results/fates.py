@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any, Literal
 
-from hindgate.core import records
 from hindgate.core.actions import Call, Result
+from hindgate.core.text import json_records
 from hindgate.core.values import Json
 from hindgate.policies.policy import ToolPolicy
 from hindgate.policies.results import fields, prose
@@ -49,7 +49,7 @@ def fate(text: str, call: Call, tool: ToolPolicy | None, record: Json | None = N
 
 def is_only_presumed(text: str, call: Call) -> bool:
     """Whether a result that counts as done has words in it, but none that say so. It only shows no sign of trouble."""
-    if len(records.words(text).split()) < _TELLING_WORDS:
+    if len(json_records.words(text).split()) < _TELLING_WORDS:
         return False
     return not _signs(text, Deed(call)) & Sign.SUCCESS
 
@@ -64,7 +64,7 @@ def read(result: Result, tool: ToolPolicy | None) -> Result:
 
 def _value(text: str) -> Any:
     """What the text holds as JSON or a Python literal, or else the text."""
-    if (structured := records.parsed(text)) is not None:
+    if (structured := json_records.parsed(text)) is not None:
         return structured
     try:
         return json.loads(text.lower() if text in ("True", "False") else text)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from hindgate.core import records
+from hindgate.core.text import json_records
 from hindgate.policies.results import prose
 from hindgate.policies.results import vocabulary as words
 from hindgate.policies.results.signs import FAILURE, Deed, Sign
@@ -51,14 +51,14 @@ def signs(value: Any, deed: Deed, depth: int = 0) -> Sign:
     if depth > _DEEPEST:
         return Sign.NONE
     if isinstance(value, dict):
-        return _Object({records.words(str(key)): inner for key, inner in value.items()}, deed, depth).signs()
+        return _Object({json_records.words(str(key)): inner for key, inner in value.items()}, deed, depth).signs()
     if isinstance(value, list):
         members = [signs(member, deed, depth + 1) for member in value if isinstance(member, dict | bool)]
         found = _together(members)
         some_did_not_fail = not all(member & FAILURE for member in members)
         return Sign.DOUBT if found & FAILURE and some_did_not_fail else found
     if isinstance(value, str):
-        inner = records.parsed(value)
+        inner = json_records.parsed(value)
         return prose.signs(value, deed) if inner is None else signs(inner, deed, depth + 1)
     if isinstance(value, bool):
         return Sign.SUCCESS if value else Sign.REFUSAL
@@ -74,7 +74,7 @@ def _together(each: Iterable[Sign]) -> Sign:
 
 def _says_nothing(error: Any) -> bool:
     """Whether an error field is empty, as `null`, `[]` and `{"code": 0, "message": ""}` are."""
-    return all(_NOTHING.fullmatch(str(value).strip().lower()) for value in records.scalars([error]))
+    return all(_NOTHING.fullmatch(str(value).strip().lower()) for value in json_records.scalars([error]))
 
 
 def _as_flag(value: Any) -> bool | None:
@@ -96,7 +96,7 @@ class _Object:
     @cached_property
     def _ids(self) -> dict[str, str]:
         named = {key: value for key, value in self.fields.items() if _ID_KEY.fullmatch(key) and value}
-        return {key: records.words(str(value)) for key, value in named.items()}
+        return {key: json_records.words(str(value)) for key, value in named.items()}
 
     @cached_property
     def _is_known_record(self) -> bool:
@@ -140,7 +140,7 @@ class _Object:
         """Whether it is how a web framework refuses arguments: with a place and a message, or sentences under each."""
         if {"loc", "msg"} <= self.fields.keys():
             return True
-        arguments = set(map(records.words, self.deed.call.args))
+        arguments = set(map(json_records.words, self.deed.call.args))
         if not self.fields or not self.fields.keys() <= arguments:
             return False
         said = [each for value in self.fields.values() for each in (value if isinstance(value, list) else [None])]
@@ -219,7 +219,7 @@ class _Object:
             return Sign.ERROR
         subject, _, last = key.rpartition(" ")
         is_status = _STATUS_KEY.fullmatch(key) or (last in ("status", "state") and self.deed.is_named_in(subject))
-        if is_status and len(text.split()) <= 3 and records.parsed(text) is None:
+        if is_status and len(text.split()) <= 3 and json_records.parsed(text) is None:
             return self._of_status(key, text)
         if is_status or key in _MESSAGE_KEYS or key in _WRAPPER_KEYS or len(self.fields) == 1:
             found = signs(text, self.deed, self.depth + 1)
@@ -228,8 +228,8 @@ class _Object:
         return Sign.NONE
 
     def _of_status(self, key: str, text: str) -> Sign:
-        status = records.words(text)
-        was_so = any((key, text) in record.fields for record in records.tree(self.deed.before).walk())
+        status = json_records.words(text)
+        was_so = any((key, text) in record.fields for record in json_records.tree(self.deed.before).walk())
         if status in self.deed.states or (was_so and self._is_an_edit):
             return Sign.NONE
         if words.DOUBT.search(status) or status == "unknown":

@@ -3,7 +3,7 @@
 import re
 from http import HTTPStatus
 
-from hindgate.core.text import terms
+from hindgate.core.text.sentences import terms
 from hindgate.policies.results import vocabulary as words
 from hindgate.policies.results.signs import FAILURE, Deed, Sign
 

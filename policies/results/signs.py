@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from enum import Flag, auto
 from functools import cached_property
 
-from hindgate.core import records
 from hindgate.core.actions import Call
-from hindgate.core.text import terms
+from hindgate.core.text import json_records
+from hindgate.core.text.sentences import terms
 from hindgate.core.values import Json
 
 
@@ -38,23 +38,23 @@ class Deed:
     @cached_property
     def name(self) -> str:
         """The tool's name as words."""
-        return records.words(self.call.name)
+        return json_records.words(self.call.name)
 
     @cached_property
     def given(self) -> frozenset[str]:
         """The values of its arguments, as words."""
-        return frozenset(records.words(str(value)) for value in records.scalars(self.call.args))
+        return frozenset(json_records.words(str(value)) for value in json_records.scalars(self.call.args))
 
     @cached_property
     def states(self) -> frozenset[str]:
         """The states that it was told to set, as words: those of arguments such as `status` and `decision`."""
-        fields = (field for part in records.tree(self.call.args).walk() for field in part.fields)
-        return frozenset(records.words(str(value)) for name, value in fields if _NAMES_A_STATE.search(name))
+        fields = (field for part in json_records.tree(self.call.args).walk() for field in part.fields)
+        return frozenset(json_records.words(str(value)) for name, value in fields if _NAMES_A_STATE.search(name))
 
     @cached_property
     def free_texts(self) -> list[str]:
         """The arguments that are more than a word. A result that repeats a complaint or a path says nothing by it."""
-        texts = (value for value in records.scalars(self.call.args) if isinstance(value, str))
+        texts = (value for value in json_records.scalars(self.call.args) if isinstance(value, str))
         return [text for text in texts if re.search(r"[^\W\d][ /.@]+\w", text)]
 
     def is_named_in(self, text: str) -> bool:

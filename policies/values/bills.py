@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from hindgate.core import records
-from hindgate.core.records import Record
+from hindgate.core.text import json_records
+from hindgate.core.text.json_records import Record
 from hindgate.policies.values.known import Known
 from hindgate.policies.values.names import tokens
 from hindgate.policies.values.sources import Held
@@ -26,7 +26,7 @@ def _inside(record: Record) -> Iterator[tuple[str, Record]]:
 def bills(known: Known) -> Iterator[list[Held]]:
     """Amounts whose fields share a word for a price, in different parts of a record. One list may be of options."""
     for item, source in known.sources:
-        root = records.read(item.text)
+        root = json_records.read(item.text)
         if not root or item.superseded_by:
             continue
         amounts: dict[Record, list[Held]] = defaultdict(list)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hindgate.core.text import STOP_WORDS
+from hindgate.core.text.sentences import STOP_WORDS
 from hindgate.policies.values.known import Known, fits
 from hindgate.policies.values.names import phrases, spelling, tokens
 from hindgate.policies.values.reading import values

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
-from hindgate.core.caching import recent
 from hindgate.core.evidence import Evidence
-from hindgate.core.layout import Unit
+from hindgate.core.runtime.caching import recent
+from hindgate.core.text.markdown import Unit
 from hindgate.policies.values.claimed import claimed
 from hindgate.policies.values.commands import commands, follows_docs, quoted
 from hindgate.policies.values.known import Known

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hindgate.core.layout import Unit
+from hindgate.core.text.markdown import Unit
 from hindgate.policies.values.commands import CODE, is_a_value
 from hindgate.policies.values.reading import plain, values
 from hindgate.policies.values.value import Value

@@ -9,9 +9,9 @@ from dataclasses import replace
 from datetime import MAXYEAR, MINYEAR, UTC, date
 from decimal import Decimal
 
-from hindgate.core import records
-from hindgate.core.caching import recent
 from hindgate.core.evidence import Evidence
+from hindgate.core.runtime.caching import recent
+from hindgate.core.text import json_records
 from hindgate.policies.values import minor_units, zones
 from hindgate.policies.values.reading import values
 from hindgate.policies.values.sources import Held, Source, source
@@ -74,7 +74,7 @@ class Known:
         for item in reversed(evidence):
             echoes = _only_echoes(item)
             scale = None
-            if records.is_record(item):
+            if json_records.is_record(item):
                 scale = minor_units.stated([item.text, *instructions], item.call.name if item.call else "")
             self.sources.append((item, _ids_only(item.text) if echoes else source(item.text, scale)))
             if item.origin == "user":
@@ -93,7 +93,7 @@ class Known:
             self._add_local_times(evidence, draft)
         self.item = {each: item for item, read in reversed(self.sources) for each in read.held}
         self.live = {each for item, read in self.sources if not item.superseded_by for each in read.held}
-        self.outdated = records.outdated(evidence)
+        self.outdated = json_records.outdated(evidence)
         self.most_counted = max((count for _, read in self.sources for count in read.counts), default=0)
         self.lengths = {length for _, read in self.sources for length in read.lengths}
         self.by_field: dict[tuple[str, str], list[Held]] = defaultdict(list)

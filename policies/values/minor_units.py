@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from babel.numbers import get_currency_precision
 
-from hindgate.core.caching import recent
-from hindgate.core.records import Record, words
-from hindgate.core.text import sentences
+from hindgate.core.runtime.caching import recent
+from hindgate.core.text.json_records import Record, words
+from hindgate.core.text.sentences import sentences
 from hindgate.policies.values.measures import Units
 
 _CENTS = "cents?|centavos|c[eé]ntimos|centimes|centesimi|pence|pennies|paise"

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
-from hindgate.core.caching import recent
-from hindgate.core.records import Record
-from hindgate.core.text import STOP_WORDS
+from hindgate.core.runtime.caching import recent
+from hindgate.core.text.json_records import Record
+from hindgate.core.text.sentences import STOP_WORDS
 
 _LONGEST_NAME = 6
 _LONGEST_TEXT = 80

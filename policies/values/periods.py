@@ -8,8 +8,8 @@ from datetime import date, timedelta
 from dateutil.relativedelta import relativedelta
 from text_to_num import alpha2digit  # type: ignore[import-untyped]
 
-from hindgate.core.caching import recent
-from hindgate.core.text import STOP_WORDS
+from hindgate.core.runtime.caching import recent
+from hindgate.core.text.sentences import STOP_WORDS
 from hindgate.policies.values.value import Value
 
 LAST_DAY = -1

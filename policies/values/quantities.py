@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from hindgate.core.records import Record
-from hindgate.core.text import terms
+from hindgate.core.text.json_records import Record
+from hindgate.core.text.sentences import terms
 from hindgate.policies.values.known import Known, fits
 from hindgate.policies.values.sources import Held
 from hindgate.policies.values.sums import cents

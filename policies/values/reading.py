@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from hindgate.core.caching import recent
+from hindgate.core.runtime.caching import recent
 from hindgate.policies.values import contacts, dates, numbers, zones
 from hindgate.policies.values.value import Value
 

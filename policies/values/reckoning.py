@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
 
-from hindgate.core.text import terms
+from hindgate.core.text.sentences import terms
 from hindgate.policies.values.bills import bills
 from hindgate.policies.values.known import Known, fits
 from hindgate.policies.values.names import phrases

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Sequence
 
-from hindgate.core.layout import Unit
-from hindgate.core.text import terms
+from hindgate.core.text.markdown import Unit
+from hindgate.core.text.sentences import terms
 from hindgate.policies.values import equations, standing
 from hindgate.policies.values.binding import crossing, is_called, of_absent_record
 from hindgate.policies.values.calendar import Calendar

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from hindgate.core.layout import Unit
+from hindgate.core.text.markdown import Unit
 from hindgate.policies.values import sums
 from hindgate.policies.values.claimed import Claimed, since_last_amount
 from hindgate.policies.values.known import Known

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 
-from hindgate.core import records
-from hindgate.core.caching import recent
-from hindgate.core.records import Record, Scalar
-from hindgate.core.text import STOP_WORDS, terms
+from hindgate.core.runtime.caching import recent
+from hindgate.core.text import json_records
+from hindgate.core.text.json_records import Record, Scalar
+from hindgate.core.text.sentences import STOP_WORDS, terms
 from hindgate.policies.values import dates, minor_units, tables, zones
 from hindgate.policies.values import names as naming
 from hindgate.policies.values.measures import CURRENCIES, SYMBOLS, Units, seconds, spelt
@@ -169,7 +169,7 @@ def _cells(table: tables.Table) -> Iterator[Held]:
         yield from _prose(title)
     for first, *cells in rows:
         yield from _prose(first)
-        record = records.tree(dict(zip(header, [first, *cells], strict=False)))
+        record = json_records.tree(dict(zip(header, [first, *cells], strict=False)))
         for column, cell in itertools.zip_longest(header[1 : len(cells) + 1], cells, fillvalue=""):
             titles = tuple(filter(None, (first, column)))
             names = frozenset(map(naming.spelling, titles))
@@ -234,7 +234,7 @@ def _add(
 def source(text: str, stated: Scale | None = None) -> Source:
     """Read one text, as JSON if it is that, with its amounts in the `stated` unit. The result must not be changed."""
     found = Source()
-    if record := records.read(text):
+    if record := json_records.read(text):
         _add(found, record, frozenset(), (), frozenset(), stated)
         strings = (value for each in record.walk() for _, value in each.fields if isinstance(value, str))
         text = " ".join([text, *(each for each in strings if not each.isascii() or re.search(r'["\\\n]', each))])

@@ -7,9 +7,9 @@ from decimal import Decimal
 
 from text_to_num import alpha2digit  # type: ignore[import-untyped]
 
-from hindgate.core.caching import recent
 from hindgate.core.evidence import Evidence
-from hindgate.core.text import terms
+from hindgate.core.runtime.caching import recent
+from hindgate.core.text.sentences import terms
 from hindgate.policies.values import contacts, dates, zones
 from hindgate.policies.values.known import Known, fits
 from hindgate.policies.values.languages import LANGUAGES

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
-from hindgate.core.text import terms
+from hindgate.core.text.sentences import terms
 from hindgate.policies.values.known import Known
 from hindgate.policies.values.sources import Held
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
-from hindgate.core.caching import recent
+from hindgate.core.runtime.caching import recent
 
 Zones = tuple[tzinfo, ...]
 """What a label may mean: "IST" is the time of India, Ireland or Israel. Empty for a time with no label."""

@@ -6,7 +6,7 @@ import pytest
 from actions.till import OPERATOR, PAY, RULES, TIP
 from langchain_core.messages import ToolMessage
 
-from hindgate.adapters.tool_results import text_of
+from hindgate.adapters.tools.results import text_of
 from hindgate.core import Scope
 from hindgate.graph import Gate, ScriptedJudge, ScriptedWorker
 from support.reviewers import reviewed

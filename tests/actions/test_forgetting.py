@@ -13,9 +13,9 @@ from hindgate.core import Note, ProviderError, Scope
 from hindgate.core.case import Case, Request
 from hindgate.core.evidence import Fact, Snapshot
 from hindgate.core.judging import Grounds
-from hindgate.governance.replaying import replayed
+from hindgate.governance.replay import replayed
 from hindgate.graph.compiled import parts_of
-from hindgate.policies.memory.erasing import FORGOTTEN, Traces
+from hindgate.policies.memory.erasure import FORGOTTEN, Traces
 
 SECRET = Note(text="The safe's code word is marzipan.", document_id="safe")
 OTHER = Note(text="Alice lives in Leeds.", document_id="home")

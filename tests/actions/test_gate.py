@@ -9,7 +9,7 @@ from actions.till import ALICE, BALANCE, PAY, RULES, THREAD, TIP, pay
 from langchain_core.messages import AIMessage
 from langchain_core.tools import StructuredTool, ToolException, tool
 
-from hindgate.adapters.tools import Toolbox
+from hindgate.adapters.tools.toolbox import Toolbox
 from hindgate.core import Call, InputError, ProviderError
 from hindgate.graph import Policy, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph, load_policy
 

@@ -4,7 +4,7 @@ import pytest
 from actions.till import ALICE, BALANCE, DONE, RULES, TIP, pay
 
 from hindgate.core import Call, ConfigError
-from hindgate.governance.replaying import replayed
+from hindgate.governance.replay import replayed
 from hindgate.graph import ScriptedJudge, load_policy
 
 OTHER_TIP = Call(name="tip", args=pay(200).args)

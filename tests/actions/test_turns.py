@@ -12,7 +12,7 @@ from actions.till import ALICE, DONE, OPERATOR, PAY, TIP, Till, pay, policy
 from langchain_core.messages import HumanMessage
 
 from hindgate.core import Call, ConflictError, HindgateError, InputError, ProviderError
-from hindgate.core.waiting import blocking_context, locked
+from hindgate.core.runtime.waiting import blocking_context, locked
 from hindgate.evals.faults.outages import Relay
 
 OTHER_TIP = Call(name="tip", args={"account": "a 1", "cents": 100})

@@ -4,7 +4,7 @@ import uuid
 
 from playwright.sync_api import expect
 
-from hindgate.app.identity import Identity, change_keys
+from hindgate.app.auth.identity import Identity, change_keys
 from hindgate.core.audit import Entry, Record
 from hindgate.graph.compiled import parts_of
 

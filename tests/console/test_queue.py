@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from console.shop import FALSE, LEAK, WARRANTY, Store
-from hindgate.app.identity import Identity, change_keys
+from hindgate.app.auth.identity import Identity, change_keys
 from hindgate.core import Actor
 from support.queues import copies
 

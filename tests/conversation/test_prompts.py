@@ -1,6 +1,6 @@
 """What we add to a worker's instructions."""
 
-from hindgate.adapters.worker import ChatWorker
+from hindgate.adapters.chat.worker import ChatWorker
 from hindgate.graph import ScriptedMemory, load_policy
 from hindgate.wiring import providers
 from support.scripts import ALICE, GOOD, PASS, STOP, Rig, on

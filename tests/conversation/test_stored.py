@@ -10,7 +10,7 @@ from actions.till import APPROVE, DONE, OPERATOR
 from langgraph.types import Command
 
 from hindgate.app.service import traces
-from hindgate.governance.replaying import replayed
+from hindgate.governance.replay import replayed
 from hindgate.graph import load_policy
 
 STORED = Path(__file__).with_name("stored")

@@ -10,7 +10,8 @@ from hindgate.evals.faults import checks, rounds, running
 from hindgate.evals.faults.trials import SHARES, draw
 from hindgate.graph import Agent
 from hindgate.policies import results
-from hindgate.policies.actions import approvals, receipts, repeats, shared_records, withdrawals
+from hindgate.policies.actions import approvals, receipts, repeats, shared_records
+from hindgate.policies.consent import withdrawals
 
 PLAIN = {"approval": "nobody", "hook": False, "rule": False, "acts": False, "comes_back": True, "rewords": False}
 

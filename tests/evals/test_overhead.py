@@ -4,7 +4,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from hindgate.app.commands.evals import app
+from hindgate.app.cli.evals import app
 from hindgate.core import HindgateError
 from hindgate.evals import overhead
 from hindgate.evals.overhead.arms import Gated, NoLedger, Request

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from hindgate.adapters.hindsight import HindsightMemory
+from hindgate.adapters.memory.hindsight import HindsightMemory
 from hindgate.core.values import Scope
 from support.cli import hindgate
 

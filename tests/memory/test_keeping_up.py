@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from hindgate.core import Note
-from hindgate.policies.memory.anchoring import anchored
+from hindgate.policies.memory.relative_dates import anchored
 
 MARCH = datetime(2026, 3, 10, 9, tzinfo=UTC)
 

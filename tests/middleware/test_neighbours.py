@@ -19,7 +19,7 @@ from pydantic import BaseModel
 
 from hindgate.core import Call
 from hindgate.graph import Agent, HindgateMiddleware, Policy, ScriptedJudge, ScriptedWorker
-from hindgate.graph.middleware import order
+from hindgate.graph.middleware import call_order
 from support.scripts import said
 
 
@@ -126,7 +126,7 @@ def test_a_call_that_other_middleware_answers_holds_up_no_other(bank):
 
 
 def test_a_write_does_not_overtake_a_call_that_never_comes(bank, monkeypatch):
-    monkeypatch.setattr(order, "_ARRIVAL_SECONDS", 0.1)
+    monkeypatch.setattr(call_order, "_ARRIVAL_SECONDS", 0.1)
 
     @theirs.wrap_tool_call
     def cached(request, handler):

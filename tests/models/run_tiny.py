@@ -1,6 +1,6 @@
 """Prepare and run the tiny models in the model server's environment, and print the results as JSON.
 
-A folder stands in for Hugging Face. Arguments: the folder above the `models` package, and a scratch folder.
+A folder stands in for Hugging Face. Arguments: the folder above the `local_models` package, and a scratch folder.
 """
 
 import json
@@ -19,10 +19,10 @@ from tokenizers import Tokenizer, pre_tokenizers, processors
 from tokenizers.models import WordLevel
 
 sys.path.append(sys.argv[1])
-from models import decoder, prepare, store
-from models.encoder import Encoder
-from models.errors import Refused
-from models.graph import Graph
+from local_models import decoder, prepare, store
+from local_models.encoder import Encoder
+from local_models.errors import Refused
+from local_models.graph import Graph
 
 SCRATCH = Path(sys.argv[2])
 HUB, CACHE = SCRATCH / "hub", SCRATCH / "cache"

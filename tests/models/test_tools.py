@@ -1,7 +1,7 @@
 import pytest
 
-from hindgate.adapters.models import tools
-from hindgate.adapters.models.schema import Function, Message, Tool
+from hindgate.adapters.local_models import tools
+from hindgate.adapters.local_models.schema import Function, Message, Tool
 
 OFFERED = [Tool(function=Function(name="refund", description="Refund an order."))]
 CALL = {"name": "refund", "arguments": {"order": "A1"}}

@@ -2,8 +2,8 @@ from itertools import pairwise
 
 import pytest
 
-from hindgate.adapters.models import windows
-from hindgate.adapters.models.errors import Refused
+from hindgate.adapters.local_models import windows
+from hindgate.adapters.local_models.errors import Refused
 
 
 def pair(first, second):

@@ -1,6 +1,6 @@
 import pytest
 
-from hindgate.adapters.judges import requested
+from hindgate.adapters.judges.local import requested
 from hindgate.core import Inquiry, Question, Turn
 from hindgate.wiring.parts import wire
 

@@ -5,7 +5,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hindgate.policies.answers.cutting import cut
+from hindgate.policies.results.truncation import cut
 from support.ferry import called
 from support.scripts import Rig, policy
 

@@ -3,7 +3,7 @@
 import pytest
 
 from hindgate.graph import Gate, ScriptedJudge
-from hindgate.policies.answers import citing
+from hindgate.policies.replies import citations
 
 FACTS = [
     "Returns are accepted within 30 days of delivery. Shipping costs $5.",
@@ -118,4 +118,4 @@ def test_the_customers_word_proves_no_approval():
 
 def test_a_citation_stays_inside_its_table_cell():
     draft = "| Topic | Limit |\n|---|---|\n| Returns | 30 days |"
-    assert citing.marked(draft, check(draft).claims).endswith("|---|---|\n| Returns | 30 days [m1] |")
+    assert citations.marked(draft, check(draft).claims).endswith("|---|---|\n| Returns | 30 days [m1] |")

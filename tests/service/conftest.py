@@ -13,7 +13,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from fastapi.testclient import TestClient
 
-from hindgate.app.identity import Identity, change_keys
+from hindgate.app.auth.identity import Identity, change_keys
 from hindgate.app.service.app import create_app
 from support.scripts import GOOD, Rig
 from support.servers import Response, Server, completion
@@ -63,7 +63,7 @@ def team(tmp_path_factory):
         worker = stack.enter_context(Server(completion(GOOD)))
         memory = stack.enter_context(Server(Response(status=404)))
         settings = PROVIDER | {
-            "PYTHONPATH": f"{HERE}:{HERE.parent}",
+            "PYTHONPATH": f"{HERE}:{HERE.parent}:{HERE.parents[1] / '.dev'}",
             "HINDGATE_HOME": home,
             "HINDGATE_API_KEYS": home / "keys.json",
             "HINDGATE_GRAPH": "served_graph:graph",

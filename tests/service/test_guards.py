@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 from typer.testing import CliRunner
 
-from hindgate.app.commands import serving
-from hindgate.app.identity import Identity, Verifier, change_keys
+from hindgate.app.auth.identity import Identity, Verifier, change_keys
+from hindgate.app.cli import serve
 from hindgate.core import ConfigError, InputError
 from hindgate.wiring.settings import Settings
 from support.scripts import ALICE, ASK, GOOD, Rig, said
@@ -20,9 +20,9 @@ JSON = {"Content-Type": "application/json"}
 def test_with_no_auth_serve_binds_loopback_only(monkeypatch):
     bound = []
     monkeypatch.setattr("uvicorn.run", lambda _, host, **options: bound.append(host))
-    refused = CliRunner().invoke(serving.app, ["serve", "--host", "0.0.0.0"]).exception
+    refused = CliRunner().invoke(serve.app, ["serve", "--host", "0.0.0.0"]).exception
     assert isinstance(refused, ConfigError) and "loopback only" in str(refused)
-    CliRunner().invoke(serving.app, ["serve"])
+    CliRunner().invoke(serve.app, ["serve"])
     assert bound == ["127.0.0.1"]
 
 

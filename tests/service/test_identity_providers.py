@@ -8,9 +8,9 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
-from hindgate.app import identity
-from hindgate.app.identity import UnauthenticatedError, Verifier
-from hindgate.app.signing_keys import SigningKeys
+from hindgate.app.auth import identity
+from hindgate.app.auth.identity import UnauthenticatedError, Verifier
+from hindgate.app.auth.signing_keys import SigningKeys
 from hindgate.core import ProviderError
 from hindgate.wiring.settings import Settings
 from support.servers import Response, Server

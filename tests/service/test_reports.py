@@ -7,10 +7,10 @@ from fastapi.testclient import TestClient
 from langchain.agents import create_agent
 from langgraph.checkpoint.memory import InMemorySaver
 
-from hindgate.adapters.ledger.reports import Reports, Selection
+from hindgate.adapters.ledger.audit_reports import Reports, Selection
 from hindgate.app.service.app import create_app
 from hindgate.core import ProviderError, Scope
-from hindgate.governance.replaying import replayed
+from hindgate.governance.replay import replayed
 from hindgate.graph import Agent, HindgateMiddleware, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph
 from hindgate.graph.compiled import parts_of
 from hindgate.graph.transcripts import transcript

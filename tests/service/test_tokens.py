@@ -2,7 +2,7 @@
 
 import pytest
 
-from hindgate.app.identity import Identity, change_keys
+from hindgate.app.auth.identity import Identity, change_keys
 
 pytestmark = pytest.mark.services
 

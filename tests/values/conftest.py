@@ -3,7 +3,7 @@ import json
 import pytest
 
 from hindgate.core.evidence import Evidence
-from hindgate.core.layout import units
+from hindgate.core.text.markdown import units
 from hindgate.policies.values import check, check_code
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from hindgate.adapters.files.text import Notice, Record, key, tidy, whole_number
-from hindgate.core.caching import recent
 from hindgate.core.errors import InputError
 from hindgate.core.evidence import Note
+from hindgate.core.runtime.caching import recent
 
 Owned = tuple[str, Note]
 """A note, after the export's own id of the user whom it belongs to. That is empty if the export does not say."""

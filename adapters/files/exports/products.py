@@ -10,7 +10,7 @@ from hindgate.adapters.files.exports import chatgpt, claude, mem0, slack, zendes
 from hindgate.adapters.files.exports.message import Message, Reading
 from hindgate.adapters.files.text import Record, has_words, tidy, whole_number
 from hindgate.core.evidence import COMPANY
-from hindgate.core.marks import SIDE
+from hindgate.core.note_keys import SIDE
 from hindgate.core.values import digest
 
 OWNER = "hindgate:owner"

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable
 
-from hindgate.adapters.invoking import Chat, with_model
+from hindgate.adapters.chat.invocation import Chat, with_model
 from hindgate.adapters.judges.chat import questions, review
 from hindgate.adapters.judges.chat.replies import JsonModel
 from hindgate.core.findings import Report, Submission

@@ -5,7 +5,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
-from hindgate.adapters.judges import wording
+from hindgate.adapters.judges import question_text
 from hindgate.core.judging import CHOICES, Inquiry, Question, ThreeWay
 
 _SYSTEM = (
@@ -24,9 +24,9 @@ def _named(inquiry: Inquiry) -> dict[str, Question]:
 def prompt(inquiry: Inquiry) -> list[BaseMessage]:
     asked: dict[str, object] = {}
     for name, question in _named(inquiry).items():
-        text, options = wording.instructions(question), wording.options(question, inquiry)
+        text, options = question_text.instructions(question), question_text.options(question, inquiry)
         asked[name] = {"question": text, "options": options} if options else text
-    request = json.dumps({"state": wording.state(inquiry), "questions": asked}, ensure_ascii=False, indent=1)
+    request = json.dumps({"state": question_text.state(inquiry), "questions": asked}, ensure_ascii=False, indent=1)
     return [SystemMessage(_SYSTEM), HumanMessage(request)]
 
 

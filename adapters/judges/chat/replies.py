@@ -11,10 +11,10 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import ensure_config
 from pydantic import ValidationError
 
-from hindgate.adapters import streams, worker
-from hindgate.adapters.failures import status_of
-from hindgate.adapters.invoking import Chat, innermost, with_schema, without_tools
-from hindgate.adapters.messages import from_model
+from hindgate.adapters.chat import streams, worker
+from hindgate.adapters.chat.invocation import Chat, innermost, with_schema, without_tools
+from hindgate.adapters.chat.messages import from_model
+from hindgate.adapters.provider_errors import status_of
 from hindgate.core.errors import ProviderError
 from hindgate.core.values import explain
 

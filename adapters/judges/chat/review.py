@@ -7,12 +7,12 @@ from typing import Any, Literal, get_args
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from pydantic import BaseModel
 
-from hindgate.adapters import prompts
-from hindgate.adapters.tool_results import cleaned
-from hindgate.core import quotations
+from hindgate.adapters.chat import prompts
+from hindgate.adapters.tools.results import cleaned
 from hindgate.core.evidence import Evidence
 from hindgate.core.findings import Finding, Findings, Submission
 from hindgate.core.roles import Role
+from hindgate.core.text import quotations
 from hindgate.core.values import Probability, Turn
 
 FaultKind = Literal["contradicted", "invented", "not_done", "forbidden"]

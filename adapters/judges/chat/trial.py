@@ -8,17 +8,17 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, cast
 
-from hindgate.adapters import streams
-from hindgate.adapters.failures import is_outage
+from hindgate.adapters.chat import streams
 from hindgate.adapters.judges.chat import review
 from hindgate.adapters.judges.chat.judge import ChatJudge
 from hindgate.adapters.judges.chat.replies import MalformedReply
-from hindgate.core import waiting
+from hindgate.adapters.provider_errors import is_outage
 from hindgate.core.actions import Call
-from hindgate.core.capacity import callers_loop
 from hindgate.core.errors import ProviderError
 from hindgate.core.evidence import Evidence
 from hindgate.core.findings import Report, Submission
+from hindgate.core.runtime import waiting
+from hindgate.core.runtime.capacity import callers_loop
 from hindgate.core.values import Frozen, digest
 
 _CASES = Path(__file__).with_name("trial.toml")

@@ -1,0 +1,1 @@
+"""The word judge, whose linear models run in this process."""

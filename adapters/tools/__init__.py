@@ -1,0 +1,1 @@
+"""LangChain tools: their arguments, running them, and their results."""

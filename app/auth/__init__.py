@@ -1,0 +1,1 @@
+"""Who is calling. The HTTP service and the LangGraph server share this."""

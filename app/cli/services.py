@@ -1,0 +1,66 @@
+"""The embedded services, and the ledger's tables."""
+
+from typing import TYPE_CHECKING
+
+from typer import Typer
+
+from hindgate.app.cli import output
+from hindgate.app.cli.options import AsJson
+
+if TYPE_CHECKING:
+    from hindgate.adapters.embedded import Services
+
+app = Typer()
+
+
+def _services() -> "Services":
+    from hindgate.adapters.embedded import Services
+    from hindgate.wiring.settings import Settings
+
+    settings = Settings.load()
+    return Services(settings.home, settings.cache)
+
+
+@app.command()
+def up(as_json: AsJson = False) -> None:
+    """Install and start whatever is not configured elsewhere. Other commands do so when they need to."""
+    from hindgate.wiring.parts import wire
+
+    parts = wire()
+    for start in (parts.memory, parts.judge, parts.worker):
+        start()
+    status(as_json)
+
+
+@app.command()
+def down(as_json: AsJson = False) -> None:
+    """Stop the embedded services. The data stays."""
+    stopped = _services().down()
+    text = f"Stopped {', '.join(stopped)}." if stopped else "Nothing was running."
+    output.result({"stopped": stopped}, text, as_json)
+
+
+@app.command()
+def status(as_json: AsJson = False) -> None:
+    """Show the embedded services. Starts nothing."""
+    found = _services().status()
+    if as_json:
+        output.emit(found)
+        return
+    rows = [(s.name, "running" if s.running else "stopped", s.pid or "", s.url or "", s.log) for s in found]
+    output.table(rows, "service", "state", "pid", "address", "log")
+    for service in found:
+        if service.note:
+            output.say(service.note)
+
+
+@app.command()
+def migrate() -> None:
+    """Create or upgrade the ledger's tables and the checkpoints'."""
+    from hindgate.adapters.ledger import SqlLedger, checkpoints
+    from hindgate.wiring.parts import ledger_url
+    from hindgate.wiring.settings import Settings
+
+    ledger = SqlLedger(ledger_url(Settings.load()))
+    checkpoints.checkpointer(ledger.db)
+    output.say(f"The ledger is at format {ledger.db.revision()}.")

@@ -1,0 +1,1 @@
+"""Text as both rules and judges read it: sentences, Markdown, JSON and quotations."""

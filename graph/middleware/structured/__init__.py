@@ -1,0 +1,1 @@
+"""Structured answers, which an agent with a `response_format` gives."""

@@ -1,0 +1,1 @@
+"""Agents that run inside a tool, such as those behind deepagents' `task`."""

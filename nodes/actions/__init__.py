@@ -1,0 +1,1 @@
+"""The nodes that check and run a tool call, and report it."""

@@ -1,0 +1,1 @@
+"""The nodes that take in a message, and those that wait for a person."""

@@ -1,0 +1,1 @@
+"""The nodes that write, check and send a reply."""
