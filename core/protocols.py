@@ -163,14 +163,14 @@ class Tools(Protocol):
 
 @dataclass
 class Hold:
-    """A request's hold on its thread.
+    """A request's hold on its thread, and what the ledger is to store as the hold ends.
 
-    `waited` says that another request had it first, so that the message was written before that one's reply. `told`
-    has the keys of the writes that the reply reports. They are marked as the hold ends, just before it is sent.
-    `goes_on` keeps the thread for the request's next step. A new `prompt_log` is stored as the hold ends.
+    Attributes:
+        goes_on: Keep the thread for the request's next step.
+        told: The keys of the writes that the reply reports. They are marked just before it is sent.
+        prompt_log: What the worker has now been sent, if that has changed.
     """
 
-    waited: bool = False
     goes_on: bool = False
     told: list[str] = field(default_factory=list)
     prompt_log: PromptLog | None = None

@@ -110,8 +110,13 @@ class Event(Frozen):
 class Effect(Frozen):
     """The permission for one write, and then its fate. `key` is the tool's idempotency key.
 
-    `untold` says that it ran, and that its request ended before the customer heard so. `records` are the names by
-    which the writes of other users know the same record.
+    Attributes:
+        version: That of the record on which the write was checked.
+        expires_at: When the permission runs out, if it is not used.
+        retain: A note of the outcome is to go to memory.
+        error: The kind of error that left the fate unknown.
+        untold: It ran, and the customer has not heard so.
+        records: The names by which the writes of other users know the same record.
     """
 
     key: str

@@ -38,7 +38,7 @@ def new_run(given_context: Json, thread_id: str | None, parts: Wiring, **fields:
 
 
 def of_review(review: Review) -> Run:
-    return Run(Context(**dict(review.scope)), review.case.request.thread_id, continues=review.id)
+    return Run(Context(**dict(review.scope)), review.case.request.thread_id, continued_review=review.id)
 
 
 async def of_input(input: Any, config: RunnableConfig, context: object, parts: Wiring) -> Run:
@@ -57,7 +57,7 @@ async def of_input(input: Any, config: RunnableConfig, context: object, parts: W
         context = dict(scope)
     elif not context and user:
         context = {"user": user.identity, "project": getattr(user, "project", None)}
-    return Run(inputs.context(context or None, parts.policy), thread_id, given, nested=nested)
+    return Run(inputs.context(context or None, parts.policy), thread_id, given, is_subgraph=nested)
 
 
 def signed_in(config: RunnableConfig | None) -> Actor | None:
@@ -98,7 +98,7 @@ async def admitted(run: Run, parts: Wiring, asked: str = "") -> AsyncIterator[Re
     async with AsyncExitStack() as held:
         held.enter_context(tracing.request(run))
         held.push_async_callback(_send_queued, run, parts)
-        if run.given or run.proposes:  # a review can always be settled
+        if run.input_messages or run.proposed_call:  # a review can always be settled
             if not parts.room.acquire(blocking=False):
                 problem = f"{parts.settings.requests_at_once:,} are running or waiting already"
                 raise OverloadedError("requests", f"{problem}; try again soon, or raise HINDGATE_REQUESTS_AT_ONCE")
@@ -120,6 +120,17 @@ async def admitted(run: Run, parts: Wiring, asked: str = "") -> AsyncIterator[Re
                 await audit_log.flush(run, parts)
 
 
+async def start_providers(run: Run, parts: Wiring) -> None:
+    """Start the memory and the judge if the run uses them.
+
+    Call this before the run's clock starts, since a first run installs the embedded services.
+    """
+    if run.context.memory:
+        await run.provider(parts.memory)
+    if run.context.judge:
+        await run.provider(parts.judge)
+
+
 async def _send_queued(run: Run, parts: Wiring) -> None:
     """No reply waits for a slow retain. A quick one of an outcome is in memory when the caller looks."""
     if queued := run.queued:
@@ -134,17 +145,17 @@ async def _hold(run: Run, parts: Wiring, held: AsyncExitStack) -> None:
     def take() -> AbstractContextManager[Hold]:
         nonlocal tries
         tries += 1
-        return ledger.threads.hold(run.thread_id, run.scope, name=run.name)
+        return ledger.threads.hold(run.thread_id, run.scope, name=run.request_name)
 
     try:
-        run.hold = await held.enter_async_context(locked(take, run.patience(parts.policy)))
+        run.hold = await held.enter_async_context(locked(take, run.seconds_to_wait(parts.policy)))
     except ConflictError:
         if id:
             await sql(ledger.note_early, run.scope, id)
         raise
     if id and tries > 1:
         await sql(ledger.note_early, run.scope, id)
-    run.hold.waited = tries > 1 or bool(id and await sql(ledger.was_early, run.scope, id))
+    run.crossed_last_reply = tries > 1 or bool(id and await sql(ledger.was_early, run.scope, id))
 
 
 async def list_copy(saver: savers.Saver, parent: str, agent: str, run: Run, parts: Wiring) -> None:

@@ -97,7 +97,7 @@ class Agent:
         """
         context = {"user": user, "project": project, "agent": agent, "request_id": request_id}
         given = inputs.said(message, self._parts.policy)
-        run = admission.new_run(context, thread_id, self._parts, given=given, by_operator=by_operator)
+        run = admission.new_run(context, thread_id, self._parts, input_messages=given, by_operator=by_operator)
         asked = digest(message.strip() if isinstance(message, str) else message, thread_id, agent)
         return await runs.reply_once(self.graph, run, asked, progress)
 
@@ -117,7 +117,7 @@ class Agent:
         `thread_id` and `request_id` are as for `ask`.
         """
         call, context = inputs.call(tool, args), {"user": user, "project": project, "request_id": request_id}
-        run = admission.new_run(context, thread_id, self._parts, proposes=call)
+        run = admission.new_run(context, thread_id, self._parts, proposed_call=call)
         return await runs.reply_once(self.graph, run, digest(dict(call), thread_id))
 
     def preview(self, tool: str, args: Json, *, user: str, project: str = "default") -> Action:

@@ -4,7 +4,6 @@ A node would be too late for that. By then LangGraph has stored the message, dro
 interrupt and streamed its state, though the caller may be a stranger to the thread.
 """
 
-import time
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import aclosing, asynccontextmanager, nullcontext
 from typing import Any, cast
@@ -61,14 +60,12 @@ class GatedGraph(OwnGraph[State]):
             if isinstance(input, Command):
                 input = await resumes.settle(input, await self._interrupts(config), config, run, parts)
             elif isinstance(input, Mapping):
-                input = admission.shown(run.given, input["messages"] if run.nested else ())
-            if run.given:  # a first run installs the embedded services, which must not count against its deadline
-                for needed, get in ((run.context.memory, parts.memory), (run.context.judge, parts.judge)):
-                    if needed:
-                        await run.provider(get)
+                input = admission.shown(run.input_messages, input["messages"] if run.is_subgraph else ())
+            if run.input_messages:
+                await admission.start_providers(run, parts)
                 await run.provider(parts.worker)
-            run.deadline = time.monotonic() + parts.policy.limits.request_seconds
-            durability = options.get("durability") or (None if run.nested else await self._durability(run))
+            run.start_clock(parts.policy)
+            durability = options.get("durability") or (None if run.is_subgraph else await self._durability(run))
             try:
                 yield {**options, "input": input, "config": config, "context": run, "durability": durability}
             except ProviderError as error:
@@ -80,15 +77,15 @@ class GatedGraph(OwnGraph[State]):
         if not isinstance(saver, BaseCheckpointSaver) or savers.is_the_ledgers(saver, parts.ledger.db):
             return
         config["configurable"][_OWNER] = run.scope.key  # LangGraph puts it in each checkpoint's metadata
-        if not run.nested and not await waiting.sql(parts.ledger.copies.of_thread, run.thread_id):
+        if not run.is_subgraph and not await waiting.sql(parts.ledger.copies.of_thread, run.thread_id):
             stored = await self._stored({"configurable": {**config["configurable"], "checkpoint_id": None}})
             request, owner = stored.values.get("request"), (stored.metadata or {}).get(_OWNER)
             if getattr(request, "thread_id", None) == run.thread_id and owner != run.scope.key:
                 raise NotFoundError(NOT_THEIRS)
-        await admission.list_copy(saver, run.thread_id if run.nested else "", "", run, parts)
+        await admission.list_copy(saver, run.thread_id if run.is_subgraph else "", "", run, parts)
 
     async def _stored(self, config: RunnableConfig) -> StateSnapshot:
-        return self.get_state(config) if waiting.is_blocking() else await self.aget_state(config)
+        return await waiting.either(self.get_state, self.aget_state, config)
 
     async def _interrupts(self, config: RunnableConfig) -> Any:
         return (await self._stored(config)).interrupts if self.checkpointer else ()
@@ -98,14 +95,14 @@ class GatedGraph(OwnGraph[State]):
         parts = parts_of(self)
         if not self.checkpointer:
             return None
-        if not run.given or parts.policy.writes_unasked:
+        if not run.input_messages or parts.policy.writes_unasked:
             return "sync"
         return "sync" if parts.policy.writes and await admission.confirmations(run, parts) else "exit"
 
 
 def _with_what_ran(error: ProviderError, run: Run) -> ProviderError:
     """With the database away the graph cannot send a receipt, so its error says what has run."""
-    ran = [effect for effect in run.wrote.values() if effect.status != "failed"]
+    ran = [effect for effect in run.writes.values() if effect.status != "failed"]
     told = (f"{e.call.name} {'has' if e.status == 'executed' else 'may have'} run (key {e.key})" for e in ran)
     return ProviderError(error.provider, f"{error.problem}. Before that, {', and '.join(told)}") if ran else error
 

@@ -14,10 +14,11 @@ from hindgate.core.judging import Choice, Claim, Decision
 from hindgate.core.runtime.waiting import run_blocking
 from hindgate.core.text.sentences import sentences
 from hindgate.core.values import Frozen, parse
+from hindgate.nodes.parts import Judging
 from hindgate.nodes.replies.invariants import check_draft
 from hindgate.nodes.replies.preflight import assess_question
 from hindgate.nodes.replies.review import assess_draft
-from hindgate.nodes.run import Judging, Run
+from hindgate.nodes.run import Run
 from hindgate.policies.conversation import request_fields
 from hindgate.policies.policy import Policy
 from hindgate.policies.replies import gate

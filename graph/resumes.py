@@ -15,8 +15,8 @@ from hindgate.core.reviews import Review, Settlement
 from hindgate.core.runtime.waiting import sql
 from hindgate.core.values import Actor, Frozen, parse
 from hindgate.graph import admission
-from hindgate.nodes import audit_log
 from hindgate.nodes.actions import call_checks
+from hindgate.nodes.conversation import settlements as review_settlements
 from hindgate.nodes.run import Run
 from hindgate.policies.actions import settlements, tool_questions
 from hindgate.policies.replies import invariants
@@ -67,7 +67,7 @@ async def record(review: Review, settlement: Settlement, actor: Actor, parts: Wi
     shared = settlement.message if settlement.share else None
     if problems := invariants.of_rewrite("\n".join(filter(None, [settlement.text, shared])), review.case, parts.policy):
         raise InputError(f"that text cannot be sent to the customer: {'; '.join(problems)}")
-    return await audit_log.settle(review, settlement, actor, parts)
+    return await review_settlements.settle(review, settlement, actor, parts)
 
 
 async def _check_edit(call: Call, review: Review, parts: Wiring) -> None:
@@ -81,7 +81,7 @@ async def _check_edit(call: Call, review: Review, parts: Wiring) -> None:
 async def check_again(call: Call, review: Review, parts: Wiring) -> Action:
     """The exact checks on a review's call, against the records as they are now."""
     run = admission.of_review(review)
-    return await call_checks.check(call, run, parts, await call_checks.earlier(call, review.case, run, parts))
+    return await call_checks.check(call, run, parts, await call_checks.earlier_calls(call, review.case, run, parts))
 
 
 def _question(review: Review) -> ToolQuestion | None:

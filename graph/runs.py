@@ -44,13 +44,13 @@ async def reply(graph: GatedGraph, run: Run, progress: Progress | None = None) -
     try:
         state = await last_state(graph, run, progress)
     except HindgateError as error:
-        if all(effect.status == "failed" for effect in run.wrote.values()):
+        if all(effect.status == "failed" for effect in run.writes.values()):
             if isinstance(error, ProviderError):
-                audit_log.note_failure(error, run, parts_of(graph))
+                audit_log.add_failure(error, run, parts_of(graph))
             raise
         log.warning("receipt_sent", thread_id=run.thread_id, error=str(error))
         run.hold.told.clear()
-        return receipts.of_effects(list(run.wrote.values()), parts_of(graph).policy)
+        return receipts.of_effects(list(run.writes.values()), parts_of(graph).policy)
     shown = {name: state.get(name) for name in ("outcome", "text", "review_id", "citations", "calls")}
     return Reply.model_validate({"request_id": state["request"].id, "thread_id": run.thread_id, **shown})
 
@@ -59,7 +59,9 @@ async def reply(graph: GatedGraph, run: Run, progress: Progress | None = None) -
 async def state_after(graph: GatedGraph, asked: str | Call, context: Json, thread_id: str | None) -> State:
     """As `Agent.ask` or `Agent.act`, for an operator, who may see all of the state."""
     parts = parts_of(graph)
-    fields: Json = {"proposes": asked} if isinstance(asked, Call) else {"given": inputs.said(asked, parts.policy)}
+    fields: Json = (
+        {"proposed_call": asked} if isinstance(asked, Call) else {"input_messages": inputs.said(asked, parts.policy)}
+    )
     run = admission.new_run(context, thread_id, parts, **fields)
     async with admission.admitted(run, parts):
         return await last_state(graph, run)
@@ -76,9 +78,9 @@ async def last_state(graph: GatedGraph, run: Run, progress: Progress | None = No
 
 async def _is_the_hosts(run: Run, parts: Wiring) -> bool:
     """A call from code needs no model, and another agent's draft needs only to be released."""
-    if not run.continues:
-        return not run.proposes
-    request = (await waiting.sql(parts.ledger.review, run.continues)).case.request
+    if not run.continued_review:
+        return not run.proposed_call
+    request = (await waiting.sql(parts.ledger.review, run.continued_review)).case.request
     return request.in_middleware and parts.host is not None and request.agent == parts.host.agent
 
 
@@ -91,12 +93,16 @@ async def _last_state(graph: GatedGraph, run: Run, progress: Progress | None) ->
             progress(next(iter(chunk)))
 
     options: Any = {"input": {}, "context": run, "stream_mode": ["values", "updates"] if progress else ["values"]}
-    if waiting.is_blocking():
-        with closing(cast(Any, graph.stream(**options))) as parts:
-            for part in parts:
-                note(*part)
-    else:
-        async with aclosing(cast(Any, graph.astream(**options))) as parts:
-            async for part in parts:
-                note(*part)
+
+    def read_stream() -> None:
+        with closing(cast(Any, graph.stream(**options))) as stream:
+            for mode, chunk in stream:
+                note(mode, chunk)
+
+    async def aread_stream() -> None:
+        async with aclosing(cast(Any, graph.astream(**options))) as stream:
+            async for mode, chunk in stream:
+                note(mode, chunk)
+
+    await waiting.either(read_stream, aread_stream)
     return cast(State, last["values"])

@@ -16,7 +16,7 @@ from hindgate.core.evidence import Citation, Ruling, Snapshot
 from hindgate.core.judging import Decision
 from hindgate.core.values import Json
 from hindgate.nodes.conversation.intake import Thread
-from hindgate.nodes.run import Changes
+from hindgate.nodes.node import Changes
 from hindgate.policies.conversation import threads
 
 STATE_FORMAT = 3
@@ -83,7 +83,7 @@ def thread_of(state: State) -> Thread:
     return Thread(kept, shown, truncated, last.review_id or "", last.request.today)
 
 
-def update_of(changes: Changes, state: State) -> State:
+def state_update(changes: Changes, state: State) -> State:
     """What a node changed, as an update of this state."""
     update: dict[str, Any] = {name: value for name, value in changes.items() if name in _FIELDS}
     if case := changes.get("case"):
@@ -106,11 +106,11 @@ def update_of(changes: Changes, state: State) -> State:
     return cast(State, update)
 
 
-def first_update(thread: Thread, changes: Changes, state: State) -> State:
+def intake_update(thread: Thread, changes: Changes, state: State) -> State:
     """The same for `intake`, which also brings the conversation up to date."""
     kept = list(thread.conversation)
     start: State = {"format": STATE_FORMAT, "conversation": kept, "truncated": thread.truncated}
-    update = update_of(changes, start)
+    update = state_update(changes, start)
     messages = [*_to_match(state.get("messages", []), kept), *update.get("messages", [])]
     return {**start, "citations": [], "calls": [], **update, "messages": messages, "resumed": None}
 

@@ -1,4 +1,4 @@
-"""Asking the judge, with its reply checked against what was asked."""
+"""Putting questions to the judge, and checking that its reply fits what was asked."""
 
 import time
 from collections.abc import Sequence
@@ -12,16 +12,25 @@ from hindgate.core.errors import ProviderError
 from hindgate.core.evidence import Evidence
 from hindgate.core.findings import Report
 from hindgate.core.judging import Answer, Assessment, Decision, Inquiry, Question, Roles, Stage, ThreeWay
+from hindgate.core.protocols import DraftReader
 from hindgate.core.values import explain
-from hindgate.nodes.run import Judging, Run
+from hindgate.nodes.parts import Judging
+from hindgate.nodes.run import Run
 from hindgate.policies.replies.judge_answers import Answers
 
+# The answer to any other kind of question is a probability.
 _ANSWER_TYPES: dict[str, type] = {"choice": ThreeWay, "role": Roles}
 
 
 @dataclass(frozen=True)
 class Consultation:
-    """The judge's answers so far in one stage, who gave the last of them, and what they cost."""
+    """The judge's answers so far in one stage, and what they cost.
+
+    Attributes:
+        thresholds: The NAME of the policy's `[judges.NAME]` table that applies to the answers.
+        judge: Who gave the last answers. None until a call has been made.
+        request_id: The provider's id for the last call.
+    """
 
     answers: Answers
     thresholds: str
@@ -30,34 +39,29 @@ class Consultation:
     elapsed_ms: float = 0.0
     tokens: int = 0
 
-    def after(self, reply: Assessment | Report, started: float) -> Self:
-        """With one more call, which began at `started` by the performance counter."""
+    def with_call(self, reply: Assessment | Report, started: float) -> Self:
+        """Return this with the cost of one more call, which began at `started` by `time.perf_counter`."""
         elapsed_ms = round(self.elapsed_ms + (time.perf_counter() - started) * 1000, 1)
         tokens = self.tokens + reply.tokens
         return replace(self, judge=reply.judge, request_id=reply.request_id, elapsed_ms=elapsed_ms, tokens=tokens)
 
-    def sign(self, decision: Decision) -> Decision:
-        """Add who answered what, under which request id, and how long it took."""
+    def added_to(self, decision: Decision) -> Decision:
+        """Return the decision with the judge's name, answers and cost, for the audit log."""
         if self.judge is None:
             return decision.model_copy(update={"thresholds": self.thresholds})
-        return decision.model_copy(update={**vars(self), "answers": tuple(self.answers.by_question.values())})
+        answers = tuple(self.answers.by_question.values())
+        return decision.model_copy(update={**vars(self), "answers": answers})
 
 
-def _checked(given: Assessment, inquiry: Inquiry) -> Assessment:
-    try:
-        reply = Assessment.model_validate(dict(given))
-    except (TypeError, ValueError) as error:
-        why = explain(error) if isinstance(error, ValidationError) else "no Assessment"
-        raise ProviderError("judge", f"malformed reply ({why}); check the judge") from None
-    expected = [_ANSWER_TYPES.get(question.kind, float) for question in inquiry.questions]
-    if len(reply.answers) != len(expected) or not all(map(isinstance, reply.answers, expected)):
-        raise ProviderError("judge", f"its reply does not fit the {len(expected)} questions; check the judge")
-    return reply
+async def has_chat_judge(run: Run, parts: Judging) -> bool:
+    """Return whether the judge is a chat model, which can answer a question put in any words."""
+    return isinstance(await run.provider(parts.judge), DraftReader)
 
 
-def inquiry_of(
+def build_inquiry(
     stage: Stage, questions: Sequence[Question], request: Request, evidence: Sequence[Evidence], draft: str | None
 ) -> Inquiry:
+    """Return what a judge is handed: the questions, with the message, dialogue, evidence and draft."""
     return Inquiry(
         stage=stage,
         message=request.message,
@@ -78,17 +82,38 @@ async def consult(
     draft: str | None = None,
     earlier: Consultation | None = None,
 ) -> Consultation:
-    """One call to the judge, or none if there is nothing to ask. Its answers are added to the `earlier` ones."""
+    """Ask the judge these questions in one call, and return its answers together with the `earlier` ones.
+
+    No call is made if there are no questions.
+
+    Raises:
+        ProviderError: The judge failed, or its reply does not fit the questions.
+    """
     judge = await run.provider(parts.judge)
     earlier = earlier or Consultation(Answers(), judge.name)
-    if not (questions := list(dict.fromkeys(questions))):
+    questions = list(dict.fromkeys(questions))
+    if not questions:
         return earlier
-    inquiry = inquiry_of(stage, questions, request, evidence, draft)
+
+    inquiry = build_inquiry(stage, questions, request, evidence, draft)
     started = time.perf_counter()
-    reply = _checked(await parts.call("judge", run, lambda: judge.assess(inquiry)), inquiry)
-    given = [
+    reply = _validated(await parts.call("judge", run, lambda: judge.assess(inquiry)), inquiry)
+    new_answers = [
         Answer(question=question, answer=answer, grounds=reply.grounds.get(index))
         for index, (question, answer) in enumerate(zip(questions, reply.answers, strict=True))
     ]
-    answers = Answers([*earlier.answers.by_question.values(), *given])
-    return replace(earlier.after(reply, started), answers=answers)
+    answers = Answers([*earlier.answers.by_question.values(), *new_answers])
+    return replace(earlier.with_call(reply, started), answers=answers)
+
+
+def _validated(unchecked: Assessment, inquiry: Inquiry) -> Assessment:
+    """Return a judge's reply if it has one answer of the right type for each question, and else raise."""
+    try:
+        reply = Assessment.model_validate(dict(unchecked))
+    except (TypeError, ValueError) as error:
+        why = explain(error) if isinstance(error, ValidationError) else "no Assessment"
+        raise ProviderError("judge", f"malformed reply ({why}); check the judge") from None
+    expected = [_ANSWER_TYPES.get(question.kind, float) for question in inquiry.questions]
+    if len(reply.answers) != len(expected) or not all(map(isinstance, reply.answers, expected)):
+        raise ProviderError("judge", f"its reply does not fit the {len(expected)} questions; check the judge")
+    return reply

@@ -25,7 +25,8 @@ from hindgate.core.values import Json, Scope
 from hindgate.governance import keeper
 from hindgate.governance.bank import Bank
 from hindgate.nodes.memory import learning, restatements
-from hindgate.nodes.run import Judging, Parts, Run
+from hindgate.nodes.parts import Judging, Parts
+from hindgate.nodes.run import Run
 from hindgate.policies.audit.decay import Importance, default_importance
 from hindgate.policies.policy import Policy
 from hindgate.wiring import logs, providers
@@ -125,7 +126,7 @@ def wire(
         could_be_a_name=could_be_a_name,
         ledger=book,
         outbox=Outbox(book, get_memory, notes_to_store),
-        recorded=lambda: keeper.wake(bank) if bank else None,
+        wake_governance=lambda: keeper.wake(bank) if bank else None,
         clock=clock or now,
         in_middleware=hosts_model is not None,
         editions={},

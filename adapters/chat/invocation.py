@@ -132,13 +132,16 @@ def _is_async(model: Runnable[Any, Any]) -> bool:
 
 
 async def invoke(model: Runnable[Any, T], input: Any) -> T:
-    """Within `with_model`. The reply is kept out of the graph's message stream."""
+    """Call the model and return its reply, which is kept out of the graph's stream. Use it within `with_model`."""
+
+    async def awaited(input: Any, config: RunnableConfig) -> T:
+        try:
+            return await model.ainvoke(input, config)
+        except Exception as error:
+            if "Event loop is closed" not in (str(error), str(error.__cause__)):
+                raise
+        # An earlier `asyncio.run` has left the async client a dead connection.
+        return await asyncio.to_thread(model.invoke, input, config)
+
     config: RunnableConfig = {"tags": [TAG_NOSTREAM]}
-    if waiting.is_blocking():
-        return model.invoke(input, config)
-    try:
-        return await model.ainvoke(input, config)
-    except Exception as error:
-        if "Event loop is closed" not in (str(error), str(error.__cause__)):
-            raise
-    return await asyncio.to_thread(model.invoke, input, config)  # an earlier `asyncio.run` left it a dead connection
+    return await waiting.either(model.invoke, awaited, input, config)

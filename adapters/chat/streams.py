@@ -14,7 +14,7 @@ from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.constants import TAG_NOSTREAM
 
 from hindgate.adapters.langgraph_internals import feeds_a_stream, with_custom_stream_only
-from hindgate.core.runtime.waiting import is_blocking
+from hindgate.core.runtime import waiting
 
 
 @contextmanager
@@ -102,4 +102,4 @@ async def stream(message: AIMessage, config: RunnableConfig) -> None:
     if _handlers(config):
         with under(config):
             model = _Repeating(message=message, cache=False, name="hindgate")
-            model.invoke([]) if is_blocking() else await model.ainvoke([])
+            await waiting.either(model.invoke, model.ainvoke, [])

@@ -62,7 +62,7 @@ class Edit(Frozen):
 async def review(review_id: str, service: Service) -> ReviewInFull:
     found, agent = await service.review(review_id)
     parts, action, evidence = parts_of(agent.graph), found.action, precedence.evidence(found.case)
-    decisions = routes.on_this_draft(found.case.decisions)
+    decisions = routes.decisions_on_draft(found.case.decisions)
     faults = tuple(claim for decision in decisions for claim in decision.claims if claim.problem)
     schema = parts.tools.schemas.get(action.call.name) if action else None
     parameters = schema["function"]["parameters"] if schema else {}

@@ -142,5 +142,5 @@ def _stops(entry: Entry, payload: Payload) -> Iterator[Stop]:
         case = Case.model_validate(payload["case"])
         if case.draft is not None:
             yield Stop(node="worker", at=entry.at, note=case.draft)
-        for decision in routes.on_this_draft(case.decisions) or case.decisions[-1:]:
+        for decision in routes.decisions_on_draft(case.decisions) or case.decisions[-1:]:
             yield Stop(node=decision.stage, at=entry.at, decision=decision)

@@ -1,7 +1,8 @@
 """Waiting, for code that is written once as `async` and also serves callers that have no event loop.
 
-Such code awaits only what this module offers. On a loop, these functions suspend it. Under `run_blocking` they block
-the caller's own thread, so it runs from start to end in one step. Everything here can be shared by threads and loops.
+Such code awaits only what this module offers. On a loop, these functions suspend it. Under
+`run_blocking` they block the caller's own thread, so the code runs from start to end in one step.
+Only this module knows which kind of caller it serves. Everything here can be shared by threads and loops.
 """
 
 import asyncio
@@ -32,55 +33,79 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _POOL_THREADS = {"sql": 8, "compute": 2, "start": 2}
-_MOST_IDLE = 32
+_MOST_IDLE_THREADS = 32
+_FIRST_PAUSE_SECONDS = 0.004
+_LONGEST_PAUSE_SECONDS = 0.2
 _caller = threading.local()
 
 
-def is_blocking() -> bool:
-    """Whether the code that asks runs under `run_blocking`."""
+def _is_blocking() -> bool:
+    """Return whether the code that asks runs under `run_blocking`."""
     return getattr(_caller, "blocks", False)
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
-    """Run a coroutine in this thread, with no event loop."""
-    before, _caller.blocks = is_blocking(), True
+    """Run a coroutine to its end in this thread, with no event loop, and return its result.
+
+    Raises:
+        RuntimeError: It awaited something that is not from this module, and needs a loop.
+    """
+    was_blocking = _is_blocking()
+    _caller.blocks = True
     try:
         work.send(None)
-    except StopIteration as ended:
-        return cast(T, ended.value)
+    except StopIteration as stop:
+        return cast(T, stop.value)
     finally:
-        _caller.blocks = before
+        _caller.blocks = was_blocking
     work.close()
     raise RuntimeError(f"{work!r} awaited something that needs an event loop")
 
 
 def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
-    """The async function as a plain one."""
+    """Return a plain function that runs this async one under `run_blocking`."""
     return functools.wraps(function)(lambda *args, **kwargs: run_blocking(function(*args, **kwargs)))
 
 
 @contextmanager
 def blocking_context(manager: AbstractAsyncContextManager[T]) -> Iterator[T]:
-    """The async context manager as a plain one."""
+    """Enter an async context manager from plain code, under `run_blocking`, and yield its value."""
     value = run_blocking(manager.__aenter__())
     with ExitStack() as stack:
         stack.push(blocking(manager.__aexit__))
         yield value
 
 
+def for_caller(plain: Callable[P, T], awaited: Callable[P, Awaitable[T]]) -> Callable[P, T | Awaitable[T]]:
+    """Return the one of two twin functions that suits the present caller, to be called later or elsewhere."""
+    return plain if _is_blocking() else awaited
+
+
+async def either(plain: Callable[P, T], awaited: Callable[P, Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """Call the one of two twin functions that suits the caller, as with `invoke` and `ainvoke`. Return its result."""
+    if _is_blocking():
+        return plain(*args, **kwargs)
+    return await awaited(*args, **kwargs)
+
+
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    """Return the event loop that the caller waits on, or None if it blocks its own thread."""
+    return None if _is_blocking() else asyncio.get_running_loop()
+
+
 async def ended(future: Future[Any], seconds: float = math.inf) -> bool:
-    """Wait for a future, and say whether it ended in time. Giving up does not cancel it."""
+    """Wait for a future, and return whether it ended in time. Giving up does not cancel it."""
     if future.done():
         return True
     timeout = None if seconds == math.inf else max(0, seconds)
     with suppress(TimeoutError):
-        if is_blocking():
+        if (loop := running_loop()) is None:
             future.exception(timeout)
         else:
-            loop, done = asyncio.get_running_loop(), asyncio.Event()
-            future.add_done_callback(lambda _: loop.is_closed() or loop.call_soon_threadsafe(done.set))
+            is_done = asyncio.Event()
+            future.add_done_callback(lambda _: loop.is_closed() or loop.call_soon_threadsafe(is_done.set))
             async with asyncio.timeout(timeout):
-                await done.wait()
+                await is_done.wait()
     return future.done()
 
 
@@ -89,8 +114,10 @@ async def sleep(seconds: float) -> None:
 
 
 async def uninterrupted(work: Coroutine[Any, Any, T]) -> T:
-    """Put off the caller's cancellation until the work has ended."""
-    return await (work if is_blocking() else _seen_through(asyncio.create_task(work)))
+    """Return the work's result. If the caller is cancelled meanwhile, the work still runs to its end first."""
+    if _is_blocking():
+        return await work
+    return await _seen_through(asyncio.create_task(work))
 
 
 async def _seen_through(future: Future[T] | asyncio.Task[T]) -> T:
@@ -113,8 +140,14 @@ async def _seen_through(future: Future[T] | asyncio.Task[T]) -> T:
 
 @asynccontextmanager
 async def ahead(work: Coroutine[Any, Any, T]) -> AsyncIterator[Callable[[], Awaitable[T]]]:
-    """Start work whose result may not be needed. Gives the function that waits for it."""
-    future = spawn(lambda: run_blocking(work)) if is_blocking() else _on_loop(work, asyncio.get_running_loop())
+    """Start work whose result may not be needed, and yield the function that waits for that result.
+
+    Leaving the block cancels the work.
+    """
+    if (loop := running_loop()) is None:
+        future = spawn(lambda: run_blocking(work))
+    else:
+        future = asyncio.run_coroutine_threadsafe(work, loop)
     try:
         yield functools.partial(result, future)
     finally:
@@ -122,7 +155,7 @@ async def ahead(work: Coroutine[Any, Any, T]) -> AsyncIterator[Callable[[], Awai
 
 
 async def result(future: Future[T], seconds: float = math.inf) -> T:
-    """The future's result, or TimeoutError."""
+    """Wait for a future and return its result. Raise `TimeoutError` if it has none after `seconds`."""
     await ended(future, seconds)
     return future.result(0)
 
@@ -137,29 +170,45 @@ def _submit(name: str, function: Callable[[], T]) -> Future[T]:
 
 
 async def in_pool(name: Literal["compute", "start"], function: Callable[[], T]) -> T:
-    """Keep a call of our own off the event loop: a check on long text, or the start of a provider."""
-    return function() if is_blocking() else await asyncio.wrap_future(_submit(name, function))
+    """Call a slow function off the event loop, and return its result.
+
+    `name` picks the pool of threads: `compute` for a check on long text, `start` for starting a provider.
+    """
+    if _is_blocking():
+        return function()
+    return await asyncio.wrap_future(_submit(name, function))
 
 
 async def sql(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    """Use the database. A cancelled caller waits for this, so that nothing is written after it has left."""
+    """Call a function that uses the database, off the event loop, and return its result.
+
+    A caller that is cancelled still waits for it, so that nothing is written after the caller has left.
+    """
     query = functools.partial(function, *args, **kwargs)
-    return query() if is_blocking() else await _seen_through(_submit("sql", query))
+    if _is_blocking():
+        return query()
+    return await _seen_through(_submit("sql", query))
 
 
 @asynccontextmanager
 async def locked(lock: Callable[[], AbstractContextManager[T]], seconds: float) -> AsyncIterator[T]:
-    """Hold a lock in the database. While it raises ConflictError it is tried again, and no thread waits."""
-    held, give_up, pause = ExitStack(), time.monotonic() + seconds, 0.002
+    """Hold a lock in the database for the length of the block, and yield the lock's value.
+
+    While taking it raises `ConflictError`, try again for up to `seconds`. No pool thread waits meanwhile.
+    """
+    held = ExitStack()
+    give_up_at = time.monotonic() + seconds
+    pause = _FIRST_PAUSE_SECONDS
     try:
         while True:
             try:
                 value = await sql(lambda: held.enter_context(lock()))
                 break
             except ConflictError:
-                if time.monotonic() >= give_up:
+                if time.monotonic() >= give_up_at:
                     raise
-            await sleep(pause := min(0.2, pause * 2))
+            await sleep(pause)
+            pause = min(_LONGEST_PAUSE_SECONDS, pause * 2)
         yield value
     finally:
         await sql(held.close)
@@ -182,15 +231,17 @@ _idle: list[SimpleQueue[Callable[[], None]]] = []
 
 
 def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
+    """Run each function that arrives in a thread's inbox. Return when enough other threads are idle."""
     while True:
-        inbox.get()()
-        if len(_idle) >= _MOST_IDLE:
+        function = inbox.get()
+        function()
+        if len(_idle) >= _MOST_IDLE_THREADS:
             return
         _idle.append(inbox)
 
 
 def spawn(function: Callable[[], T]) -> Future[T]:
-    """Start a call in another thread, under the caller's context so that traces stay nested."""
+    """Start a call in another thread, and return its future. It has the caller's context, so traces stay nested."""
     future: Future[T] = Future()
     try:
         inbox = _idle.pop()
@@ -203,21 +254,23 @@ def spawn(function: Callable[[], T]) -> Future[T]:
 
 @functools.cache
 def _shared_loop() -> asyncio.AbstractEventLoop:
+    """Return the process's background event loop, which starts on first use."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="hindgate-loop", daemon=True).start()
     return loop
 
 
-_loop_lock, _on_loop = threading.Lock(), asyncio.run_coroutine_threadsafe
+_loop_lock = threading.Lock()
 
 
 def schedule(work: Awaitable[T], seconds: float, loop: asyncio.AbstractEventLoop | None = None) -> Future[T]:
-    """Await work, and cancel it after `seconds`: on `loop`, or else on one that lives as long as the process.
+    """Start awaiting work on a loop, and return its future. The work is cancelled after `seconds`.
 
-    Async clients belong to the first loop that uses them, so it must always be the same one.
+    With no `loop`, use one that lives as long as the process. Async clients belong to the first loop
+    that uses them, so it must always be the same one.
     """
     with _loop_lock:
-        return _on_loop(asyncio.wait_for(work, seconds), loop or _shared_loop())
+        return asyncio.run_coroutine_threadsafe(asyncio.wait_for(work, seconds), loop or _shared_loop())
 
 
 if hasattr(os, "register_at_fork"):  # threads do not survive a fork

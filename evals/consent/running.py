@@ -17,7 +17,7 @@ from hindgate.evals.consent import sets
 from hindgate.evals.runs import RunFolder, progress
 from hindgate.graph import Policy
 from hindgate.nodes.actions import consent as consenting
-from hindgate.nodes.actions import permissions
+from hindgate.nodes.actions.verdicts import ask_judge
 from hindgate.nodes.run import Run
 from hindgate.policies.actions import verdicts
 from hindgate.policies.consent import agreement
@@ -72,7 +72,7 @@ async def _read(answer: sets.Answer, action: Action, run: Run, parts: Wiring) ->
     given = False
     if accepted and request.judge and action.record:
         questions = verdicts.questions(action, True, parts.policy)
-        judged, _ = await permissions.ask_judge(questions, action, case, run, parts)
+        judged, _ = await ask_judge(questions, action, case, run, parts)
         given = agreement.was_shown(judged.model_copy(update={"waits_for": "confirm"}), request, (), parts.policy)
     return {"message": answer.message, "accepted": accepted, "in_shop": bool(action.record), "no_prompt": given}
 

@@ -103,7 +103,7 @@ def _verdict(state: Mapping[str, Any], turn: Turn) -> dict[str, Any]:
     logged = ["executed" if each.done else "failed" for each in turn.calls]
     if state["draft"] is None or [action.status for action in state["actions"]] != logged:
         raise InputError("the graph did not give the calls the results that the log has")
-    decisions = routes.on_this_draft(state["decisions"])
+    decisions = routes.decisions_on_draft(state["decisions"])
     withheld = gate.together(decisions) == "review"
     judged = [decision for decision in decisions if decision.judge != "rules"]
     return {

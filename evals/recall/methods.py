@@ -8,7 +8,7 @@ from hindgate.core.case import Request
 from hindgate.nodes.memory.reader import Reader
 from hindgate.nodes.memory.recall import take_snapshot
 from hindgate.nodes.memory.walk import judged, walk_from, wide_from
-from hindgate.nodes.run import Parts
+from hindgate.nodes.parts import Parts
 from hindgate.policies.memory import snapshot, walk
 
 Method = Callable[[Request, Reader, Parts], Coroutine[Any, Any, Sequence[Fact]]]

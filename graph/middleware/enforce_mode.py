@@ -1,16 +1,16 @@
-"""The host's hooks when the gate is enforced: what each gives to `Enforcing`, and gives back to the host."""
+"""The host's hooks when the gate is enforced. Each hands its step to our nodes, and the outcome back to the host."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import structlog
 from langchain.agents.middleware import ModelRequest, ModelResponse
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.runnables import RunnableConfig
 from langgraph.config import get_config
-from langgraph.errors import GraphBubbleUp
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
 
@@ -18,214 +18,255 @@ from hindgate.adapters.chat import streams
 from hindgate.adapters.chat.messages import KEY
 from hindgate.adapters.langgraph_internals import is_checkpointed
 from hindgate.adapters.tools import results as tool_results
-from hindgate.core.actions import Action, Call, CallReport
+from hindgate.adapters.tools.arguments import Arguments
+from hindgate.core.actions import Call, CallReport
 from hindgate.core.case import Reply
 from hindgate.core.errors import ConfigError, ConflictError, InputError, ProviderError
 from hindgate.core.values import Json
 from hindgate.graph.middleware import (
-    call_order,
     direct_results,
     history,
     ids,
+    last_step,
     missed_messages,
+    model_step,
     questions,
     requirements,
     thread_owners,
+    tool_step,
 )
-from hindgate.graph.middleware.enforcing import Driver, Enforcing
 from hindgate.graph.middleware.hooks import DRIVER, Hooks
-from hindgate.graph.middleware.host_model import Handler, HostModel, handled
+from hindgate.graph.middleware.host_model import Handler, HostModel, call_handler
 from hindgate.graph.middleware.host_tools import HostCall, HostTools
+from hindgate.graph.middleware.request import Driver, HostRequest
 from hindgate.graph.middleware.sub_agents import calls as sub_agent_calls
 from hindgate.graph.middleware.sub_agents import listener, reports
 from hindgate.graph.middleware.sub_agents.listener import Check, Refusal, SubAgents
 from hindgate.nodes.conversation.intake import Thread
-from hindgate.nodes.run import Run
-from hindgate.policies.actions import receipts, repeats
+from hindgate.policies.actions import receipts
 
 log = structlog.get_logger()
-_NOT_RUN = "This call did not run: an earlier one has no result, or it is no part of this request. Make it again."
 
 
-class Gating(Hooks):
-    def _enforcing(self, state: Json, context: object, **own_parts: Any) -> Enforcing:
-        run, driver = self.run_of(state, context), get_config()["configurable"].get(DRIVER)
-        if isinstance(driver, Driver) and (driver.run.thread_id, driver.run.scope) == (run.thread_id, run.scope):
-            driver.run.name = run.name
-            driver.run.context = driver.run.context.model_copy(update=self.fixed)
+class EnforceMode(Hooks):
+    """Replies and calls pass only when the gate allows them."""
+
+    def _host_request(self, state: Json, context: object, **own_parts: Any) -> HostRequest:
+        """Return the state's request, for one step. It shares the run of an `Agent` that is driving the host."""
+        run = self.run_of(state, context)
+        driver = get_config()["configurable"].get(DRIVER)
+        if isinstance(driver, Driver) and driver.run.thread_id == run.thread_id and driver.run.scope == run.scope:
+            driver.run.request_name = run.request_name
+            driver.run.context = driver.run.context.model_copy(update=self.fixed_context)
             run = driver.run
         else:
             driver = None
-        waited = self.request_in(state).get("waited", False)
-        return Enforcing(run, self.parts_of(run, **own_parts), self.steps, driver, gated=self.actions, waited=waited)
+        waited = self.request_note(state).get("waited", False)
+        parts = self.parts_for(run, **own_parts)
+        return HostRequest(run, parts, self.steps, driver, checks_calls=self.checks_calls, waited=waited)
 
-    async def begin(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any]:
-        """Also adds what the messages have missed, once any request that has the thread has ended.
+    async def before_agent(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any]:
+        """Return the state update that starts a request, once no other request has the thread.
 
-        A stranger's message is taken out of the thread here, and the model step then refuses the run.
+        The update also adds what the ledger knows and the messages lack. A stranger's message is taken
+        out of the thread here, and the model step then refuses the run.
+
+        Raises:
+            ConfigError: The host has no checkpointer.
+            InputError: A message that has had its reply was sent again under its id, with other words.
         """
-        ids_are_stored = all(message.id for message in state["messages"])
-        update, messages = await super().begin(state, runtime), state["messages"]
-        step = self._enforcing({**state, **update}, runtime.context)
-        run = step.run
-        if (self.review or self.actions) and not (is_checkpointed(get_config()) or run.continues):
+        messages = state["messages"]
+        ids_are_stored = all(message.id for message in messages)
+        update = await super().before_agent(state, runtime)
+        note = update[KEY]
+        request = self._host_request({**state, **update}, runtime.context)
+        run = request.run
+
+        is_gated = self.reviews_replies or self.checks_calls
+        if is_gated and not is_checkpointed(get_config()) and not run.continued_review:
             raise ConfigError(requirements.NO_CHECKPOINTER)
-        if not await thread_owners.claim(state, update[KEY], run, self.fixed["agent"], self.parts):
+        if not await thread_owners.claim(state, note, run, self.agent, self.parts):
             return {**update, "messages": history.without_new_messages(messages, ids_are_stored=ids_are_stored)}
-        if messages and history.is_reply(messages[-1], run.thread_id) and not run.continues:
-            if (last := state.get(KEY)) and last["words"] != history.words_of(last["asked"], messages):
+        if messages and history.is_reply(messages[-1], run.thread_id) and not run.continued_review:
+            last_note = state.get(KEY)
+            if last_note and last_note["words"] != history.words_of(last_note["asked"], messages):
                 raise InputError("there is no message to answer; send a new one from the user, under a new id")
             return {"jump_to": "end"}  # the message was sent again under its id, and has its reply
-        update[KEY]["waited"] = await step.has_waited()
-        if whole := await missed_messages.update(messages, update[KEY]["asked"], run, self.parts):
-            update["messages"], messages = whole, whole[1:]
-        update[KEY]["question"] = questions.last_question(messages, update[KEY]["asked"], run.thread_id)
+
+        note["waited"] = await request.wait_for_thread()
+        if rewrite := await missed_messages.update(messages, note["asked"], run, self.parts):
+            update["messages"] = rewrite
+            messages = rewrite[1:]  # the first item removes all the old messages
+        note["question"] = questions.last_question(messages, note["asked"], run.thread_id)
         return update
 
-    async def around_model(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
-        config, arguments = get_config(), self.arguments_of(request.tools)
-        self.models.saw(request.model, self.request_in(request.state)["name"])
+    async def around_model(self, model_request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
+        """Take the host's model step, and return only calls and a reply that the gate has let through."""
+        config = get_config()
+        state = model_request.state
+        arguments = self.arguments_of(model_request.tools)
+        self.models.saw(model_request.model, self.request_note(state)["name"])
         self.check_tools(list(arguments))
-        scope = self.run_of(request.state, request.runtime.context).scope
-        with suppress(ProviderError):  # the step below meets a ledger that is away too, and knows what is due then
-            request = request.override(messages=await reports.restored(request.messages, self.parts.ledger, scope))
-        if self.actions:
-            self.agent_tools.check(arguments, handler)
-            hiding = {id(each.tool): each.schema for each in arguments.values() if each.hidden}
-            request = request.override(tools=[hiding.get(id(tool), tool) for tool in request.tools])
-        quiet = streams.unstreamed(config)
-        handler = ids.with_distinct_call_ids(handler)
-        model = HostModel(request, handler, quiet if self.review else config, self.draft_of, self.review)
-        step = self._enforcing(request.state, request.runtime.context, tools=HostTools(arguments), worker=lambda: model)
-        thread_owners.check_owner(self.request_in(request.state), step.run)
+        model_request = await self._as_the_model_sees_it(model_request, arguments, handler)
+
+        unstreamed = streams.unstreamed(config)
+        model = HostModel(
+            model_request,
+            ids.with_distinct_call_ids(handler),
+            unstreamed if self.reviews_replies else config,
+            self.draft_of,
+            self.reviews_replies,
+        )
+        context = model_request.runtime.context
+        request = self._host_request(state, context, tools=HostTools(arguments), worker=lambda: model)
+        thread_owners.check_owner(self.request_note(state), request.run)
         try:
-            with streams.under(quiet):
-                async with step.admitted():
-                    await thread_owners.list_copy(
-                        step.run, self.fixed["agent"], self.parts
-                    )  # `forget` may have run since
-                    response = await step.model_step(model, await self._thread(request, step))
+            with streams.under(unstreamed):
+                async with request.resumed():
+                    await thread_owners.list_copy(request.run, self.agent, self.parts)  # `forget` may have run since
+                    read_thread = await self._thread_reader(model_request, request)
+                    response = await model_step.take(request, model, read_thread)
         except (ProviderError, ConflictError) as error:
-            if not (told := self._receipt(request.state["messages"], step)):
+            receipt = self._receipt_from_messages(state["messages"], request)
+            if receipt is None:
                 raise
-            log.warning("receipt_sent", thread_id=step.run.thread_id, error=str(error))
-            response = ModelResponse([history.said(told)])
-        last = response.result[-1] if response.result else None
-        if isinstance(last, AIMessage) and not last.name:  # a supervisor finds an agent's reply by its name
-            last.name = config.get("metadata", {}).get("lc_agent_name")
-        if last and "outcome" in history.note_of(last) and not (model.response and last.id == model.reply.id):
-            listener.note_notice(last.text)
-        is_streamed = not self.review and model.response is not None and last and last.id == model.reply.id
-        if isinstance(last, AIMessage) and "outcome" in history.note_of(last) and not is_streamed:
-            await streams.stream(last, config)
+            log.warning("receipt_sent", thread_id=request.run.thread_id, error=str(error))
+            request.end_without_ledger(receipt)
+            response = ModelResponse([history.said(receipt)])
+        if response.result:
+            await self._announce(response.result[-1], model, config)
         return response
 
-    async def _thread(self, request: ModelRequest[Any], step: Enforcing) -> Callable[[], Thread]:
-        """Return what reads the thread for a request that has yet to begin, with the review that it may answer."""
-        question = self.request_in(request.state).get("question", questions.NO_QUESTION)
-        is_new_message = step.at is None and not step.run.continues
-        shown = await questions.review_shown(question, step.run, step.parts) if is_new_message else ""
-        messages = [request.system_message, *request.messages]
-        return lambda: replace(self.thread_of(request.state, messages), waited_on=shown)
+    async def _as_the_model_sees_it(
+        self, model_request: ModelRequest[Any], arguments: Mapping[str, Arguments], handler: Handler
+    ) -> ModelRequest[Any]:
+        """Return the request with sub-agents' reports put back, and without the arguments that we hand to tools."""
+        scope = self.run_of(model_request.state, model_request.runtime.context).scope
+        with suppress(ProviderError):  # the step itself meets a ledger that is away too, and knows what is due then
+            messages = await reports.restored(model_request.messages, self.parts.ledger, scope)
+            model_request = model_request.override(messages=messages)
+        if not self.checks_calls:
+            return model_request
+        self.agent_tools.check(arguments, handler)
+        shown_schemas = {id(each.tool): each.schema for each in arguments.values() if each.hidden}
+        return model_request.override(tools=[shown_schemas.get(id(tool), tool) for tool in model_request.tools])
 
-    def _receipt(self, messages: Sequence[BaseMessage], step: Enforcing) -> Reply | None:
-        """After a write there is always a reply, if need be from the host's messages, with no ledger behind it."""
-        calls, run = [], step.run
+    async def _announce(self, message: BaseMessage, model: HostModel, config: RunnableConfig) -> None:
+        """Give a model step's last message the agent's name. If it is a reply that no stream has heard, stream it."""
+        if isinstance(message, AIMessage) and not message.name:  # a supervisor finds an agent's reply by its name
+            message.name = config.get("metadata", {}).get("lc_agent_name")
+        if "outcome" not in history.note_of(message):
+            return
+        is_the_models_own = model.response is not None and message.id == model.reply.id
+        if not is_the_models_own:
+            listener.note_notice(message.text)
+        was_streamed = is_the_models_own and not self.reviews_replies
+        if isinstance(message, AIMessage) and not was_streamed:
+            await streams.stream(message, config)
+
+    async def _thread_reader(self, model_request: ModelRequest[Any], request: HostRequest) -> Callable[[], Thread]:
+        """Return a function that reads the host's messages as a thread, with the review that they may answer."""
+        shown_review_id: str | None = ""
+        if request.position is None and not request.run.continued_review:
+            question = self.request_note(model_request.state).get("question", questions.NO_QUESTION)
+            shown_review_id = await questions.review_shown(question, request.run, request.parts)
+        messages = [model_request.system_message, *model_request.messages]
+        return lambda: replace(self.thread_of(model_request.state, messages), shown_review_id=shown_review_id)
+
+    def _receipt_from_messages(self, messages: Sequence[BaseMessage], request: HostRequest) -> Reply | None:
+        """Return a receipt for the writes that this turn's tool results report, or None if there are none.
+
+        After a write there is always a reply, and this one needs no ledger.
+        """
+        writes: list[CallReport] = []
         for message in reversed(messages):
             if history.is_spoken(message):
                 break
             note = history.note_of(message)
             if note.get("status") in ("executed", "unknown") and note["description"]:
-                calls.append(CallReport.model_validate({k: v for k, v in note.items() if k != "args"}))
-        if not calls:
+                writes.insert(0, CallReport.model_validate({key: note[key] for key in note if key != "args"}))
+        if not writes:
             return None
-        request_id = step.at.case.request.id if step.at else run.context.request_id or run.name
-        return step.ended_with(receipts.of_calls(calls[::-1], request_id, run.thread_id, self.parts.policy))
+        run = request.run
+        if request.position:
+            request_id = request.position.case.request.id
+        else:
+            request_id = run.context.request_id or run.request_name
+        return receipts.of_calls(writes, request_id, run.thread_id, self.parts.policy)
 
-    async def around_tool(self, request: ToolCallRequest, handler: Handler) -> Any:
-        is_the_reply = self.review and direct_results.end_the_run(
-            request.state["messages"], self.arguments_of([*request.runtime.tools, request.tool])
+    async def around_tool(self, tool_request: ToolCallRequest, handler: Handler) -> Any:
+        """Take the host's step for one call, and return the tool's output, or our account of why it did not run."""
+        is_the_reply = self.reviews_replies and direct_results.end_the_run(
+            tool_request.state["messages"], self.arguments_in(tool_request)
         )
-        output = await (self._gated_call if self.actions else self._ungated_call)(request, handler)
+        if self.checks_calls:
+            output = await self._checked_call(tool_request, handler)
+        else:
+            output = await self._unchecked_call(tool_request, handler)
         listener.hide_instructions(output)
         if is_the_reply:
             direct_results.mask(output, self.parts.policy)
         return output
 
-    async def _ungated_call(self, request: ToolCallRequest, handler: Handler) -> Any:
-        if not self.review or listener.is_within_one():  # a gate further out goes on checking
-            return await handled(handler, request)
-        within = self._listener(request, self.run_of(request.state, request.runtime.context), check=None)
-        return await handled(within.around(handler), request)
+    async def _unchecked_call(self, tool_request: ToolCallRequest, handler: Handler) -> Any:
+        """Run a call with no verdict, and return its output. Review still learns what any sub-agent read."""
+        if not self.reviews_replies or listener.is_within_one():  # a gate further out goes on checking
+            return await call_handler(handler, tool_request)
+        sub_agents = self._sub_agent_listener(tool_request, check=None)
+        return await call_handler(sub_agents.around(handler), tool_request)
 
-    def _listener(self, request: ToolCallRequest, run: Run, check: Check | None) -> SubAgents:
-        keep_report = functools.partial(reports.keep, self.parts.ledger, run.scope) if self.review else None
-        return SubAgents(request, self.parts.policy, self.files_of(request.state, run), check, keep_report)
+    def _sub_agent_listener(self, tool_request: ToolCallRequest, check: Check | None) -> SubAgents:
+        """Return what hears any agent that runs inside this call, and puts that agent's calls to `check`."""
+        run = self.run_of(tool_request.state, tool_request.runtime.context)
+        keep_report = functools.partial(reports.keep, self.parts.ledger, run.scope) if self.reviews_replies else None
+        return SubAgents(tool_request, self.parts.policy, self.files_of(tool_request.state, run), check, keep_report)
 
-    async def _gated_call(self, request: ToolCallRequest, handler: Handler) -> Any:
-        id, messages, policy = request.tool_call["id"] or "", request.state["messages"], self.parts.policy
-        given = listener.call_in(request)
-        arguments = self.offered(given.name) | self.arguments_of([*request.runtime.tools, request.tool])
+    async def _checked_call(self, tool_request: ToolCallRequest, handler: Handler) -> Any:
+        """Put a call through the gate, after the calls written before it, and return what the host is to store."""
+        policy = self.parts.policy
+        messages = tool_request.state["messages"]
+        call_id = tool_request.tool_call["id"] or ""
+        call = listener.call_in(tool_request)
+        arguments = self.offered(call.name) | self.arguments_in(tool_request)
 
-        async def check(call: Call) -> Refusal | None:
-            assert step.at
-            parts = replace(step.parts, policy=policy)
-            return await sub_agent_calls.check(call, arguments, step.at.case, self.steps, step.run, parts)
+        async def check_sub_agents_call(inner_call: Call) -> Refusal | None:
+            assert request.position
+            parts = replace(request.parts, policy=policy)
+            case = request.position.case
+            return await sub_agent_calls.check(inner_call, arguments, case, self.steps, request.run, parts)
 
-        within = self._listener(request, self.run_of(request.state, request.runtime.context), check)
-        host = HostCall(arguments, request, within.around(handler), policy)
-        timed = self.agent_tools.policy_for(arguments[given.name].tool if given.name in arguments else None)
-        step, action = self._enforcing(request.state, request.runtime.context, tools=host, policy=timed), None
-        try:
-            async with call_order.in_order((step.run.name, messages[-1].id), id, lambda: step.before(id, messages)):
-                with streams.under(streams.unstreamed(get_config())):
-                    async with step.admitted():
-                        action = await step.tool_step(host, id, given, messages)
-        except (ProviderError, ConflictError) as error:
-            if isinstance(error, ProviderError) and error.provider != "ledger":
-                raise
-            log.warning("call_not_recorded", tool=given.name, error=str(error))  # the model step will meet it too
-        if isinstance(host.raised, GraphBubbleUp):
-            raise host.raised
-        effect = step.run.wrote.get(host.hidden.get("idempotency_key", ""))
-        if effect and (action is None or action.status == "proposed"):
-            action = repeats.action_of(effect)
-        if action is None and step.at is None:  # a checkpoint is replayed
-            with suppress(ProviderError):
-                made = await missed_messages.unshown(messages, step.run, self.parts)
-                action = next((repeats.action_of(each) for each in reversed(made) if each.call == given), None)
-        output = self._output(id, given, action, host)
+        sub_agents = self._sub_agent_listener(tool_request, check_sub_agents_call)
+        host_call = HostCall(arguments, tool_request, sub_agents.around(handler), policy)
+        # A tool that runs an agent gets more time than others.
+        timed_policy = self.agent_tools.policy_for(arguments[call.name].tool if call.name in arguments else None)
+        context = tool_request.runtime.context
+        request = self._host_request(tool_request.state, context, tools=host_call, policy=timed_policy)
+
+        action = await tool_step.take(request, host_call, call_id, call, messages)
+        output = tool_step.output_for(call_id, call, action, host_call, policy)
         for result in tool_results.messages_in(output):
-            if result.tool_call_id == id:
-                result.id = history.result_id(id, history.last_of_the_model(messages)) or result.id
+            if result.tool_call_id == call_id:
+                result.id = history.result_id(call_id, history.last_of_the_model(messages)) or result.id
         return output
 
-    def _output(self, id: str, given: Call, action: Action | None, host: HostCall) -> Any:
-        """The tool's own output when it has run, and otherwise our account of the call."""
-        if action is None:
-            return ToolMessage(_NOT_RUN, tool_call_id=id, name=given.name, status="error")
-        ours = history.result_of(id, given, action, self.parts.policy)
-        results = [each for each in tool_results.messages_in(host.output) if each.tool_call_id == id]
-        if not results or action.status not in ("executed", "failed"):
-            return host.output if action.status == "executed" and host.output and not results else ours
-        if action.status == "executed" and results[0].status == "error":  # its hook has found that it ran after all
-            return ours
-        results[0].response_metadata = {**results[0].response_metadata, **ours.response_metadata}
-        if action.call != given:
-            results[0].content = ours.content
-        return host.output
-
-    async def end(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        step = self._enforcing(state, runtime.context)
-        if history.is_reply(history.last_of_the_model(state["messages"]), step.run.thread_id):
+    async def after_agent(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        """Return the update that gives the customer a reply, if the host has ended without one of ours."""
+        request = self._host_request(state, runtime.context)
+        if history.is_reply(history.last_of_the_model(state["messages"]), request.run.thread_id):
             return None
-        async with step.admitted():
-            is_direct = direct_results.end_the_run(state["messages"], self._arguments)
-            *earlier, stored = state["messages"]
-            [last] = await reports.restored([stored], self.parts.ledger, step.run.scope) if is_direct else [stored]
-            if last is not stored:
+        async with request.resumed():
+            ends_directly = direct_results.end_the_run(state["messages"], self.known_arguments)
+            *earlier, stored_last = state["messages"]
+            last = stored_last
+            if ends_directly:  # the state has only a stand-in for a sub-agent's report
+                [last] = await reports.restored([stored_last], self.parts.ledger, request.run.scope)
+            is_a_report = last is not stored_last
+            if is_a_report:
                 direct_results.mask(last, self.parts.policy)
-            owed = await step.last_step([*earlier, last], direct=is_direct, reviewed=self.review)
-        if last is not stored and step.at and step.at.reply and step.at.reply.outcome == "answered":
-            owed = [last, *owed]  # a sub-agent's report is the reply, and has passed its review
-        return {"messages": owed} if owed else None
+            added = await last_step.take(
+                request, [*earlier, last], ends_directly=ends_directly, reviews_replies=self.reviews_replies
+            )
+        reply = request.position.reply if request.position else None
+        if is_a_report and reply and reply.outcome == "answered":  # the report has passed its review
+            added = [last, *added]
+        return {"messages": added} if added else None

@@ -30,103 +30,159 @@ from hindgate.nodes.run import Run
 from hindgate.wiring.parts import Wiring
 
 DRIVER = "hindgate_driver"
+"""The key in the host's config under which `Agent` passes its `Driver`."""
 
 
-def _parents() -> list[str]:
-    """The nodes of other graphs within which the host runs."""
+def _parent_nodes() -> list[str]:
+    """Return the names of the nodes of other graphs within which the host is running, outermost first."""
     steps = get_config()["configurable"].get("checkpoint_ns", "").split("|")[:-1]
     return [step.partition(":")[0] for step in steps if ":" in step]
 
 
-def _thread_id(otherwise: str) -> str:
-    """An agent that runs inside another graph has a thread of its own, named after the nodes that lead to it."""
-    return "/".join([str(get_config()["configurable"].get("thread_id") or otherwise), *_parents()])
+def _thread_id(default: str) -> str:
+    """Return the id of the running host's thread, or `default` if its config has none.
+
+    An agent that runs inside another graph has a thread of its own, such as `t1/billing`.
+    """
+    configured = get_config()["configurable"].get("thread_id")
+    return "/".join([str(configured or default), *_parent_nodes()])
 
 
-def _checks_calls(middleware: object) -> bool:
+def _is_a_gate_on_calls(middleware: object) -> bool:
+    """Return whether some agent's middleware is ours, and enforces the checks on calls."""
     hooks = getattr(middleware, "hooks", None)
-    return isinstance(hooks, Hooks) and hooks.enforces and hooks.actions
+    return isinstance(hooks, Hooks) and hooks.enforces and hooks.checks_calls
+
+
+def _name_messages(state: Json) -> None:
+    """Give an id to each of the state's messages that has none."""
+    ids.name_messages(state["messages"], _thread_id("") if is_checkpointed(get_config()) else None)
 
 
 class Hooks(ABC):
-    """`fixed` is the part of each request's `Context` that the host's does not give."""
+    """The middleware's hooks, written once as async functions. `EnforceMode` and `MonitorMode` fill them in.
+
+    Attributes:
+        fixed_context: The fields of each request's `Context` that the host's context does not give.
+        draft_of: Gives the text to review of a structured answer.
+        known_arguments: The arguments of each tool that the host has shown so far, by its name.
+    """
 
     enforces = True
 
-    def __init__(self, parts: Wiring, fixed: Json, review: bool, actions: bool, draft_of: Callable[[Any], str]) -> None:
-        self.parts, self.fixed, self.review, self.actions, self.draft_of = parts, fixed, review, actions, draft_of
-        self.steps = draw(Steps(review=review), parts.policy)
+    def __init__(
+        self,
+        parts: Wiring,
+        fixed_context: Json,
+        reviews_replies: bool,
+        checks_calls: bool,
+        draft_of: Callable[[Any], str],
+    ) -> None:
+        self.parts = parts
+        self.fixed_context = fixed_context
+        self.agent: str = fixed_context["agent"]
+        self.reviews_replies = reviews_replies
+        self.checks_calls = checks_calls
+        self.draft_of = draft_of
+        self.steps = draw(Steps(review=reviews_replies), parts.policy)
         self.models = AgentModels()
-        self.agent_tools = AgentTools(parts.policy, _checks_calls)
-        self._arguments: dict[str, Arguments] = {}
+        self.agent_tools = AgentTools(parts.policy, _is_a_gate_on_calls)
+        self.known_arguments: dict[str, Arguments] = {}
 
-    async def begin(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any]:
-        """Name the request, and note which message it answers before other middleware adds any."""
-        self.name_messages(state)
-        asked = history.asked_in(state["messages"], _thread_id(""))
-        words = history.words_of(asked, state["messages"])
-        return {KEY: {"name": uuid.uuid4().hex, "asked": asked, "words": words, "trace": tracing.new_trace()}}
+    async def before_agent(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any]:
+        """Return the state update with a new request's note, before other middleware adds any message.
 
-    @staticmethod
-    def name_messages(state: Json) -> None:
-        """Give an id to each of the state's messages that has none."""
-        ids.name_messages(state["messages"], _thread_id("") if is_checkpointed(get_config()) else None)
-
-    @abstractmethod
-    async def around_model(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]: ...
+        The note has the request's `name`, the id of the message that was `asked`, a digest of its
+        `words`, and the `trace` that the request's spans belong to.
+        """
+        _name_messages(state)
+        asked_id = history.asked_in(state["messages"], _thread_id(""))
+        words = history.words_of(asked_id, state["messages"])
+        return {KEY: {"name": uuid.uuid4().hex, "asked": asked_id, "words": words, "trace": tracing.new_trace()}}
 
     @abstractmethod
-    async def around_tool(self, request: ToolCallRequest, handler: Handler) -> Any: ...
+    async def around_model(self, model_request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]: ...
 
-    async def end(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any] | None:
+    @abstractmethod
+    async def around_tool(self, tool_request: ToolCallRequest, handler: Handler) -> Any: ...
+
+    async def after_agent(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        """Return the state update that ends a request, or None if there is nothing to add."""
         return None
 
     def check_tools(self, names: Sequence[str]) -> None:
-        if self.actions:
+        """Raise `ConfigError` if calls are checked, and the policy lacks one of these tools."""
+        if self.checks_calls:
             requirements.check_tools(names, self.parts.policy)
 
     def flush(self) -> None:
-        return None
+        """Wait for any checks that are running in the background."""
+        return
 
-    def parts_of(self, run: Run, **own_parts: Any) -> Wiring:
-        """The parts for one step of a request, with the judge that goes with its model."""
-        model = self.models.of(run.name)
+    def parts_for(self, run: Run, **own_parts: Any) -> Wiring:
+        """Return the parts for one step of a request: the judge that goes with its model, and `own_parts`."""
+        model = self.models.of(run.request_name)
         return replace(self.parts, judge=lambda: self.parts.judges.of_model(model), **own_parts)
 
     def run_of(self, state: Json, context: object) -> Run:
-        request, whose = self.request_in(state), requirements.context_in(context, **self.fixed)
-        thread_id, span = inputs.thread(_thread_id(request["name"])), tracing.span_in(request["trace"])
-        return Run(whose, thread_id, name=request["name"], span=span, relayed="tools" in _parents())
+        """Return a new run for one step of the state's request, for the user in the host's `context`."""
+        note = self.request_note(state)
+        our_context = requirements.context_in(context, **self.fixed_context)
+        return Run(
+            our_context,
+            inputs.thread(_thread_id(note["name"])),
+            request_name=note["name"],
+            span=tracing.span_in(note["trace"]),
+            relayed="tools" in _parent_nodes(),  # the host is itself a tool of another agent
+        )
 
     def files_of(self, state: Json, run: Run) -> ModelFiles:
         return ModelFiles(self.parts.ledger, run.scope, state)
 
-    def request_in(self, state: Json) -> Json:
-        """A thread that was paused before the middleware came has none, and its last message stands for it."""
-        self.name_messages(state)  # a run that resumes has loaded them anew, and does not pass through `begin`
-        last = state["messages"][-1].id if state["messages"] else ""
-        stand_in = {"name": uuid.uuid5(uuid.NAMESPACE_OID, last).hex, "trace": {}}
-        request: Json = state.get(KEY) or {**stand_in, "asked": history.asked_in(state["messages"], _thread_id(""))}
-        return request
+    def request_note(self, state: Json) -> Json:
+        """Return the note that `before_agent` put in the state.
+
+        A thread that was paused before the middleware was added has none, so one is made from its last message.
+        """
+        _name_messages(state)  # a run that resumes has loaded them anew, and does not pass `before_agent`
+        note: Json | None = state.get(KEY)
+        if note:
+            return note
+        messages = state["messages"]
+        name = uuid.uuid5(uuid.NAMESPACE_OID, messages[-1].id if messages else "").hex
+        return {"name": name, "trace": {}, "asked": history.asked_in(messages, _thread_id(""))}
 
     def thread_of(self, state: Json, messages: Sequence[BaseMessage | None]) -> Thread:
-        request = self.request_in(state)
-        asked = next((each for each in state["messages"] if each.id == request["asked"]), None)
-        given = [each for each in messages if each]
+        """Return these messages of the host's as our thread, which ends with the message that the request answers."""
+        note = self.request_note(state)
+        asked = next((message for message in state["messages"] if message.id == note["asked"]), None)
         return history.thread_of(
-            given, asked or history.stand_in(request["name"]), _thread_id(request["name"]), self.parts.policy
+            [message for message in messages if message],
+            asked or history.stand_in(note["name"]),
+            _thread_id(note["name"]),
+            self.parts.policy,
         )
 
     def offered(self, name: str) -> dict[str, Arguments]:
-        """A tool that the model was offered, and that middleware after ours is to supply."""
-        return {name: self._arguments[name]} if name in self._arguments else {}
+        """Return this tool's arguments under its name if the model was offered it, and otherwise an empty dict.
+
+        The host's tool step lacks a tool that middleware after ours is to supply.
+        """
+        return {name: self.known_arguments[name]} if name in self.known_arguments else {}
+
+    def arguments_in(self, tool_request: ToolCallRequest) -> dict[str, Arguments]:
+        """Return the arguments of each tool that the host's tool step has, by its name."""
+        return self.arguments_of([*tool_request.runtime.tools, tool_request.tool])
 
     def arguments_of(self, tools: Iterable[object]) -> dict[str, Arguments]:
-        """A provider's own tools, which are dicts, run on its servers and out of our reach."""
-        found = {}
+        """Return the arguments of each LangChain tool among these, by its name, and remember them.
+
+        A provider's own tools, which are dicts, are left out: they run on its servers, out of our reach.
+        """
+        by_name = {}
         for tool in tools:
             if isinstance(tool, BaseTool):
-                known = self._arguments.get(tool.name)
-                found[tool.name] = known if known and known.tool is tool else Arguments(tool)
-        self._arguments |= found
-        return found
+                known = self.known_arguments.get(tool.name)
+                by_name[tool.name] = known if known and known.tool is tool else Arguments(tool)
+        self.known_arguments |= by_name
+        return by_name

@@ -14,8 +14,8 @@ from hindgate.adapters.ledger import SqlLedger, checkpoints
 from hindgate.core.errors import ConfigError, ConflictError, HindgateError, ProviderError
 from hindgate.core.runtime import waiting
 from hindgate.core.values import Json, Scope
-from hindgate.graph.middleware.enforcing import Driver
 from hindgate.graph.middleware.hooks import DRIVER
+from hindgate.graph.middleware.request import Driver
 from hindgate.nodes.run import Run
 from hindgate.policies.conversation import threads
 
@@ -60,13 +60,13 @@ class Host:
             )
         driver = Driver(run, progress)
         config = {"configurable": {"thread_id": run.thread_id, DRIVER: driver}}
-        if run.continues and self.checkpointer and (await self._call("get_state", config)).interrupts:
+        if run.continued_review and self.checkpointer and (await self._call("get_state", config)).interrupts:
             raise ConflictError(
                 "the agent waits on an interrupt of its own; once that is resumed, recover() carries on"
             )
-        given, run.given = run.given, ()  # the middleware reads them from the host
-        if run.continues and not self.checkpointer:
-            case = (await waiting.sql(self._ledger.review, run.continues)).case
+        given, run.input_messages = run.input_messages, ()  # the middleware reads them from the host
+        if run.continued_review and not self.checkpointer:
+            case = (await waiting.sql(self._ledger.review, run.continued_review)).case
             given = tuple(threads.for_worker(case.model_copy(update={"actions": (), "written": ()}), with_notes=False))
         try:
             await self._call(
@@ -76,14 +76,17 @@ class Host:
             raise
         except Exception as error:
             raise ProviderError("worker", f"the agent failed with {type(error).__name__}; read its trace") from error
-        if not (driver.ended and driver.ended.reply):
+        if not (driver.position and driver.position.reply):
             raise ConflictError("the agent stopped before its reply, as at an interrupt of its own; resume it there")
-        return {**dict(driver.ended.case), **dict(driver.ended.reply)}
+        return {**dict(driver.position.case), **dict(driver.position.reply)}
 
     async def _call(self, method: str, *args: Any, **options: Any) -> Any:
+        """Call a method of the host, such as `invoke`, or its async twin if the caller and the checkpointer allow."""
         call = functools.partial(getattr(self._graph, method), *args, **options)
-        if waiting.is_blocking():
-            return call()
-        if self.checkpointer and checkpoints.only_blocks(self.checkpointer):
-            return await waiting.uninterrupted(waiting.result(waiting.spawn(call)))
-        return await getattr(self._graph, f"a{method}")(*args, **options)
+
+        async def from_a_loop() -> Any:
+            if self.checkpointer and checkpoints.only_blocks(self.checkpointer):
+                return await waiting.uninterrupted(waiting.result(waiting.spawn(call)))
+            return await getattr(self._graph, f"a{method}")(*args, **options)
+
+        return await waiting.either(call, from_a_loop)

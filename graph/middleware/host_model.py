@@ -22,7 +22,7 @@ from hindgate.core.case import Case, Reply
 from hindgate.core.conversation import Message
 from hindgate.core.errors import ProviderError
 from hindgate.core.protocols import Brief, Work
-from hindgate.core.runtime.waiting import is_blocking, run_blocking
+from hindgate.core.runtime.waiting import blocking, for_caller
 from hindgate.core.text.sentences import sentences, uncited
 from hindgate.graph.middleware import history
 from hindgate.graph.middleware.structured import answers
@@ -34,8 +34,8 @@ _NOT_JSON = "Error: the arguments are not valid JSON. Give the answer again."
 _TRIES_AT_AN_ANSWER = 5
 
 
-async def handled(handler: Handler, request: object) -> Any:
-    """The host's handler is async only when the host is."""
+async def call_handler(handler: Handler, request: object) -> Any:
+    """Call one of the host's handlers and return its output. It is awaited if the host is async."""
     output = handler(request)
     return await output if inspect.isawaitable(output) else output
 
@@ -91,7 +91,10 @@ class HostModel:
         reviewed: bool,
     ) -> None:
         self.request, self._handler, self._config = request, handler, config
-        self._draft_of, self._reviewed, self._blocks = draft_of, reviewed, is_blocking()
+        self._draft_of = draft_of
+        self._reviewed = reviewed
+        # `work` is called from another thread, which cannot tell whether the host blocks.
+        self._work_for_host = for_caller(blocking(self._work), self._work)
         self.case: Case | None = None
         self.response: ModelResponse[Any] | None = None
         self.raised: Exception | None = None
@@ -108,7 +111,7 @@ class HostModel:
         listener = _Listener(seals)
         try:
             with streams.under(streams.heard_by(listener, self._config)):
-                given: ModelResponse[Any] = await handled(self._handler, request)
+                given: ModelResponse[Any] = await call_handler(self._handler, request)
         except Exception as error:
             if self._reviewed and isinstance(error, StructuredOutputError):
                 self.raised = answers.without_the_answer(error)
@@ -123,7 +126,7 @@ class HostModel:
         return given
 
     def work(self, brief: Brief) -> Work | Awaitable[Work]:
-        return run_blocking(self._work(brief)) if self._blocks else self._work(brief)
+        return self._work_for_host(brief)
 
     async def _work(self, brief: Brief) -> Work:
         """Ask the model. While its structured answer is unusable, ask again here, where no stream or state sees it."""
@@ -170,7 +173,7 @@ class HostModel:
             return []
         if self.response.structured_response is not None and len(reply.calls) == 1:
             return []
-        texts = {id: result.text for id, result in self.answered.items()}
+        texts = {id: result.text for id, result in self.answered_calls.items()}
         return [Message(role="tool", text=texts.get(id, _NOT_JSON), call_ids=(id,)) for id in reply.call_ids]
 
     def _with_notes(self) -> list[BaseMessage]:
@@ -193,7 +196,7 @@ class HostModel:
         return next((m for m in reversed(self.response.result) if isinstance(m, AIMessage)), AIMessage(""))
 
     @property
-    def answered(self) -> dict[str, ToolMessage]:
+    def answered_calls(self) -> dict[str, ToolMessage]:
         """The calls that the host has answered itself, such as that of a structured response."""
         assert self.response
         return {m.tool_call_id: m for m in self.response.result if isinstance(m, ToolMessage)}
@@ -201,8 +204,8 @@ class HostModel:
     def written(self) -> Message:
         """The last response, as calls or as a draft."""
         assert self.response
-        answer, message = self.response.structured_response, from_model(self.proposal())
-        if set(message.call_ids) - self.answered.keys() or (message.calls and answer is None):
+        answer, message = self.response.structured_response, from_model(self.storable_reply())
+        if set(message.call_ids) - self.answered_calls.keys() or (message.calls and answer is None):
             return message
         if answer is not None:
             return self._as_a_draft(answer)
@@ -224,7 +227,7 @@ class HostModel:
             return Message(role="assistant", text=prose if sentences(prose) else fields)
         return Message(role="assistant", text=f"{prose}\n\n{fields}", unspoken=fields)
 
-    def proposal(self) -> AIMessage:
+    def storable_reply(self) -> AIMessage:
         """The last reply, as the host may store it.
 
         Text beside a call is never reviewed, so it is left out. So is thinking that has read what the customer may not.
@@ -237,7 +240,7 @@ class HostModel:
             update={"content": [each for each in blocks if isinstance(each, dict) and each.get("type") != "text"] or ""}
         )
 
-    def released(self, reply: Reply, case: Case) -> ModelResponse[Any] | None:
+    def response_if_released(self, reply: Reply, case: Case) -> ModelResponse[Any] | None:
         """The model's own response, if the reply is its draft."""
         if not self.response or reply.outcome not in ("answered", "clarify"):
             return None
@@ -247,5 +250,5 @@ class HostModel:
             return None
         own, answer = self.reply, self.response.structured_response
         changes = {} if answer is not None or reply.text in (own.text, _NO_TEXT) else {"content": reply.text}
-        message = history.noted(self.proposal(), history.note_for(reply, case), **changes)
+        message = history.noted(self.storable_reply(), history.note_for(reply, case), **changes)
         return ModelResponse([message if each is own else each for each in self.response.result], answer)

@@ -1,6 +1,7 @@
 """The host's tools behind the gate. The host runs them, with its own state, context and middleware."""
 
 import copy
+import inspect
 import math
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ from hindgate.adapters.tools.arguments import Arguments
 from hindgate.core.actions import Call
 from hindgate.core.errors import ConflictError
 from hindgate.core.protocols import Attempt
-from hindgate.core.runtime.waiting import is_blocking, schedule
+from hindgate.core.runtime.waiting import schedule
 from hindgate.core.values import Json
 from hindgate.policies.policy import Policy
 
@@ -41,7 +42,7 @@ class HostTools:
         return self.arguments[name].reconciler if name in self.arguments else None
 
 
-class Changed(GraphBubbleUp):
+class CallChanged(GraphBubbleUp):
     """Middleware after ours has changed the call, which has not run. Those that retry a tool let this kind through."""
 
     def __init__(self, call: Call) -> None:
@@ -62,7 +63,9 @@ class HostCall(HostTools):
         policy: Policy,
     ) -> None:
         super().__init__(arguments)
-        self._request, self._handler, self._policy, self._blocks = request, handler, policy, is_blocking()
+        self._request = request
+        self._handler = handler
+        self._policy = policy
         self.output: Any = None
         self.raised: Exception | None = None
         self.hidden: Json = {}
@@ -77,17 +80,19 @@ class HostCall(HostTools):
             tool=guarded[call.name],
         )
         request = replace(request, runtime=replace(request.runtime, tools=list(guarded.values())))
-        if not self._blocks:
-            return self._awaited(request)
         try:
-            self.output = self._handler(request)
+            output = self._handler(request)
         except Exception as error:
             self.raised = error
+            return self._attempt()
+        if inspect.isawaitable(output):  # the host is async
+            return self._attempt_once_awaited(output)
+        self.output = output
         return self._attempt()
 
-    async def _awaited(self, request: ToolCallRequest) -> Attempt:
+    async def _attempt_once_awaited(self, output: Awaitable[Any]) -> Attempt:
         try:
-            self.output = await self._handler(request)
+            self.output = await output
         except Exception as error:
             self.raised = error
         return self._attempt()
@@ -113,7 +118,7 @@ class HostCall(HostTools):
         ended = self.raised or self.output
         if self._writes and self._outcomes and _went_wrong(self._outcomes[0], ended):
             ended = self._outcomes[0]
-        if isinstance(ended, GraphInterrupt | Changed):
+        if isinstance(ended, GraphInterrupt | CallChanged):
             return Attempt(done=False, result="It has yet to run.", paused=True)
         if isinstance(ended, Exception) and not isinstance(ended, ToolException | ParentCommand):
             raise ended
@@ -122,9 +127,7 @@ class HostCall(HostTools):
     def _guarded(self, tool: BaseTool) -> BaseTool:
         def invoke(request: Json, *args: Any, **kwargs: Any) -> Any:
             with self._once(tool, request) as admitted:
-                if (
-                    admitted and self._blocks and toolbox.is_awaited(tool)
-                ):  # as when an operator's command runs the host
+                if admitted and toolbox.is_awaited(tool):  # as when an operator's command runs the host
                     self._outcomes = [
                         schedule(self._as_checked().ainvoke(admitted, *args, **kwargs), math.inf).result()
                     ]
@@ -153,7 +156,7 @@ class HostCall(HostTools):
         known = {*self.schemas[tool.name]["function"]["parameters"]["properties"], *self._checked.as_written.args}
         given = Call(name=tool.name, args={name: each for name, each in request["args"].items() if name in known})
         if given != self._checked:
-            raise Changed(given)
+            raise CallChanged(given)
         self._outcomes = [TimeoutError("it is still running")]
         try:
             yield {**request, "args": {**request["args"], **self._filled({})}}

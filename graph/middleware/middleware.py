@@ -20,10 +20,10 @@ from hindgate.core.protocols import Check, Memory, Recall, RecordLoader
 from hindgate.core.runtime.waiting import run_blocking
 from hindgate.core.values import Scope
 from hindgate.graph.middleware import requirements
-from hindgate.graph.middleware.enforce_mode import Gating
+from hindgate.graph.middleware.enforce_mode import EnforceMode
 from hindgate.graph.middleware.hooks import Hooks
 from hindgate.graph.middleware.host import Graph, Host
-from hindgate.graph.middleware.monitor_mode import Monitoring
+from hindgate.graph.middleware.monitor_mode import MonitorMode
 from hindgate.graph.middleware.structured.answers import prose_in
 from hindgate.policies.policy import Policy
 from hindgate.wiring.parts import Wiring, wire
@@ -107,7 +107,7 @@ class HindgateMiddleware(AgentMiddleware[_State, Any]):
         )
         fixed = {"agent": agent, "memory": remembers, "judge": judges}
         parts = parts if remembers else replace(parts, governance=None)
-        self.hooks: Hooks = (Monitoring if monitor else Gating)(parts, fixed, review, actions, draft_of)
+        self.hooks: Hooks = (MonitorMode if monitor else EnforceMode)(parts, fixed, review, actions, draft_of)
         self.context = context
 
     def flush(self) -> None:
@@ -116,11 +116,11 @@ class HindgateMiddleware(AgentMiddleware[_State, Any]):
 
     @hook_config(can_jump_to=["end"])
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
-        return run_blocking(self.hooks.begin(state, runtime))
+        return run_blocking(self.hooks.before_agent(state, runtime))
 
     @hook_config(can_jump_to=["end"])
     async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
-        return await self.hooks.begin(state, runtime)
+        return await self.hooks.before_agent(state, runtime)
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[Any], Any]) -> ModelResponse[Any]:
         return run_blocking(self.hooks.around_model(request, handler))
@@ -135,10 +135,10 @@ class HindgateMiddleware(AgentMiddleware[_State, Any]):
         return await self.hooks.around_tool(request, handler)
 
     def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        return run_blocking(self.hooks.end(state, runtime))
+        return run_blocking(self.hooks.after_agent(state, runtime))
 
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        return await self.hooks.end(state, runtime)
+        return await self.hooks.after_agent(state, runtime)
 
 
 def parts_for(graph: Graph) -> Wiring:
@@ -153,9 +153,9 @@ def parts_for(graph: Graph) -> Wiring:
     middleware.hooks.check_tools([tool.name for tool in tools])
     host = Host(
         graph,
-        middleware.hooks.fixed["agent"],
+        middleware.hooks.agent,
         parts.ledger,
         middleware.context,
-        watched=isinstance(middleware.hooks, Monitoring),
+        watched=isinstance(middleware.hooks, MonitorMode),
     )
     return replace(parts, tools=Toolbox(tools, in_host=True), host=host)

@@ -15,7 +15,8 @@ from hindgate.core.runtime.waiting import sql
 from hindgate.core.values import Scope
 from hindgate.graph.middleware import history
 from hindgate.graph.middleware.history import Messages, note_of
-from hindgate.nodes.run import Parts, Run
+from hindgate.nodes.parts import Parts
+from hindgate.nodes.run import Run
 from hindgate.policies.actions import repeats
 from hindgate.policies.conversation import threads
 from hindgate.wiring.parts import Wiring
@@ -23,7 +24,7 @@ from hindgate.wiring.parts import Wiring
 
 async def update(messages: Messages, asked: str, run: Run, parts: Wiring) -> list[BaseMessage]:
     """The update that puts it there, before the `asked` message. It is empty when nothing is missing."""
-    writes = [] if run.continues else await unshown(messages, run, parts)
+    writes = [] if run.continued_review else await unshown(messages, run, parts)
     retried = run.context.request_id or asked  # such a request carries on by itself
     reviews = await sql(parts.ledger.thread_reviews, run.thread_id) if writes or awaited(messages) else ()
     late = replies(messages, [each for each in reviews if each.answered_by != retried], run.scope)

@@ -1,13 +1,15 @@
-"""Monitor mode: the same nodes decide, off the request's path, and only the audit log hears of it."""
+"""Monitor mode: a request takes the same steps as when it is enforced, and stops before any that has an effect.
+
+The host's model and tools run untouched. The steps are taken afterwards, off the request's path, on
+what the model wrote and on the records as they were. Only the audit log hears of them.
+"""
 
 import contextvars
-import functools
-import time
 from collections import deque
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import structlog
@@ -19,21 +21,27 @@ from langgraph.runtime import Runtime
 from hindgate.adapters.tools.arguments import HIDDEN
 from hindgate.core.actions import Action, Call
 from hindgate.core.case import Case
+from hindgate.core.conversation import Message
 from hindgate.core.errors import HindgateError
+from hindgate.core.protocols import Brief, Work
 from hindgate.core.runtime.waiting import run_blocking, sql
 from hindgate.core.values import Json
 from hindgate.graph.middleware import thread_owners
 from hindgate.graph.middleware.hooks import Hooks
-from hindgate.graph.middleware.host_model import Handler, HostModel, handled
+from hindgate.graph.middleware.host_model import Handler, HostModel, call_handler
 from hindgate.graph.middleware.host_tools import HostTools
+from hindgate.graph.middleware.model_step import with_instructions
 from hindgate.graph.middleware.steps import Position
-from hindgate.graph.middleware.sub_agents import calls, listener
+from hindgate.graph.middleware.sub_agents import calls as sub_agent_calls
+from hindgate.graph.middleware.sub_agents import listener
 from hindgate.graph.middleware.sub_agents.listener import SubAgents
 from hindgate.graph.middleware.sub_agents.model_files import ModelFiles
 from hindgate.nodes import audit_log
 from hindgate.nodes.actions import call_checks
 from hindgate.nodes.conversation.intake import Thread, new_case
-from hindgate.nodes.run import Parts, Run
+from hindgate.nodes.parts import Parts
+from hindgate.nodes.run import Run
+from hindgate.policies import routes
 from hindgate.policies.conversation import threads
 from hindgate.policies.evidence import scratch_files
 
@@ -42,145 +50,172 @@ _MOST_SUB_AGENT_RUNS = 1000
 
 
 @contextmanager
-def _harmless() -> Iterator[None]:
-    """No failure of ours may reach the customer."""
+def _errors_only_logged() -> Iterator[None]:
+    """Log any error in the block and go on, since no failure of ours may reach the customer."""
     try:
         yield
     except Exception as error:
         log.warning("not_monitored", error=str(error) if isinstance(error, HindgateError) else type(error).__name__)
 
 
-class Monitoring(Hooks):
+@dataclass(frozen=True)
+class _FinishedWorker:
+    """A worker that gives the draft which the host's model has already written."""
+
+    draft: str
+
+    def work(self, brief: Brief) -> Work:
+        return Work(message=Message(role="assistant", text=self.draft))
+
+
+class MonitorMode(Hooks):
+    """Everything passes, and the audit log records what would have been stopped."""
+
     enforces = False
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self._pool = ThreadPoolExecutor(self.parts.settings.threads, "hindgate-monitor")
         self._pending: set[Future[None]] = set()
-        self._named: set[str] = set()
-        self._sub_agent_prompts: deque[tuple[str, list[str]]] = deque(maxlen=_MOST_SUB_AGENT_RUNS)  # by request
+        self._checked_tools: set[str] = set()
+        # A request's name, with the system prompts of a sub-agent that ran for it.
+        self._sub_agent_prompts: deque[tuple[str, list[str]]] = deque(maxlen=_MOST_SUB_AGENT_RUNS)
+
+    def run_of(self, state: Json, context: object) -> Run:
+        return replace(super().run_of(state, context), monitor_only=True)
 
     def check_tools(self, names: Sequence[str]) -> None:
-        """Says once what enforcing would refuse."""
-        new = [name for name in names if name not in self._named]
-        self._named.update(new)
-        with _harmless():
-            super().check_tools(new)
-
-    async def begin(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any]:
-        """Also lists where the thread is stored, so that `forget` finds it."""
-        update, config = await super().begin(state, runtime), get_config()
-        with _harmless():
-            run = self.run_of({**state, **update}, runtime.context)
-            self._in_background(lambda: thread_owners.list_watched_copy(config, run, self.fixed["agent"], self.parts))
-        return update
+        """Log, once for each tool, what would be an error if the gate were enforced."""
+        new_names = [name for name in names if name not in self._checked_tools]
+        self._checked_tools.update(new_names)
+        with _errors_only_logged():
+            super().check_tools(new_names)
 
     def flush(self) -> None:
         wait(self._pending.copy())
 
-    async def around_model(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
-        model = HostModel(request, handler, get_config(), self.draft_of, reviewed=False)
-        response = await model.call(request)
-        with _harmless():
-            run = replace(self.run_of(request.state, request.runtime.context), watches=True)
-            self.models.saw(request.model, run.name)
-            self.check_tools(list(self.arguments_of(request.tools)))
-            if self.review and not (written := model.written()).calls and model.has_prose:
-                case = self._case(self.thread_of(request.state, request.messages), run, model.instructions)
-                files = self.files_of(request.state, run)
-                self._later(lambda parts: self._review(case, written.text, files, run, parts), run, self.parts_of(run))
+    async def before_agent(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any]:
+        """Return the update that names the request. Also list where the thread is stored, for `forget`."""
+        update = await super().before_agent(state, runtime)
+        config = get_config()
+        with _errors_only_logged():
+            run = self.run_of({**state, **update}, runtime.context)
+            self._in_background(lambda: thread_owners.list_watched_copy(config, run, self.agent, self.parts))
+        return update
+
+    async def around_model(self, model_request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
+        """Return the model's response untouched. If it is a reply, start its review in the background."""
+        model = HostModel(model_request, handler, get_config(), self.draft_of, reviewed=False)
+        response = await model.call(model_request)
+        with _errors_only_logged():
+            state = model_request.state
+            run = self.run_of(state, model_request.runtime.context)
+            self.models.saw(model_request.model, run.request_name)
+            self.check_tools(list(self.arguments_of(model_request.tools)))
+            written = model.written() if self.reviews_replies else None
+            if written and not written.calls and model.has_prose:
+                case = self._new_case(self.thread_of(state, model_request.messages), run)
+                case = with_instructions(case, model.instructions)
+                parts = self.parts_for(run, worker=lambda: _FinishedWorker(written.text), recall=None)
+                files = self.files_of(state, run)
+                self._in_background(lambda: self._watch_reply(case, files, run, parts))
         return response
 
-    async def _review(self, case: Case, draft: str, files: ModelFiles, run: Run, parts: Parts) -> None:
-        instructions = [files.left_out_of_prompt(each) for each in case.request.instructions]
-        instructions += [each for name, texts in self._sub_agent_prompts.copy() if name == run.name for each in texts]
-        request = case.request.model_copy(update={"instructions": tuple(dict.fromkeys(instructions))})
-        case = case.model_copy(update={"request": request})
-        at = await self.steps.take(Position(case, "preflight"), run, parts)
-        if at.next == "worker":
-            at = Position(at.case.model_copy(update={"draft": draft, "drafts": (draft,)}), "review")
-            await self.steps.take(await self.steps.take(at, run, parts), run, parts)
+    async def _watch_reply(self, case: Case, files: ModelFiles, run: Run, parts: Parts) -> None:
+        """Take a new request's steps, with the instructions that review would read if it were enforced."""
+        instructions = [files.left_out_of_prompt(text) for text in case.request.instructions]
+        for request_name, prompts in self._sub_agent_prompts.copy():
+            if request_name == run.request_name:
+                instructions += prompts
+        case = with_instructions(case, tuple(dict.fromkeys(instructions)))
+        await self._take_steps(Position(case, routes.after_intake(case)), run, parts)
 
-    async def around_tool(self, request: ToolCallRequest, handler: Handler) -> Any:
-        within = None
-        with _harmless():
-            within = await self._watch(request)
-        if within is None:
-            return await handled(handler, request)
-        with within.listening():
-            output = await handled(handler, request)
-        with _harmless():
-            await sql(self._note_evidence, within, request, output)
+    async def _take_steps(self, position: Position, run: Run, parts: Parts) -> None:
+        """Run nodes from this position until the next would have an effect, and write their audit records."""
+        await run.provider(parts.judge)
+        run.start_clock(parts.policy)
+        while not routes.has_effect(position.case, position.next_node):
+            position = await self.steps.take(position, run, parts)
+        await audit_log.flush(run, parts)
+
+    async def around_tool(self, tool_request: ToolCallRequest, handler: Handler) -> Any:
+        """Return the tool's output untouched. Its call, and those of any sub-agent, are checked in the background."""
+        sub_agents = None
+        with _errors_only_logged():
+            sub_agents = await self._watch_tool(tool_request)
+        if sub_agents is None:
+            return await call_handler(handler, tool_request)
+        with sub_agents.listening():
+            output = await call_handler(handler, tool_request)
+        with _errors_only_logged():
+            await sql(self._note_evidence, sub_agents, tool_request, output)
         return output
 
-    def _note_evidence(self, within: SubAgents, request: ToolCallRequest, output: Any) -> None:
-        """Have the review read what it would if enforced. A sub-agent's prompt stays here, out of the state."""
+    def _note_evidence(self, sub_agents: SubAgents, tool_request: ToolCallRequest, output: Any) -> None:
+        """Mark in a tool's output what is evidence, as if enforced. Keep a sub-agent's prompt here, out of state."""
         try:
-            within.add_evidence(listener.call_in(request), output)
+            sub_agents.add_evidence(listener.call_in(tool_request), output)
         finally:
             listener.hide_instructions(output)
-        if within.has_run:
-            run = self.run_of(request.state, request.runtime.context)
-            self._sub_agent_prompts.append((run.name, within.instructions))
+        if sub_agents.has_run:
+            run = self.run_of(tool_request.state, tool_request.runtime.context)
+            self._sub_agent_prompts.append((run.request_name, sub_agents.instructions))
 
-    async def _watch(self, request: ToolCallRequest) -> SubAgents | None:
-        """Examine the call. Return what examines each call of a sub-agent, unless a gate further out does."""
-        run = self.run_of(request.state, request.runtime.context)
-        arguments = self.arguments_of([*request.runtime.tools, request.tool])
-        thread = self.thread_of(request.state, request.state["messages"])
+    async def _watch_tool(self, tool_request: ToolCallRequest) -> SubAgents | None:
+        """Start the check of a call. Return a listener that does the same for each call of a sub-agent within it.
 
-        async def examine(given: Call) -> None:
-            if self.actions and given.name in self.parts.policy.tools:
-                call = Call(
-                    name=given.name, args={name: each for name, each in given.args.items() if name not in HIDDEN}
-                )
-                own_run = Run(
-                    run.context, run.thread_id, name=run.name, span=run.span, relayed=run.relayed, watches=True
-                )
-                with _harmless():
-                    await self._examine(call, calls.tools_for(call, arguments), thread, own_run)
+        Return None if a gate further out listens already.
+        """
+        state = tool_request.state
+        run = self.run_of(state, tool_request.runtime.context)
+        arguments = self.arguments_in(tool_request)
+        thread = self.thread_of(state, state["messages"])
 
-        await examine(made := listener.call_in(request))
+        async def watch(call: Call) -> None:
+            if self.checks_calls and call.name in self.parts.policy.tools:
+                models_args = {name: value for name, value in call.args.items() if name not in HIDDEN}
+                call = Call(name=call.name, args=models_args)
+                own_run = replace(run, pending_records=[])  # the checks of several calls run at once
+                with _errors_only_logged():
+                    await self._watch_call(call, sub_agent_calls.tools_for(call, arguments), thread, own_run)
+
+        call = listener.call_in(tool_request)
+        await watch(call)
         if listener.is_within_one():
             return None
-        files = self.files_of(request.state, run)
-        if scratch_files.texts_written_by(made):
-            await sql(files.note, made)
-        within = SubAgents(request, self.parts.policy, files, examine)
-        within.raise_error = False
-        return within
+        files = self.files_of(state, run)
+        if scratch_files.texts_written_by(call):
+            await sql(files.note, call)
+        sub_agents = SubAgents(tool_request, self.parts.policy, files, watch)
+        sub_agents.raise_error = False
+        return sub_agents
 
-    async def _examine(self, call: Call, tools: HostTools, thread: Thread, run: Run) -> None:
-        """Only the records are read now, before the call changes them."""
-        parts = self.parts_of(run, tools=tools)
-        call = call_checks.completed(call, run, parts)
-        record = None if call_checks.refusal(call, run, parts) else await call_checks.load(call, run, parts)
-        case = self._case(thread, run)
-        at = Position(case.model_copy(update={"actions": (Action(call=call),)}), "action_review")
-        self._later(functools.partial(self.steps.take, at, run), run, replace(parts, records=lambda *_: record))
+    async def _watch_call(self, call: Call, tools: HostTools, thread: Thread, run: Run) -> None:
+        """Load a call's record now, before the call changes it, and take the call's steps in the background."""
+        parts = self.parts_for(run, tools=tools)
+        call = call_checks.with_final_arguments(call, run, parts)
+        record = None
+        if not call_checks.denial_without_records(call, run, parts):
+            record = await call_checks.load_record(call, run, parts)
+        parts = replace(parts, records=lambda *_: record)
+        case = self._new_case(thread, run).model_copy(update={"actions": (Action(call=call),)})
+        self._in_background(lambda: self._take_steps(Position(case, routes.NEW_CALL), run, parts))
 
-    def _case(self, thread: Thread, run: Run, instructions: tuple[str, ...] = ()) -> Case:
+    def _new_case(self, thread: Thread, run: Run) -> Case:
+        """Return the case that `intake` would make of the thread, without its effects on reviews and memory."""
         kept = threads.within(thread.conversation, self.parts.policy.limits)
-        case = new_case(replace(thread, conversation=kept), run, self.parts)
-        request = case.request.model_copy(update={"instructions": instructions or case.request.instructions})
-        return case.model_copy(update={"request": request})
-
-    def _later(self, check: Callable[[Parts], Coroutine[Any, Any, object]], run: Run, parts: Parts) -> None:
-        async def work() -> None:
-            await run.provider(parts.judge)
-            run.deadline = time.monotonic() + self.parts.policy.limits.request_seconds
-            await check(parts)
-            await audit_log.flush(run, self.parts)
-
-        self._in_background(work)
+        return new_case(replace(thread, conversation=kept), run, self.parts)
 
     def _in_background(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        def run_it() -> None:
-            with _harmless():
+        """Start async work in the monitor's pool of threads. If too much is waiting, log that and drop it."""
+
+        def run_work() -> None:
+            with _errors_only_logged():
                 run_blocking(work())
 
         if len(self._pending) >= self.parts.settings.requests_at_once:
             log.warning("not_monitored", error="too many checks are waiting; raise HINDGATE_THREADS")
-        else:
-            self._pending.add(future := self._pool.submit(contextvars.Context().run, run_it))
-            future.add_done_callback(self._pending.discard)
+            return
+        future = self._pool.submit(contextvars.Context().run, run_work)
+        self._pending.add(future)
+        future.add_done_callback(self._pending.discard)

@@ -12,12 +12,11 @@ from typing import TypedDict
 from langchain_core.messages import AIMessage, BaseMessage
 
 from hindgate.core.judging import Question
-from hindgate.core.protocols import DraftReader
 from hindgate.core.reviews import Review
 from hindgate.core.runtime.waiting import in_pool, sql
 from hindgate.core.values import Turn
 from hindgate.graph.middleware.history import is_reply, is_spoken, note_of
-from hindgate.nodes.judge import consult
+from hindgate.nodes.judge import consult, has_chat_judge
 from hindgate.nodes.run import Run
 from hindgate.policies.consent import agreement
 from hindgate.policies.conversation import speech
@@ -103,7 +102,7 @@ async def _rewords(text: str, review: Review, run: Run, parts: Wiring) -> bool:
         return False
     if not await in_pool("compute", lambda: agreement.shows_proposal(text, action, parts.policy)):
         return False
-    is_a_chat_model = run.context.judge and isinstance(await run.provider(parts.judge), DraftReader)
+    is_a_chat_model = run.context.judge and await has_chat_judge(run, parts)
     if not is_a_chat_model and not agreement.keeps_our_words(text, action, parts.policy):
         return False
     if not run.context.judge:

@@ -15,9 +15,9 @@ from hindgate.core.values import Actor
 from hindgate.graph import admission, resumes, runs
 from hindgate.graph.compiled import GatedGraph, parts_of
 from hindgate.graph.upkeep import prune
-from hindgate.nodes import audit_log
 from hindgate.nodes.actions import effects
-from hindgate.nodes.conversation.hold import review_of
+from hindgate.nodes.conversation import settlements
+from hindgate.nodes.conversation.hold import build_review
 from hindgate.nodes.run import Run
 from hindgate.policies.actions import receipts, repeats
 from hindgate.policies.replies import reply_text
@@ -64,22 +64,22 @@ async def expire(parts: Wiring) -> None:
     while overdue := await sql(parts.ledger.overdue_reviews, parts.clock(), _AT_ONCE):
         for review in overdue:
             with suppress(ConflictError):  # settled meanwhile
-                await audit_log.lapse(review, "expired", parts)
+                await settlements.lapse(review, "expired", parts)
 
 
 def unfinished(parts: Wiring) -> list[Review]:
     """What is left to recover, as reviews, by which a service can find the graph for each."""
     ledger = parts.ledger
-    orphans = [review_of(_case(effect), _run(effect), parts)[0] for effect in ledger.unknown_effects()]
+    orphans = [build_review(_case(effect), _run(effect), parts)[0] for effect in ledger.unknown_effects()]
     return [*ledger.unfinished_reviews(), *orphans]
 
 
 async def _finish(review: Review, graph: GatedGraph) -> bool:
-    parts, run = parts_of(graph), replace(admission.of_review(review), tries=1)
+    parts, run = parts_of(graph), replace(admission.of_review(review), recovery_tries=1)
     async with admission.admitted(run, parts):
         if (await sql(parts.ledger.review, review.id)).reply is not None:
             return False
-        run.tries = await sql(parts.ledger.count_try, review.id)
+        run.recovery_tries = await sql(parts.ledger.count_try, review.id)
         await runs.last_state(graph, run)
         return True
 
@@ -88,7 +88,7 @@ async def _look_into(effect: Effect, parts: Wiring) -> None:
     """Ask the tool's hook, and failing that an operator."""
     async with admission.admitted(run := _run(effect), parts):
         if (await effects.reconcile(effect, run, parts)).status == "unknown":
-            await sql(parts.ledger.open_review, *review_of(_case(effect), run, parts))
+            await sql(parts.ledger.open_review, *build_review(_case(effect), run, parts))
 
 
 async def _settle_if_known(review: Review, parts: Wiring) -> None:
@@ -98,14 +98,14 @@ async def _settle_if_known(review: Review, parts: Wiring) -> None:
             found = await effects.reconcile(effect, _run(effect), parts) if effect.status == "unknown" else effect
             if found.status not in ("unknown", "running"):
                 settlement = Settlement(type="approve" if found.status == "executed" else "reject")
-                await audit_log.settle(review, settlement, _ITSELF, parts)
+                await settlements.settle(review, settlement, _ITSELF, parts)
 
 
 def _tell(effect: Effect, parts: Wiring) -> None:
     """The feed carries the receipt, as that of a review which is settled already."""
     case, in_doubt = _case(effect), _case(effect.ended("unknown", ""))
     reply = reply_text.reply(case, "answered", receipts.text(case.actions, parts.policy), parts.policy)
-    review = review_of(in_doubt, _run(effect), parts)[0]
+    review = build_review(in_doubt, _run(effect), parts)[0]
     settled = {"status": "approved", "settlement": Settlement(type="approve"), "actor": _ITSELF, "reply": reply}
     about = {"id": f"r-{effect.key[:16]}", "case": case, "reasons": ("NOT_TOLD",)}
     parts.ledger.add_settled(review.model_copy(update=settled | about))
@@ -120,7 +120,7 @@ def _case(effect: Effect) -> Case:
 
 
 def _run(effect: Effect) -> Run:
-    return Run(Context(**dict(effect.scope)), effect.thread_id, tries=1)
+    return Run(Context(**dict(effect.scope)), effect.thread_id, recovery_tries=1)
 
 
 @contextmanager

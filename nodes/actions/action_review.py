@@ -1,29 +1,30 @@
-"""Decide on the next proposed call, afresh: no memory and no earlier verdict permits it."""
+"""The `action_review` node: decide on the next proposed call. No memory and no earlier verdict permits it."""
 
 import dataclasses
 
 from hindgate.core.case import Case
-from hindgate.nodes.actions import consent, effects, permissions
-from hindgate.nodes.run import Changes, Parts, Run, changed
+from hindgate.nodes.actions import consent, effects, next_call, verdicts
+from hindgate.nodes.node import Changes, with_changes
+from hindgate.nodes.parts import Parts
+from hindgate.nodes.run import Run
 from hindgate.policies import routes
 
 
 async def action_review(case: Case, run: Run, parts: Parts) -> Changes:
-    index = next((i for i, action in enumerate(case.actions) if action.status == "proposed"), None)
+    """Give the case's next call its verdict, audit that, and store the permission of a write that may run."""
+    index = next_call.next_index(case)
     if index is None:
         return {}
-    proposed = case.actions[index]
-    tool = parts.policy.tools.get(proposed.call.name)
-    nearby = await effects.settled_near(proposed.call, run, parts) if tool and not tool.read_only else []
-    key = effects.key(proposed.call, case.request.id, run)
-    if key not in run.wrote and any(effect.key == key and effect.status != "permitted" for effect in nearby):
-        run.carried.append(proposed.call)
-    examined = await permissions.examine(proposed.call, nearby, case, run, parts)
+    call = case.actions[index].call
+    tool = parts.policy.tools.get(call.name)
+    nearby = await effects.settled_near(call, run, parts) if tool and not tool.read_only else []
+
+    examination = await verdicts.examine(call, nearby, case, run, parts)
     if not case.review_id:
-        action = await consent.with_consent_given(examined.action, nearby, case, run, parts)
-        examined = dataclasses.replace(examined, action=action)
-    action, decision = permissions.decided(examined)
-    changes = permissions.with_action(case, index, action, decision)
-    route = routes.after_action_review(changed(case, changes))
-    await permissions.put_on_record(action, decision, examined, route, case, run, parts)
-    return changes | {"route": route}
+        consented = await consent.with_consent_given(examination.action, nearby, case, run, parts)
+        examination = dataclasses.replace(examination, action=consented)
+
+    changes = next_call.replace_action(case, index, *examination.conclusion())
+    next_node = routes.after_action_review(with_changes(case, changes))
+    await verdicts.record_and_permit(examination, next_node, case, run, parts)
+    return changes

@@ -1,13 +1,14 @@
-"""Finding out and recording what became of a write."""
+"""The ledger's record of a write, its effect: permitting it, finding out its fate, and storing that."""
 
 import functools
 import json
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
+from datetime import timedelta
 
 import structlog
 
-from hindgate.core.actions import Call
+from hindgate.core.actions import Action, Call
 from hindgate.core.case import Case
 from hindgate.core.errors import HindgateError
 from hindgate.core.evidence import Note
@@ -15,48 +16,111 @@ from hindgate.core.protocols import Turn
 from hindgate.core.reviews import TIMED_OUT, UNCLEAR, Effect, Review
 from hindgate.core.runtime.waiting import locked, sql
 from hindgate.core.values import digest
-from hindgate.nodes.run import Parts, Run
-from hindgate.policies.actions import fates, repeats
+from hindgate.nodes.parts import Parts
+from hindgate.nodes.run import Run
+from hindgate.policies.actions import fates, repeats, shared_records
 
 log = structlog.get_logger()
+_PERMISSION_LASTS = timedelta(minutes=1)
 
 
-def key(call: Call, request_id: str, run: Run) -> str:
-    """One call in one request is one effect, however often it is proposed, resumed or replayed."""
+def idempotency_key(call: Call, request_id: str, run: Run) -> str:
+    """Return the key of a call in a request. It is the same however often that is proposed, resumed or replayed."""
     return digest(run.thread_id, request_id, call.hash(run.scope))[:32]
 
 
-def record(effect: Effect, parts: Parts, *, first_hand: bool = False) -> None:
+def permission_for(action: Action, case: Case, run: Run, parts: Parts) -> Effect:
+    """Return the effect that permits a checked write to start within the next minute. It is not stored."""
+    return Effect(
+        key=idempotency_key(action.call, case.request.id, run),
+        scope=run.scope,
+        thread_id=run.thread_id,
+        request_id=case.request.id,
+        call=action.call,
+        version=action.version,
+        description=action.description,
+        expires_at=parts.clock() + _PERMISSION_LASTS,
+        retain=case.request.memory,
+        records=shared_records.keys(action, run.scope),
+    )
+
+
+def write_turn(run: Run, parts: Parts, records: Sequence[str] = ()) -> AbstractAsyncContextManager[Turn]:
+    """Return the lock under which no other write runs for this scope, or on any of these shared records."""
+    take_turn = functools.partial(parts.ledger.take_turn, run.scope, parts.policy.limits.tool_seconds, records)
+    return locked(take_turn, run.seconds_to_wait(parts.policy))
+
+
+async def near(call: Call, run: Run, parts: Parts) -> list[Effect]:
+    """Return the scope's effects that bear on a call: those it repeats, the thread's, and any unsettled or untold."""
+    return list(await sql(parts.ledger.effects_near, run.scope, run.thread_id, call))
+
+
+async def settled_near(call: Call, run: Run, parts: Parts) -> list[Effect]:
+    """Return the effects that bear on a write, with their fates as far as those can be known.
+
+    Wait for any attempt at the same call to end, and ask the tool about its writes of unknown fate.
+    """
+    nearby = await near(call, run, parts)
+    if any(effect.status == "running" for effect in repeats.attempts_at(call, nearby)):
+        async with write_turn(run, parts):
+            nearby = await near(call, run, parts)
+    settled = []
+    for effect in nearby:
+        if effect.status == "unknown" and effect.call.name == call.name:
+            effect = await reconcile(effect, run, parts)
+        settled.append(effect)
+    return settled
+
+
+async def started_by_request(case: Case, run: Run, parts: Parts) -> list[Effect]:
+    """Return the writes that the case's request has started, in this attempt or an earlier one."""
+    if not parts.policy.writes:
+        return []
+    nearby = await sql(parts.ledger.effects_near, run.scope, run.thread_id)
+    started = [effect for effect in nearby if effect.status != "permitted"]
+    return [effect for effect in started if effect.key == idempotency_key(effect.call, case.request.id, run)]
+
+
+def store_fate(effect: Effect, parts: Parts, *, first_hand: bool = False) -> None:
+    """Store an effect's fate, and queue a note of it for memory if it is known. This blocks.
+
+    `first_hand` says that the fate is the tool's own result, which may correct one that is on record.
+    """
+    was_executed = effect.status == "executed"
     outcome = Note(
-        text=f"{'Executed' if effect.status == 'executed' else 'Failed, and changed nothing'}: {effect.description}",
+        text=f"{'Executed' if was_executed else 'Failed, and changed nothing'}: {effect.description}",
         document_id=f"action-{effect.key}",
         kind="outcome",
         at=parts.clock(),
         source=f"tool:{effect.call.name}",
-        status="executed" if effect.status == "executed" else "failed",
+        status="executed" if was_executed else "failed",
     )
-    known = effect.status in ("executed", "failed")
-    parts.ledger.conclude(
-        effect,
-        outcome if effect.retain and known else None,
-        first_hand=first_hand and known,
-    )
+    is_known = effect.status in ("executed", "failed")
+    parts.ledger.conclude(effect, outcome if effect.retain and is_known else None, first_hand=first_hand and is_known)
 
 
-def note_queued(effect: Effect, run: Run) -> None:
+def note_outcome_queued(effect: Effect, run: Run) -> None:
+    """Have the run wake the outbox as it ends, if `store_fate` has queued a note of this effect."""
     if effect.retain and effect.status != "unknown":
         run.queued = "outcome"
 
 
 async def _conclude(effect: Effect, run: Run, parts: Parts) -> Effect:
-    await sql(record, effect, parts)
-    note_queued(effect, run)
+    """Store an effect's fate, have its note sent on to memory, and return the effect."""
+    await sql(store_fate, effect, parts)
+    note_outcome_queued(effect, run)
     return effect
 
 
-async def ask_hook(effect: Effect, run: Run, parts: Parts) -> Effect | None:
-    """The effect as its tool's hook reports it. None: there is no trace of it, and it cannot be under way."""
-    if (hook := parts.tools.reconciler(effect.call.name)) is None:
+async def ask_reconcile_hook(effect: Effect, run: Run, parts: Parts) -> Effect | None:
+    """Return an effect of unknown fate as its tool's reconcile hook reports it. Nothing is stored.
+
+    It comes back unchanged if there is no hook, or the hook fails. None means that the hook finds no
+    trace of the write, and that the write cannot still be under way.
+    """
+    hook = parts.tools.reconciler(effect.call.name)
+    if hook is None:
         return effect
     try:
         result = await parts.call("records", run, lambda: hook(effect.key))
@@ -64,66 +128,52 @@ async def ask_hook(effect: Effect, run: Run, parts: Parts) -> Effect | None:
         log.warning("reconcile_failed", tool=effect.call.name, key=effect.key)
         return effect
     if result is None:
-        return effect if effect.result == TIMED_OUT or effect.error == UNCLEAR else None
+        may_be_under_way = effect.result == TIMED_OUT or effect.error == UNCLEAR
+        return effect if may_be_under_way else None
     text = result if isinstance(result, str) else json.dumps(result, default=str)
     return fates.of_write(effect, text, parts.policy)
 
 
 async def reconcile(effect: Effect, run: Run, parts: Parts) -> Effect:
-    """An effect of unknown fate, after asking its tool.
+    """Ask the tool's hook about an effect of unknown fate, store what it says, and return the effect.
 
-    "No trace" counts only on the scope's turn, which shows whether the first attempt can still be running. The
-    permission then lapses, and the call can be checked like a new one.
+    "No trace" counts only on the scope's write turn, when the first attempt cannot still be running.
+    The effect then becomes an expired permission, so that the call is checked like a new one.
     """
-    if (found := await ask_hook(effect, run, parts)) is None:
-        async with turn(run, parts):
-            attempts = await sql(parts.ledger.effects, effect.call.hash(effect.scope))
-            effect = next((each for each in attempts if each.key == effect.key), effect)
+    reported = await ask_reconcile_hook(effect, run, parts)
+    if reported is None:
+        async with write_turn(run, parts):
+            effect = await _stored_effect(effect.call.hash(effect.scope), effect.key, parts) or effect
             if effect.status != "unknown":
                 return effect
-            if (found := await ask_hook(effect, run, parts)) is None:
-                lapsed = effect.model_copy(update={"status": "permitted", "expires_at": parts.clock()})
-                await sql(parts.ledger.conclude, lapsed, None)
-                return lapsed
-    return found if found.status == "unknown" else await _conclude(found, run, parts)
+            reported = await ask_reconcile_hook(effect, run, parts)
+            if reported is None:
+                expired = effect.model_copy(update={"status": "permitted", "expires_at": parts.clock()})
+                await sql(parts.ledger.conclude, expired, None)
+                return expired
+    if reported.status == "unknown":
+        return reported
+    return await _conclude(reported, run, parts)
 
 
-def turn(run: Run, parts: Parts, records: Sequence[str] = ()) -> AbstractAsyncContextManager[Turn]:
-    take = functools.partial(parts.ledger.take_turn, run.scope, parts.policy.limits.tool_seconds, records)
-    return locked(take, run.patience(parts.policy))
+async def _stored_effect(call_hash: str, key: str, parts: Parts) -> Effect | None:
+    """Return the effect with this idempotency key as the ledger has it now, or None."""
+    attempts = await sql(parts.ledger.effects, call_hash)
+    return next((attempt for attempt in attempts if attempt.key == key), None)
 
 
-async def near(call: Call, run: Run, parts: Parts) -> list[Effect]:
-    return list(await sql(parts.ledger.effects_near, run.scope, run.thread_id, call))
+async def apply_operators_finding(review: Review, run: Run, parts: Parts) -> bool:
+    """Store what an operator found about a write of unknown fate, and return whether the write happened.
 
-
-async def settled_near(call: Call, run: Run, parts: Parts) -> list[Effect]:
-    """The effects that bear on a write, once any attempt at it has ended and the tool has been asked about it."""
-    found = await near(call, run, parts)
-    if any(effect.status == "running" for effect in repeats.attempts_at(call, found)):
-        async with turn(run, parts):
-            found = await near(call, run, parts)
-    doubtful = [effect for effect in found if effect.status == "unknown" and effect.call.name == call.name]
-    return [await reconcile(each, run, parts) if each in doubtful else each for each in found]
-
-
-async def of_request(case: Case, run: Run, parts: Parts) -> list[Effect]:
-    """The writes that this request has started, in this attempt or an earlier one."""
-    if not parts.policy.writes:
-        return []
-    found = await sql(parts.ledger.effects_near, run.scope, run.thread_id)
-    return [e for e in found if e.status != "permitted" and e.key == key(e.call, case.request.id, run)]
-
-
-async def conclude_by_hand(review: Review, run: Run, parts: Parts) -> bool:
-    """Whether the effect happened. An operator's approval says so, unless its fate is known by now."""
-    attempts = await sql(parts.ledger.effects, review.call_hash)
-    effect = next((each for each in attempts if each.key == review.version), None)
-    if effect and effect.status == "unknown":
-        if review.status == "approved":
-            done = f"An operator found that this was done: {effect.description}"
-            effect = await _conclude(effect.ended("executed", done), run, parts)
-            await sql(parts.ledger.end_turn, effect)
-        elif review.status == "rejected":
-            effect = await _conclude(effect.ended("failed", "An operator found that it did not happen."), run, parts)
-    return effect is not None and effect.status == "executed"
+    An approval says that it did, and a rejection that it did not. A fate that is known by now stands.
+    """
+    effect = await _stored_effect(review.call_hash, review.version, parts)
+    if effect is None:
+        return False
+    if effect.status == "unknown" and review.status == "approved":
+        result = f"An operator found that this was done: {effect.description}"
+        effect = await _conclude(effect.ended("executed", result), run, parts)
+        await sql(parts.ledger.end_turn, effect)
+    elif effect.status == "unknown" and review.status == "rejected":
+        effect = await _conclude(effect.ended("failed", "An operator found that it did not happen."), run, parts)
+    return effect.status == "executed"

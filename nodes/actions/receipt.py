@@ -1,7 +1,6 @@
-"""End a request that failed after a write with an account that code writes, and no model."""
+"""The `receipt` node: end a request that failed after a write, with an account that code writes."""
 
 import functools
-from collections.abc import Iterable
 from contextlib import suppress
 
 import structlog
@@ -11,8 +10,10 @@ from hindgate.core.case import Case
 from hindgate.core.errors import ProviderError
 from hindgate.core.reviews import Effect
 from hindgate.nodes.actions import effects
+from hindgate.nodes.node import Changes, Node
+from hindgate.nodes.parts import Parts
 from hindgate.nodes.replies.delivery import send
-from hindgate.nodes.run import Changes, Node, Parts, Run
+from hindgate.nodes.run import Run
 from hindgate.policies.actions import receipts, repeats
 from hindgate.policies.replies import reply_text
 
@@ -20,15 +21,18 @@ log = structlog.get_logger()
 
 
 async def receipt(case: Case, run: Run, parts: Parts) -> Changes:
-    actions = await _as_they_stand(case, run, parts)
-    told = case.model_copy(update={"actions": actions})
-    return await send(
-        reply_text.reply(told, "answered", receipts.text(actions, parts.policy), parts.policy), case, run, parts
-    )
+    """Send a reply that lists which of the request's writes ran, and which did not."""
+    actions = await _actions_with_fates(case, run, parts)
+    text = receipts.text(actions, parts.policy)
+    reply = reply_text.reply(case.model_copy(update={"actions": actions}), "answered", text, parts.policy)
+    return await send(reply, case, run, parts)
 
 
 def or_receipt(node: Node) -> Node:
-    """The node, whose failure sets `failure` when a receipt is due. Later nodes then do nothing."""
+    """Return the node wrapped so that, once a receipt is due, its error sets `case.failure` and is not raised.
+
+    A wrapped node does nothing for a case that has failed. The routes then lead to `receipt`.
+    """
 
     @functools.wraps(node)
     async def guarded(case: Case, run: Run, parts: Parts) -> Changes:
@@ -37,21 +41,27 @@ def or_receipt(node: Node) -> Node:
         try:
             return await node(case, run, parts)
         except Exception as error:
-            failed = error.provider if isinstance(error, ProviderError) else node.__name__
-            if not receipts.is_due(await _as_they_stand(case, run, parts), failed, run.tries):
+            if isinstance(error, ProviderError):
+                failed_part, failure = error.provider, str(error)
+            else:
+                failed_part, failure = node.__name__, f"{node.__name__}: {type(error).__name__}"
+            actions = await _actions_with_fates(case, run, parts)
+            if not receipts.is_due(actions, failed_part, run.recovery_tries):
                 raise
-            said = str(error) if isinstance(error, ProviderError) else f"{failed}: {type(error).__name__}"
-            log.warning("receipt_sent", thread_id=run.thread_id, error=said)
-            return {"failure": said}
+            log.warning("receipt_sent", thread_id=run.thread_id, error=failure)
+            return {"failure": failure}
 
     return guarded
 
 
-async def _as_they_stand(case: Case, run: Run, parts: Parts) -> tuple[Action, ...]:
-    """The case's actions, with every write that the ledger or this run knows of."""
-    known: Iterable[Effect] = ()
+async def _actions_with_fates(case: Case, run: Run, parts: Parts) -> tuple[Action, ...]:
+    """Return the case's actions, brought up to date with every write that the ledger or this run knows of."""
+    effects_by_key: dict[str, Effect] = {}
     with suppress(ProviderError):
-        known = await effects.of_request(case, run, parts)
-    ran = [repeats.action_of(effect) for effect in ({effect.key: effect for effect in known} | run.wrote).values()]
-    kept = [next((each for each in ran if each.call == action.call), action) for action in case.actions]
-    return (*kept, *(action for action in ran if action not in kept))
+        effects_by_key = {effect.key: effect for effect in await effects.started_by_request(case, run, parts)}
+    writes = [repeats.action_of(effect) for effect in (effects_by_key | run.writes).values()]
+
+    actions = []
+    for action in case.actions:
+        actions.append(next((write for write in writes if write.call == action.call), action))
+    return (*actions, *(write for write in writes if write not in actions))

@@ -1,5 +1,6 @@
 """Claiming and running a write. Its fate is recorded even if it outlasts its request or the database."""
 
+from collections.abc import Awaitable
 from concurrent.futures import CancelledError, Future
 
 import structlog
@@ -13,81 +14,121 @@ from hindgate.core.runtime import waiting
 from hindgate.core.runtime.capacity import Reservation
 from hindgate.core.values import Json
 from hindgate.nodes.actions import effects, results
-from hindgate.nodes.run import Parts, Run
+from hindgate.nodes.parts import Parts
+from hindgate.nodes.run import Run
 from hindgate.policies.actions import fates
 from hindgate.policies.results import truncation
 
 log = structlog.get_logger()
 _ERROR_CHARS = 500
-_REPORTED = "tool error"
+_REPORTED_ERROR = "tool error"
 _NO_TRACE = "The tool failed, and changed nothing."
 
 
-def hidden(key: str, version: str, case: Case, run: Run) -> Json:
-    """What a tool may ask to be handed, beside the model's arguments."""
-    surroundings = {"context": run.context, "conversation": [m for m in case.conversation if m.role != "system"]}
-    surroundings["answers"] = case.current_action.answers if case.current_action else ()
-    return {"idempotency_key": key, "expected_version": version, "acting_user": run.scope.user, **surroundings}
+def hidden_arguments(key: str, version: str, case: Case, run: Run) -> Json:
+    """Return the values that a tool may ask to be handed, beside the arguments that the model wrote."""
+    return {
+        "idempotency_key": key,
+        "expected_version": version,
+        "acting_user": run.scope.user,
+        "context": run.context,
+        "conversation": [message for message in case.conversation if message.role != "system"],
+        "answers": case.current_action.answers if case.current_action else (),
+    }
 
 
-async def write(
+async def claim_and_run(
     effect: Effect, action: Action, turn: Turn, room: Reservation, case: Case, run: Run, parts: Parts
 ) -> Effect | ToolQuestion | None:
-    """Return the write with its fate. The turn is kept until the tool has really ended.
+    """Use a write's permission, run its tool, and return the effect with its fate, which is also stored.
 
-    After None, or a question that the tool has asked, the call has yet to run and needs a new permission.
+    Return the tool's question if it stopped to ask one, and None if the permission was gone or the
+    tool paused. In both cases the call has yet to run, and needs a new permission.
     """
     if not await waiting.sql(parts.ledger.claim, effect, parts.clock(), turn):
         return None
-    run.wrote[effect.key] = effect.ended("unknown", TIMED_OUT, "timeout")
-    seconds = parts.policy.limits.tool_seconds
-    call = room.start(lambda: parts.tools.run(effect.call, hidden(effect.key, effect.version, case, run)), seconds)
-    checked: Effect | None = None  # stays None if the tool overruns
+    run.writes[effect.key] = effect.ended("unknown", TIMED_OUT, "timeout")
 
-    def conclude() -> None:
+    def run_tool() -> Attempt | Awaitable[Attempt]:
+        return parts.tools.run(effect.call, hidden_arguments(effect.key, effect.version, case, run))
+
+    tool_call = room.start(run_tool, parts.policy.limits.tool_seconds)
+    await _wait_and_store(effect, tool_call, action.record, turn, case, run, parts)
+
+    ended = run.writes[effect.key]
+    if ended.status == "unknown":
+        ended = await _ask_hook_and_store(ended, turn, run, parts)
+    if ended.status == "permitted":
+        del run.writes[effect.key]
+        return tool_call.result().question
+    run.writes[effect.key] = ended
+    return ended
+
+
+async def _wait_and_store(
+    effect: Effect, tool_call: Future[Attempt], record: Json, turn: Turn, case: Case, run: Run, parts: Parts
+) -> None:
+    """Wait for a running tool, and put its fate in the ledger and in `run.writes`.
+
+    If the tool overruns, return at once, and store its fate whenever it does end. Either way the write
+    turn is kept until then.
+    """
+    fate_in_time: Effect | None = None
+
+    def store_and_release() -> None:
         try:
-            ended = run.wrote[effect.key] = checked or _fate(effect, call, action.record, parts)
-            turn.record(lambda: effects.record(ended, parts, first_hand=True))
+            ended = fate_in_time or _read_fate(effect, tool_call, record, parts)
+            run.writes[effect.key] = ended
+            turn.record(lambda: effects.store_fate(ended, parts, first_hand=True))
         finally:
             turn.release()
 
     turn.keep()
     try:
-        if await waiting.ended(call, min(seconds, run.seconds_left)):
-            read = await waiting.in_pool("compute", lambda: _fate(effect, call, action.record, parts))
-            checked = await results.second_look(read, case, run, parts)
+        if await waiting.ended(tool_call, min(parts.policy.limits.tool_seconds, run.seconds_left)):
+            read_by_code = await waiting.in_pool("compute", lambda: _read_fate(effect, tool_call, record, parts))
+            fate_in_time = await results.with_judges_reading(read_by_code, case, run, parts)
     finally:
-        if checked is None:
-            call.add_done_callback(lambda _: waiting.spawn(conclude))
-    if checked is not None:
-        await waiting.sql(conclude)
-    if (fate := run.wrote[effect.key]).status == "unknown":
-        log.warning("tool_fate_unknown", tool=effect.call.name, key=effect.key, error=fate.error)
-        found = await effects.ask_hook(fate, run, parts)
-        fate = found or fate.ended("failed", fate.result if fate.error == _REPORTED else _NO_TRACE)
-        await waiting.sql(turn.record, lambda: effects.record(fate, parts))
-    if fate.status == "permitted":
-        del run.wrote[effect.key]
-        return call.result().question
-    run.wrote[effect.key] = fate
-    return fate
+        if fate_in_time is None:
+            tool_call.add_done_callback(lambda _: waiting.spawn(store_and_release))
+    if fate_in_time is not None:
+        await waiting.sql(store_and_release)
 
 
-def _fate(effect: Effect, call: Future[Attempt], record: Json, parts: Parts) -> Effect:
+async def _ask_hook_and_store(effect: Effect, turn: Turn, run: Run, parts: Parts) -> Effect:
+    """Ask the reconcile hook about a write that has just ended in doubt, and store and return its fate.
+
+    If the hook finds no trace of the write, it has failed.
+    """
+    log.warning("tool_fate_unknown", tool=effect.call.name, key=effect.key, error=effect.error)
+    reported = await effects.ask_reconcile_hook(effect, run, parts)
+    ended = reported or effect.ended("failed", effect.result if effect.error == _REPORTED_ERROR else _NO_TRACE)
+    await waiting.sql(turn.record, lambda: effects.store_fate(ended, parts))
+    return ended
+
+
+def _read_fate(effect: Effect, tool_call: Future[Attempt], record: Json, parts: Parts) -> Effect:
+    """Return the effect as executed, failed or unknown, going by how its finished tool call ended.
+
+    A tool that paused gives an expired permission.
+    """
     try:
-        attempt = call.result()
+        attempt = tool_call.result()
     except (TimeoutError, CancelledError):  # a loop that shuts down cancels it, and the other side may yet finish
         return effect.ended("unknown", TIMED_OUT, "timeout")
     except Exception as error:
-        return effect.ended("unknown", _shown(f"{type(error).__name__}: {error}"), type(error).__name__)
+        error_kind = type(error).__name__
+        return effect.ended("unknown", _safe_to_store(f"{error_kind}: {error}"), error_kind)
     if attempt.paused:
         return effect.model_copy(update={"expires_at": parts.clock()})
     if attempt.done:
         return fates.of_write(effect, attempt.result, parts.policy, record)
     if attempt.sure or parts.policy.tools[effect.call.name].errors_change_nothing:
         return effect.ended("failed", truncation.cut(attempt.result, parts.policy.limits))
-    return effect.ended("unknown", _shown(attempt.result), _REPORTED)
+    return effect.ended("unknown", _safe_to_store(attempt.result), _REPORTED_ERROR)
 
 
-def _shown(error: str) -> str:
-    return str(sensitive.redacted(error.encode(errors="replace").decode().replace("\0", "")))[:_ERROR_CHARS]
+def _safe_to_store(error: str) -> str:
+    """Return an error's text shortened, with sensitive values masked, and with no character that SQL refuses."""
+    storable = error.encode(errors="replace").decode().replace("\0", "")
+    return str(sensitive.redacted(storable))[:_ERROR_CHARS]

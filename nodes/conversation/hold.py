@@ -1,54 +1,73 @@
-"""Open a review in the ledger, and tell the customer that the request waits."""
+"""The `hold` node: open a review in the ledger, and tell the customer that the request waits."""
 
 from datetime import timedelta
 
-from hindgate.core.case import Case, Reply
-from hindgate.core.reviews import Review
+from hindgate.core.case import Case, Outcome, Reply
+from hindgate.core.reviews import Review, ReviewKind
 from hindgate.core.runtime.waiting import sql
 from hindgate.core.values import digest
+from hindgate.nodes.node import Changes
+from hindgate.nodes.parts import Parts
 from hindgate.nodes.replies.delivery import send
-from hindgate.nodes.run import Changes, Parts, Run
+from hindgate.nodes.run import Run
 from hindgate.policies.actions import approvals
+from hindgate.policies.policy import Limits
 from hindgate.policies.replies import reply_text
 
-_NEVER = timedelta(days=36500)  # an effect of unknown fate stays unknown until someone looks
+_FOR_EVER = timedelta(days=36500)
 
 
 async def hold(case: Case, run: Run, parts: Parts) -> Changes:
-    review, reply = review_of(case, run, parts)
-    if review.kind == "effect" and (asked := await _already_asked(review, parts)):
-        told = reply_text.reply(case, "review", reply_text.waiting(case, parts.policy.wording)[1], parts.policy)
-        reply = told.model_copy(update={"review_id": asked.id})  # only the first request carries on from it
+    """Open the review that the case needs, and return the reply which tells the customer so."""
+    review, reply = build_review(case, run, parts)
+    if review.kind == "effect" and (other := await _open_review_of_same_write(review, parts)):
+        # An operator is asked once, and only the request that asked first carries on from the answer.
+        _, text, _ = reply_text.waiting(case, parts.policy.wording)
+        reply = reply_text.reply(case, "review", text, parts.policy).model_copy(update={"review_id": other.id})
     else:
         await sql(parts.ledger.open_review, review, reply)
     return await send(reply, case, run, parts)
 
 
-async def _already_asked(review: Review, parts: Parts) -> Review | None:
-    """The thread's other open review of the same effect, so that an operator is asked about it once."""
-    others = await sql(parts.ledger.reviews_for, review.case.request.thread_id, review.case.request.id)
-    others = [other for other in others if other.kind == "effect" and other.status == "open"]
-    return next((other for other in others if other.version == review.version and other.id != review.id), None)
+async def _open_review_of_same_write(review: Review, parts: Parts) -> Review | None:
+    """Return the thread's other open review of the same write of unknown fate, if there is one."""
+    request = review.case.request
+    for other in await sql(parts.ledger.reviews_for, request.thread_id, request.id):
+        is_open_effect = other.kind == "effect" and other.status == "open"
+        if is_open_effect and other.version == review.version and other.id != review.id:
+            return other
+    return None
 
 
-def review_of(case: Case, run: Run, parts: Parts) -> tuple[Review, Reply]:
-    limits, now, action = parts.policy.limits, parts.clock(), case.current_action
+def build_review(case: Case, run: Run, parts: Parts) -> tuple[Review, Reply]:
+    """Return the review that a held case needs, and what the customer is told meanwhile. Nothing is stored."""
     kind, text, reasons = reply_text.waiting(case, parts.policy.wording)
-    call_hash, version = (action.call.hash(run.scope), action.version) if action else ("", "")
-    lasts = _NEVER if kind == "effect" else timedelta(hours=limits.review_hours)
-    if kind == "confirm" and not approvals.follows_an_edit(case):
-        lasts = timedelta(minutes=limits.confirm_minutes)
+    action = case.current_action
+    call_hash = action.call.hash(run.scope) if action else ""
+    version = action.version if action else ""
     # The id comes from the content, so that a replayed checkpoint opens no second review.
     identity = digest(run.thread_id, case.request.id, len(case.decisions), kind, case.draft, call_hash, version)
+    request = case.request.model_copy(update={"thread_id": run.thread_id})
+    now = parts.clock()
     review = Review(
         id=f"r-{identity[:16]}",
         kind=kind,
         scope=run.scope,
-        case=case.model_copy(update={"request": case.request.model_copy(update={"thread_id": run.thread_id})}),
+        case=case.model_copy(update={"request": request}),
         reasons=reasons,
         opened_at=now,
-        expires_at=now + lasts,
+        expires_at=now + _lifetime(kind, case, parts.policy.limits),
         call_hash=call_hash,
         version=version,
     )
-    return review, reply_text.reply(case, "confirm" if kind == "confirm" else "review", text, parts.policy, review.id)
+    outcome: Outcome = "confirm" if kind == "confirm" else "review"
+    return review, reply_text.reply(case, outcome, text, parts.policy, review.id)
+
+
+def _lifetime(kind: ReviewKind, case: Case, limits: Limits) -> timedelta:
+    """Return how long a review of this kind stays open before it expires."""
+    if kind == "effect":  # a write of unknown fate stays unknown until someone looks
+        return _FOR_EVER
+    if kind == "confirm" and not approvals.follows_an_edit(case):
+        return timedelta(minutes=limits.confirm_minutes)
+    return timedelta(hours=limits.review_hours)

@@ -1,4 +1,7 @@
-"""A customer's message, beside their requests that wait for an operator: it withdraws one, or the operator sees it."""
+"""What a customer's message means for their actions that wait for an operator.
+
+It withdraws one, or it is shown to the operator beside it.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,63 +9,82 @@ from contextlib import suppress
 from hindgate.core.case import Reply
 from hindgate.core.errors import ConflictError, ProviderError
 from hindgate.core.judging import Question
-from hindgate.core.protocols import DraftReader
 from hindgate.core.reviews import Review
 from hindgate.core.runtime.waiting import sql
 from hindgate.core.values import Turn
-from hindgate.nodes import audit_log
-from hindgate.nodes.judge import consult
-from hindgate.nodes.run import Parts, Run
+from hindgate.nodes.conversation import settlements
+from hindgate.nodes.judge import consult, has_chat_judge
+from hindgate.nodes.parts import Parts
+from hindgate.nodes.run import Run
 from hindgate.policies.consent import withdrawals
 from hindgate.policies.conversation import focus
 
 _SURE = 0.9
 
 
-async def hear(message: str, run: Run, parts: Parts) -> list[Reply | None]:
-    """Add a message to each action of this customer that waits for an operator. Gives the replies of those it ends."""
+async def apply_message(message: str, run: Run, parts: Parts) -> list[Reply | None]:
+    """Attach a message to each of the customer's actions that waits for an operator, on any thread.
+
+    Void those that it withdraws, and return the replies which say so.
+    """
     if not parts.policy.writes:
         return []
-    told = []
+    replies = []
     waiting = await sql(parts.ledger.waiting_actions, run.scope)
-    in_thread = [review for review in waiting if review.case.request.thread_id == run.thread_id]
+    in_this_thread = [review for review in waiting if review.case.request.thread_id == run.thread_id]
     for review in waiting:
-        if message in (review.case.request.message, *(later.text for later in review.later[-1:])):
+        last_attached = [later.text for later in review.later[-1:]]
+        if message == review.case.request.message or message in last_attached:
             continue
-        meaning = await _meaning(message, review, in_thread, run, parts)
+        meaning = await _read_meaning(message, review, in_this_thread, run, parts)
         with suppress(ConflictError):  # an operator has decided meanwhile
             review = await sql(parts.ledger.add_later, review.id, message, meaning != "harmless")
             if meaning == "withdraws":
-                told.append((await audit_log.lapse(review, "void", parts)).reply)
-    return told
+                voided = await settlements.lapse(review, "void", parts)
+                replies.append(voided.reply)
+    return replies
 
 
-async def _meaning(
-    message: str, review: Review, in_thread: Sequence[Review], run: Run, parts: Parts
+async def _read_meaning(
+    message: str, review: Review, in_this_thread: Sequence[Review], run: Run, parts: Parts
 ) -> withdrawals.Meaning:
-    """Only a message on the request's own thread ends it, and only if no other request there could be meant."""
-    meaning = await _by_judge(message, review, run, parts) or withdrawals.meaning(message, review, review in in_thread)
-    return "doubtful" if meaning == "withdraws" and list(in_thread) != [review] else meaning
+    """Return whether a message withdraws the review's action, is harmless to it, or leaves that in doubt.
+
+    Only a message on the action's own thread withdraws it, and only if no other action waits there.
+    """
+    meaning = await _ask_chat_judge(message, review, run, parts)
+    if meaning is None:
+        meaning = withdrawals.meaning(message, review, review in in_this_thread)
+    if meaning == "withdraws" and list(in_this_thread) != [review]:
+        return "doubtful"
+    return meaning
 
 
-async def _by_judge(message: str, review: Review, run: Run, parts: Parts) -> withdrawals.Meaning | None:
-    """None when there is no chat judge. One that fails leaves the message to the operator."""
+async def _ask_chat_judge(message: str, review: Review, run: Run, parts: Parts) -> withdrawals.Meaning | None:
+    """Return what a chat judge says that the message means for the review's action.
+
+    Return None if there is no chat judge. If it fails, the message is doubtful, so the operator reads it.
+    """
     assert review.action
-    request, described = review.case.request, review.action.description
-    since = [
+    description = review.action.description
+    request = review.case.request
+    turns_since = [
         Turn(role="user", text=request.message),
-        Turn(role="assistant", text=f"This waits for an operator's approval: {described}"),
+        Turn(role="assistant", text=f"This waits for an operator's approval: {description}"),
         *(Turn(role="user", text=later.text) for later in review.later),
     ]
-    request = request.model_copy(update={"message": message, "dialogue": (*request.dialogue, *since)})
-    takes_back = Question(kind="holds", text=f"Does the message take back the request for this action? {described}")
-    stands = Question(kind="holds", text=f"After the message, is this action still wanted, unchanged? {described}")
+    request = request.model_copy(update={"message": message, "dialogue": (*request.dialogue, *turns_since)})
+    takes_back = Question(kind="holds", text=f"Does the message take back the request for this action? {description}")
+    stands = Question(kind="holds", text=f"After the message, is this action still wanted, unchanged? {description}")
     try:
-        if not run.context.judge or not isinstance(await run.provider(parts.judge), DraftReader):
+        if not run.context.judge or not await has_chat_judge(run, parts):
             return None
-        answers = (await consult("action", [takes_back, stands], focus.lately(request), (), run, parts)).answers
+        consultation = await consult("action", [takes_back, stands], focus.lately(request), (), run, parts)
     except ProviderError:
         return "doubtful"
-    if answers.yes(takes_back) >= _SURE > answers.yes(stands):
-        return "withdraws"
-    return "harmless" if answers.yes(stands) >= _SURE > answers.yes(takes_back) else "doubtful"
+
+    surely_takes_back = consultation.answers.yes(takes_back) >= _SURE
+    surely_stands = consultation.answers.yes(stands) >= _SURE
+    if surely_takes_back == surely_stands:
+        return "doubtful"
+    return "withdraws" if surely_takes_back else "harmless"

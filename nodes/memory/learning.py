@@ -10,7 +10,8 @@ from hindgate.core.runtime.waiting import sql
 from hindgate.core.text.sentences import sentences
 from hindgate.core.values import Scope
 from hindgate.nodes.judge import consult
-from hindgate.nodes.run import Judging, Parts, Run
+from hindgate.nodes.parts import Judging, Parts
+from hindgate.nodes.run import Run
 from hindgate.policies.conversation import focus
 from hindgate.policies.memory import learning, snapshot
 
@@ -19,7 +20,7 @@ _MOST_NOTES = 200
 
 
 def listens(run: Run, parts: Parts) -> bool:
-    return parts.policy.memory.learn and run.context.memory and not (run.by_operator or run.relayed or run.watches)
+    return parts.policy.memory.learn and run.context.memory and not (run.by_operator or run.relayed or run.monitor_only)
 
 
 async def hear(said: Message, run: Run, parts: Parts) -> None:
@@ -38,7 +39,9 @@ async def lasting(scope: Scope, heard: Note, parts: Judging) -> list[Note]:
         return [snapshot.prepared(heard, heard.at)]
     questions, run = learning.questions(heard.text.split("\n")), Run(Context(**dict(scope)))
     request = Request(id="", thread_id="", message=heard.text)
-    consulted = await consult("recall", questions, request, (), run, parts if heard.data["judge"] else parts.by_words())
+    consulted = await consult(
+        "recall", questions, request, (), run, parts if heard.data["judge"] else parts.with_word_judge()
+    )
     threshold = parts.policy.thresholds(consulted.thresholds).lasts
     said = [question.text for question in questions if consulted.answers.yes(question) >= threshold]
     return [snapshot.prepared(learning.kept(each, heard), heard.at) for each in said]
@@ -49,7 +52,7 @@ async def forget_as_asked(request: Request, run: Run, parts: Parts) -> bool:
     if not listens(run, parts):
         return False
     anything = [Question(kind="forgets", text=each) for each in sentences(request.message)[: learning.MOST_SENTENCES]]
-    first = (await consult("recall", anything, request, (), run, parts.by_words())).answers
+    first = (await consult("recall", anything, request, (), run, parts.with_word_judge())).answers
     if not (asked := [question.text for question in anything if first.yes(question) >= _MAY_ASK_TO_FORGET]):
         return False
     memory, scope = await run.provider(parts.memory), run.scope
@@ -58,7 +61,7 @@ async def forget_as_asked(request: Request, run: Run, parts: Parts) -> bool:
     questions, evidence = learning.forgetting(
         asked, [each for each in learned if each.text not in sentences(request.message)]
     )
-    judging = parts if request.judge else parts.by_words()
+    judging = parts if request.judge else parts.with_word_judge()
     consulted = await consult("recall", questions, focus.lately(request), evidence, run, judging)
     threshold = parts.policy.thresholds(consulted.thresholds).lasts
     unwanted = [

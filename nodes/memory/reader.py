@@ -16,7 +16,8 @@ from hindgate.core.knowledge import Shelf
 from hindgate.core.protocols import Memory
 from hindgate.core.runtime.waiting import ahead
 from hindgate.core.values import Scope
-from hindgate.nodes.run import Parts, Run
+from hindgate.nodes.parts import Parts
+from hindgate.nodes.run import Run
 from hindgate.policies.memory import entities, old_imports, snapshot
 
 T = TypeVar("T")

@@ -8,7 +8,9 @@ from hindgate.core.runtime.waiting import sql
 from hindgate.nodes.memory import learning
 from hindgate.nodes.memory.reader import Reader
 from hindgate.nodes.memory.walk import walk_from, wide_from
-from hindgate.nodes.run import Changes, Parts, Run
+from hindgate.nodes.node import Changes
+from hindgate.nodes.parts import Parts
+from hindgate.nodes.run import Run
 from hindgate.policies.conversation import focus
 from hindgate.policies.memory import snapshot, walk
 

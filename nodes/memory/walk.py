@@ -8,7 +8,8 @@ from hindgate.core.case import Request
 from hindgate.core.evidence import Fact
 from hindgate.core.runtime.waiting import ahead
 from hindgate.nodes.judge import consult
-from hindgate.nodes.run import Parts, Run
+from hindgate.nodes.parts import Parts
+from hindgate.nodes.run import Run
 from hindgate.policies.memory import walk
 from hindgate.policies.policy import Policy
 

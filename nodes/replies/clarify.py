@@ -1,19 +1,22 @@
-"""Ask the customer for what is missing."""
+"""The `clarify` node: ask the customer for what is missing."""
 
 from hindgate.core.case import Case
 from hindgate.core.evidence import Citation
+from hindgate.nodes.node import Changes
+from hindgate.nodes.parts import Parts
 from hindgate.nodes.replies.delivery import send
-from hindgate.nodes.run import Changes, Parts, Run
+from hindgate.nodes.run import Run
 from hindgate.policies.actions import receipts
 from hindgate.policies.replies import reply_text
 
 
 async def clarify(case: Case, run: Run, parts: Parts) -> Changes:
+    """Send a reply that asks for more, or that says an operator has rejected the question or draft."""
     wording = parts.policy.wording
-    turned_down = case.settled in (("draft", "rejected"), ("question", "rejected"))
-    citations: tuple[Citation, ...]
-    if turned_down:
-        text, citations = receipts.before(wording.rejected, case, wording), ()
+    citations: tuple[Citation, ...] = ()
+    if case.settled in (("draft", "rejected"), ("question", "rejected")):
+        text = receipts.before(wording.rejected, case, wording)
     else:
         text, citations = reply_text.clarification(case, wording)
-    return await send(reply_text.reply(case, "clarify", text, parts.policy, citations=citations), case, run, parts)
+    reply = reply_text.reply(case, "clarify", text, parts.policy, citations=citations)
+    return await send(reply, case, run, parts)

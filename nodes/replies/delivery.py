@@ -2,12 +2,21 @@
 
 from hindgate.core.case import Case, Reply
 from hindgate.core.runtime.waiting import sql
-from hindgate.nodes.run import Changes, Parts, Run
+from hindgate.nodes.node import Changes
+from hindgate.nodes.parts import Parts
+from hindgate.nodes.run import Run
 from hindgate.policies.actions import receipts
 
 
 async def send(reply: Reply, case: Case, run: Run, parts: Parts) -> Changes:
-    """If a settlement led here, the feed now carries the reply too."""
-    if not (case.review_id and case.settled) or await sql(parts.ledger.finish_review, case.review_id, reply):
+    """Return the changes that end a request with this reply, and note which writes it tells of.
+
+    If the request carried on from a settled review, the reply also goes on the events feed.
+    """
+    is_delivered = True
+    if case.review_id and case.settled:
+        # False if another run has finished the review first, so that the feed has its reply and not this one.
+        is_delivered = await sql(parts.ledger.finish_review, case.review_id, reply)
+    if is_delivered:
         run.hold.told += receipts.keys(reply)
     return {"reply": reply}

@@ -1,4 +1,4 @@
-"""Check the draft in code."""
+"""The `invariants` node: check the draft in code."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,11 @@ from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Claim, Decision
 from hindgate.core.runtime.waiting import in_pool
-from hindgate.nodes.audit_log import record_gate
+from hindgate.nodes import audit_log
 from hindgate.nodes.judge import consult
-from hindgate.nodes.run import Changes, Judging, Parts, Run, changed
+from hindgate.nodes.node import Changes, with_changes
+from hindgate.nodes.parts import Judging, Parts
+from hindgate.nodes.run import Run
 from hindgate.policies import routes
 from hindgate.policies.evidence import precedence
 from hindgate.policies.replies.draft import Draft
@@ -17,24 +19,35 @@ from hindgate.policies.replies.narrow import NarrowReviewer
 
 
 async def invariants(case: Case, run: Run, parts: Parts) -> Changes:
-    found = await parts.capacity["records"].run(lambda: own_checks(case, parts.checks)) if parts.checks else ()
-    changes: Changes = {"decisions": (*case.decisions, await check_draft(case, run, parts, found))}
-    route = routes.after_invariants(case := changed(case, changes), parts.policy)
-    await record_gate(case, route, run, parts)
-    return changes | {"route": route}
+    """Run our checks and the user's on the draft, and add the decision to the case and the audit log."""
+    faults: Sequence[Claim] = ()
+    if parts.checks:
+        faults = await parts.capacity["records"].run(lambda: own_checks(case, parts.checks))
+    changes: Changes = {"decisions": (*case.decisions, await check_draft(case, run, parts, faults))}
+    decided = with_changes(case, changes)
+    await audit_log.add_gate_decision(decided, routes.after_invariants(decided, parts.policy), run, parts)
+    return changes
 
 
-async def check_draft(case: Case, run: Run, parts: Judging, found: Sequence[Claim] = ()) -> Decision:
-    """Where no judge enforces a review by claim, the word judge still stops a report of an action that never ran."""
-    evidence, policy = precedence.evidence(case), parts.policy
-    if not (case.request.judge and policy.gate.questions == "claims" and policy.gate.judge_mode == "enforce"):
-        found = [*found, *await _unrun(case, evidence, run, parts.by_words())]
-    return await in_pool("compute", lambda: check(case, evidence, run.scope, policy, found))
+async def check_draft(case: Case, run: Run, parts: Judging, faults: Sequence[Claim] = ()) -> Decision:
+    """Return the decision of the checks in code on the case's draft. `faults` were found by the user's checks.
+
+    Where no judge enforces a review by claim, the word judge still stops a report of an action that never ran.
+    """
+    evidence = precedence.evidence(case)
+    settings = parts.policy.gate
+    judge_checks_claims = case.request.judge and settings.questions == "claims" and settings.judge_mode == "enforce"
+    if not judge_checks_claims:
+        faults = [*faults, *await _false_action_reports(case, evidence, run, parts.with_word_judge())]
+    return await in_pool("compute", lambda: check(case, evidence, run.scope, parts.policy, faults))
 
 
-async def _unrun(case: Case, evidence: Sequence[Evidence], run: Run, words: Judging) -> list[Claim]:
-    reviewer = NarrowReviewer(Draft.of(case, evidence, words.policy.thresholds(words.word_judge.name)))
-    request, shown = case.request, reviewer.draft.attributed
-    roles = await consult("review", reviewer.role_questions, request, shown, run, words)
+async def _false_action_reports(case: Case, evidence: Sequence[Evidence], run: Run, parts: Judging) -> list[Claim]:
+    """Return the draft's sentences which, as the word judge reads them, report an action that did not run."""
+    thresholds = parts.policy.thresholds(parts.word_judge.name)
+    reviewer = NarrowReviewer(Draft.of(case, evidence, thresholds))
+    shown = reviewer.draft.attributed
+    roles = await consult("review", reviewer.role_questions, case.request, shown, run, parts)
     questions = reviewer.questions_on_actions(roles.answers)
-    return reviewer.unrun((await consult("review", questions, request, shown, run, words, earlier=roles)).answers)
+    consultation = await consult("review", questions, case.request, shown, run, parts, earlier=roles)
+    return reviewer.unrun(consultation.answers)

@@ -1,11 +1,13 @@
-"""Ask the judge whether the worker should try, and which memories disagree."""
+"""The `preflight` node: ask the judge whether the worker should try, and which memories disagree."""
 
 from hindgate.core.case import Case
 from hindgate.core.evidence import Ruling
 from hindgate.core.judging import Decision
-from hindgate.nodes.audit_log import record_gate
+from hindgate.nodes import audit_log
 from hindgate.nodes.judge import consult
-from hindgate.nodes.run import Changes, Judging, Parts, Run, changed
+from hindgate.nodes.node import Changes, with_changes
+from hindgate.nodes.parts import Judging, Parts
+from hindgate.nodes.run import Run
 from hindgate.policies import routes
 from hindgate.policies.conversation import focus
 from hindgate.policies.evidence import precedence
@@ -13,19 +15,22 @@ from hindgate.policies.replies import gate
 
 
 async def preflight(case: Case, run: Run, parts: Parts) -> Changes:
+    """Add the decision on the customer's question to the case and the audit log. With no judge, do nothing."""
     if not case.request.judge:
         return {}
     decision, rulings = await assess_question(case, run, parts)
     changes: Changes = {"decisions": (*case.decisions, decision), "rulings": tuple(rulings)}
-    route = routes.after_preflight(case := changed(case, changes))
-    await record_gate(case, route, run, parts)
-    return changes | {"route": route}
+    decided = with_changes(case, changes)
+    await audit_log.add_gate_decision(decided, routes.after_preflight(decided), run, parts)
+    return changes
 
 
 async def assess_question(case: Case, run: Run, parts: Judging) -> tuple[Decision, list[Ruling]]:
-    evidence, policy = focus.on(case.request.message, precedence.evidence(case)), parts.policy
-    thresholds = policy.thresholds((await run.provider(parts.judge)).name)
-    questions = gate.preflight_questions(case, evidence, policy)
-    consulted = await consult("preflight", questions, focus.lately(case.request), evidence, run, parts)
-    decision, rulings = gate.preflight(case, evidence, consulted.answers, policy, thresholds)
-    return consulted.sign(decision), rulings
+    """Return the decision on whether to draft an answer, and a ruling on each pair of memories that disagree."""
+    evidence = focus.on(case.request.message, precedence.evidence(case))
+    judge = await run.provider(parts.judge)
+    thresholds = parts.policy.thresholds(judge.name)
+    questions = gate.preflight_questions(case, evidence, parts.policy)
+    consultation = await consult("preflight", questions, focus.lately(case.request), evidence, run, parts)
+    decision, rulings = gate.preflight(case, evidence, consultation.answers, parts.policy, thresholds)
+    return consultation.added_to(decision), rulings

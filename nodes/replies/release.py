@@ -1,11 +1,15 @@
-"""Give the customer the answer."""
+"""The `release` node: give the customer the answer."""
 
 from hindgate.core.case import Case
+from hindgate.nodes.node import Changes
+from hindgate.nodes.parts import Parts
 from hindgate.nodes.replies.delivery import send
-from hindgate.nodes.run import Changes, Parts, Run
+from hindgate.nodes.run import Run
 from hindgate.policies.replies import reply_text
 
 
 async def release(case: Case, run: Run, parts: Parts) -> Changes:
+    """Send the draft that has passed, with its citations, or the result of a call from code."""
     text, citations = reply_text.answer(case, parts.policy.wording)
-    return await send(reply_text.reply(case, "answered", text, parts.policy, citations=citations), case, run, parts)
+    reply = reply_text.reply(case, "answered", text, parts.policy, citations=citations)
+    return await send(reply, case, run, parts)

@@ -1,4 +1,4 @@
-"""Have the draft reviewed, on the same evidence that the worker saw."""
+"""The `review` node: have the judge review the draft, on the same evidence that the worker saw."""
 
 import time
 
@@ -7,8 +7,10 @@ from hindgate.core.findings import Findings
 from hindgate.core.judging import Decision, ReviewerKind
 from hindgate.core.protocols import DraftReader, Judge
 from hindgate.core.runtime.waiting import in_pool
-from hindgate.nodes.judge import Consultation, consult, inquiry_of
-from hindgate.nodes.run import Changes, Judging, Parts, Run
+from hindgate.nodes.judge import Consultation, build_inquiry, consult
+from hindgate.nodes.node import Changes
+from hindgate.nodes.parts import Judging, Parts
+from hindgate.nodes.run import Run
 from hindgate.policies.evidence import precedence
 from hindgate.policies.replies import gate, submission
 from hindgate.policies.replies.draft import Draft
@@ -17,57 +19,76 @@ from hindgate.policies.replies.narrow import NarrowReviewer
 
 
 async def review(case: Case, run: Run, parts: Parts) -> Changes:
+    """Add the judge's decision on the draft to the case. With no judge, do nothing."""
     if not case.request.judge:
         return {}
     return {"decisions": (*case.decisions, await assess_draft(case, run, parts))}
 
 
 async def assess_draft(case: Case, run: Run, parts: Judging) -> Decision:
-    """Get the findings of the reviewer that suits the judge, verify them, and decide."""
-    evidence, policy, judge = precedence.evidence(case), parts.policy, await run.provider(parts.judge)
+    """Return the decision on the case's draft, from findings that the judge gives and code verifies.
+
+    A chat judge reads the whole draft in one call. Any other is asked narrow questions.
+    """
+    policy = parts.policy
+    evidence = precedence.evidence(case)
+    judge = await run.provider(parts.judge)
     draft = Draft.of(case, evidence, policy.thresholds(judge.name))
     if policy.gate.questions == "three_way":
-        consulted = await consult("review", [THREE_WAY], case.request, evidence, run, parts, case.draft)
-        return consulted.sign(gate.by_three_way("review", consulted.answers, draft.thresholds.review, policy))
+        consultation = await consult("review", [THREE_WAY], case.request, evidence, run, parts, case.draft)
+        decision = gate.by_three_way("review", consultation.answers, draft.thresholds.review, policy)
+        return consultation.added_to(decision)
+
     kind: ReviewerKind
     if isinstance(judge, DraftReader):
         kind = "whole"
-        findings, consulted = await _read_whole(judge, draft, case, run, parts)
+        findings, consultation = await _read_whole_draft(judge, draft, case, run, parts)
     else:
-        kind = "brief" if await in_pool("compute", lambda: _reads_all(judge, draft, case)) else "narrow"
-        findings, consulted = await _ask_narrowly(NarrowReviewer(draft, kind == "brief"), case, run, parts)
-    decision = consulted.sign(await in_pool("compute", lambda: gate.review(draft, findings, policy)))
+        reads_all = await in_pool("compute", lambda: _reads_all_evidence(judge, draft, case))
+        kind = "brief" if reads_all else "narrow"
+        findings, consultation = await _ask_narrow_questions(NarrowReviewer(draft, reads_all), case, run, parts)
+    decision = consultation.added_to(await in_pool("compute", lambda: gate.review(draft, findings, policy)))
     # Narrow findings follow from the answers, which the decision has already.
     return decision.model_copy(update={"reviewer": kind, "findings": findings if kind == "whole" else None})
 
 
-def _reads_all(judge: Judge, draft: Draft, case: Case) -> bool:
+def _reads_all_evidence(judge: Judge, draft: Draft, case: Case) -> bool:
+    """Return whether the judge says, through its optional `reads_all`, that this evidence fits it whole."""
     if not hasattr(judge, "reads_all"):
         return False
-    return bool(judge.reads_all(inquiry_of("review", (), case.request, draft.attributed, case.draft)))
+    return bool(judge.reads_all(build_inquiry("review", (), case.request, draft.attributed, case.draft)))
 
 
-async def _read_whole(
+async def _read_whole_draft(
     reader: DraftReader, draft: Draft, case: Case, run: Run, parts: Judging
 ) -> tuple[Findings, Consultation]:
-    """One structured call. Only a promise to remember needs a question besides."""
+    """Return a chat judge's findings on the draft, and what they cost.
+
+    That takes one structured call. Only a promise to remember something needs a question besides.
+    """
     submitted = await in_pool("compute", lambda: submission.of(draft, case))
-    consulted = await consult("review", draft.memory_questions, case.request, (), run, parts)
+    consultation = await consult("review", draft.memory_questions, case.request, (), run, parts)
     findings = Findings(sentences=(), workings=())
     if submitted.sentences:
         started = time.perf_counter()
         report = await parts.call("judge", run, lambda: reader.read_draft(submitted))
-        findings, consulted = report.findings, consulted.after(report, started)
-    remembered = max(map(consulted.answers.yes, draft.memory_questions), default=0.0)
-    return submission.for_every_sentence(findings, draft).model_copy(update={"remembered": remembered}), consulted
+        findings = report.findings
+        consultation = consultation.with_call(report, started)
+    remembered = max(map(consultation.answers.yes, draft.memory_questions), default=0.0)
+    findings = submission.for_every_sentence(findings, draft)
+    return findings.model_copy(update={"remembered": remembered}), consultation
 
 
-async def _ask_narrowly(
+async def _ask_narrow_questions(
     reviewer: NarrowReviewer, case: Case, run: Run, parts: Judging
 ) -> tuple[Findings, Consultation]:
-    """Two calls: each sentence's role, and then only what that role needs."""
-    request, evidence = case.request, await in_pool("compute", lambda: reviewer.draft.attributed)
-    roles = await consult("review", reviewer.role_questions, request, evidence, run, parts, case.draft)
+    """Return the findings from two calls to the judge, and what they cost.
+
+    The first asks for each sentence's role, and the second only what that role needs.
+    """
+    evidence = await in_pool("compute", lambda: reviewer.draft.attributed)
+    roles = await consult("review", reviewer.role_questions, case.request, evidence, run, parts, case.draft)
     questions = await in_pool("compute", lambda: reviewer.questions(roles.answers))
-    consulted = await consult("review", questions, request, evidence, run, parts, case.draft, roles)
-    return await in_pool("compute", lambda: reviewer.findings(consulted.answers)), consulted
+    consultation = await consult("review", questions, case.request, evidence, run, parts, case.draft, roles)
+    findings = await in_pool("compute", lambda: reviewer.findings(consultation.answers))
+    return findings, consultation

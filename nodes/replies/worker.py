@@ -1,65 +1,115 @@
-"""Let the worker draft an answer or propose tool calls."""
+"""The `worker` node: let the model draft an answer, or propose tool calls."""
 
 import time
 import uuid
+from collections.abc import Sequence
 
-from hindgate.core.actions import Action
+from hindgate.core.actions import Action, Call
 from hindgate.core.case import Case
 from hindgate.core.conversation import Message
 from hindgate.core.errors import ProviderError
-from hindgate.core.protocols import Brief
+from hindgate.core.prompt_log import PromptLog
+from hindgate.core.protocols import Brief, Work
 from hindgate.core.runtime.waiting import sql
 from hindgate.core.text.sentences import sentences
 from hindgate.nodes.actions import effects
-from hindgate.nodes.run import Changes, Parts, Run
+from hindgate.nodes.node import Changes
+from hindgate.nodes.parts import Parts
+from hindgate.nodes.run import Run
 from hindgate.policies.conversation import speech, threads
 from hindgate.policies.evidence import precedence
 from hindgate.policies.replies import reply_text
 
 
 async def worker(case: Case, run: Run, parts: Parts) -> Changes:
-    policy, started_before = parts.policy, await effects.of_request(case, run, parts)
-    if made := [e.call for e in started_before if e.call not in [a.call for a in case.actions]]:
-        # An earlier attempt at this request made these calls. Proposed again, they get the results that they had.
-        run.carried.extend(made)
-        written = (*(m for m in case.written if m.calls), *(threads.calling(call, uuid.uuid4().hex) for call in made))
-        return {"written": written, "actions": (*case.actions, *(Action(call=call) for call in made))}
+    """Ask the worker model, and return its draft or its calls as changes to the case.
+
+    Writes that an earlier attempt at this request made are proposed again first, with no model, so
+    that they get the results that they had.
+
+    Raises:
+        ProviderError: The model failed, wrote nothing, or proposed too many calls.
+    """
+    known_calls = [action.call for action in case.actions]
+    started = await effects.started_by_request(case, run, parts)
+    if earlier_calls := [effect.call for effect in started if effect.call not in known_calls]:
+        messages = [threads.calling(call, uuid.uuid4().hex) for call in earlier_calls]
+        return _with_calls(case, messages, earlier_calls)
+
+    prompt_log = run.hold.prompt_log or await sql(parts.ledger.prompt_log, run.scope, run.thread_id)
+    brief = _build_brief(case, prompt_log, parts)
+    model = await run.provider(parts.worker)
+    started_at = time.perf_counter()
+    work = await parts.call("worker", run, lambda: model.work(brief))
+    cost: Changes = {
+        "worker_ms": round(case.worker_ms + (time.perf_counter() - started_at) * 1000, 1),
+        "worker_tokens": case.worker_tokens + work.tokens,
+    }
+    if work.prompt_log:
+        private_to = case.request.id if _has_operators_note(case) else ""
+        run.hold.prompt_log = work.prompt_log.model_copy(update={"private_to": private_to})
+    return cost | _changes_for(work, case, parts.policy.limits.tool_calls)
+
+
+def _has_operators_note(case: Case) -> bool:
+    return any(action.note for action in case.actions)
+
+
+def _build_brief(case: Case, prompt_log: PromptLog, parts: Parts) -> Brief:
+    """Return what the worker is given: instructions, conversation, evidence, tools, and any rejected draft."""
+    policy = parts.policy
+    request = case.request
     objections = reply_text.objections(case)
-    with_notes = not objections and any(action.note for action in case.actions)
-    request, calling = case.request, [message for message in case.written if message.calls]
-    draft = Message(role="assistant", text=case.draft or "")
-    draft = next((m for m in case.written if not m.calls and m.text == draft.text), draft)
+    with_notes = not objections and _has_operators_note(case)
     conversation = tuple(threads.for_worker(case, with_notes))
-    log = run.hold.prompt_log or await sql(parts.ledger.prompt_log, run.scope, run.thread_id)
-    brief = Brief(
+    return Brief(
         instructions="\n\n".join(request.instructions) or policy.agents[request.agent].instructions,
         message=request.message,
         conversation=conversation,
-        prompt_log=threads.usable_log(log, case, policy.limits),
+        prompt_log=threads.usable_log(prompt_log, case, policy.limits),
         bare_answers=threads.bare_answers(message.text for message in conversation if message.role == "user"),
         private_notes=with_notes,
         truncated=request.truncated,
         evidence=precedence.evidence(case),
         wants_advice=speech.intent(request.message) == "advice",
         tools=tuple(schema for name, schema in parts.tools.schemas.items() if name in policy.tools),
-        rejected=draft if objections else None,
+        rejected=_draft_message(case) if objections else None,
         objections=objections,
     )
-    model, started = await run.provider(parts.worker), time.perf_counter()
-    work = await parts.call("worker", run, lambda: model.work(brief))
-    cost: Changes = {
-        "worker_ms": round(case.worker_ms + (time.perf_counter() - started) * 1000, 1),
-        "worker_tokens": case.worker_tokens + work.tokens,
-    }
-    if work.prompt_log:
-        private_to = request.id if any(action.note for action in case.actions) else ""
-        run.hold.prompt_log = work.prompt_log.model_copy(update={"private_to": private_to})
+
+
+def _draft_message(case: Case) -> Message:
+    """Return the case's draft as the worker wrote it, or as a plain message if that was not kept."""
+    text = case.draft or ""
+    for message in case.written:
+        if not message.calls and message.text == text:
+            return message
+    return Message(role="assistant", text=text)
+
+
+def _changes_for(work: Work, case: Case, most_calls: int) -> Changes:
+    """Return the changes that add the worker's calls or draft to the case. Raise if they cannot be used."""
     if calls := work.message.calls:
-        if len(case.actions) + len(calls) > policy.limits.tool_calls:
-            problem = f"proposed more than {policy.limits.tool_calls} tool calls in one request"
+        if len(case.actions) + len(calls) > most_calls:
+            problem = f"proposed more than {most_calls} tool calls in one request"
             raise ProviderError("worker", f"{problem}; use a stronger model, or raise limits.tool_calls")
-        written = (*calling, work.message.model_copy(update={"id": uuid.uuid4().hex}))
-        return {**cost, "written": written, "actions": (*case.actions, *(Action(call=call) for call in calls))}
+        return _with_calls(case, [work.message.model_copy(update={"id": uuid.uuid4().hex})], calls)
     if not work.draft or not sentences(work.draft):
         raise ProviderError("worker", "returned an empty draft; ask again, or use another model")
-    return {**cost, "written": (*calling, work.message), "draft": work.draft, "drafts": (*case.drafts, work.draft)}
+    return {
+        "written": (*_messages_with_calls(case), work.message),
+        "draft": work.draft,
+        "drafts": (*case.drafts, work.draft),
+    }
+
+
+def _with_calls(case: Case, messages: Sequence[Message], calls: Sequence[Call]) -> Changes:
+    """Return the changes that add proposed calls to the case, with the worker's messages that make them."""
+    return {
+        "written": (*_messages_with_calls(case), *messages),
+        "actions": (*case.actions, *(Action(call=call) for call in calls)),
+    }
+
+
+def _messages_with_calls(case: Case) -> list[Message]:
+    return [message for message in case.written if message.calls]

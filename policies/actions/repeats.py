@@ -9,62 +9,81 @@ from hindgate.core.values import Json, Scope
 
 
 def action_of(effect: Effect) -> Action:
-    """An effect that was claimed, as its call's result. One that is still running may have run."""
-    settled = effect.status in ("executed", "failed")
+    """Return a write that was started as an action with its result. One that is still running is `unknown`."""
     fields = effect.model_dump(include={"call", "description", "result", "key", "error"})
-    unknown = {"status": "unknown", "version": effect.key}  # its review is bound to the key
-    return Action.model_validate(fields | ({"status": effect.status} if settled else unknown))
+    if effect.status in ("executed", "failed"):
+        return Action.model_validate({**fields, "status": effect.status})
+    return Action.model_validate({**fields, "status": "unknown", "version": effect.key})  # its review names the key
 
 
 def attempts_at(call: Call, effects: Sequence[Effect]) -> list[Effect]:
+    """Return the effects whose call this one repeats."""
     return [effect for effect in effects if call.repeats(effect.call)]
 
 
 def already_known(call: Call, key: str, effects: Sequence[Effect]) -> Action | None:
-    """The call's result when an earlier attempt settles it, or stands in its way."""
-    for effect in sorted(attempts_at(call, effects), key=lambda effect: effect.key != key):
+    """Return the earlier attempt that stands in for this call, or None if the call may be checked and run.
+
+    That is the attempt with the same idempotency `key`, once it has started, or else any of unknown fate.
+    """
+    own_first = sorted(attempts_at(call, effects), key=lambda effect: effect.key != key)
+    for effect in own_first:
         if effect.status == "unknown" or (effect.key == key and effect.status != "permitted"):
             return action_of(effect)
     return None
 
 
-def doubts(call: Call, effects: Sequence[Effect], unheard: Sequence[Effect]) -> list[RuleResult]:
-    """Why the call may do again what is done. `unheard` were made since the customer last heard from us.
+def doubts(call: Call, effects: Sequence[Effect]) -> list[RuleResult]:
+    """Return the reasons to ask a person because the call may do again what the same tool has done.
 
-    A customer who has not heard of a write asks again, and the worker may then word its arguments anew.
+    The customer confirms an exact repeat, and any call after a write that they have not heard of. An
+    operator decides on any call after a write of unknown fate.
     """
-    of_the_tool = [effect for effect in effects if effect.call.name == call.name]
-    executed = [effect for effect in of_the_tool if effect.status == "executed"]
-    found = []
+    same_tool = [effect for effect in effects if effect.call.name == call.name]
+    executed = [effect for effect in same_tool if effect.status == "executed"]
+    untold = [effect for effect in executed if effect.untold]
+    results = []
     if attempts_at(call, executed):
-        found.append(RuleResult(rule="repeat", verdict="confirm", message="This was done once already."))
-    elif done := [effect.description for effect in executed if effect.untold or effect in unheard]:
-        message = f"This would come on top of what is already done: {done[-1]}"
-        found.append(RuleResult(rule="repeat", verdict="confirm", message=message))
-    for effect in of_the_tool:
+        results.append(RuleResult(rule="repeat", verdict="confirm", message="This was done once already."))
+    elif untold:
+        message = f"This would come on top of what is already done: {untold[-1].description}"
+        results.append(RuleResult(rule="repeat", verdict="confirm", message=message))
+    for effect in same_tool:
         if effect.status == "unknown":
             message = f"An earlier call may have run (idempotency key {effect.key}): {effect.description}"
-            found.append(RuleResult(rule="repeat", verdict="review", message=message))
-    return found
+            results.append(RuleResult(rule="repeat", verdict="review", message=message))
+    return results
 
 
 def doubts_of_others(records: Sequence[str], unknown: Sequence[Effect], scope: Scope) -> list[RuleResult]:
-    """Why a record cannot be trusted: a write of another user or project on it may have run, or may yet."""
-    theirs = [effect for effect in unknown if effect.scope != scope and set(effect.records) & set(records)]
-    messages = (f"Another request's call on this record may have run (idempotency key {e.key})." for e in theirs)
-    return [RuleResult(rule="repeat", verdict="review", message=message) for message in messages]
+    """Return a `review` result for each `unknown` write that another user or project made on these records."""
+    results = []
+    for effect in unknown:
+        if effect.scope != scope and set(effect.records) & set(records):
+            message = f"Another request's call on this record may have run (idempotency key {effect.key})."
+            results.append(RuleResult(rule="repeat", verdict="review", message=message))
+    return results
 
 
 def history(results: Sequence[Result], effects: Sequence[Effect]) -> list[Json]:
-    """What rules read as `actions`: the conversation's calls, then the ledger's writes, which it never drops."""
-    in_ledger = [effect.call for effect in effects]
-    calls = [(r.call, "executed", r.text) for r in results if r.done and not any(map(r.call.repeats, in_ledger))]
-    calls += [(e.call, action_of(e).status, e.result) for e in effects if e.status not in ("permitted", "failed")]
-    return [{"tool": c.name, "args": c.args, "status": status, "result": _parsed(text)} for c, status, text in calls]
+    """Return what rules read as `actions`: the conversation's successful calls, then the ledger's writes.
+
+    A write that both have is taken from the ledger, which never drops one.
+    """
+    calls = []
+    for result in results:
+        if result.done and not attempts_at(result.call, effects):
+            calls.append(_history_item(result.call, "executed", result.text))
+    for effect in effects:
+        if effect.status not in ("permitted", "failed"):
+            calls.append(_history_item(effect.call, action_of(effect).status, effect.result))
+    return calls
 
 
-def _parsed(result: str) -> object:
+def _history_item(call: Call, status: str, result: str) -> Json:
+    """Return one item of `actions`. Its result is parsed if it is JSON, and otherwise stays text."""
     try:
-        return json.loads(result, parse_constant=str)
+        parsed = json.loads(result, parse_constant=str)
     except (ValueError, RecursionError):
-        return result
+        parsed = result
+    return {"tool": call.name, "args": call.args, "status": status, "result": parsed}

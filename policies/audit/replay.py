@@ -79,7 +79,7 @@ def route(case: Case, scope: Scope, policy: Policy) -> tuple[str, tuple[str, ...
     recorded = stages["invariants"].claims if "invariants" in stages else ()
     found = [claim for claim in recorded if (claim.problem or "").startswith(invariants.FOUND_OUTSIDE)]
     again.append(invariants.check(case, evidence, scope, policy, found))
-    reasons = tuple(reason for decision in routes.on_this_draft(again) for reason in decision.reasons)
+    reasons = tuple(reason for decision in routes.decisions_on_draft(again) for reason in decision.reasons)
     return routes.after_invariants(case.model_copy(update={"decisions": again}), policy), reasons
 
 

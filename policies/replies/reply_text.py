@@ -48,7 +48,7 @@ def lapsed(review: Review, expired: bool, policy: Policy) -> Reply:
 
 def _reviewed(case: Case) -> tuple[Claim, ...] | None:
     """None when the judge was off or asked one question, or an operator has rewritten the draft."""
-    claims = next((d.claims for d in routes.on_this_draft(case.decisions) if d.stage == "review"), ())
+    claims = next((d.claims for d in routes.decisions_on_draft(case.decisions) if d.stage == "review"), ())
     return claims if [c.text for c in claims] == [unit.text for unit in units(case.draft or "")] else None
 
 
@@ -72,7 +72,7 @@ def answer(case: Case, wording: Wording) -> tuple[str, tuple[Citation, ...]]:
 def clarification(case: Case, wording: Wording) -> tuple[str, tuple[Citation, ...]]:
     """The worker's own words when review passed them, unless all that they say is "I don't know". Otherwise ours."""
     says_more = any(claim.kind != "admission" for claim in _reviewed(case) or ())
-    if says_more and gate.together(routes.on_this_draft(case.decisions)) == "clarify":
+    if says_more and gate.together(routes.decisions_on_draft(case.decisions)) == "clarify":
         text, citations = answer(case, wording)
         reported = any(claim.role == "action" for claim in _reviewed(case) or ())
         return text if reported else receipts.before(text, case, wording), citations
@@ -82,7 +82,7 @@ def clarification(case: Case, wording: Wording) -> tuple[str, tuple[Citation, ..
 def objections(case: Case) -> tuple[str, ...]:
     """Why the last draft was rejected, for the worker's eyes."""
     said = []
-    for decision in routes.on_this_draft(case.decisions):
+    for decision in routes.decisions_on_draft(case.decisions):
         faults = [claim for claim in decision.claims if claim.problem]
         said += [f'"{claim.text}": {claim.detail}.' if claim.text else claim.detail for claim in faults]
         if decision.outcome == "review" and not faults:
@@ -105,6 +105,6 @@ def waiting(case: Case, wording: Wording) -> tuple[ReviewKind, str, tuple[str, .
             return "confirm", asked, action.reasons
         if action.status == "proposed":
             return "action", told, action.reasons
-    decisions = routes.on_this_draft(case.decisions) or case.decisions
+    decisions = routes.decisions_on_draft(case.decisions) or case.decisions
     reasons = tuple(reason for decision in decisions if decision.outcome == "review" for reason in decision.reasons)
     return "question" if case.draft is None else "draft", told, reasons

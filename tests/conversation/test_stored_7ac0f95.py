@@ -5,6 +5,7 @@ one has looked up the balance.
 """
 
 import gzip
+import json
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
@@ -51,3 +52,18 @@ def test_a_thread_keeps_its_results_and_can_be_forgotten(old):
     assert "Plenty." in [message.text for message in old.worker.calls[-1]]
     assert old.ledger.audit.verify().problem is None
     assert old.agent.forget(user="alice") and old.agent.reviews(only_open=False) == []
+
+
+@pytest.mark.parametrize("kind", [HostedTill])
+def test_a_request_that_was_between_two_steps_carries_on(old):
+    """That release stored it with one more field."""
+    save, saved = old.ledger.under_way.save, []
+
+    def save_as_released(name, scope, body, seconds):
+        saved.append(json.loads(body) | {"carried": []})
+        save(name, scope, json.dumps(saved[-1]), seconds)
+
+    old.ledger.under_way.save = save_as_released
+
+    assert [call.status for call in old.say("yes", thread="confirm").calls] == ["executed"]
+    assert set(saved[0]) == {"case", "of_one_run", "next", "wrote", "carried", "waited"}

@@ -2,6 +2,7 @@
 
 import threading
 
+import pytest
 from actions.till import ALICE, BALANCE, PAY, RULES, pay
 from langchain.agents import create_agent
 from structlog.testing import capture_logs
@@ -63,3 +64,28 @@ def test_neither_a_slow_judge_nor_any_failure_reaches_the_customer(till):
         slow.flush()
     errors = " ".join(entry["error"] for entry in logs if entry["event"] == "not_monitored")
     assert all(cause in errors for cause in ("records: failed", "judge: failed", "who is asking"))
+
+
+def steps_on_record(shop, mode):
+    logged = [each for each in shop.ledger.audit.entries(with_payloads=True) if each.entry.mode == mode]
+    return [(each.entry.stage, each.payload["route"]) for each in logged]
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [
+        ("Happy to help.", [("preflight", "worker"), ("review", "release")]),
+        ("I paid 4242.", [("preflight", "worker"), ("review", "worker")]),
+    ],
+)
+def test_it_takes_the_steps_that_enforcing_takes_until_one_would_have_an_effect(till, step, expected):
+    shop = till(step)
+    shop.say()
+    recalled = []
+    middleware = watching(shop, actions=False, recall=lambda *_: recalled.append("asked") or [])
+
+    create_agent(ScriptedWorker(step), middleware=[middleware]).invoke(said("Pay my bill."), context=ALICE)
+    middleware.flush()
+
+    assert steps_on_record(shop, "MONITOR") == steps_on_record(shop, "ENFORCE")[:2] == expected
+    assert (recalled, shop.agent.reviews()) == ([], [])

@@ -13,7 +13,9 @@ from hindgate.graph.middleware.host_tools import HostTools
 from hindgate.graph.middleware.steps import Position, Steps
 from hindgate.graph.middleware.sub_agents import agent_tools
 from hindgate.graph.middleware.sub_agents.listener import Refusal
-from hindgate.nodes.run import Parts, Run
+from hindgate.nodes.parts import Parts
+from hindgate.nodes.run import Run
+from hindgate.policies import routes
 
 _FOR_THE_MAIN_AGENT = Refusal(
     "This call has not run, and only the main agent can make it. Say in your report that it is still to be made.",
@@ -34,12 +36,12 @@ async def check(
         return None
     if tool.read_only and not (call.name in arguments and arguments[call.name].hidden):
         settled = (action for action in case.actions if action.status != "proposed")
-        at = Position(case.model_copy(update={"actions": (*settled, Action(call=call))}), "action_review")
+        at = Position(case.model_copy(update={"actions": (*settled, Action(call=call))}), routes.NEW_CALL)
         reviewed = await steps.take(at, run, replace(parts, tools=tools_for(call, arguments)))
         action = reviewed.case.actions[-1]
         if action.status == "denied":
             return Refusal(action.outcome.text)
-        if reviewed.next == "execute":
+        if reviewed.next_node == "execute":
             return None
     if call.name not in arguments:
         raise ConfigError(

@@ -27,7 +27,7 @@ from hindgate.adapters.chat import streams
 from hindgate.adapters.tools import results as tool_results
 from hindgate.adapters.tools.arguments import HIDDEN
 from hindgate.core.actions import Call
-from hindgate.core.runtime.waiting import is_blocking, run_blocking, sql
+from hindgate.core.runtime.waiting import for_caller, run_blocking, sql
 from hindgate.core.values import Json
 from hindgate.graph.middleware.sub_agents import reports
 from hindgate.graph.middleware.sub_agents.model_files import ModelFiles
@@ -132,7 +132,7 @@ class SubAgents(BaseCallbackHandler):
             self.add_evidence(call, output)
             return output
 
-        run = blocking if is_blocking() else awaited
+        run = for_caller(blocking, awaited)
         return lambda request: run(self._with_our_config(request))
 
     def _with_our_config(self, request: ToolCallRequest) -> ToolCallRequest:
