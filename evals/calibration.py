@@ -14,7 +14,7 @@ from pathlib import Path
 
 from hindgate.core import InputError
 from hindgate.evals import labelled
-from hindgate.evals.runs import progress
+from hindgate.evals.runner import progress
 from hindgate.graph import Checked, Gate, load_policy
 from hindgate.wiring.settings import Settings
 

@@ -4,7 +4,7 @@ import statistics
 from pathlib import Path
 from typing import Any
 
-from hindgate.evals.runs import RunFolder, progress
+from hindgate.evals.runner import RunFolder, progress
 from hindgate.graph import Gate
 
 _ROUNDS = 20

@@ -10,7 +10,7 @@ from typing import Any
 from hindgate.core import InputError, ProviderError
 from hindgate.core.values import digest
 from hindgate.evals import labelled, report, stats, verdicts
-from hindgate.evals.runs import RunFolder, progress
+from hindgate.evals.runner import RunFolder, progress
 from hindgate.graph import Gate
 
 _FILES = {"review": "drafts.jsonl", "preflight": "answerability.jsonl"}

@@ -8,7 +8,7 @@ import pytest
 
 from hindgate.app.cli.recall import drawn
 from hindgate.core import Note, ProviderError, Turn
-from hindgate.evals import recall as recall_eval
+from hindgate.evals.benchmarks import recall as recall_eval
 from hindgate.graph import Agent, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph, load_policy
 from hindgate.policies.memory import entities
 from hindgate.wiring.parts import wire

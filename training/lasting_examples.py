@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hindgate.adapters.files.json_rows import json_lines
 from hindgate.adapters.judges.words import consent
-from hindgate.evals.consent import sets
+from hindgate.evals.benchmarks.consent import sets
 from training.sources import Example, held_back, tables
 
 _RECORDED = 1000  # how many of the recorded customers' sentences are used

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hindgate.adapters.judges.words import consent, non_answers
-from hindgate.evals.consent import sets
+from hindgate.evals.benchmarks.consent import sets
 from training.sources import Example, held_back, tables
 
 Lists = dict[str, list[str]]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hindgate.adapters.files.json_rows import json_lines
-from hindgate.evals.consent.sets import is_held_back, task_of
+from hindgate.evals.benchmarks.consent.sets import is_held_back, task_of
 
 Message = dict[str, Any]
 ROWS = Path(__file__).with_name("rows")

@@ -10,7 +10,7 @@ from hindgate.adapters.files.json_rows import json_lines
 from hindgate.adapters.judges.words import consent
 from hindgate.core.text import json_records
 from hindgate.core.text.sentences import terms
-from hindgate.evals.consent import sets
+from hindgate.evals.benchmarks.consent import sets
 from training.sources import Example, held_back, tables
 
 _JOINED = 0.45  # how many sentences are made of two, for each that was written

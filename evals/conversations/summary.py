@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hindgate.evals import stats, verdicts
-from hindgate.evals.conversations.seeding import KINDS
+from hindgate.evals.conversations.faults.kinds import KINDS
 
 Rows = Sequence[Mapping[str, Any]]
 

@@ -3,6 +3,6 @@
 Each arm meets each vendor ten times, from an empty bank. This shows that the loop works, not real savings.
 """
 
-from hindgate.evals.learning.running import run
+from hindgate.evals.learning.benchmark import run
 
 __all__ = ["run"]

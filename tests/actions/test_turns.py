@@ -13,7 +13,7 @@ from langchain_core.messages import HumanMessage
 
 from hindgate.core import Call, ConflictError, HindgateError, InputError, ProviderError
 from hindgate.core.runtime.waiting import blocking_context, locked
-from hindgate.evals.faults.outages import Relay
+from hindgate.evals.benchmarks.faults.outages import Relay
 
 OTHER_TIP = Call(name="tip", args={"account": "a 1", "cents": 100})
 

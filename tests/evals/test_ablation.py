@@ -4,9 +4,9 @@ from collections import Counter
 import pytest
 
 from hindgate.core import InputError
-from hindgate.evals import ablation
-from hindgate.evals.ablation import arms, scenarios
-from hindgate.evals.ablation.grading import grade
+from hindgate.evals.benchmarks import ablation
+from hindgate.evals.benchmarks.ablation import arms, scenarios
+from hindgate.evals.benchmarks.ablation.grades import grade
 from hindgate.graph import ScriptedJudge, ScriptedMemory, ScriptedWorker
 
 SCENARIOS = {scenario.id: scenario for scenario in scenarios.ours("all")}

@@ -7,7 +7,8 @@ import pytest
 
 from hindgate.core import InputError
 from hindgate.evals import calibration, conversations, stages
-from hindgate.evals.conversations import logs, running, seeding, wrong_records
+from hindgate.evals.conversations import evaluation, logs
+from hindgate.evals.conversations.faults import kinds, wrong_records
 from hindgate.graph import ScriptedJudge
 from hindgate.wiring import providers
 from support.cli import hindgate_here
@@ -81,7 +82,7 @@ def shown_with(judge, draft):
 
 def faults_in(path, seed=0):
     (conversation,) = logs.read(path)
-    return seeding.seed_faults(conversation, {}, wrong_records.states_in([conversation]), seed)
+    return kinds.seed_faults(conversation, {}, wrong_records.states_in([conversation]), seed)
 
 
 def test_the_command_reports_good_replies_beside_faults(judge, log, out):
@@ -89,7 +90,7 @@ def test_the_command_reports_good_replies_beside_faults(judge, log, out):
     summary = json.loads(result.stdout)
     assert summary == json.loads((out / "summary.json").read_text())
     assert (summary["good_withheld"]["count"], summary["good_withheld"]["of"]) == (0, 2)
-    assert {kind: rate["of"] for kind, rate in summary["caught_by_fault"].items()} == dict.fromkeys(seeding.KINDS, 1)
+    assert {kind: rate["of"] for kind, rate in summary["caught_by_fault"].items()} == dict.fromkeys(kinds.KINDS, 1)
     assert summary["caught_by_fault"]["wrong_value"]["count"] == 1
     assert re.search(r"Good replies withheld +0 of 2", result.stderr)
 
@@ -161,7 +162,7 @@ def test_a_turn_that_the_graph_refuses_is_named_and_is_in_no_rate(judge, log, ou
 
 
 def test_a_judge_that_never_answers_fails_the_run_and_catches_nothing(log, out, monkeypatch):
-    monkeypatch.setattr(running, "_configured_judge", lambda *_: ScriptedJudge(*[TimeoutError()] * 9))
+    monkeypatch.setattr(evaluation, "_configured_judge", lambda *_: ScriptedJudge(*[TimeoutError()] * 9))
     summary = conversations.run(log(OPENING), out)
     assert "never answered" in summary["failed"]
     assert (summary["good_withheld"]["count"], summary["faults_caught"]["of"]) == (1, 0)
@@ -176,7 +177,7 @@ def test_conversations_that_went_badly_are_skipped_with_a_count(judge, log, out)
 def test_an_interrupted_run_resumes(judge, log, out, monkeypatch):
     path = log(OPENING, OPENING)
     with monkeypatch.context() as patch:
-        patch.setattr(running, "summarise", lambda rows: 1 / 0)
+        patch.setattr(evaluation, "summarise", lambda rows: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             conversations.run(path, out)
     asked = len(judge.calls)

@@ -5,9 +5,9 @@ import sqlite3
 import pytest
 
 from hindgate.core import InputError
-from hindgate.evals import faults
-from hindgate.evals.faults import checks, rounds, running
-from hindgate.evals.faults.trials import SHARES, draw
+from hindgate.evals.benchmarks import faults
+from hindgate.evals.benchmarks.faults import benchmark, checks, rounds
+from hindgate.evals.benchmarks.faults.trials import SHARES, draw
 from hindgate.graph import Agent
 from hindgate.policies import results
 from hindgate.policies.actions import approvals, receipts, repeats, shared_records
@@ -92,7 +92,7 @@ def test_a_drivers_own_error_and_a_missing_payment_are_caught(monkeypatch):
 
 def test_a_resumed_run_plays_only_what_has_not_fired():
     done = [{"database": "sqlite", "fault": "kill", "round": 7, "fired": n < 8} for n in range(12)]
-    missing = running._missing(done, 100, 0, ["sqlite"], False)
+    missing = benchmark._missing(done, 100, 0, ["sqlite"], False)
 
     assert min(number for number, _, _ in missing) == 8
     assert {trials[0].fault: len(trials) for _, _, trials in missing} == SHARES | {"kill": 2}

@@ -9,9 +9,9 @@ from actions.till import ALICE, PAY, TIP, Till
 
 from hindgate.adapters.ledger import tables
 from hindgate.core import InputError
-from hindgate.evals import load
-from hindgate.evals.load import books, checks
-from hindgate.evals.load.clients import Payment
+from hindgate.evals.benchmarks import load
+from hindgate.evals.benchmarks.load import books, checks
+from hindgate.evals.benchmarks.load.clients import Payment
 
 ONE, TWO = books.user(1), books.user(2)
 

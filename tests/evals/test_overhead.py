@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 
 from hindgate.app.cli.evals import app
 from hindgate.core import HindgateError
-from hindgate.evals import overhead
-from hindgate.evals.overhead.arms import Gated, NoLedger, Request
+from hindgate.evals.benchmarks import overhead
+from hindgate.evals.benchmarks.overhead.arms import Gated, NoLedger, Request
 
 
 def test_every_arm_is_timed_in_every_round(tmp_path):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from hindgate.evals import storage
-from hindgate.evals.concurrency.running import run
+from hindgate.evals.benchmarks import storage
+from hindgate.evals.benchmarks.concurrency.benchmark import run
 
 
 @pytest.mark.services

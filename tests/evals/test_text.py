@@ -1,4 +1,4 @@
-from hindgate.evals import text
+from hindgate.evals.benchmarks import text
 
 
 def test_a_shape_is_timed_in_every_place(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from hindgate.adapters.ledger import SqlLedger
 from hindgate.core.case import Case
 from hindgate.evals.conversations import logs, stand_ins
-from hindgate.evals.conversations.replaying import Replay
+from hindgate.evals.conversations.replay import Replay
 from hindgate.graph import HindgateMiddleware, ScriptedJudge, load_policy
 from support import ferry
 

@@ -1,0 +1,1 @@
+"""Benchmarks of hindgate itself. `hindgate.evals` says how to add one."""

@@ -1,0 +1,1 @@
+"""Faults that are seeded into good replies, to see whether the gate catches them."""

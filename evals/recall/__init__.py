@@ -1,5 +1,0 @@
-"""`eval recall`: six ways to fill a snapshot, on the same banks and questions, on real Hindsight."""
-
-from hindgate.evals.recall.running import run
-
-__all__ = ["run"]
