@@ -20,7 +20,12 @@ from support.cli import hindgate_here
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+LINKING_PAGES = [*PAGES, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("training/**/README.md"))]
 FILES = {"notes.md": "The kettle is in the basement.\n", "deliveries.csv": "order_id,delivered_at\nW1,2026-03-14\n"}
+
+
+def name_of(page: Path) -> str:
+    return str(page.relative_to(ROOT))
 
 
 def blocks(language):
@@ -93,11 +98,11 @@ def test_an_example_that_promises_nothing_or_breaks_its_promise_fails(code, tmp_
 @pytest.mark.parametrize(("page", "text"), blocks("toml"))
 def test_a_policy_example_loads(page, text, tmp_path):
     (tmp_path / "example.toml").write_text(text)
-    load = retail.load_rules if page.stem == "retail" else load_policy
+    load = retail.load_rules if page.stem == "domains" else load_policy
     assert load(tmp_path / "example.toml").name == "example"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_every_command_and_flag_that_a_page_shows_exists(page):
     text = page.read_text().replace("\\\n", " ")
     for line in re.findall(r"(?:^|`|\$ |bin/|\| )hindgate ([a-z][^`\n|#>]*)", text, re.M):
@@ -111,7 +116,7 @@ def test_every_command_and_flag_that_a_page_shows_exists(page):
         assert {word for word in words if word.startswith("--")} <= flags | {"--help"}, line
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", LINKING_PAGES, ids=name_of)
 def test_links_lead_to_a_file_and_a_heading(page):
     for path, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text())):
         target = page.parent / path if path else page
@@ -119,6 +124,13 @@ def test_links_lead_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("contents", [ROOT / "docs/README.md", ROOT / "README.md"], ids=name_of)
+def test_a_table_of_contents_lists_every_page(contents: Path) -> None:
+    listed = re.findall(r"^\| \d+\. \[.*?\]\((.*?)\)", contents.read_text(), re.M)
+    pages = sorted(page for page in ROOT.glob("docs/*.md") if page.name != "README.md")
+    assert sorted(contents.parent / path for path in listed) == pages
 
 
 def test_every_public_class_method_and_function_has_a_docstring():
