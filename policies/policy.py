@@ -1,4 +1,4 @@
-"""The shape of a policy file. Whatever can be checked at load is checked here."""
+"""The tables and keys of a policy file, with every check that can be made when it is loaded."""
 
 import functools
 from typing import Annotated, ClassVar, Literal, Self
@@ -10,12 +10,17 @@ from hindgate.core.values import Frozen, Json, Name, Probability, Words, digest
 from hindgate.policies.rules import dry_run, expressions, syntax, templates
 
 
-def _compiles(expression: str) -> str:
+def _validate_syntax(expression: str) -> str:
+    """Return a CEL expression unchanged, or raise ValueError if it cannot be parsed."""
     syntax.parse(expression)
     return expression
 
 
-def _reads_a_result(expression: str) -> str:
+def _validate_result_expression(expression: str) -> str:
+    """Return a tool's `succeeded` or `failed` expression, or raise ValueError if it is unusable.
+
+    It must be CEL that can be evaluated, and that names no variable but `result` and `args`.
+    """
     tree = syntax.parse(expression)
     if problem := syntax.unknown_name(tree, ("result", "args")):
         raise ValueError(f"it uses {problem}")
@@ -28,17 +33,25 @@ Mode = Literal["enforce", "monitor"]
 
 
 class Rule(Frozen):
-    """A CEL expression that must be true."""
+    """One of the `[[draft_rules]]`: a CEL expression that must be true of every draft.
+
+    Attributes:
+        variables: The names that the expression may use.
+        require: The expression.
+        message: What the worker is told when the rule fails.
+        mode: With `monitor`, a failure is recorded and stops nothing.
+    """
 
     variables: ClassVar[tuple[str, ...]] = ("draft", "message", "user", "project", "agent", "citations", "facts")
 
     name: Name
-    require: Annotated[str, AfterValidator(_compiles)]
+    require: Annotated[str, AfterValidator(_validate_syntax)]
     message: Words
     mode: Mode = "enforce"
 
     @model_validator(mode="after")
-    def _can_be_evaluated(self) -> Self:
+    def _validate_expression(self) -> Self:
+        """Return the rule, or raise ValueError if it has an unknown name or cannot be evaluated."""
         tree = syntax.parse(self.require)
         if problem := syntax.unknown_name(tree, self.variables):
             raise ValueError(f"rule {self.name!r} uses {problem}")
@@ -47,20 +60,30 @@ class Rule(Frozen):
         return self
 
     def reads(self, variable: str) -> bool:
-        """Whether the expression names this variable. A macro's own variable of that name does not count."""
+        """Return whether the rule uses this variable. A macro's own variable does not count."""
         return variable in syntax.parse(self.require).reads
 
     def holds(self, variables: Json) -> bool:
-        """Raises `Unevaluable`, with the cause, when the rule gives neither true nor false."""
+        """Return whether the rule's expression is true of these variables.
+
+        Raises `Unevaluable`, with the cause, when it gives neither true nor false.
+        """
         return expressions.holds(self.require, variables)
 
 
 class ActionRule(Rule):
-    """A rule over a call. `ask` is a question for the judge, whose answer must be yes."""
+    """One of the `[[action_rules]]`: a condition that every call of its `tools` must meet.
+
+    Attributes:
+        ask: A question for the judge, in place of `require`. Its answer must be yes.
+        otherwise: The verdict when the rule fails.
+        ownership: Whether it checks whose record this is. Such a rule cannot be relaxed.
+        instead: Guidance for the worker when the rule denies a call.
+    """
 
     variables = ("tool", "args", "record", "user", "project", "now", "actions")
 
-    require: Annotated[str, AfterValidator(_compiles)] = "true"
+    require: Annotated[str, AfterValidator(_validate_syntax)] = "true"
     ask: Words | None = None
     tools: tuple[str, ...] = Field(min_length=1)
     otherwise: Literal["deny", "review", "confirm"] = "deny"
@@ -68,7 +91,8 @@ class ActionRule(Rule):
     instead: Words | None = None
 
     @model_validator(mode="after")
-    def _requires_or_asks(self) -> Self:
+    def _validate_require_or_ask(self) -> Self:
+        """Return the rule, or raise ValueError unless it has `require`, or else `ask` alone."""
         if "require" not in self.model_fields_set and not self.ask:
             raise ValueError(f"rule {self.name!r} needs `require`, or `ask`")
         if self.ask and (self.require != "true" or self.ownership):
@@ -76,29 +100,59 @@ class ActionRule(Rule):
         return self
 
     @model_validator(mode="after")
-    def _ownership_is_never_relaxed(self) -> Self:
-        about_the_user = self.reads("user") or self.reads("project")
-        if self.mode == "monitor" and (self.ownership or about_the_user):
+    def _validate_ownership_is_enforced(self) -> Self:
+        """Return the rule, or raise ValueError if it checks ownership and is only monitored."""
+        reads_the_scope = self.reads("user") or self.reads("project")
+        if self.mode == "monitor" and (self.ownership or reads_the_scope):
             raise ValueError(f"{self.name!r} checks ownership, which cannot be only monitored")
         return self
 
 
 class ToolPolicy(Frozen):
+    """A `[tools.NAME]` table, which allows one tool to be called.
+
+    Attributes:
+        may_receive: The kinds of sensitive value that its arguments may hold.
+        approval: Who must agree to a call: nobody, the customer or an operator. With None, a read
+            is allowed, and the customer must confirm a write.
+        errors_change_nothing: Whether an error from the tool shows that the call had no effect.
+        succeeded: A CEL expression over `result` and `args` that is true if the call did its work.
+        failed: The same, for a call that did not.
+        describe: The template of the words that a person approves, such as "Refund {args.id}".
+    """
+
     may_receive: tuple[Sensitive, ...] = ()
     read_only: bool = False
     approval: Literal["allow", "confirm", "review"] | None = None
     errors_change_nothing: bool = False
-    succeeded: Annotated[str, AfterValidator(_reads_a_result)] | None = None
-    failed: Annotated[str, AfterValidator(_reads_a_result)] | None = None
+    succeeded: Annotated[str, AfterValidator(_validate_result_expression)] | None = None
+    failed: Annotated[str, AfterValidator(_validate_result_expression)] | None = None
     describe: Annotated[str, AfterValidator(templates.checked)] | None = None
 
     @property
     def write(self) -> bool | None:
-        """Whether the tool changes things. No policy file gives None: that is for the stand-ins that replay a log."""
+        """Return whether the tool changes things. Only stand-ins that replay a log give None."""
         return not self.read_only
 
 
 class Thresholds(Frozen):
+    """A `[judges.NAME]` table: the thresholds on one judge's scale, and how recall uses that judge.
+
+    Attributes:
+        preflight: The confidence that the preflight needs for its choice to count.
+        review: The score that a draft's weakest claim needs.
+        unchecked: The chance from which a sentence counts as only talk or advice.
+        conflict: The chance from which two memories disagree, or one replaces the other.
+        requested: The chance needed that the user asked for a call, or that a rule's `ask` holds.
+        consent: The chance needed that a message agrees to a proposal.
+        lasts: The chance needed that a sentence is worth keeping, or asks to forget.
+        walk: Whether recall follows the links between facts, and asks the judge about each.
+        wide: Whether recall otherwise takes many facts and their neighbours, with no judge.
+        lead: The score above which the walk follows a fact's links.
+        keep: The score above which the walk keeps a fact.
+        enough: The chance that the answer is in hand at which the walk stops.
+    """
+
     preflight: Probability
     review: Probability
     unchecked: Probability = 0.7
@@ -114,6 +168,16 @@ class Thresholds(Frozen):
 
 
 class Gate(Frozen):
+    """The `[gate]` table: how replies are judged.
+
+    Attributes:
+        questions: `claims` reviews each sentence, and `three_way` asks one question for each stage.
+        unsure_preflight: Where a request goes when the preflight is below its threshold.
+        judge_mode: With `monitor`, what the judge would stop is recorded and goes ahead.
+        revisions: How many times a rejected draft goes back to the worker.
+        consent_already_given: Whether a yes to the worker's own summary counts as a confirmation.
+    """
+
     questions: Literal["claims", "three_way"]
     unsure_preflight: Literal["proceed", "review"]
     judge_mode: Mode
@@ -122,28 +186,67 @@ class Gate(Frozen):
 
 
 class SensitiveData(Frozen):
+    """The `[sensitive]` table: the values, such as card numbers, that no draft or call may hold."""
+
     kinds: tuple[Sensitive, ...]
     mode: Mode
 
 
 class History(Frozen):
+    """The `[history]` table: when recent denials of a tool send its allowed calls to an operator.
+
+    Attributes:
+        denials: How many denials within `hours` it takes. 0 turns this off.
+        across_scopes: Whether the denials of every user count, and not only this one's.
+    """
+
     denials: int = Field(ge=0, le=100)
     hours: PositiveFloat
     across_scopes: bool
 
 
 class Memory(Frozen):
+    """The `[memory]` table.
+
+    Attributes:
+        learn: Whether a customer's lasting words are kept.
+        knowledge: The names of the sets of shared knowledge that are searched too.
+    """
+
     learn: bool = False
     knowledge: tuple[Name, ...] = Field(default=(), max_length=8)
 
 
 class Recall(Frozen):
+    """The `[recall]` table: how much of memory a request gets.
+
+    Attributes:
+        facts: How many of the best-ranked facts.
+        standing: How many constraints are added to those, whatever their rank.
+        earlier_turns: How many turns of dialogue are added to the search query.
+    """
+
     facts: PositiveInt
     standing: NonNegativeInt
     earlier_turns: NonNegativeInt
 
 
 class Walk(Frozen):
+    """The `[walk]` table: the limits on following links between facts during recall.
+
+    Attributes:
+        start: How many search results are judged at the first level.
+        depth: The most hops.
+        leaders: The most facts whose links are followed from one level.
+        breadth: The most facts that are judged at one hop.
+        commonest_name: A name that is in more facts than this is not followed.
+        facts: The most facts that are kept.
+        wide_facts: The same, for a wide recall, which asks no judge.
+        facts_a_hop: How many places among the kept facts are reserved for each hop.
+        chars: The most characters that are kept, or judged at one hop.
+        seconds: The time after which no new level starts.
+    """
+
     start: PositiveInt
     depth: int = Field(ge=0, le=5)
     leaders: PositiveInt
@@ -157,6 +260,17 @@ class Walk(Frozen):
 
 
 class Limits(Frozen):
+    """The `[limits]` table: sizes and deadlines.
+
+    Attributes:
+        dialogue_turns: How many earlier messages a thread keeps.
+        conversation_chars: How many characters a thread keeps.
+        tool_calls: The most calls in one request.
+        thread_wait_seconds: The longest wait for a busy thread, or for another write.
+        confirm_minutes: How long a customer's confirmation stays open.
+        review_hours: How long an operator's review stays open.
+    """
+
     message_chars: PositiveInt
     dialogue_turns: NonNegativeInt
     conversation_chars: PositiveInt = 200_000
@@ -173,11 +287,13 @@ class Limits(Frozen):
 
 
 class Role(Frozen):
+    """An `[agents.NAME]` table: the worker's instructions in one role."""
+
     instructions: Words
 
 
 class Wording(Frozen):
-    """What the customer is told when there is no draft to release, and how a released one is marked."""
+    """The `[wording]` table: the texts that code sends the customer, and how a draft is marked."""
 
     clarify: Words
     review: Words
@@ -195,9 +311,10 @@ class Wording(Frozen):
 
 
 class Policy(Frozen):
-    """The rules, thresholds, limits and wording that a graph runs under. Get one from `load_policy`.
+    """The rules, thresholds, limits and wording of a graph. Get one from `load_policy`.
 
-    Each field is a table of the policy file. `policies/default.toml` has the defaults, and docs/policy.md the meanings.
+    Each field is a table of the policy file. `policies/default.toml` has the defaults, and
+    docs/policy.md the meanings.
     """
 
     format: Literal[1]
@@ -218,14 +335,17 @@ class Policy(Frozen):
 
     @model_validator(mode="before")
     @classmethod
-    def _judges_inherit_the_default(cls, data: Json) -> Json:
+    def _fill_in_judge_defaults(cls, data: Json) -> Json:
+        """Return a policy's raw data with each judge's table filled up from `[judges.default]`."""
         judges = data.get("judges")
-        if isinstance(judges, dict) and all(isinstance(table, dict) for table in judges.values()):
-            return {**data, "judges": {name: judges.get("default", {}) | own for name, own in judges.items()}}
-        return data
+        if not isinstance(judges, dict) or not all(isinstance(table, dict) for table in judges.values()):
+            return data  # validation of the fields will say what is wrong
+        defaults = judges.get("default", {})
+        return {**data, "judges": {name: defaults | table for name, table in judges.items()}}
 
     @model_validator(mode="after")
-    def _rules_name_known_tools(self) -> Self:
+    def _validate_tools_of_rules(self) -> Self:
+        """Return the policy, or raise ValueError if an action rule names a tool with no table."""
         for rule in self.action_rules:
             for name in set(rule.tools) - set(self.tools):
                 raise ValueError(f"rule {rule.name!r} names the tool {name!r}; add a [tools.{name}] table")
@@ -233,24 +353,24 @@ class Policy(Frozen):
 
     @functools.cached_property
     def version(self) -> str:
-        """The name with a digest of the content, as the audit log records it."""
+        """Return "NAME@DIGEST", with a digest of the policy's content, as the audit log has it."""
         return f"{self.name}@{digest(self.model_dump())[:12]}"
 
     @property
     def writes(self) -> bool:
-        """Whether any tool changes things."""
+        """Return whether any of the policy's tools changes things."""
         return any(tool.write for tool in self.tools.values())
 
     @property
     def writes_unasked(self) -> bool:
-        """Whether a message can lead to a write with no review in between."""
-        free = any(tool.write and tool.approval == "allow" for tool in self.tools.values())
-        return free or (self.writes and self.gate.consent_already_given)
+        """Return whether a message can lead to a write with no confirmation or review first."""
+        has_unapproved_write = any(tool.write and tool.approval == "allow" for tool in self.tools.values())
+        return has_unapproved_write or (self.writes and self.gate.consent_already_given)
 
     def rules_for(self, tool: str) -> list[ActionRule]:
-        """The action rules that name this tool."""
+        """Return the action rules that name this tool."""
         return [rule for rule in self.action_rules if tool in rule.tools]
 
     def thresholds(self, judge: str) -> Thresholds:
-        """The table `[judges.NAME]` for this judge's name, or else the default one."""
+        """Return the thresholds for the judge of this name, or the defaults if it has no table."""
         return self.judges.get(judge, self.judges["default"])
