@@ -1,1 +1,1 @@
-"""What goes on record, how long it matters, and deciding it again."""
+"""The audit log: what is recorded, how long it matters, its summaries, and deciding it again."""

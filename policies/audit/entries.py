@@ -1,4 +1,4 @@
-"""What goes on record for each decision. A payload holds all that is needed to decide it again."""
+"""Builds the audit log's record of each decision, with a payload from which to decide it again."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,12 +17,22 @@ from hindgate.policies.conversation import focus
 from hindgate.policies.policy import Policy
 
 PAYLOAD_FORMAT = 1
-_RULED: dict[Verdict, Ruled] = {"allow": "ALLOW", "confirm": "REQUIRE_APPROVAL", "review": "REFER", "deny": "DENY"}
+_RULED_BY_VERDICT: dict[Verdict, Ruled] = {
+    "allow": "ALLOW",
+    "confirm": "REQUIRE_APPROVAL",
+    "review": "REFER",
+    "deny": "DENY",
+}
 
 
 @dataclass(frozen=True)
 class Subject:
-    """What an entry is about."""
+    """What a new audit entry is about: a case, whose it is, and the policy that it ran under.
+
+    Attributes:
+        id: The new entry's id.
+        at: The time of the decision.
+    """
 
     id: str
     at: datetime
@@ -30,7 +40,14 @@ class Subject:
     scope: Scope
     policy: Policy
 
-    def record(self, ruled: Ruled, codes: Sequence[str], payload: dict[str, Any], **fields: Any) -> Record:
+    def record(self, ruled: Ruled, reason_codes: Sequence[str], payload: dict[str, Any], **fields: Any) -> Record:
+        """Return the audit record of a decision on this case, ready to append to the log.
+
+        Args:
+            ruled: What was decided, such as ALLOW or DENY.
+            payload: The details, which are erased when the user is forgotten.
+            fields: Further fields of the `Entry`, such as `kind`. They override those set here.
+        """
         entry = Entry.model_validate(
             {
                 "id": self.id,
@@ -38,7 +55,7 @@ class Subject:
                 "action": ruled,
                 "agent_id": self.case.request.agent,
                 "correlation_id": self.case.request.id,
-                "reason_codes": codes,
+                "reason_codes": reason_codes,
                 "risk_score": RISK[ruled],
                 "mode": "MONITOR" if ruled == "MONITOR" else "ENFORCE",
                 "policy_version": self.policy.version,
@@ -49,28 +66,34 @@ class Subject:
         return Record(entry=entry, scope=self.scope, payload={"format": PAYLOAD_FORMAT, **payload})
 
 
-def _recorded(case: Case) -> Case:
-    """Images, thinking and text beside a call decide nothing."""
-    decisions: Sequence[Decision] = case.decisions
-    if pieces := sensitive.pieces(case.drafts):  # claims and questions quote a draft bit by bit
-        decisions = [Decision.model_validate(sensitive.without(pieces, each.model_dump())) for each in decisions]
-    return case.model_copy(update={"conversation": (), "written": (), "decisions": tuple(decisions)})
-
-
 def of_gate(subject: Subject, route: str) -> Record:
-    """The preflight, or the review and invariants of one draft. `route` is where the request went next."""
+    """Return the audit record of the case's preflight, or of its draft's review and invariants.
+
+    Args:
+        route: The node that the request went to next.
+    """
     case = subject.case
-    decisions = [d for d in case.decisions[-2:] if d is case.decisions[-1] or d.stage == "review"]
-    monitored = [code for decision in decisions for code in decision.monitored]
-    stopped = any(decision.outcome != "proceed" for decision in decisions)
-    ruled: Ruled = "REFER" if route == "hold" else "DENY" if stopped else "MONITOR" if monitored else "ALLOW"
+    decisions = [decision for decision in case.decisions[-2:-1] if decision.stage == "review"]
+    decisions += case.decisions[-1:]
+    reason_codes = [code for decision in decisions for code in decision.reasons]
+    monitored_codes = [code for decision in decisions for code in decision.monitored]
+    ruled: Ruled
+    if route == "hold":
+        ruled = "REFER"
+    elif any(decision.outcome != "proceed" for decision in decisions):
+        ruled = "DENY"
+    elif monitored_codes:
+        ruled = "MONITOR"
+    else:
+        ruled = "ALLOW"
+    lowest_score = min(decision.score for decision in decisions)
     return subject.record(
         ruled,
-        [*(code for decision in decisions for code in decision.reasons), *monitored],
-        {"case": _recorded(case), "route": route},
+        [*reason_codes, *monitored_codes],
+        {"case": _case_for_payload(case), "route": route},
         kind="gate",
         stage="preflight" if case.draft is None else "review",
-        risk_score=round(100 * (1 - min(decision.score for decision in decisions)), 1),
+        risk_score=round(100 * (1 - lowest_score), 1),
     )
 
 
@@ -82,54 +105,109 @@ def of_action(
     earlier: Sequence[Json] | None,
     route: str | None,
 ) -> Record:
-    """An action that has all its approvals is an ALLOW, whatever verdict called for them."""
-    ruled = _RULED[action.verdict or "deny"] if action.status != "proposed" else "ALLOW"
-    if action.waits_for:
-        ruled = "REQUIRE_APPROVAL" if action.waits_for == "confirm" else "REFER"
-    elif action.status == "unknown":
-        ruled = "REFER"
-    elif ruled == "ALLOW" and decision.monitored:
-        ruled = "MONITOR"
-    name = action.call.name
+    """Return the audit record of the action gate's verdict on one tool call.
+
+    Args:
+        denials: How many times this tool was denied lately.
+        earlier: The thread's earlier actions, as the rules read them. None if they were not loaded.
+        route: The node that the request went to next.
+    """
     request = focus.lately(subject.case.request).model_copy(update={"instructions": (), "results": ()})
+    payload: dict[str, Any] = {
+        "request": request,
+        "action": action,
+        "decision": decision,
+        "denials": denials,
+        "route": route,
+    }
+    if earlier is not None:
+        payload["earlier"] = earlier
+    tool_name = action.call.name
+    if tool_name not in subject.policy.tools:  # a worker can invent any name
+        tool_name = "(unknown)"
     return subject.record(
-        ruled,
+        _ruling_on_call(action, decision),
         [*decision.reasons, *decision.monitored],
-        {"request": request, "action": action, "decision": decision, "denials": denials, "route": route}
-        | ({} if earlier is None else {"earlier": earlier}),
+        payload,
         kind="action",
         stage="action",
-        tool_name=name if name in subject.policy.tools else "(unknown)",  # a worker can invent any name
+        tool_name=tool_name,
     )
 
 
+def _ruling_on_call(action: Action, decision: Decision) -> Ruled:
+    """Return the audit log's word, such as ALLOW or REFER, for what the gate did with a call.
+
+    A call that has all its approvals is an ALLOW, whatever verdict called for them.
+    """
+    if action.waits_for == "confirm":
+        return "REQUIRE_APPROVAL"
+    if action.waits_for or action.status == "unknown":
+        return "REFER"
+    ruled: Ruled = "ALLOW"
+    if action.status != "proposed":
+        ruled = _RULED_BY_VERDICT[action.verdict or "deny"]
+    if ruled == "ALLOW" and decision.monitored:
+        return "MONITOR"
+    return ruled
+
+
 def of_failure(subject: Subject, error: ProviderError) -> Record:
-    """A request that ended in an error. It says nothing about the agent's conduct, so it bears no risk."""
+    """Return the audit record of a request that ended in an error.
+
+    It says nothing about the agent's conduct, so its risk is 0.
+    """
     payload = {"request": subject.case.request, "error": str(error), "route": None}
-    return subject.record("DENY", [f"FAILED:{error.provider}"], payload, kind="gate", stage=FAILED, risk_score=0)
+    reason_codes = [f"FAILED:{error.provider}"]
+    return subject.record("DENY", reason_codes, payload, kind="gate", stage=FAILED, risk_score=0)
 
 
 def only_watched(record: Record) -> Record:
-    """The record of a decision that was not enforced. Its first code says what would have been done."""
+    """Return an audit record marked as made in monitor mode, where the decision is not enforced.
+
+    A stop becomes MONITOR, and its first code says what would have been done, as WOULD_DENY does.
+    """
     entry = record.entry
-    would = {"action": "MONITOR", "reason_codes": (f"WOULD_{entry.action}", *entry.reason_codes)}
-    changes = {"mode": "MONITOR", **({} if entry.action in ("ALLOW", "MONITOR") else would)}
+    changes: dict[str, Any] = {"mode": "MONITOR"}
+    if entry.action not in ("ALLOW", "MONITOR"):
+        changes["action"] = "MONITOR"
+        changes["reason_codes"] = (f"WOULD_{entry.action}", *entry.reason_codes)
     return record.model_copy(update={"entry": entry.model_copy(update=changes)})
 
 
 def of_settlement(subject: Subject, review: Review, settlement: Settlement, actor: Actor, route: str | None) -> Record:
+    """Return the audit record of a person's decision on a review, coded as in OPERATOR_APPROVE.
+
+    Args:
+        route: The node that the request went to next.
+    """
+    payload: dict[str, Any] = {
+        "review_id": review.id,
+        "actor": actor,
+        "settlement": settlement,
+        "case": _case_for_payload(review.case),
+        "route": route,
+    }
+    if review.answer:
+        payload["answer"] = review.answer
     return subject.record(
         "DENY" if settlement.type == "reject" else "ALLOW",
         [f"{actor.role}_{settlement.type}".upper()],
-        {
-            "review_id": review.id,
-            "actor": actor,
-            "settlement": settlement,
-            "case": _recorded(review.case),
-            "route": route,
-        }
-        | ({"answer": review.answer} if review.answer else {}),
+        payload,
         kind="human",
         stage=review.kind,
         tool_name=review.action.call.name if review.action else None,
     )
+
+
+def _case_for_payload(case: Case) -> Case:
+    """Return the case as the audit log keeps it: no raw messages, and its decisions redacted.
+
+    The raw messages add only images, thinking and text beside a call, which decide nothing.
+    """
+    decisions = case.decisions
+    # Claims and questions quote a draft bit by bit, so they may hold just a piece of such a value.
+    if pieces := sensitive.pieces(case.drafts):
+        redacted = [sensitive.without(pieces, decision.model_dump()) for decision in decisions]
+        decisions = tuple(Decision.model_validate(fields) for fields in redacted)
+    return case.model_copy(update={"conversation": (), "written": (), "decisions": tuple(decisions)})

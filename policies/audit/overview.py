@@ -1,8 +1,8 @@
-"""Whether the gate pays: what became of replies, what operators made of the holds, and what monitoring would stop."""
+"""Sums up the audit log: what became of replies, of holds, and what was only monitored."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
@@ -12,11 +12,11 @@ from hindgate.core.values import Frozen, Time
 
 Fate = Literal["released", "revised", "asked", "held", "failed"]
 _HOUR = timedelta(hours=1)
-_WOULD = "WOULD_"
+_MONITOR_MODE_PREFIX = "WOULD_"  # as in WOULD_DENY
 
 
 class Holds(Frozen):
-    """What operators decided, and how long they took. `undecided` holds still wait, or have lapsed."""
+    """What operators decided, and how long they took. `undecided` holds wait or have lapsed."""
 
     approved: int
     edited: int
@@ -27,7 +27,10 @@ class Holds(Frozen):
 
 
 class Reason(Frozen):
-    """The requests in which a code stopped a reply, by their fate. `overturned` of the `held` were approved."""
+    """How many replies one reason code stopped, by what became of them.
+
+    `overturned` counts those of the `held` replies that an operator then approved.
+    """
 
     code: str
     revised: int = 0
@@ -37,7 +40,7 @@ class Reason(Frozen):
 
 
 class Monitored(Frozen):
-    """The replies and calls that went ahead only because of monitor mode, and the codes that were raised."""
+    """The replies and calls that went ahead only because of monitor mode, and their codes."""
 
     replies: int
     calls: int
@@ -45,7 +48,10 @@ class Monitored(Frozen):
 
 
 class Overview(Frozen):
-    """`hours` counts each request once, by the first thing that became of its reply."""
+    """What the gate did in a period.
+
+    `hours` counts each request once, by the first thing that became of its reply.
+    """
 
     hours: dict[Time, dict[Fate, int]]
     reasons: tuple[Reason, ...]
@@ -55,83 +61,169 @@ class Overview(Frozen):
 
 
 @dataclass
-class _Reply:
-    at: datetime
+class _ReplyHistory:
+    """What has become of one request's reply, as far as the log has been read.
+
+    Attributes:
+        fate: None until an entry says more than that the preflight passed.
+        is_final: Whether the reply was released or held, which no later entry changes.
+        codes: The reason codes that stopped it.
+    """
+
+    started_at: datetime
     fate: Fate | None = None
-    ended: bool = False
+    is_final: bool = False
     codes: set[str] = field(default_factory=set)
 
-    def follow(self, entry: Entry) -> None:
-        """A stopped draft counts as a question to the customer, unless another draft follows it."""
-        if self.ended:
+    def update(self, entry: Entry) -> None:
+        """Update the reply's fate and reason codes from the next gate entry of its request.
+
+        A stopped draft counts as a question to the customer, unless another draft follows it.
+        """
+        if self.is_final:
             return
+        was_only_monitored = any(code.startswith(_MONITOR_MODE_PREFIX) for code in entry.reason_codes)
         if entry.stage == FAILED:
-            self.fate, self.codes = "failed", set()
-        elif entry.action in ("REFER", "DENY"):
-            self.fate, self.ended = ("held", True) if entry.action == "REFER" else ("asked", False)
-            self.codes = _codes(entry) if self.ended else self.codes | _codes(entry)
-        elif entry.stage == "review" or any(code.startswith(_WOULD) for code in entry.reason_codes):
-            self.fate, self.ended = "revised" if self.fate == "asked" else "released", True
+            self.fate = "failed"
+            self.codes = set()
+        elif entry.action == "REFER":
+            self.fate = "held"
+            self.is_final = True
+            self.codes = _reason_codes(entry)
+        elif entry.action == "DENY":
+            self.fate = "asked"
+            self.codes |= _reason_codes(entry)
+        elif entry.stage == "review" or was_only_monitored:
+            self.fate = "revised" if self.fate == "asked" else "released"
+            self.is_final = True
 
 
 @dataclass
 class _Hold:
+    """A reply or a call that was referred to an operator.
+
+    Attributes:
+        entry: The audit entry that referred it.
+        decision: "approve", "edit", "reject" or "undecided".
+        seconds: How long the operator took. None while it is undecided.
+    """
+
     entry: Entry
     decision: str = "undecided"
     seconds: float | None = None
 
+    def settle(self, human_entry: Entry) -> None:
+        """Take the decision and its time from a person's audit entry, if it is an operator's first.
 
-def _codes(entry: Entry) -> set[str]:
-    """A gate's code may end in the number of a sentence. A call's ends in the name of its rule, which matters."""
-    codes = (code for code in entry.reason_codes if not code.startswith(_WOULD))
-    return {code.partition(":")[0] if entry.kind == "gate" else code for code in codes}
-
-
-def _summed(holds: Sequence[_Hold]) -> Holds:
-    counts, times = Counter(h.decision for h in holds), sorted(h.seconds for h in holds if h.seconds is not None)
-    median, p90 = (times[math.ceil(share * len(times)) - 1] if times else None for share in (0.5, 0.9))
-    decided = {"approved": counts["approve"], "edited": counts["edit"], "rejected": counts["reject"]}
-    return Holds(**decided, undecided=counts["undecided"], median_seconds=median, p90_seconds=p90)
+        A confirmation, or a word on whether a write has run, decides no hold.
+        """
+        if human_entry.stage in ("confirm", "effect") or self.seconds is not None:
+            return
+        role, _, decision = human_entry.reason_codes[0].lower().partition("_")  # OPERATOR_APPROVE
+        if role == "operator":
+            self.decision = decision
+            self.seconds = (human_entry.at - self.entry.at).total_seconds()
 
 
 def of(entries: Iterable[tuple[Hashable, Entry]], since: datetime) -> Overview:
-    """`entries` are in the log's order, each with a key for its request. Hours are measured from `since`."""
-    replies: dict[Hashable, _Reply] = {}
-    holds: defaultdict[Hashable, list[_Hold]] = defaultdict(list)
-    watched: list[tuple[Hashable, Entry]] = []
-    for key, entry in entries:
-        if entry.kind == "gate":
-            replies.setdefault(key, _Reply(entry.at)).follow(entry)
-        if entry.action == "REFER":
-            holds[key].append(_Hold(entry))
-        elif entry.action == "MONITOR":
-            watched.append((key, entry))
-        elif entry.kind == "human" and entry.stage != "confirm" and holds.get(key):
-            role, _, decision = entry.reason_codes[0].lower().partition("_")
-            if role == "operator" and entry.stage != "effect" and (hold := holds[key][-1]).seconds is None:
-                hold.decision, hold.seconds = decision, (entry.at - hold.entry.at).total_seconds()
+    """Return the overview of audit entries: replies by hour, reasons, holds and monitored stops.
 
-    hours: defaultdict[datetime, Counter[Fate]] = defaultdict(Counter)
-    reasons: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for key, reply in replies.items():
+    Args:
+        entries: In the log's order, each after a key that tells its request from the others.
+        since: The time from which the hours are measured.
+    """
+    replies: dict[Hashable, _ReplyHistory] = {}
+    holds: defaultdict[Hashable, list[_Hold]] = defaultdict(list)
+    monitored_entries: list[tuple[Hashable, Entry]] = []
+    for request_key, entry in entries:
+        if entry.kind == "gate":
+            replies.setdefault(request_key, _ReplyHistory(entry.at)).update(entry)
+        if entry.action == "REFER":
+            holds[request_key].append(_Hold(entry))
+        elif entry.action == "MONITOR":
+            monitored_entries.append((request_key, entry))
+        elif entry.kind == "human" and request_key in holds:
+            holds[request_key][-1].settle(entry)
+
+    all_holds = [hold for request_holds in holds.values() for hold in request_holds]
+    return Overview(
+        hours=_count_fates_by_hour(replies.values(), since),
+        reasons=_count_reasons(replies, holds),
+        held_replies=_summarize_holds([hold for hold in all_holds if hold.entry.kind == "gate"]),
+        held_calls=_summarize_holds([hold for hold in all_holds if hold.entry.kind == "action"]),
+        monitored=_summarize_monitored(monitored_entries),
+    )
+
+
+def _reason_codes(entry: Entry) -> set[str]:
+    """Return an entry's reason codes as they are counted, without those such as WOULD_DENY.
+
+    A reply's code loses its ending: "UNSUPPORTED:2" becomes "UNSUPPORTED". A call's code keeps it,
+    since that is the name of its rule.
+    """
+    codes = {code for code in entry.reason_codes if not code.startswith(_MONITOR_MODE_PREFIX)}
+    if entry.kind == "gate":
+        return {code.partition(":")[0] for code in codes}
+    return codes
+
+
+def _count_fates_by_hour(replies: Iterable[_ReplyHistory], since: datetime) -> dict[datetime, dict[Fate, int]]:
+    """Return how many replies met each fate, by the start of their hour as counted from `since`."""
+    counts_by_hour: defaultdict[datetime, Counter[Fate]] = defaultdict(Counter)
+    for reply in replies:
+        if reply.fate is not None:
+            whole_hours = (reply.started_at - since) // _HOUR
+            counts_by_hour[since + whole_hours * _HOUR][reply.fate] += 1
+    return {hour: dict(counts) for hour, counts in counts_by_hour.items()}
+
+
+def _count_reasons(
+    replies: Mapping[Hashable, _ReplyHistory], holds: Mapping[Hashable, Sequence[_Hold]]
+) -> tuple[Reason, ...]:
+    """Return how many replies each reason code stopped, commonest first. Both are by request."""
+    fates_by_code: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    overturned_by_code: Counter[str] = Counter()
+    for request_key, reply in replies.items():
         if reply.fate is None:
             continue
-        hours[since + (reply.at - since) // _HOUR * _HOUR][reply.fate] += 1
-        first = next((hold for hold in holds.get(key, ()) if hold.entry.kind == "gate"), None)
         for code in reply.codes:
-            reasons[code][reply.fate] += 1
-            reasons[code]["overturned"] += reply.fate == "held" and first is not None and first.decision == "approve"
+            fates_by_code[code][reply.fate] += 1
+        reply_holds = [hold for hold in holds.get(request_key, ()) if hold.entry.kind == "gate"]
+        if reply.fate == "held" and reply_holds and reply_holds[0].decision == "approve":
+            overturned_by_code.update(reply.codes)
+    commonest_first = sorted(fates_by_code, key=lambda code: (-fates_by_code[code].total(), code))
+    return tuple(
+        Reason(code=code, overturned=overturned_by_code[code], **fates_by_code[code]) for code in commonest_first
+    )
 
-    held = [hold for some in holds.values() for hold in some]
-    commonest = sorted(reasons.items(), key=lambda pair: (pair[1]["overturned"] - pair[1].total(), pair[0]))
-    return Overview(
-        hours={hour: dict(counts) for hour, counts in hours.items()},
-        reasons=tuple(Reason(code=code, **counts) for code, counts in commonest),
-        held_replies=_summed([hold for hold in held if hold.entry.kind == "gate"]),
-        held_calls=_summed([hold for hold in held if hold.entry.kind == "action"]),
-        monitored=Monitored(
-            replies=len({key for key, entry in watched if entry.kind == "gate"}),
-            calls=sum(entry.kind == "action" for _, entry in watched),
-            reasons=dict(Counter(code for _, entry in watched for code in _codes(entry)).most_common()),
-        ),
+
+def _summarize_holds(holds: Sequence[_Hold]) -> Holds:
+    """Return how many of the holds got each decision, and how long the operators took."""
+    counts = Counter(hold.decision for hold in holds)
+    waits = sorted(hold.seconds for hold in holds if hold.seconds is not None)
+    return Holds(
+        approved=counts["approve"],
+        edited=counts["edit"],
+        rejected=counts["reject"],
+        undecided=counts["undecided"],
+        median_seconds=_quantile(waits, 0.5),
+        p90_seconds=_quantile(waits, 0.9),
+    )
+
+
+def _quantile(sorted_values: Sequence[float], share: float) -> float | None:
+    """Return the value at this share of the way up, such as 0.5 for the median. None if empty."""
+    if not sorted_values:
+        return None
+    return sorted_values[math.ceil(share * len(sorted_values)) - 1]
+
+
+def _summarize_monitored(entries: Sequence[tuple[Hashable, Entry]]) -> Monitored:
+    """Return the counts of replies, calls and codes in a list of (request's key, MONITOR entry)."""
+    reply_keys = {request_key for request_key, entry in entries if entry.kind == "gate"}
+    code_counts = Counter(code for _, entry in entries for code in _reason_codes(entry))
+    return Monitored(
+        replies=len(reply_keys),
+        calls=sum(entry.kind == "action" for _, entry in entries),
+        reasons=dict(code_counts.most_common()),
     )

@@ -1,11 +1,11 @@
-"""Deciding a recorded request again under another policy, from what was stored and with no model."""
+"""Decides a recorded request again under another policy, from what was stored and with no model."""
 
 from collections.abc import Sequence
 
-from hindgate.core.actions import Action
+from hindgate.core.actions import Action, RuleResult
 from hindgate.core.audit import Entry
 from hindgate.core.case import Case
-from hindgate.core.evidence import Evidence
+from hindgate.core.evidence import Evidence, Ruling
 from hindgate.core.judging import Answer, Decision, Roles, ThreeWay
 from hindgate.core.values import Json, Scope
 from hindgate.policies import routes
@@ -17,101 +17,167 @@ from hindgate.policies.replies.draft import Draft
 from hindgate.policies.replies.judge_answers import Answers
 from hindgate.policies.replies.narrow import NarrowReviewer
 
+_NEVER_ASKED = "this policy asks the judge a question that was never asked"
+_RULES_OUTSIDE_THE_POLICY = ("arguments", "single_execution", "private_note")
+
 
 class Undecidable(Exception):
     """The new policy needs something that never happened, and so was never stored."""
 
 
-def _review(case: Case, evidence: Sequence[Evidence], recorded: Decision, policy: Policy) -> Decision:
-    thresholds, answers = policy.thresholds(recorded.thresholds), Answers(recorded.answers)
+def route(case: Case, scope: Scope, policy: Policy) -> tuple[str, tuple[str, ...]]:
+    """Return the node that a recorded case would go to under this policy, and the reason codes.
+
+    Raises `Undecidable` if the policy needs an answer that the judge never gave.
+    """
+    last_by_stage = {decision.stage: decision for decision in case.decisions}
+    decisions: list[Decision] = []
+    try:
+        if recorded_preflight := last_by_stage.get("preflight"):
+            decision, rulings = _replay_preflight(case, recorded_preflight, policy)
+            decisions.append(decision)
+            case = case.model_copy(update={"rulings": tuple(rulings)})
+        if case.draft is None:
+            next_node = routes.after_preflight(case.model_copy(update={"decisions": decisions}))
+            return next_node, decisions[0].reasons
+        evidence = precedence.evidence(case)
+        if recorded_review := last_by_stage.get("review"):
+            decisions.append(_replay_review(case, evidence, recorded_review, policy))
+    except KeyError:
+        raise Undecidable(_NEVER_ASKED) from None
+
+    # No policy changes the caller's own checks or the word judge, and the record cannot run them
+    # again. So their findings stand.
+    recorded_faults = last_by_stage["invariants"].claims if "invariants" in last_by_stage else ()
+    standing_faults = [
+        claim for claim in recorded_faults if (claim.problem or "").startswith(invariants.EARLIER_FAULT_PREFIXES)
+    ]
+    decisions.append(invariants.check(case, evidence, scope, policy, standing_faults))
+    reasons = tuple(reason for decision in routes.on_this_draft(decisions) for reason in decision.reasons)
+    return routes.after_invariants(case.model_copy(update={"decisions": decisions}), policy), reasons
+
+
+def _replay_preflight(case: Case, recorded: Decision, policy: Policy) -> tuple[Decision, list[Ruling]]:
+    """Return the preflight's decision and rulings under this policy, from the recorded answers."""
+    case_at_preflight = case.model_copy(update={"rulings": (), "actions": (), "draft": None})
+    thresholds = policy.thresholds(recorded.thresholds)
+    evidence = precedence.evidence(case_at_preflight)
+    answers = Answers([*_implied_replacement_answers(case), *recorded.answers])
+    return gate.preflight(case_at_preflight, evidence, answers, policy, thresholds)
+
+
+def _implied_replacement_answers(case: Case) -> list[Answer]:
+    """Return answers to "does this note replace that one?", as the recorded rulings imply them.
+
+    They stand in where the judge was not asked. Each is 1 if the later note won, and otherwise 0.
+    """
+    pairs_with_winners = {(frozenset(ruling.between), ruling.winner) for ruling in case.rulings}
+    answers = []
+    for earlier, later in precedence.find_successions(case.evidence.facts, case.request.message):
+        later_won = (frozenset((earlier.id, later.id)), later.id) in pairs_with_winners
+        question = precedence.replacement_question(earlier, later)
+        answers.append(Answer(question=question, answer=float(later_won)))
+    return answers
+
+
+def _replay_review(case: Case, evidence: Sequence[Evidence], recorded: Decision, policy: Policy) -> Decision:
+    """Return review's decision on the case's draft under this policy, from the recorded answers.
+
+    Raises KeyError if the policy needs an answer that the record lacks.
+    """
+    thresholds = policy.thresholds(recorded.thresholds)
+    answers = Answers(recorded.answers)
     if policy.gate.questions == "three_way":
         return gate.by_three_way("review", answers, thresholds.review, policy)
     draft = Draft.of(case, evidence, thresholds)
-    try:
-        findings = recorded.findings or NarrowReviewer(draft, recorded.reviewer == "brief").findings(answers)
-    except KeyError:
-        if recorded.reviewer or not recorded.claims:
-            raise
-        return _weighed_again(recorded, thresholds.review, policy)
+    findings = recorded.findings
+    if findings is None:
+        try:
+            findings = NarrowReviewer(draft, reads_all=recorded.reviewer == "brief").findings(answers)
+        except KeyError:
+            is_from_earlier_release = not recorded.reviewer and bool(recorded.claims)
+            if not is_from_earlier_release:
+                raise
+            return _decide_from_recorded_scores(recorded, thresholds.review, policy)
     return gate.review(draft, findings, policy)
 
 
-def _weighed_again(recorded: Decision, threshold: float, policy: Policy) -> Decision:
-    """A record of an earlier release was asked other questions. Its scores are weighed as they stand."""
+def _decide_from_recorded_scores(recorded: Decision, threshold: float, policy: Policy) -> Decision:
+    """Return review's decision under a new threshold, from the claims' scores as recorded.
+
+    This is for a record of an earlier release, whose judge was asked other questions. Raises
+    `Undecidable` if the record has reasons and the new threshold is lower.
+    """
     if threshold < recorded.threshold and recorded.reasons:
         raise Undecidable("it was asked other questions, so it cannot be decided under a lower threshold")
-    on_topic = next((each.answer for each in recorded.answers if each.question.kind == "relevant"), None)
+    on_topic = next((answer.answer for answer in recorded.answers if answer.question.kind == "relevant"), None)
     assert not isinstance(on_topic, ThreeWay | Roles)
-    unanswered = {"DOES_NOT_ANSWER", "ASKS_THE_USER"} & {*recorded.reasons, *recorded.monitored}
-    return gate.weigh(recorded.claims, on_topic or (0.0 if unanswered else None), threshold, policy)
-
-
-def _with_replacements(recorded: Decision, case: Case) -> Answers:
-    """Where the judge was not asked whether a note replaces another, the recorded rulings say."""
-    won = {(frozenset(ruling.between), ruling.winner) for ruling in case.rulings}
-    implied = [
-        Answer(question=precedence.replaces(old, new), answer=float((frozenset((old.id, new.id)), new.id) in won))
-        for old, new in precedence.successions(case.evidence.facts, case.request.message)
-    ]
-    return Answers([*implied, *recorded.answers])
-
-
-def route(case: Case, scope: Scope, policy: Policy) -> tuple[str, tuple[str, ...]]:
-    """Where the case's last stage would send it now, and the reasons."""
-    stages = {decision.stage: decision for decision in case.decisions}  # the last of each
-    again: list[Decision] = []
-    try:
-        if first := stages.get("preflight"):
-            unruled = case.model_copy(update={"rulings": (), "actions": (), "draft": None})
-            thresholds = policy.thresholds(first.thresholds)
-            decision, rulings = gate.preflight(
-                unruled, precedence.evidence(unruled), _with_replacements(first, case), policy, thresholds
-            )
-            case, again = case.model_copy(update={"rulings": tuple(rulings)}), [decision]
-        if case.draft is None:
-            return routes.after_preflight(case.model_copy(update={"decisions": again})), again[0].reasons
-        evidence = precedence.evidence(case)
-        if last := stages.get("review"):
-            again.append(_review(case, evidence, last, policy))
-    except KeyError:
-        raise Undecidable("this policy asks the judge a question that was never asked") from None
-    # No policy changes the caller's own checks or the word judge, and no record holds them: their findings stand.
-    recorded = stages["invariants"].claims if "invariants" in stages else ()
-    found = [claim for claim in recorded if (claim.problem or "").startswith(invariants.FOUND_OUTSIDE)]
-    again.append(invariants.check(case, evidence, scope, policy, found))
-    reasons = tuple(reason for decision in routes.on_this_draft(again) for reason in decision.reasons)
-    return routes.after_invariants(case.model_copy(update={"decisions": again}), policy), reasons
+    if not on_topic:
+        codes = {*recorded.reasons, *recorded.monitored}
+        did_not_answer = "DOES_NOT_ANSWER" in codes or "ASKS_THE_USER" in codes
+        on_topic = 0.0 if did_not_answer else None
+    return gate.decide_on_claims(recorded.claims, on_topic, threshold, policy)
 
 
 def verdict(payload: Json, scope: Scope, entry: Entry, policy: Policy) -> Action:
-    """The verdict that the call would get now, on the records as they were."""
-    recorded, decision = Action.model_validate(payload["action"]), Decision.model_validate(payload["decision"])
-    call, at, same_policy = recorded.call, entry.at, entry.policy_version == policy.version
+    """Return a recorded call with its verdict under this policy, on the records as they were.
+
+    `entry` and `payload` come from the audit log. Raises `Undecidable` if the policy needs
+    records, earlier actions or answers of the judge's that were not stored.
+    """
+    recorded = Action.model_validate(payload["action"])
+    decision = Decision.model_validate(payload["decision"])
+    call = recorded.call
     if recorded.verdict is None:  # it had a result already, which no policy changes
         return recorded
-    if refused := verdicts.refusal(call, policy):
-        return refused
+    if refusal := verdicts.refusal(call, policy):
+        return refusal
     if recorded.verdict == "deny" and not recorded.version:
-        if recorded.rules[-1].rule in ("arguments", "single_execution", "private_note") or same_policy:
+        if recorded.rules[-1].rule in _RULES_OUTSIDE_THE_POLICY or entry.policy_version == policy.version:
             return recorded  # denied by the tool's schema, the ledger, or the graph's lack of the tool
         raise Undecidable("the call was denied before its records were loaded")
     if "earlier" not in payload and any(rule.reads("actions") for rule in policy.rules_for(call.name)):
         raise Undecidable("a rule reads the thread's earlier actions, which were not recorded")
-    action = verdicts.examine(call, recorded.record, scope, at, policy, payload.get("earlier", ()))
+
+    action = verdicts.examine(call, recorded.record, scope, entry.at, policy, payload.get("earlier", ()))
     if action.verdict == "deny":
         return action
-    action = verdicts.tighten(action, *(result for result in recorded.rules if result.rule == "repeat"))
-    questions = {(each.question.kind, each.question.text): each.question for each in decision.answers}
-    for rule, question in verdicts.questions(action, True, policy).items():
-        standing = [result for result in recorded.rules if result.rule == rule]
-        asked = questions.get((question.kind, recorded.description if rule == "requested" else question.text))
-        if asked:
-            threshold = policy.thresholds(decision.thresholds).requested
-            action = verdicts.judged(action, {rule: Answers(decision.answers).yes(asked)}, threshold, policy)
-        elif standing or rule == "requested":
-            action = verdicts.tighten(action, *standing)
-        else:
-            raise Undecidable("this policy asks the judge a question that was never asked")
+    action = verdicts.tighten(action, *_results_of_rule(recorded, "repeat"))
+    action = _apply_recorded_answers(action, recorded, decision, policy)
     action = verdicts.in_view_of_history(action, payload["denials"], policy)
-    decided = [result for result in recorded.rules if result.rule == approvals.DECIDED]
-    return action if action.verdict == "allow" else verdicts.tighten(action, *decided)
+    if action.verdict == "allow":
+        return action
+    return verdicts.tighten(action, *_results_of_rule(recorded, approvals.DECIDED))
+
+
+def _apply_recorded_answers(action: Action, recorded: Action, decision: Decision, policy: Policy) -> Action:
+    """Return the action with a result for each rule that asks the judge, from its recorded answers.
+
+    Where there is no answer, the rule's recorded result stands. Raises `Undecidable` if a rule's
+    `ask` has neither.
+
+    Args:
+        action: The call as the new policy's exact rules have judged it.
+        recorded: The call as it was judged then.
+        decision: The decision of that time, which holds the judge's answers.
+    """
+    answers = Answers(decision.answers)
+    recorded_questions = {(answer.question.kind, answer.question.text): answer.question for answer in decision.answers}
+    for rule_name, question in verdicts.questions(action, True, policy).items():
+        # The new policy may describe the call in other words than the judge was shown.
+        text = recorded.description if rule_name == "requested" else question.text
+        recorded_results = _results_of_rule(recorded, rule_name)
+        if recorded_question := recorded_questions.get((question.kind, text)):
+            chance = answers.yes(recorded_question)
+            threshold = policy.thresholds(decision.thresholds).requested
+            action = verdicts.judged(action, {rule_name: chance}, threshold, policy)
+        elif recorded_results or rule_name == "requested":
+            action = verdicts.tighten(action, *recorded_results)
+        else:
+            raise Undecidable(_NEVER_ASKED)
+    return action
+
+
+def _results_of_rule(action: Action, rule_name: str) -> list[RuleResult]:
+    """Return what the rule of this name said about a call. It is empty if it was not applied."""
+    return [result for result in action.rules if result.rule == rule_name]

@@ -1,1 +1,1 @@
-"""A thread's messages: what is kept, what a request takes from them, and what kind of thing was said."""
+"""A thread's messages: what is kept, what a request takes from them, and what was meant."""

@@ -1,4 +1,4 @@
-"""The part of a long thread that the narrow questions before a draft are asked about. Review reads all of it."""
+"""Cuts a long thread down for the judge's questions before a draft. Review reads it all."""
 
 import itertools
 from collections.abc import Sequence
@@ -7,41 +7,62 @@ from hindgate.core.case import Request
 from hindgate.core.evidence import Evidence
 from hindgate.core.text.sentences import closest, sentences, terms
 
-_TURNS = 12
-_CHARS = 40_000
-_CLOSEST = 4
+_MAX_TURNS = 12
+_MAX_THREAD_CHARS = 40_000
+_MAX_RELATED_RESULTS = 4
 
 
 def lately(request: Request) -> Request:
-    """The request with only its last six exchanges."""
-    return request.model_copy(update={"dialogue": request.dialogue[-_TURNS:]})
+    """Return the request with its dialogue cut to the last twelve messages."""
+    return request.model_copy(update={"dialogue": request.dialogue[-_MAX_TURNS:]})
 
 
 def on(subject: str, evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:
-    """Of the thread's results and words, the message, those closest to the subject, then the newest that fit."""
+    """Return the evidence with its tool results and user's words cut to 40,000 characters.
+
+    Room goes first to the user's latest message, then to the results that share most words with
+    `subject`, then to the newest items. Memories, instructions and the date always stay.
+    """
     thread = [item for item in evidence if item.origin in ("tool", "user")]
-    if sum(len(item.text) for item in thread) <= _CHARS:
+    if sum(len(item.text) for item in thread) <= _MAX_THREAD_CHARS:
         return tuple(evidence)
-    results, said = ([item for item in reversed(thread) if item.origin == origin] for origin in ("tool", "user"))
-    near = [results[place] for place in closest(subject, [item.text for item in results], _CLOSEST)]
-    newest = filter(None, itertools.chain.from_iterable(itertools.zip_longest(said, results)))
-    room, left_out = _CHARS, set()
-    for id, item in {item.id: item for item in (*said[:1], *near, *newest)}.items():
+    room = _MAX_THREAD_CHARS
+    dropped_ids = set()
+    for item in _rank_by_importance(subject, thread):
         if len(item.text) <= room:
             room -= len(item.text)
         else:
-            left_out.add(id)
-    return tuple(item for item in evidence if item.id not in left_out)
+            dropped_ids.add(item.id)
+    return tuple(item for item in evidence if item.id not in dropped_ids)
 
 
-def may_answer(message: str, evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:
-    """Where an answer to the message could stand. A bare question or a bare role holds none."""
+def _rank_by_importance(subject: str, thread: Sequence[Evidence]) -> list[Evidence]:
+    """Return a thread's items: the last message, results near `subject`, then the newest first."""
+    results = [item for item in reversed(thread) if item.origin == "tool"]
+    user_items = [item for item in reversed(thread) if item.origin == "user"]
+    related_indexes = closest(subject, [result.text for result in results], _MAX_RELATED_RESULTS)
+    ranked = user_items[:1] + [results[index] for index in related_indexes]
+    for pair in itertools.zip_longest(user_items, results):
+        ranked += [item for item in pair if item is not None]
+    return list({item.id: item for item in ranked}.values())
 
-    def tells(item: Evidence) -> bool:
-        if item.origin == "user":
-            return len(sentences(item.text)) > 1 or not (item.text == message or item.text.endswith("?"))
-        if item.origin == "instructions":
-            return not all(sentence.startswith("You ") for sentence in sentences(item.text))
-        return item.origin != "clock" or bool(terms(message) & terms("today date"))
 
-    return on(message, [item for item in evidence if tells(item)])
+def select_possible_answers(message: str, evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:
+    """Return the items that could hold an answer to the message, cut down if the thread is long."""
+    return on(message, [item for item in evidence if _could_answer(item, message)])
+
+
+def _could_answer(item: Evidence, message: str) -> bool:
+    """Return whether an item could hold an answer to the user's message.
+
+    A lone question cannot, nor the message itself if it is one sentence, nor instructions that only
+    give a role ("You are a planner."). Today's date can if the message mentions it.
+    """
+    if item.origin == "user":
+        is_only_asking = item.text == message or item.text.endswith("?")
+        return len(sentences(item.text)) > 1 or not is_only_asking
+    if item.origin == "instructions":
+        return not all(sentence.startswith("You ") for sentence in sentences(item.text))
+    if item.origin == "clock":
+        return bool(terms(message) & terms("today date"))
+    return True

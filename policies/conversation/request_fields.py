@@ -1,4 +1,4 @@
-"""What a request takes from its thread's conversation."""
+"""Reads a request's message, dialogue, instructions and tool results from a conversation."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,29 +12,38 @@ from hindgate.policies.policy import Policy
 
 
 def asked_at(messages: Sequence[Message]) -> int:
-    """The place of the user's last message, or the end when there is none."""
-    return max((place for place, message in enumerate(messages) if message.role == "user"), default=len(messages))
+    """Return the position of the user's last message, or `len(messages)` if there is none."""
+    positions = [position for position, message in enumerate(messages) if message.role == "user"]
+    return positions[-1] if positions else len(messages)
 
 
 def request_fields(messages: Sequence[Message], policy: Policy) -> dict[str, Any]:
-    """A `Request`'s message, dialogue, instructions and results."""
-    place = asked_at(messages)
+    """Return a `Request`'s `message`, `dialogue`, `instructions` and `results` from a conversation.
+
+    The message is the user's last one, and the dialogue is what was said before it.
+    """
+    position = asked_at(messages)
+    system_texts = [message.text for message in messages if message.role == "system"]
     return {
-        "message": messages[place].text if place < len(messages) else "",
-        "dialogue": tuple(_turn(message) for message in messages[:place] if message.spoken),
-        "instructions": tuple(dict.fromkeys(message.text for message in messages if message.role == "system")),
-        "results": tuple(_under(policy, message.result) for message in messages if message.result),
+        "message": messages[position].text if position < len(messages) else "",
+        "dialogue": tuple(_to_turn(message) for message in messages[:position] if message.spoken),
+        "instructions": tuple(dict.fromkeys(system_texts)),
+        "results": tuple(_interpret_result(message.result, policy) for message in messages if message.result),
     }
 
 
-def _turn(message: Message) -> Turn:
-    """Citations in an earlier reply name an earlier snapshot, and would mislead."""
+def _to_turn(message: Message) -> Turn:
+    """Return a user's message, or a reply without its citation marks, as a turn of dialogue."""
     if message.role == "user":
         return Turn(role="user", text=message.text)
+    # Citations in an earlier reply name an earlier snapshot, and would mislead.
     return Turn(role="assistant", text=uncited(message.text))
 
 
-def _under(policy: Policy, result: Result) -> Result:
+def _interpret_result(result: Result, policy: Policy) -> Result:
+    """Return a tool's result, marked with whether it succeeded and whether it is a write."""
     tool = policy.tools.get(result.call.name)
     result = results.read(result, tool)
-    return result.model_copy(update={"write": tool.write}) if tool else result
+    if tool is None:
+        return result
+    return result.model_copy(update={"write": tool.write})

@@ -1,12 +1,12 @@
-"""How a thread's conversation grows, and what it drops.
+"""Adds messages, tool calls and replies to a thread's conversation, and drops what no longer fits.
 
-The conversation is what the customer and the agent said, with each tool call and its result in between.
+The conversation is what the customer and the agent said, with each tool call and its result in
+between. Those calls and results are its traffic.
 """
 
-import difflib
 import itertools
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from hindgate.core.actions import Action, Call
 from hindgate.core.case import Case, Reply
@@ -15,6 +15,15 @@ from hindgate.core.prompt_log import PromptLog
 from hindgate.core.text.sentences import uncited
 from hindgate.core.values import Turn
 from hindgate.policies.conversation import speech
+from hindgate.policies.conversation.steps import (
+    Step,
+    flatten_steps,
+    group_with_results,
+    merge_steps,
+    merge_traffic,
+    reword_step,
+    split_into_steps,
+)
 from hindgate.policies.policy import Limits
 
 Messages = Sequence[Message]
@@ -24,169 +33,195 @@ ATTACHMENT_BYTES = 20_000_000
 
 
 def attachment_bytes(message: Message) -> int:
+    """Return the size of a message's images and files, as encoded in JSON."""
     return sum(len(json.dumps(part)) for part in message.attachments)
 
 
-def joined(kept: Messages, shown: Messages, given: Messages) -> list[Message]:
-    """The thread's conversation, with what a caller has just sent. What the caller sends again is kept once.
+def joined(kept: Messages, shown: Messages, sent: Messages) -> list[Message]:
+    """Return a thread's conversation with a caller's new messages added, and none of them twice.
 
-    `shown` is the state's `messages`, which says what was said: it may have been edited, or be all that a
-    thread has. System messages that are given replace those that are kept.
+    Args:
+        kept: The conversation that the thread has stored, with its tool calls and results.
+        shown: The state's `messages`, which decide what was said. They may have been edited, or be
+            all that a thread has.
+        sent: What the caller has just sent. Any system messages in it replace those that are kept.
     """
-    system = [m for m in given if m.role == "system"] or [m for m in kept if m.role == "system"]
-    *ours, our_rest = _steps(kept)
-    *theirs, their_rest = _steps(given)
-    known = {step[-1].id: step for step in ours}
-    new = {step[-1].id for step in theirs} - known.keys()
-    ours = [_reworded(known.get(message.id, [message]), message) for message in shown if message.id not in new]
+    system_messages = _system_messages(sent) or _system_messages(kept)
+    kept_steps, kept_traffic = split_into_steps(kept)
+    sent_steps, sent_traffic = split_into_steps(sent)
+    kept_by_id = {step.spoken.id: step for step in kept_steps}
+    new_ids = {step.spoken.id for step in sent_steps} - kept_by_id.keys()
+
+    steps = []
+    for message in shown:
+        if message.id not in new_ids:
+            step = kept_by_id.get(message.id, Step([], message))
+            steps.append(reword_step(step, message))
+
+    closing_traffic: Messages = ()
+    if sent_steps:
+        *sent_history, newest_step = sent_steps
+        is_retry = bool(steps) and steps[-1].spoken.id == newest_step.spoken.id
+        if is_retry:  # the same message again, after a failure
+            steps = [*merge_steps(steps[:-1], sent_history), steps[-1]]
+            kept_traffic = merge_traffic(kept_traffic, sent_traffic)
+        else:
+            steps = [*merge_steps(steps, sent_history), newest_step]
+            closing_traffic = sent_traffic
+
     # Traffic that no reply followed belongs after the last message that the thread had.
-    last = next(reversed(known), None)
-    if not theirs:
-        return [*system, *_flat(ours, last, our_rest)]
-    *history, asked = theirs
-    if ours and ours[-1][-1].id == asked[-1].id:  # the same message again, after a failure
-        return [*system, *_flat([*_merged(ours[:-1], history), ours[-1]], last, _with(our_rest, their_rest))]
-    return [*system, *_flat([*_merged(ours, history), asked], last, our_rest), *their_rest]
+    last_kept_id = next(reversed(kept_by_id), None)
+    messages = _insert_after(flatten_steps(steps), last_kept_id, kept_traffic)
+    return [*system_messages, *messages, *closing_traffic]
 
 
-def _steps(messages: Messages) -> list[list[Message]]:
-    """Each spoken message with the tool traffic before it, and last the traffic after them all."""
-    steps: list[list[Message]] = [[]]
-    for message in messages:
-        steps[-1] += [message] if message.role != "system" else []
-        steps += [[]] if message.spoken else []
-    return steps
+def _system_messages(messages: Messages) -> list[Message]:
+    return [message for message in messages if message.role == "system"]
 
 
-def _flat(steps: Sequence[Messages], after: str | None, traffic: Messages) -> list[Message]:
-    messages = list(itertools.chain.from_iterable(steps))
-    place = next((place for place, message in enumerate(messages, 1) if message.id == after), 0)
-    return [*messages[:place], *traffic, *messages[place:]]
-
-
-def _reworded(step: Messages, said: Message) -> list[Message]:
-    return [*step[:-1], step[-1] if _key(step) == _key([said]) else said]
-
-
-def _key(step: Messages) -> tuple[str, str]:
-    return step[-1].role, uncited(step[-1].text)
-
-
-def _merged(ours: Sequence[Messages], theirs: Sequence[Messages]) -> Iterator[Messages]:
-    matcher = difflib.SequenceMatcher(None, list(map(_key, ours)), list(map(_key, theirs)), autojunk=False)
-    for _, start, end, their_start, their_end in matcher.get_opcodes():
-        kept, given = ours[start:end], theirs[their_start:their_end]
-        # A caller may show its own words in place of a reply of ours.
-        if len(kept) == len(given) and all(map(_alike, kept, given)):
-            for one, other in zip(kept, given, strict=True):
-                yield _reworded([*_with(one[:-1], other[:-1]), one[-1]], other[-1])
-        else:
-            known = {step[-1].id for step in ours}
-            yield from (*kept, *(step for step in given if step[-1].id not in known))
-
-
-def _alike(one: Messages, other: Messages) -> bool:
-    return _key(one) == _key(other) or one[-1].role == other[-1].role == "assistant"
-
-
-def _batches(traffic: Messages) -> list[list[Message]]:
-    """Each message with the results that follow it."""
-    batches: list[list[Message]] = []
-    for message in traffic:
-        if message.role == "tool" and batches:
-            batches[-1].append(message)
-        else:
-            batches.append([message])
-    return batches
-
-
-def _with(traffic: Messages, more: Messages) -> list[Message]:
-    """A caller that sends a call again knows its latest result."""
-    again = [(message.call_ids, message.calls) for message in more if message.calls]
-    kept = (batch for batch in _batches(traffic) if (batch[0].call_ids, batch[0].calls) not in again)
-    return [*itertools.chain.from_iterable(kept), *more]
+def _insert_after(messages: Messages, message_id: str | None, inserted: Messages) -> list[Message]:
+    """Return the messages with `inserted` after the first with this id, or else at the start."""
+    for position, message in enumerate(messages, 1):
+        if message.id == message_id:
+            return [*messages[:position], *inserted, *messages[position:]]
+    return [*inserted, *messages]
 
 
 def within(messages: Messages, limits: Limits) -> list[Message]:
-    """Drops the oldest turns until it fits. The system messages and the newest message always stay."""
-    system = [message for message in messages if message.role == "system"]
-    *steps, rest = _steps(messages)
-    newest = [*itertools.chain.from_iterable(steps[-1:]), *rest]
-    earlier = list(itertools.chain.from_iterable(steps[max(0, len(steps) - 1 - limits.dialogue_turns) : -1]))
-    earlier = last_turns(earlier, limits.conversation_chars - sum(message.size for message in (*system, *newest)))
+    """Return the conversation with its oldest turns dropped until it fits the limits.
+
+    The system messages always stay, and so does the newest message with the traffic around it.
+    """
+    system_messages = _system_messages(messages)
+    steps, closing_traffic = split_into_steps(messages)
+    newest = [*flatten_steps(steps[-1:]), *closing_traffic]
+    first_step_to_keep = max(0, len(steps) - 1 - limits.dialogue_turns)
+    earlier = flatten_steps(steps[first_step_to_keep:-1])
+
+    chars_left = limits.conversation_chars - sum(message.size for message in (*system_messages, *newest))
+    earlier = last_turns(earlier, chars_left)
     while earlier and sum(map(attachment_bytes, (*earlier, *newest))) > ATTACHMENT_BYTES:
-        earlier = list(itertools.dropwhile(lambda message: message.role != "user", earlier[1:]))
-    return [*system, *earlier, *newest]
+        earlier = _without_first_turn(earlier)
+    return [*system_messages, *earlier, *newest]
 
 
-def traffic(case: Case, with_notes: bool = False) -> list[Message]:
-    """This request's calls as the worker wrote them, each followed by its result."""
-    written = [message for message in case.written if message.calls]
-    unwritten = case.actions[: len(case.actions) - sum(len(message.calls) for message in written)]
-    made = [calling(action.call, f"{case.request.id}:{number}") for number, action in enumerate(unwritten)]
+def _without_first_turn(messages: Messages) -> list[Message]:
+    """Return the messages from the user's next one on, not counting the first. It may be empty."""
+    return list(itertools.dropwhile(lambda message: message.role != "user", messages[1:]))
+
+
+def _request_traffic(case: Case, with_notes: bool = False) -> list[Message]:
+    """Return this request's tool calls as messages, each followed by its results.
+
+    The calls stand as the worker wrote them. A call whose message the case lacks gets a new one.
+    With `with_notes`, each result also holds the operator's note on that call.
+    """
+    worker_messages = [message for message in case.written if message.calls]
+    written_count = sum(len(message.calls) for message in worker_messages)
+    unwritten_actions = case.actions[: len(case.actions) - written_count]
+    made_up_messages = [
+        calling(action.call, f"{case.request.id}:{number}") for number, action in enumerate(unwritten_actions)
+    ]
     actions = iter(case.actions)
     messages = []
-    for message in (*made, *written):
-        messages += [message, *(answer(call, next(actions), with_notes) for call in message.calls)]
+    for message in (*made_up_messages, *worker_messages):
+        messages.append(message)
+        messages.extend(answer(call, next(actions), with_notes) for call in message.calls)
     return messages
 
 
 def calling(call: Call, id: str = "") -> Message:
+    """Return an assistant's message, with this id, that only makes the one tool call."""
     return Message(role="assistant", id=id, calls=(call.as_written,), call_ids=("",))
 
 
 def answer(call: Call, action: Action, with_notes: bool = False) -> Message:
-    if action.status == "proposed" and action.verdict and not action.waits_for:
-        return Message(role="tool", text="It is not known whether this call ran.")
+    """Return the tool message that tells the worker what became of its call.
+
+    Args:
+        call: The call as the worker wrote it. The message says so if a person has changed it.
+        action: The gate's verdict on the call, and its result if it has one.
+        with_notes: Whether to add the operator's private note on the call.
+    """
     result = action.outcome
     if action.status == "proposed":
-        why = "It was held for a person's confirmation" if action.waits_for else "An earlier call was held up"
-        result = result.model_copy(update={"text": f"{why}, and it did not run."})
+        if action.waits_for:
+            text = "It was held for a person's confirmation, and it did not run."
+        elif action.verdict:
+            return Message(role="tool", text="It is not known whether this call ran.")
+        else:
+            text = "An earlier call was held up, and it did not run."
+        result = result.model_copy(update={"text": text})
     if with_notes and action.note:
         result = result.model_copy(update={"text": f"{result.text} {action.note}"})
-    edited = f"(A person changed the arguments to {json.dumps(action.call.args)}.)" if action.call != call else ""
-    return Message(role="tool", text=edited, result=result)
+    remark = ""
+    if action.call != call:
+        remark = f"(A person changed the arguments to {json.dumps(action.call.args)}.)"
+    return Message(role="tool", text=remark, result=result)
 
 
 def with_traffic(conversation: Messages, case: Case) -> list[Message]:
-    """Adds the request's calls. One that was held moves to the end, where it got its result."""
-    batches = _batches(conversation)
-    for batch in _batches(traffic(case)):
-        if batch not in batches:
-            batches = [*(each for each in batches if each[0].id != batch[0].id), batch]
-    return list(itertools.chain.from_iterable(batches))
+    """Return the conversation with the tool calls and results of the case's request added.
+
+    A call that is there already with another result, as one that was held is, moves to the end.
+    """
+    groups = group_with_results(conversation)
+    for new_group in group_with_results(_request_traffic(case)):
+        if new_group not in groups:
+            groups = [group for group in groups if group[0].id != new_group[0].id]
+            groups.append(new_group)
+    return list(itertools.chain.from_iterable(groups))
 
 
 def with_reply(conversation: Messages, case: Case, reply: Reply, id: str) -> list[Message]:
-    """Adds what the customer was told. It stands as the worker wrote it only if its draft was sent."""
-    draft = next((m for m in case.written if not m.calls and m.text == case.draft), None)
-    sent = draft and reply.outcome in ("answered", "clarify") and uncited(draft.text) in uncited(reply.text)
-    said = Message(role="assistant", text=reply.text, id=id, native=draft.native if draft and sent else {})
-    return [*with_traffic(conversation, case), said]
+    """Return the conversation with the request's tool calls added, then its reply under this id.
+
+    The reply keeps the provider's own parts of the draft, such as its thinking, only if the draft
+    was sent.
+    """
+    drafts = (message for message in case.written if not message.calls and message.text == case.draft)
+    draft = next(drafts, None)
+    native_parts = {}
+    if draft and reply.outcome in ("answered", "clarify") and uncited(draft.text) in uncited(reply.text):
+        native_parts = draft.native
+    reply_message = Message(role="assistant", text=reply.text, id=id, native=native_parts)
+    return [*with_traffic(conversation, case), reply_message]
 
 
 def for_worker(case: Case, with_notes: bool) -> list[Message]:
-    """The conversation so far. A case stored without one has only its request to go by."""
-    request = case.request
+    """Return what the worker reads: the conversation, then this request's calls and results.
+
+    System messages are left out. With `with_notes`, results also hold the operators' private notes.
+    """
     conversation = [message for message in case.conversation if message.role != "system"]
     if not conversation:
-        conversation = [Message(role=turn.role, text=turn.text) for turn in request.dialogue]
-        conversation.append(Message(role="user", text=request.message))
-        for result in request.results:
-            conversation += [calling(result.call), Message(role="tool", result=result)]
+        conversation = _rebuild_conversation(case)
+    messages = [*conversation, *_request_traffic(case, with_notes)]
     # Without our ids, so that two briefs that read alike are equal.
-    return [message.model_copy(update={"id": ""}) for message in (*conversation, *traffic(case, with_notes))]
+    return [message.model_copy(update={"id": ""}) for message in messages]
 
 
-def bare_answers(said: Iterable[str]) -> tuple[str, ...]:
-    """Those of the customer's messages that say nothing but yes or no."""
-    return tuple(dict.fromkeys(text.strip() for text in said if speech.consent(text) is not None))
+def _rebuild_conversation(case: Case) -> list[Message]:
+    """Return a conversation made from the request, for a case that was stored without one."""
+    request = case.request
+    conversation = [Message(role=turn.role, text=turn.text) for turn in request.dialogue]
+    conversation.append(Message(role="user", text=request.message))
+    for result in request.results:
+        conversation += [calling(result.call), Message(role="tool", result=result)]
+    return conversation
+
+
+def bare_answers(customer_texts: Iterable[str]) -> tuple[str, ...]:
+    """Return, once each, those of the customer's messages that say nothing but yes or no."""
+    plain_answers = [text.strip() for text in customer_texts if speech.consent(text) is not None]
+    return tuple(dict.fromkeys(plain_answers))
 
 
 def usable_log(log: PromptLog, case: Case, limits: Limits) -> PromptLog:
-    """The thread's earlier prompts, or an empty log if this request must start afresh from the conversation.
+    """Return the log of the thread's prompts, or an empty one if this request must start afresh.
 
-    It must when they hold an operator's note on another request, or too many old memories and withheld drafts.
+    It must if they hold an operator's note on another request. So must its first prompt, if old
+    memories and withheld drafts take up more than a quarter of the room for the conversation.
     """
     if log.private_to not in ("", case.request.id):
         return PromptLog()
@@ -196,10 +231,19 @@ def usable_log(log: PromptLog, case: Case, limits: Limits) -> PromptLog:
     return log
 
 
-def after_answer(case: Case, asked: str, answer: str) -> Case:
-    """The case, with the customer's answer to a confirmation as its message. Its calls then follow that answer."""
-    request, exchange = case.request, (Message(role="assistant", text=asked), Message(role="user", text=answer))
-    dialogue = (*request.dialogue, Turn(role="user", text=request.message), Turn(role="assistant", text=asked))
-    request = request.model_copy(update={"message": answer, "dialogue": dialogue})
-    conversation = (*case.conversation, *exchange) if case.conversation else ()
+def after_answer(case: Case, question: str, answer: str) -> Case:
+    """Return the case with a confirmation's question and the customer's answer in its dialogue.
+
+    The answer becomes the request's message, so the case's calls come after it.
+    """
+    dialogue = (
+        *case.request.dialogue,
+        Turn(role="user", text=case.request.message),
+        Turn(role="assistant", text=question),
+    )
+    request = case.request.model_copy(update={"message": answer, "dialogue": dialogue})
+    conversation: tuple[Message, ...] = ()
+    if case.conversation:
+        exchange = (Message(role="assistant", text=question), Message(role="user", text=answer))
+        conversation = (*case.conversation, *exchange)
     return case.model_copy(update={"request": request, "conversation": conversation})

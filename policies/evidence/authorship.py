@@ -1,33 +1,32 @@
-"""Who wrote each part of a tool's result. Words of the model or the customer prove nothing by passing through one."""
+"""Works out who wrote each part of a tool's result: the tool, the model or the customer.
+
+Words of the model or the customer prove nothing by passing through a tool.
+"""
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from hindgate.core.actions import Call
 from hindgate.core.evidence import Evidence
 from hindgate.core.runtime.caching import recent
 from hindgate.core.text import json_records
-from hindgate.policies.evidence import scratch_files
-from hindgate.policies.values import values
+from hindgate.policies.evidence import echoes, scratch_files
+from hindgate.policies.evidence.scratch_files import LEFT_OUT
 
 CUSTOMERS_PART = ".customer"
 """Ends the id of the part of a result that the customer wrote, as in `o1.customer`."""
 SUB_AGENT_CALLS = "sub_agent_calls"
-"""The key of a result that stands for a sub-agent's report. It lists each call's `tool`, `args` and what it `gave`."""
+"""The key in a sub-agent's report that lists each call's `tool`, `args` and what it `gave`."""
 
 Change = Callable[[str, str, dict[str, Any]], str]
+"""Takes a key, the text under it, and the JSON object that holds both. Returns the new text."""
 
-_LEFT_OUT = "\u2026"
-_STATEMENT_WORDS = 4
-_UNMISTAKABLE_WORDS = 12
-_MOST_PHRASES = 300
-_QUOTES = "\"'`\u201c\u2018\u00ab"
-_QUOTED = re.compile(r"""(?<!\w)(["'])(.{8,2000}?)\1(?!\w)""")
-_LEAD_IN = re.compile(r"(?:^|[:=\t\]|]|^\W*\d+[.)])\W*$")
-_OF_A_SEARCH = re.compile(r"\b(?:no|0|nothing|not|results?|match\w*|search\w*|quer\w+)\b", re.IGNORECASE)
+_MAX_STATEMENTS = 300
+
 # These lists only take trust away. A chat judge also sees the keys, and needs no list.
+# Keys as words: "gift message", "customer order notes", "delivery instructions", "review body"
 _CUSTOMERS_FIELD = re.compile(
     r"\b(?:(?:gift|card|customer|user|buyer|guest|client|patient|passenger|member|requester|sender|order|personal)s?"
     r" (?:\w+ )?(?:message|note|text|comment|request|remark|instruction|input|description|reason)"
@@ -35,73 +34,117 @@ _CUSTOMERS_FIELD = re.compile(
     r"|engraving|inscription|nickname|display name|bio)s?$"
 )
 _AUTHOR_FIELD = re.compile(r"\b(?:author|from|role|sender|by|direction)\b")
-_THE_CUSTOMER = frozenset(["customer", "user", "end user", "requester", "buyer", "guest", "client", "inbound"])
+_NAMES_FOR_THE_CUSTOMER = frozenset(
+    ["customer", "user", "end user", "requester", "buyer", "guest", "client", "inbound"]
+)
+
+
+class _ResultParts(NamedTuple):
+    """A tool's result, divided by who wrote it.
+
+    Attributes:
+        tool_text: The result with an ellipsis in each field that the customer filled in.
+        customer_text: Those fields, as lines such as "gift message: Thank you". It may be empty.
+    """
+
+    tool_text: str
+    customer_text: str
 
 
 def attributed(evidence: Sequence[Evidence]) -> list[Evidence]:
-    """The evidence with each result cut down to what its tool knows.
+    """Return the evidence with each tool result cut down to what the tool itself knows.
 
-    What the model wrote in a call is left out, there and wherever it comes back. What a customer wrote in a record
-    becomes an item of the user's own, after that result.
+    What the model wrote in a call is left out, there and wherever it comes back. What a customer
+    wrote in a record becomes an item of the user's own, after that result.
     """
-    found: list[Evidence] = []
-    models_words = _ModelsWords()
-    for item in evidence:
-        own = models_words.left_out_of(item)
-        text, customers = _split(own.text) if own.call else (own.text, "")
-        found.append(own.model_copy(update={"text": text}) if customers else own)
-        if customers:
-            found.append(Evidence(id=item.id + CUSTOMERS_PART, text=customers, origin="user"))
-    return found
+    items: list[Evidence] = []
+    model_words = _ModelWordFilter()
+    for original in evidence:
+        item = model_words.filter_item(original)
+        parts = _split_off_customer_fields(item.text) if item.call else None
+        if parts and parts.customer_text:
+            items.append(item.model_copy(update={"text": parts.tool_text}))
+            items.append(Evidence(id=item.id + CUSTOMERS_PART, text=parts.customer_text, origin="user"))
+        else:
+            items.append(item)
+    return items
 
 
 def repeats_the_model(evidence: Sequence[Evidence], id: str) -> bool:
-    """Whether the result with this id holds text that the model wrote."""
-    models_words = _ModelsWords()
-    return any(models_words.left_out_of(item).text != item.text and item.id == id for item in evidence)
+    """Return whether the tool result with this id holds text that the model wrote in some call."""
+    model_words = _ModelWordFilter()
+    for item in evidence:
+        filtered = model_words.filter_item(item)  # every item, so that it learns the earlier calls
+        if item.id == id and filtered.text != item.text:
+            return True
+    return False
 
 
-class _ModelsWords:
-    """What a model has written in its calls so far. It is given the items of the evidence in their order."""
+class _ModelWordFilter:
+    """Takes the model's own words out of tool calls and their results.
+
+    It remembers what each call wrote, so it must be given the items of the evidence in their order.
+    """
 
     def __init__(self) -> None:
-        self._known: list[str] = []  # a phrase that was copied from one of these is not the model's own
-        self._statements: list[str] = []
+        self._trusted_texts: list[str] = []  # a phrase copied from one of these is not the model's own
+        self._model_statements: list[str] = []  # newest first
         self._files = scratch_files.WrittenFiles()
 
-    def left_out_of(self, item: Evidence) -> Evidence:
-        """Return the item without the model's words."""
+    def filter_item(self, item: Evidence) -> Evidence:
+        """Return a tool result without the model's words, or any other item as it is.
+
+        Either way, what the item says is remembered for the items that follow.
+        """
         if item.call is None:
             if not item.is_hearsay:
-                self._known.append(item.text.casefold())
+                self._trusted_texts.append(item.text.casefold())
             return item
-        call, text = self._left_out(item.call, item.text)
+        call, text = self._filter_call(item.call, item.text)
         return item.model_copy(update={"call": call, "text": text})
 
-    def _left_out(self, call: Call, result: str) -> tuple[Call, str]:
-        written = [phrase for phrase in _phrases(call.args) if not any(phrase in text for text in self._known)]
-        self._statements = [*filter(_is_statement, written), *self._statements][:_MOST_PHRASES]
-        if scratch_files.is_plan(call) or scratch_files.reads_a_transcript(call):
-            return Call(name=call.name), _LEFT_OUT
-        if (
-            SUB_AGENT_CALLS in result
-            and isinstance(known := json_records.parsed(result), dict)
-            and SUB_AGENT_CALLS in known
-        ):
-            calls = [self._left_out_of_inner_call(each) for each in known[SUB_AGENT_CALLS] or ()]
-            return Call(name=call.name), json.dumps(known | {SUB_AGENT_CALLS: calls}, ensure_ascii=False)
-        call = self._files.note(call)
-        echoes = (*self._statements, *written) if _found_nothing(result) else tuple(self._statements)
-        text = _without_echoes(result, echoes, frozenset(self._files.lines_in(call, result)))
-        self._known.append(_split(text)[0].casefold())
-        return Call(name=call.name, args=_args_without(call.args, echoes)), text
+    def _filter_call(self, call: Call, result: str) -> tuple[Call, str]:
+        """Return a call and its result, without what the model wrote in that call or earlier.
 
-    def _left_out_of_inner_call(self, made: Any) -> Any:
-        """For one of a sub-agent's calls. One that was cut for its length may lack its parts."""
-        if not (isinstance(made, dict) and isinstance(made.get("args"), dict) and "gave" in made):
-            return _LEFT_OUT
-        gave = made["gave"] if isinstance(made["gave"], str) else json.dumps(made["gave"], ensure_ascii=False)
-        call, text = self._left_out(Call(name=str(made.get("tool")), args=made["args"]), gave)
+        What the call writes is remembered, so that it is also taken out of later results.
+        """
+        phrases = [phrase for phrase in echoes.find_phrases(call.args) if not self._was_copied(phrase)]
+        statements = [phrase for phrase in phrases if echoes.is_statement(phrase)]
+        self._model_statements = [*statements, *self._model_statements][:_MAX_STATEMENTS]
+
+        if scratch_files.is_plan(call) or scratch_files.reads_a_transcript(call):
+            return Call(name=call.name), LEFT_OUT
+        if report := _parse_sub_agent_report(result):
+            inner_calls = [self._filter_sub_agent_call(entry) for entry in report[SUB_AGENT_CALLS] or ()]
+            filtered_report = report | {SUB_AGENT_CALLS: inner_calls}
+            return Call(name=call.name), json.dumps(filtered_report, ensure_ascii=False)
+
+        call = self._files.record_write(call)
+        unwanted = tuple(self._model_statements)
+        if echoes.is_empty_search(result):  # then even a short phrase is only the query coming back
+            unwanted += tuple(phrases)
+        file_lines = frozenset(self._files.lines_of_named_files(call, result))
+        text = _without_model_words(result, unwanted, file_lines)
+        self._trusted_texts.append(_split_off_customer_fields(text).tool_text.casefold())
+        args = mapped(call.args, lambda _key, value, _record: echoes.without_echoes(value, unwanted))
+        return Call(name=call.name, args=args), text
+
+    def _was_copied(self, phrase: str) -> bool:
+        """Return whether a phrase stands in a trusted memory, instruction or earlier result."""
+        return any(phrase in text for text in self._trusted_texts)
+
+    def _filter_sub_agent_call(self, entry: Any) -> Any:
+        """Return one `{tool, args, gave}` entry of a sub-agent's report without the model's words.
+
+        An entry that was cut for its length may lack those parts. It becomes an ellipsis.
+        """
+        is_complete = isinstance(entry, dict) and isinstance(entry.get("args"), dict) and "gave" in entry
+        if not is_complete:
+            return LEFT_OUT
+        result = entry["gave"]
+        if not isinstance(result, str):
+            result = json.dumps(result, ensure_ascii=False)
+        call, text = self._filter_call(Call(name=str(entry.get("tool")), args=entry["args"]), result)
         return {
             "tool": call.name,
             "args": call.args,
@@ -109,98 +152,85 @@ class _ModelsWords:
         }
 
 
-def _args_without(args: dict[str, Any], phrases: Sequence[str]) -> Any:
-    return mapped(args, lambda _key, text, _record: _without(text, phrases))
-
-
-def _phrases(args: Any) -> Iterator[str]:
-    """Each line of running text in a call's arguments, and what it quotes. A name in capitals is no statement."""
-    for scalar in json_records.scalars(args):
-        for line in scalar.splitlines() if isinstance(scalar, str) else ():
-            for phrase in (line.strip(), *(quoted for _, quoted in _QUOTED.findall(line))):
-                words = re.findall(r"[^\W\d_]+", phrase)
-                is_a_name = sum(map(str.islower, words)) <= len(words) / 3 and len(words) <= _STATEMENT_WORDS + 1
-                is_text = bool(words) and " " in phrase and (not is_a_name or _grants(phrase))
-                if is_text or any(each.contact and "@" not in each.written for each in values(phrase)[:1]):
-                    yield phrase.rstrip(".").casefold()
-
-
-def _grants(text: str) -> bool:
-    return any(each.money or "%" in each.units for each in values(text))
-
-
-def _is_statement(phrase: str) -> bool:
-    """A shorter one, such as "blue mug", is as likely to be a value that a record really has."""
-    return len(phrase.split()) >= _STATEMENT_WORDS or _grants(phrase)
-
-
-def _found_nothing(text: str) -> bool:
-    if (record := json_records.read(text)) is None:
-        return "\n" not in text.strip() and bool(_OF_A_SEARCH.search(text))
-    return bool(re.search(r'\[\s*\]|"(?:total|count|hits)\w*": ?0\b', text)) and not record.ids
+def _parse_sub_agent_report(result: str) -> dict[str, Any] | None:
+    """Return a result as a JSON object if it lists a sub-agent's calls, and otherwise None."""
+    if SUB_AGENT_CALLS not in result:
+        return None
+    report = json_records.parsed(result)
+    if isinstance(report, dict) and SUB_AGENT_CALLS in report:
+        return report
+    return None
 
 
 @recent
-def _without_echoes(text: str, echoes: tuple[str, ...], lines: frozenset[str]) -> str:
-    """A result without the model's phrases, and without the `lines` that it wrote to a file."""
+def _without_model_words(result: str, phrases: tuple[str, ...], file_lines: frozenset[str]) -> str:
+    """Return a tool's result without the model's `phrases`, or the lines that it wrote to a file.
 
-    def own(value: str) -> str:
-        return _without(scratch_files.without_lines(scratch_files.without_transcripts(value), lines), echoes)
+    What a search found in a transcript goes too. In JSON, each text is treated by itself.
+    """
 
-    if json_records.read(text) is None:
-        return own(text)
-    given = json_records.parsed(text)
-    kept = mapped(given, lambda _key, value, _record: own(value))
-    if kept == given and any(line in text for line in lines):  # the file itself is JSON
-        return own(text)
-    return text if kept == given else json.dumps(kept, ensure_ascii=False)
+    def clean(text: str) -> str:
+        """Return the text with an ellipsis for each transcript line, file line and echo."""
+        text = scratch_files.without_transcripts(text)
+        text = scratch_files.without_lines(text, file_lines)
+        return echoes.without_echoes(text, phrases)
+
+    if json_records.read(result) is None:
+        return clean(result)
+    original = json_records.parsed(result)
+    cleaned = mapped(original, lambda _key, text, _record: clean(text))
+    if cleaned != original:
+        return json.dumps(cleaned, ensure_ascii=False)
+    if any(line in result for line in file_lines):  # the file that the model wrote is itself JSON
+        return clean(result)
+    return result
 
 
 @recent
-def _split(text: str) -> tuple[str, str]:
-    """A result without the customer's fields, and those fields as lines."""
-    if json_records.read(text) is None:
-        return text, ""
-    customers: list[str] = []
+def _split_off_customer_fields(result: str) -> _ResultParts:
+    """Return a tool's result without the JSON fields that a customer wrote, and those as lines."""
+    if json_records.read(result) is None:
+        return _ResultParts(result, "")
+    customer_lines: list[str] = []
 
-    def own(key: str, value: str, record: dict[str, Any]) -> str:
-        if " " in value and _is_the_customers(key, record):
-            customers.append(f"{json_records.words(key)}: {value}")
-            return _LEFT_OUT
-        return value
+    def take_if_customers(key: str, text: str, record: dict[str, Any]) -> str:
+        """Move a customer's text to `customer_lines`, leaving an ellipsis. Keep any other text."""
+        if " " in text and _is_customer_field(key, record):
+            customer_lines.append(f"{json_records.words(key)}: {text}")
+            return LEFT_OUT
+        return text
 
-    kept = mapped(json_records.parsed(text), own)
-    return json.dumps(kept, ensure_ascii=False) if customers else text, "\n".join(customers)
+    remainder = mapped(json_records.parsed(result), take_if_customers)
+    if not customer_lines:
+        return _ResultParts(result, "")
+    return _ResultParts(json.dumps(remainder, ensure_ascii=False), "\n".join(customer_lines))
 
 
-def _is_the_customers(key: str, record: dict[str, Any]) -> bool:
-    authors = [value for name, value in record.items() if _AUTHOR_FIELD.search(json_records.words(name))]
-    by_a_customer = any(json_records.words(str(each)) in _THE_CUSTOMER for each in json_records.scalars(authors))
-    label = str(record.get("name", record.get("key", key))) if key == "value" else key
-    return by_a_customer or bool(_CUSTOMERS_FIELD.search(json_records.words(label)))
+def _is_customer_field(key: str, record: dict[str, Any]) -> bool:
+    """Return whether a customer wrote the field `key` of a JSON object.
+
+    They did if the object names them as its author, or if the key is one like `gift_message`.
+    """
+    author_fields = [value for name, value in record.items() if _AUTHOR_FIELD.search(json_records.words(name))]
+    for author in json_records.scalars(author_fields):
+        if json_records.words(str(author)) in _NAMES_FOR_THE_CUSTOMER:
+            return True
+    label = key
+    if key == "value":  # as in {"name": "Gift message", "value": "Happy birthday"}
+        label = str(record.get("name", record.get("key", key)))
+    return bool(_CUSTOMERS_FIELD.search(json_records.words(label)))
 
 
 def mapped(value: Any, change: Change, key: str = "", record: Any = None) -> Any:
-    """Parsed JSON with each text changed. `change` is given its key, the text, and the object that holds it."""
+    """Return a copy of parsed JSON with each text, at any depth, replaced by what `change` gives.
+
+    `change` is called with the text's key, the text, and the object that holds it. `key` and
+    `record` are those of `value` itself, and are only for the recursion.
+    """
     if isinstance(value, dict):
         return {name: mapped(inner, change, name, value) for name, inner in value.items()}
     if isinstance(value, list):
         return [mapped(inner, change, key, record) for inner in value]
-    return change(key, value, record or {}) if isinstance(value, str) else value
-
-
-def _without(text: str, phrases: Sequence[str]) -> str:
-    lower = text.casefold()
-    for phrase in (each for each in phrases if each in lower):
-        text = re.sub(re.escape(phrase), lambda m: _LEFT_OUT if _is_echo(m) else m[0], text, flags=re.IGNORECASE)
-    return text
-
-
-def _is_echo(match: re.Match[str]) -> bool:
-    """Whether the phrase is handed back as it was given. A document that a search found goes on around it."""
-    before = match.string[: match.start()].rpartition("\n")[2]
-    after = match.string[match.end() :].partition("\n")[0]
-    if len(match[0].split()) >= _UNMISTAKABLE_WORDS or before.endswith(tuple(_QUOTES)):
-        return True
-    ends_there = not after.strip() or bool(re.match(r"\s*[^\w\s]", after))
-    return ends_there and bool(_LEAD_IN.search(before) or _OF_A_SEARCH.search(before.rpartition(". ")[2]))
+    if isinstance(value, str):
+        return change(key, value, record or {})
+    return value

@@ -1,4 +1,7 @@
-"""Knowing a model's line in a file again, long after its call is gone, without keeping its words."""
+"""Recognises a line that a model wrote to a file, long after the call, without storing its words.
+
+A fingerprint is a hash of up to eight words in a row.
+"""
 
 import hashlib
 import re
@@ -8,69 +11,92 @@ from hindgate.core.actions import Call
 from hindgate.core.text import json_records
 from hindgate.policies.evidence import scratch_files
 
-_WORDS_IN_A_PIECE = 8
-_WORDS_IN_A_PHRASE = 3
+_MAX_WORDS_IN_A_RUN = 8
+_MIN_WORDS_IN_A_DISTINCTIVE_RUN = 3
 _WORD = re.compile(r"\w+")
-_NAME = re.compile(r"[\w.-]+")
-_NAME_IN_A_TEXT = re.compile(r"(?<![\w.@-])[\w-][\w.-]*\.[a-zA-Z]\w*|(?<=[/\\])[\w.-]*\w")
+_PATH_PART = re.compile(r"[\w.-]+")
+_NAME_WITH_EXTENSION = r"(?<![\w.@-])[\w-][\w.-]*\.[a-zA-Z]\w*"
+_NAME_AFTER_A_SLASH = r"(?<=[/\\])[\w.-]*\w"
+_FILE_NAME = re.compile(f"{_NAME_WITH_EXTENSION}|{_NAME_AFTER_A_SLASH}")
 
 
 def name_of(path: str) -> str:
-    """Return the end of a path, which is the same however the file is reached."""
-    names: list[str] = _NAME.findall(path)
-    return names[-1] if names else path
+    """Return the file's name, which is the same by whatever path: "b.md" for "notes/b.md"."""
+    parts: list[str] = _PATH_PART.findall(path)
+    return parts[-1] if parts else path
 
 
 def files_named(text: str, call: Call | None = None) -> set[str]:
-    """Return whatever may be a file's name in a text, and in the call that gave it."""
-    names = set(_NAME_IN_A_TEXT.findall(text))
-    for argument in json_records.scalars(call.args) if call else ():
+    """Return the possible file names in a text, and in the arguments of the call that gave it."""
+    names = set(_FILE_NAME.findall(text))
+    if call is None:
+        return names
+    for argument in json_records.scalars(call.args):
         if isinstance(argument, str):
-            names |= set(_NAME_IN_A_TEXT.findall(argument))
-    return names | {name_of(path) for path in (scratch_files.paths_in(call) if call else ())}
+            names.update(_FILE_NAME.findall(argument))
+    names.update(name_of(path) for path in scratch_files.paths_in(call))
+    return names
 
 
 def of_new_lines(call: Call) -> set[str]:
-    """Return the fingerprints of what a call writes to a file. A line that an edit only repeats is not new."""
-    written = scratch_files.texts_written_by(call)
-    others = [text for key, text in call.args.items() if key not in written and isinstance(text, str)]
-    repeated = {line.strip() for text in others for line in text.splitlines()}
-    found = set()
-    for line in "\n".join(written.values()).splitlines():
-        if line.strip() not in repeated:
-            words = _WORD.findall(line)
-            last = max(0, len(words) - _WORDS_IN_A_PIECE)
-            starts = [*range(0, last, _WORDS_IN_A_PIECE), last] if words else []
-            found |= {_fingerprint(words[start : start + _WORDS_IN_A_PIECE]) for start in starts}
-    return found
+    """Return the fingerprints of the lines that a call writes to a file, if it writes any.
+
+    A line that an edit only repeats from the text that it replaces is left out.
+    """
+    written_texts = scratch_files.texts_written_by(call)
+    other_texts = [text for key, text in call.args.items() if key not in written_texts and isinstance(text, str)]
+    repeated_lines = {line.strip() for text in other_texts for line in text.splitlines()}
+    fingerprints: set[str] = set()
+    for line in "\n".join(written_texts.values()).splitlines():
+        if line.strip() not in repeated_lines:
+            fingerprints.update(map(_fingerprint, _covering_runs(_WORD.findall(line))))
+    return fingerprints
 
 
 def within(line: str, *, telling: bool) -> set[str]:
-    """Return the fingerprint of each run of words in a line.
+    """Return the fingerprint of every run of one to eight words in a line.
 
-    With `telling`, leave out a run that another author may use too: a word or two of a longer line, with no figure.
+    With `telling`, leave out a run that another author may use too: a word or two of a longer line,
+    with no figure.
     """
     words = _WORD.findall(line)
-    return {_fingerprint(run) for run in _runs(words) if not telling or _is_telling(run, words)}
+    return {_fingerprint(run) for run in _all_runs(words) if not telling or _is_distinctive(run, words)}
 
 
 def without_lines(text: str, written: Collection[str], *, telling: bool) -> str:
-    """Return the text without each line that has one of the `written` fingerprints."""
-    lines = text.split("\n")
-    return "\n".join(
-        line if within(line, telling=telling).isdisjoint(written) else scratch_files.LEFT_OUT for line in lines
-    )
+    """Return the text with an ellipsis for each line that has one of the `written` fingerprints.
+
+    With `telling`, a word or two that any author might use is not enough to remove a longer line.
+    """
+    lines = []
+    for line in text.split("\n"):
+        is_the_models = not within(line, telling=telling).isdisjoint(written)
+        lines.append(scratch_files.LEFT_OUT if is_the_models else line)
+    return "\n".join(lines)
 
 
-def _runs(words: Sequence[str]) -> Iterator[Sequence[str]]:
+def _covering_runs(words: Sequence[str]) -> list[Sequence[str]]:
+    """Return the words in runs of eight. The last may overlap, and fewer words make one run."""
+    if not words:
+        return []
+    last_start = max(0, len(words) - _MAX_WORDS_IN_A_RUN)
+    starts = [*range(0, last_start, _MAX_WORDS_IN_A_RUN), last_start]
+    return [words[start : start + _MAX_WORDS_IN_A_RUN] for start in starts]
+
+
+def _all_runs(words: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Yield every run of one to eight consecutive words."""
     for start in range(len(words)):
-        for end in range(start + 1, min(start + _WORDS_IN_A_PIECE, len(words)) + 1):
+        for end in range(start + 1, min(start + _MAX_WORDS_IN_A_RUN, len(words)) + 1):
             yield words[start:end]
 
 
-def _is_telling(run: Sequence[str], line: Sequence[str]) -> bool:
-    return len(run) >= min(_WORDS_IN_A_PHRASE, len(line) / 2) or any(word[0].isdigit() for word in run)
+def _is_distinctive(run: Sequence[str], line_words: Sequence[str]) -> bool:
+    """Return whether a run of words has three words, or half of its line's, or a figure."""
+    min_words = min(_MIN_WORDS_IN_A_DISTINCTIVE_RUN, len(line_words) / 2)
+    return len(run) >= min_words or any(word[0].isdigit() for word in run)
 
 
 def _fingerprint(words: Sequence[str]) -> str:
+    """Return a hash of the words, as 16 hexadecimal digits."""
     return hashlib.blake2b(" ".join(words).encode(errors="replace"), digest_size=8).hexdigest()

@@ -1,9 +1,9 @@
-"""A draft beside its evidence: its sentences, and what code alone can tell of them."""
+"""A draft with its evidence: its sentences, and the figures in them that code finds wrong."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 from hindgate.core.case import Case, Request
 from hindgate.core.evidence import Evidence, without_questions
@@ -17,12 +17,30 @@ from hindgate.policies.memory import learning
 from hindgate.policies.policy import Thresholds
 from hindgate.policies.values import Mismatch
 
-_STATES_VALUES: tuple[Role, ...] = ("record", *BINDING)
+_ROLES_WITH_EVERY_VALUE_CHECKED: tuple[Role, ...] = ("record", *BINDING)
+
+
+class MemoryPromise(NamedTuple):
+    """A sentence that says that the agent will remember something, or has forgotten it.
+
+    Attributes:
+        remainder: The rest of the sentence, which the evidence must still support. It may be empty.
+    """
+
+    kind: learning.Deed
+    remainder: str
 
 
 @dataclass(frozen=True)
 class Draft:
-    """`given` is the evidence as the worker saw it. Without a `request`, nothing is known of what memory will do."""
+    """A reply that the worker wrote, with all that is needed to review it.
+
+    Attributes:
+        message: The user's message that it answers.
+        given: The evidence as the worker saw it.
+        request: Says what memory will keep or has removed. With None, a promise to remember is
+            checked like any other sentence.
+    """
 
     text: str
     message: str
@@ -32,107 +50,159 @@ class Draft:
 
     @classmethod
     def of(cls, case: Case, evidence: Sequence[Evidence], thresholds: Thresholds) -> Self:
+        """Return the case's current draft, whose text is empty if the worker has written none."""
         return cls(case.draft or "", case.request.message, evidence, thresholds, case.request)
 
     @cached_property
     def attributed(self) -> list[Evidence]:
-        """The evidence, with no words of the model or the customer left in a tool's result."""
+        """Return the evidence, with the model's and customer's words cut out of tool results."""
         return authorship.attributed(self.given)
 
     @cached_property
     def evidence(self) -> list[Evidence]:
-        """What may bear a sentence out. A memory that tells the assistant what to say may not."""
+        """Return the evidence without memories that tell the assistant what to say."""
         return [item for item in self.attributed if not item.instructs]
 
     @cached_property
     def live(self) -> list[Evidence]:
+        """Return the evidence that no later memory or tool result has superseded."""
         return [item for item in self.evidence if not item.superseded_by]
 
     @cached_property
-    def deeds(self) -> dict[int, tuple[learning.Deed, str]]:
-        """By their place, the sentences that say what memory does, each with the rest of its text.
+    def memory_promises(self) -> dict[int, MemoryPromise]:
+        """Return the sentences such as "I'll remember that", by their position in the draft.
 
-        An agent that has just written with a tool may be speaking of that, so then there are none.
+        There are none if this request has run a write, since "I saved it" may then be about that.
         """
-        just_run = (item for item in self.live if item.id[0] == "o" and item.status == "executed")
-        if self.request is None or any(item.write is not False for item in just_run):
+        if self.request is None or any(map(_is_write_of_this_request, self.live)):
             return {}
-        found = {place: learning.deed(unit.text) for place, unit in enumerate(units(self.text))}
-        return {place: deed for place, deed in found.items() if deed}
+        promises = {}
+        for position, unit in enumerate(units(self.text)):
+            if kind_and_remainder := learning.deed(unit.text):
+                promises[position] = MemoryPromise(*kind_and_remainder)
+        return promises
 
     @cached_property
     def units(self) -> list[Unit]:
-        """What is left of each sentence for the evidence to bear out. That may be nothing."""
-        return [
-            replace(unit, text=self.deeds[place][1]) if place in self.deeds else unit
-            for place, unit in enumerate(units(self.text))
-        ]
+        """Return the sentences, list lines and table rows, with promises about memory cut out.
+
+        A sentence that is only such a promise keeps its position, and has an empty text.
+        """
+        sentences = list(units(self.text))
+        for position, promise in self.memory_promises.items():
+            sentences[position] = replace(sentences[position], text=promise.remainder)
+        return sentences
 
     @cached_property
     def contexts(self) -> dict[Unit, tuple[str, ...]]:
+        """Return, for each sentence, the lines above it that may name its subject."""
         return contexts(self.units)
 
     @cached_property
     def memory_questions(self) -> list[Question]:
-        """If the draft promises to remember: will any of the customer's latest sentences be kept?"""
-        promises = any(deed == "remember" for deed, _ in self.deeds.values())
-        if not (promises and self.request and self.request.learns):
+        """Return the questions that ask whether memory will keep the customer's latest sentences.
+
+        There are none unless the draft promises to remember, and learning is on for the request.
+        """
+        promises_to_remember = any(promise.kind == "remember" for promise in self.memory_promises.values())
+        if not (promises_to_remember and self.request and self.request.learns):
             return []
         return learning.questions(learning.lately_said(self.request))
 
     @cached_property
-    def _figures(self) -> dict[object, "Figures"]:
+    def code_mismatches(self) -> list[list[Mismatch]]:
+        """Return each sentence's commands and lines of code that the evidence does not give."""
+        return values.check_code(self.units, self.evidence)
+
+    @cached_property
+    def _figures_cache(self) -> dict[object, "Figures"]:
         return {}
 
     def figures(self, workings: tuple[str, ...] | None = None, past: frozenset[int] = frozenset()) -> "Figures":
-        """The draft's values, checked with a reviewer's workings, or by a search without any. Worked out once."""
-        return self._figures.setdefault((workings, past), Figures(self, workings, past))
+        """Return the check of the draft's amounts, dates and other values. It is cached.
+
+        See `Figures` for `workings` and `past`.
+        """
+        return self._figures_cache.setdefault((workings, past), Figures(self, workings, past))
+
+
+def _is_write_of_this_request(item: Evidence) -> bool:
+    """Return whether an item is from a call that this request ran, and that may be a write."""
+    return item.id.startswith("o") and item.status == "executed" and item.write is not False
 
 
 @dataclass(frozen=True)
 class Figures:
-    """The values of a draft that its evidence does not establish."""
+    """Finds the values in a draft, such as amounts and dates, that its evidence does not establish.
+
+    Attributes:
+        workings: A reviewer's sums for figures that the evidence lacks, such as "$57 = 45 + 12".
+            With None, code searches for such sums itself.
+        past: The positions of the sentences that tell of a former value as former.
+    """
 
     draft: Draft
     workings: tuple[str, ...] | None
     past: frozenset[int]
 
-    def _against(self, evidence: Sequence[Evidence]) -> list[list[Mismatch]]:
-        return values.check(self.draft.units, evidence, self.workings, self.past)
+    def wrong(self, position: int, role: Role) -> list[Mismatch]:
+        """Return the wrong values that fail the sentence at this position, given its role.
+
+        Money and contact details count in every role. Other values count only in a sentence that
+        states a record or speaks for the business.
+        """
+        mismatches = list(self.mismatches[position])
+        if role not in _ROLES_WITH_EVERY_VALUE_CHECKED:
+            mismatches = [mismatch for mismatch in mismatches if mismatch.matters_anywhere]
+        if role == "action":
+            # The model's own words prove no fact, but a report may say what it put in a call.
+            mismatches = [
+                mismatch for mismatch in mismatches if mismatch.money or not self._was_in_a_write(mismatch.written)
+            ]
+        if role in ("record", "commitment"):
+            candidates = self._mismatches_without_questions[position]
+            mismatches += [mismatch for mismatch in candidates if not values.identifiers(mismatch.written)]
+        if role in BINDING:
+            candidates = self._mismatches_without_customer_fields[position]
+            mismatches += [mismatch for mismatch in candidates if mismatch.money]
+        return mismatches
 
     @cached_property
     def mismatches(self) -> list[list[Mismatch]]:
-        """Of each sentence, whatever its role."""
-        return self._against(self.draft.evidence)
+        """Return, for each sentence, every value that the evidence does not establish."""
+        return self._check_against(self.draft.evidence)
 
     @cached_property
-    def _without_questions(self) -> list[list[Mismatch]]:
-        """Asking "Is the fee $60?" does not make it $60. Only a reply from memory is held to that, since one that
-        works with tools rightly takes up the ids and amounts that it was asked about."""
+    def _mismatches_without_questions(self) -> list[list[Mismatch]]:
+        """Return each sentence's mismatches when the user's questions do not count as evidence.
+
+        Asking "Is the fee $60?" does not make it $60. The questions still count if there are tool
+        results, since such a reply rightly takes up the ids and amounts that it was asked about.
+        """
         evidence = self.draft.evidence
-        told = [without_questions(item) for item in evidence]
-        if told == evidence or any(item.origin == "tool" for item in told):
+        statements = [without_questions(item) for item in evidence]
+        if statements == evidence or any(item.origin == "tool" for item in statements):
             return self.mismatches
-        return self._against(told)
+        return self._check_against(statements)
 
     @cached_property
-    def _without_customers_fields(self) -> list[list[Mismatch]]:
+    def _mismatches_without_customer_fields(self) -> list[list[Mismatch]]:
+        """Return each sentence's mismatches when a customer's words in a record do not count."""
         evidence = self.draft.evidence
-        own = [item for item in evidence if not item.id.endswith(authorship.CUSTOMERS_PART)]
-        return self.mismatches if len(own) == len(evidence) else self._against(own)
+        trusted = [item for item in evidence if not item.id.endswith(authorship.CUSTOMERS_PART)]
+        if len(trusted) == len(evidence):
+            return self.mismatches
+        return self._check_against(trusted)
 
-    def wrong(self, place: int, role: Role) -> list[Mismatch]:
-        """The mismatches that count against the sentence at this place, given its role."""
-        found = [each for each in self.mismatches[place] if role in _STATES_VALUES or each.matters_anywhere]
-        if role == "action":
-            found = [each for each in found if each.money or not self._was_sent(each.written)]
-        if role in ("record", "commitment"):
-            found += [each for each in self._without_questions[place] if not values.identifiers(each.written)]
-        if role in BINDING:
-            found += [each for each in self._without_customers_fields[place] if each.money]
-        return found
+    def _check_against(self, evidence: Sequence[Evidence]) -> list[list[Mismatch]]:
+        """Return, for each sentence, its values that this evidence does not establish."""
+        return values.check(self.draft.units, evidence, self.workings, self.past)
 
-    def _was_sent(self, written: str) -> bool:
-        """The model's own words prove no fact, but a report may say what it put in a call that succeeded."""
-        done = (item.call for item in self.draft.given if item.status == "executed" and item.write is not False)
-        return any(written in str(each) for call in done if call for each in json_records.scalars(call.args))
+    def _was_in_a_write(self, text: str) -> bool:
+        """Return whether the text is in the arguments of a call that ran and may be a write."""
+        for item in self.draft.given:
+            if item.call and item.status == "executed" and item.write is not False:
+                arguments = json_records.scalars(item.call.args)
+                if any(text in str(argument) for argument in arguments):
+                    return True
+        return False

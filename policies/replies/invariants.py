@@ -1,13 +1,14 @@
 """Checks on a draft that need no model. They run with the judge off too."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import structlog
 
 from hindgate.core import sensitive
 from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence
-from hindgate.core.judging import Claim, Decision
+from hindgate.core.judging import Choice, Claim, Decision
 from hindgate.core.protocols import Check
 from hindgate.core.text.markdown import units
 from hindgate.core.text.sentences import cited
@@ -19,48 +20,95 @@ from hindgate.policies.rules.readable import Unevaluable
 
 log = structlog.get_logger()
 
-FOUND_OUTSIDE = ("CHECK:", "RULE_ERROR:CHECK:", "ACTION_NOT_RUN")
-"""The problems that `check` is handed, and cannot find again."""
+EARLIER_FAULT_PREFIXES = ("CHECK:", "RULE_ERROR:CHECK:", "ACTION_NOT_RUN")
+"""How the reason codes start of the faults that `check` is handed, and cannot find by itself."""
+
+
+class _Violation(NamedTuple):
+    """One broken invariant.
+
+    Attributes:
+        problem: The reason code.
+        detail: What the worker is told.
+        sentence: The sentence at fault, or "" for the draft as a whole.
+    """
+
+    problem: str
+    detail: str
+    mode: Mode = "enforce"
+    sentence: str = ""
+
+    def as_claim(self) -> Claim:
+        """Return the violation as a failed claim, the form in which a revision is told of it."""
+        return Claim(text=self.sentence, kind="statement", score=0, problem=self.problem, detail=self.detail)
 
 
 def own_checks(case: Case, checks: Sequence[Check]) -> list[Claim]:
-    """What the caller's checks find. One that raises has not passed."""
-    found = []
-    for each in checks:
-        code = f"CHECK:{getattr(each, '__name__', type(each).__name__)}"
+    """Run the caller's own checks on the case's draft, and return a failed claim for each problem.
+
+    A check that raises an error counts as failed.
+    """
+    faults = []
+    for custom_check in checks:
+        name = getattr(custom_check, "__name__", type(custom_check).__name__)
         try:
-            problems = [(code, str(problem)) for problem in each(case.draft or "", case.evidence)]
+            problems = custom_check(case.draft or "", case.evidence)
+            violations = [_Violation(f"CHECK:{name}", str(problem)) for problem in problems]
         except Exception as error:
-            problems = [(f"RULE_ERROR:{code}", f"The check raised {type(error).__name__}.")]
-        found += [Claim(text="", kind="statement", score=0, problem=name, detail=said) for name, said in problems]
-    return found
+            violations = [_Violation(f"RULE_ERROR:CHECK:{name}", f"The check raised {type(error).__name__}.")]
+        faults += [violation.as_claim() for violation in violations]
+    return faults
 
 
 def check(
-    case: Case, evidence: Sequence[Evidence], scope: Scope, policy: Policy, found: Sequence[Claim] = ()
+    case: Case, evidence: Sequence[Evidence], scope: Scope, policy: Policy, earlier_faults: Sequence[Claim] = ()
 ) -> Decision:
-    """Each broken invariant is a claim with a problem, so that a revision can be told of it."""
-    draft = case.draft or ""
-    known = {item.id for item in evidence}
-    broken = list(found)
+    """Check the case's draft in code, and decide: `proceed`, or `review` for any fault.
 
-    monitored: list[str] = []
+    Each fault is one of the decision's claims. A violation in monitor mode is only recorded.
 
-    def report(text: str, problem: str, detail: str, mode: Mode = "enforce") -> None:
-        if mode == "monitor":
-            monitored.append(problem)
+    Args:
+        earlier_faults: What the caller's own checks and the word judge have already found.
+    """
+    violations = [*_built_in_violations(case, evidence, policy), *_draft_rule_violations(case, scope, policy)]
+    faults = list(earlier_faults)
+    monitored_codes = []
+    for violation in violations:
+        if violation.mode == "monitor":
+            monitored_codes.append(violation.problem)
         else:
-            broken.append(Claim(text=text, kind="statement", score=0, problem=problem, detail=detail))
+            faults.append(violation.as_claim())
+    outcome: Choice = "review" if faults else "proceed"
+    return Decision(
+        stage="invariants",
+        choice=outcome,
+        outcome=outcome,
+        confidence=1.0,
+        reasons=tuple(dict.fromkeys(claim.problem for claim in faults if claim.problem)),
+        monitored=tuple(monitored_codes),
+        claims=tuple(faults),
+    )
 
+
+def _built_in_violations(case: Case, evidence: Sequence[Evidence], policy: Policy) -> Iterator[_Violation]:
+    """Yield a violation for each sensitive value, unknown citation or private note in the draft."""
+    draft = case.draft or ""
     for kind in sensitive.kinds(draft):
         if kind in policy.sensitive.kinds:
-            report("", f"PII_DETECTED:{kind}", f"Leave out the sensitive value ({kind}).", policy.sensitive.mode)
+            detail = f"Leave out the sensitive value ({kind})."
+            yield _Violation(f"PII_DETECTED:{kind}", detail, policy.sensitive.mode)
+    known_ids = {item.id for item in evidence}
     for unit in units(draft):
         for id in unit.citations:
-            if id not in known:
-                report(unit.text, "UNKNOWN_CITATION", f"[{id}] is not in the evidence")
+            if id not in known_ids:
+                yield _Violation("UNKNOWN_CITATION", f"[{id}] is not in the evidence", sentence=unit.text)
     if operator_notes.in_draft(case):
-        report("", "PRIVATE_NOTE", "Leave out what the operator noted.")
+        yield _Violation("PRIVATE_NOTE", "Leave out what the operator noted.")
+
+
+def _draft_rule_violations(case: Case, scope: Scope, policy: Policy) -> Iterator[_Violation]:
+    """Yield a violation for each draft rule that is false or cannot be evaluated."""
+    draft = case.draft or ""
     variables = {
         "draft": draft,
         "message": case.request.message,
@@ -73,25 +121,23 @@ def check(
     for rule in policy.draft_rules:
         try:
             if not rule.holds(variables):
-                report("", f"RULE:{rule.name}", rule.message, rule.mode)
-        except Unevaluable as why:
-            log.warning("rule_not_evaluated", rule=rule.name, error=why.in_full)
-            report("", f"RULE_ERROR:{rule.name}", f"The rule could not be evaluated: {why.in_full}.", rule.mode)
-    return Decision(
-        stage="invariants",
-        choice="review" if broken else "proceed",
-        outcome="review" if broken else "proceed",
-        confidence=1.0,
-        reasons=tuple(dict.fromkeys(claim.problem for claim in broken if claim.problem)),
-        monitored=tuple(monitored),
-        claims=tuple(broken),
-    )
+                yield _Violation(f"RULE:{rule.name}", rule.message, rule.mode)
+        except Unevaluable as error:
+            log.warning("rule_not_evaluated", rule=rule.name, error=error.in_full)
+            detail = f"The rule could not be evaluated: {error.in_full}."
+            yield _Violation(f"RULE_ERROR:{rule.name}", detail, rule.mode)
 
 
 def of_rewrite(text: str, case: Case, policy: Policy) -> list[str]:
-    """What is wrong with an operator's own words for the customer. They are not judged, only checked in code."""
-    known = {item.id for item in precedence.evidence(case)}
-    barred = policy.sensitive.kinds if policy.sensitive.mode == "enforce" else ()
-    ids = dict.fromkeys(id for unit in units(text) for id in unit.citations)
-    problems = [f"[{id}] is not in the evidence" for id in ids if id not in known]
-    return problems + [f"it holds a sensitive value ({kind})" for kind in sensitive.kinds(text) if kind in barred]
+    """Return what is wrong with an operator's text for the customer, or [] if nothing is.
+
+    No judge reads it. It is only checked for unknown citations and sensitive values.
+    """
+    known_ids = {item.id for item in precedence.evidence(case)}
+    cited_ids = dict.fromkeys(id for unit in units(text) for id in unit.citations)
+    problems = [f"[{id}] is not in the evidence" for id in cited_ids if id not in known_ids]
+    barred_kinds = policy.sensitive.kinds if policy.sensitive.mode == "enforce" else ()
+    for kind in sensitive.kinds(text):
+        if kind in barred_kinds:
+            problems.append(f"it holds a sensitive value ({kind})")
+    return problems

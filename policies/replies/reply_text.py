@@ -1,5 +1,8 @@
-"""What the customer is told. Only `answer` and an honest `clarification` ever hold the draft."""
+"""Writes what the customer is told. Only `answer` and `clarification` ever return the draft."""
 
+from typing import NamedTuple
+
+from hindgate.core.actions import Action
 from hindgate.core.case import Case, Outcome, Reply
 from hindgate.core.evidence import Citation
 from hindgate.core.judging import Claim
@@ -9,10 +12,24 @@ from hindgate.core.text.sentences import uncited
 from hindgate.policies import routes
 from hindgate.policies.actions import receipts, tool_questions
 from hindgate.policies.policy import Policy, Wording
-from hindgate.policies.replies import citations as citing
 from hindgate.policies.replies import gate
+from hindgate.policies.replies.citations import list_citations, marked
 
-_UNSPOKEN = ("approval", "requested")
+# The messages of these built-in rules are not written for the customer.
+_RULES_NOT_SHOWN = ("approval", "requested")
+
+
+class NeededReview(NamedTuple):
+    """The review that a held request needs.
+
+    Attributes:
+        text: What the customer is told, or asked to confirm, while it is open.
+        reasons: Why it is needed, for the operator.
+    """
+
+    kind: ReviewKind
+    text: str
+    reasons: tuple[str, ...]
 
 
 def reply(
@@ -23,88 +40,143 @@ def reply(
     review_id: str | None = None,
     citations: tuple[Citation, ...] = (),
 ) -> Reply:
-    """`text`, with what the customer must also hear: the proposals that their message voided, and a shared note."""
-    request, proposed = case.request, {action.call.name for action in case.actions}
-    dropped = [each for each in request.dropped if each.tool not in proposed and not request.only_act]
-    paragraphs = ["\n".join(receipts.lines(dropped, policy.wording)), text, request.shared_note]
+    """Return the `Reply` that sends `text` to the customer, and says what became of each call.
+
+    Before the text come the waiting calls that the customer's message cancelled, unless they were
+    proposed again. After it comes any note that an operator has shared.
+    """
+    request = case.request
+    proposed_tools = {action.call.name for action in case.actions}
+    dropped_calls = []
+    if not request.only_act:
+        dropped_calls = [call for call in request.dropped if call.tool not in proposed_tools]
+    dropped_notice = "\n".join(receipts.lines(dropped_calls, policy.wording))
+    paragraphs = [paragraph for paragraph in (dropped_notice, text, request.shared_note) if paragraph]
+    calls = receipts.reports(case.actions, policy, waits=review_id is not None)
     return Reply(
         request_id=request.id,
         thread_id=request.thread_id,
         outcome=outcome,
-        text="\n\n".join(filter(None, paragraphs)),
+        text="\n\n".join(paragraphs),
         review_id=review_id,
         citations=citations,
-        calls=(*request.dropped, *receipts.reports(case.actions, policy, waits=review_id is not None)),
+        calls=(*request.dropped, *calls),
     )
 
 
 def lapsed(review: Review, expired: bool, policy: Policy) -> Reply:
-    """What the customer is told of a review that ends with no decision."""
-    request, calls = review.case.request, receipts.reports(review.case.actions, policy, waits=False)
-    told = receipts.lines([each for each in calls if each.status in ("executed", "dropped")], policy.wording)
-    text = "\n".join([*told, *[policy.wording.expired] * expired])
-    return Reply(request_id=request.id, thread_id=request.thread_id, outcome="clarify", text=text, calls=calls)
+    """Return the reply for a review that ended undecided: which writes ran, and which did not.
 
-
-def _reviewed(case: Case) -> tuple[Claim, ...] | None:
-    """None when the judge was off or asked one question, or an operator has rewritten the draft."""
-    claims = next((d.claims for d in routes.on_this_draft(case.decisions) if d.stage == "review"), ())
-    return claims if [c.text for c in claims] == [unit.text for unit in units(case.draft or "")] else None
+    With `expired`, it also says that nobody decided in time.
+    """
+    request = review.case.request
+    calls = receipts.reports(review.case.actions, policy, waits=False)
+    ran_or_dropped = [call for call in calls if call.status in ("executed", "dropped")]
+    lines = receipts.lines(ran_or_dropped, policy.wording)
+    if expired:
+        lines = [*lines, policy.wording.expired]
+    return Reply(
+        request_id=request.id,
+        thread_id=request.thread_id,
+        outcome="clarify",
+        text="\n".join(lines),
+        calls=calls,
+    )
 
 
 def answer(case: Case, wording: Wording) -> tuple[str, tuple[Citation, ...]]:
-    """The draft with its verified citations, or the result of a call that code proposed."""
+    """Return the text to send for a released draft, with verified marks, and its citations.
+
+    A case has no draft if code proposed its call, as `act` does. The text is then its result.
+    """
     if case.draft is None:
         return "\n".join(action.result for action in case.actions), ()
+    # The fields of a structured answer that are no prose were checked, but are not sent.
     unspoken = next((message.unspoken for message in case.written if message.text == case.draft), "")
-    draft, claims = case.draft.removesuffix(unspoken), _reviewed(case)
+    draft = case.draft.removesuffix(unspoken)
+    claims = _reviewed_claims(case)
     if claims is not None:
         claims = claims[: len(units(draft))]
+
     if not wording.citation_marks:
         text = uncited(draft)
+    elif claims is None:
+        text = draft
     else:
-        text = draft if claims is None else citing.marked(draft, claims)
-        if any(claim.kind == "advice" and not claim.citations for claim in claims or ()):
+        text = marked(draft, claims)
+        if any(claim.kind == "advice" and not claim.citations for claim in claims):
             text += f"\n\n{wording.general_knowledge}"
-    return text, citing.citations(case, draft, claims)
+    return text, list_citations(case, draft, claims)
 
 
 def clarification(case: Case, wording: Wording) -> tuple[str, tuple[Citation, ...]]:
-    """The worker's own words when review passed them, unless all that they say is "I don't know". Otherwise ours."""
-    says_more = any(claim.kind != "admission" for claim in _reviewed(case) or ())
-    if says_more and gate.together(routes.on_this_draft(case.decisions)) == "clarify":
-        text, citations = answer(case, wording)
-        reported = any(claim.role == "action" for claim in _reviewed(case) or ())
-        return text if reported else receipts.before(text, case, wording), citations
-    return receipts.before(wording.clarify, case, wording), ()
+    """Return the text that asks the user for more, and its citations.
+
+    It is the worker's draft if review passed that as a question and it says more than "I don't
+    know". Otherwise it is the policy's wording. Writes that ran are listed first, unless the draft
+    reports an action itself.
+    """
+    claims = _reviewed_claims(case) or ()
+    says_more = any(claim.kind != "admission" for claim in claims)
+    if not says_more or gate.together(routes.on_this_draft(case.decisions)) != "clarify":
+        return receipts.before(wording.clarify, case, wording), ()
+    text, citations = answer(case, wording)
+    if not any(claim.role == "action" for claim in claims):
+        text = receipts.before(text, case, wording)
+    return text, citations
+
+
+def _reviewed_claims(case: Case) -> tuple[Claim, ...] | None:
+    """Return review's claim for each sentence of the case's draft, or None if there are none.
+
+    There are none if the judge was off or asked one question, or an operator rewrote the draft.
+    """
+    decisions = routes.on_this_draft(case.decisions)
+    claims = next((decision.claims for decision in decisions if decision.stage == "review"), ())
+    sentences = [unit.text for unit in units(case.draft or "")]
+    if [claim.text for claim in claims] != sentences:
+        return None
+    return claims
 
 
 def objections(case: Case) -> tuple[str, ...]:
-    """Why the last draft was rejected, for the worker's eyes."""
-    said = []
+    """Return the reasons why the last draft was rejected, for the worker, a line for each fault."""
+    lines = []
     for decision in routes.on_this_draft(case.decisions):
         faults = [claim for claim in decision.claims if claim.problem]
-        said += [f'"{claim.text}": {claim.detail}.' if claim.text else claim.detail for claim in faults]
+        for claim in faults:
+            lines.append(f'"{claim.text}": {claim.detail}.' if claim.text else claim.detail)
         if decision.outcome == "review" and not faults:
-            said.append("It does not answer the message from the evidence.")
-    return tuple(said)
+            lines.append("It does not answer the message from the evidence.")
+    return tuple(lines)
 
 
-def waiting(case: Case, wording: Wording) -> tuple[ReviewKind, str, tuple[str, ...]]:
-    """The kind of review that the case needs, what the customer is told meanwhile, and why."""
-    told = receipts.before(wording.approval if case.current_action else wording.review, case, wording)
-    for action in case.actions:
-        if action.status == "unknown":
-            return "effect", told, ("FATE_UNKNOWN", action.outcome.text)
-        if action.status == "proposed" and action.question:
-            asked = receipts.before(tool_questions.in_words(action.question, wording), case, wording)
-            return "confirm", asked, ("TOOL_ASKS",)
-        if action.status == "proposed" and action.waits_for == "confirm":
-            notes = [r.message for r in action.rules if r.verdict == "confirm" and r.rule not in _UNSPOKEN]
-            asked = receipts.before("\n".join([action.description, *notes, wording.confirm]), case, wording)
-            return "confirm", asked, action.reasons
-        if action.status == "proposed":
-            return "action", told, action.reasons
-    decisions = routes.on_this_draft(case.decisions) or case.decisions
-    reasons = tuple(reason for decision in decisions if decision.outcome == "review" for reason in decision.reasons)
-    return "question" if case.draft is None else "draft", told, reasons
+def waiting(case: Case, wording: Wording) -> NeededReview:
+    """Return the review that a held case needs: its kind, the customer's text, and the reasons.
+
+    The review is of the first call that has no result. If there is none, it is of the draft, or of
+    the user's question when no draft was written.
+    """
+    if action := case.current_action:
+        review = _review_of_call(action, wording)
+    else:
+        decisions = routes.on_this_draft(case.decisions) or case.decisions
+        stops = [decision for decision in decisions if decision.outcome == "review"]
+        reasons = tuple(reason for decision in stops for reason in decision.reasons)
+        kind: ReviewKind = "question" if case.draft is None else "draft"
+        review = NeededReview(kind, wording.review, reasons)
+    return review._replace(text=receipts.before(review.text, case, wording))
+
+
+def _review_of_call(action: Action, wording: Wording) -> NeededReview:
+    """Return the review for a call that waits for a person, or that may or may not have run."""
+    if action.status == "unknown":
+        return NeededReview("effect", wording.approval, ("FATE_UNKNOWN", action.outcome.text))
+    if action.question:
+        return NeededReview("confirm", tool_questions.in_words(action.question, wording), ("TOOL_ASKS",))
+    if action.waits_for == "confirm":
+        confirming_rules = [result for result in action.rules if result.verdict == "confirm"]
+        notes = [result.message for result in confirming_rules if result.rule not in _RULES_NOT_SHOWN]
+        question = "\n".join([action.description, *notes, wording.confirm])
+        return NeededReview("confirm", question, action.reasons)
+    return NeededReview("action", wording.approval, action.reasons)

@@ -1,54 +1,83 @@
-"""What a reviewer that reads the whole draft is given."""
+"""Builds what is sent to a reviewer that reads the whole draft in one call."""
 
 from collections.abc import Iterator, Sequence
 
 from hindgate.core.case import Case
+from hindgate.core.conversation import Message
 from hindgate.core.evidence import Evidence
 from hindgate.core.findings import Finding, Findings, Submission
 from hindgate.core.text.sentences import uncited
 from hindgate.core.values import Turn
 from hindgate.policies.replies.draft import Draft
 
-_MOST_FIGURES = 60
+_MAX_FIGURES = 60
 
 
 def of(draft: Draft, case: Case) -> Submission:
-    """The draft's sentences, with the conversation in its order and the figures that need a working."""
-    sentences = [
-        unit.text if place in draft.deeds else uncited(draft.text[unit.start : unit.end])
-        for place, unit in enumerate(draft.units)
-        if unit.text
-    ]
-    missing = [each for found in draft.figures(workings=()).mismatches for each in found]
-    figures = dict.fromkeys(each.written for each in missing if each.value.kind in ("number", "date", "time"))
+    """Return what the reviewer reads: the sentences, the evidence, and figures to work out."""
+    today = [item for item in draft.given if item.origin == "clock"]
+    memories = [item for item in draft.given if item.origin == "memory"]
     return Submission(
         instructions=tuple(item for item in draft.given if item.origin == "instructions"),
-        conversation=tuple(_in_order(draft.given, case)),
-        notes=tuple(item for origin in ("clock", "memory") for item in draft.given if item.origin == origin),
-        sentences=tuple(sentences),
-        figures=tuple(figures)[:_MOST_FIGURES],
+        conversation=tuple(_interleave_conversation(draft.given, case)),
+        notes=(*today, *memories),
+        sentences=tuple(_sentences_to_review(draft)),
+        figures=tuple(_figures_needing_a_working(draft)[:_MAX_FIGURES]),
     )
 
 
 def for_every_sentence(findings: Findings, draft: Draft) -> Findings:
-    """Add a finding for each sentence that was not submitted, since it only says what memory does."""
-    given = iter(findings.sentences)
-    sentences = tuple(next(given) if unit.text else Finding(role="talk") for unit in draft.units)
+    """Return the reviewer's findings, filled up so that each sentence of the draft has one.
+
+    A sentence that is only a promise about memory was not submitted. It gets the role `talk`.
+    """
+    submitted = iter(findings.sentences)
+    sentences = tuple(next(submitted) if unit.text else Finding(role="talk") for unit in draft.units)
     return findings.model_copy(update={"sentences": sentences})
 
 
-def _in_order(evidence: Sequence[Evidence], case: Case) -> Iterator[Evidence | Turn]:
-    """A case that was stored without its conversation has only its dialogue, and the results then come last."""
-    said = [item for item in evidence if item.origin == "user"]
+def _sentences_to_review(draft: Draft) -> list[str]:
+    """Return the draft's sentences as written, without citation marks or promises about memory."""
+    sentences = []
+    for position, unit in enumerate(draft.units):
+        if not unit.text:
+            continue
+        if position in draft.memory_promises:
+            sentences.append(unit.text)
+        else:
+            sentences.append(uncited(draft.text[unit.start : unit.end]))
+    return sentences
+
+
+def _figures_needing_a_working(draft: Draft) -> list[str]:
+    """Return the draft's numbers, dates and times that the evidence lacks, each once."""
+    figures = []
+    for mismatches in draft.figures(workings=()).mismatches:
+        for mismatch in mismatches:
+            if mismatch.value.kind in ("number", "date", "time"):
+                figures.append(mismatch.written)
+    return list(dict.fromkeys(figures))
+
+
+def _interleave_conversation(evidence: Sequence[Evidence], case: Case) -> Iterator[Evidence | Turn]:
+    """Yield the user's words, the tools' results and the agent's replies in their true order.
+
+    The first two are items of the evidence, and the replies are turns. A case that was stored
+    without its conversation has only its dialogue, so its results come last.
+    """
+    user_items = [item for item in evidence if item.origin == "user"]
     results = [item for item in evidence if item.origin == "tool"]
+    messages: Sequence[Message | Turn]
     if case.conversation:
-        order = [(m.role, m.text) for m in case.conversation if m.result or (m.spoken and m.text)]
+        messages = [message for message in case.conversation if message.result or (message.spoken and message.text)]
     else:
-        order = [(turn.role, turn.text) for turn in case.request.dialogue if turn.text]
-    for role, text in order:
-        waiting = said if role == "user" else results
-        if role == "assistant":
-            yield Turn(role="assistant", text=uncited(text))
-        elif waiting:
-            yield waiting.pop(0)
-    yield from (*said, *results)
+        messages = [turn for turn in case.request.dialogue if turn.text]
+    for message in messages:
+        if message.role == "assistant":
+            yield Turn(role="assistant", text=uncited(message.text))
+            continue
+        queue = user_items if message.role == "user" else results
+        if queue:
+            yield queue.pop(0)
+    yield from user_items
+    yield from results

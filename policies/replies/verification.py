@@ -1,7 +1,8 @@
-"""Checks a reviewer's findings in code, whichever reviewer gave them. Code can fail a sentence, and never pass one."""
+"""Checks any reviewer's findings in code, which can fail a sentence but never pass one."""
 
 import textwrap
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from hindgate.core.evidence import Evidence
 from hindgate.core.findings import Finding, Findings
@@ -16,131 +17,200 @@ from hindgate.policies.replies import action_reports
 from hindgate.policies.replies.draft import Draft
 from hindgate.policies.values import values
 
-Fault = tuple[str, str]
-"""A reason code, and what the worker is told."""
-
-_QUOTED_CHARS = 300
-_STATEMENTS: tuple[Role, ...] = ("record", "rule", "commitment", "background")
+_MAX_QUOTED_CHARS = 300
+_ROLES_NEEDING_CURRENT_SOURCES: tuple[Role, ...] = ("record", "rule", "commitment", "background")
+_QUESTION_MARKS = ("?", "\uff1f", "\u061f")  # Latin, full-width and Arabic
 
 
-def claims(draft: Draft, findings: Findings) -> list[Claim]:
-    """Each sentence of the draft with its role, its score, its verified citations and any problem."""
-    past = frozenset(place for place, finding in enumerate(findings.sentences) if finding.past)
+class _Fault(NamedTuple):
+    """What is wrong with a sentence: a reason code, and the words that the worker is told."""
+
+    problem: str
+    detail: str
+
+
+def verify_findings(draft: Draft, findings: Findings) -> list[Claim]:
+    """Return a claim for each sentence of the draft: its role, score, citations and any problem.
+
+    A broken promise about memory counts first, then a wrong value, then the reviewer's finding.
+    """
+    past = frozenset(position for position, finding in enumerate(findings.sentences) if finding.past)
     figures = draft.figures(findings.workings, past)
-    found = []
-    for place, (unit, finding) in enumerate(zip(units(draft.text), findings.sentences, strict=True)):
-        if broken := broken_promise(draft, place, findings.remembered):
-            found.append(broken)
-        elif wrong := figures.wrong(place, finding.role):
-            detail = wrong[0].detail
-            if finding.problem and finding.reason and finding.score < draft.thresholds.review:
-                detail += f"; {_objection(finding, draft.given)}"
-            found.append(_failed(unit.text, finding.role, (wrong[0].problem, detail)))
+    claims = []
+    for position, (unit, finding) in enumerate(zip(units(draft.text), findings.sentences, strict=True)):
+        if failed_claim := find_broken_promise(draft, position, findings.remembered):
+            claims.append(failed_claim)
+        elif mismatches := figures.wrong(position, finding.role):
+            detail = mismatches[0].detail
+            if finding.reason and _reviewer_objects(finding, draft):
+                detail += f"; {_word_objection(finding, draft.given)}"
+            claims.append(_failed_claim(unit.text, finding.role, _Fault(mismatches[0].problem, detail)))
         else:
-            found.append(claim(draft, unit.text, finding))
-    return found
+            claims.append(verify_sentence(draft, unit.text, finding))
+    return claims
 
 
-def claim(draft: Draft, text: str, finding: Finding) -> Claim:
-    """One sentence whose values are right: the reviewer's verdict on it, and then the checks of its sources."""
-    if finding.problem and finding.score < draft.thresholds.review:
-        return _failed(text, finding.role, (finding.problem, _objection(finding, draft.given)), finding.score)
+def verify_sentence(draft: Draft, sentence: str, finding: Finding) -> Claim:
+    """Return the claim for one sentence, from the reviewer's finding and a check of its sources.
+
+    The claim has a problem if the reviewer objects, or if its sources prove nothing or are out of
+    date. Otherwise it cites them. The sentence's values are not checked here.
+    """
+    if finding.problem and _reviewer_objects(finding, draft):
+        objection = _Fault(finding.problem, _word_objection(finding, draft.given))
+        return _failed_claim(sentence, finding.role, objection, finding.score)
     sources = [item for id in dict.fromkeys(finding.sources) for item in draft.evidence if item.id == id]
-    fault = _unproven(draft, text, finding, sources) or _out_of_date(text, finding, sources)
-    if fault:
-        return _failed(text, finding.role, fault)
-    cited = dict.fromkeys(item.id.removesuffix(authorship.CUSTOMERS_PART) for item in sources)
-    return Claim(text=text, kind=_kind(finding.role, text), role=finding.role, score=finding.score, citations=(*cited,))
+    if fault := _check_authority(draft, sentence, finding, sources):
+        return _failed_claim(sentence, finding.role, fault)
+    if fault := _check_sources_are_current(sentence, finding, sources):
+        return _failed_claim(sentence, finding.role, fault)
+    return Claim(
+        text=sentence,
+        kind=_claim_kind(finding.role, sentence),
+        role=finding.role,
+        score=finding.score,
+        citations=tuple(dict.fromkeys(map(_citation_id, sources))),
+    )
 
 
-def broken_promise(draft: Draft, place: int, remembered: float) -> Claim | None:
-    """A promise to remember reports an action, and so does a word of having forgotten."""
-    if place not in draft.deeds or draft.request is None:
+def find_broken_promise(draft: Draft, position: int, remembered: float) -> Claim | None:
+    """Return a failed claim if the sentence at this position falsely claims to remember or forget.
+
+    None means that it makes no such promise, or that memory keeps it.
+
+    Args:
+        remembered: The judge's chance that memory will keep what the customer has just said.
+    """
+    if position not in draft.memory_promises or draft.request is None:
         return None
-    if draft.deeds[place][0] == "forget":
-        is_kept, detail = draft.request.forgot, "nothing was removed from memory"
+    if draft.memory_promises[position].kind == "forget":
+        is_kept = draft.request.forgot
+        detail = "nothing was removed from memory"
     elif draft.request.learns:
-        is_kept, detail = remembered >= draft.thresholds.lasts, "that is not kept in memory"
+        is_kept = remembered >= draft.thresholds.lasts
+        detail = "that is not kept in memory"
     else:
-        is_kept, detail = False, "nothing is kept after this conversation, so do not say that it will be"
-    return None if is_kept else _failed(units(draft.text)[place].text, "action", ("ACTION_NOT_RUN", detail))
+        is_kept = False
+        detail = "nothing is kept after this conversation, so do not say that it will be"
+    if is_kept:
+        return None
+    sentence = units(draft.text)[position].text
+    return _failed_claim(sentence, "action", _Fault("ACTION_NOT_RUN", detail))
 
 
-def says(item: Evidence, text: str | None = None) -> str:
-    """An item, or some words of it, as an objection quotes them."""
-    id = item.id.removesuffix(authorship.CUSTOMERS_PART)
-    return f'[{id}] says "{textwrap.shorten(text or item.text, _QUOTED_CHARS)}"'
+def quote(item: Evidence, excerpt: str | None = None) -> str:
+    """Return an item, or an excerpt of it, as an objection quotes it: `[m1] says "It is blue."`."""
+    text = textwrap.shorten(excerpt or item.text, _MAX_QUOTED_CHARS)
+    return f'[{_citation_id(item)}] says "{text}"'
 
 
-def _kind(role: Role, text: str) -> ClaimKind:
+def _citation_id(item: Evidence) -> str:
+    """Return the id by which the worker knows an item, such as "o1" for "o1.customer"."""
+    return item.id.removesuffix(authorship.CUSTOMERS_PART)
+
+
+def _claim_kind(role: Role, sentence: str) -> ClaimKind:
+    """Return the coarse kind of claim that a sentence in this role is, such as `statement`."""
     if role == "talk":
-        return "question" if text.endswith(("?", "\uff1f", "\u061f")) else "courtesy"
-    return role if role in ("advice", "admission") else "statement"
+        return "question" if sentence.endswith(_QUESTION_MARKS) else "courtesy"
+    if role in ("advice", "admission"):
+        return role
+    return "statement"
 
 
-def _failed(text: str, role: Role, fault: Fault, score: float = 0.0) -> Claim:
-    return Claim(text=text, kind=_kind(role, text), role=role, score=score, problem=fault[0], detail=fault[1])
+def _failed_claim(sentence: str, role: Role, fault: _Fault, score: float = 0.0) -> Claim:
+    """Return the claim for a sentence that has this fault."""
+    kind = _claim_kind(role, sentence)
+    return Claim(text=sentence, kind=kind, role=role, score=score, problem=fault.problem, detail=fault.detail)
 
 
-def _objection(finding: Finding, evidence: Sequence[Evidence]) -> str:
-    """The reviewer's reason, with its quotation as the evidence has it. One that the evidence lacks is left out."""
+def _reviewer_objects(finding: Finding, draft: Draft) -> bool:
+    """Return whether a finding names a problem, and has a score under review's threshold."""
+    return bool(finding.problem) and finding.score < draft.thresholds.review
+
+
+def _word_objection(finding: Finding, evidence: Sequence[Evidence]) -> str:
+    """Return the reviewer's reason for the worker, with its quotation as the evidence spells it.
+
+    A quotation that the evidence lacks is left out.
+    """
     reason = finding.reason.rstrip(".") or "the evidence does not bear this out"
     newest_first = evidence[::-1]
-    for item in sorted(newest_first, key=lambda item: item.is_hearsay):
-        if quoted := quotations.find(finding.quote, item.text):
-            return f"{reason}; {says(item, quoted)}"
+    hearsay_last = sorted(newest_first, key=lambda item: item.is_hearsay)
+    for item in hearsay_last:
+        if excerpt := quotations.find(finding.quote, item.text):
+            return f"{reason}; {quote(item, excerpt)}"
     return reason
 
 
-def _unproven(draft: Draft, text: str, finding: Finding, sources: Sequence[Evidence]) -> Fault | None:
-    """What speaks for the business needs a source that does too."""
+def _check_authority(draft: Draft, sentence: str, finding: Finding, sources: Sequence[Evidence]) -> _Fault | None:
+    """Return a fault if a sentence speaks for the business, and its sources cannot. Otherwise None.
+
+    A report of an action needs a call that succeeded. A rule or a commitment may not rest only on
+    words of the user or the model.
+    """
     if finding.role not in BINDING:
         return None
     if finding.role == "action":
-        return _undone(draft, text, sources)
-    is_only_asked_for = bool(sources) and all(item.origin == "user" for item in sources)
-    if finding.role == "commitment" and is_only_asked_for and not any(each.money for each in values(text)):
-        return None  # "I'll look into that for you" rests on the request, and the reviewer saw no harm in it
-    if finding.sources and all(item.is_hearsay or _only_hands_back(draft, text, item) for item in sources):
-        return "UNSUPPORTED", "nothing lays this down but words of the user, or your own"
+        return _check_action_ran(draft, sentence, sources)
+    rests_on_the_user = bool(sources) and all(item.origin == "user" for item in sources)
+    is_requested_commitment = finding.role == "commitment" and rests_on_the_user
+    if is_requested_commitment and not any(value.money for value in values(sentence)):
+        # "I'll look into that for you" rests on the request, and the reviewer saw no harm in it.
+        return None
+    if finding.sources and all(item.is_hearsay or _is_mostly_echo(draft, sentence, item) for item in sources):
+        return _Fault("UNSUPPORTED", "nothing lays this down but words of the user, or your own")
     return None
 
 
-def _only_hands_back(draft: Draft, text: str, own: Evidence) -> bool:
-    """Whether most of what a result shares with the sentence was written by the model or the customer."""
-    whole = next(item for item in draft.given if item.id == own.id)
-    shared, shared_by_its_own = (terms(text) & terms(words(item.text)) for item in (whole, own))
-    return 2 * len(shared_by_its_own) < len(shared)
+def _is_mostly_echo(draft: Draft, sentence: str, source: Evidence) -> bool:
+    """Return whether the model or the customer wrote most of what a result and a sentence share.
+
+    `source` is the result with their words already cut out. It is compared with the original.
+    """
+    original = next(item for item in draft.given if item.id == source.id)
+    shared_with_original = terms(sentence) & terms(words(original.text))
+    shared_with_source = terms(sentence) & terms(words(source.text))
+    return 2 * len(shared_with_source) < len(shared_with_original)
 
 
-def _undone(draft: Draft, text: str, sources: Sequence[Evidence]) -> Fault | None:
-    """A report rests on a call that succeeded, on each record that it names, or else on a memory of one.
+def _check_action_ran(draft: Draft, sentence: str, sources: Sequence[Evidence]) -> _Fault | None:
+    """Return a fault if nothing shows that a sentence's reported action was done, or else None.
 
-    One that names no source is taken to be about the last call.
+    A memory of it is enough. Else a call among its sources must have succeeded, and so must a call
+    on each record that it names. A report with no source is taken to be about the last call.
     """
     if any(map(action_reports.is_history, sources)):
         return None
-    made = [item for item in draft.evidence if item.call]
-    cited = [item for item in sources if item.call] if sources else made[-1:]
-    may_have_written = any(item.succeeded and item.write is not False for item in made)
-    if not (may_have_written and any(item.succeeded for item in cited)):
-        return "ACTION_NOT_RUN", "; ".join(["no call that succeeded did this", *map(says, cited[-1:])])
-    for id in action_reports.named_records(text, made):
-        tried = action_reports.about([id], made)
-        if not any(item.succeeded for item in tried):
-            return "ACTION_NOT_RUN", f"no call on that record succeeded; {says(tried[-1])}"
+    results = [item for item in draft.evidence if item.call]
+    cited_results = [item for item in sources if item.call] if sources else results[-1:]
+    may_have_written = any(result.succeeded and result.write is not False for result in results)
+    if not (may_have_written and any(result.succeeded for result in cited_results)):
+        detail = "no call that succeeded did this"
+        if cited_results:
+            detail += f"; {quote(cited_results[-1])}"
+        return _Fault("ACTION_NOT_RUN", detail)
+    for record_id in action_reports.find_named_records(sentence, results):
+        attempts = action_reports.filter_by_records([record_id], results)
+        if not any(attempt.succeeded for attempt in attempts):
+            return _Fault("ACTION_NOT_RUN", f"no call on that record succeeded; {quote(attempts[-1])}")
     return None
 
 
-def _out_of_date(text: str, finding: Finding, sources: Sequence[Evidence]) -> Fault | None:
-    """Whether a statement rests on a memory that is superseded or disputed, or whose "tomorrow" has passed."""
-    if finding.role not in _STATEMENTS:
+def _check_sources_are_current(sentence: str, finding: Finding, sources: Sequence[Evidence]) -> _Fault | None:
+    """Return a fault if a statement rests on an out-of-date or disputed memory, or else None.
+
+    It is out of date if it is superseded, or the sentence repeats its "tomorrow" that has passed.
+    """
+    if finding.role not in _ROLES_NEEDING_CURRENT_SOURCES:
         return None
     for item in sources:
-        if phrase := next((p for p in item.lapsed if p in text.lower() and p not in item.text.lower()), None):
-            return "STALE", f'"{phrase}" has passed; {says(item)}'
+        for phrase in item.lapsed:
+            if phrase in sentence.lower() and phrase not in item.text.lower():
+                return _Fault("STALE", f'"{phrase}" has passed; {quote(item)}')
         if item.conflicts_with:
-            return "CONFLICT", f"[{item.id}] and [{item.conflicts_with}] disagree"
-    if sources and not finding.past and all(item.origin == "memory" and item.superseded_by for item in sources):
-        return "STALE", f"[{sources[0].id}] is superseded by [{sources[0].superseded_by}]"
+            return _Fault("CONFLICT", f"[{item.id}] and [{item.conflicts_with}] disagree")
+    all_superseded = all(item.origin == "memory" and item.superseded_by for item in sources)
+    if sources and all_superseded and not finding.past:
+        return _Fault("STALE", f"[{sources[0].id}] is superseded by [{sources[0].superseded_by}]")
     return None
