@@ -1,11 +1,14 @@
-"""What the words round a number say that it is."""
+"""Reads what the words around a number say that it is, such as an order's number."""
 
 import re
 from dataclasses import dataclass
 from typing import Literal, Self
 
-# "order number" is firm, "order" is bare, and "locker number", whose noun we do not know, is a guess.
 Label = Literal["firm", "bare", "guess"]
+"""How surely words call a number an id that is not sensitive.
+
+"order number" is firm, "order" is bare, and "locker number", whose noun is unknown, is a guess.
+"""
 
 _THING = (
     r"(?:order|ticket|booking|reservation|confirmation|tracking|case|claim|invoice|receipt|parcel|package|shipment"
@@ -24,40 +27,60 @@ _NAME = (
     rf"(?<![a-z])(?:(?P<firm>{_THING} ?(?:{_ID}|{_NUMBER}))|(?P<bare>{_THING})"
     rf"|(?P<guess>(?!{_VAGUE}\b)[a-z]+ (?:{_ID}|{_NUMBER})))(?![a-z])"
 )
+# What joins a label to its number: " is ", ": ", " #" or `": "`.
 _LINK = r"""(?:(?<=no|nr|ef|um)\.)?[ "'`*#(\[/]*+(?:(?:is|was|are)\b ?)?(?:[:=>]\s*+)?[ "'`*#(\[]*+"""
+# The numbers between a plural label and a later one: "orders 123456789, ".
 _EARLIER_IN_A_LIST = r"""(?:(?<=s)\W{1,5}(?:\d{9,}\W{1,5}(?:and |or )?)+)"""
-_BEFORE = re.compile(rf"{_NAME}(?(firm)(?: (?:for|of) [a-z]+ [a-z]+|\s++)?)(?:{_LINK}|{_EARLIER_IN_A_LIST})\Z")
-_AFTER = re.compile(rf"""["'`*]* ?(?:\(|(?:is|was) (?:my|the|y?our|an?) ){_NAME}(?! ?:| ?#? ?\d)""")
-_UNSPACED = re.compile(r"(?:订单|訂單|单号|注文|追跡|予約|주문|송장)(?:编?号码?|編?號|番号| ?번호)?[是为は는: ]*\Z")
+_LABEL_BEFORE = re.compile(rf"{_NAME}(?(firm)(?: (?:for|of) [a-z]+ [a-z]+|\s++)?)(?:{_LINK}|{_EARLIER_IN_A_LIST})\Z")
+# " (order number)" or " is my order number"
+_LABEL_AFTER = re.compile(rf"""["'`*]* ?(?:\(|(?:is|was) (?:my|the|y?our|an?) ){_NAME}(?! ?:| ?#? ?\d)""")
+# Words for an order, a booking or a parcel in Chinese, Japanese and Korean.
+_UNSPACED_LABEL_BEFORE = re.compile(
+    r"(?:订单|訂單|单号|注文|追跡|予約|주문|송장)(?:编?号码?|編?號|番号| ?번호)?[是为は는: ]*\Z"
+)
 _CLAUSE_END = re.compile(r"(?:[!?;,]|(?<!\bno)\.)(?:\s|[\"'])|[。&]")
-_JOINT = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])|(?<=\w)(?=#)")
-_REACH = 80
-is_thing = re.compile(_THING).fullmatch
+_WORD_JOINT = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])|(?<=\w)(?=#)")
+_NUMBERED_THING = re.compile(_THING)
+_CHARS_BEFORE = 80
+_CHARS_AFTER = 40
 
 
-def words(text: str) -> str:
-    """`orderId`, `order_id` and `Order-ID` all read "order id"."""
-    return _JOINT.sub(" ", text).lower()
+def is_numbered_thing(word: str) -> bool:
+    """Return whether a word names a thing whose number is harmless, such as "order" or "ticket"."""
+    return bool(_NUMBERED_THING.fullmatch(word))
+
+
+def as_words(text: str) -> str:
+    """Return a text in lower case with its keys split: `orderId` and `Order-ID` give "order id"."""
+    return _WORD_JOINT.sub(" ", text).lower()
 
 
 @dataclass(frozen=True)
-class Around:
-    """The words on each side of a value. Its field's name stands before the text."""
+class Surroundings:
+    """The words on each side of a number, in lower case."""
 
     before: str
     after: str
 
     @classmethod
     def of(cls, text: str, start: int, end: int, field: str) -> Self:
-        lead = f"{field[-_REACH:]}: " if field and start <= _REACH else ""
-        return cls(words(lead + text[max(0, start - _REACH) : start]), words(text[end : end + _REACH // 2]))
+        """Return the words around `text[start:end]`. The field's name goes before the text."""
+        before = text[max(0, start - _CHARS_BEFORE) : start]
+        if field and start <= _CHARS_BEFORE:
+            before = f"{field[-_CHARS_BEFORE:]}: {before}"
+        return cls(as_words(before), as_words(text[end : end + _CHARS_AFTER]))
 
-    def mentions(self, word: re.Pattern[str]) -> bool:
-        """In the value's own clause."""
-        return bool(word.search(_CLAUSE_END.split(self.before)[-1]) or word.search(_CLAUSE_END.split(self.after)[0]))
+    def clause_has(self, pattern: re.Pattern[str]) -> bool:
+        """Return whether the pattern occurs in the number's own clause, before it or after it."""
+        if pattern.search(_CLAUSE_END.split(self.before)[-1]):
+            return True
+        return bool(pattern.search(_CLAUSE_END.split(self.after)[0]))
 
     def label(self) -> Label | None:
-        """How surely the words directly before or after call the value some kind of id."""
-        if match := _BEFORE.search(self.before) or _AFTER.match(self.after):
-            return "firm" if match["firm"] else "bare" if match["bare"] else "guess"
-        return "bare" if _UNSPACED.search(self.before) else None
+        """Return how surely the adjacent words call the number a harmless id, or None."""
+        match = _LABEL_BEFORE.search(self.before) or _LABEL_AFTER.match(self.after)
+        if not match:
+            return "bare" if _UNSPACED_LABEL_BEFORE.search(self.before) else None
+        if match["firm"]:
+            return "firm"
+        return "bare" if match["bare"] else "guess"

@@ -1,4 +1,4 @@
-"""Sentences and terms, cut the same way for policies and judges. The word lists are English."""
+"""Splits text into sentences and terms, for policies and judges. The word lists are English."""
 
 import itertools
 import math
@@ -13,19 +13,26 @@ import snowballstemmer  # type: ignore[import-untyped]
 from hindgate.core.runtime.caching import recent
 
 _ID = r"[mou]\d+"
-# In round brackets only lower case counts, since "(M2)" may be a product.
+# "[m1]", "[m1, o2]" or "(m1)". Round brackets need lower case, since "(M2)" may be a product.
 CITATION = re.compile(rf" ?(?:\[|\((?-i:(?=[mou])))({_ID}(?:\s*[,;]\s*{_ID})*)[\])]", re.IGNORECASE)
 
 _CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
+# Full stops that end no sentence: "e.g.", an initial, a list's "1.", and "p.m." before a time zone.
 _ABBREVIATION = re.compile(
     r"(?m)\b(?:e\.g|i\.e|vs|Mrs?|Ms|Dr|St|Inc|Corp|Ltd|No|approx|[A-Z])\.|^[ \t*#]*\d+\.|(?<=[.:] )\d\d?\.(?= [A-Z])"
     r"|\b[ap]\.m\.(?= (?:\(|[A-Z]{1,4}[TC]\b|(?:Eastern|Central|Mountain|Pacific|Atlantic|(?:[A-Z]\w+ ){1,2}time)\b))"
 )
-_END = re.compile(rf"(?:(?<![.!?])[.!?]+[\"'\u201d)*_]*|\u3002)(?:{CITATION.pattern})*(?=\s+[^a-z\s]|\s*$)|\n")
+# A line break, or a closing mark with its quotes and citations that no lower-case word follows.
+_SENTENCE_END = re.compile(rf"(?:(?<![.!?])[.!?]+[\"'\u201d)*_]*|\u3002)(?:{CITATION.pattern})*(?=\s+[^a-z\s]|\s*$)|\n")
 _CODE_OR_CITATION = re.compile(f"(?P<code>{_CODE.pattern})|{CITATION.pattern}", re.DOTALL | re.IGNORECASE)
 _LIST_MARK = re.compile(r"^(?:[-*\u2022#>]+|\d+[.)]|Step \d+[:.])\s+")
 _WORD = re.compile(r"[^\W_]+")
+# Thai, Japanese and Chinese, which have no spaces between words.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]+")
+# About 2,000 characters, ending at a space if one is near.
+_PIECE = re.compile(r"(?s).{1,2000}[^ ]{0,200}")
+_TOO_LONG_TO_STEM = 40
+_COVERED_TERM_DIVISOR = 4
 
 STOP_WORDS = frozenset(
     re.findall(
@@ -40,88 +47,112 @@ STOP_WORDS = frozenset(
 )
 
 
+def _mask(match: re.Match[str]) -> str:
+    """Return as many X's as the match has characters, so that positions in the text hold."""
+    return "X" * len(match[0])
+
+
 @recent
 def sentence_spans(text: str) -> tuple[tuple[int, int], ...]:
-    """Where each sentence starts and ends. Code stays whole, and a citation stays with its sentence."""
+    """Return where each sentence of a text starts and ends.
 
-    def blank(match: re.Match[str]) -> str:
-        return "X" * len(match[0])
-
-    masked = _ABBREVIATION.sub(blank, _CODE.sub(blank, text))
+    Code stays whole. A citation, or any other piece without a word, joins the sentence before it.
+    """
+    masked = _ABBREVIATION.sub(_mask, _CODE.sub(_mask, text))
+    cuts = [0, *(match.end() for match in _SENTENCE_END.finditer(masked)), len(text)]
     spans: list[tuple[int, int]] = []
-    start = 0
-    for end in [*(match.end() for match in _END.finditer(masked)), len(text)]:
-        piece = text[start:end]
+    for piece_start, piece_end in itertools.pairwise(cuts):
+        piece = text[piece_start:piece_end]
+        end = piece_start + len(piece.rstrip())
         if _WORD.search(CITATION.sub("", piece)):
-            spans.append((start + len(piece) - len(piece.lstrip()), start + len(piece.rstrip())))
+            start = piece_end - len(piece.lstrip())
+            spans.append((start, end))
         elif spans and piece.strip():
-            spans[-1] = (spans[-1][0], start + len(piece.rstrip()))
-        start = end
+            previous_start, _ = spans[-1]
+            spans[-1] = (previous_start, end)
     return tuple(spans)
 
 
 def sentences(text: str) -> list[str]:
-    """The sentences of a text, as the gate splits a draft."""
+    """Return the sentences of a text, as the gate splits a draft."""
     return [text[start:end] for start, end in sentence_spans(text)]
 
 
 @recent
 def cited(text: str) -> tuple[str, ...]:
-    """The ids that a text cites, in order. `rows[m1]` in code is no citation."""
-    found = (re.findall(_ID, group.lower()) for group in CITATION.findall(_CODE.sub("", text)))
-    return tuple(dict.fromkeys(id for ids in found for id in ids))
+    """Return the distinct ids that a text cites, such as "m1", in order. Code cites nothing."""
+    citations = CITATION.findall(_CODE.sub("", text))
+    ids = (id for citation in citations for id in re.findall(_ID, citation.lower()))
+    return tuple(dict.fromkeys(ids))
 
 
 def uncited(text: str) -> str:
+    """Return the text without citations such as "[m1]". Code such as `rows[m1]` is left alone."""
     return _CODE_OR_CITATION.sub(lambda match: match["code"] or "", text).strip()
 
 
 @recent
 def plain(text: str) -> str:
-    """A sentence without citations, list marks, emphasis or curly apostrophes."""
-    return _LIST_MARK.sub("", uncited(text).replace("**", "")).replace("\u2019", "'")
+    """Return a sentence without citations, list mark or bold marks, with plain apostrophes."""
+    without_bold = uncited(text).replace("**", "")
+    return _LIST_MARK.sub("", without_bold).replace("\u2019", "'")
 
 
 def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
-    """In pieces, since Python sorts a run of combining marks in quadratic time."""
-    return re.sub(r"(?s).{1,2000}[^ ]{0,200}", lambda piece: unicodedata.normalize(form, piece[0]), text)
+    """Return the text in a Unicode normal form.
+
+    It is done in pieces, since Python sorts a run of combining marks in quadratic time.
+    """
+    return _PIECE.sub(lambda piece: unicodedata.normalize(form, piece[0]), text)
 
 
 @recent
 def stem(word: str) -> str:
-    """A stemmer holds the word that it works on, so threads cannot share one. Ids and huge words stay whole."""
-    return snowballstemmer.stemmer("english").stemWord(word) if word.isalpha() and len(word) < 40 else word
+    """Return an English word's stem: "refunded" gives "refund". Ids and huge words stay whole."""
+    if not word.isalpha() or len(word) >= _TOO_LONG_TO_STEM:
+        return word
+    # A stemmer holds the word that it works on, so threads cannot share one.
+    word_stem: str = snowballstemmer.stemmer("english").stemWord(word)
+    return word_stem
 
 
 @recent
 def terms(text: str) -> frozenset[str]:
-    """The stems of the words that carry meaning."""
+    """Return the stems of a text's words in lower case, without stop words such as "the"."""
     return frozenset(stem(word) for word in _WORD.findall(text.lower()) if word not in STOP_WORDS)
 
 
 def tokens(text: str) -> frozenset[str]:
-    """Its terms, and for a script that has no spaces between words, each pair of characters."""
-    pairs = (one + other for run in _UNSPACED.findall(text) for one, other in itertools.pairwise(run))
+    """Return a text's terms, plus each pair of characters in a script that has no spaces."""
+    pairs = (first + second for run in _UNSPACED.findall(text) for first, second in itertools.pairwise(run))
     return terms(_UNSPACED.sub(" ", text)) | frozenset(pairs)
 
 
 def closest(target: str, texts: Sequence[str], most: int) -> list[int]:
-    """Indexes of texts that together cover the target's terms, best first. Rare terms count for more."""
-    return list(_closest(target, tuple(texts), most))
+    """Return the indexes of up to `most` texts that together cover the target's terms, best first.
+
+    Rare terms count for more. A text that shares no term is never chosen.
+    """
+    return list(_choose_covering_texts(target, tuple(texts), most))
 
 
 @recent
-def _closest(target: str, texts: tuple[str, ...], most: int) -> tuple[int, ...]:
-    wanted = terms(target)
-    shared = [sorted(terms(text) & wanted) for text in texts]  # sorted, so that sums come out alike in every process
-    spread = Counter(itertools.chain.from_iterable(shared))
-    weight = {term: math.log(1 + len(texts) / count) for term, count in spread.items()}
+def _choose_covering_texts(target: str, texts: tuple[str, ...], most: int) -> tuple[int, ...]:
+    """Return the indexes of up to `most` texts, each the best for the target's terms so far.
+
+    A term's weight falls each time that a chosen text has it.
+    """
+    target_terms = terms(target)
+    # Sorted, so that sums of floats come out alike in every process.
+    shared_terms = [sorted(terms(text) & target_terms) for text in texts]
+    text_counts = Counter(itertools.chain.from_iterable(shared_terms))
+    weights = {term: math.log(1 + len(texts) / count) for term, count in text_counts.items()}
     chosen: list[int] = []
-    left = [index for index, each in enumerate(shared) if each]
-    while left and len(chosen) < most:
-        best = max(left, key=lambda index: sum(map(weight.__getitem__, shared[index])))
+    candidates = [index for index, text_terms in enumerate(shared_terms) if text_terms]
+    while candidates and len(chosen) < most:
+        best = max(candidates, key=lambda index: sum(map(weights.__getitem__, shared_terms[index])))
         chosen.append(best)
-        left.remove(best)
-        for term in shared[best]:
-            weight[term] /= 4
+        candidates.remove(best)
+        for term in shared_terms[best]:
+            weights[term] /= _COVERED_TERM_DIVISOR
     return tuple(chosen)
