@@ -1,31 +1,36 @@
 """Reads dates, times of day and weekdays."""
 
 import re
+from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
 
 from babel.dates import get_day_names, get_month_names
 
-from hindgate.policies.values import zones
-from hindgate.policies.values.numbers import any_of
-from hindgate.policies.values.value import Value
+from hindgate.policies.values import time_zones
+from hindgate.policies.values.parsers.languages import LANGUAGES
+from hindgate.policies.values.parsers.numbers import any_of
+from hindgate.policies.values.value import DateReading, Value
 
 _MONTHS = {
     name.lower(): number
-    for language in ("de", "es", "fr", "it", "nl", "pt", "en")
+    for language in (*LANGUAGES, "en")
     for number, name in get_month_names("wide", locale=language).items()
 }
-_MONTHS |= {name.lower(): number for number, name in get_month_names("abbreviated", locale="en").items()} | {"sept": 9}
+_MONTHS |= {name.lower(): number for number, name in get_month_names("abbreviated", locale="en").items()}
+_MONTHS["sept"] = 9
 WEEKDAYS = [name.lower() for _, name in sorted(get_day_names("wide", locale="en").items())]
-WEEKDAYS_ABROAD = {
+ENGLISH_WEEKDAY_BY_FOREIGN_NAME = {
     name.lower().removesuffix("-feira"): WEEKDAYS[number]
-    for language in ("de", "es", "fr", "it", "nl", "pt")
+    for language in LANGUAGES
     for number, name in get_day_names("wide", locale=language).items()
 }
 _MONTH = rf"(?!(?-i:may\ (?:be|have|not)\b))(?:{any_of(_MONTHS)})\b"
 _NTH = r"(?:st|nd|rd|th)?"
 _NO_TIME = r"(?![:.,]?\d|\ ?[ap]\.?m\b)"
 
+# In order: "2031-08-19", "8/19/2031", "19th of August 2031", "August 19-21, 2031",
+# "7:30 pm", "19:30:00Z", "19 Uhr", "noon" and "Tuesday".
 PATTERN = rf"""
     (?P<iso>\b\d{{4}}[-/][01]?\d[-/][0-3]?\d(?!\d))(?:T(?=\d))?
   | \b(?P<first>[0-3]?\d)(?:(?P<mark>[/.-])(?P<second>[0-3]?\d)(?P=mark)(?P<year3>(?:19|20)\d\d|(?<=/)\d\d))\b
@@ -47,72 +52,111 @@ PATTERN = rf"""
 """
 
 
-def real(year: int, month: int, day: int) -> list[date]:
-    """That day, or nothing if there is none."""
-    try:
-        return [date(year, month, day)]
-    except ValueError:
-        return []
+def real_dates(readings: Iterable[DateReading]) -> list[date]:
+    """Return the date of each (year, month, day) that exists. February 30 and year 0 do not."""
+    days = []
+    for year, month, day in readings:
+        try:
+            days.append(date(year, month, day))
+        except ValueError:
+            continue
+    return days
 
 
-def day_forms(year: int, month: int, day: int) -> frozenset[str]:
-    """What a known date establishes. One without a year fits any."""
+def _given_forms(year: int, month: int, day: int) -> frozenset[str]:
+    """Return the forms that a date establishes. With year 0, that is the day in any year."""
     return frozenset([f"date {month}/{day}", f"date {month}/{day} {year or '?'}"])
 
 
-def _wanted(year: int, month: int, day: int) -> set[str]:
-    return {f"date {month}/{day} {year}", f"date {month}/{day} ?"} if year else {f"date {month}/{day}"}
+def date_forms(day: date) -> frozenset[str]:
+    """Return the forms that a date establishes, such as "date 5/3" and "date 5/3 2031"."""
+    return _given_forms(day.year, day.month, day.day)
 
 
-def _date(match: re.Match[str], *days: tuple[int, int, int]) -> Value:
-    """A date with two readings, as 03/04/2026, fits either one spelt out, and itself, but never 04/03/2026."""
-    wants = {form for day in days for form in _wanted(*day)}
-    gives = {form for day in days for form in day_forms(*day)}
-    if len(days) > 1:
-        wants, gives = wants | {f"{days[0]}"}, {f"maybe {form}" for form in gives} | {f"{days[0]}"}
+def _wanted_forms(year: int, month: int, day: int) -> set[str]:
+    """Return the forms of which any one would establish a date. Year 0 means that it has none."""
+    if year:
+        return {f"date {month}/{day} {year}", f"date {month}/{day} ?"}
+    return {f"date {month}/{day}"}
+
+
+def _date_value(match: re.Match[str], *readings: DateReading) -> Value:
+    """Return the value for a matched date with one reading, or with two, as 03/04/2026 has.
+
+    A date with two readings fits either one spelt out, and itself, but never 04/03/2026.
+    """
+    wants = {form for reading in readings for form in _wanted_forms(*reading)}
+    gives = {form for reading in readings for form in _given_forms(*reading)}
+    if len(readings) > 1:
+        as_written = str(readings[0])
+        wants.add(as_written)
+        gives = {f"maybe {form}" for form in gives} | {as_written}
     else:
         wants |= {f"maybe {form}" for form in wants}
-    gives |= {f"part {part}" for day in days for part in (day[0], day[2])}
-    return Value("date", match[0].rstrip("T"), *match.span(), frozenset(wants), frozenset(gives), days=days)
+    for year, _, day in readings:
+        gives |= {f"part {year}", f"part {day}"}
+    return Value("date", match[0].rstrip("T"), *match.span(), frozenset(wants), frozenset(gives), days=readings)
 
 
-def _time(match: re.Match[str], minute: int, *hours: int) -> Value:
-    forms = frozenset(f"time {hour % 24}:{minute:02}" for hour in hours)
-    gives = forms | {f"part {hours[0] % 12 or 12}"}
+def _time_value(match: re.Match[str], hours: list[int], minute: int) -> Value:
+    """Return the value for a matched time. `hours` has each hour of the day that it may mean."""
+    hour = hours[0]
+    wants = frozenset(f"time {possible_hour % 24}:{minute:02}" for possible_hour in hours)
+    gives = wants | {f"part {hour % 12 or 12}"}
+    twelve_hour_form = f"clock {hour % 12}:{minute:02}"
     if match["half"]:
-        gives |= {f"clock {hours[0] % 12}:{minute:02}"}
-    elif 0 < hours[0] <= 12 and not match[0].startswith("0"):  # "7:30" may be either half of the day
-        forms |= {f"clock {hours[0] % 12}:{minute:02}"}
-    zone = zones.of_offset(match["offset"]) if match["offset"] else ()
-    return Value("time", match[0], *match.span(), forms, gives, Decimal(hours[0] % 24 * 60 + minute), zones=zone)
+        gives |= {twelve_hour_form}
+    elif 0 < hour <= 12 and not match[0].startswith("0"):  # "7:30" may be either half of the day
+        wants |= {twelve_hour_form}
+    zones = time_zones.read_offset(match["offset"]) if match["offset"] else ()
+    minute_of_day = Decimal(hour % 24 * 60 + minute)
+    return Value("time", match[0], *match.span(), wants, gives, minute_of_day, zones=zones)
 
 
-def _numeric(match: re.Match[str]) -> Value:
-    first, second, year = int(match["first"]), int(match["second"]), int(match["year3"])
+def _read_numeric_date(match: re.Match[str]) -> Value:
+    """Return the value for a date such as 03/04/26, read with the month first and the day first."""
+    first = int(match["first"])
+    second = int(match["second"])
+    year = int(match["year3"])
     if year < 100:
         year += 2000 if year < 50 else 1900
     readings = dict.fromkeys([(year, first, second), (year, second, first)])
-    return _date(match, *([day for day in readings if day[1] <= 12] or readings))
+    possible_readings = [(year, month, day) for year, month, day in readings if month <= 12]
+    return _date_value(match, *(possible_readings or readings))
 
 
-def moments(match: re.Match[str]) -> list[Value]:
-    """The values that `PATTERN` matched: two for "May 3-5"."""
+def _read_twelve_hour_time(match: re.Match[str]) -> Value:
+    """Return the value for "7:30 pm", or for the "7" of "7-9 pm", which may be am or pm."""
+    hour = int(match["hour"]) % 12
+    if not match["half"]:
+        hours = [hour, hour + 12]
+    elif match["half"].lower() == "p":
+        hours = [hour + 12]
+    else:
+        hours = [hour]
+    return _time_value(match, hours, int(match["minute"] or 0))
+
+
+def read_date_or_time(match: re.Match[str]) -> list[Value]:
+    """Return the date, time or weekday that `PATTERN` matched. "May 3-5" gives two dates."""
     if match["iso"]:
         year, month, day = map(int, re.split("[-/]", match["iso"]))
-        return [_date(match, (year, month, day))]
+        return [_date_value(match, (year, month, day))]
     if match["first"]:
-        return [_numeric(match)]
-    if name := match["month"] or match["month2"]:
-        year, month = int(match["year"] or match["year2"] or 0), _MONTHS.get(name.casefold(), 0)
-        return [_date(match, (year, month, int(day))) for day in (match["day"], match["day2"], match["until"]) if day]
+        return [_read_numeric_date(match)]
+    if month_name := match["month"] or match["month2"]:
+        year = int(match["year"] or match["year2"] or 0)
+        month = _MONTHS.get(month_name.casefold(), 0)
+        days = (match["day"], match["day2"], match["until"])
+        return [_date_value(match, (year, month, int(day))) for day in days if day]
     if match["hour"]:
-        halves = [12 * (match["half"].lower() == "p")] if match["half"] else [0, 12]
-        return [_time(match, int(match["minute"] or 0), *(int(match["hour"]) % 12 + half for half in halves))]
+        return [_read_twelve_hour_time(match)]
     if match["hour24"]:
-        return [_time(match, int(match["minute24"]), int(match["hour24"]))]
+        return [_time_value(match, [int(match["hour24"])], int(match["minute24"]))]
     if match["uhr"]:
-        return [_time(match, 0, int(match["uhr"]))]
+        return [_time_value(match, [int(match["uhr"])], minute=0)]
     if match["noon"]:
-        return [_time(match, 0, 12 * (match["noon"].lower() == "noon"))]
+        hour = 12 if match["noon"].lower() == "noon" else 0
+        return [_time_value(match, [hour], minute=0)]
     forms = frozenset([match["weekday"].lower()])
     return [Value("weekday", match[0], *match.span(), forms, forms)]

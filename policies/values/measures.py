@@ -2,19 +2,27 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
+from typing import NamedTuple
 
 from babel import Locale
 from babel.core import get_global
 
 Units = frozenset[str]
-"""What a spelling may mean: "$" is any dollar or peso, and "m" a metre or a minute. Empty for a bare number."""
+"""What a spelling may mean: "$" is any dollar or peso, "m" a metre or a minute. Empty for none."""
+
+MINUTES_PER_DAY = 24 * 60
+SECONDS_PER_DAY = 24 * 60 * 60
 
 _ENGLISH = Locale("en")
 CURRENCIES: Units = frozenset(
-    code for used in get_global("territory_currencies").values() for code, _, end, tender in used if tender and not end
+    code
+    for currencies in get_global("territory_currencies").values()
+    for code, _, withdrawn_on, is_legal_tender in currencies
+    if is_legal_tender and not withdrawn_on
 )
 
-# For each dimension: the size of a unit, then its name and other spellings.
+# One text for each dimension, with commas between its units. A unit is its size, its name, and
+# then its other spellings.
 _DIMENSIONS = (
     "0.001 ms millisecond, 1 second sec s, 60 minute min m, 3600 hour hr h, 86400 day night, 604800 week wk,"
     "2592000 month mo, 31536000 year yr, 315360000 decade",
@@ -29,13 +37,8 @@ _DIMENSIONS = (
     "1 watt, 1000 kw kilowatt",
     "1 % percent pct percentage, 0.01 bps",
 )
-_SIZES: dict[str, tuple[int, Decimal]] = {}
-SPELLINGS: dict[str, Units] = {}
-for _dimension, _units in enumerate(_DIMENSIONS):
-    for _size, *_names in map(str.split, _units.split(",")):
-        _SIZES[_names[0]] = _dimension, Decimal(_size)
-        SPELLINGS |= {name: SPELLINGS.get(name, frozenset()) | {_names[0]} for name in _names}
-_ABROAD = {
+_TIME_DIMENSION = 0
+_FOREIGN_PERIOD_NAMES = {
     "minute": "minuto minuten minuti",
     "hour": "hora heure stunde stunden",
     "day": "d\u00eda dia jour tage tagen giorni",
@@ -43,17 +46,41 @@ _ABROAD = {
     "month": "mes meses m\u00eas mois monat monate monaten",
     "year": "a\u00f1o ano ans ann\u00e9e jahr jahre jahren",
 }
-PERIODS_ABROAD = {name: SPELLINGS[unit] for unit, names in _ABROAD.items() for name in names.split()}
-SPELLINGS |= PERIODS_ABROAD
-for _scale in ("celsius", "fahrenheit"):
-    SPELLINGS |= dict.fromkeys([_scale, f"\u00b0{_scale[0]}", f"degrees {_scale}"], frozenset([_scale]))
 
 
-def _called(word: str) -> Units:
+class _UnitSize(NamedTuple):
+    """What a unit measures, as a position in `_DIMENSIONS`, and its size within that dimension."""
+
+    dimension: int
+    size: Decimal
+
+
+def _read_dimensions() -> tuple[dict[str, _UnitSize], dict[str, Units]]:
+    """Return the size of each unit in `_DIMENSIONS`, and the units that each spelling may mean."""
+    sizes: dict[str, _UnitSize] = {}
+    units_by_spelling: dict[str, Units] = {}
+    for dimension, definitions in enumerate(_DIMENSIONS):
+        for definition in definitions.split(","):
+            size, unit, *other_spellings = definition.split()
+            sizes[unit] = _UnitSize(dimension, Decimal(size))
+            for spelling in (unit, *other_spellings):
+                units_by_spelling[spelling] = units_by_spelling.get(spelling, frozenset()) | {unit}
+    return sizes, units_by_spelling
+
+
+def _currencies_called(word: str) -> Units:
+    """Return the codes of the currencies whose English name ends in a word such as "dollar"."""
     return frozenset(code for code in CURRENCIES if _ENGLISH.currencies.get(code, "").lower().endswith(f" {word}"))
 
 
-SPELLINGS |= {word: _called(word) for word in ("dollar", "peso", "rupee", "franc", "yen", "yuan", "krona", "krone")}
+_SIZES, SPELLINGS = _read_dimensions()
+FOREIGN_PERIODS = {name: SPELLINGS[unit] for unit, names in _FOREIGN_PERIOD_NAMES.items() for name in names.split()}
+SPELLINGS |= FOREIGN_PERIODS
+SPELLINGS |= dict.fromkeys(["celsius", "\u00b0c", "degrees celsius"], frozenset(["celsius"]))
+SPELLINGS |= dict.fromkeys(["fahrenheit", "\u00b0f", "degrees fahrenheit"], frozenset(["fahrenheit"]))
+
+_CURRENCY_WORDS = ("dollar", "peso", "rupee", "franc", "yen", "yuan", "krona", "krone")
+SPELLINGS |= {word: _currencies_called(word) for word in _CURRENCY_WORDS}
 SPELLINGS |= {code.lower(): frozenset([code]) for code in ("USD", "EUR", "GBP")}
 SPELLINGS |= {"euro": SPELLINGS["eur"], "buck": SPELLINGS["dollar"], "pound": frozenset(["GBP", "lb"])}
 SPELLINGS |= dict.fromkeys(["d\u00f3lar", "d\u00f3lares", "dolares"], SPELLINGS["dollar"])
@@ -75,24 +102,33 @@ SYMBOLS |= {
 
 
 def spelt(word: str) -> Units:
-    """The units that a word or symbol may mean, singular or plural."""
+    """Return the units that a word or symbol may mean, singular or plural. Empty for no unit."""
     lower = word.lower()
-    plural = SPELLINGS.get(lower.removesuffix("s")) if len(lower) > 2 else None
-    return SYMBOLS.get(word) or SPELLINGS.get(lower) or plural or frozenset()
+    if units := SYMBOLS.get(word) or SPELLINGS.get(lower):
+        return units
+    if len(lower) > 2:
+        return SPELLINGS.get(lower.removesuffix("s"), frozenset())
+    return frozenset()
 
 
 def seconds(units: Units) -> Decimal | None:
-    """How long the unit lasts, if it is one of time."""
-    return next((_SIZES[unit][1] for unit in units if unit in _SIZES and _SIZES[unit][0] == 0), None)
+    """Return how many seconds the unit lasts, or None if it is no unit of time."""
+    for unit in units:
+        if unit in _SIZES and _SIZES[unit].dimension == _TIME_DIMENSION:
+            return _SIZES[unit].size
+    return None
 
 
-def converted(amount: Decimal, source: Units, target: Units) -> Iterator[Decimal]:
-    """The amount in each other unit of the target that measures the same thing. Currencies do not convert."""
-    if "celsius" in source and "fahrenheit" in target:
+def convert(amount: Decimal, from_units: Units, to_units: Units) -> Iterator[Decimal]:
+    """Yield the amount in each of `to_units` that measures the same thing in another unit.
+
+    Currencies do not convert.
+    """
+    if "celsius" in from_units and "fahrenheit" in to_units:
         yield amount * 9 / 5 + 32
-    if "fahrenheit" in source and "celsius" in target:
+    if "fahrenheit" in from_units and "celsius" in to_units:
         yield (amount - 32) * 5 / 9
-    for one in source & _SIZES.keys():
-        for other in target & _SIZES.keys():
-            if one != other and _SIZES[one][0] == _SIZES[other][0]:
-                yield amount * _SIZES[one][1] / _SIZES[other][1]
+    for from_unit in from_units & _SIZES.keys():
+        for to_unit in to_units & _SIZES.keys():
+            if from_unit != to_unit and _SIZES[from_unit].dimension == _SIZES[to_unit].dimension:
+                yield amount * _SIZES[from_unit].size / _SIZES[to_unit].size

@@ -1,4 +1,4 @@
-"""Whether a record's whole numbers are money in minor units, as when 4350 means $43.50."""
+"""Tells whether a record's whole numbers are money in minor units, as when 4350 means $43.50."""
 
 import re
 from collections.abc import Sequence
@@ -11,31 +11,39 @@ from hindgate.core.text.json_records import Record, words
 from hindgate.core.text.sentences import sentences
 from hindgate.policies.values.measures import Units
 
+_CURRENCYS_OWN_DIVISOR = 0
 _CENTS = "cents?|centavos|c[eé]ntimos|centimes|centesimi|pence|pennies|paise"
 _MINOR = "minor|(?:smallest|lowest)(?= (?:\\w+ )?(?:unit|denomination))"
 _UNIT = rf"(?:{_CENTS}|(?P<minor>{_MINOR})|(?P<milli>milli-?units?)|(?P<micro>micros|micro-?units?))\b"
-_IN_A_NAME = re.compile(rf"(?<!per )\b{_UNIT}(?: units?)?$|^cents?\b")
-_DIVIDED = re.compile(
+# A field's name as words: "paid cents" or "amount minor units", but not "per cent".
+_UNIT_IN_NAME = re.compile(rf"(?<!per )\b{_UNIT}(?: units?)?$|^cents?\b")
+# "Divide each amount by 100"
+_DIVISION_STATEMENT = re.compile(
     r"\bdivid\w+ (?:\w+ ){0,4}(?:by|por|entre) (?P<divisor>100|1,?000|1,?000,?000)\b(?!,\d)", re.IGNORECASE
 )
-_EXPONENT = re.compile(r"(?:fraction digits|decimals|decimal places|exponent|currency minor unit)$")
-_STATED = re.compile(
+# "All amounts are in cents", or `"unit": "cents"`
+_UNIT_STATEMENT = re.compile(
     rf"""\b(?:(?:in|en|em|as|are|returns?|gives?|uses?|takes?) (?:[\w']+ ){{0,2}}?|units?"?: ?"?){_UNIT}""",
     re.IGNORECASE,
 )
-_OF_ALL_AMOUNTS = re.compile(
+_EXPONENT_FIELD = re.compile(r"(?:fraction digits|decimals|decimal places|exponent|currency minor unit)$")
+_ABOUT_ALL_AMOUNTS = re.compile(
     r'\bapi\b|tools|amount|price|value|mone|unit"?:|importe|monto|precio|valor|betr[aä]g|preis|montant|prix'
 )
 _DENIAL = re.compile(r"\b(?:not|never|no|unless|except|some|nunca|nicht|nie|jamais)\b|n't")
+# The name of a tool or a field in a sentence: in backticks, or with an underscore.
 _CODE_NAME = re.compile(r"`(\w+)`|\b([a-z]*_\w+)")
 _MONEY_FIELD = re.compile(r"\b(?:amount|(?:sub)?total|price|balance|cost|fee|tax|charge|refund|paid|due|value)")
 
 
 @dataclass(frozen=True)
 class Scale:
-    """Whole numbers are money divided by `divisor`. Unless that is `certain`, they may also be plain amounts.
+    """A rule that whole numbers are money in minor units.
 
-    With `fields`, it holds only for the fields of those names. A divisor of 0 stands for the currency's own.
+    Attributes:
+        divisor: What to divide by, such as 100 for cents. 0 stands for the currency's own divisor.
+        certain: If False, the numbers may also be plain amounts.
+        fields: The names of the fields or tools that the rule is limited to. Empty for all.
     """
 
     divisor: int
@@ -43,58 +51,90 @@ class Scale:
     fields: frozenset[str] = frozenset()
 
 
-def _divisor(match: re.Match[str]) -> int:
-    if match.re is _DIVIDED:
+def _read_divisor(match: re.Match[str]) -> int:
+    """Return the divisor for matched words such as "in cents" (100) or "divide by 1,000" (1000)."""
+    if match.re is _DIVISION_STATEMENT:
         return int(match["divisor"].replace(",", ""))
-    return 1000 if match["milli"] else 1_000_000 if match["micro"] else 0 if match["minor"] else 100
+    if match["milli"]:
+        return 1000
+    if match["micro"]:
+        return 1_000_000
+    if match["minor"]:
+        return _CURRENCYS_OWN_DIVISOR
+    return 100
+
+
+def _find_statement(text: str) -> re.Match[str] | None:
+    """Return the match for words that say that amounts are in minor units, or None."""
+    return _UNIT_STATEMENT.search(text) or _DIVISION_STATEMENT.search(text)
 
 
 @recent
-def _statements(text: str) -> tuple[Scale, ...]:
-    found = []
-    for sentence in sentences(text) if _STATED.search(text) or _DIVIDED.search(text) else ():
-        if match := _STATED.search(sentence) or _DIVIDED.search(sentence):
-            lower, is_json = sentence.lower(), text.lstrip().startswith(("{", "["))
-            names = frozenset() if is_json else frozenset(words("".join(each)) for each in _CODE_NAME.findall(sentence))
-            is_general = bool(names or _OF_ALL_AMOUNTS.search(lower))
-            found.append(Scale(_divisor(match), is_general and not _DENIAL.search(lower[: match.end()]), names))
-    return tuple(found)
+def _read_scales(text: str) -> tuple[Scale, ...]:
+    """Return a scale for each sentence of a text such as "All amounts are in cents"."""
+    if not _find_statement(text):
+        return ()
+    is_json = text.lstrip().startswith(("{", "["))
+    scales = []
+    for sentence in sentences(text):
+        statement = _find_statement(sentence)
+        if not statement:
+            continue
+        names: frozenset[str] = frozenset()
+        if not is_json:
+            names = frozenset(words(quoted or bare) for quoted, bare in _CODE_NAME.findall(sentence))
+        lower = sentence.lower()
+        is_general = bool(names or _ABOUT_ALL_AMOUNTS.search(lower))
+        is_denied = bool(_DENIAL.search(lower[: statement.end()]))
+        scales.append(Scale(_read_divisor(statement), is_general and not is_denied, names))
+    return tuple(scales)
 
 
-def stated(texts: Sequence[str], tool: str) -> Scale | None:
-    """What the texts say of the unit of this tool's amounts. A statement that names the tool comes first."""
-    found = [scale for text in texts for scale in _statements(text)]
-    for scale in found:
-        if words(tool) in scale.fields:
+def find_stated_scale(texts: Sequence[str], tool_name: str) -> Scale | None:
+    """Return the scale that the texts state for a tool's amounts, or None if they state none.
+
+    A statement that names the tool wins, then one about all fields, then one that is certain.
+    """
+    scales = [scale for text in texts for scale in _read_scales(text)]
+    for scale in scales:
+        if words(tool_name) in scale.fields:
             return Scale(scale.divisor, scale.certain)
-    return max(found, key=lambda scale: (not scale.fields, scale.certain), default=None)
+    return max(scales, key=lambda scale: (not scale.fields, scale.certain), default=None)
 
 
-def is_named(field: str) -> bool:
-    """Whether a field's own name says that it is in minor units, as `paid_cents` does."""
-    return bool(_IN_A_NAME.search(field))
+def names_minor_units(field: str) -> bool:
+    """Return whether a field's name, as words, says that it is in minor units: "paid cents"."""
+    return bool(_UNIT_IN_NAME.search(field))
 
 
 def is_of_money(field: str) -> bool:
-    """Whether a field's name suggests an amount of money."""
-    return is_named(field) or bool(_MONEY_FIELD.search(field))
+    """Return whether a field's name, as words, suggests an amount of money."""
+    return names_minor_units(field) or bool(_MONEY_FIELD.search(field))
 
 
-def of_field(name: str, record: Record, currency: Units, convention: Scale | None) -> Scale | None:
-    """The scale of a whole number in this field: by its record, its name, what was stated, or a currency beside it."""
-    exponents = [each for key, each in record.fields if _EXPONENT.search(key) and each in range(10)]
-    if exponents and is_of_money(name) and not _EXPONENT.search(name):
-        return Scale(10 ** int(exponents[0] or 0), certain=True) if exponents[0] else None
-    if match := _IN_A_NAME.search(name):
-        scale = Scale(_divisor(match), certain=True)
-    elif convention and (not convention.fields or name in convention.fields):
-        has_decimals = any(isinstance(each, float) and _MONEY_FIELD.search(key) for key, each in record.fields)
-        scale = Scale(convention.divisor, convention.certain and not has_decimals)
-    elif currency and _MONEY_FIELD.search(name):
-        scale = Scale(0, certain=False)
+def find_field_scale(field: str, record: Record, currency: Units, stated_scale: Scale | None) -> Scale | None:
+    """Return the scale of a whole number in a field of a record, or None if it is a plain number.
+
+    The first of these decides: an exponent in the record (`"decimals": 2`), the field's name, the
+    stated scale, or a currency beside a field of money.
+    """
+    exponents = [value for name, value in record.fields if _EXPONENT_FIELD.search(name) and value in range(10)]
+    if exponents and is_of_money(field) and not _EXPONENT_FIELD.search(field):
+        if not exponents[0]:
+            return None
+        return Scale(10 ** int(exponents[0]), certain=True)
+
+    if match := _UNIT_IN_NAME.search(field):
+        scale = Scale(_read_divisor(match), certain=True)
+    elif stated_scale and (not stated_scale.fields or field in stated_scale.fields):
+        has_decimals = any(isinstance(value, float) and _MONEY_FIELD.search(name) for name, value in record.fields)
+        scale = Scale(stated_scale.divisor, stated_scale.certain and not has_decimals)
+    elif currency and _MONEY_FIELD.search(field):
+        scale = Scale(_CURRENCYS_OWN_DIVISOR, certain=False)
     else:
         return None
-    own_divisor = 10 ** get_currency_precision(min(currency)) if len(currency) == 1 else 100
-    if own_divisor == 1 and scale.divisor <= 100:  # the yen has no cents
+
+    currency_divisor = 10 ** get_currency_precision(min(currency)) if len(currency) == 1 else 100
+    if currency_divisor == 1 and scale.divisor <= 100:  # the yen has no cents
         return None
-    return Scale(scale.divisor or own_divisor, scale.certain)
+    return Scale(scale.divisor or currency_divisor, scale.certain)

@@ -1,4 +1,4 @@
-"""One value as a text writes it, and what a check reports of it."""
+"""One value as a text writes it, and the mismatch that a check reports for it."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -6,21 +6,37 @@ from decimal import Decimal
 from typing import Literal
 
 from hindgate.policies.values.measures import CURRENCIES, Units
-from hindgate.policies.values.zones import Zones
+from hindgate.policies.values.time_zones import Zones
 
 Kind = Literal["number", "date", "time", "weekday", "rate", "id", "ending"]
+"""A `rate` is a phrase such as "per month", and an `ending` the digits of "ending in 4417"."""
 Problem = Literal["EXACT_MISMATCH", "WRONG_SUM", "WRONG_RECORD", "STALE"]
-_PHONE_DIGITS = 9
+Qualifier = Literal["", "about", "over", "under"]
+DateReading = tuple[int, int, int]
+"""A year (0 if none is written), a month and a day. There may be no such day."""
+
+_FEWEST_PHONE_DIGITS = 9
 
 
 @dataclass(frozen=True, slots=True)
 class Value:
-    """A number with its units, or something else that must be exact.
+    """A number with its units, or a date, time, id or other thing that must be exact.
 
-    A value that is no number is established by another which `gives` a form that it `wants`. A time's `amount` is its
-    minute of the day, and a date's `days` are its readings as (year or 0, month, day). `step` is the place of a
-    number's last digit, and `rough` says that it stands after "about", or is a bound: "over" or "under".
-    A time may name its `zones`, and be `on` the date before it. A `contact` is a link, e-mail address or phone number.
+    Numbers are compared by amount and units. Other values are compared by their forms, which are
+    standard spellings such as "date 5/3 2031" or "time 19:30". One value establishes another if it
+    gives a form that the other wants.
+
+    Attributes:
+        written: The value as the text has it, from `start` to `end`.
+        wants: The forms of which any one would establish this value.
+        gives: The forms that this value establishes. "part 12" establishes a bare number 12.
+        amount: A number's amount with its sign, or a time's minute of the day.
+        step: The place of a number's last digit: 0.01 for "4.50", and 100,000 for "1.2 million".
+        qualifier: The kind of word before a rounded number, or "" if there is none.
+        days: The readings of a date. 03/04/2026 has two.
+        zones: The time zones that a time may be in, if it names one.
+        on_date: For a time, the date that is written just before it.
+        contact: Whether it is a link, an e-mail address or a phone number.
     """
 
     kind: Kind
@@ -32,15 +48,20 @@ class Value:
     amount: Decimal = Decimal(0)
     units: Units = frozenset()
     step: Decimal = Decimal(1)
-    rough: Literal["", "about", "over", "under"] = ""
-    days: tuple[tuple[int, int, int], ...] = ()
+    qualifier: Qualifier = ""
+    days: tuple[DateReading, ...] = ()
     zones: Zones = ()
-    on: date | None = None
+    on_date: date | None = None
     contact: bool = False
 
     @property
     def money(self) -> bool:
+        """Whether it has a unit, and that unit can only be a currency."""
         return bool(self.units) and self.units <= CURRENCIES
+
+    @property
+    def is_percentage(self) -> bool:
+        return "%" in self.units
 
     @property
     def size(self) -> Decimal:
@@ -49,17 +70,23 @@ class Value:
 
     @property
     def key(self) -> object:
-        """Equal for two values that say the same, whatever their sign, unit or year."""
-        return self.kind, self.days[0][1:] if self.days else self.wants if self.kind == "id" else self.size
+        """A key that two values share if they say the same, whatever their sign, unit or year."""
+        if self.days:
+            month_and_day = self.days[0][1:]
+            return self.kind, month_and_day
+        if self.kind == "id":
+            return self.kind, self.wants
+        return self.kind, self.size
 
     @property
     def spelt_out(self) -> bool:
+        """Whether it is written with no digit, as "twelve" is."""
         return not any(character.isdigit() for character in self.written)
 
 
 @dataclass(frozen=True)
 class Mismatch:
-    """A value as the draft wrote it, and what is wrong with it. `detail` is worded for the worker that must fix it."""
+    """A value of a draft, and what is wrong with it. `detail` tells the worker what to fix."""
 
     value: Value
     problem: Problem
@@ -75,10 +102,11 @@ class Mismatch:
 
     @property
     def matters_anywhere(self) -> bool:
-        """Money and contacts must be right even in a question or a courtesy. A long run of digits may be a phone's."""
-        return self.money or self.value.contact or (self.written.isdigit() and len(self.written) >= _PHONE_DIGITS)
+        """Whether it is money or a contact, and so must be right even in a question or courtesy."""
+        may_be_phone_number = self.written.isdigit() and len(self.written) >= _FEWEST_PHONE_DIGITS
+        return self.money or self.value.contact or may_be_phone_number
 
 
 def mismatch(value: Value, problem: Problem = "EXACT_MISMATCH", detail: str = "") -> Mismatch:
-    """A mismatch of the value. Unless told otherwise, it is one that the evidence lacks."""
+    """Return a mismatch for the value. By default it says that the evidence lacks the value."""
     return Mismatch(value, problem, detail or f"{value.written} is not in the evidence")

@@ -1,0 +1,1 @@
+"""Looks up the values of a draft in the evidence. `value_check.py` is the entry point."""

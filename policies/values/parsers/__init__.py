@@ -1,0 +1,1 @@
+"""Reads the values in a text. `text_values.py` is the entry point."""

@@ -1,0 +1,1 @@
+"""Looks for the arithmetic behind a figure. `figure_search.py` is the entry point."""
