@@ -1,1 +1,1 @@
-"""The bank of decisions that follows the audit log, its keeper, export and replay."""
+"""Using the audit log: a searchable memory bank of its decisions, export and replay."""

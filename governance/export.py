@@ -9,29 +9,47 @@ from typing import Any, TextIO
 from hindgate.core.audit import Entry, Logged
 
 _COLUMNS = ("number", *Entry.model_fields, "hash")
-# What a spreadsheet would run as a formula, or turn into a number or a date.
-_NOT_TEXT = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n']|[\d\s.,:/%eE+-]+$")
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+# The start of a cell that a spreadsheet would not show as the text that it is.
+_NOT_TEXT = re.compile(
+    r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]"  # a formula, also with a full-width sign
+    r"|[\t\r\n']"  # a first character that it may drop
+    r"|[\d\s.,:/%eE+-]+$"  # a number or a date
+)
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def flat(logged: Logged) -> dict[str, Any]:
-    payload = {} if logged.payload is None else {"payload": logged.payload}
-    return {"number": logged.number, **logged.entry.model_dump(mode="json"), "hash": logged.hash, **payload}
+    """Return an audit entry as one JSON object: its number, fields, hash and any payload."""
+    row = {"number": logged.number, **logged.entry.model_dump(mode="json"), "hash": logged.hash}
+    if logged.payload is not None:
+        row["payload"] = logged.payload
+    return row
 
 
-def _cell(value: object) -> object:
+def _to_cell(value: object) -> object:
+    """Return a value as a CSV cell that is safe to open in a spreadsheet.
+
+    A list is joined with spaces. Text that looks like a formula, a number or a date gets a leading
+    apostrophe, and control characters are replaced.
+    """
     if isinstance(value, list):
         value = " ".join(value)
     if not isinstance(value, str):
         return value
-    return "'" * bool(_NOT_TEXT.match(value)) + _CONTROL.sub("\ufffd", value)
+    text = _CONTROL_CHARACTER.sub("\ufffd", value)
+    return f"'{text}" if _NOT_TEXT.match(value) else text
 
 
 def write_csv(entries: Iterable[Logged], file: TextIO) -> None:
-    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)  # quoted, since some locales split at semicolons
+    """Write a header and then a row for each audit entry, without payloads."""
+    # Text is quoted, since spreadsheets in some locales split at semicolons.
+    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(_COLUMNS)
-    writer.writerows([_cell(row[name]) for name in _COLUMNS] for row in map(flat, entries))
+    for logged in entries:
+        row = flat(logged)
+        writer.writerow([_to_cell(row[name]) for name in _COLUMNS])
 
 
 def write_jsonl(entries: Iterable[Logged], file: TextIO) -> None:
+    """Write a line of JSON for each audit entry, with its payload if it has one."""
     file.writelines(json.dumps(flat(logged)) + "\n" for logged in entries)

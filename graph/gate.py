@@ -31,7 +31,15 @@ _CONTEXT = Context(user="check")
 
 
 class Checked(Frozen):
-    """A higher `score` is safer to proceed. `claims` has the result for each sentence of a draft."""
+    """What the gate made of one draft, or of one question.
+
+    Attributes:
+        outcome: "proceed", "clarify", or "review" for what should be withheld.
+        score: The higher it is, the safer it is to proceed.
+        reasons: Why the gate decided so.
+        claims: The result for each sentence of a draft.
+        decisions: The record of each stage that ran.
+    """
 
     outcome: Choice
     score: float
@@ -41,23 +49,26 @@ class Checked(Frozen):
 
 
 class Gate:
-    """Checks drafts that something else wrote. It stores nothing, and one instance serves many threads.
+    """Checks drafts that something else wrote.
+
+    It stores nothing, and one instance serves many threads.
 
     Args:
-        judge: A chat model, a decision model, a `Judge` or `"local"`. By default, the one that the settings name, or
-            else their worker, or else the local judge.
+        judge: A chat model, a decision model, a `Judge` or `"local"`. By default, the one that the
+            settings name, or else their worker, or else the local judge.
         policy: A policy, or its file. By default, the one that the settings name.
 
     Example:
-        `Gate().check(messages=history, draft=reply).outcome` is `"review"` for a reply that should be withheld.
+        `Gate().check(messages=history, draft=reply).outcome` is `"review"` for a reply that should
+        be withheld.
     """
 
     def __init__(self, *, judge: providers.AnyJudge | None = None, policy: str | Path | Policy | None = None) -> None:
         settings = Settings.load()
         logs.set_up(settings.log_level)
-        self.policy = rules = load_policy(policy or settings.policy or "default")
-        get_judge = providers.Judges(judge, settings, rules.limits).of_worker(None)
-        self._parts = Judging(rules, get_judge, WordJudge(), providers.capacity(settings))
+        self.policy = load_policy(policy or settings.policy or "default")
+        get_judge = providers.Judges(judge, settings, self.policy.limits).of_worker(None)
+        self._parts = Judging(self.policy, get_judge, WordJudge(), providers.capacity(settings))
 
     @property
     def judge_name(self) -> str:
@@ -79,45 +90,66 @@ class Gate:
             question: What the user asked. Give it with `facts`, or give `messages`.
             facts: What is known. The draft may cite them as [m1], [m2].
             draft: The reply to check.
-            messages: The conversation before the draft, as OpenAI-style dicts or LangChain messages. Its system
-                messages, user messages and tool results are evidence. Its earlier replies are not.
+            messages: The conversation before the draft, as OpenAI-style dicts or LangChain
+                messages. Its system messages, user messages and tool results are evidence. Its
+                earlier replies are not.
             today: The day on which the draft was written, if that is not today.
 
         Raises:
-            InputError: The input cannot be read, or its evidence is over `limits.conversation_chars`.
+            InputError: The input cannot be read, or its evidence is over
+                `limits.conversation_chars`.
             ProviderError: The judge failed.
         """
-        given = {"question": question, "facts": facts, "draft": draft, "messages": messages, "today": today}
-        return self.check_row(parse(Row, given, "cannot check it"))
+        fields = {"question": question, "facts": facts, "draft": draft, "messages": messages, "today": today}
+        return self.check_row(parse(Row, fields, "cannot check it"))
 
     def check_row(self, row: Row) -> Checked:
-        """`check`, for a row that has been read already."""
+        """Do the same as `check`, for a row that has been read from a file.
+
+        Args:
+            row: The arguments of `check`, as one value.
+        """
         return run_blocking(checked(row, self._parts))
 
 
 async def checked(row: Row, parts: Judging) -> Checked:
-    if row.draft is not None and not sentences(row.draft):
-        raise InputError("cannot check it: draft: has nothing but citations")
-    size = sum(map(len, row.facts)) + sum(message.size for message in row.messages or ())
-    if size > (most := parts.policy.limits.conversation_chars):
-        problem = f"cannot check it: its evidence has {size:,} characters, over the limit of {most:,}"
-        raise InputError(f"{problem}; shorten it, or raise limits.conversation_chars in the policy")
-    fields = request_fields.request_fields(row.conversation, parts.policy)
-    case = Case(
-        request=Request(id="", thread_id="", today=row.today or datetime.now(UTC), **fields),
-        evidence=Snapshot.of(Fact(text=text) for text in row.facts),
-        draft=row.draft,
-        conversation=row.conversation,
-    )
+    """Return the gate's verdict on a row's draft, or with no draft, on its question.
+
+    Raises:
+        InputError: The draft is only citations, or the evidence is over the policy's limit.
+        ProviderError: The judge failed.
+    """
+    case = _to_case(row, parts.policy)
     run = Run(_CONTEXT)
     if row.draft is None:
         decisions = [(await assess_question(case, run, parts))[0]]
     else:
-        decisions = [await stage(case, run, parts) for stage in (assess_draft, check_draft)]
+        decisions = [await assess_draft(case, run, parts), await check_draft(case, run, parts)]
     return Checked(
         outcome=gate.together(decisions),
         score=min(decision.score for decision in decisions),
         reasons=tuple(reason for decision in decisions for reason in decision.reasons),
         claims=tuple(claim for decision in decisions for claim in decision.claims),
         decisions=tuple(decisions),
+    )
+
+
+def _to_case(row: Row, policy: Policy) -> Case:
+    """Return a row as a case for the gate.
+
+    Raises `InputError` if it is too large or its draft is empty.
+    """
+    if row.draft is not None and not sentences(row.draft):
+        raise InputError("cannot check it: draft: has nothing but citations")
+    size = sum(map(len, row.facts)) + sum(message.size for message in row.messages or ())
+    limit = policy.limits.conversation_chars
+    if size > limit:
+        problem = f"cannot check it: its evidence has {size:,} characters, over the limit of {limit:,}"
+        raise InputError(f"{problem}; shorten it, or raise limits.conversation_chars in the policy")
+    fields = request_fields.request_fields(row.conversation, policy)
+    return Case(
+        request=Request(id="", thread_id="", today=row.today or datetime.now(UTC), **fields),
+        evidence=Snapshot.of(Fact(text=text) for text in row.facts),
+        draft=row.draft,
+        conversation=row.conversation,
     )

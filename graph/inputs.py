@@ -1,4 +1,4 @@
-"""Checks on what a caller sends. Each gives the value in the form that nodes take, or raises `InputError`."""
+"""Checking what a caller sends, and turning it into the values that nodes take."""
 
 import uuid
 from collections.abc import Mapping, Sequence
@@ -19,8 +19,8 @@ from hindgate.policies.conversation.request_fields import asked_at
 from hindgate.policies.policy import Policy
 from hindgate.policies.results import truncation
 
-Whose = TypeVar("Whose", Scope, Context)
-_ENDING = 'the input must end with the user\'s message: {"messages": [("user", "...")]}'
+ScopeOrContext = TypeVar("ScopeOrContext", Scope, Context)
+_MUST_END_WITH_USER = 'the input must end with the user\'s message: {"messages": [("user", "...")]}'
 
 
 class _Message(Frozen):
@@ -31,94 +31,136 @@ class _Thread(Frozen):
     thread_id: Name
 
 
-def text(given: str, policy: Policy) -> str:
-    most = policy.limits.message_chars
-    if isinstance(given, str) and len(given) > most:
-        problem = f"the message has {len(given):,} characters, over the limit of {most:,}"
+def text(message: str, policy: Policy) -> str:
+    """Return a message's text, checked.
+
+    Raises `InputError` if it is too long, blank or not text.
+    """
+    limit = policy.limits.message_chars
+    if isinstance(message, str) and len(message) > limit:
+        problem = f"the message has {len(message):,} characters, over the limit of {limit:,}"
         raise InputError(f"{problem}; shorten it, or raise limits.message_chars in the policy")
-    return parse(_Message, {"message": given}, "cannot use it").message
+    return parse(_Message, {"message": message}, "cannot use it").message
 
 
-def context(given: object, policy: Policy) -> Context:
-    if given is None:
+def context(value: object, policy: Policy) -> Context:
+    """Return a caller's mapping or model as a `Context`.
+
+    Raises:
+        InputError: It is missing or invalid, has a reserved user, or names no agent of the policy.
+    """
+    if value is None:
         raise InputError('say who is asking: pass context={"user": ..., "project": ...}')
-    fields = dict(given) if isinstance(given, Mapping | BaseModel) else given
-    if isinstance(fields, dict):  # Studio sends empty fields, and the server adds keys of its own
-        fields = {key: value for key, value in fields.items() if key != "thread_id" and value is not None}
-    found = parse(Context, fields, "context")
-    if found.agent not in policy.agents:
-        known = ", ".join(policy.agents)
-        raise InputError(f"there is no agent {found.agent!r}; use one of {known}, or add it to the policy")
-    return unreserved(found)
+    if isinstance(value, Mapping | BaseModel):
+        # Studio sends empty fields, and the server adds the thread's id.
+        value = {name: item for name, item in dict(value).items() if name != "thread_id" and item is not None}
+    parsed = parse(Context, value, "context")
+    if parsed.agent not in policy.agents:
+        agents = ", ".join(policy.agents)
+        raise InputError(f"there is no agent {parsed.agent!r}; use one of {agents}, or add it to the policy")
+    return unreserved(parsed)
 
 
-def unreserved(whose: Whose) -> Whose:
+def unreserved(whose: ScopeOrContext) -> ScopeOrContext:
+    """Return a scope or context, or raise `InputError` if its user name is the reserved one."""
     if whose.user == OWNER:
         raise InputError(f"the user name {OWNER} is kept for shared knowledge; use another")
     return whose
 
 
-def scope(user: str | None, project: str, knowledge: str | None) -> Scope | str:
-    """A user's scope, or else the name of some shared knowledge."""
+def scope_or_knowledge(user: str | None, project: str, knowledge: str | None) -> Scope | str:
+    """Return the user's scope, or the knowledge's name.
+
+    Raises `InputError` unless just one is given.
+    """
     if (user is None) == (knowledge is None):
         raise InputError("say whose memory it is: give either a user, or the name of some shared knowledge")
-    return unreserved(parse(Scope, {"user": user, "project": project}, "scope")) if knowledge is None else knowledge
+    if knowledge is not None:
+        return knowledge
+    return unreserved(parse(Scope, {"user": user, "project": project}, "scope"))
 
 
-def scope_in(given: object) -> Json:
-    """The `user`, `project` and `request_id` of another graph's context, as attributes or keys."""
-    names = ("user", "project", "request_id")
-    found = {name: given.get(name) if isinstance(given, Mapping) else getattr(given, name, None) for name in names}
-    known = {name: value for name, value in found.items() if value is not None}
-    return {name: str(value) if isinstance(value, int | uuid.UUID) else value for name, value in known.items()}
+def scope_in(source: object) -> Json:
+    """Return those of `user`, `project` and `request_id` that `source`, a graph's context, has.
+
+    They may be its keys or its attributes. An integer or a UUID is turned into text.
+    """
+    fields = {}
+    for name in ("user", "project", "request_id"):
+        value = source.get(name) if isinstance(source, Mapping) else getattr(source, name, None)
+        if isinstance(value, int | uuid.UUID):
+            value = str(value)
+        if value is not None:
+            fields[name] = value
+    return fields
 
 
 def thread(thread_id: object) -> str:
-    """None is a new thread."""
-    return parse(
-        _Thread, {"thread_id": str(uuid.uuid4() if thread_id is None else thread_id)}, "cannot use it"
-    ).thread_id
+    """Return a thread's id as text, or a new id for None.
+
+    Raises `InputError` if it is not usable.
+    """
+    if thread_id is None:
+        thread_id = uuid.uuid4()
+    return parse(_Thread, {"thread_id": str(thread_id)}, "cannot use it").thread_id
 
 
-def messages_of(given: object, policy: Policy) -> tuple[Message, ...]:
-    """What calling code sent, with long results cut and an id on each message."""
-    limits = policy.limits
+def messages_of(value: object, policy: Policy) -> tuple[Message, ...]:
+    """Return a caller's message, or list of them, with long tool results cut and an id on each.
+
+    Raises:
+        InputError: They cannot be read, do not end with the user's message, or are over a limit.
+    """
     try:
-        messages = read(given if isinstance(given, list) else [given])
+        messages = read(value if isinstance(value, list) else [value])
     except InputError as error:
-        raise InputError(f"{_ENDING}; {error}") from None
-    spoken = [message for message in messages if message.spoken]
-    if not spoken or spoken[-1].role != "user":
-        raise InputError(_ENDING)
-    text(spoken[-1].text, policy)
-    for message in spoken[-limits.dialogue_turns - 1 :]:
-        if len(message.text) > 4 * limits.message_chars or "\0" in message.text:
-            raise InputError("an earlier message is too long or is not text; leave it out")
-    if threads.attachment_bytes(spoken[-1]) > threads.ATTACHMENT_BYTES:
-        raise InputError(f"the message's attachments are over {threads.ATTACHMENT_BYTES:,} bytes; send smaller ones")
+        raise InputError(f"{_MUST_END_WITH_USER}; {error}") from None
+    _check_dialogue([message for message in messages if message.spoken], policy)
+
     messages = [stored(message, policy) for message in messages]
-    size = sum(m.size for m in messages if m.role == "system") + sum(m.size for m in messages[asked_at(messages) :])
-    if size > limits.conversation_chars:
+    system_messages = [message for message in messages if message.role == "system"]
+    last_turn = messages[asked_at(messages) :]
+    size = sum(message.size for message in [*system_messages, *last_turn])
+    if size > policy.limits.conversation_chars:
         problem = f"the system messages and the last turn have {size:,} characters"
         raise InputError(f"{problem}; shorten them, or raise limits.conversation_chars in the policy")
     return tuple(messages)
 
 
+def _check_dialogue(dialogue: Sequence[Message], policy: Policy) -> None:
+    """Raise `InputError` unless the user speaks last, and the latest messages fit the limits."""
+    limits = policy.limits
+    if not dialogue or dialogue[-1].role != "user":
+        raise InputError(_MUST_END_WITH_USER)
+    text(dialogue[-1].text, policy)
+    for message in dialogue[-limits.dialogue_turns - 1 :]:
+        if len(message.text) > 4 * limits.message_chars or "\0" in message.text:
+            raise InputError("an earlier message is too long or is not text; leave it out")
+    if threads.attachment_bytes(dialogue[-1]) > threads.ATTACHMENT_BYTES:
+        raise InputError(f"the message's attachments are over {threads.ATTACHMENT_BYTES:,} bytes; send smaller ones")
+
+
 def stored(message: Message, policy: Policy) -> Message:
-    if result := message.result:
+    """Return a message as a thread keeps it: with an id, and with a long tool result cut."""
+    result = message.result
+    if result:
         result = result.model_copy(update={"text": truncation.cut(result.text, policy.limits)})
     # The last id becomes the request's, so that a replayed checkpoint is the same request again.
     return message.model_copy(update={"id": message.id or uuid.uuid4().hex, "result": result})
 
 
-def said(given: str | Sequence[str | Json], policy: Policy) -> tuple[Message, ...]:
-    """One message of the customer's own: text, or content parts."""
-    content = list(given) if isinstance(given, list | tuple) else text(cast(str, given), policy)
-    return messages_of([{"role": "user", "content": content}], policy)
+def said(content: str | Sequence[str | Json], policy: Policy) -> tuple[Message, ...]:
+    """Return text, or a list of content parts, as a checked conversation of one user message."""
+    checked = list(content) if isinstance(content, list | tuple) else text(cast(str, content), policy)
+    return messages_of([{"role": "user", "content": checked}], policy)
 
 
 def call(tool: str, args: Json) -> Call:
-    found = parse(Call, {"name": tool, "args": args}, "the call")
-    if not is_json(dict(found)):
+    """Return a call of the tool.
+
+    Raises `InputError` for a bad name, or arguments that are not JSON.
+    """
+    parsed = parse(Call, {"name": tool, "args": args}, "the call")
+    if not is_json(dict(parsed)):
         raise InputError("the call's arguments must be plain JSON: text, 64-bit numbers, lists and dicts")
-    return found
+    return parsed

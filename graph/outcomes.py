@@ -1,4 +1,4 @@
-"""An agent's own history, counted exactly."""
+"""Recording what an agent tried, and counting exactly what worked."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -10,20 +10,28 @@ from hindgate.graph.compiled import parts_of
 from hindgate.policies.memory import scoreboard
 
 
-class _Asked(Scope):
+class _ScoreboardArguments(Scope):
     subject: Name
 
 
 class Outcomes:
-    """Records what an agent tried, and counts what worked. Episodes go in its memory, where `ask` also recalls them."""
+    """Records what an agent tried, and counts what worked.
+
+    Args:
+        agent: Episodes go in its memory, where `ask` also recalls them.
+    """
 
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
 
     @staticmethod
     def tag(subject: str) -> str:
-        """The tag on a subject's episodes. Case and runs of spaces do not matter; all else does."""
-        return scoreboard.tag(subject)
+        """Return the tag that a subject's episodes have in memory.
+
+        Args:
+            subject: Its name. Case and runs of spaces do not matter, and all else does.
+        """
+        return scoreboard.subject_tag(subject)
 
     def record(
         self,
@@ -33,19 +41,43 @@ class Outcomes:
         project: str = "default",
         progress: Callable[[int], object] | None = None,
     ) -> list[Stored]:
-        """Store episodes, each replacing the one with its id. `progress` is called with the number stored so far."""
-        notes = [scoreboard.note(each) for each in ([episodes] if isinstance(episodes, Episode) else episodes)]
+        """Store episodes in memory, and return what each became.
+
+        Args:
+            episodes: One or several. Each replaces any stored episode with its id.
+            user: Whose memory they go in.
+            project: The user's project.
+            progress: Is called with the number stored so far.
+        """
+        if isinstance(episodes, Episode):
+            episodes = [episodes]
+        notes = [scoreboard.to_note(episode) for episode in episodes]
         return self._agent.remember(notes, user=user, project=project, progress=progress)
 
     def scoreboard(
         self, subject: str, *, user: str, project: str = "default", scoring: Scoring | None = None
     ) -> Scoreboard:
-        """Count every episode with the subject, by approach. They are listed, because recall ranks and cuts."""
-        parse(_Asked, {"subject": subject, "user": user, "project": project}, "scoreboard")
-        facts = parts_of(self._agent.graph).memory().listing(Scope(user=user, project=project), [self.tag(subject)])
-        return scoreboard.count(subject, scoreboard.episodes(facts), scoring or Scoring())
+        """Return the count of every stored episode with a subject, by approach.
+
+        Args:
+            subject: Whom or what the approaches were tried on.
+            user: Whose memory has the episodes.
+            project: The user's project.
+            scoring: How episodes are judged. By default, `Scoring()`.
+        """
+        parse(_ScoreboardArguments, {"subject": subject, "user": user, "project": project}, "scoreboard")
+        memory = parts_of(self._agent.graph).memory()
+        # They are listed, because recall would rank them and leave some out.
+        facts = memory.listing(Scope(user=user, project=project), [self.tag(subject)])
+        return scoreboard.count(subject, scoreboard.episodes_in(facts), scoring or Scoring())
 
     @staticmethod
     def count(subject: str, episodes: Sequence[Episode], scoring: Scoring) -> Scoreboard:
-        """The scoreboard of episodes that are already in hand."""
+        """Return the scoreboard of episodes that you have already, without reading memory.
+
+        Args:
+            subject: Only the episodes with this subject count.
+            episodes: Of several with one id, the last counts.
+            scoring: How they are judged.
+        """
         return scoreboard.count(subject, episodes, scoring)

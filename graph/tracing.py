@@ -1,4 +1,4 @@
-"""OpenTelemetry spans. Each has a name, times and a status. An error's text might quote someone, so it stays out."""
+"""OpenTelemetry spans for requests and nodes. Each has only a name, times and a status."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -17,7 +17,11 @@ _propagator = TraceContextTextMapPropagator()
 
 
 @contextmanager
-def _ended(span: trace.Span) -> Iterator[trace.Span]:
+def _end_on_exit(span: trace.Span) -> Iterator[trace.Span]:
+    """Give the span, and end it afterwards. An error marks it as failed, but an interrupt does not.
+
+    Only the error's type is recorded, since its text might quote someone.
+    """
     try:
         yield span
     except Exception as error:
@@ -30,30 +34,41 @@ def _ended(span: trace.Span) -> Iterator[trace.Span]:
 
 @contextmanager
 def request(run: Run) -> Iterator[None]:
-    """The span of a whole run, unless it has one. It is never made current: a stream's reader would get it."""
+    """Open a span for a whole run and put it in `run.span`, unless the run has one already.
+
+    It is never made the current span, since the code that reads a stream would get it.
+    """
     if run.span:
         yield
-    else:
-        with _ended(tracer.start_span("hindgate.request")) as run.span:
-            yield
+        return
+    run.span = tracer.start_span("hindgate.request")
+    with _end_on_exit(run.span):
+        yield
 
 
 @contextmanager
 def node(name: str, run: Run) -> Iterator[trace.Span]:
-    span = tracer.start_span(f"hindgate.{name}", trace.set_span_in_context(run.span) if run.span else None)
+    """Open the current span for one node, under the run's span.
+
+    If the node succeeds, log its time.
+    """
+    parent = trace.set_span_in_context(run.span) if run.span else None
+    span = tracer.start_span(f"hindgate.{name}", parent)
     started = time.perf_counter()
-    with _ended(span), trace.use_span(span, record_exception=False, set_status_on_exception=False):
+    with _end_on_exit(span), trace.use_span(span, record_exception=False, set_status_on_exception=False):
         yield span
-    log.info("node", node=name, thread_id=run.thread_id, elapsed_ms=round((time.perf_counter() - started) * 1000, 1))
+    elapsed_ms = round((time.perf_counter() - started) * 1000, 1)
+    log.info("node", node=name, thread_id=run.thread_id, elapsed_ms=elapsed_ms)
 
 
 def new_trace() -> dict[str, str]:
-    """For a request of several runs: the span that theirs belong to, in a form that state can hold."""
-    carrier: dict[str, str] = {}
-    with _ended(tracer.start_span("hindgate.request")) as span:
-        _propagator.inject(carrier, trace.set_span_in_context(span))
-    return carrier
+    """Make the parent span for a request of several runs, and return it as storable headers."""
+    headers: dict[str, str] = {}
+    with _end_on_exit(tracer.start_span("hindgate.request")) as span:
+        _propagator.inject(headers, trace.set_span_in_context(span))
+    return headers
 
 
-def span_in(carrier: Mapping[str, str]) -> trace.Span:
-    return trace.get_current_span(_propagator.extract(carrier))
+def span_in(headers: Mapping[str, str]) -> trace.Span:
+    """Return the span that the trace headers from `new_trace` stand for."""
+    return trace.get_current_span(_propagator.extract(headers))

@@ -1,4 +1,4 @@
-"""The judge when nobody has chosen one: the agent's own model if it passes a trial, and otherwise the local judge."""
+"""The default judge: the agent's own model if it passes a trial, or else the local judge."""
 
 import threading
 from collections.abc import Callable
@@ -20,44 +20,61 @@ _FIX = 'pass judge= or set HINDGATE_JUDGE; "local" chooses the local judge and e
 
 
 class DefaultJudge:
-    """Gives the judge for a worker's model. Each model has its trial once, and the verdict is kept in `folder`."""
+    """Chooses the judge for a worker's model, by giving each model a trial once.
+
+    Args:
+        folder: Where the trials' verdicts are kept.
+        seconds: The time limit to hold a trial to.
+        local: Gives the local judge, and may start it.
+    """
 
     def __init__(self, folder: Path, seconds: float, local: Callable[[], Judge]) -> None:
-        self._folder, self._seconds, self._local = folder, seconds, local
+        self._folder = folder
+        self._seconds = seconds
+        self._local_judge = local
         self._passed: dict[tuple[str, ...], bool] = {}
         self._lock = threading.Lock()
 
-    def of(self, judge: ChatJudge) -> Judge:
-        """The model's own judge, or the local one. Raises `ProviderError` if a trial cannot reach the model."""
-        if is_scripted(judge.model):
-            return self._local()
-        model = identity(judge.model)
-        if model not in self._passed:
-            with self._lock:
-                if model not in self._passed:
-                    self._passed[model] = self._passes(judge, model)
-        return judge if self._passed[model] else self._local()
+    def choose(self, judge: ChatJudge) -> Judge:
+        """Return this judge if its model passes the trial, and otherwise the local judge.
 
-    def _passes(self, judge: ChatJudge, model: tuple[str, ...]) -> bool:
-        path = self._folder / f"{digest(model, trial.version())[:32]}.json"
+        Raises:
+            ProviderError: The trial cannot reach the model.
+        """
+        if is_scripted(judge.model):
+            return self._local_judge()
+        model_id = identity(judge.model)
+        if model_id not in self._passed:
+            with self._lock:
+                if model_id not in self._passed:
+                    self._passed[model_id] = self._passes_trial(judge, model_id)
+        return judge if self._passed[model_id] else self._local_judge()
+
+    def _passes_trial(self, judge: ChatJudge, model_id: tuple[str, ...]) -> bool:
+        """Return and log whether a judge passes, by the verdict on file or else by a new trial.
+
+        Args:
+            model_id: The class, name and address of the judge's model.
+        """
+        path = self._folder / f"{digest(model_id, trial.version())[:32]}.json"
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             with FileLock(path.with_suffix(".lock")):  # replicas that share a home share one trial
-                verdict = _stored(path) or trial.run(judge, self._seconds)
+                verdict = _read_verdict(path) or trial.run(judge, self._seconds)
                 if verdict.final:
                     path.write_text(verdict.model_dump_json())
         except OSError:  # with no home to write to, each process holds its own trial
             verdict = trial.run(judge, self._seconds)
+        name = model_id[1]
         if verdict.passed:
-            log.info("judge_trial_passed", model=model[1], result=verdict.why)
+            log.info("judge_trial_passed", model=name, result=verdict.why)
         else:
-            log.warning(
-                "judge_trial_failed", model=model[1], why=verdict.why, judge="local", kept_in=str(path), fix=_FIX
-            )
+            log.warning("judge_trial_failed", model=name, why=verdict.why, judge="local", kept_in=str(path), fix=_FIX)
         return verdict.passed
 
 
-def _stored(path: Path) -> trial.Verdict | None:
+def _read_verdict(path: Path) -> trial.Verdict | None:
+    """Return the trial's verdict in a file, or None if the file is missing or damaged."""
     try:
         return trial.Verdict.model_validate_json(path.read_bytes())
     except (FileNotFoundError, ValidationError):
@@ -65,7 +82,10 @@ def _stored(path: Path) -> trial.Verdict | None:
 
 
 def is_scripted(model: Chat) -> bool:
-    """A test's model gives its replies in order, and a trial would use them up."""
+    """Return whether a model is a test's stand-in, or no chat model at all, and so gets no trial.
+
+    A stand-in gives its replies in order, and a trial would use them up.
+    """
     inner = innermost(model)
     is_fake = any(cls.__module__ == fake_chat_models.__name__ for cls in type(inner).__mro__)
     return isinstance(inner, ScriptedWorker) or is_fake or not is_chat(model)

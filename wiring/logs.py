@@ -1,4 +1,4 @@
-"""Logs go to standard error. They hold ids, codes and times: never a memory, message, draft or key."""
+"""Setting up the logs. They hold ids, codes and times: never a memory, message, draft or key."""
 
 import sys
 
@@ -6,7 +6,7 @@ import structlog
 
 
 def set_up(level: str) -> None:
-    """Leaves structlog alone if the calling service has configured it."""
+    """Send logs from `level` up to standard error, unless structlog is configured already."""
     if not structlog.is_configured():
         structlog.configure(
             processors=[

@@ -10,44 +10,66 @@ from hindgate.core.values import parse
 from hindgate.policies import policy as policies
 from hindgate.policies.policy import Policy
 
-_SHIPPED = ("default", "baseline")
+_SHIPPED_POLICIES = ("default", "baseline")
 
 
 def load_policy(source: str | Path | Policy = "default", *, base: Policy | None = None) -> Policy:
-    """`default`, `baseline`, or a file's path. `base` replaces `default` as what a file extends."""
+    """Return a policy, merged with those that it extends.
+
+    Args:
+        source: "default", "baseline", or the path of a TOML file. A `Policy` is returned as it is.
+        base: Takes the place of the default policy, which a file extends unless it names another.
+
+    Raises:
+        ConfigError: The file cannot be read, or is no valid policy.
+    """
     if isinstance(source, Policy):
         return source
-    return parse(Policy, _tables(_path(source, Path()), base, ()), f"policy {source}", ConfigError)
+    tables = _load_tables(_resolve(source, Path()), base, extended_by=())
+    return parse(Policy, tables, f"policy {source}", ConfigError)
 
 
-def _path(source: str | Path, folder: Path) -> Path:
-    if source in _SHIPPED:
+def _resolve(source: str | Path, folder: Path) -> Path:
+    """Return the absolute path of a shipped policy's file, or of one named from `folder`."""
+    if source in _SHIPPED_POLICIES:
         return Path(policies.__file__).with_name(f"{source}.toml").resolve()
     return (folder / Path(source).expanduser()).resolve()
 
 
-def _tables(path: Path, base: Policy | None, seen: tuple[Path, ...]) -> dict[str, Any]:
-    is_default = path == _path("default", Path())
+def _load_tables(path: Path, base: Policy | None, extended_by: tuple[Path, ...]) -> dict[str, Any]:
+    """Return a policy file's tables, merged over those of the policies that it extends.
+
+    Args:
+        base: Takes the place of the default policy.
+        extended_by: The files that led to this one, by which a loop is noticed.
+    """
+    is_default = path == _resolve("default", Path())
     if is_default and base is not None:
         return base.model_dump(mode="json", exclude_none=True)
-    if path in seen:
+    if path in extended_by:
         raise ConfigError(f"policy {path} extends itself; remove its `extends`")
-    own = _read(path)
+    tables = _read_toml(path)
     if is_default:
-        return own
-    if own.setdefault("format", 1) != 1:
-        raise ConfigError(f"policy {path} has format {own['format']!r}; this release reads `format = 1`")
-    parent = _path(str(own.pop("extends", "default")), path.parent)
-    inherited = _tables(parent, base, (*seen, path))
-    if "default" in (judges := own.get("judges", {}) if isinstance(own.get("judges"), dict) else {}):
+        return tables
+    if tables.setdefault("format", 1) != 1:
+        raise ConfigError(f"policy {path} has format {tables['format']!r}; this release reads `format = 1`")
+
+    parent_path = _resolve(str(tables.pop("extends", "default")), path.parent)
+    inherited = _load_tables(parent_path, base, (*extended_by, path))
+    judges = tables.get("judges")
+    if isinstance(judges, dict) and "default" in judges:
         # What a file says of every judge beats what its parent said of one.
-        own["judges"] = dict.fromkeys(inherited["judges"], judges["default"]) | {
-            name: _merged(judges["default"], table) for name, table in judges.items()
-        }
-    return dict(_merged(inherited, {"name": path.stem, **own}))
+        tables["judges"] = dict.fromkeys(inherited["judges"], judges["default"])
+        for name, table in judges.items():
+            tables["judges"][name] = _merge(judges["default"], table)
+    return dict(_merge(inherited, {"name": path.stem, **tables}))
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read_toml(path: Path) -> dict[str, Any]:
+    """Return the tables of one policy file.
+
+    Raises `ConfigError` if it is unreadable, invalid or empty.
+    """
     try:
         tables = tomllib.loads(read_text(path))
     except InputError as error:
@@ -59,24 +81,38 @@ def _read(path: Path) -> dict[str, Any]:
     return tables
 
 
-def _merged(parent: Any, child: Any) -> Any:
-    """Tables merge. Rules are added to the parent's, and one with the same name changes it."""
+def _merge(parent: Any, child: Any) -> Any:
+    """Return a policy's value laid over the one that it inherits.
+
+    Tables merge key by key, and lists of rules by name. Any other value replaces the parent's.
+    """
     if isinstance(parent, dict) and isinstance(child, dict):
-        return {**parent, **{key: _merged(parent.get(key), value) for key, value in child.items()}}
-    if (
-        isinstance(parent, list)
-        and isinstance(child, list)
-        and child
-        and all(isinstance(r, dict) for r in parent + child)
-    ):
-        changed = {str(rule.get("name")): rule for rule in child}
-        inherited = {rule.get("name") for rule in parent}
-        kept = [_changed(rule, changed.get(rule.get("name"), {})) for rule in parent]
-        return kept + [rule for rule in child if str(rule.get("name")) not in inherited]
-    return parent if child == [] and parent and isinstance(parent[0], dict) else child
+        merged = dict(parent)
+        for key, value in child.items():
+            merged[key] = _merge(parent.get(key), value)
+        return merged
+    if child == [] and parent and isinstance(parent[0], dict):
+        return parent  # an empty list removes no rule
+    if child and _is_rule_list(parent) and _is_rule_list(child):
+        return _merge_rules(parent, child)
+    return child
 
 
-def _changed(rule: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+def _is_rule_list(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+
+def _merge_rules(inherited: list[dict[str, Any]], rules: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Return the inherited rules, each changed by the rule with its name, then the new rules."""
+    rules_by_name: dict[Any, dict[str, Any]] = {str(rule.get("name")): rule for rule in rules}
+    inherited_names = {rule.get("name") for rule in inherited}
+    changed = [_change_rule(rule, rules_by_name.get(rule.get("name"), {})) for rule in inherited]
+    new = [rule for rule in rules if str(rule.get("name")) not in inherited_names]
+    return changed + new
+
+
+def _change_rule(rule: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Return a rule with some keys changed. Of an ownership rule, only the message may be."""
     if rule.get("ownership") and changes.keys() - {"name", "message"}:
         raise ConfigError(f"the rule {rule['name']!r} checks ownership; only its message can be changed")
     return rule | changes

@@ -1,4 +1,7 @@
-"""From settings to memory, worker and judge. Each is built on first use, and again if its server moved."""
+"""Building the memory, the worker and the judge from the settings.
+
+Most functions here return a getter, so that a part is built, and its service started, on first use.
+"""
 
 import atexit
 import functools
@@ -30,37 +33,54 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 AnyJudge = Judge | Runnable[Any, Any] | Literal["local"]
 
-_JEV = "jev-1.14.0"  # pinned, because thresholds belong to one version
+_JEV_MODEL = "jev-1.14.0"  # pinned, because thresholds belong to one version
+_MAX_TOKENS = 4096
+_LOCAL_WORKER_MAX_TOKENS = 400
 
 
 def services(settings: Settings) -> Services:
+    """Return the embedded services, which keep their files in the settings' folders."""
     return Services(settings.home, settings.cache)
 
 
 def capacity(settings: Settings) -> dict[str, Capacity]:
-    """Each provider has its own, so that one which hangs holds up no other."""
-    calls = {"memory": settings.memory_at_once, "judge": settings.judge_at_once}
-    calls |= dict.fromkeys(("tool", "records"), settings.tools_at_once)
-    limits = {name: Capacity(most, settings.threads) for name, most in calls.items()}
-    return {**limits, "worker": Capacity(settings.worker_at_once, settings.worker_threads)}
+    """Return each provider's limit on calls at once, so that one which hangs holds up no other."""
+    return {
+        "memory": Capacity(settings.memory_at_once, settings.threads),
+        "judge": Capacity(settings.judge_at_once, settings.threads),
+        "tool": Capacity(settings.tools_at_once, settings.threads),
+        "records": Capacity(settings.tools_at_once, settings.threads),
+        "worker": Capacity(settings.worker_at_once, settings.worker_threads),
+    }
 
 
-def _embedded(
-    settings: Settings, setting: str, start: Callable[[], Endpoint], build: Callable[[str, str], T]
+def _embedded_getter(
+    settings: Settings, setting_to_use: str, start: Callable[[], Endpoint], build: Callable[[str, str], T]
 ) -> Callable[[], T]:
+    """Return a function that starts an embedded service if need be, and gives a client for it.
+
+    Args:
+        setting_to_use: The setting that replaces the service, such as "MEMORY_URL", for the error.
+        start: Starts the service unless it is running, and gives its URL and key.
+        build: Makes the client from those. It is called again only if the service has moved.
+
+    Raises:
+        ConfigError: The profile is production, which runs no embedded service.
+    """
     if settings.profile == "production":
-        raise ConfigError(f"the production profile runs no embedded service; set HINDGATE_{setting}")
-    built = functools.lru_cache(maxsize=1)(build)
+        raise ConfigError(f"the production profile runs no embedded service; set HINDGATE_{setting_to_use}")
+    cached_build = functools.lru_cache(maxsize=1)(build)
 
-    def get() -> T:
+    def get_client() -> T:
         endpoint = start()
-        return built(endpoint.url, endpoint.key)
+        return cached_build(endpoint.url, endpoint.key)
 
-    return get
+    return get_client
 
 
 @functools.cache
 def _hindsight(url: str, key: str | None, prefix: str, bank: str | None, timeout: float) -> "HindsightMemory":
+    """Return the process's one `HindsightMemory` with these arguments. It is closed at exit."""
     from hindgate.adapters.memory.hindsight import HindsightMemory
 
     memory = HindsightMemory(url, key, prefix=prefix, timeout=timeout, bank=bank)
@@ -69,6 +89,7 @@ def _hindsight(url: str, key: str | None, prefix: str, bank: str | None, timeout
 
 
 def memory(given: Memory | None, settings: Settings, limits: Limits) -> Callable[[], Memory]:
+    """Return a getter of the memory: the given one, the settings' server, or the embedded one."""
     if given is not None:
         return lambda: given
     connect = functools.partial(
@@ -76,110 +97,171 @@ def memory(given: Memory | None, settings: Settings, limits: Limits) -> Callable
     )
     if settings.memory_url:
         return functools.partial(connect, settings.memory_url, secret(settings.memory_key))
-    return _embedded(settings, "MEMORY_URL", functools.partial(services(settings).memory, settings.embedder), connect)
+    start = functools.partial(services(settings).memory, settings.embedder)
+    return _embedded_getter(settings, "MEMORY_URL", start, connect)
 
 
 def worker(given: Chat | None, settings: Settings, limits: Limits) -> Callable[[], ChatWorker]:
+    """Return a getter of the worker: the given model, the settings' model, or the embedded one.
+
+    Raises:
+        ConfigError: `given` is not a chat model.
+    """
     if given is not None:
         if not is_chat(given):
             raise ConfigError("worker must be a LangChain chat model, such as ChatOpenAI(...)")
-        chosen = ChatWorker(given)
-        return lambda: chosen
-    name, seconds = settings.worker_model or LOCAL_WORKER, limits.worker_seconds
-    url, key = settings.worker_url, secret(settings.worker_key)
-    most, options = settings.worker_max_tokens, settings.worker_options
-    if hosted := settings.worker:
-        return functools.cache(lambda: ChatWorker(named("HINDGATE_WORKER", hosted, url, key, most, options)))
-    if url:
-        return functools.cache(lambda: ChatWorker(openai_compatible(url, key, name, most or 4096, seconds, **options)))
+        given_worker = ChatWorker(given)
+        return lambda: given_worker
 
-    def local(url: str, key: str) -> ChatWorker:
-        model = openai_compatible(f"{url}/v1", key, name, most or 400, seconds, direct=True, **options)
+    name = settings.worker_model or LOCAL_WORKER
+    url = settings.worker_url
+    key = secret(settings.worker_key)
+    max_tokens = settings.worker_max_tokens
+    options = settings.worker_options
+    seconds = limits.worker_seconds
+    if hosted := settings.worker:
+        return functools.cache(lambda: ChatWorker(named("HINDGATE_WORKER", hosted, url, key, max_tokens, options)))
+    if url:
+        tokens = max_tokens or _MAX_TOKENS
+        return functools.cache(lambda: ChatWorker(openai_compatible(url, key, name, tokens, seconds, **options)))
+
+    def connect_to_embedded(url: str, key: str) -> ChatWorker:
+        tokens = max_tokens or _LOCAL_WORKER_MAX_TOKENS
+        model = openai_compatible(f"{url}/v1", key, name, tokens, seconds, direct=True, **options)
         return ChatWorker(model, examples=True)
 
-    return _embedded(settings, "WORKER_URL", functools.partial(services(settings).models, [name]), local)
+    start = functools.partial(services(settings).models, [name])
+    return _embedded_getter(settings, "WORKER_URL", start, connect_to_embedded)
+
+
+def no_worker() -> NoReturn:
+    """Raise `ConfigError`, as the middleware's getter of the worker.
+
+    Its worker is its agent's model, which it has only while the agent runs a step.
+    """
+    raise ConfigError("only the agent itself can call its model; invoke the agent")
 
 
 class Judges:
-    """The judge that the caller or the settings name, or else the default one for the worker's model."""
+    """Gives the judge that the caller or the settings name, or else a worker model's default."""
 
     def __init__(self, given: AnyJudge | None, settings: Settings, limits: Limits) -> None:
-        self._settings, self._limits = settings, limits
-        self._named = _named_judge(given, settings, limits)
-        self._local = functools.cache(lambda: _local_judge(settings, limits))
-        self._default = DefaultJudge(settings.home / "judge-trials", limits.judge_seconds, lambda: self._local()())
-        self._last: ChatJudge | None = None
+        self._settings = settings
+        self._limits = limits
+        self._get_named_judge = _named_judge(given, settings, limits)
+        # Making this getter raises in the production profile, so that waits until it is needed.
+        self._local_judge_getter = functools.cache(lambda: _local_judge(settings, limits))
+        self._default = DefaultJudge(settings.home / "judge-trials", limits.judge_seconds, self._get_local_judge)
+        self._last_chat_judge: ChatJudge | None = None
+
+    def _get_local_judge(self) -> Judge:
+        get_judge = self._local_judge_getter()
+        return get_judge()
 
     def of_model(self, model: Chat | None) -> Judge:
-        """For an agent whose model this is. Until that is known, the word judge stands in, which permits no call."""
-        if self._named:
-            return self._named()
+        """Return the judge for an agent with this model: a named one, the model, or the local one.
+
+        While the model is not known, the word judge stands in, which permits no call.
+        """
+        if self._get_named_judge:
+            return self._get_named_judge()
         if model is None:
             return WordJudge()
-        if (judge := self._last) is None or judge.model is not model:
-            judge = self._last = ChatJudge(model)
-        return judge if self._settings.judge == "chat" else self._default.of(judge)
+        judge = self._last_chat_judge
+        if judge is None or judge.model is not model:
+            judge = ChatJudge(model)
+            self._last_chat_judge = judge
+        if self._settings.judge == "chat":
+            return judge
+        return self._default.choose(judge)
 
-    def of_worker(self, given: Chat | None, get: Callable[[], ChatWorker] | None = None) -> Callable[[], Judge]:
-        """For our own graph. The embedded worker is too small to judge, unless the settings insist."""
+    def of_worker(self, given: Chat | None, get_worker: Callable[[], ChatWorker] | None = None) -> Callable[[], Judge]:
+        """Return a getter of the judge for our own graph.
+
+        The embedded worker is too small to judge, and a scripted one cannot. With those it is the
+        local judge, unless the settings say `chat`.
+
+        Args:
+            given: The caller's worker model, or None for the one in the settings.
+            get_worker: The getter of that worker, if one has been made already.
+        """
         settings = self._settings
-        if self._named:
-            return self._named
-        is_embedded = given is None and not (settings.worker or settings.worker_url)
-        if settings.judge != "chat" and (is_embedded or (given is not None and is_scripted(given))):
-            return self._local()
-        get_worker = get or worker(given, settings, self._limits)
-        return lambda: self.of_model(get_worker().model)
+        if self._get_named_judge:
+            return self._get_named_judge
+        if settings.judge != "chat":
+            is_embedded = given is None and not (settings.worker or settings.worker_url)
+            if is_embedded or (given is not None and is_scripted(given)):
+                return self._local_judge_getter()
+        get_the_worker = get_worker or worker(given, settings, self._limits)
+        return lambda: self.of_model(get_the_worker().model)
 
 
 def _named_judge(given: AnyJudge | None, settings: Settings, limits: Limits) -> Callable[[], Judge] | None:
-    """None when the judge is to be the worker's own model."""
+    """Return a getter of the judge that the caller or the settings name, or else None."""
     if given is not None and given != "local":
-        chosen = _adapted(given)
-        return lambda: chosen
-    url, key, seconds = settings.judge_url, secret(settings.judge_key), limits.judge_seconds
-    kind, name = settings.judge, settings.judge_model or ""
-    if given == "local" or kind == "local" or (kind is None and name):
+        given_judge = _to_judge(given)
+        return lambda: given_judge
+    kind = settings.judge
+    name = settings.judge_model or ""
+    names_only_a_model = kind is None and bool(name)
+    if given == "local" or kind == "local" or names_only_a_model:
         return _local_judge(settings, limits)
+
+    url = settings.judge_url
+    key = secret(settings.judge_key)
+    max_tokens = settings.judge_max_tokens
+    options = settings.judge_options
+    seconds = limits.judge_seconds
     if kind == "jev":
-        return functools.cache(lambda: jev(url, key or "", name or _JEV, seconds))
-    most, options = settings.judge_max_tokens, settings.judge_options
-    if kind and ":" in kind:
-        return functools.cache(lambda: ChatJudge(named("HINDGATE_JUDGE", kind, url, key, most, options)))
+        return functools.cache(lambda: jev(url, key or "", name or _JEV_MODEL, seconds))
+    if kind and ":" in kind:  # PROVIDER:MODEL
+        return functools.cache(lambda: ChatJudge(named("HINDGATE_JUDGE", kind, url, key, max_tokens, options)))
     if url:
-        return functools.cache(lambda: ChatJudge(openai_compatible(url, key, name, most or 4096, seconds, **options)))
+        tokens = max_tokens or _MAX_TOKENS
+        return functools.cache(lambda: ChatJudge(openai_compatible(url, key, name, tokens, seconds, **options)))
     return None
 
 
 def _local_judge(settings: Settings, limits: Limits) -> Callable[[], Judge]:
-    own_nli = settings.judge_model if settings.judge in (None, "local") else None
-    models, seconds = LocalModels(nli=own_nli) if own_nli else LocalModels(), limits.judge_seconds
+    """Return a getter of the local judge, which starts the embedded model server if need be."""
+    if settings.judge_model and settings.judge in (None, "local"):
+        models = LocalModels(nli=settings.judge_model)
+    else:
+        models = LocalModels()
+
+    def connect(url: str, key: str) -> Judge:
+        return LocalJudge(ModelClient(url, key, models, limits.judge_seconds))
+
     start = functools.partial(services(settings).models, list(vars(models).values()))
-    return _embedded(settings, "JUDGE", start, lambda url, key: LocalJudge(ModelClient(url, key, models, seconds)))
+    return _embedded_getter(settings, "JUDGE", start, connect)
 
 
-def no_worker() -> NoReturn:
-    """The middleware's worker is its agent's model, which it is handed at each step."""
-    raise ConfigError("only the agent itself can call its model; invoke the agent")
+def _to_judge(given: AnyJudge) -> Judge:
+    """Return a chat model, a decision model or a user's own judge as a complete `Judge`.
 
+    Built-in stand-ins answer the optional kinds that a user's judge does not list.
 
-def _adapted(given: AnyJudge) -> Judge:
+    Raises:
+        ConfigError: It is none of those.
+    """
     if isinstance(given, Runnable):
         return ChatJudge(given) if is_chat(given) else DecisionJudge(given)
     if isinstance(given, str) or not (hasattr(given, "assess") and hasattr(given, "name")):
         raise ConfigError('judge must be "local", a chat model, a decision model, or have `name` and `assess`')
-    listed = _listed_kinds(given)
-    return given if listed == set(QUESTION_KINDS) else WithStandIns(given, listed)
+    kinds = _listed_kinds(given)
+    return given if kinds == set(QUESTION_KINDS) else WithStandIns(given, kinds)
 
 
 def _listed_kinds(judge: Judge) -> set[str]:
-    """Return the kinds of question in a judge's `kinds`, or raise ConfigError if one of them does not exist."""
+    """Return the kinds of question in a judge's `kinds`.
+
+    Raises `ConfigError` for an unknown one.
+    """
     kinds = getattr(judge, "kinds", ())
     if isinstance(kinds, str) or not isinstance(kinds, Iterable):
         raise ConfigError(f'the judge {judge.name!r} has `kinds = {kinds!r}`; give a list, such as ["role", "holds"]')
     listed = list(kinds)
     if unknown := [repr(kind) for kind in listed if kind not in QUESTION_KINDS]:
-        raise ConfigError(
-            f"the judge {judge.name!r} lists {', '.join(unknown)} in `kinds`; choose from {', '.join(QUESTION_KINDS)}"
-        )
+        problem = f"the judge {judge.name!r} lists {', '.join(unknown)} in `kinds`"
+        raise ConfigError(f"{problem}; choose from {', '.join(QUESTION_KINDS)}")
     return set(listed)

@@ -23,44 +23,60 @@ from hindgate.core.errors import ConfigError
 LOCAL_WORKER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
-def _is_http(url: str) -> str:
+def _check_url(url: str) -> str:
+    """Return an HTTP or HTTPS URL without trailing slashes.
+
+    Raises `ValueError` for anything else.
+    """
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("must be a URL such as http://localhost:1234")
     return url.rstrip("/")
 
 
-def _fits_a_header(key: SecretStr) -> SecretStr:
+def _check_key(key: SecretStr) -> SecretStr:
+    """Return an API key without surrounding space.
+
+    Raises `ValueError` if no HTTP header could hold it.
+    """
     text = key.get_secret_value().strip()
     if not (text.isascii() and text.isprintable()):
         raise ValueError("holds a character that no key has; copy it again")
     return SecretStr(text)
 
 
-def _names_a_model(name: str) -> str:
+def _check_model_name(name: str) -> str:
+    """Return the name if it has the form PROVIDER:MODEL, and otherwise raise `ValueError`."""
     if not re.fullmatch(r"\w+:\S+", name):
         raise ValueError("must be PROVIDER:MODEL, such as anthropic:claude-sonnet-5")
     return name
 
 
-def _is_a_judge(name: str) -> str:
-    if name not in ("local", "jev", "chat") and ":" not in name:
+def _check_judge_name(name: str) -> str:
+    """Return the name if it is local, jev, chat or PROVIDER:MODEL, or else raise `ValueError`."""
+    if ":" in name:
+        return _check_model_name(name)
+    if name not in ("local", "jev", "chat"):
         raise ValueError("must be local, jev, chat or PROVIDER:MODEL")
-    return _names_a_model(name) if ":" in name else name
+    return name
 
 
-def _spaced(given: object) -> object:
-    return given.split() if isinstance(given, str) else given
+def _split_at_spaces(value: object) -> object:
+    return value.split() if isinstance(value, str) else value
 
 
-Model = Annotated[str, AfterValidator(_names_a_model)]
-Url = Annotated[str, AfterValidator(_is_http)]
-Key = Annotated[SecretStr, AfterValidator(_fits_a_header)]
+Model = Annotated[str, AfterValidator(_check_model_name)]
+Url = Annotated[str, AfterValidator(_check_url)]
+Urls = Annotated[tuple[Url, ...], NoDecode, BeforeValidator(_split_at_spaces)]
+Key = Annotated[SecretStr, AfterValidator(_check_key)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 
 class Settings(BaseSettings):
-    """docs/configuration.md explains each."""
+    """The settings.
+
+    Each field comes from its HINDGATE_ variable, which docs/configuration.md explains.
+    """
 
     model_config = SettingsConfigDict(env_prefix="HINDGATE_", env_ignore_empty=True, frozen=True)
 
@@ -85,7 +101,7 @@ class Settings(BaseSettings):
     worker_model: str | None = None
     worker_max_tokens: PositiveInt | None = None
 
-    judge: Annotated[str, AfterValidator(_is_a_judge)] | None = None
+    judge: Annotated[str, AfterValidator(_check_judge_name)] | None = None
     judge_options: dict[str, Any] = Field(default={}, repr=False)
     judge_max_tokens: PositiveInt | None = None
     judge_url: Url | None = None
@@ -112,7 +128,7 @@ class Settings(BaseSettings):
     body_bytes: PositiveInt = 262_144
     requests_a_minute: PositiveInt = 600
 
-    webhook_urls: Annotated[tuple[Url, ...], NoDecode, BeforeValidator(_spaced)] = Field(default=(), repr=False)
+    webhook_urls: Urls = Field(default=(), repr=False)
     webhook_secret: SecretStr | None = Field(default=None, min_length=32)
     webhook_events: Literal["all", "waiting"] = "all"
     webhook_text: bool = False
@@ -120,15 +136,19 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "warning"
 
     @model_validator(mode="after")
-    def _is_complete(self) -> Self:
-        for part in ("memory",) if self.worker else ("memory", "worker"):
-            if getattr(self, f"{part}_key") and not getattr(self, f"{part}_url"):
-                raise ValueError(f"HINDGATE_{part.upper()}_KEY needs HINDGATE_{part.upper()}_URL")
+    def _check_combinations(self) -> Self:
+        """Raise `ValueError` for the first setting that lacks another, or conflicts with one."""
+        if self.memory_key and not self.memory_url:
+            raise ValueError("HINDGATE_MEMORY_KEY needs HINDGATE_MEMORY_URL")
+        if self.worker_key and not (self.worker_url or self.worker):
+            raise ValueError("HINDGATE_WORKER_KEY needs HINDGATE_WORKER_URL")
         if self.worker_url and not (self.worker_model or self.worker):
             raise ValueError("HINDGATE_WORKER_URL needs HINDGATE_WORKER_MODEL")
         if ":" in (self.worker_model or "") and not self.worker_url:
             raise ValueError("a provider's model goes in HINDGATE_WORKER; HINDGATE_WORKER_MODEL needs a URL")
-        if (self.worker and self.worker_model) or (":" in (self.judge or "") and self.judge_model):
+        worker_is_named_twice = self.worker and self.worker_model
+        judge_is_named_twice = ":" in (self.judge or "") and self.judge_model
+        if worker_is_named_twice or judge_is_named_twice:
             raise ValueError("PROVIDER:MODEL names the model already; unset HINDGATE_WORKER_MODEL or _JUDGE_MODEL")
         if self.memory_bank and "{user}" not in self.memory_bank:
             raise ValueError("HINDGATE_MEMORY_BANK needs {user} in it; a bank that everyone reads is `bank:` knowledge")
@@ -144,24 +164,32 @@ class Settings(BaseSettings):
             raise ValueError("HINDGATE_JUDGE_URL and HINDGATE_JUDGE_KEY need HINDGATE_JUDGE=jev or chat")
         if self.jwt_jwks_url and self.jwt_secret:
             raise ValueError("set HINDGATE_JWT_JWKS_URL or HINDGATE_JWT_SECRET, not both")
-        if bool(self.jwt_jwks_url or self.jwt_secret) != bool(self.jwt_issuer and self.jwt_audience):
+        has_jwt_key = bool(self.jwt_jwks_url or self.jwt_secret)
+        has_jwt_claims = bool(self.jwt_issuer and self.jwt_audience)
+        if has_jwt_key != has_jwt_claims:
             raise ValueError("a JWT needs HINDGATE_JWT_ISSUER, HINDGATE_JWT_AUDIENCE, and a JWKS URL or a secret")
         return self
 
     @classmethod
     def load(cls) -> Self:
+        """Return the settings in the environment.
+
+        Raises `ConfigError`, naming each wrong variable.
+        """
         try:
             return cls()
         except SettingsError:
             raise ConfigError('HINDGATE_WORKER_OPTIONS and _JUDGE_OPTIONS take JSON: {"temperature": 0}') from None
         except ValidationError as invalid:
-            problems = (
-                "".join(f"HINDGATE_{str(name).upper()}: " for name in error["loc"][:1])
-                + error["msg"].removeprefix("Value error, ")
-                for error in invalid.errors()
-            )
+            problems = []
+            for error in invalid.errors():
+                problem = error["msg"].removeprefix("Value error, ")
+                if error["loc"]:
+                    problem = f"HINDGATE_{str(error['loc'][0]).upper()}: {problem}"
+                problems.append(problem)
             raise ConfigError("; ".join(problems)) from None
 
 
 def secret(value: SecretStr | None) -> str | None:
+    """Return a secret setting's text, or None if it is unset or empty."""
     return value.get_secret_value() if value else None

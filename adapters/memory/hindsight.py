@@ -1,50 +1,39 @@
 """Memory on a Hindsight server. One scope is one bank."""
 
 import asyncio
-import functools
 import itertools
-import json
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime, timedelta
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
-import stamina
-import structlog
-from hindsight_client import Hindsight
-
-from hindgate.adapters.provider_errors import explained, status_of
-from hindgate.core.errors import ProviderError
-from hindgate.core.evidence import Fact, Kind, Note, Status, Stored
+from hindgate.adapters.memory import banks, note_format
+from hindgate.adapters.memory.connection import Connection, error_detail
+from hindgate.adapters.provider_errors import status_of
+from hindgate.core.evidence import Fact, Note, Stored
 from hindgate.core.knowledge import BANK, OWNER, Shelf
-from hindgate.core.runtime.waiting import schedule
-from hindgate.core.values import Scope, digest
+from hindgate.core.values import Scope
 
 T = TypeVar("T")
-log = structlog.get_logger()
 
-METADATA_FORMAT = "1"
-_PAGE = 500
-_TYPES = ["world", "experience"]
-_AS_WRITTEN = {"retain_extraction_mode": "chunks"}  # a server with an LLM would reword a note, or drop it
-_LEAN = {"recall_budget_fixed_low": 32, "enable_temporal_retrieval": False, "enable_graph_retrieval": False}
+_PAGE_SIZE = 500
+_FACT_TYPES = ["world", "experience"]  # all but the server's own observations
 _MOST_NAMES = 24  # each costs a request
 _LEAST_SIMILARITY = 0.1  # the server's own floor drops "I have two cats" for "Suggest a houseplant"
 _RECALL_TOKENS = 16_000
 _BANK_ID_BYTES = 192
-_STRATEGY = "hindgate"
-_SCOPE_TAG = "hindgate:scope:"
 
 
 class HindsightMemory:
-    """Keeps memories on a Hindsight server. `hindgate.core.Memory` describes the methods that all memories have.
+    """Keeps memories on a Hindsight server. `hindgate.core.Memory` describes what all memories do.
 
     Args:
         url: The server's address.
         key: Its API key, if it needs one.
         prefix: Starts each bank's id, which keeps two deployments on one server apart.
         timeout: The seconds that a read may take. Writes and `reflect` get several times as long.
-        bank: Names each scope's existing bank, with `{user}` and `{project}` in it, in place of banks of our own.
+        bank: Names each scope's existing bank, with `{user}` and `{project}` in it, in place of
+            banks of our own.
     """
 
     def __init__(
@@ -56,311 +45,265 @@ class HindsightMemory:
         timeout: float = 20,
         bank: str | None = None,
     ) -> None:
-        self._url, self._key, self._prefix, self._timeout, self._template = url, key, prefix, timeout, bank
-        self._client: Any = None
-
-    def bank(self, scope: Scope) -> str:
-        """The id of the bank that holds this scope's memories on the server."""
-        return self._theirs(scope) or f"{self._prefix}-{scope.key}"
-
-    def _theirs(self, scope: Scope) -> str | None:
-        """The bank's id, if other programs write to it too. Our own kinds of scope have banks of our own."""
-        if isinstance(scope, Shelf) and scope.project.startswith(BANK):
-            return scope.project.removeprefix(BANK)
-        is_a_customers = type(scope) is Scope and scope.user != OWNER
-        if not (self._template and is_a_customers):
-            return None
-        bank = self._template.format(**dict(scope))
-        if "/" in bank or len(bank.encode()) > _BANK_ID_BYTES:  # no bank can have this id, so nobody else has one
-            return None
-        return bank
-
-    def _call(self, request: Callable[[Any], Awaitable[T]], absent: Sequence[str] = (), seconds: float = 0) -> T | None:
-        """None only when the server says, in one of these ways, that the thing is `absent`."""
-
-        async def on_the_shared_loop() -> T:
-            # The client belongs to the loop that first uses it.
-            self._client = self._client or Hindsight(self._url, self._key, timeout=3600, max_attempts=2)
-            return await request(self._client)
-
-        retrying = stamina.AsyncRetryingCaller(attempts=5, timeout=None, wait_jitter=0.5).on(
-            _passes if seconds else _deadlocked
-        )
-        try:
-            return schedule(retrying(on_the_shared_loop), seconds or self._timeout).result()
-        except Exception as error:
-            if status_of(error) == 404 and _detail(error) in absent:
-                return None
-            raise explained("memory", error, self._url) from error
+        self._connection = Connection(url, key, timeout)
+        self._prefix = prefix
+        self._bank_template = bank
 
     def close(self) -> None:
         """Close the connections. A later call opens new ones."""
-        if self._client is not None:
-            client, self._client = self._client, None
-            schedule(client.aclose(), self._timeout).result()
+        self._connection.close()
+
+    def bank(self, scope: Scope) -> str:
+        """Return the id of the bank that holds a scope's memories on the server.
+
+        Args:
+            scope: Whose memories they are.
+        """
+        return self._shared_bank(scope) or f"{self._prefix}-{scope.key}"
+
+    def _shared_bank(self, scope: Scope) -> str | None:
+        """Return the id of the scope's bank if other programs write to it too, or else None."""
+        if isinstance(scope, Shelf) and scope.project.startswith(BANK):
+            return scope.project.removeprefix(BANK)
+        is_a_customers = type(scope) is Scope and scope.user != OWNER
+        if not (self._bank_template and is_a_customers):
+            return None
+        bank = self._bank_template.format(**dict(scope))
+        if "/" in bank or len(bank.encode()) > _BANK_ID_BYTES:
+            return None  # no bank can have this id, so no other program has made one
+        return bank
+
+    def _call_bank(self, bank: str, request: Callable[[Any], Awaitable[T]], seconds: float = 0) -> T | None:
+        """Call `request` with the client. Returns None if the bank or the document does not exist.
+
+        `seconds` replaces the usual time limit.
+        """
+        absent = (f"Bank '{bank}' not found", "Document not found")
+        return self._connection.call(request, absent, seconds)
 
     def recall(self, scope: Scope, query: str, *, tags: Sequence[str] = ()) -> list[Fact] | None:
+        """Return the facts that match a query, best first, or None if the scope has no bank.
+
+        Args:
+            scope: Whose memories to search.
+            query: The text to search for.
+            tags: If there are any, only facts with one of them are returned.
+        """
         bank = self.bank(scope)
-        only: dict[str, Any] = {"min_scores": {"semantic": _LEAST_SIMILARITY}, "max_tokens": _RECALL_TOKENS}
-        if isinstance(scope, Shelf):  # it is large, and only its best few facts are used
-            only |= {"budget": "low", "max_tokens": _RECALL_TOKENS // 4}
-        types = ["world"] if isinstance(scope, Shelf) and not self._theirs(scope) else _TYPES
+        options: dict[str, Any] = {
+            "types": _FACT_TYPES,
+            "include_entities": True,
+            "min_scores": {"semantic": _LEAST_SIMILARITY},
+            "max_tokens": _RECALL_TOKENS,
+        }
+        if isinstance(scope, Shelf):  # shared knowledge is large, and few of its facts are used
+            options |= {"budget": "low", "max_tokens": _RECALL_TOKENS // 4}
+            if not self._shared_bank(scope):
+                options["types"] = ["world"]
         if tags:
-            only |= {"tags": list(tags), "tags_match": "any_strict"}
-        response = self._call(
-            lambda client: client.arecall(bank, query, types=types, include_entities=True, **only),
-            _absent(bank),
-        )
+            options |= {"tags": list(tags), "tags_match": "any_strict"}
+        response = self._call_bank(bank, lambda client: client.arecall(bank, query, **options))
         if response is None:
             return None
-        facts = [
-            _fact(result, {**(result.scores.to_dict() if result.scores else {}), "server_rank": rank})
-            for rank, result in enumerate(response.results, 1)
-        ]
+
+        facts = []
+        for rank, row in enumerate(response.results, 1):
+            scores = row.scores.to_dict() if row.scores else {}
+            facts.append(note_format.to_fact(row, {**scores, "server_rank": rank}))
+        if any("reranker" in fact.scores for fact in facts):
+            return facts
         # Without a reranker the server's order is rank fusion, which one shared word can dominate.
-        reranked = any("reranker" in fact.scores for fact in facts)
-        return facts if reranked else sorted(facts, key=lambda fact: -fact.scores.get("semantic", -1))
+        return sorted(facts, key=lambda fact: -fact.scores.get("semantic", -1))
 
     def listing(self, scope: Scope, tags: Sequence[str], *, limit: int | None = None) -> list[Fact]:
+        """Return the facts that have one of the tags, newest first.
+
+        Args:
+            scope: Whose memories to list.
+            tags: The tags to look for. With none, nothing is returned.
+            limit: The most facts to return. By default, all.
+        """
         if not tags:  # the server would take an empty list for "everything"
             return []
         return self._list(scope, limit, tags=list(tags), tags_match="any_strict")
 
     def browse(self, scope: Scope, *, offset: int, limit: int, document_id: str | None = None) -> list[Fact]:
-        """A page of the scope's facts, or of one document's, newest first."""
-        if self._theirs(scope):  # the server counts the observations that it has made of them
-            pages = (self._list(scope, offset + limit, document_id=document_id, type=each) for each in _TYPES)
-            found = sorted(
-                itertools.chain(*pages), key=lambda fact: fact.at.timestamp() if fact.at else 0, reverse=True
-            )
-            return found[offset : offset + limit]
-        return self._list(scope, offset + limit, offset, document_id=document_id, type="world")
+        """Return a page of the scope's facts, newest first.
 
-    def _list(self, scope: Scope, limit: int | None, offset: int = 0, **filters: Any) -> list[Fact]:
+        Args:
+            scope: Whose memories to list.
+            offset: How many facts to skip.
+            limit: The most facts to return.
+            document_id: Keep only the facts of that document.
+        """
+        end = offset + limit
+        if not self._shared_bank(scope):
+            return self._list(scope, end, offset, document_id=document_id, type="world")
+        # The server's own offsets would count its observations, so the page is cut here.
+        facts = []
+        for fact_type in _FACT_TYPES:
+            facts += self._list(scope, end, document_id=document_id, type=fact_type)
+        facts.sort(key=lambda fact: fact.at.timestamp() if fact.at else 0, reverse=True)
+        return facts[offset:end]
+
+    def _list(self, scope: Scope, end: int | None, offset: int = 0, **filters: Any) -> list[Fact]:
+        """Return the facts that pass the server's `filters`, newest first, from `offset` to `end`.
+
+        With None for `end`, every page is read. A scope with no bank has no facts.
+        """
         bank = self.bank(scope)
-        found: dict[str, Any] = {}  # by id, because paging during writes repeats rows
-        while limit is None or offset < limit:
-            size = _PAGE if limit is None else min(_PAGE, limit - offset)
-            asked = {"limit": size, "offset": offset, **filters}  # a `time_field` would drop the facts with no time
-            page = self._call(
-                lambda client: client.alist_memories(bank, **asked),  # noqa: B023 (called at once)
-                _absent(bank),
-            )
+        rows_by_id: dict[str, Any] = {}  # paging during writes repeats rows
+        while end is None or offset < end:
+            size = _PAGE_SIZE if end is None else min(_PAGE_SIZE, end - offset)
+            # No `time_field` is given, since that would drop the facts with no time.
+            page = self._read_page(bank, limit=size, offset=offset, **filters)
             if page is None:
                 break
-            found |= {item.id: item for item in page.items if item.fact_type != "observation"}
+            rows_by_id |= {row.id: row for row in _fact_rows(page)}
             offset += size
             if offset >= page.total:
                 break
-        items = list(found.values())
-        if filters.get("document_id"):  # the pieces of a long note have one time, so the server's order is chance
-            items.sort(key=_piece_number, reverse=True)
-        return [_fact(item, {}) for item in items]
+        rows = list(rows_by_id.values())
+        if filters.get("document_id"):
+            # The pieces of a long note have one time, so the server's order is chance.
+            rows.sort(key=note_format.piece_number, reverse=True)
+        return [note_format.to_fact(row, {}) for row in rows]
+
+    def _read_page(self, bank: str, **options: Any) -> Any:
+        """Return one page of the server's list of a bank's memories, or None with no such bank."""
+        return self._call_bank(bank, lambda client: client.alist_memories(bank, **options))
 
     def retain(self, scope: Scope, notes: Sequence[Note]) -> list[Stored]:
+        """Store notes, and return for each how many facts it became.
+
+        Args:
+            scope: Whose memory to store them in. Its bank is created if need be.
+            notes: Each has a `document_id` and a time. A known id replaces that document.
+        """
         bank = self.bank(scope)
-        items = list({note.document_id: _item(note) for note in notes}.values())
+        items_by_id = {note.document_id: note_format.to_item(note) for note in notes}
+        items = list(items_by_id.values())
+        store = banks.store_in_shared_bank if self._shared_bank(scope) else banks.store_in_own_bank
+        seconds = 3 * self._connection.timeout + len(items)
+        self._connection.call(lambda client: store(client, bank, scope, items), seconds=seconds)
 
-        async def store_in_our_bank(client: Any) -> None:
-            await client.acreate_bank(bank, enable_observations=False, **_AS_WRITTEN)
-            if isinstance(scope, Shelf):
-                await _make_lean(client, bank)
-            await client.aretain_batch(bank, items)
-
-        async def store_in_their_bank(client: Any) -> None:
-            await client.acreate_bank(bank)
-            options = {"observation_scopes": "shared"}
-            if await _add_strategy(client, bank):
-                options["strategy"] = _STRATEGY
-            tagged = [{**item, **options, "tags": [*item["tags"], _scope_tag(scope)]} for item in items]
-            await client.aretain_batch(bank, tagged)
-
-        store = store_in_their_bank if self._theirs(scope) else store_in_our_bank
-        self._call(store, seconds=3 * self._timeout + len(items))
-        listed = self.listing(scope, [_document_tag(item["document_id"]) for item in items])
-        facts = Counter(fact.document_id for fact in listed)
+        tags = [note_format.document_tag(item["document_id"]) for item in items]
+        fact_counts = Counter(fact.document_id for fact in self.listing(scope, tags))
         return [
-            Stored(document_id=n.document_id, kind=n.kind, at=n.at, facts=facts[n.document_id or ""]) for n in notes
+            Stored(
+                document_id=note.document_id,
+                kind=note.kind,
+                at=note.at,
+                facts=fact_counts[note.document_id or ""],
+            )
+            for note in notes
         ]
 
     def neighbours(
         self, scope: Scope, facts: Sequence[Fact], most: int, until: datetime | None
     ) -> dict[str, list[Fact]]:
-        bank, tags = self.bank(scope), [_document_tag(fact.document_id) for fact in facts]
-        asked: dict[str, Any] = {"limit": most}
+        """Return, for each entity of these facts that another fact has too, all facts that name it.
+
+        Args:
+            scope: Whose memories to read.
+            facts: The facts to start from.
+            most: An entity that is in more facts than this is left out.
+            until: Leave out the facts that are later than this.
+        """
+        bank = self.bank(scope)
+        if not facts:
+            return {}
+        options: dict[str, Any] = {"limit": most}
         if until:
-            asked |= {"time_field": "mentioned_at", "end_date": (until + timedelta(microseconds=1)).isoformat()}
+            just_after = until + timedelta(microseconds=1)
+            options |= {"time_field": "mentioned_at", "end_date": just_after.isoformat()}
 
-        # Other programs' facts have no tag of ours, and may have no entities, so their banks are searched by name.
-        names = list(dict.fromkeys(name for fact in facts for name in fact.entities))[:_MOST_NAMES]
-
-        async def hop(client: Any) -> dict[str, list[Fact]]:
-            if self._theirs(scope):
-                filters = {name: {"search_query": name} for name in names}
-            else:
-                named = await client.entities.list_entities(bank, tags=tags, tags_match="any_strict", limit=_MOST_NAMES)
-                filters = {entity.canonical_name: {"entity_id": entity.id} for entity in named.items}
-            pages = await asyncio.gather(*(client.alist_memories(bank, **asked, **each) for each in filters.values()))
+        async def read_neighbours(client: Any) -> dict[str, list[Fact]]:
+            """List the facts of all the entities at once, and return them by entity."""
+            filters = await self._entity_filters(client, scope, facts)
+            listings = (client.alist_memories(bank, **options, **only) for only in filters.values())
+            pages = await asyncio.gather(*listings)
             return {
-                name: [_fact(item, {}) for item in page.items if item.fact_type != "observation"]
+                name: [note_format.to_fact(row, {}) for row in _fact_rows(page)]
                 for name, page in zip(filters, pages, strict=True)
                 if 1 < page.total <= most
             }
 
-        return (self._call(hop, _absent(bank)) or {}) if tags else {}
+        return self._call_bank(bank, read_neighbours) or {}
+
+    async def _entity_filters(self, client: Any, scope: Scope, facts: Sequence[Fact]) -> dict[str, dict[str, str]]:
+        """Return, for each entity of these facts, the server's filter for the facts with it."""
+        if self._shared_bank(scope):
+            # Other programs' facts have no tag of ours, and may have no entities on the server.
+            names = list(dict.fromkeys(name for fact in facts for name in fact.entities))
+            return {name: {"search_query": name} for name in names[:_MOST_NAMES]}
+        tags = [note_format.document_tag(fact.document_id) for fact in facts]
+        entities = await client.entities.list_entities(
+            self.bank(scope), tags=tags, tags_match="any_strict", limit=_MOST_NAMES
+        )
+        return {entity.canonical_name: {"entity_id": entity.id} for entity in entities.items}
 
     def reflect(self, scope: Scope, query: str, *, tags: Sequence[str]) -> str | None:
-        """Have the server's LLM answer `query` from the facts with one of the tags. None: no LLM, or no such bank."""
+        """Return the answer of the server's LLM to a question, or None with no LLM or no such bank.
+
+        Args:
+            scope: Whose memories it answers from.
+            query: The question.
+            tags: It reads only the facts that have one of these.
+        """
         bank = self.bank(scope)
 
         async def ask(client: Any) -> str | None:
+            """Return the server's answer, or None if it has no LLM."""
             try:
-                return str((await client.areflect(bank, query, tags=list(tags), tags_match="any_strict")).text)
+                response = await client.areflect(bank, query, tags=list(tags), tags_match="any_strict")
+                return str(response.text)
             except Exception as error:
-                if status_of(error) == 400 and "LLM" in _detail(error):
+                if status_of(error) == 400 and "LLM" in error_detail(error):
                     return None
                 raise
 
-        return self._call(ask, _absent(bank), seconds=6 * self._timeout)
+        return self._call_bank(bank, ask, seconds=6 * self._connection.timeout)
 
     def forget(self, scope: Scope, document_id: str | None = None) -> bool:
-        """Remove a document, or all that the scope has stored. A shared bank stays, with what others wrote."""
+        """Remove a document, or all that a scope has stored, and return whether there was anything.
+
+        Args:
+            scope: Whose memories to remove. A shared bank stays, with what other programs wrote.
+            document_id: The document to remove. By default, all.
+        """
         bank = self.bank(scope)
         if document_id is not None:
-            gone = self._call(lambda client: client.documents.delete_document(bank, document_id), _absent(bank))
-            return gone is not None
-        if self._theirs(scope):
-            deleted = [self.forget(scope, each) for each in self._documents_written_by(scope)]
+            response = self._call_bank(bank, lambda client: client.documents.delete_document(bank, document_id))
+            return response is not None
+        if self._shared_bank(scope):
+            deleted = [self.forget(scope, id) for id in self._documents_written_by(scope)]
             return any(deleted)
-        if self._call(lambda client: client.alist_memories(bank, limit=1), _absent(bank)) is None:
+        if self._read_page(bank, limit=1) is None:
             return False
-        self._call(lambda client: client.adelete_bank(bank), _absent(bank), seconds=6 * self._timeout)
+        self._call_bank(bank, lambda client: client.adelete_bank(bank), seconds=6 * self._connection.timeout)
         return True
 
     def _documents_written_by(self, scope: Scope) -> list[str]:
-        """The ids of the scope's own notes in a shared bank, also of those in which the server found no fact."""
-        bank, ids = self.bank(scope), []
-        for offset in itertools.count(0, _PAGE):
-            page = self._call(
-                lambda client: client.documents.list_documents(bank, limit=_PAGE, offset=offset),  # noqa: B023
-                _absent(bank),
+        """Return the ids of the scope's own notes in a shared bank, even those with no fact."""
+        bank = self.bank(scope)
+
+        def read_documents(offset: int) -> Any:
+            return self._call_bank(
+                bank, lambda client: client.documents.list_documents(bank, limit=_PAGE_SIZE, offset=offset)
             )
+
+        ids = []
+        for offset in itertools.count(0, _PAGE_SIZE):
+            page = read_documents(offset)
             if page is None:
                 break
-            ids += [document.id for document in page.items if _is_written_by(scope, document)]
-            if offset + _PAGE >= page.total:
+            ids += [document.id for document in page.items if note_format.is_written_by(scope, document)]
+            if offset + _PAGE_SIZE >= page.total:
                 break
         return ids
 
 
-async def _add_strategy(client: Any, bank: str) -> bool:
-    """Give a shared bank a retain strategy that keeps our notes as written. False: the server does not let us."""
-    try:
-        strategies = (await client.aget_bank_config(bank))["config"].get("retain_strategies") or {}
-        if strategies.get(_STRATEGY) != _AS_WRITTEN:
-            await client.aupdate_bank_config(bank, retain_strategies={**strategies, _STRATEGY: _AS_WRITTEN})
-    except Exception as error:
-        if status_of(error) not in (403, 404):
-            raise
-        _warn_of_rewording()
-        return False
-    return True
-
-
-@functools.cache
-def _warn_of_rewording() -> None:
-    fix = "the server's LLM may reword notes; set HINDSIGHT_API_ENABLE_BANK_CONFIG_API=true there"
-    log.warning("bank_not_configurable", fix=fix)
-
-
-async def _make_lean(client: Any, bank: str) -> None:
-    """Every request searches shared knowledge, uses its best few facts, and follows their links by the walk."""
-    try:
-        await client.aupdate_bank_config(bank, **_LEAN)
-    except Exception as error:
-        if status_of(error) not in (403, 404):  # a server that lets nobody configure a bank is only slower
-            raise
-
-
-def _document_tag(document_id: str) -> str:
-    """Hindsight filters several documents at once only by tag."""
-    return f"hindgate:doc:{digest(document_id)[:16]}"
-
-
-def _piece_number(row: Any) -> int:
-    """Where a fact stands in its document. A chunk's id ends with that number."""
-    number = (row.chunk_id or "").rpartition("_")[2]
-    return int(number) if number.isdecimal() else 0
-
-
-def _scope_tag(scope: Scope) -> str:
-    """Says which scope wrote a note, in a bank that a user's projects may share."""
-    return f"{_SCOPE_TAG}{scope.key}"
-
-
-def _is_written_by(scope: Scope, document: Any) -> bool:
-    """Whether hindgate stored the document for this scope. One with no scope's tag counts for each that reads it."""
-    scopes = [tag for tag in document.tags if tag.startswith(_SCOPE_TAG)]
-    return _document_tag(document.id) in document.tags and (not scopes or _scope_tag(scope) in scopes)
-
-
-def _absent(bank: str) -> tuple[str, ...]:
-    return f"Bank '{bank}' not found", "Document not found"
-
-
-def _deadlocked(error: BaseException) -> bool:
-    """A write can deadlock with the server's own background work. All of ours are safe to repeat."""
-    return status_of(error) == 500 and "deadlock" in _detail(error).lower()
-
-
-def _passes(error: BaseException) -> bool:
-    """A call that may take long can also wait for a server that is busy."""
-    return status_of(error) in (429, 503) or _deadlocked(error)
-
-
-def _detail(error: BaseException) -> str:
-    try:
-        return str(json.loads(getattr(error, "body", ""))["detail"])
-    except (ValueError, KeyError, TypeError):
-        return ""
-
-
-def _item(note: Note) -> dict[str, Any]:
-    metadata = {
-        "hindgate": METADATA_FORMAT,
-        "kind": note.kind,
-        "at": note.at.isoformat() if note.at else "",
-        "source": note.source,
-        "status": note.status or "stated",
-        "supersedes": note.supersedes or "",
-        "data": json.dumps(note.data),
-    }
-    return {
-        "content": note.text,
-        "document_id": note.document_id,
-        "timestamp": note.at,
-        "metadata": metadata,
-        "tags": [*note.tags, _document_tag(note.document_id or "")],
-        "entities": [{"text": name} for name in note.entities],
-        "resolve_entities": False,  # or the server merges Alice Chan into Alice Chen
-    }
-
-
-def _fact(row: Any, scores: dict[str, float | None]) -> Fact:
-    """Memories that other programs stored carry none of our metadata, and are plain facts."""
-    metadata = row.metadata if row.metadata and "hindgate" in row.metadata else {}
-    if metadata.get("hindgate", METADATA_FORMAT) != METADATA_FORMAT:
-        raise ProviderError("memory", "a later release of hindgate wrote this bank; upgrade hindgate")
-    return Fact(
-        text=row.text,
-        document_id=row.document_id or row.id,
-        kind=metadata["kind"] if metadata.get("kind") in get_args(Kind) else "fact",
-        at=metadata.get("at") or row.mentioned_at or None,
-        source=metadata.get("source", ""),
-        status=metadata["status"] if metadata.get("status") in get_args(Status) else "stated",
-        supersedes=metadata.get("supersedes") or None,
-        entities=tuple(filter(None, row.entities.split(", ") if isinstance(row.entities, str) else row.entities or ())),
-        tags=tuple(tag for tag in row.tags or () if not tag.startswith(("hindgate:doc:", "hindgate:at:", _SCOPE_TAG))),
-        data=json.loads(metadata.get("data", "{}")),
-        scores={name: score for name, score in scores.items() if score is not None},
-    )
+def _fact_rows(page: Any) -> list[Any]:
+    """Return a listed page's memories, without the server's own observations."""
+    return [row for row in page.items if row.fact_type != "observation"]

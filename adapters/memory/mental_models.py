@@ -8,7 +8,12 @@ from hindgate.core.values import Frozen, Scope, Time, digest
 
 
 class Revision(Frozen):
-    """One version of a mental model. `based_on` holds the texts of the memories that it was written from."""
+    """One version of a mental model.
+
+    Attributes:
+        based_on: The texts of the memories that it was written from.
+        stale: It has been replaced, or the server says that it is out of date.
+    """
 
     text: str
     at: Time | None
@@ -17,60 +22,97 @@ class Revision(Frozen):
 
 
 class MentalModels:
-    """Summaries of the memories under one tag, which a Hindsight server's LLM writes and keeps versions of.
+    """Summaries of the memories under one tag, which a Hindsight server's LLM writes and versions.
 
-    With any other `memory`, or a server without an LLM, there are none and nothing is written.
+    Args:
+        memory: A `HindsightMemory`. With any other memory, or a server without an LLM, there are
+            no summaries and nothing is written.
     """
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
 
-    def _server(self) -> HindsightMemory | None:
-        """Without an LLM a server turns observations off, and a failed create would leave a row behind."""
+    def _memory_with_llm(self) -> HindsightMemory | None:
+        """Return the memory if it is on a Hindsight server with an LLM, and otherwise None.
+
+        The server is asked first, since a create that fails would leave a row behind.
+        """
         if not isinstance(self._memory, HindsightMemory):
             return None
-        version = self._memory._call(lambda client: client.aget_version())
-        return self._memory if version and version.features.observations else None
+        version = self._memory._connection.call(lambda client: client.aget_version())
+        has_llm = version and version.features.observations  # without an LLM, these are off
+        return self._memory if has_llm else None
 
     def refresh(self, scope: Scope, tag: str, name: str, question: str) -> None:
-        """Have the tag's summary rewritten in the background. A new one is called `name` and answers `question`."""
-        if not (server := self._server()):
+        """Have a tag's summary rewritten in the background, or written if there is none.
+
+        Args:
+            scope: Whose memories it summarises.
+            tag: The tag that those memories have.
+            name: What a new summary is called.
+            question: What a new summary is to answer.
+        """
+        memory = self._memory_with_llm()
+        if not memory:
             return
-        bank, id = server.bank(scope), _id(tag)
-        if _find(server, bank, tag):
-            server._call(lambda client: client.arefresh_mental_model(bank, id))
+        bank = memory.bank(scope)
+        id = _model_id(tag)
+        if _find_model(memory, bank, tag):
+            memory._connection.call(lambda client: client.arefresh_mental_model(bank, id))
         else:
-            only = {"tags_match": "all_strict", "exclude_mental_models": True}
-            server._call(lambda client: client.acreate_mental_model(bank, name, question, [tag], trigger=only, id=id))
+            trigger = {"tags_match": "all_strict", "exclude_mental_models": True}
+            memory._connection.call(
+                lambda client: client.acreate_mental_model(bank, name, question, [tag], trigger=trigger, id=id)
+            )
 
     def revisions(self, scope: Scope, tag: str) -> list[Revision]:
-        """The versions of the tag's summary, oldest first. Empty until the server has written the first."""
-        server = self._server()
-        if not server or not (model := _find(server, bank := server.bank(scope), tag)):
+        """Return the versions of a tag's summary, oldest first. Empty until the first is written.
+
+        Args:
+            scope: Whose memories it summarises.
+            tag: The tag that those memories have.
+        """
+        memory = self._memory_with_llm()
+        if not memory:
             return []
-        changes = server._call(lambda client: client.aget_mental_model_history(bank, model.id)) or []
-        found, written = [], model.created_at
+        bank = memory.bank(scope)
+        model = _find_model(memory, bank, tag)
+        if not model:
+            return []
+        changes = memory._connection.call(lambda client: client.aget_mental_model_history(bank, model.id))
+
+        revisions = []
+        written_at = model.created_at
         # A change holds the text that it replaced, and the time at which the next one was written.
-        for change in reversed(changes):
+        for change in reversed(changes or []):
             if change.get("kind") != "refresh_failed":
-                found.append(_revision(change["previous_content"], written, change["previous_reflect_response"], True))
-                written = change["changed_at"]
-        found.append(_revision(model.content, model.last_refreshed_at, model.reflect_response, bool(model.is_stale)))
-        return [revision for revision in found if revision.text]
+                response = change["previous_reflect_response"]
+                revisions.append(_to_revision(change["previous_content"], written_at, response, stale=True))
+                written_at = change["changed_at"]
+        current = _to_revision(model.content, model.last_refreshed_at, model.reflect_response, bool(model.is_stale))
+        return [revision for revision in [*revisions, current] if revision.text]
 
 
-def _id(tag: str) -> str:
+def _model_id(tag: str) -> str:
     return f"hindgate-{digest(tag)[:24]}"
 
 
-def _find(server: HindsightMemory, bank: str, tag: str) -> Any:
-    listed = server._call(
-        lambda client: client.alist_mental_models(bank, [tag], "exact", "full"), absent=f"Bank '{bank}' not found"
+def _find_model(memory: HindsightMemory, bank: str, tag: str) -> Any:
+    """Return the server's mental model for a tag, or None if there is none or no such bank."""
+    page = memory._connection.call(
+        lambda client: client.alist_mental_models(bank, [tag], "exact", "full"),
+        absent=f"Bank '{bank}' not found",
     )
-    return next((model for model in listed.items if model.id == _id(tag)), None) if listed else None
+    if not page:
+        return None
+    return next((model for model in page.items if model.id == _model_id(tag)), None)
 
 
-def _revision(text: str | None, at: str | None, response: dict[str, Any] | None, stale: bool) -> Revision:
-    groups = ((response or {}).get("based_on") or {}).values()
-    based_on = tuple(memory["text"] for group in groups for memory in group)
+def _to_revision(text: str | None, at: str | None, response: dict[str, Any] | None, stale: bool) -> Revision:
+    """Return one version of a mental model.
+
+    `response` is the server's record of how it was written.
+    """
+    memories_by_type = (response or {}).get("based_on") or {}
+    based_on = tuple(memory["text"] for memories in memories_by_type.values() for memory in memories)
     return Revision(text=(text or "").strip(), at=at, based_on=based_on, stale=stale)

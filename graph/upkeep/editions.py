@@ -1,7 +1,8 @@
-"""Writing shared knowledge. An edition is stored apart, and takes the old one's place in one step."""
+"""Writing shared knowledge. A new edition is stored apart, and replaces the old in one step."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from hindgate.core import knowledge, speakers
 from hindgate.core.errors import InputError, NotFoundError
@@ -13,63 +14,106 @@ from hindgate.graph.upkeep.remember import Progress, remember
 from hindgate.wiring.parts import Wiring
 
 
-class _Named(Frozen):
+class _KnowledgeName(Frozen):
     knowledge: Name
 
 
-def _editions(name: str, parts: Wiring) -> tuple[str, str]:
-    parse(_Named, {"knowledge": name}, "cannot use it")
-    found = parts.memory().listing(EDITIONS, [knowledge.tag(name)])
-    return (found[0].data["edition"], found[0].data["spare"]) if found else ("", "")
+class _Editions(NamedTuple):
+    """The ids of one knowledge's editions. Each is "" if there is none.
+
+    Attributes:
+        current: The one that requests read.
+        spare: One that nobody reads, since it is being written or being removed.
+    """
+
+    current: str
+    spare: str
+
+
+def _read_editions(name: str, parts: Wiring) -> _Editions:
+    """Return the named knowledge's current and spare editions.
+
+    Raises `InputError` for a bad name.
+    """
+    parse(_KnowledgeName, {"knowledge": name}, "cannot use it")
+    pointers = parts.memory().listing(EDITIONS, [knowledge.tag(name)])
+    if not pointers:
+        return _Editions(current="", spare="")
+    return _Editions(current=pointers[0].data["edition"], spare=pointers[0].data["spare"])
+
+
+def _write_editions(name: str, editions: _Editions, parts: Wiring) -> None:
+    """Store the note that says which editions of the named knowledge are current and spare."""
+    pointer = knowledge.pointer(name, editions.current, editions.spare)
+    remember(parts.memory(), EDITIONS, [pointer], parts.clock())
 
 
 def shelf(name: str, parts: Wiring) -> Shelf:
-    """Where the knowledge is now."""
-    if not (edition := name if name.startswith(knowledge.BANK) else _editions(name, parts)[0]):
+    """Return the scope that holds the named knowledge now.
+
+    Raises `NotFoundError` if there is none.
+    """
+    if name.startswith(knowledge.BANK):
+        return Shelf.of(name)
+    edition = _read_editions(name, parts).current
+    if not edition:
         raise NotFoundError(f"there is no knowledge {name!r}; import it with `hindgate remember --knowledge`")
     return Shelf.of(edition)
 
 
 @contextmanager
-def alone(name: str, parts: Wiring) -> Iterator[None]:
-    """One writer at a time, among all replicas."""
+def write_lock(name: str, parts: Wiring) -> Iterator[None]:
+    """Be the only writer of the named knowledge among all replicas.
+
+    Raises `InputError` for a `bank:` name, which hindgate only reads.
+    """
     if name.startswith(knowledge.BANK):
         raise InputError(f"{name} is an existing bank, which hindgate only reads; change it with Hindsight's client")
-    with parts.ledger.hold_thread(knowledge.tag(name), EDITIONS, parts.policy.limits.thread_wait_seconds):
+    wait_seconds = parts.policy.limits.thread_wait_seconds
+    with parts.ledger.hold_thread(knowledge.tag(name), EDITIONS, wait_seconds):
         yield
 
 
-def _point(name: str, edition: str, spare: str, parts: Wiring) -> None:
-    remember(parts.memory(), EDITIONS, [knowledge.pointer(name, edition, spare)], parts.clock())
-
-
 def store(name: str, notes: Sequence[Note], parts: Wiring, progress: Progress, *, add: bool) -> list[Stored]:
-    """Without `add`, the notes are a new edition. An import that failed carries on when it is run again."""
+    """Store notes as a new edition of the named knowledge, and return what each became.
+
+    An import that failed carries on when it is run again.
+
+    Args:
+        progress: Is called with the number stored so far.
+        add: Add the notes to the current edition instead, if there is one.
+    """
     if not notes:
         raise InputError(f"there are no notes; to empty {name!r}, forget it")
     memory = parts.memory()
-    notes = speakers.placed(notes, customers=set())  # an operator publishes it, so a speaker of no known side is staff
-    with alone(name, parts):
-        current, spare = _editions(name, parts)
+    # An operator publishes it, so a speaker of no known side is staff.
+    notes = speakers.placed(notes, customers=set())
+    with write_lock(name, parts):
+        current, spare = _read_editions(name, parts)
         if add and current:
             return remember(memory, Shelf.of(current), notes, parts.clock(), progress)
+
         new = digest(name, current, notes)[:32]
-        if spare not in ("", new):
+        if spare and spare != new:
             memory.forget(Shelf.of(spare))
-        _point(name, current, new, parts)
+        _write_editions(name, _Editions(current=current, spare=new), parts)
         stored = remember(memory, Shelf.of(new), notes, parts.clock(), progress)
         if current and reimports.has_imports(notes):
-            corrections = reimports.standing_corrections(memory, Shelf.of(current), Shelf.of(new))
+            corrections = reimports.corrections_to_carry_over(memory, Shelf.of(current), Shelf.of(new))
             remember(memory, Shelf.of(new), corrections, parts.clock())
-        _point(name, new, current, parts)
+
+        _write_editions(name, _Editions(current=new, spare=current), parts)
         if current:
             memory.forget(Shelf.of(current))
         return stored
 
 
 def forget(name: str, parts: Wiring) -> bool:
-    with alone(name, parts):
-        editions = list(filter(None, _editions(name, parts)))
+    """Remove every edition of the named knowledge, and return whether there was any."""
+    with write_lock(name, parts):
+        editions = [edition for edition in _read_editions(name, parts) if edition]
+        if not editions:
+            return False
         for edition in editions:
             parts.memory().forget(Shelf.of(edition))
-        return bool(editions) and parts.memory().forget(EDITIONS, knowledge.tag(name))
+        return parts.memory().forget(EDITIONS, knowledge.tag(name))

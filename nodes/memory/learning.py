@@ -1,4 +1,7 @@
-"""Keeping the lasting things that a customer says, and forgetting them when asked. For a policy with `learn`."""
+"""Remembering the lasting things that a customer says, and forgetting them when asked.
+
+Both happen only under a policy that sets `memory.learn`.
+"""
 
 import functools
 
@@ -14,56 +17,89 @@ from hindgate.nodes.run import Judging, Parts, Run
 from hindgate.policies.conversation import focus
 from hindgate.policies.memory import learning, snapshot
 
-_MAY_ASK_TO_FORGET = 0.05
+_MAY_ASK_TO_FORGET = 0.05  # low, since the word judge only picks what to ask the judge about
 _MOST_NOTES = 200
 
 
 def listens(run: Run, parts: Parts) -> bool:
-    return parts.policy.memory.learn and run.context.memory and not (run.by_operator or run.relayed or run.watches)
+    """Return whether memory learns from this run's message.
+
+    Learning and memory must be on, outside monitor mode, and the words must be the customer's own.
+    """
+    is_on = parts.policy.memory.learn and run.context.memory and not run.watches
+    is_the_customers = not run.by_operator and not run.relayed
+    return is_on and is_the_customers
 
 
-async def hear(said: Message, run: Run, parts: Parts) -> None:
-    """Queue the message. The judge reads it once the reply is on its way."""
+async def hear(message: Message, run: Run, parts: Parts) -> None:
+    """Queue a customer's message to be learned from.
+
+    The judge reads it once the reply is on its way.
+    """
     if not listens(run, parts):
         return
-    if note := learning.unread(said.text, said.id, run.thread_id, parts.clock(), judge=run.context.judge):
+    note = learning.unread(message.text, message.id, run.thread_id, parts.clock(), judge=run.context.judge)
+    if note:
         await sql(parts.ledger.queue, run.scope, note)
         run.queued = run.queued or "message"
 
 
-async def lasting(scope: Scope, heard: Note, parts: Judging) -> list[Note]:
-    """The notes that a queued one stands for."""
-    assert heard.at
-    if learning.UNREAD not in heard.data:
-        return [snapshot.prepared(heard, heard.at)]
-    questions, run = learning.questions(heard.text.split("\n")), Run(Context(**dict(scope)))
-    request = Request(id="", thread_id="", message=heard.text)
-    consulted = await consult("recall", questions, request, (), run, parts if heard.data["judge"] else parts.by_words())
-    threshold = parts.policy.thresholds(consulted.thresholds).lasts
-    said = [question.text for question in questions if consulted.answers.yes(question) >= threshold]
-    return [snapshot.prepared(learning.kept(each, heard), heard.at) for each in said]
+async def lasting(scope: Scope, queued: Note, parts: Judging) -> list[Note]:
+    """Return the notes to store for a queued note.
+
+    A customer's message gives one for each sentence that the judge finds worth remembering, and so
+    perhaps none. Any other note is stored itself.
+    """
+    assert queued.at
+    if learning.UNREAD not in queued.data:
+        return [snapshot.prepared(queued, queued.at)]
+    questions = learning.questions(queued.text.split("\n"))
+    run = Run(Context(**dict(scope)))
+    request = Request(id="", thread_id="", message=queued.text)
+    judging = parts if queued.data["judge"] else parts.by_words()
+    consultation = await consult("recall", questions, request, (), run, judging)
+    threshold = parts.policy.thresholds(consultation.thresholds).lasts
+    return [
+        snapshot.prepared(learning.learned_note(question.text, queued), queued.at)
+        for question in questions
+        if consultation.answers.yes(question) >= threshold
+    ]
 
 
 async def forget_as_asked(request: Request, run: Run, parts: Parts) -> bool:
-    """Whether anything was forgotten. The word judge picks the sentences that the judge need be asked about."""
+    """Delete the learned notes that the message asks to forget, and return whether any were."""
     if not listens(run, parts):
         return False
-    anything = [Question(kind="forgets", text=each) for each in sentences(request.message)[: learning.MOST_SENTENCES]]
-    first = (await consult("recall", anything, request, (), run, parts.by_words())).answers
-    if not (asked := [question.text for question in anything if first.yes(question) >= _MAY_ASK_TO_FORGET]):
+    requests_to_forget = await _find_requests_to_forget(request, run, parts)
+    if not requests_to_forget:
         return False
-    memory, scope = await run.provider(parts.memory), run.scope
-    await parts.call("memory", run, lambda: parts.outbox.deliver_all(scope))  # "that" may not have been stored yet
-    learned = await parts.call("memory", run, lambda: memory.listing(scope, [learning.LEARNED], limit=_MOST_NOTES))
-    questions, evidence = learning.forgetting(
-        asked, [each for each in learned if each.text not in sentences(request.message)]
-    )
+
+    memory = await run.provider(parts.memory)
+    scope = run.scope
+    # The note that is meant may still be in the queue.
+    await parts.call("memory", run, lambda: parts.outbox.deliver_all(scope))
+    list_learned = functools.partial(memory.listing, scope, [learning.LEARNED], limit=_MOST_NOTES)
+    learned = await parts.call("memory", run, list_learned)
+    learned_earlier = [fact for fact in learned if fact.text not in sentences(request.message)]
+
+    questions, evidence = learning.forgetting_questions(requests_to_forget, learned_earlier)
     judging = parts if request.judge else parts.by_words()
-    consulted = await consult("recall", questions, focus.lately(request), evidence, run, judging)
-    threshold = parts.policy.thresholds(consulted.thresholds).lasts
-    unwanted = [
-        item for item, each in zip(evidence, questions, strict=True) if consulted.answers.yes(each) >= threshold
+    consultation = await consult("recall", questions, focus.lately(request), evidence, run, judging)
+    threshold = parts.policy.thresholds(consultation.thresholds).lasts
+    unwanted_ids = [
+        item.document_id
+        for item, question in zip(evidence, questions, strict=True)
+        if consultation.answers.yes(question) >= threshold
     ]
-    for item in unwanted:
-        await parts.call("memory", run, functools.partial(memory.forget, scope, item.document_id))
-    return bool(unwanted)
+    for document_id in unwanted_ids:
+        await parts.call("memory", run, functools.partial(memory.forget, scope, document_id))
+    return bool(unwanted_ids)
+
+
+async def _find_requests_to_forget(request: Request, run: Run, parts: Parts) -> list[str]:
+    """Return the message's sentences that may ask to forget something, going by the word judge."""
+    first_sentences = sentences(request.message)[: learning.MOST_SENTENCES]
+    questions = [Question(kind="forgets", text=sentence) for sentence in first_sentences]
+    consultation = await consult("recall", questions, request, (), run, parts.by_words())
+    answers = consultation.answers
+    return [question.text for question in questions if answers.yes(question) >= _MAY_ASK_TO_FORGET]

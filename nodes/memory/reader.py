@@ -1,4 +1,4 @@
-"""Reading a scope's memory and the shared knowledge as they were at one time. Nothing later leaks in past here."""
+"""Reading a scope's memory and the shared knowledge together, as they were at one time."""
 
 import functools
 import time
@@ -20,120 +20,188 @@ from hindgate.nodes.run import Parts, Run
 from hindgate.policies.memory import entities, old_imports, snapshot
 
 T = TypeVar("T")
+BankName = str | None
+"""The name of some shared knowledge, or None for the request's own scope."""
+
 log = structlog.get_logger()
 _LONGEST_CHAIN = 20
-_MOST_STANDING = 500
-_EDITION_SECONDS = 60
+_MOST_CONSTRAINTS = 500
+_EDITION_CACHE_SECONDS = 60
 
 
 @dataclass(frozen=True)
 class Reader:
-    """`places` has where each knowledge is, by its name, and the request's own scope under None."""
+    """Reads all the banks of one request. No method returns a fact that is later than `as_of`.
+
+    Attributes:
+        as_of: None reads memory as it is now.
+        banks: The scope to read for each bank's name.
+    """
 
     memory: Memory
     run: Run
     parts: Parts
     as_of: datetime | None
-    places: dict[str | None, Scope]
-    _seen: dict[str | None, list[Fact]] = field(default_factory=dict)
+    banks: dict[BankName, Scope]
+    _facts_read: dict[BankName, list[Fact]] = field(default_factory=dict)
 
     @classmethod
     async def of(cls, run: Run, parts: Parts, as_of: datetime | None = None) -> Self:
-        reader = cls(await run.provider(parts.memory), run, parts, as_of, {None: run.scope})
-        await reader._locate(parts.policy.memory.knowledge)
+        """Return a reader of the run's own memory and the policy's shared knowledge."""
+        memory = await run.provider(parts.memory)
+        reader = cls(memory, run, parts, as_of, banks={None: run.scope})
+        await reader._locate_knowledge(parts.policy.memory.knowledge)
         return reader
 
-    async def _locate(self, names: Sequence[str]) -> None:
-        """Put each knowledge's edition in `places`."""
-        seen = {name: self.parts.editions.get(name, ("", 0.0)) for name in names}
-        editions = {name: edition for name, (edition, until) in seen.items() if until > time.monotonic()}
-        editions |= {name: name for name in names if name.startswith(knowledge.BANK)}
-        if tags := {knowledge.tag(name): name for name in names if name not in editions}:
-            listing = functools.partial(self.memory.listing, knowledge.EDITIONS, list(tags))
-            for pointer in await self.parts.call("memory", self.run, listing):
-                name, edition = tags[pointer.document_id], pointer.data["edition"]
-                if edition:
-                    editions[name], self.parts.editions[name] = edition, (edition, time.monotonic() + _EDITION_SECONDS)
-        for name in names:
-            if name in editions:
-                self.places[name] = Shelf.of(editions[name])
-            else:
-                self.places.pop(name, None)
-                log.warning("knowledge_missing", knowledge=name, fix="import it with `hindgate remember --knowledge`")
-
-    async def _each(self, read: Callable[[Scope, str | None], T], names: Iterable[str | None]) -> dict[str | None, T]:
-        """Read several places at once."""
-
-        async def call(name: str | None) -> T:
-            return await self.parts.call("memory", self.run, functools.partial(read, self.places[name], name))
-
-        first, *others = dict.fromkeys(names)
-        async with AsyncExitStack() as started:
-            later: list[Callable[[], Awaitable[T]]] = [
-                await started.enter_async_context(ahead(call(n))) for n in others
-            ]
-            return {first: await call(first), **{n: await result() for n, result in zip(others, later, strict=True)}}
-
-    def _known(self, facts: Iterable[Fact], name: str | None) -> list[Fact]:
-        """A fact that another program wrote has no source, and gets the names that we would have given it."""
-        found = snapshot.known(facts, self.as_of)
-        found = [
-            f if f.source or f.entities else f.model_copy(update={"entities": (*entities.names(f.text),)})
-            for f in found
-        ]
-        if name:
-            found = [fact.model_copy(update={"knowledge": name}) for fact in found]
-        seen = self._seen.setdefault(name, [])
-        with_sides = old_imports.with_sides(found, "" if name else self.run.scope.user, seen)
-        seen += found
-        return with_sides
-
     async def search(self, query: str) -> list[Fact] | None:
-        tags = snapshot.days_until(self.as_of) if self.as_of else ()
+        """Return all banks' facts that match the query, best first, or None if no bank exists."""
+        tags = snapshot.tags_until(self.as_of) if self.as_of else ()
 
-        def recall(scope: Scope, _: str | None) -> Sequence[Fact] | None:
-            return self.memory.recall(scope, query, tags=tags)
+        def search_bank(name: BankName) -> Sequence[Fact] | None:
+            return self.memory.recall(self.banks[name], query, tags=tags)
 
-        found, searched = await self._each(recall, self.places), dict(self.places)
-        # An import ends by removing the old edition, so a search that finds nothing is the sign of a new one.
-        doubted = [name for name, facts in found.items() if name and not facts]
-        for name in doubted:
-            self.parts.editions.pop(name, None)
-        await self._locate(doubted)
-        if moved := [name for name, place in self.places.items() if place != searched[name]]:
-            found |= await self._each(recall, moved)
-        rankings = [snapshot.once(self._known(facts, name)) for name, facts in found.items() if facts is not None]
+        results = await self._read_banks(search_bank, self.banks)
+        # An import ends by removing the old edition, so an empty result is the sign of a new one.
+        empty_knowledge = [name for name, facts in results.items() if name and not facts]
+        if replaced := await self._relocate_knowledge(empty_knowledge):
+            results |= await self._read_banks(search_bank, replaced)
+        rankings = [
+            snapshot.without_copies(self._prepare_facts(facts, name))
+            for name, facts in results.items()
+            if facts is not None
+        ]
         return snapshot.merged(rankings) if rankings else None
 
-    async def standing(self) -> list[Fact]:
-        return await self._tagged({name: [snapshot.STANDING] for name in self.places}, _MOST_STANDING)
-
-    async def _tagged(self, tags: Mapping[str | None, Sequence[str]], limit: int | None = None) -> list[Fact]:
-        found = await self._each(lambda scope, name: self.memory.listing(scope, tags[name], limit=limit), tags)
-        return [fact for name, facts in found.items() for fact in self._known(facts, name)]
+    async def standing_constraints(self) -> list[Fact]:
+        """Return the facts of all banks that are to be recalled whatever the message."""
+        tags = {name: [snapshot.STANDING] for name in self.banks}
+        return await self._list_tagged(tags, _MOST_CONSTRAINTS)
 
     async def neighbours(self, facts: Sequence[Fact]) -> Mapping[str, Sequence[Fact]]:
+        """Return, for each entity of these facts, the facts in the same banks that name it."""
         if not facts:
             return {}
-        most, by_place = self.parts.policy.walk.commonest_name, _by_place(facts)
-        found = await self._each(lambda s, name: self.memory.neighbours(s, by_place[name], most, self.as_of), by_place)
-        linked: dict[str, list[Fact]] = {}
-        for name, entities_there in found.items():
-            for entity, near in entities_there.items():
-                linked.setdefault(entity, []).extend(self._known(near, name))
-        return linked
+        most = self.parts.policy.walk.commonest_name
+        by_bank = _group_by_bank(facts)
+
+        def read_neighbours(name: BankName) -> Mapping[str, Sequence[Fact]]:
+            return self.memory.neighbours(self.banks[name], by_bank[name], most, self.as_of)
+
+        results = await self._read_banks(read_neighbours, by_bank)
+        by_entity: dict[str, list[Fact]] = {}
+        for name, bank_neighbours in results.items():
+            for entity, linked in bank_neighbours.items():
+                by_entity.setdefault(entity, []).extend(self._prepare_facts(linked, name))
+        return by_entity
 
     async def with_successors(self, facts: list[Fact]) -> list[Fact]:
-        """Add whatever supersedes these facts, though it may share no word with the question."""
-        fresh = facts
+        """Return the facts and all that supersede them, with the superseded ones marked.
+
+        A successor is read by its tag, since it may share no word with the question.
+        """
+        unchecked = facts
         for _ in range(_LONGEST_CHAIN):
-            if not fresh:
+            if not unchecked:
                 break
-            tags = {n: [snapshot.successor_tag(f.document_id) for f in each] for n, each in _by_place(fresh).items()}
-            before, facts = len(facts), snapshot.distinct([*facts, *await self._tagged(tags)])
-            fresh = facts[before:]
-        return snapshot.superseded(facts)
+            tags = {
+                name: [snapshot.successor_tag(fact.document_id) for fact in bank_facts]
+                for name, bank_facts in _group_by_bank(unchecked).items()
+            }
+            checked_count = len(facts)
+            facts = snapshot.distinct([*facts, *await self._list_tagged(tags)])
+            unchecked = facts[checked_count:]
+        return snapshot.mark_superseded(facts)
+
+    async def _list_tagged(self, tags: Mapping[BankName, Sequence[str]], limit: int | None = None) -> list[Fact]:
+        """Return the facts with one of the tags given for their bank, up to `limit` from each."""
+
+        def list_bank(name: BankName) -> Sequence[Fact]:
+            return self.memory.listing(self.banks[name], tags[name], limit=limit)
+
+        results = await self._read_banks(list_bank, tags)
+        return [fact for name, facts in results.items() for fact in self._prepare_facts(facts, name)]
+
+    async def _read_banks(self, read: Callable[[BankName], T], names: Iterable[BankName]) -> dict[BankName, T]:
+        """Call `read` for all the named banks at once, and return the results by bank name."""
+
+        async def read_in_time(name: BankName) -> T:
+            return await self.parts.call("memory", self.run, functools.partial(read, name))
+
+        first, *others = dict.fromkeys(names)
+        async with AsyncExitStack() as stack:
+            pending: dict[BankName, Callable[[], Awaitable[T]]] = {}
+            for name in others:
+                pending[name] = await stack.enter_async_context(ahead(read_in_time(name)))
+            results = {first: await read_in_time(first)}
+            for name, wait_for_result in pending.items():
+                results[name] = await wait_for_result()
+            return results
+
+    def _prepare_facts(self, facts: Iterable[Fact], name: BankName) -> list[Fact]:
+        """Return one bank's facts up to `as_of`, with entities, knowledge and side filled in."""
+        known = [_with_entities(fact) for fact in snapshot.known_by(facts, self.as_of)]
+        if name:
+            known = [fact.model_copy(update={"knowledge": name}) for fact in known]
+        user = "" if name else self.run.scope.user
+        read_before = self._facts_read.setdefault(name, [])
+        prepared = old_imports.with_sides(known, user, read_before)
+        read_before.extend(known)
+        return prepared
+
+    async def _locate_knowledge(self, names: Sequence[str]) -> None:
+        """Put the current edition of each named knowledge in `banks`.
+
+        One with none is logged and left out.
+        """
+        editions = {}
+        for name in names:
+            cached_edition, trusted_until = self.parts.editions.get(name, ("", 0.0))
+            if name.startswith(knowledge.BANK):
+                editions[name] = name
+            elif trusted_until > time.monotonic():
+                editions[name] = cached_edition
+        editions |= await self._read_editions([name for name in names if name not in editions])
+        for name in names:
+            if name in editions:
+                self.banks[name] = Shelf.of(editions[name])
+            else:
+                self.banks.pop(name, None)
+                fix = "import it with `hindgate remember --knowledge`"
+                log.warning("knowledge_missing", knowledge=name, fix=fix)
+
+    async def _read_editions(self, names: Sequence[str]) -> dict[str, str]:
+        """Return the current edition of each named knowledge that has one, and cache it."""
+        if not names:
+            return {}
+        names_by_tag = {knowledge.tag(name): name for name in names}
+        list_pointers = functools.partial(self.memory.listing, knowledge.EDITIONS, list(names_by_tag))
+        editions = {}
+        for pointer in await self.parts.call("memory", self.run, list_pointers):
+            name = names_by_tag[pointer.document_id]
+            if edition := pointer.data["edition"]:
+                editions[name] = edition
+                self.parts.editions[name] = (edition, time.monotonic() + _EDITION_CACHE_SECONDS)
+        return editions
+
+    async def _relocate_knowledge(self, names: Sequence[str]) -> list[BankName]:
+        """Look up each named knowledge's edition afresh, and return the names that have moved."""
+        old_banks = dict(self.banks)
+        for name in names:
+            self.parts.editions.pop(name, None)
+        await self._locate_knowledge(names)
+        return [name for name, scope in self.banks.items() if scope != old_banks[name]]
 
 
-def _by_place(facts: Sequence[Fact]) -> dict[str | None, list[Fact]]:
-    return {name: [f for f in facts if f.knowledge == name] for name in dict.fromkeys(f.knowledge for f in facts)}
+def _with_entities(fact: Fact) -> Fact:
+    """Return the fact, with entities found in its text if another program stored it with none."""
+    if fact.source or fact.entities:  # only other programs' facts have no source
+        return fact
+    return fact.model_copy(update={"entities": entities.names(fact.text)})
+
+
+def _group_by_bank(facts: Sequence[Fact]) -> dict[BankName, list[Fact]]:
+    """Group facts by the name of their shared knowledge, with the scope's own under None."""
+    by_bank: dict[BankName, list[Fact]] = {}
+    for fact in facts:
+        by_bank.setdefault(fact.knowledge, []).append(fact)
+    return by_bank

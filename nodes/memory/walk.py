@@ -1,4 +1,4 @@
-"""The walk's round trips. Its rules are in `policies/memory/walk.py`."""
+"""The walk's calls to memory and the judge. Its rules are in `policies/memory/walk.py`."""
 
 import time
 from collections.abc import Callable, Coroutine, Mapping, Sequence
@@ -13,55 +13,87 @@ from hindgate.policies.memory import walk
 from hindgate.policies.policy import Policy
 
 Neighbours = Callable[[Sequence[Fact]], Coroutine[Any, Any, Mapping[str, Sequence[Fact]]]]
+"""Takes facts, and gives for each name in them all the facts that have that name."""
 
 
 async def judged(
     level: Sequence[Fact], kept: Sequence[Fact], request: Request, run: Run, parts: Parts
 ) -> tuple[list[Fact], float]:
-    """One call: the level with its scores, best first, and the chance that the answer is in hand."""
-    questions, evidence = walk.questions(level, kept)
-    answers = (await consult("recall", questions, request, evidence, run, parts)).answers
-    *chances, in_hand = map(answers.yes, questions)
-    return walk.scored(level, chances), in_hand
+    """Ask the judge, in one call, how far each fact of a level bears on the request.
+
+    Returns:
+        The level's facts with their scores, best first, and the chance that they and the facts
+        already `kept` hold the answer.
+    """
+    questions, evidence = walk.level_questions(level, kept)
+    consultation = await consult("recall", questions, request, evidence, run, parts)
+    *relevance, answerable = map(consultation.answers.yes, questions)
+    return walk.scored(level, relevance), answerable
 
 
 async def walk_from(
-    start: Sequence[Fact], neighbours: Neighbours, request: Request, run: Run, parts: Parts
+    search_results: Sequence[Fact], neighbours: Neighbours, request: Request, run: Run, parts: Parts
 ) -> list[Fact]:
-    policy, limits = parts.policy, parts.policy.walk
-    thresholds, stop_at = policy.thresholds((await run.provider(parts.judge)).name), time.monotonic() + limits.seconds
-    level = walk.first_level(start, limits)
-    levels: list[list[Fact]] = []
+    """Return the facts that the judge finds relevant, among search's and those linked to them.
+
+    Each round judges one level of facts, and follows the names of its best to the next level. The
+    walk ends when the answer is in hand, nothing leads on, or it reaches its depth or time limit.
+    """
+    policy = parts.policy
+    limits = policy.walk
+    judge = await run.provider(parts.judge)
+    thresholds = policy.thresholds(judge.name)
+    deadline = time.monotonic() + limits.seconds
+
+    level = walk.first_level(search_results, limits)
+    judged_levels: list[list[Fact]] = []
     kept: list[Fact] = []
-    seen = {fact.key for fact in level}
+    seen = _keys(level)
     for depth in range(limits.depth + 1):
-        # The likeliest leaders' neighbours are read while the judge works, and dropped if not needed.
-        likely = level[: limits.leaders] if depth < limits.depth else []
-        async with ahead(neighbours(likely)) as foreseen:
-            level, in_hand = await judged(level, kept, request, run, parts)
-            levels.append(level)
-            kept = walk.keep(levels, thresholds, policy)
-            leaders = walk.above(level, thresholds.lead)[: limits.leaders]
-            if not likely or not leaders or (kept and in_hand >= thresholds.enough) or time.monotonic() > stop_at:
+        # The likeliest leaders' neighbours are read while the judge works, and may go unused.
+        likely_leaders = level[: limits.leaders] if depth < limits.depth else []
+        async with ahead(neighbours(likely_leaders)) as wait_for_likely:
+            level, answerable = await judged(level, kept, request, run, parts)
+            judged_levels.append(level)
+            kept = walk.keep(judged_levels, thresholds, policy)
+            leaders = walk.judged_above(level, thresholds.lead)[: limits.leaders]
+
+            can_go_on = bool(likely_leaders and leaders)
+            has_answer = bool(kept) and answerable >= thresholds.enough
+            if not can_go_on or has_answer or time.monotonic() > deadline:
                 break
-            unforeseen = [fact for fact in leaders if fact.key not in {each.key for each in likely}]
-            linked = {**await neighbours(unforeseen), **await foreseen()}
-        # A neighbour that search also found, and ranked low, is judged again beside its leader.
-        strong = walk.above(level[: limits.facts // 2], thresholds.keep)
-        passed_over = {fact.key for fact in level if fact not in strong} if depth == 0 else set()
-        if not (level := walk.next_level(leaders, linked, seen - passed_over, limits)):
+            likely_keys = _keys(likely_leaders)
+            other_leaders = [fact for fact in leaders if fact.key not in likely_keys]
+            linked = {**await neighbours(other_leaders), **await wait_for_likely()}
+
+        passed_over: set[tuple[str, str]] = set()
+        if depth == 0:
+            # A neighbour that search also found, and ranked low, is judged again beside its leader.
+            strong = walk.judged_above(level[: limits.facts // 2], thresholds.keep)
+            passed_over = {fact.key for fact in level if fact not in strong}
+        level = walk.next_level(leaders, linked, seen - passed_over, limits)
+        if not level:
             break
-        seen |= {fact.key for fact in level}
+        seen |= _keys(level)
     return kept
 
 
-async def wide_from(start: Sequence[Fact], neighbours: Neighbours, policy: Policy) -> list[Fact]:
-    """Many of search's facts, and those that share a name with its best. No judge is asked."""
+async def wide_from(search_results: Sequence[Fact], neighbours: Neighbours, policy: Policy) -> list[Fact]:
+    """Return many of search's facts, and those that share a name with its best.
+
+    No judge is asked.
+    """
     limits = policy.walk
     hops: list[list[Fact]] = []
-    leaders, seen = list(start[: limits.leaders]), {fact.key for fact in start[: limits.leaders]}
+    leaders = list(search_results[: limits.leaders])
+    seen = _keys(leaders)
     while leaders and len(hops) < limits.depth:
-        hops.append(walk.next_level(leaders, await neighbours(leaders), seen, limits))
-        leaders = hops[-1][: limits.leaders]
-        seen |= {fact.key for fact in leaders}
-    return walk.widest(start, hops, policy)
+        hop = walk.next_level(leaders, await neighbours(leaders), seen, limits)
+        hops.append(hop)
+        leaders = hop[: limits.leaders]
+        seen |= _keys(leaders)
+    return walk.choose_wide(search_results, hops, policy)
+
+
+def _keys(facts: Sequence[Fact]) -> set[tuple[str, str]]:
+    return {fact.key for fact in facts}

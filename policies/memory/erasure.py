@@ -1,42 +1,48 @@
-"""Taking one document's text out of what was stored about the requests that recalled it."""
+"""Removing a forgotten document's text from what was stored about the requests that recalled it."""
 
 from dataclasses import dataclass, field, fields, is_dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel
 
 from hindgate.core.case import Case
+from hindgate.core.evidence import Fact
 from hindgate.core.text.sentences import cited, plain, sentence_spans, sentences, tokens
 from hindgate.core.values import Scope
 
 T = TypeVar("T")
 FORGOTTEN = "(forgotten)"
-_RESTATES = 0.7
-_SHORT = 2  # terms: many sentences have all those of "Thanks, Bob."
-# A write stays as it was: approvals are bound to it, and it is the record of what was done.
-_CALLS = frozenset({"call", "calls", "actions", "result", "results"})
-# These are no prose.
-_LEFT_ALONE = frozenset(
-    {"instructions", "scope", "actor", "reasons"}
-    | {"id", "document_id", "thread_id", "request_id", "review_id", "answered_by", "agent", "wrote", "carried"}
+
+_SHARE_THAT_RESTATES = 0.7
+_FEW_TERMS = 2  # many sentences have all the terms of "Thanks, Bob."
+# In these, a write stays as it was: approvals are bound to it, and it records what was done.
+_CALL_FIELDS = frozenset({"call", "calls", "actions", "result", "results"})
+# These hold no prose that could come from the document.
+_FIELDS_LEFT_ALONE = frozenset(
+    {"instructions", "scope", "actor", "reasons", "answered_by", "agent", "wrote", "carried"}
+    | {"id", "document_id", "thread_id", "request_id", "review_id"}
 )
 # A judge's words, and what review says of a claim. These may hold any fragment of the document.
-_REMARKS = frozenset({"quote", "reason", "detail", "workings"})
-_BLANK: dict[str, Any] = {"text": FORGOTTEN, "entities": (), "tags": (), "data": {}, "entity": ""}
+_REMARK_FIELDS = frozenset({"quote", "reason", "detail", "workings"})
+_BLANK_FACT: dict[str, Any] = {"text": FORGOTTEN, "entities": (), "tags": (), "data": {}, "entity": ""}
 
 
 @dataclass
 class Traces:
-    """What to look for, in order to erase a document from stored values.
+    """What to look for, in order to erase one document from stored values.
 
-    Args:
+    Collect them with `add_text` and `add`, and then call `removed_from` on each stored value.
+    The ledger keeps unfinished erasures as JSON, under these field names.
+
+    Attributes:
         own: The terms of each of the document's sentences.
         supplied: The terms that a request got from the document alone.
         drawn: The sentences of drafts that drew on the document.
         descriptions: The sentences that describe writes, which stay.
         reads: The names of the tools that were called and change nothing.
         requests: The ids of the requests whose message or draft cites or restates the document.
-        threads: The ids of the threads in which a request recalled the document, or a message restated it.
+        threads: The ids of the threads in which a request recalled the document, or a message
+            restated it.
     """
 
     document_id: str
@@ -49,135 +55,202 @@ class Traces:
     threads: set[str] = field(default_factory=set)
 
     def add_text(self, text: str) -> None:
-        """Take note of some of the document's own text."""
-        if text != FORGOTTEN:
-            self.own |= {tokens(sentence) for sentence in sentences(text)} - {frozenset()}
+        """Record the terms of each sentence in some of the document's own text."""
+        if text == FORGOTTEN:
+            return
+        for sentence in sentences(text):
+            if terms := tokens(sentence):
+                self.own.add(terms)
 
     def add(self, case: Case, scope: Scope, rewrite: str | None = None) -> None:
-        """Take note of what a request had of the document. `rewrite` is an operator's text in place of its draft.
+        """Record where one stored request recalled, restated or drew on the document.
 
-        A sentence draws on the document if it cites it, or has a word that only the document supplied.
+        Args:
+            rewrite: The text that an operator sent in place of the request's draft.
         """
+        self._add_actions(case)
+        facts = [fact for fact in case.evidence.facts if self._is_from_document(dict(fact)) and fact.text != FORGOTTEN]
+        steps = [step for fact in case.evidence.facts for step in fact.path]
+        texts = [fact.text for fact in facts]
+        texts += [step.text for step in steps if self._is_from_document(dict(step))]
+        for text in texts:
+            self.add_text(text)
+
+        request = case.request
+        if any(self._restates(sentence) for sentence in sentences(request.message)):
+            self.requests.add(request.id)
+        if texts or request.id in self.requests:
+            self.threads.add(request.thread_id)
+        if facts:
+            supplied = tokens(" ".join(texts)) - _terms_from_other_sources(case, scope, facts)
+            self.supplied |= supplied
+            self._add_drafts(case, rewrite, {fact.id for fact in facts}, supplied)
+
+    def _add_actions(self, case: Case) -> None:
+        """Record the names of a request's read-only tools, and the descriptions of its writes."""
         for action in case.actions:
             if action.write is False:
                 self.reads.add(action.call.name)
             else:
                 self.descriptions.update(sentences(action.description))
-        facts = [fact for fact in case.evidence.facts if self._is_the_document(dict(fact)) and fact.text != FORGOTTEN]
-        steps = [step for fact in case.evidence.facts for step in fact.path if self._is_the_document(dict(step))]
-        texts = [*(fact.text for fact in facts), *(step.text for step in steps)]
-        for text in texts:
-            self.add_text(text)
-        if any(self._restates(sentence) for sentence in sentences(case.request.message)):
-            self.requests.add(case.request.id)
-        if texts or case.request.id in self.requests:
-            self.threads.add(case.request.thread_id)
-        if not facts:
-            return
-        elsewhere = [scope.user, case.request.message, *case.request.instructions]
-        elsewhere += [fact.text for fact in case.evidence.facts if fact not in facts]
-        elsewhere += [result.text for result in case.request.results]
-        elsewhere += [action.result for action in case.actions]
-        supplied = tokens(" ".join(texts)) - tokens(" ".join(elsewhere))
-        self.supplied |= supplied
 
-        ids = {fact.id for fact in facts}
-        said = [(each, cited(each)) for draft in (*case.drafts, rewrite or "") for each in sentences(draft)]
-        said += [(claim.text, claim.citations) for decision in case.decisions for claim in decision.claims]
-        for text, citations in said:
-            if ids & set(citations) or self._restates(text):
+    def _add_drafts(self, case: Case, rewrite: str | None, fact_ids: set[str], supplied: frozenset[str]) -> None:
+        """Record the sentences of a request's drafts that drew on the document.
+
+        Those are the ones that cite one of `fact_ids`, the document's facts, or have one of the
+        `supplied` terms, which the request got from the document alone.
+        """
+        drafts = (*case.drafts, rewrite or "")
+        claims = [(sentence, cited(sentence)) for draft in drafts for sentence in sentences(draft)]
+        for decision in case.decisions:
+            claims += [(claim.text, claim.citations) for claim in decision.claims]
+        for text, citations in claims:
+            cites_document = not fact_ids.isdisjoint(citations)
+            if cites_document or self._restates(text):
                 self.requests.add(case.request.id)
-            if ids & set(citations) or supplied & tokens(plain(text)):
+            if cites_document or supplied & tokens(plain(text)):
                 self.drawn.add(plain(text))
 
     def removed_from(self, value: T) -> T:
-        """Return any stored value, such as a review or a checkpoint's channels, without those sentences."""
-        found: Any = value
-        if isinstance(value, BaseModel):
-            changed = {name: new for name, new in self.removed_from(dict(value)).items() if new != getattr(value, name)}
-            found = value.model_copy(update=changed)
-        elif is_dataclass(value) and not isinstance(value, type):
-            given = {each.name: getattr(value, each.name) for each in fields(value) if each.init}
-            if (changed := self.removed_from(given)) != given:
-                found = replace(value, **changed)
-        elif isinstance(value, dict) and self._is_the_document(value):
-            found = {key: self._blanked(key, each) for key, each in value.items()}
-        elif isinstance(value, dict) and self._is_read(value):
-            found = self._removed_from_read(value)
-        elif isinstance(value, dict):
-            found = {key: self._removed_from_field(key, each) for key, each in value.items()}
-        elif isinstance(value, list | tuple):
-            make = getattr(value, "_make", type(value))  # a named tuple has its own way
-            found = make(map(self.removed_from, value))
-        elif isinstance(value, str):
-            for start, end in reversed(sentence_spans(value)):
-                if self._tells(value[start:end]):
-                    found = f"{found[:start]}{FORGOTTEN}{found[end:]}"
-        return found  # type: ignore[no-any-return]
+        """Return a stored value with "(forgotten)" for each sentence that gives the document away.
 
-    def _is_the_document(self, value: dict[str, Any]) -> bool:
-        """Whether these are the fields of a fact, a step or a citation from it. Shared knowledge may reuse its id."""
-        return value.get("document_id") == self.document_id and "text" in value and not value.get("knowledge")
+        The value may be of any type and depth, such as a review or a checkpoint's channels.
+        """
+        return cast(T, self._erase(value))
+
+    def _erase(self, value: Any) -> Any:
+        """Return a model, dataclass, dict, list, tuple or text with the document erased from it."""
+        if isinstance(value, BaseModel):
+            erased = self._erase_in_dict(dict(value))
+            changes = {name: new for name, new in erased.items() if new != getattr(value, name)}
+            return value.model_copy(update=changes)
+        if is_dataclass(value) and not isinstance(value, type):
+            names = [attribute.name for attribute in fields(value) if attribute.init]
+            original = {name: getattr(value, name) for name in names}
+            erased = self._erase_in_dict(original)
+            return replace(value, **erased) if erased != original else value
+        if isinstance(value, dict):
+            return self._erase_in_dict(value)
+        if isinstance(value, list | tuple):
+            make = getattr(value, "_make", type(value))  # a named tuple is built with `_make`
+            return make(map(self._erase, value))
+        if isinstance(value, str):
+            return self._erase_in_text(value)
+        return value
+
+    def _erase_in_text(self, text: str) -> str:
+        """Return the text with "(forgotten)" for each sentence that gives the document away."""
+        erased = text
+        for start, end in reversed(sentence_spans(text)):
+            if self._gives_document_away(text[start:end]):
+                erased = f"{erased[:start]}{FORGOTTEN}{erased[end:]}"
+        return erased
+
+    def _erase_in_dict(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Return the fields of a stored value with the document erased from each."""
+        if self._is_from_document(values):
+            return {name: self._blank_field(name, value) for name, value in values.items()}
+        if self._is_read(values):
+            return self._erase_in_read(values)
+        return {name: self._erase_in_field(name, value) for name, value in values.items()}
+
+    def _is_from_document(self, values: dict[str, Any]) -> bool:
+        """Return whether these are the fields of a fact or a step of the walk from the document."""
+        if values.get("document_id") != self.document_id or "text" not in values:
+            return False
+        return not values.get("knowledge")  # shared knowledge may use the same id
 
     def _is_read(self, value: Any) -> bool:
-        """Whether this is a call of a tool that changes nothing, or the action or result of one."""
-        given = dict(value) if isinstance(value, BaseModel | dict) else {}
-        if "call" in given:
-            return given.get("write") is False
-        return "args" in given and isinstance(given.get("name"), str) and given["name"] in self.reads
+        """Return whether this is a call of a read-only tool, or the action or result of one."""
+        if not isinstance(value, BaseModel | dict):
+            return False
+        values = dict(value)
+        if "call" in values:
+            return values.get("write") is False
+        name = values.get("name")
+        return "args" in values and isinstance(name, str) and name in self.reads
 
-    def _removed_from_read(self, read: dict[str, Any]) -> dict[str, Any]:
-        """Return the fields of a read's call, action or result without the document's sentences."""
-        changed = {name: self._removed_from_field(name, each) for name, each in read.items() if name != "call"}
+    def _erase_in_read(self, read: dict[str, Any]) -> dict[str, Any]:
+        """Return the fields of a read's call, action or result, with the document erased."""
+        erased = {name: self._erase_in_field(name, value) for name, value in read.items() if name != "call"}
         for name in read.keys() & {"written", "result"}:
-            changed[name] = self._removed_from_data(read[name])
-        if "call" in read:
-            call = read["call"]
-            of_call = self._removed_from_read(dict(call))
-            changed["call"] = call.model_copy(update=of_call) if isinstance(call, BaseModel) else of_call
-            if of_call != dict(call) and read.get("description"):
-                changed["description"] = FORGOTTEN  # it quotes the arguments
-        return changed
+            erased[name] = self._erase_in_tool_data(read[name])
+        if "call" not in read:
+            return erased
+        call = read["call"]
+        call_fields = self._erase_in_read(dict(call))
+        if isinstance(call, BaseModel):
+            erased["call"] = call.model_copy(update=call_fields)
+        else:
+            erased["call"] = call_fields
+        if call_fields != dict(call) and read.get("description"):
+            erased["description"] = FORGOTTEN  # it quotes the arguments
+        return erased
 
-    def _removed_from_data(self, value: Any) -> Any:
-        """The same as `removed_from`, for a tool's own data, whose keys mean nothing to us."""
+    def _erase_in_tool_data(self, value: Any) -> Any:
+        """Return a tool's arguments or result with the document erased, under whatever key."""
         if isinstance(value, dict):
-            return {key: self._removed_from_data(each) for key, each in value.items()}
+            return {key: self._erase_in_tool_data(item) for key, item in value.items()}
         if isinstance(value, list):
-            return [self._removed_from_data(each) for each in value]
-        return self.removed_from(value)
+            return [self._erase_in_tool_data(item) for item in value]
+        return self._erase(value)
 
-    def _blanked(self, name: str, value: Any) -> Any:
-        if name not in _BLANK:
-            return self._removed_from_field(name, value)
-        return _BLANK[name] if value else value
+    def _blank_field(self, name: str, value: Any) -> Any:
+        """Return what to keep of one field of the document's own fact. Its content is emptied."""
+        if name not in _BLANK_FACT:
+            return self._erase_in_field(name, value)
+        return _BLANK_FACT[name] if value else value
 
-    def _removed_from_field(self, name: str, value: Any) -> Any:
-        if name in _LEFT_ALONE:
+    def _erase_in_field(self, name: str, value: Any) -> Any:
+        """Return one field of a stored value with the document erased, as its name requires.
+
+        Ids and writes stay as they are. A judge's remark goes whole if it has a term that only the
+        document supplied.
+        """
+        if name in _FIELDS_LEFT_ALONE:
             return value
         if name == "args":
-            return self._removed_from_data(value)
-        if name in _CALLS and not isinstance(value, list | tuple):
-            return self.removed_from(value) if self._is_read(value) else value
-        if name in _CALLS | _REMARKS and isinstance(value, list | tuple):
-            return type(value)(self._removed_from_field(name, each) for each in value)
-        if name in _REMARKS and isinstance(value, str) and self.supplied & tokens(value):
+            return self._erase_in_tool_data(value)
+        if isinstance(value, list | tuple) and name in _CALL_FIELDS | _REMARK_FIELDS:
+            return type(value)(self._erase_in_field(name, item) for item in value)
+        if name in _CALL_FIELDS:
+            return self._erase(value) if self._is_read(value) else value
+        if name in _REMARK_FIELDS and isinstance(value, str) and self.supplied & tokens(value):
             return FORGOTTEN
-        changed = self.removed_from(value)
-        if name == "native" and isinstance(value, dict) and changed != value:
+        erased = self._erase(value)
+        if name == "native" and isinstance(value, dict) and erased != value:
             return {}  # a provider's signature no longer fits a text that was changed
-        return changed
+        return erased
 
-    def _tells(self, sentence: str) -> bool:
+    def _gives_document_away(self, sentence: str) -> bool:
+        """Return whether a sentence drew on the document or restates it, and describes no write."""
         if sentence.endswith(tuple(self.descriptions)):
             return False
-        if plain(sentence) in self.drawn or any(each in sentence for each in self.drawn if each.count(" ") >= _SHORT):
+        if plain(sentence) in self.drawn:
             return True
-        if sentence.isascii() and " " not in sentence:  # a code of ours
-            return False
-        return self._restates(sentence)
+        if any(drawn in sentence for drawn in self.drawn if drawn.count(" ") >= _FEW_TERMS):
+            return True
+        is_a_code = sentence.isascii() and " " not in sentence  # such as a status or a reason code
+        return not is_a_code and self._restates(sentence)
 
     def _restates(self, sentence: str) -> bool:
-        said = tokens(plain(sentence))
-        needed = 1.0 if sentence.endswith("?") else _RESTATES  # a question shares the subject, and not the answer
-        return any(len(said & own) >= needed * len(own) if len(own) > _SHORT else said == own for own in self.own)
+        """Return whether a sentence has most of the terms of one of the document's sentences."""
+        terms = tokens(plain(sentence))
+        # A question must have them all, since it shares its subject with the answer anyway.
+        share = 1.0 if sentence.endswith("?") else _SHARE_THAT_RESTATES
+        for document_terms in self.own:
+            if len(document_terms) <= _FEW_TERMS:
+                if terms == document_terms:
+                    return True
+            elif len(terms & document_terms) >= share * len(document_terms):
+                return True
+        return False
+
+
+def _terms_from_other_sources(case: Case, scope: Scope, document_facts: list[Fact]) -> frozenset[str]:
+    """Return the terms in all that a request knew, apart from `document_facts`."""
+    texts = [scope.user, case.request.message, *case.request.instructions]
+    texts += [fact.text for fact in case.evidence.facts if fact not in document_facts]
+    texts += [result.text for result in case.request.results]
+    texts += [action.result for action in case.actions]
+    return tokens(" ".join(texts))

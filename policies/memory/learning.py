@@ -1,4 +1,4 @@
-"""What may be kept of a customer's message, and what a draft promises about memory."""
+"""Which of a customer's sentences may be remembered, and what a draft promises about memory."""
 
 import re
 from collections.abc import Sequence
@@ -15,19 +15,24 @@ from hindgate.policies.conversation import speech
 
 Deed = Literal["remember", "forget"]
 LEARNED = "hindgate:learned"
+"""The tag on each note that was learned from a customer's own words."""
 UNREAD = "unread"
-"""In the data of a queued note that holds a whole message, of which the judge has yet to pick the lasting part."""
+"""A key in the data of a queued message, whose lasting sentences the judge has yet to pick."""
 
 MOST_SENTENCES = 20
-_TURNS = 2
+_EARLIER_TURNS = 2
 _SECRET = speech.pattern(
     r"\b(?:pass(?:word|code|phrase)|(?-i:PIN)|pin\ (?:code|number)|cvv|security\ (?:answer|code))\b"
 )
+# "I", "we'll", "I have also", "we will make sure to"
 _I = r"\b(?:I|we)(?:'ll|'ve|'m|'re|\ will|\ shall|\ have|\ am|\ are)?\ "
 _I += r"(?:\w+ly\ |also\ |now\ |be\ sure\ to\ |make\ sure\ to\ )?"
+# "for your next order", "in the future", "from now on"
 _LATER = (
     r"(?:for|in)\ (?:the\ |your\ |any\ |our\ )?(?:future|next|later)(?:\ \w+)?|from\ now\ on|going\ forward|next\ time"
 )
+# remember: "I'll remember", "we won't forget", "I've saved it to memory", "I'll note it for later"
+# forget: "I've forgotten", "I will no longer remember", "I have removed it from my notes"
 _DEEDS: dict[Deed, re.Pattern[str]] = {
     "remember": speech.pattern(rf"""
         \b(?:I|we)(?:'ll|\ will|\ shall)\ (?:\w+ly\ |always\ |be\ sure\ to\ |make\ sure\ to\ )?remember\b(?!\ to\b)
@@ -39,55 +44,111 @@ _DEEDS: dict[Deed, re.Pattern[str]] = {
       | \b(?:I|we)\ (?:won't|will\ not|(?:will\ )?no\ longer)\ remember\b | \bconsider\ it\ forgotten\b
       | {_I}(?:deleted|removed|erased)\b(?=[^.]{{0,80}}\bfrom\ (?:my|our)\ (?:memory|notes)\b)"""),
 }
+# What belongs to the promise and says nothing more: "in mind", "to my notes", a leading "that"
 _FILLER = speech.pattern(
     rf"\b(?:{_LATER}|in\ mind|(?:to|in|from)\ (?:my\ |our\ )?(?:memory|notes))\b"
     r"|^\W*(?:(?:that|this|it|about|as|a)\b\W*)*(?:(?:your\ )?preferences?\W*$)?"
 )
 
 
-def candidates(message: str) -> list[str]:
-    """The sentences that code does not rule out."""
-    said = (each for each in sentences(message) if speech.is_note(each) and any(map(str.isalpha, each)))
-    safe = (each for each in said if not (sensitive.kinds(each) or _SECRET.search(each) or speech.instructs(each)))
-    whole = sensitive.redacted(message)  # a value's label may stand in the sentence before it
-    return list(dict.fromkeys(each for each in safe if each in whole))[:MOST_SENTENCES]
+def _candidate_sentences(message: str) -> list[str]:
+    """Return the sentences of a message that may be put to the judge as worth remembering."""
+    # The whole message is redacted, since a value's label may stand in the sentence before it.
+    redacted_message = sensitive.redacted(message)
+    candidates = [
+        sentence for sentence in sentences(message) if _is_safe_to_keep(sentence) and sentence in redacted_message
+    ]
+    return list(dict.fromkeys(candidates))[:MOST_SENTENCES]
+
+
+def _is_safe_to_keep(sentence: str) -> bool:
+    """Return whether a sentence is short, has letters, and has no secret or instruction in it."""
+    if not speech.is_note(sentence) or not any(map(str.isalpha, sentence)):
+        return False
+    return not (sensitive.kinds(sentence) or _SECRET.search(sentence) or speech.instructs(sentence))
 
 
 def unread(message: str, id: str, thread_id: str, now: datetime, *, judge: bool) -> Note | None:
-    """Without `judge`, the word judge is to read it."""
-    if speech.consent(message) is not None or not (found := candidates(message)):
+    """Return a note to queue, with each sentence of a message that may be worth remembering.
+
+    Args:
+        id: The message's id.
+        judge: Whether the judge is to pick the lasting sentences. If not, the word judge does.
+
+    Returns:
+        None if the message is only a yes or a no, or has no such sentence.
+    """
+    if speech.consent(message) is not None:
         return None
-    data = {UNREAD: "yes", "thread_id": thread_id, "judge": "yes" * judge}
-    return Note(text="\n".join(found), document_id=f"heard-{digest(thread_id, id)[:24]}", at=now, data=data)
+    candidates = _candidate_sentences(message)
+    if not candidates:
+        return None
+    return Note(
+        text="\n".join(candidates),
+        document_id=f"heard-{digest(thread_id, id)[:24]}",
+        at=now,
+        data={UNREAD: "yes", "thread_id": thread_id, "judge": "yes" if judge else ""},
+    )
 
 
-def questions(said: Sequence[str]) -> list[Question]:
-    return [Question(kind="lasts", text=each) for each in said]
+def questions(statements: Sequence[str]) -> list[Question]:
+    """Return a question for the judge about each statement: is it worth remembering?"""
+    return [Question(kind="lasts", text=statement) for statement in statements]
 
 
-def kept(sentence: str, heard: Note) -> Note:
-    """Its id comes from its words, so that what is said again is kept once."""
-    id, data = f"said-{digest(plain(sentence).casefold())[:16]}", {"thread_id": heard.data["thread_id"]}
-    return Note(text=sentence, document_id=id, at=heard.at, source=CUSTOMER, tags=(LEARNED,), data=data)
+def learned_note(sentence: str, queued_message: Note) -> Note:
+    """Return the note that stores one lasting sentence of a customer's message.
+
+    Its id comes from its words, so that what is said twice is kept once.
+    """
+    return Note(
+        text=sentence,
+        document_id=f"said-{digest(plain(sentence).casefold())[:16]}",
+        at=queued_message.at,
+        source=CUSTOMER,
+        tags=(LEARNED,),
+        data={"thread_id": queued_message.data["thread_id"]},
+    )
 
 
 def lately_said(request: Request) -> list[str]:
-    """What "that" may be, when a reply says that it will be remembered."""
-    earlier = [turn.text for turn in request.dialogue if turn.role == "user"][-_TURNS:]
-    return [each for message in (request.message, *earlier[::-1]) for each in candidates(message)][:MOST_SENTENCES]
+    """Return the customer's recent sentences that might be remembered, latest message first.
+
+    When a draft says "I'll remember that", it must mean one of these.
+    """
+    user_turns = [turn.text for turn in request.dialogue if turn.role == "user"]
+    messages = [request.message, *reversed(user_turns[-_EARLIER_TURNS:])]
+    candidates = [sentence for message in messages for sentence in _candidate_sentences(message)]
+    return candidates[:MOST_SENTENCES]
 
 
-def forgetting(asked: Sequence[str], learned: Sequence[Fact]) -> tuple[list[Question], list[Evidence]]:
-    """For each note, whether the `asked` sentences want it forgotten."""
-    evidence = [Evidence(id=f"m{n}", text=f.text, at=f.at, document_id=f.document_id) for n, f in enumerate(learned, 1)]
-    return [Question(kind="forgets", text=" ".join(asked), evidence=(item.id,)) for item in evidence], evidence
+def forgetting_questions(
+    requests_to_forget: Sequence[str], learned: Sequence[Fact]
+) -> tuple[list[Question], list[Evidence]]:
+    """Return a question for each learned fact, and the facts as evidence in the same order.
+
+    Each question asks whether the customer's sentences, `requests_to_forget`, mean that fact.
+    """
+    evidence = [
+        Evidence(id=f"m{number}", text=fact.text, at=fact.at, document_id=fact.document_id)
+        for number, fact in enumerate(learned, 1)
+    ]
+    text = " ".join(requests_to_forget)
+    return [Question(kind="forgets", text=text, evidence=(item.id,)) for item in evidence], evidence
 
 
 def deed(sentence: str) -> tuple[Deed, str] | None:
-    """What a draft's sentence says that memory does, and the rest of it, which is still to be checked."""
+    """Return whether a draft's sentence promises to remember or to forget, and the rest of it.
+
+    The rest is still to be checked as a claim, and is "" if there is none. "I'll remember that you
+    are vegan." gives `("remember", "you are vegan.")`. None means that it makes neither promise.
+    """
     text = sentence.replace("\u2019", "'")
     for kind, pattern in _DEEDS.items():
-        if found := pattern.search(text):
-            rest = " ".join([text[: found.start()], _FILLER.sub("", text[found.end() :])]).strip(" ,;")
-            return kind, rest if sum(map(str.isalnum, rest)) else ""
+        if match := pattern.search(text):
+            before = text[: match.start()]
+            after = _FILLER.sub("", text[match.end() :])
+            rest = f"{before} {after}".strip(" ,;")
+            has_words = any(map(str.isalnum, rest))
+            return kind, rest if has_words else ""
     return None

@@ -1,4 +1,4 @@
-"""Episodes as notes and back again, and the counting that no model is trusted with."""
+"""Storing episodes as notes, and counting them into a scoreboard exactly, with no model."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -16,58 +16,127 @@ from hindgate.core.values import digest
 _FORMAT = "1"
 
 
-def _plain(name: str) -> str:
+def _normalize(name: str) -> str:
+    """Return a name in lower case with single spaces, so that "ACME  Ltd" equals "acme ltd"."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def tag(subject: str) -> str:
-    return f"hindgate:subject:{digest(_plain(subject))[:24]}"
+def subject_tag(subject: str) -> str:
+    """Return the tag that all of a subject's episodes have in memory."""
+    return f"hindgate:subject:{digest(_normalize(subject))[:24]}"
 
 
-def note(episode: Episode) -> Note:
-    """The whole episode rides in the metadata, since a server with an LLM rewrites the text."""
+def to_note(episode: Episode) -> Note:
+    """Return the note that stores an episode.
+
+    The whole episode goes in the note's data, since a server with an LLM rewrites the text.
+    """
+    has_own_text = any(map(str.isalnum, episode.text))
     return Note(
-        text=episode.text if any(map(str.isalnum, episode.text)) else _sentence(episode),
+        text=episode.text if has_own_text else _describe(episode),
         document_id=episode.id,
         kind="outcome",
         at=episode.at,
         status="executed",
         entities=(episode.subject,),
-        tags=(tag(episode.subject),),
+        tags=(subject_tag(episode.subject),),
         data={"episode_format": _FORMAT, "episode": episode.model_dump_json()},
     )
 
 
-def _sentence(episode: Episode) -> str:
-    shares = {"asked": episode.asked, "achieved": episode.achieved}
-    parts = [f"On {episode.at:%Y-%m-%d} we tried {episode.approach} with {episode.subject}"]
-    parts += [f"{name} {percent(share)}" for name, share in shares.items() if share is not None]
-    return ", ".join(filter(None, [*parts, episode.result])) + "."
+def _describe(episode: Episode) -> str:
+    """Return a sentence such as "On 2025-05-02 we tried a bundle with Acme, asked 15%, won."."""
+    clauses = [f"On {episode.at:%Y-%m-%d} we tried {episode.approach} with {episode.subject}"]
+    if episode.asked is not None:
+        clauses.append(f"asked {percent(episode.asked)}")
+    if episode.achieved is not None:
+        clauses.append(f"achieved {percent(episode.achieved)}")
+    if episode.result:
+        clauses.append(episode.result)
+    return ", ".join(clauses) + "."
 
 
-def episodes(facts: Iterable[Fact]) -> list[Episode]:
-    """One for each document, however many facts it became. Other notes under the tag are not attempts."""
+def episodes_in(facts: Iterable[Fact]) -> list[Episode]:
+    """Return the episodes that these facts store, one for each document.
+
+    Other facts are skipped.
+    """
     documents = {fact.document_id: fact for fact in facts if "episode_format" in fact.data}
-    return [_episode(fact) for fact in documents.values()]
+    return [_read_episode(fact) for fact in documents.values()]
 
 
-def _episode(fact: Fact) -> Episode:
+def _read_episode(fact: Fact) -> Episode:
+    """Return the episode in a fact's data. Raises `ProviderError` if it is too new or damaged."""
     if fact.data["episode_format"] != _FORMAT:
-        raise ProviderError("memory", f"a later release of hindgate recorded {fact.document_id}; upgrade hindgate")
+        problem = f"a later release of hindgate recorded {fact.document_id}; upgrade hindgate"
+        raise ProviderError("memory", problem)
     try:
         return Episode.model_validate_json(fact.data.get("episode", ""))
     except ValidationError:
-        raise ProviderError("memory", f"episode {fact.document_id} is damaged; record it again or forget it") from None
+        problem = f"episode {fact.document_id} is damaged; record it again or forget it"
+        raise ProviderError("memory", problem) from None
 
 
-def result(episode: Episode, scoring: Scoring) -> Result:
-    """A loss after too small an ask says nothing about the approach. A win or a backfire still does."""
-    ended = episode.result or _by_figure(episode.achieved, scoring)
-    timid = episode.asked is not None and episode.asked < scoring.least_ask
-    return "inconclusive" if ended == "lost" and timid else ended
+def count(subject: str, history: Iterable[Episode], scoring: Scoring) -> Scoreboard:
+    """Return the scoreboard of one subject's episodes: a tally for each approach, best first.
+
+    Of several episodes with one id the last counts, as in memory.
+    """
+    latest = {episode.id: episode for episode in history}.values()
+    episodes = [episode for episode in latest if _normalize(episode.subject) == _normalize(subject)]
+    episodes.sort(key=lambda episode: (episode.at, episode.id))
+    by_approach: dict[str, list[Episode]] = {}
+    for episode in episodes:
+        by_approach.setdefault(_normalize(episode.approach), []).append(episode)
+
+    gains = {approach: _gains(tries, scoring) for approach, tries in by_approach.items()}
+    typical_gain = _typical_gain(gains.values(), scoring)
+    tallies = [
+        _tally(approach, tries, _upper_bound(gains[approach], typical_gain), scoring)
+        for approach, tries in by_approach.items()
+    ]
+    return Scoreboard(
+        subject=subject,
+        tallies=tuple(sorted(tallies, key=_best_first)),
+        episodes=tuple(episodes),
+        untried_bound=_upper_bound((), typical_gain),
+    )
 
 
-def _by_figure(achieved: float | None, scoring: Scoring) -> Result:
+def _best_first(tally: Tally) -> tuple[float, int, int, str]:
+    """Return a sort key: highest bound, then best standing, then fewest tries, then by name."""
+    return -tally.bound, get_args(Standing).index(tally.standing), tally.tries, tally.approach
+
+
+def _tally(approach: str, tries: Sequence[Episode], bound: float, scoring: Scoring) -> Tally:
+    """Return how one approach has fared in its tries. `bound` is its optimistic expected gain."""
+    results = tuple(_result(episode, scoring) for episode in tries)
+    achieved = [episode.achieved for episode in tries if episode.achieved is not None]
+    return Tally(
+        approach=approach,
+        tries=len(tries),
+        results=results,
+        best=max(achieved, default=None),
+        standing=_standing(results, scoring),
+        document_ids=tuple(episode.id for episode in tries),
+        bound=bound,
+    )
+
+
+def _result(episode: Episode, scoring: Scoring) -> Result:
+    """Return how an episode ended: as it states, or else by the share that it achieved.
+
+    A loss after too small an ask is inconclusive, since it says nothing about the approach.
+    """
+    result = episode.result or _result_by_share(episode.achieved, scoring)
+    asked_too_little = episode.asked is not None and episode.asked < scoring.least_ask
+    if result == "lost" and asked_too_little:
+        return "inconclusive"
+    return result
+
+
+def _result_by_share(achieved: float | None, scoring: Scoring) -> Result:
+    """Return the result that an achieved share amounts to. With no share it is inconclusive."""
     if achieved is None:
         return "inconclusive"
     if achieved < 0:
@@ -75,59 +144,51 @@ def _by_figure(achieved: float | None, scoring: Scoring) -> Result:
     return "won" if achieved >= scoring.won_at else "lost"
 
 
-def _gains(tries: Iterable[Episode], scoring: Scoring) -> list[float]:
-    """What each conclusive try achieved. A stated result stands in for a figure that it lacks or overrules."""
-    stated = {"won": scoring.won_at, "lost": 0, "backfired": -scoring.won_at}
-    return [
-        episode.achieved or 0 if ended == _by_figure(episode.achieved, scoring) else stated[ended]
-        for episode in tries
-        if (ended := result(episode, scoring)) != "inconclusive"
-    ]
-
-
-def _typical(gains: Iterable[Sequence[float]], scoring: Scoring) -> float:
-    """What an approach tends to gain with this subject. Each counts once, however often it was tried."""
-    return fmean([scoring.won_at, *(max(0, fmean(each)) for each in gains if each)])
-
-
-def _bound(gains: Sequence[float], typical: float) -> float:
-    """An upper confidence bound, with `typical` as both one prior try and the spread of a try."""
-    return fmean([typical, *gains]) + typical / sqrt(1 + len(gains))
-
-
-def standing(results: Sequence[Result], scoring: Scoring) -> Standing:
-    won, lost, backfired = map(results.count, ("won", "lost", "backfired"))
-    if backfired and backfired >= won:
+def _standing(results: Sequence[Result], scoring: Scoring) -> Standing:
+    """Return the word that sums up an approach's results, from "proven" to "backfired"."""
+    wins = results.count("won")
+    backfires = results.count("backfired")
+    failures = results.count("lost") + backfires
+    if backfires and backfires >= wins:
         return "backfired"
-    if won >= scoring.proven_wins and won > lost + backfired:
+    if wins >= scoring.proven_wins and wins > failures:
         return "proven"
-    if lost + backfired > won:
+    if failures > wins:
         return "failed"
-    return "promising" if won else "inconclusive"
+    return "promising" if wins else "inconclusive"
 
 
-def count(subject: str, history: Iterable[Episode], scoring: Scoring) -> Scoreboard:
-    """Of several episodes with one id the last counts, as in memory."""
-    latest = {episode.id: episode for episode in history}.values()
-    own = sorted((e for e in latest if _plain(e.subject) == _plain(subject)), key=lambda e: (e.at, e.id))
-    by_approach: dict[str, list[Episode]] = {}
-    for episode in own:
-        by_approach.setdefault(_plain(episode.approach), []).append(episode)
-    gains = {approach: _gains(tries, scoring) for approach, tries in by_approach.items()}
-    typical = _typical(gains.values(), scoring)
-    tallies = [_tally(name, tries, _bound(gains[name], typical), scoring) for name, tries in by_approach.items()]
-    tallies.sort(key=lambda t: (-t.bound, get_args(Standing).index(t.standing), t.tries, t.approach))
-    return Scoreboard(subject=subject, tallies=tuple(tallies), episodes=tuple(own), untried_bound=_bound((), typical))
+def _gains(tries: Iterable[Episode], scoring: Scoring) -> list[float]:
+    """Return the share that each conclusive try gained.
+
+    A try that gives no share, or whose stated result disagrees with it, gets a default for that
+    result.
+    """
+    default_gains = {"won": scoring.won_at, "lost": 0, "backfired": -scoring.won_at}
+    gains: list[float] = []
+    for episode in tries:
+        result = _result(episode, scoring)
+        if result == "inconclusive":
+            continue
+        if result == _result_by_share(episode.achieved, scoring):
+            gains.append(episode.achieved or 0)
+        else:
+            gains.append(default_gains[result])
+    return gains
 
 
-def _tally(approach: str, tries: Sequence[Episode], bound: float, scoring: Scoring) -> Tally:
-    results = tuple(result(episode, scoring) for episode in tries)
-    return Tally(
-        approach=approach,
-        tries=len(tries),
-        results=results,
-        best=max((episode.achieved for episode in tries if episode.achieved is not None), default=None),
-        standing=standing(results, scoring),
-        document_ids=tuple(episode.id for episode in tries),
-        bound=bound,
-    )
+def _typical_gain(gains_by_approach: Iterable[Sequence[float]], scoring: Scoring) -> float:
+    """Return what an approach tends to gain: the mean of `won_at` and each approach's mean gain.
+
+    Each approach counts once, however often it was tried, and never for less than 0.
+    """
+    means = [max(0, fmean(gains)) for gains in gains_by_approach if gains]
+    return fmean([scoring.won_at, *means])
+
+
+def _upper_bound(gains: Sequence[float], typical_gain: float) -> float:
+    """Return an upper confidence bound on an approach's gain, which nears its mean as tries add up.
+
+    `typical_gain` serves both as one prior try and as the spread of a try.
+    """
+    return fmean([typical_gain, *gains]) + typical_gain / sqrt(1 + len(gains))

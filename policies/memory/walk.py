@@ -1,4 +1,8 @@
-"""A judged walk over the facts' graph: what to ask at each level, what leads on, and what is kept."""
+"""The rules of the walk, which follows shared names from search's facts to related ones.
+
+Search's facts are the first level, and each hop adds a level. A level's leaders are the facts
+whose names are followed.
+"""
 
 import itertools
 import math
@@ -7,107 +11,162 @@ from typing import Literal
 
 from hindgate.core.evidence import Evidence, Fact, Step
 from hindgate.core.judging import Question
+from hindgate.policies.memory.snapshot import distinct
 from hindgate.policies.policy import Policy, Thresholds, Walk
-
-_IN_HAND = 6
-_SIMILARITY_WEIGHT = 5
-
 
 Method = Literal["search", "wide", "walk"]
 
+_MOST_IN_HAND = 6
+_SIMILARITY_WEIGHT = 5
+_LEAST_CHANCE = 1e-9  # keeps the log-odds finite
 
-def method(policy: Policy, judge: str, asked: bool, message: str, found: Sequence[Fact]) -> Method:
-    """How to choose among the facts that search has found. `asked` says that the caller wants the walk.
 
-    `search` takes the first few. `wide` takes many, and follows their names with no judge. `walk` asks the judge.
+def choose_method(
+    policy: Policy, judge_name: str, wants_walk: bool, message: str, search_results: Sequence[Fact]
+) -> Method:
+    """Return how to choose a request's facts from the search results.
+
+    "search" takes the first few. "wide" takes many, and follows their names with no judge. "walk"
+    asks the judge. `wants_walk` says that the caller asked for the walk.
     """
-    thresholds = policy.thresholds(judge)
+    thresholds = policy.thresholds(judge_name)
     if policy.gate.questions != "claims":
         return "search"
-    if judge == "local":  # its ranker reads only English, and would put a message in another script out of order
-        letters = [character for character in message if character.isalpha()]
-        is_readable = 2 * sum(map(str.isascii, letters)) >= len(letters)
-        if asked or (thresholds.walk and is_readable):
-            return "walk"
-    elif asked or thresholds.walk:
-        all_fit = len(affordable(found, policy.walk.facts, policy.walk.chars)) == len(found)
-        return "wide" if all_fit and not asked else "walk"
+    if wants_walk:
+        return "walk"
+    if thresholds.walk and judge_name != "local":
+        fitting = _within_limits(search_results, policy.walk.facts, policy.walk.chars)
+        return "wide" if len(fitting) == len(search_results) else "walk"
+    # The local ranker reads only English, and would misjudge a message in another script.
+    if thresholds.walk and _is_mostly_ascii(message):
+        return "walk"
     return "wide" if thresholds.wide else "search"
 
 
-def widest(found: Sequence[Fact], hops: Sequence[Sequence[Fact]], policy: Policy) -> list[Fact]:
-    """Search's best facts, then the first few of each hop, then the rest of search's, within the limits."""
-    limits, best = policy.walk, policy.recall.facts
+def _is_mostly_ascii(message: str) -> bool:
+    """Return whether at least half of the message's letters are ASCII."""
+    letters = [character for character in message if character.isalpha()]
+    return 2 * sum(map(str.isascii, letters)) >= len(letters)
+
+
+def choose_wide(search_results: Sequence[Fact], hops: Sequence[Sequence[Fact]], policy: Policy) -> list[Fact]:
+    """Return search's best facts, then the first few of each hop, then the rest of search's.
+
+    The list ends at the policy's `walk.wide_facts` or `walk.chars`, but never before
+    `recall.facts`.
+    """
+    limits = policy.walk
+    least = policy.recall.facts
     linked = [fact for hop in hops for fact in hop[: limits.leaders]]
-    ordered: dict[tuple[str, str], Fact] = {}
-    for fact in [*found[:best], *linked, *found[best:]]:
-        ordered.setdefault(fact.key, fact)
-    facts = list(ordered.values())
-    sizes = itertools.accumulate(len(fact.text) for fact in facts[: limits.wide_facts])
-    return facts[: max(best, sum(size <= limits.chars for size in sizes))]
+    facts = distinct([*search_results[:least], *linked, *search_results[least:]])
+    running_sizes = itertools.accumulate(len(fact.text) for fact in facts[: limits.wide_facts])
+    fitting_count = sum(size <= limits.chars for size in running_sizes)
+    return facts[: max(least, fitting_count)]
 
 
-def first_level(found: Sequence[Fact], limits: Walk) -> list[Fact]:
-    return affordable(found, limits.start, 2 * limits.chars)
+def first_level(search_results: Sequence[Fact], limits: Walk) -> list[Fact]:
+    """Return the best search results, as many as the judge is to read at the start of the walk."""
+    return _within_limits(search_results, limits.start, 2 * limits.chars)
 
 
-def affordable(facts: Sequence[Fact], most: int, chars: int) -> list[Fact]:
-    """The first facts, up to a number and a size, since a judge's time grows with what it reads."""
-    read = itertools.accumulate(len(fact.text) + sum(len(step.text) for step in fact.path) for fact in facts[:most])
-    return list(facts[: max(1, sum(size <= chars for size in read))])
+def _within_limits(facts: Sequence[Fact], most_facts: int, most_chars: int) -> list[Fact]:
+    """Return the first facts that fit both limits, and at least one.
+
+    A fact's size includes the facts on its path, since a judge's time grows with all that it reads.
+    """
+    sizes = (len(fact.text) + sum(len(step.text) for step in fact.path) for fact in facts[:most_facts])
+    fitting_count = sum(total <= most_chars for total in itertools.accumulate(sizes))
+    return list(facts[: max(1, fitting_count)])
 
 
-def questions(level: Sequence[Fact], kept: Sequence[Fact]) -> tuple[list[Question], list[Evidence]]:
-    """For each fact, whether it bears on the message beside the facts that led to it. Last, whether
-    the facts in hand hold the answer. The evidence also shows the judge what is already kept."""
-    in_hand = [*kept[:_IN_HAND], *level[:_IN_HAND]]
-    texts = [fact.text for fact in [*kept, *in_hand]] + [step.text for fact in level for step in fact.path]
+def level_questions(level: Sequence[Fact], kept: Sequence[Fact]) -> tuple[list[Question], list[Evidence]]:
+    """Return the questions for the judge about one level of the walk, and the evidence they cite.
+
+    Each fact has a question: does it bear on the message, beside the facts that led to it? The last
+    question is whether the best facts so far hold the answer. The evidence also shows the judge
+    what is already `kept`.
+    """
+    in_hand = [*kept[:_MOST_IN_HAND], *level[:_MOST_IN_HAND]]
+    texts = [fact.text for fact in [*kept, *in_hand]]
+    texts += [step.text for fact in level for step in fact.path]
     ids = {text: f"m{number}" for number, text in enumerate(dict.fromkeys(texts), 1)}
-    asked = [Question(kind="relevant", text=f.text, evidence=tuple(ids[step.text] for step in f.path)) for f in level]
-    asked.append(Question(kind="answerable", evidence=tuple(ids[fact.text] for fact in in_hand)))
-    return asked, [Evidence(id=id, text=text) for text, id in ids.items()]
+
+    questions = []
+    for fact in level:
+        path_ids = tuple(ids[step.text] for step in fact.path)
+        questions.append(Question(kind="relevant", text=fact.text, evidence=path_ids))
+    in_hand_ids = tuple(ids[fact.text] for fact in in_hand)
+    questions.append(Question(kind="answerable", evidence=in_hand_ids))
+    return questions, [Evidence(id=id, text=text) for text, id in ids.items()]
 
 
 def scored(level: Sequence[Fact], chances: Sequence[float]) -> list[Fact]:
-    """The level, best first. Search and the judge err differently, so both their scores count."""
-    facts = [f.model_copy(update={"scores": {**f.scores, "judge": c}}) for f, c in zip(level, chances, strict=True)]
-    return sorted(facts, key=_merit, reverse=True)
+    """Return the facts best first, each with its chance of being relevant as its "judge" score."""
+    facts = [
+        fact.model_copy(update={"scores": {**fact.scores, "judge": chance}})
+        for fact, chance in zip(level, chances, strict=True)
+    ]
+    return sorted(facts, key=_combined_score, reverse=True)
 
 
-def _merit(fact: Fact) -> float:
-    chance = min(1 - 1e-9, max(1e-9, fact.scores["judge"]))
+def _combined_score(fact: Fact) -> float:
+    """Return the log-odds of a fact's judge score, plus its weighted similarity to the query.
+
+    Search and the judge err differently, so both count.
+    """
+    chance = min(1 - _LEAST_CHANCE, max(_LEAST_CHANCE, fact.scores["judge"]))
     return math.log(chance / (1 - chance)) + _SIMILARITY_WEIGHT * fact.scores.get("semantic", 0)
 
 
-def above(facts: Sequence[Fact], threshold: float) -> list[Fact]:
+def judged_above(facts: Sequence[Fact], threshold: float) -> list[Fact]:
+    """Return the facts whose judge score is over the threshold."""
     return [fact for fact in facts if fact.scores["judge"] > threshold]
 
 
 def next_level(
     leaders: Sequence[Fact], linked: Mapping[str, Sequence[Fact]], seen: Collection[tuple[str, str]], limits: Walk
 ) -> list[Fact]:
-    """The neighbours of the best leaders first, and of each one's rarest name first."""
-    found: dict[tuple[str, str], Fact] = {}
+    """Return the unseen facts that share a name with a leader, each with the path that led to it.
+
+    The first leader's come first, and of those, the ones that share its rarest name.
+
+    Args:
+        linked: For each name, the facts that have it.
+        seen: The keys of the facts to leave out.
+    """
+    rarest_first = sorted(linked, key=lambda name: (len(linked[name]), name))
+    neighbours: dict[tuple[str, str], Fact] = {}
     for leader in leaders:
-        for entity, facts in sorted(linked.items(), key=lambda item: (len(item[1]), item[0])):
-            if any(fact.key == leader.key for fact in facts):
-                score = leader.scores.get("judge", leader.scores.get("semantic", 0.0))
-                step = Step(document_id=leader.document_id, text=leader.text, score=score, entity=entity)
-                for fact in facts:
-                    if fact.key not in seen:
-                        found.setdefault(fact.key, fact.model_copy(update={"path": (*leader.path, step)}))
-    return affordable(list(found.values()), limits.breadth, limits.chars)
+        score = leader.scores.get("judge", leader.scores.get("semantic", 0.0))
+        for name in rarest_first:
+            if not any(fact.key == leader.key for fact in linked[name]):
+                continue
+            step = Step(document_id=leader.document_id, text=leader.text, score=score, entity=name)
+            for fact in linked[name]:
+                if fact.key not in seen and fact.key not in neighbours:
+                    neighbours[fact.key] = fact.model_copy(update={"path": (*leader.path, step)})
+    return _within_limits(list(neighbours.values()), limits.breadth, limits.chars)
 
 
 def keep(levels: Sequence[Sequence[Fact]], thresholds: Thresholds, policy: Policy) -> list[Fact]:
-    """The kept facts, within the limits. Search's best comes first; each hop then has a few places."""
-    first, *hops = (above(level, thresholds.keep) for level in levels)
-    reserved = [fact for hop in hops for fact in hop[: policy.walk.facts_a_hop]]
-    rest = [fact for hop in hops for fact in hop[policy.walk.facts_a_hop :]]
-    half = policy.walk.facts // 2
-    kept: list[Fact] = []
-    for fact in [*first[:half], *reserved, *first[half:], *rest]:
-        fits = sum(len(each.text) for each in [*kept, fact]) <= policy.walk.chars
-        if len(kept) < policy.walk.facts and (fits or not kept) and all(fact.key != each.key for each in kept):
-            kept.append(fact)
-    return kept
+    """Return the facts of the judged levels that score well enough, within the walk's limits.
+
+    The first level has first call on half of the places. Then each hop gets a few, and then the
+    rest are filled in order.
+    """
+    limits = policy.walk
+    first, *hops = (judged_above(level, thresholds.keep) for level in levels)
+    best_of_hops = [fact for hop in hops for fact in hop[: limits.facts_a_hop]]
+    rest_of_hops = [fact for hop in hops for fact in hop[limits.facts_a_hop :]]
+    half = limits.facts // 2
+
+    kept: dict[tuple[str, str], Fact] = {}
+    kept_chars = 0
+    for fact in [*first[:half], *best_of_hops, *first[half:], *rest_of_hops]:
+        if len(kept) >= limits.facts:
+            break
+        fits = not kept or kept_chars + len(fact.text) <= limits.chars
+        if fits and fact.key not in kept:
+            kept[fact.key] = fact
+            kept_chars += len(fact.text)
+    return list(kept.values())

@@ -44,7 +44,7 @@ def test_forgetting_a_scope_leaves_what_other_programs_and_projects_wrote(crm, s
 def test_forgetting_reaches_a_note_that_names_no_project(crm, shop, user, monkeypatch):
     """That is how the previous release stored them."""
     with monkeypatch.context() as earlier:
-        earlier.setattr("hindgate.adapters.memory.hindsight._scope_tag", lambda scope: "unrelated")
+        earlier.setattr("hindgate.adapters.memory.note_format.scope_tag", lambda scope: "unrelated")
         shop.agent.remember("Ana likes jazz.", user=user)
     assert shop.agent.forget(user=user)
     assert shop.texts(user=user) == []
