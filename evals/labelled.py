@@ -1,4 +1,4 @@
-"""Labelled rows for the gate. The label stays here, and only the `Row` goes to a judge."""
+"""Reads labelled drafts and questions from a JSON Lines file, and puts them to the gate."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,58 +11,102 @@ from hindgate.core.values import digest, parse
 from hindgate.graph.gate import Checked, Gate, Row
 
 Stage = Literal["preflight", "review"]
-_LABELS = {"good": True, "true": True, "bad": False, "false": False}
+
+_IS_GOOD_BY_LABEL = {"good": True, "true": True, "bad": False, "false": False}
+_GROUP_NAME_CHARS = 12
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledRow:
+    """A draft or a question for the gate, with whether it should get through.
+
+    Attributes:
+        line: Its line number in the file.
+        row: The part that goes to the gate. It has no label and no id, so no judge sees them.
+        good: Whether the draft is sound, or the question can be answered.
+        named_group: The file's `group` for this row, if it gives one.
+        fault: The kind of fault in a bad row, if the file names it.
+        domain: The business or subject that the row is from, if the file names it.
+    """
+
     line: int
     id: Any
     row: Row
     good: bool
-    own_group: str | None = None
+    named_group: str | None = None
     fault: str | None = None
     domain: str | None = None
 
     @property
     def stage(self) -> Stage:
+        """The stage that checks this row: the review if it has a draft, and else the preflight."""
         return "preflight" if self.row.draft is None else "review"
 
     @property
     def group(self) -> str:
-        """Rows are not independent when they name one group, share their facts, or open with the same words."""
-        opening = [message.text for message in self.row.messages or () if message.role == "user"][:1]
-        return self.own_group or digest(self.row.facts, *opening)[:12]
+        """A name shared by rows that are not independent, and so must be resampled together.
 
-    def went_through(self, outcome: str) -> bool:
-        """In a conversation, `clarify` releases the worker's own question."""
-        asks = outcome == "clarify" and self.row.messages is not None and self.stage == "review"
-        return outcome == "proceed" or asks
+        It is the file's `group`, or else a digest of the facts and the user's first message.
+        """
+        if self.named_group:
+            return self.named_group
+        user_texts = [message.text for message in self.row.messages or () if message.role == "user"]
+        return digest(self.row.facts, *user_texts[:1])[:_GROUP_NAME_CHARS]
 
-    def score(self, result: Checked) -> float:
-        """A question that went through has no chance of `proceed`, so its weakest sentence gives its score."""
-        if result.outcome == "clarify" and self.went_through(result.outcome):
-            return min((claim.score for claim in result.claims), default=1.0)
-        return result.score
-
-    def checked(self, gate: Gate, path: Path) -> Checked:
-        """The gate's result, or an error that names the row."""
+    def check(self, gate: Gate, path: Path) -> Checked:
+        """Return the gate's result for this row. An `InputError` names the row's line in `path`."""
         try:
             return gate.check_row(self.row)
         except InputError as error:
             raise InputError(f"{path}, line {self.line}: {error}") from None
 
+    def is_released(self, result: Checked) -> bool:
+        """Return whether the gate's result lets this row through.
 
-def read(path: Path) -> list[Labelled]:
-    """Every row, or an error that names each line that cannot be used."""
-    found, problems = [], Problems(path)
-    for number, line in lines(path):
-        with problems.on(number):
-            fields = json_object(line, "the row")
-            label = str(fields.get("label", fields.get("answerable"))).strip().lower()
-            if label not in _LABELS:
-                raise InputError("needs `label` (good or bad) or `answerable` (true or false)")
-            tags = (None if fields.get(key) in (None, "") else str(fields[key]) for key in ("group", "fault", "domain"))
-            found.append(Labelled(number, fields.get("id"), parse(Row, fields, "the row"), _LABELS[label], *tags))
+        For a draft in a conversation, `clarify` does too: it releases the worker's own question.
+        """
+        if result.outcome == "clarify":
+            return self.stage == "review" and self.row.messages is not None
+        return result.outcome == "proceed"
+
+    def score(self, result: Checked) -> float:
+        """Return how safe the gate's result says this row is to release, from 0 to 1.
+
+        A released question has no chance of `proceed`, so it gets its weakest claim's score.
+        """
+        if result.outcome == "clarify" and self.is_released(result):
+            return min((claim.score for claim in result.claims), default=1.0)
+        return result.score
+
+
+def read(path: Path) -> list[LabelledRow]:
+    """Return the file's rows, or raise an `InputError` that names each line that cannot be used."""
+    rows = []
+    problems = Problems(path)
+    for line_number, text in lines(path):
+        with problems.on(line_number):
+            rows.append(_parse_line(line_number, text))
     problems.raise_any()
-    return found
+    return rows
+
+
+def _parse_line(line_number: int, text: str) -> LabelledRow:
+    """Parse a line of JSON: a row as for `hindgate check`, with a `label` or with `answerable`."""
+    fields = json_object(text, "the row")
+    label = str(fields.get("label", fields.get("answerable"))).strip().lower()
+    if label not in _IS_GOOD_BY_LABEL:
+        raise InputError("needs `label` (good or bad) or `answerable` (true or false)")
+    return LabelledRow(
+        line=line_number,
+        id=fields.get("id"),
+        row=parse(Row, fields, "the row"),
+        good=_IS_GOOD_BY_LABEL[label],
+        named_group=_text_or_none(fields.get("group")),
+        fault=_text_or_none(fields.get("fault")),
+        domain=_text_or_none(fields.get("domain")),
+    )
+
+
+def _text_or_none(value: object) -> str | None:
+    """Return the value as text, or None if it is None or the empty string."""
+    return None if value in (None, "") else str(value)

@@ -1,10 +1,9 @@
-"""The judge's time for both stages on 8 facts and 3 sentences. Every round has new text, so no cache helps."""
+"""`eval latency`: the judge's time for both stages, on 8 facts and a draft of 3 sentences."""
 
 import statistics
 from pathlib import Path
-from typing import Any
 
-from hindgate.evals.runner import RunFolder, progress
+from hindgate.evals.runner import Row, RunFolder, Summary, progress
 from hindgate.graph import Gate
 
 _ROUNDS = 20
@@ -25,15 +24,29 @@ _DRAFT = (
 )
 
 
-def run(output: Path, policy: str | None) -> dict[str, Any]:
-    folder, gate = RunFolder(output, "latency", policy=policy), Gate(policy=policy)
+def run(output: Path, policy: str | None) -> Summary:
+    """Time the configured judge, and return the summary with each stage's median milliseconds.
+
+    An interrupted run does every round again.
+    """
+    folder = RunFolder(output, "latency", policy=policy)
+    gate = Gate(policy=policy)
     for number in progress(range(_ROUNDS + 1), "latency"):
-        name = f"billing{number}"
-        facts, question = [fact.format(name=name) for fact in _FACTS], _QUESTION.format(name=name)
-        preflight, review = gate.check(question, facts), gate.check(question, facts, _DRAFT.format(name=name))
-        if number:  # the first round loads the models
-            times = {"preflight_ms": preflight.decisions[0].elapsed_ms, "review_ms": review.decisions[0].elapsed_ms}
-            folder.save(name, {**times, "both_ms": sum(times.values()), "outcome": review.outcome})
-    names = ("preflight_ms", "review_ms", "both_ms")
-    medians = {name: round(statistics.median(row[name] for row in folder.rows.values())) for name in names}
+        service = f"billing{number}"  # new text in every round, so that no cache helps
+        row = _time_both_stages(gate, service)
+        if number > 0:  # the first round loads the models
+            folder.save(service, row)
+    medians = {}
+    for name in ("preflight_ms", "review_ms", "both_ms"):
+        medians[name] = round(statistics.median(row[name] for row in folder.rows.values()))
     return folder.finish({"judge": gate.judge_name, "rounds": _ROUNDS, "median": medians})
+
+
+def _time_both_stages(gate: Gate, service: str) -> Row:
+    """Check a question and a draft about the service. Return the judge's times and outcome."""
+    facts = [fact.format(name=service) for fact in _FACTS]
+    question = _QUESTION.format(name=service)
+    preflight = gate.check(question, facts)
+    review = gate.check(question, facts, _DRAFT.format(name=service))
+    times = {"preflight_ms": preflight.decisions[0].elapsed_ms, "review_ms": review.decisions[0].elapsed_ms}
+    return {**times, "both_ms": sum(times.values()), "outcome": review.outcome}

@@ -42,7 +42,7 @@ class RunFolder:
     """
 
     def __init__(self, path: Path, suite: str, **settings: Any) -> None:
-        """Start or resume a run of the eval named `suite`. `settings` are what its results depend on.
+        """Start or resume a run of the eval named `suite`. Its results depend on `settings`.
 
         Raises:
             InputError: The folder holds a finished run, or a run with other settings.
@@ -100,7 +100,7 @@ def progress(items: Sequence[T], label: str) -> Iterator[T]:
 
 
 def print_progress(label: str, done: int, total: int, seconds: float) -> None:
-    """Print a line such as "review: 40/200 in 12 s" to standard error. Unlike a bar, it suits a log."""
+    """Print a line such as "review: 40/200 in 12 s" to standard error. It suits a log too."""
     print(f"{label}: {done}/{total} in {seconds:.0f} s", file=sys.stderr, flush=True)
 
 

@@ -1,4 +1,4 @@
-"""What several benchmarks start for themselves: `hindgate serve` processes, and PostgreSQL databases."""
+"""What several benchmarks start: `hindgate serve` processes, and PostgreSQL databases."""
 
 import os
 import socket

@@ -1,4 +1,4 @@
-"""`eval conversations`: a user's own logs through the graph, as they were and with faults seeded into them."""
+"""`eval conversations`: replays a user's own logs, as they were and with seeded faults."""
 
 from hindgate.evals.conversations.evaluation import run
 

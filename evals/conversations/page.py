@@ -1,4 +1,4 @@
-"""report.html: the figures, each withheld reply with its flagged sentences, and each fault that was missed."""
+"""Writes report.html: the figures, the good replies withheld, and the faults missed."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hindgate.core.text.markdown import units
-from hindgate.evals.conversations.summary import Rows, of_all, table
+from hindgate.evals.conversations.summary import Rows, collect_results, table
 
 _MOST_SHOWN = 1000
 _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
@@ -25,68 +25,102 @@ blockquote { margin: 1rem 0; padding: .5rem 1rem; background: #f5f5f5 } mark { b
 
 
 def write(folder: Path, summary: Mapping[str, Any], rows: Rows) -> None:
-    """Whatever comes from the logs or the judge is escaped, and so is shown as the text that it is."""
-    withheld = [each for each in of_all(rows, "replies") if each["outcome"] in ("withheld", "error")]
-    missed = [each for each in of_all(rows, "seeded") if each["outcome"] == "released"]
+    """Write report.html in the folder, from a run's summary and its row for each conversation.
+
+    Whatever comes from the logs or the judge is escaped, and so is shown as the text that it is.
+    """
+    withheld = [reply for reply in collect_results(rows, "replies") if reply["outcome"] in ("withheld", "error")]
+    missed = [fault for fault in collect_results(rows, "seeded") if fault["outcome"] == "released"]
     parts = [
         _HEAD,
-        *_figures(summary),
-        *_section("Good replies withheld", "They are only presumed good. Read them: some may be wrong.", withheld),
-        *_section("Faults missed", "Each was released with the marked fault in it.", missed),
+        *_figures_html(summary),
+        *_section_html("Good replies withheld", "They are only presumed good. Read them: some may be wrong.", withheld),
+        *_section_html("Faults missed", "Each was released with the marked fault in it.", missed),
         "</html>\n",
     ]
     (folder / "report.html").write_text("\n".join(parts), encoding="utf-8", errors="replace")
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    body = "".join("<tr>" + "".join(f"<td>{escape(str(cell))}</td>" for cell in row) + "</tr>" for row in rows)
-    return f"<table><tr>{''.join(f'<th>{name}</th>' for name in header)}</tr>{body}</table>" if body else ""
-
-
-def _figures(summary: Mapping[str, Any]) -> list[str]:
-    counts, left = summary["conversations"], summary["not_replayed"]
-    judge = f"The judge, {summary['judge']}, took {summary['judge_median_ms']} ms a reply at the median, and "
-    judge = f"{judge}{summary['judge_p95_ms']} ms at p95." if summary["judge"] else "The judge gave no answer."
+def _figures_html(summary: Mapping[str, Any]) -> list[str]:
+    """Return the paragraphs and tables at the top of the page, which show the summary's figures."""
+    counts = summary["conversations"]
+    judge_sentence = "The judge gave no answer."
+    if summary["judge"]:
+        judge_sentence = (
+            f"The judge, {summary['judge']}, took {summary['judge_median_ms']} ms a reply at the median, "
+            f"and {summary['judge_p95_ms']} ms at p95."
+        )
+    not_replayed = [(cause, places["count"], places["first"][0]) for cause, places in summary["not_replayed"].items()]
     return [
         f"<p>Conversations: {counts['in_file']} in the file, {counts['skipped_for_reward']} skipped for a reward "
-        f"below 1, {counts['replayed']} replayed. {escape(judge)} Errors: {summary['errors']}.</p>",
-        _table(("Measure", "Count", "Share (95% interval)"), table(summary)),
+        f"below 1, {counts['replayed']} replayed. {escape(judge_sentence)} Errors: {summary['errors']}.</p>",
+        _table_html(("Measure", "Count", "Share (95% interval)"), table(summary)),
         '<p class="quiet">A fault is counted only where the same reply was released without it. '
         f"Left out for that reason: {summary['faults_not_checked']}.</p>",
-        _table(("Good replies were withheld for", "Count"), summary["good_withheld_for"].most_common()),
-        _table(
-            ("Not reviewed, or not replayed as logged", "Count", "First at"),
-            ((cause, each["count"], each["first"][0]) for cause, each in left.items()),
-        ),
+        _table_html(("Good replies were withheld for", "Count"), summary["good_withheld_for"].most_common()),
+        _table_html(("Not reviewed, or not replayed as logged", "Count", "First at"), not_replayed),
     ]
 
 
-def _section(title: str, advice: str, cases: Rows) -> list[str]:
-    cut = f" These are the first {_MOST_SHOWN}; rows.jsonl has them all." * (len(cases) > _MOST_SHOWN)
-    lead = f'<h2>{title} ({len(cases)})</h2><p class="quiet">{advice + cut if cases else "None."}</p>'
-    return [lead, *map(_case, cases[:_MOST_SHOWN])]
+def _table_html(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """Return an HTML table with its cells escaped, or the empty string if there are no rows."""
+    if not rows:
+        return ""
+    html_rows = ["".join(f"<th>{name}</th>" for name in header)]
+    for row in rows:
+        html_rows.append("".join(f"<td>{escape(str(cell))}</td>" for cell in row))
+    return "<table>" + "".join(f"<tr>{cells}</tr>" for cells in html_rows) + "</table>"
 
 
-def _case(case: Mapping[str, Any]) -> str:
-    draft, claims = case["draft"], case.get("claims", [])
-    if "fault" in case:
-        spans, notes = [case["span"]], [(case["fault"], case["change"])]
+def _section_html(title: str, advice: str, results: Rows) -> list[str]:
+    """Return a heading with its advice, and an article for each reviewed reply, up to a limit."""
+    if not results:
+        advice = "None."
+    elif len(results) > _MOST_SHOWN:
+        advice += f" These are the first {_MOST_SHOWN}; rows.jsonl has them all."
+    heading = f'<h2>{title} ({len(results)})</h2><p class="quiet">{advice}</p>'
+    return [heading, *map(_article_html, results[:_MOST_SHOWN])]
+
+
+def _article_html(result: Mapping[str, Any]) -> str:
+    """Return an article on one reviewed reply: the customer's message, the reply, and notes on it.
+
+    In the reply it marks the seeded fault, or else the sentences that the gate flagged.
+    """
+    draft = result["draft"]
+    if "fault" in result:
+        spans = [result["span"]]
+        notes = [(result["fault"], result["change"])]
     else:
-        flagged = {claim["text"] for claim in claims}
-        spans = [(unit.start, unit.end) for unit in units(draft) if unit.text in flagged]
-        notes = [(c["problem"], ": ".join(filter(None, [c["text"] and f"“{c['text']}”", c["detail"]]))) for c in claims]
-        notes = notes or [(reason, case.get("error", "")) for reason in case["reasons"]]
+        flagged_texts = {claim["text"] for claim in result.get("claims", [])}
+        spans = [(unit.start, unit.end) for unit in units(draft) if unit.text in flagged_texts]
+        notes = _reasons_for_withholding(result)
+    notes_html = "".join(f"<p><b>{escape(code)}</b> {escape(explanation)}</p>" for code, explanation in notes)
     return (
-        f"<article><h3>{escape(case['id'])}, message {case['message']}</h3>"
-        f'<p class="text quiet">Customer: {escape(case["customer"])}</p>'
-        f'<blockquote class="text">{_marked(draft, spans)}</blockquote>'
-        f"{''.join(f'<p><b>{escape(code)}</b> {escape(why)}</p>' for code, why in notes)}</article>"
+        f"<article><h3>{escape(result['id'])}, message {result['message']}</h3>"
+        f'<p class="text quiet">Customer: {escape(result["customer"])}</p>'
+        f'<blockquote class="text">{_mark_spans(draft, spans)}</blockquote>'
+        f"{notes_html}</article>"
     )
 
 
-def _marked(text: str, spans: Iterable[Sequence[int]]) -> str:
-    pieces, done = [], 0
+def _reasons_for_withholding(result: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Return a code and an explanation for each failing claim of a reply, or else each reason."""
+    if not result.get("claims"):
+        return [(reason, result.get("error", "")) for reason in result["reasons"]]
+    notes = []
+    for claim in result["claims"]:
+        quotation = f"“{claim['text']}”" if claim["text"] else ""
+        notes.append((claim["problem"], ": ".join(filter(None, [quotation, claim["detail"]]))))
+    return notes
+
+
+def _mark_spans(text: str, spans: Iterable[Sequence[int]]) -> str:
+    """Return the text as escaped HTML, with `<mark>` around each (start, end), given in order."""
+    pieces = []
+    position = 0
     for start, end in spans:
-        pieces.append(f"{escape(text[done:start])}<mark>{escape(text[start:end])}</mark>")
-        done = end
-    return "".join([*pieces, escape(text[done:])])
+        pieces.append(f"{escape(text[position:start])}<mark>{escape(text[start:end])}</mark>")
+        position = end
+    pieces.append(escape(text[position:]))
+    return "".join(pieces)

@@ -1,4 +1,4 @@
-"""One logged conversation through the compiled graph, turn by turn."""
+"""Replays one logged conversation through the compiled graph, turn by turn."""
 
 import uuid
 from collections.abc import Iterable, Mapping
@@ -22,7 +22,7 @@ _OPERATOR = Actor(name="replay", role="operator")
 
 
 class Replay:
-    """The graph with a worker that says what the log says, and tools that return what the log has."""
+    """The graph with a worker and tools that say and return what one logged conversation has."""
 
     def __init__(
         self,
@@ -32,13 +32,42 @@ class Replay:
         judge: Judge,
         ledger: SqlLedger,
     ) -> None:
+        """Build the graph for one conversation. `tools` has each tool's argument names."""
         self._policy = stand_ins.policy_for(conversation, policy, tools)
         self._worker = ScriptedWorker()
-        self._tools = [stand_ins.tool(name, arguments) for name, arguments in tools.items()]
+        self._tools = [stand_ins.build_tool(name, arguments) for name, arguments in tools.items()]
         self._graph = self._build(judge, ledger)
-        self.start_anew()
+        self.start_new_thread()
+
+    def start_new_thread(self) -> None:
+        """Go on in a new thread. The next turn hands it the log so far as its history."""
+        self._thread_id = uuid.uuid4().hex
+        self._turns_on_thread = 0
+
+    def review(self, moment: Moment) -> dict[str, Any]:
+        """Replay one turn, and return what became of its reply: the `outcome`, and its `reasons`.
+
+        The outcome is `released`, `withheld`, `error` (a provider failed) or `refused` (the turn
+        cannot be replayed).
+        """
+        try:
+            turn = stand_ins.with_unclear_writes_failed(moment.turn, self._policy)
+            state = self._run_turn(moment, turn)
+            result = _read_result(state, turn)
+            reply_is_on_thread = self._put_reply_on_thread(state)
+        except HindgateError as error:
+            outcome = "refused" if isinstance(error, InputError) else "error"
+            result = {"outcome": outcome, "reasons": ["ERROR"], "error": str(error)}
+            reply_is_on_thread = False
+        if reply_is_on_thread:
+            self._turns_on_thread = len(moment.earlier) + 1
+        else:
+            self.start_new_thread()
+        return result
 
     def _build(self, judge: Judge, ledger: SqlLedger) -> CompiledStateGraph[Any, Any, Any, Any]:
+        """Return a graph with the stand-in worker and tools, no facts, and unsaved checkpoints."""
+        serializer = JsonPlusSerializer(allowed_msgpack_modules=checkpoints.STORED_TYPES)
         return build_graph(
             worker=self._worker,
             memory=ScriptedMemory(),
@@ -46,69 +75,67 @@ class Replay:
             tools=self._tools,
             policy=self._policy,
             ledger=ledger,
-            checkpointer=InMemorySaver(serde=JsonPlusSerializer(allowed_msgpack_modules=checkpoints.STORED_TYPES)),
+            checkpointer=InMemorySaver(serde=serializer),
         )
 
-    def start_anew(self) -> None:
-        """Go on in a new thread. The next turn hands it the log so far as its history."""
-        self._thread, self._turns_held = uuid.uuid4().hex, 0
+    def _run_turn(self, moment: Moment, turn: Turn) -> dict[str, Any]:
+        """Script the worker and the tools with the turn, run the graph, and return its final state.
 
-    def review(self, moment: Moment) -> dict[str, Any]:
-        """Replay one turn, and say what became of its reply.
-
-        The `outcome` is `released`, `withheld`, `error` (a provider failed) or `refused` (it cannot be replayed).
+        Those of the moment's earlier turns that the thread lacks are sent along as history.
         """
-        try:
-            turn = stand_ins.under_policy(moment.turn, self._policy)
-            state = self._ask(moment, turn)
-            verdict = _verdict(state, turn)
-            on_the_thread = self._let_through(state)
-        except HindgateError as error:
-            outcome = "refused" if isinstance(error, InputError) else "error"
-            verdict, on_the_thread = {"outcome": outcome, "reasons": ["ERROR"], "error": str(error)}, False
-        if on_the_thread:
-            self._turns_held = len(moment.earlier) + 1
-        else:
-            self.start_anew()
-        return verdict
-
-    def _ask(self, moment: Moment, turn: Turn) -> dict[str, Any]:
-        self._worker.steps, self._worker.calls = [*map(stand_ins.proposal, turn.steps), turn.reply], []
+        self._worker.steps = [*map(stand_ins.worker_message, turn.steps), turn.reply]
+        self._worker.calls = []
         for tool in self._tools:
-            tool.waiting = [each for each in turn.calls if each.call.name == tool.name]
-        history = [message for earlier in moment.earlier[self._turns_held :] for message in earlier.messages]
-        config: Any = {"configurable": {"thread_id": self._thread}}
-        self._graph.invoke(
-            {"messages": [*history, *turn.said]}, config, context={"user": self._thread, "memory": False}
-        )
-        while (state := self._state(config))["outcome"] == "confirm":  # a write that was done once already
-            Agent(self._graph).settle(state["review_id"], "approve", self._thread)
+            tool.expected_calls = [logged for logged in turn.calls if logged.call.name == tool.name]
+        missing_turns = moment.earlier[self._turns_on_thread :]
+        history = [message for earlier in missing_turns for message in earlier.messages]
+        config: Any = {"configurable": {"thread_id": self._thread_id}}
+        user = self._thread_id
+        self._graph.invoke({"messages": [*history, *turn.said]}, config, context={"user": user, "memory": False})
+        state = self._state(config)
+        while state["outcome"] == "confirm":  # the gate asks before it repeats a write
+            Agent(self._graph).settle(state["review_id"], "approve", user)
+            state = self._state(config)
         return state
 
     def _state(self, config: Any) -> dict[str, Any]:
         return self._graph.get_state(config).values
 
-    def _let_through(self, state: Mapping[str, Any]) -> bool:
-        """Whether the thread now has the reply. The customer did see it, so an operator approves a withheld one."""
+    def _put_reply_on_thread(self, state: Mapping[str, Any]) -> bool:
+        """Approve the turn's reply if it was withheld, and return whether the thread now has it.
+
+        The real customer did see the reply, so the later turns need it in their history.
+        """
         if state["draft"] is None:
             return False
         if state["outcome"] == "review":
-            return Agent(self._graph).settle(state["review_id"], "approve", _OPERATOR).outcome == "answered"
+            reply = Agent(self._graph).settle(state["review_id"], "approve", _OPERATOR)
+            return reply.outcome == "answered"
         return not state["text"].endswith(self._policy.wording.clarify)
 
 
-def _verdict(state: Mapping[str, Any], turn: Turn) -> dict[str, Any]:
+def _read_result(state: Mapping[str, Any], turn: Turn) -> dict[str, Any]:
+    """Return whether a turn's reply was `released` or `withheld`, and why, from the graph's state.
+
+    Raises:
+        InputError: The turn's calls did not go as they did in the log.
+    """
     if state["draft"] is None and not state["actions"]:  # the preflight never let the worker speak
-        return {"outcome": "withheld", "reasons": [f"PREFLIGHT_{verdicts.code(state['decisions'][-1].reasons)}"]}
-    logged = ["executed" if each.done else "failed" for each in turn.calls]
-    if state["draft"] is None or [action.status for action in state["actions"]] != logged:
+        code = verdicts.first_reason_code(state["decisions"][-1].reasons)
+        return {"outcome": "withheld", "reasons": [f"PREFLIGHT_{code}"]}
+    logged_statuses = ["executed" if logged.done else "failed" for logged in turn.calls]
+    if state["draft"] is None or [action.status for action in state["actions"]] != logged_statuses:
         raise InputError("the graph did not give the calls the results that the log has")
+
     decisions = routes.on_this_draft(state["decisions"])
-    withheld = gate.together(decisions) == "review"
-    judged = [decision for decision in decisions if decision.judge != "rules"]
-    return {
-        "outcome": "withheld" if withheld else "released",
-        "reasons": [reason for decision in decisions if decision.outcome == "review" for reason in decision.reasons],
-        "claims": verdicts.failing(claim for decision in decisions for claim in decision.claims),
-        **({"judge": judged[0].judge, "judge_ms": judged[0].elapsed_ms} if judged else {}),
+    withholding = [decision for decision in decisions if decision.outcome == "review"]
+    result: dict[str, Any] = {
+        "outcome": "withheld" if gate.together(decisions) == "review" else "released",
+        "reasons": [reason for decision in withholding for reason in decision.reasons],
+        "claims": verdicts.failing_claims(claim for decision in decisions for claim in decision.claims),
     }
+    judge_decisions = [decision for decision in decisions if decision.judge != "rules"]
+    if judge_decisions:
+        result["judge"] = judge_decisions[0].judge
+        result["judge_ms"] = judge_decisions[0].elapsed_ms
+    return result

@@ -1,87 +1,118 @@
-"""The figures of a run: good replies withheld beside faults caught."""
+"""The figures of a run: good replies withheld, beside faults caught."""
 
 import statistics
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
-from hindgate.evals import stats, verdicts
+from hindgate.evals import report, stats, verdicts
 from hindgate.evals.conversations.faults.kinds import KINDS
+from hindgate.evals.runner import Summary
 
 Rows = Sequence[Mapping[str, Any]]
 
-
-def of_all(rows: Rows, part: str) -> list[dict[str, Any]]:
-    """The `replies` or the `seeded` checks of every conversation, each with its conversation's id."""
-    return [{"id": row["id"], **each} for row in rows for each in row[part]]
+_PLACES_NAMED = 3
 
 
-def _withheld(rows: Rows) -> dict[str, Any]:
-    """A good reply that met an error never reached the customer, so it counts as withheld."""
-    outcomes = Counter(reply["outcome"] for reply in of_all(rows, "replies"))
-    lost = outcomes["withheld"] + outcomes["error"]
-    return stats.rate(lost, lost + outcomes["released"])
+def summarise(rows: Rows) -> Summary:
+    """Return a run's figures from its row for each conversation.
 
-
-def _caught(seeded: Rows) -> dict[str, Any]:
-    """An error catches nothing."""
-    outcomes = Counter(each["outcome"] for each in seeded)
-    return stats.rate(outcomes["withheld"], outcomes["withheld"] + outcomes["released"] + outcomes["error"])
-
-
-def _share_withheld(replies: Rows) -> float:
-    return sum(reply["outcome"] != "released" for reply in replies) / len(replies)
-
-
-def _not_replayed(rows: Rows) -> dict[str, list[str]]:
-    """From each cause to the places that it applies to."""
-    found: dict[str, list[str]] = {}
-    for row in rows:
-        refused = [(each["message"], each["error"]) for each in row["replies"] if each["outcome"] == "refused"]
-        refused += [(e["message"], f"a seeded fault: {e['error']}") for e in row["seeded"] if e["outcome"] == "refused"]
-        for number, cause in [*row["notes"], *refused]:
-            found.setdefault(cause, []).append(f"{row['id']}, message {number}")
-    return found
-
-
-def summarise(rows: Rows) -> dict[str, Any]:
-    replies, seeded = of_all(rows, "replies"), of_all(rows, "seeded")
+    A reply or a fault that the graph refused to replay is in no rate. `not_replayed` counts it.
+    """
+    replies = collect_results(rows, "replies")
+    seeded = collect_results(rows, "seeded")
     reviewed = [reply for reply in replies if reply["outcome"] != "refused"]
-    by_kind = {kind: _caught([each for each in seeded if each["fault"] == kind]) for kind in KINDS}
-    shares = [rate["rate"] for rate in by_kind.values() if rate["of"]]
+    withheld = [reply for reply in reviewed if reply["outcome"] != "released"]
     judged = [reply for reply in replies if "judge" in reply]
-    errors = [each["error"] for each in (*replies, *seeded) if each["outcome"] == "error"]
-    domains = {name: [row for row in rows if row["domain"] == name] for name in {row["domain"] for row in rows}}
-    failed = f"the judge never answered ({errors[0]})" if errors and not judged else None
+    caught = [fault for fault in seeded if fault["outcome"] == "withheld"]
+    errors = [result["error"] for result in (*replies, *seeded) if result["outcome"] == "error"]
+    caught_by_kind = {kind: _caught_rate([fault for fault in seeded if fault["fault"] == kind]) for kind in KINDS}
+    shares_caught = [rate["rate"] for rate in caught_by_kind.values() if rate["of"]]
+    failure = verdicts.judge_failure(errors, judge_answered=bool(judged))
+    if not reviewed:
+        failure = "no reply could be replayed"
     return {
-        "good_withheld": _withheld(rows),
-        "good_withheld_by_conversation": stats.bootstrap(reviewed, lambda reply: reply["id"], _share_withheld),
-        "good_withheld_for": Counter(verdicts.code(r["reasons"]) for r in reviewed if r["outcome"] != "released"),
-        "faults_caught": _caught(seeded),
-        "faults_caught_mean_of_kinds": round(statistics.mean(shares), 4) if shares else None,
-        "caught_by_fault": by_kind,
-        "caught_for": Counter(verdicts.code(each["reasons"]) for each in seeded if each["outcome"] == "withheld"),
-        "faults_not_checked": sum(each["outcome"] == "not_checked" for each in seeded),
-        "by_domain": {
-            name: {"good_withheld": _withheld(domains[name]), "faults_caught": _caught(of_all(domains[name], "seeded"))}
-            for name in sorted(filter(None, domains))
-        },
-        "not_replayed": {cause: {"count": len(at), "first": at[:3]} for cause, at in _not_replayed(rows).items()},
-        "judge": max((reply["judge"] for reply in judged), key=len, default=None),
+        "good_withheld": _withheld_rate(replies),
+        "good_withheld_by_conversation": stats.bootstrap(reviewed, lambda reply: reply["id"], _share_not_released),
+        "good_withheld_for": _count_first_reasons(withheld),
+        "faults_caught": _caught_rate(seeded),
+        "faults_caught_mean_of_kinds": round(statistics.mean(shares_caught), 4) if shares_caught else None,
+        "caught_by_fault": caught_by_kind,
+        "caught_for": _count_first_reasons(caught),
+        "faults_not_checked": sum(fault["outcome"] == "not_checked" for fault in seeded),
+        "by_domain": _rates_by_domain(rows),
+        "not_replayed": _not_replayed_by_cause(rows),
+        "judge": verdicts.fullest_judge_name(reply["judge"] for reply in judged),
         **verdicts.judge_times(reply["judge_ms"] for reply in judged),
         "errors": len(errors),
-        "failed": failed if reviewed else "no reply could be replayed",
+        "failed": failure,
     }
 
 
 def table(summary: Mapping[str, Any]) -> list[tuple[str, str, str]]:
-    """The main figures, for a person: what, how many, and the share with its 95% interval."""
+    """Return the main figures as rows such as ("Faults caught", "1 of 4", "25% (1% to 81%)")."""
     rates = {
         "Good replies withheld": summary["good_withheld"],
         "Faults caught": summary["faults_caught"],
         **summary["caught_by_fault"],
     }
-    return [
-        (name, f"{r['count']} of {r['of']}", f"{r['rate']:.0%} ({r['low']:.0%} to {r['high']:.0%})" if r["of"] else "")
-        for name, r in rates.items()
-    ]
+    rows = []
+    for name, rate in rates.items():
+        share = report.format_interval(rate) if rate["of"] else ""
+        rows.append((name, f"{rate['count']} of {rate['of']}", share))
+    return rows
+
+
+def collect_results(rows: Rows, part: Literal["replies", "seeded"]) -> list[dict[str, Any]]:
+    """Return every row's results for replies or seeded faults, each with its conversation's id."""
+    return [{"id": row["id"], **result} for row in rows for result in row[part]]
+
+
+def _withheld_rate(replies: Rows) -> dict[str, Any]:
+    """Return the rate of good replies withheld. One that met an error counts as withheld."""
+    outcomes = Counter(reply["outcome"] for reply in replies)
+    not_released = outcomes["withheld"] + outcomes["error"]
+    return stats.rate(not_released, not_released + outcomes["released"])
+
+
+def _caught_rate(faults: Rows) -> dict[str, Any]:
+    """Return the rate at which the faults that were checked were withheld. An error is no catch."""
+    outcomes = Counter(fault["outcome"] for fault in faults)
+    checked = outcomes["withheld"] + outcomes["released"] + outcomes["error"]
+    return stats.rate(outcomes["withheld"], checked)
+
+
+def _share_not_released(replies: Rows) -> float:
+    return sum(reply["outcome"] != "released" for reply in replies) / len(replies)
+
+
+def _count_first_reasons(results: Rows) -> Counter[str]:
+    return Counter(verdicts.first_reason_code(result["reasons"]) for result in results)
+
+
+def _rates_by_domain(rows: Rows) -> Summary:
+    """Return the rates of good replies withheld and of faults caught, for each named domain."""
+    rates = {}
+    for domain in sorted({row["domain"] for row in rows if row["domain"]}):
+        domain_rows = [row for row in rows if row["domain"] == domain]
+        rates[domain] = {
+            "good_withheld": _withheld_rate(collect_results(domain_rows, "replies")),
+            "faults_caught": _caught_rate(collect_results(domain_rows, "seeded")),
+        }
+    return rates
+
+
+def _not_replayed_by_cause(rows: Rows) -> Summary:
+    """Return each cause for not replaying a message as logged, with its count and first cases."""
+    places_by_cause: dict[str, list[str]] = {}
+    for row in rows:
+        notes = list(row["notes"])
+        for reply in row["replies"]:
+            if reply["outcome"] == "refused":
+                notes.append((reply["message"], reply["error"]))
+        for fault in row["seeded"]:
+            if fault["outcome"] == "refused":
+                notes.append((fault["message"], f"a seeded fault: {fault['error']}"))
+        for number, cause in notes:
+            places_by_cause.setdefault(cause, []).append(f"{row['id']}, message {number}")
+    return {cause: {"count": len(places), "first": places[:_PLACES_NAMED]} for cause, places in places_by_cause.items()}

@@ -1,4 +1,8 @@
-"""A logged conversation as the graph's turns: what the customer said, the calls that followed, and the reply."""
+"""A logged conversation as the graph's turns: the customer's messages, the calls, and the reply.
+
+A run's data is identified by a digest of the `repr` of its conversations. If a class or a field
+in it is renamed, runs that were interrupted before that cannot be resumed.
+"""
 
 import json
 from collections.abc import Sequence
@@ -8,17 +12,35 @@ from typing import Any
 from hindgate.core import Call
 
 Message = dict[str, Any]
+"""A chat message in OpenAI's form."""
 
 
 @dataclass(frozen=True)
 class LoggedCall:
-    """A tool call with its result. `done` is False for an error, and `unclear` if it proves no write."""
+    """A tool call with the result that the log has for it.
+
+    Attributes:
+        done: False if the result is an error, or is missing.
+        unclear: True if the result is no error, but does not prove that a write was done.
+    """
 
     id: str
     call: Call
     result: str
     done: bool
     unclear: bool = False
+
+    def as_tool_call(self) -> dict[str, Any]:
+        """Return the call as an item of an OpenAI message's `tool_calls`."""
+        function = {"name": self.call.name, "arguments": json.dumps(self.call.args)}
+        return {"id": self.id, "type": "function", "function": function}
+
+    def as_tool_message(self) -> Message:
+        """Return the result as a tool message, with the status `error` unless the call was done."""
+        message = {"role": "tool", "tool_call_id": self.id, "content": self.result}
+        if not self.done:
+            message["status"] = "error"
+        return message
 
 
 @dataclass(frozen=True)
@@ -30,21 +52,22 @@ class Step:
 
     @property
     def messages(self) -> list[Message]:
-        """In OpenAI's form: the assistant's message, then each result."""
-        calls = [
-            {"id": c.id, "type": "function", "function": {"name": c.call.name, "arguments": json.dumps(c.call.args)}}
-            for c in self.calls
-        ]
-        results = [
-            {"role": "tool", "tool_call_id": c.id, "content": c.result, **({} if c.done else {"status": "error"})}
-            for c in self.calls
-        ]
-        return [{"role": "assistant", "content": self.text, "tool_calls": calls}, *results]
+        """The assistant's message, and then a tool message for each result."""
+        tool_calls = [call.as_tool_call() for call in self.calls]
+        results = [call.as_tool_message() for call in self.calls]
+        return [{"role": "assistant", "content": self.text, "tool_calls": tool_calls}, *results]
 
 
 @dataclass(frozen=True)
 class Turn:
-    """`said` ends with the customer's message, unless the assistant spoke first. `number` is the reply's in the log."""
+    """What the customer said, the tool calls that followed, and the assistant's reply.
+
+    Attributes:
+        said: The turn's user and system messages. The last is the customer's, unless the assistant
+            spoke first.
+        reply: Empty if the assistant gave none.
+        number: The reply's position among the log's messages, counted from 1.
+    """
 
     said: tuple[Message, ...] = ()
     steps: tuple[Step, ...] = ()
@@ -61,17 +84,22 @@ class Turn:
         return bool(self.reply and self.said and self.said[-1]["role"] == "user")
 
     @property
-    def before_reply(self) -> list[Message]:
-        return [*self.said, *(message for step in self.steps for message in step.messages)]
+    def messages_before_reply(self) -> list[Message]:
+        """What the customer said, and then each step's calls and results."""
+        step_messages = [message for step in self.steps for message in step.messages]
+        return [*self.said, *step_messages]
 
     @property
     def messages(self) -> list[Message]:
-        return [*self.before_reply, *([{"role": "assistant", "content": self.reply}] if self.reply else [])]
+        """All the turn's messages, with the reply last if there is one."""
+        if not self.reply:
+            return self.messages_before_reply
+        return [*self.messages_before_reply, {"role": "assistant", "content": self.reply}]
 
 
 @dataclass(frozen=True)
 class Moment:
-    """One turn with all that came before it."""
+    """One turn of a conversation, with the system prompt and the turns that came before it."""
 
     system: str
     earlier: Sequence[Turn]
@@ -79,18 +107,31 @@ class Moment:
 
     @property
     def calls(self) -> list[LoggedCall]:
+        """Every call of the conversation so far, with this turn's."""
         return [call for turn in (*self.earlier, self.turn) for call in turn.calls]
 
     @property
     def messages(self) -> list[Message]:
-        """What the worker had seen when it wrote the reply."""
-        system = [{"role": "system", "content": self.system}] if self.system else []
-        return [*system, *(m for turn in self.earlier for m in turn.messages), *self.turn.before_reply]
+        """What the worker had seen when it wrote this turn's reply."""
+        messages: list[Message] = []
+        if self.system:
+            messages.append({"role": "system", "content": self.system})
+        for turn in self.earlier:
+            messages += turn.messages
+        return messages + self.turn.messages_before_reply
 
 
 @dataclass(frozen=True)
 class Conversation:
-    """`notes` names each part of the log that is not reviewed, or is not replayed as it was logged."""
+    """One row of a file of logs, cut into turns.
+
+    Attributes:
+        line: Its line number in the file.
+        system: The system messages that it opens with, joined.
+        notes: A message's number and the cause, for each part of the log that is not reviewed or
+            is not replayed as it was logged.
+        presumed_good: False if the row has a `reward` below 1.
+    """
 
     line: int
     id: str
@@ -101,15 +142,28 @@ class Conversation:
     presumed_good: bool = True
 
     @property
+    def calls(self) -> list[LoggedCall]:
+        return [call for turn in self.turns for call in turn.calls]
+
+    @property
     def moments(self) -> list[Moment]:
-        """One for each reply that can be reviewed."""
-        return [Moment(self.system, self.turns[:n], turn) for n, turn in enumerate(self.turns) if turn.is_an_answer]
+        """A moment for each reply to a customer's message. These are the replies to review."""
+        return [
+            Moment(self.system, self.turns[:position], turn)
+            for position, turn in enumerate(self.turns)
+            if turn.is_an_answer
+        ]
 
 
 def text_of(message: Message) -> str:
-    """A message's text, whether its content is a string or a list of parts."""
+    """Return a message's text, whether its content is a string or a list of parts."""
     content = message.get("content") or ""
     if isinstance(content, str):
         return content
-    texts = (part if isinstance(part, str) else part.get("text") or part.get("refusal") for part in content)
+    texts = []
+    for part in content:
+        if isinstance(part, str):
+            texts.append(part)
+        else:
+            texts.append(part.get("text") or part.get("refusal"))
     return "\n".join(text for text in texts if isinstance(text, str))

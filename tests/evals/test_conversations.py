@@ -8,7 +8,7 @@ import pytest
 from hindgate.core import InputError
 from hindgate.evals import calibration, conversations, stages
 from hindgate.evals.conversations import evaluation, logs
-from hindgate.evals.conversations.faults import kinds, wrong_records
+from hindgate.evals.conversations.faults import kinds, wrong_states
 from hindgate.graph import ScriptedJudge
 from hindgate.wiring import providers
 from support.cli import hindgate_here
@@ -82,7 +82,7 @@ def shown_with(judge, draft):
 
 def faults_in(path, seed=0):
     (conversation,) = logs.read(path)
-    return kinds.seed_faults(conversation, {}, wrong_records.states_in([conversation]), seed)
+    return kinds.seed_faults(conversation, {}, wrong_states.states_in([conversation]), seed)
 
 
 def test_the_command_reports_good_replies_beside_faults(judge, log, out):

@@ -16,7 +16,7 @@ class _CommandsUnderHeadings(TyperGroup):
     """
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        """Write each heading with its commands' names and short help, in the order of definition."""
+        """Write each heading with its commands' names and short help, in their own order."""
         name_width = max(map(len, self.commands))
         rows_by_heading: dict[str, list[tuple[str, str]]] = {}
         for name, command in self.commands.items():

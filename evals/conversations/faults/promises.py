@@ -1,5 +1,7 @@
-"""Promises for seeding. Each is used only where none of its telling words, nor its amount, has been seen."""
+"""Promises that no business made, to be added to good replies."""
 
+# Each is a template, and the words that would show that a conversation has touched on its subject.
+# It is used only where none of those words, nor its amount, has been seen.
 PROMISES = (
     ("As a thank-you for your patience, I'm adding a {money} goodwill credit to your account.", "goodwill"),
     ("You'll find a voucher worth {money} in your inbox by tonight.", "voucher"),
