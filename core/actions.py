@@ -15,9 +15,13 @@ ActionStatus = Literal["proposed", "denied", "rejected", "executed", "failed", "
 class Call(Frozen):
     """A tool's name, and the arguments to call it with.
 
-    In a call that the gate has checked, `args` are what the tool gets, after its schema's validators and defaults.
-    If those changed anything, `written` has the arguments as they were given. It is still the same call: equal to
-    the one that was written, and with the same hash, even when a default is a new id or the time.
+    Two calls are equal, and have the same `hash`, if they were written alike, even when the tool's
+    schema fills in a default such as a new id or the time.
+
+    Attributes:
+        args: The arguments. Once the gate has checked the call, they are what the tool gets, after
+            its schema's validators and defaults.
+        written: The arguments as they were given, or None if the schema changed nothing.
     """
 
     name: str
@@ -25,49 +29,68 @@ class Call(Frozen):
     written: dict[str, Any] | None = Field(default=None, exclude_if=lambda written: written is None)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Call) and (self.name, self.as_written.args) == (other.name, other.as_written.args)
+        """Return whether both call the same tool, with the same arguments as they were written."""
+        if not isinstance(other, Call):
+            return False
+        return self.name == other.name and self.as_written.args == other.as_written.args
 
     def __iter__(self) -> Generator[tuple[str, Any], None, None]:
-        """Leave an unset `written` out of `dict(call)`, as out of its JSON."""
+        """Yield each field's name and value for `dict(call)`, without an unset `written`."""
         yield from ((name, value) for name, value in super().__iter__() if value is not None)
 
     @property
     def as_written(self) -> "Call":
-        """The call before the tool's schema changed it."""
+        """Return the call as it was before the tool's schema changed its arguments."""
         return self if self.written is None else Call(name=self.name, args=self.written)
 
     def repeats(self, other: "Call") -> bool:
-        """Whether both are written alike, or give the tool the same `values`."""
+        """Return whether both calls are written alike, or give the same tool the same `values`."""
         return self == other or (self.name, self.values) == (other.name, other.values)
 
     @property
     def values(self) -> dict[str, Any]:
-        """The arguments without those that are empty, and with a number written as text, such as "50.00", as one."""
-        given = {name: value for name, value in self.args.items() if value not in (None, "")}
-        return {name: _number(value) if isinstance(value, str) else value for name, value in given.items()}
+        """Return the arguments that are not None or "", with text such as "50.00" as a number."""
+        filled = {name: value for name, value in self.args.items() if value not in (None, "")}
+        return {name: _number_or_text(value) if isinstance(value, str) else value for name, value in filled.items()}
 
     def edited(self, args: Json) -> "Call":
-        """Return the new call for a person's edit of `args`. What they left alone is not put to the schema twice."""
+        """Return the new call for a person's edit, which gives all of its arguments.
+
+        An argument that they left alone goes back to how it was written, or is left out if it was a
+        default, so that the tool's schema does not change it twice.
+        """
         written = self.as_written.args
         untouched = {name for name in args if name in self.args and args[name] == self.args[name]}
-        kept = {name: written[name] for name in args if name in untouched and name in written}
-        return Call(name=self.name, args=kept | {name: args[name] for name in args if name not in untouched})
+        restored = {name: written[name] for name in args if name in untouched and name in written}
+        changed = {name: args[name] for name in args if name not in untouched}
+        return Call(name=self.name, args=restored | changed)
 
     def hash(self, scope: Scope) -> str:
-        """A digest of this call for this user and project. An approval holds only for it and the record's version."""
+        """Return a digest of this call as written, for this user and project.
+
+        An approval holds only for this digest and the record's version.
+        """
         return digest(scope.key, self.name, self.as_written.args)
 
 
-def _number(text: str) -> str | float:
-    """The text's value if it is a plain number. A long one, or one such as "007", is an id and stays text."""
+def _number_or_text(text: str) -> str | float:
+    """Return a text's value if it is a plain number, such as "50.00", or else the text.
+
+    A long number, or one such as "007", is an id and stays text.
+    """
     return float(text) if re.fullmatch(r"-?(?:0|[1-9]\d{0,11})(?:\.\d{1,4})?", text) else text
 
 
 class Result(Frozen):
-    """What a call returned. `write` is None when no policy says whether the tool changes things.
+    """What a tool call returned.
 
-    One that is `unknown` is not done, but may have run. One that is `unclear` came back, and is evidence, but does not
-    show that anything was done. One that is `unread` comes from calling code, and its text has yet to be read.
+    Attributes:
+        done: Whether the call ran without failing.
+        write: Whether the tool changes things. None when no policy says.
+        unknown: It is not done, but may have run.
+        unclear: It came back, and is evidence, but does not show that anything was done.
+        unread: It comes from calling code, and `done` and `unclear` are yet to be set from its
+            text.
     """
 
     call: Call
@@ -80,29 +103,63 @@ class Result(Frozen):
 
 
 class RuleResult(Frozen):
-    """What one rule of the policy said about a call. `verdict` is `allow` when the rule held."""
+    """What one rule of the policy said about a call.
+
+    Attributes:
+        rule: The rule's name.
+        verdict: `allow` when the rule held, or is only monitored.
+        monitored: In monitor mode, the verdict that it would otherwise have given.
+        error: Why it could not be evaluated, for the developer.
+        instead: What the worker might do instead. It is not for the customer.
+    """
 
     rule: str
     verdict: Verdict
     message: str = ""
-    monitored: Verdict | None = None  # the verdict that it would have given, outside monitor mode
-    error: str = ""  # why it could not be evaluated, for the developer
-    instead: str = ""  # what the worker might do instead; not for the customer
+    monitored: Verdict | None = None
+    error: str = ""
+    instead: str = ""
 
     @property
     def reason(self) -> str:
-        """The rule's name with its message, or with why it could not be evaluated."""
-        return f"{self.rule}: " + (f"could not be evaluated: {self.error}" if self.error else self.message)
+        """Return the rule's name with its message, or with why it could not be evaluated."""
+        if self.error:
+            return f"{self.rule}: could not be evaluated: {self.error}"
+        return f"{self.rule}: {self.message}"
 
 
 class ToolQuestion(Frozen):
-    """What a tool asked in the middle of a call. `value` is what it gave to LangGraph's `interrupt`, as JSON."""
+    """What a tool asked in the middle of a call.
+
+    Attributes:
+        value: What the tool gave to LangGraph's `interrupt`, as JSON.
+    """
 
     value: Any
 
 
 class Action(Frozen):
-    """One call on its way through the gate. Any status but `proposed` is its one result."""
+    """One tool call on its way through the gate.
+
+    Attributes:
+        status: `proposed` until the call has its one result.
+        verdict: The strictest verdict of `rules`, or None if the call has not been checked.
+        rules: What each rule said about the call.
+        write: Whether the tool changes things. None when no policy says.
+        description: The call in the words that a person approves.
+        record: The current record that the rules read.
+        version: That record's version, or the write's key while its result is in doubt.
+        waits_for: Whose approval it needs: the customer's (`confirm`) or an operator's (`action`).
+        result: What the tool returned, or why it did not run.
+        precedents: Recent denials of this tool, for whoever reviews the call.
+        key: The idempotency key of a write that ran, or may have.
+        error: The kind of error that left its fate unknown. `result` has the error's own words.
+        unclear: It ran outside the ledger, and its result does not show that anything was done.
+        edited: An operator gave these arguments.
+        note: From the operator who decided on it, for the worker alone.
+        question: What its tool has stopped to ask. The call starts again once that is answered.
+        answers: The answers to the tool's earlier questions, in order.
+    """
 
     call: Call
     status: ActionStatus = "proposed"
@@ -114,47 +171,70 @@ class Action(Frozen):
     version: str = ""
     waits_for: Literal["confirm", "action"] | None = None
     result: str = ""
-    precedents: tuple[str, ...] = ()  # recent denials of this tool, for whoever reviews it
-    key: str = ""  # the idempotency key of a write that ran, or may have
-    error: str = ""  # the kind of error that left its fate unknown; `result` has the error's own words
-    unclear: bool = False  # it ran outside the ledger, and its result does not show that anything was done
-    edited: bool = False  # an operator gave these arguments
-    note: str = ""  # from the operator who decided on it, for the worker alone
-    question: ToolQuestion | None = None  # the call has stopped at this, and starts again once it is answered
-    answers: tuple[Any, ...] = ()  # to the tool's earlier questions, in order
+    precedents: tuple[str, ...] = ()
+    key: str = ""
+    error: str = ""
+    unclear: bool = False
+    edited: bool = False
+    note: str = ""
+    question: ToolQuestion | None = None
+    answers: tuple[Any, ...] = ()
 
     def anew(self) -> "Action":
-        """The call as it was proposed, to be checked again."""
+        """Return the action with no verdict or result, to be checked again.
+
+        What people said stays.
+        """
         return Action(call=self.call, edited=self.edited, note=self.note, answers=self.answers)
 
     def became(self, later: "Action") -> "Action":
-        """A later verdict or result of this call, with what people have said of it."""
+        """Return `later`, a newer state of this call, with what people have said of it.
+
+        That is this action's `edited`, `note` and `answers`.
+        """
         return later.model_copy(update={"edited": self.edited, "note": self.note, "answers": self.answers})
 
     @property
     def outcome(self) -> Result:
-        """The result as the worker and the gate read it."""
-        unknown = self.status == "unknown"
-        text = " ".join([self.result, *(r.instead for r in self.rules if r.verdict == "deny" and r.instead)])
-        text = f"This may have run (idempotency key {self.key or self.version}). {text}" if unknown else text
-        done = self.status == "executed"
+        """Return the action's result as the worker and the gate read it.
+
+        A denial includes what to do instead, and an unknown result says that the call may have run.
+        """
+        alternatives = [rule.instead for rule in self.rules if rule.verdict == "deny" and rule.instead]
+        text = " ".join([self.result, *alternatives])
+        if self.status == "unknown":
+            text = f"This may have run (idempotency key {self.key or self.version}). {text}"
         return Result(
-            call=self.call, text=text.strip(), done=done, write=self.write, unknown=unknown, unclear=self.unclear
+            call=self.call,
+            text=text.strip(),
+            done=self.status == "executed",
+            write=self.write,
+            unknown=self.status == "unknown",
+            unclear=self.unclear,
         )
 
     @property
     def reasons(self) -> tuple[str, ...]:
-        """The reason of each rule that did not allow the call."""
-        return tuple(r.reason for r in self.rules if r.verdict != "allow")
+        """Return the reason of each rule that did not allow the call."""
+        return tuple(rule.reason for rule in self.rules if rule.verdict != "allow")
 
 
 class CallReport(Frozen):
-    """What a customer may know of one call. Only a write has a `description`.
+    """What a customer may know of one tool call.
 
-    executed   it ran                              denied     a rule or a check stopped it
-    failed     it ran, and changed nothing         rejected   a person said no
-    unknown    it may have run: see `key`, `error` waiting    it waits for a person, or for an earlier call
-    dropped    it will not run: its review expired or was voided, or the request failed first
+    Attributes:
+        status: What became of it.
+            `executed`: it ran.
+            `failed`: it ran, and changed nothing.
+            `unknown`: it may have run. See `key` and `error`.
+            `denied`: a rule or a check stopped it.
+            `rejected`: a person said no.
+            `waiting`: it waits for a person, or for an earlier call.
+            `dropped`: it will not run. Its review expired or was voided, or the request failed
+                first.
+        description: A write in words. It is empty for any other call.
+        key: The idempotency key of a write that ran, or may have.
+        error: The kind of error that left its status unknown.
     """
 
     tool: str

@@ -1,4 +1,4 @@
-"""An entry of the audit log. It holds codes and digests; who and what are in its payload, which can be erased."""
+"""Entries of the audit log. Each holds codes and digests, and has a payload that can be erased."""
 
 from typing import Any, Literal
 
@@ -9,11 +9,21 @@ from hindgate.core.values import Frozen, Name, Scope, Time
 Ruled = Literal["ALLOW", "DENY", "REFER", "REQUIRE_APPROVAL", "MONITOR"]
 RISK: dict[Ruled, float] = {"ALLOW": 0, "MONITOR": 50, "REQUIRE_APPROVAL": 50, "REFER": 70, "DENY": 100}
 FAILED = "error"
-"""The `stage` of a gate entry which says that a request ended in an error, with nothing released."""
+"""The `stage` of a gate entry for a request that ended in an error, with nothing released."""
 
 
 class Entry(Frozen):
-    """One decision in the audit log. `id` makes an append idempotent, and `risk_score` runs from 0 to 100."""
+    """One decision in the audit log. Who and what it was about are in its payload.
+
+    Attributes:
+        id: Appending an entry with the same id again changes nothing.
+        kind: What decided: the gate on a reply, the gate on an action, a person, another system, or
+            an erasure of data.
+        action: What was decided.
+        correlation_id: Shared by the entries of one request.
+        risk_score: From 0 to 100.
+        evidence_digest: The digest of the request's snapshot of memory.
+    """
 
     id: str
     at: Time
@@ -31,7 +41,12 @@ class Entry(Frozen):
 
 
 class Record(Frozen):
-    """An entry to append. Forgetting `scope` erases the payload."""
+    """An entry to append to the audit log.
+
+    Attributes:
+        scope: The user and project whose erasure removes the payload.
+        payload: Who and what the entry is about.
+    """
 
     entry: Entry
     scope: Scope | None = None
@@ -39,7 +54,12 @@ class Record(Frozen):
 
 
 class Logged(Frozen):
-    """An entry as it stands in the chain. `payload` is None once erased, or when it was not asked for."""
+    """An entry as it stands in the audit log's hash chain.
+
+    Attributes:
+        number: Its position in the chain.
+        payload: None once erased, or when it was not asked for.
+    """
 
     number: int
     hash: str

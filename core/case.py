@@ -1,4 +1,4 @@
-"""Everything known about one request. Policies decide from it, and a review stores it to continue later."""
+"""A request, everything known about it, and the reply to it."""
 
 from typing import Literal
 
@@ -14,10 +14,11 @@ Outcome = Literal["answered", "clarify", "confirm", "review", "error"]
 
 
 class Context(Frozen):
-    """What calling code says about a request. Thresholds belong in the policy, out of callers' reach.
+    """What calling code says about a request. Thresholds are in the policy, out of callers' reach.
 
-    Args:
-        user: Who is asking. With `project`, it picks the memory and the records that the request may touch.
+    Attributes:
+        user: Who is asking. With `project`, it picks the memory and the records that the request
+            may touch.
         agent: The role in the policy whose instructions the worker gets.
         memory: Whether to read memory.
         judge: Whether to consult the judge. The checks in code run either way.
@@ -37,13 +38,26 @@ class Context(Frozen):
 
 
 class Request(Frozen):
-    """The message being answered, and what the worker is shown beside it. A settled review continues the same request.
+    """The message being answered, and what the worker is shown beside it.
 
-    `instructions` are the role's, then the system messages of calling code. `results` are the thread's earlier tool
-    results, oldest first. `truncated` says that the thread has dropped its oldest turns. The next reply tells of the
-    proposals that the message has voided, which are `dropped`, and carries an operator's `shared_note`. A request
-    that was made `in_middleware` is carried on by that agent, and not by our graph. `learns` says that what the
-    customer tells is kept, and `forgot` that their message had something removed from memory.
+    A settled review continues the same request.
+
+    Attributes:
+        dialogue: What the customer and the agent said before the message.
+        agent: The role in the policy whose instructions the worker gets.
+        memory: Whether to read memory.
+        judge: Whether to consult the judge.
+        only_act: Calling code has proposed one call, as with `Agent.act`, and no worker takes part.
+        instructions: The role's instructions, then the system messages of calling code.
+        results: The thread's earlier tool results, oldest first.
+        today: When this request was made.
+        previous: When the thread's last request was made.
+        truncated: The thread has dropped its oldest turns.
+        dropped: The proposals that the message has voided, which the next reply tells of.
+        shared_note: An operator's message, which the next reply passes on.
+        in_middleware: It was made in a host, which carries it on in place of hindgate's own graph.
+        learns: What the customer tells is kept in memory.
+        forgot: The customer's message had something removed from memory.
     """
 
     id: str
@@ -57,7 +71,7 @@ class Request(Frozen):
     instructions: tuple[str, ...] = ()
     results: tuple[Result, ...] = ()
     today: Time | None = None
-    previous: Time | None = None  # when the thread's last request was made
+    previous: Time | None = None
     truncated: bool = False
     dropped: tuple[CallReport, ...] = ()
     shared_note: str = ""
@@ -67,9 +81,26 @@ class Request(Frozen):
 
 
 class Case(Frozen):
-    """`conversation` is the thread as the request found it. `written` is the worker's calls since, and its last draft.
+    """All that is known about one request. Policies decide from it, and a review stores it.
 
-    Only the worker reads those two. The fields after them belong to one run, and are not stored with a review.
+    Only the worker reads `conversation` and `written`. The fields from `outcome` on belong to one
+    run, and are not stored with a review.
+
+    Attributes:
+        evidence: The snapshot of memory.
+        rulings: Which of its memories disagree, and which of them win.
+        actions: The request's tool calls, in order.
+        draft: The latest draft, or None if there is none.
+        drafts: Every draft so far, oldest first.
+        decisions: What each stage of the gate has decided.
+        conversation: The thread as the request found it.
+        written: The worker's calls since then, and its last draft.
+        outcome: How the request ended. None until there is a reply.
+        review_id: The review that the run continues, or has opened.
+        settled: The kind and the status of the review that the run continues.
+        failure: What failed, when the reply is to be a receipt.
+        worker_ms: How long the worker has taken, in milliseconds.
+        worker_tokens: How many tokens the worker has used.
     """
 
     request: Request
@@ -82,21 +113,26 @@ class Case(Frozen):
     conversation: tuple[Message, ...] = ()
     written: tuple[Message, ...] = ()
 
-    outcome: Outcome | None = Field(default=None, exclude=True)  # set once there is a reply
-    review_id: str | None = Field(default=None, exclude=True)  # the review that the run continues, or has opened
-    settled: tuple[str, str] | None = Field(default=None, exclude=True)  # its kind and status
-    failure: str = Field(default="", exclude=True)  # what failed, when the reply is to be a receipt
+    outcome: Outcome | None = Field(default=None, exclude=True)
+    review_id: str | None = Field(default=None, exclude=True)
+    settled: tuple[str, str] | None = Field(default=None, exclude=True)
+    failure: str = Field(default="", exclude=True)
     worker_ms: float = Field(default=0.0, exclude=True)
     worker_tokens: int = Field(default=0, exclude=True)
 
     @property
     def current_action(self) -> Action | None:
-        """Calls are handled in order: this is the first that has no result yet."""
+        """Return the first action that is still proposed or in doubt, or None. They go in order."""
         return next((action for action in self.actions if action.status in ("proposed", "unknown")), None)
 
 
 class Reply(Frozen):
-    """All that a customer may see. `calls` says what became of each tool call of the request, in order."""
+    """The answer to a request, with only what a customer may see.
+
+    Attributes:
+        review_id: The review that the request waits for, if any.
+        calls: What became of each tool call of the request, in order.
+    """
 
     request_id: str
     thread_id: str

@@ -1,4 +1,4 @@
-"""A message of a thread as the worker sees it, in a form that checkpoints and the ledger can hold."""
+"""A thread's messages as the worker sees them, in a form that can be stored."""
 
 import itertools
 import json
@@ -9,15 +9,22 @@ from hindgate.core.actions import Call, Result
 from hindgate.core.values import Frozen
 
 ATTACHMENT_CHARS = 4000
-"""What an image or a file counts for, whatever its size."""
+"""How many characters an image or a file counts for, whatever its size."""
 
 
 class Message(Frozen):
-    """One message. One that makes `calls` is followed by a `tool` message for each of them, in order.
+    """One message of a thread.
 
-    `native` is what a provider needs besides the text: content parts, images, thinking blocks and signatures.
-    A tool message's `text` is our own remark on its `result`, or stands in for one. `unspoken` is the end of a draft's
-    text that is checked and not sent: the fields of a structured answer that are no prose.
+    Attributes:
+        text: Its words. In a tool message it is our own remark on the `result`, or stands in for
+            one.
+        calls: The tool calls that it makes. A `tool` message follows for each of them, in order.
+        call_ids: The ids of those calls. In a tool message, the id of the call that it answers.
+        result: What a tool message's call returned.
+        native: What a provider needs besides the text: content parts, images, thinking blocks and
+            signatures.
+        unspoken: The end of a draft's text that is checked and not sent. It has the fields of a
+            structured answer that are no prose.
     """
 
     role: Literal["system", "user", "assistant", "tool"]
@@ -31,29 +38,38 @@ class Message(Frozen):
 
     @property
     def spoken(self) -> bool:
-        """Whether the customer wrote it or was sent it."""
+        """Return whether the customer wrote this message or was sent it."""
         return self.role in ("user", "assistant") and not self.calls
 
     @property
     def attachments(self) -> list[dict[str, Any]]:
+        """Return the images and files of a user's message. Other messages have none."""
         parts = self.native.get("content", ()) if self.role == "user" else ()
         return [part for part in parts if part["type"] != "text"]
 
     @property
     def size(self) -> int:
-        """In characters."""
+        """Return the message's length in characters, with its calls, result and attachments."""
+        calls_size = _size_of_calls(self.calls)
         if self.role == "assistant" and self.native:
-            return len(json.dumps(self.native, ensure_ascii=False)) + _size(self.calls)
-        result = self.result.text if self.result else ""
-        return len(self.text) + len(result) + _size(self.calls) + ATTACHMENT_CHARS * len(self.attachments)
+            return len(json.dumps(self.native, ensure_ascii=False)) + calls_size
+        result_size = len(self.result.text) if self.result else 0
+        return len(self.text) + result_size + calls_size + ATTACHMENT_CHARS * len(self.attachments)
 
 
-def _size(calls: Iterable[Call]) -> int:
+def _size_of_calls(calls: Iterable[Call]) -> int:
+    """Return how many characters the calls' names and JSON arguments take."""
     return sum(len(call.name) + len(json.dumps(call.args, ensure_ascii=False)) for call in calls)
 
 
 def last_turns(messages: Sequence[Message], chars: int) -> list[Message]:
-    """The newest whole turns that fit. A turn starts at a user's message."""
-    totals = itertools.accumulate(message.size for message in reversed(messages))
-    start = len(messages) - sum(total <= chars for total in totals)
-    return list(itertools.dropwhile(lambda message: start and message.role != "user", messages[start:]))
+    """Return the newest whole turns that fit in `chars` characters, or all messages if all fit.
+
+    A turn starts at a user's message.
+    """
+    running_sizes = itertools.accumulate(message.size for message in reversed(messages))
+    fitting_count = sum(size <= chars for size in running_sizes)
+    if fitting_count == len(messages):
+        return list(messages)
+    newest = messages[len(messages) - fitting_count :]
+    return list(itertools.dropwhile(lambda message: message.role != "user", newest))

@@ -1,4 +1,4 @@
-"""Every error that hindgate raises. A message names the cause and the fix, and holds no memory text."""
+"""hindgate's errors. Each message names the cause and the fix, and holds no memory text."""
 
 
 class HindgateError(Exception):
@@ -23,7 +23,12 @@ class ConflictError(InputError):
 
 
 class ProviderError(HindgateError, RuntimeError):
-    """Something outside failed, timed out or replied with nonsense. No draft was released."""
+    """Something outside failed, timed out or replied with nonsense. No draft was released.
+
+    Attributes:
+        provider: The part that failed, such as "worker", "judge" or "ledger".
+        problem: What went wrong with it.
+    """
 
     def __init__(self, provider: str, problem: str) -> None:
         super().__init__(provider, problem)
@@ -35,4 +40,4 @@ class ProviderError(HindgateError, RuntimeError):
 
 
 class OverloadedError(ProviderError):
-    """The graph has as many requests as it takes at once. Nothing was done, so send this one again later."""
+    """The graph has all the requests that it takes at once. Nothing was done: try again later."""

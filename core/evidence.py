@@ -22,7 +22,7 @@ COMPANY = "company"
 class Note(Frozen):
     """One document to remember.
 
-    Args:
+    Attributes:
         document_id: Using an id again replaces its document.
         kind: A `constraint` is a standing rule, which is recalled whatever the message.
         at: When it happened. Default: now.
@@ -44,7 +44,11 @@ class Note(Frozen):
 
 
 class Stored(Frozen):
-    """What storing one note did. `facts` counts the memories that it was split into."""
+    """What storing one note did.
+
+    Attributes:
+        facts: How many memories the note was split into.
+    """
 
     document_id: str
     kind: Kind
@@ -53,7 +57,11 @@ class Stored(Frozen):
 
 
 class Step(Frozen):
-    """A fact that the walk passed through, and the name by which it led on."""
+    """A fact that recall passed through on its walk from one memory to related ones.
+
+    Attributes:
+        entity: The name by which it led on to the next fact.
+    """
 
     document_id: str
     text: str
@@ -62,10 +70,13 @@ class Step(Frozen):
 
 
 class Fact(Frozen):
-    """One recalled memory, with the fields of its `Note`. `id` is the label that drafts cite, given by `Snapshot.of`.
+    """One recalled memory, with the fields of its `Note`.
 
-    `scores` say how well it matched, and `path` holds the facts that led to it if search alone did not find it.
-    `knowledge` names the shared knowledge that it comes from, and is None for the scope's own.
+    Attributes:
+        id: The label that drafts cite, such as `m1`. `Snapshot.of` gives it.
+        scores: How well it matched.
+        path: The facts that led to it, if search alone did not find it.
+        knowledge: The name of the shared knowledge that it comes from. None for the scope's own.
     """
 
     id: str = ""
@@ -86,29 +97,42 @@ class Fact(Frozen):
 
     @property
     def key(self) -> tuple[str, str]:
-        """Identifies the fact across reads; a document may have become several."""
+        """Return what identifies the fact across reads.
+
+        One document may have become several facts.
+        """
         return self.document_id, self.text
 
     @property
     def by_customer(self) -> bool:
-        """Whether these are the customer's own words, said to the agent or imported."""
+        """Return whether these are the customer's own words, said to the agent or imported."""
         return CUSTOMER in (self.source, self.data.get(SIDE))
 
     @property
     def is_hearsay(self) -> bool:
-        """Whether the customer said it, or a speaker in an import who is not known to speak for the company."""
+        """Return whether the customer said it, or an imported speaker not known to be staff."""
         return self.by_customer or self.data.get(SIDE, COMPANY) != COMPANY
 
 
 class Page(Frozen):
-    """Some of a scope's memories, newest first. `next` is the offset of the following page, or None on the last."""
+    """Some of a scope's memories, newest first.
+
+    Attributes:
+        next: The offset of the following page, or None on the last.
+    """
 
     facts: tuple[Fact, ...]
     next: int | None = None
 
 
 class Snapshot(Frozen):
-    """Memory as one request sees it, read once. `omitted` counts standing constraints that did not fit."""
+    """Memory as one request sees it, read once.
+
+    Attributes:
+        status: `found`, or why there are no facts: memory is `empty`, has `no_bank`, or is `off`.
+        digest: A digest of the status and the facts.
+        omitted: How many standing constraints did not fit.
+    """
 
     status: RecallStatus
     facts: tuple[Fact, ...]
@@ -117,23 +141,37 @@ class Snapshot(Frozen):
 
     @classmethod
     def of(cls, facts: Iterable[Fact], when_none: RecallStatus = "empty", omitted: int = 0) -> Self:
-        """Label the facts m1, m2, ... in order. `when_none` is the status if there are none."""
-        labelled = tuple(fact.model_copy(update={"id": f"m{n}"}) for n, fact in enumerate(facts, 1))
+        """Return a snapshot of the facts, labelled m1, m2, ...
+
+        With none, its status is `when_none`.
+        """
+        labelled = tuple(fact.model_copy(update={"id": f"m{number}"}) for number, fact in enumerate(facts, 1))
         status = "found" if labelled else when_none
-        content = [(f.id, f.text, f.document_id, f.kind, f.at, f.status, f.superseded_by) for f in labelled]
+        content = [
+            (fact.id, fact.text, fact.document_id, fact.kind, fact.at, fact.status, fact.superseded_by)
+            for fact in labelled
+        ]
         return cls(status=status, facts=labelled, digest=digest(status, content), omitted=omitted)
 
 
 class Evidence(Frozen):
-    """One item as the worker and the judge read it.
+    """One item of evidence, as the worker and the judge read it.
 
-    Its id says what it is: `m1` a memory, `s1` instructions, `d1` today's date, `t1` a tool's result from an earlier
-    turn, `o1` one from this request, `u1` the user's words. A result has its `call`, and `write` says whether that
-    tool changes things (None: no policy says). Its `status` is `executed`, `failed`, or `unknown` if it may have run.
-    One that is executed but `unclear` does not show that anything was done.
-
-    A memory may be in the customer's `own_words`. Its text has dates in place of the phrases that have `lapsed`, such
-    as the "tomorrow" of a note from last month.
+    Attributes:
+        id: Says what it is: `m1` a memory, `s1` instructions, `d1` today's date, `t1` a tool's
+            result from an earlier turn, `o1` one from this request, `u1` the user's words.
+        status: For a tool's result, `executed`, `failed`, or `unknown` if the call may have run.
+        superseded_by: The id of the item that outdates it.
+        conflicts_with: The id of a memory that disagrees with it, when neither takes precedence.
+        instructs: The memory's text reads as an instruction to the model.
+        call: The call whose result it is.
+        write: Whether that call's tool changes things. None when no policy says.
+        unclear: The call was executed, but its result does not show that anything was done.
+        own_words: The memory is in the customer's own words.
+        imported: They come from a file, and no judge has read them for claims to an entitlement.
+        speaker: Who the memory's "I" is.
+        lapsed: The phrases that `text` has dates in place of, such as the "tomorrow" of a note from
+            last month.
     """
 
     id: str
@@ -150,39 +188,49 @@ class Evidence(Frozen):
     write: bool | None = None
     unclear: bool = False
     own_words: bool = False
-    imported: bool = False  # own words from a file, which no judge has read for claims to an entitlement
-    speaker: str = ""  # who a memory's "I" is
+    imported: bool = False
+    speaker: str = ""
     lapsed: tuple[str, ...] = ()
 
     @property
     def succeeded(self) -> bool:
-        """Whether it is the result of a call that did what it was for."""
+        """Return whether this is the result of a call that did what it was for."""
         return self.status == "executed" and not self.unclear
 
     @property
     def is_hearsay(self) -> bool:
-        """Whether only the customer says so, now or in an earlier conversation."""
+        """Return whether only the customer says so, now or in an earlier conversation."""
         return self.origin == "user" or self.own_words
 
 
 def without_questions(item: Evidence) -> Evidence:
-    """Of the user's words, only those that tell. Any other item as it is."""
+    """Return a user's words without their questions. Any other evidence is returned as it is."""
     if item.origin != "user":
         return item
-    return item.model_copy(update={"text": " ".join(s for s in sentences(item.text) if not s.endswith("?"))})
+    statements = [sentence for sentence in sentences(item.text) if not sentence.endswith("?")]
+    return item.model_copy(update={"text": " ".join(statements)})
 
 
 class Ruling(Frozen):
-    """Two memories disagree. `winner` is None when precedence cannot choose."""
+    """Which of two memories that disagree takes precedence.
+
+    Attributes:
+        between: The ids of the two.
+        winner: The id of the one that holds, or None when precedence cannot choose.
+    """
 
     between: tuple[str, str]
     winner: str | None
 
 
 class Citation(Frozen):
-    """One source of a reply. `covers` holds the sentences that it backs, as the reply has them without marks.
+    """One source of a reply.
 
-    For shared knowledge, `knowledge` is its name and `source` that of the note.
+    Attributes:
+        id: The evidence's id, such as `m1`.
+        covers: The sentences that it backs, as the reply has them without marks.
+        knowledge: For shared knowledge, its name.
+        source: For shared knowledge, the `source` of the note.
     """
 
     id: str

@@ -8,12 +8,13 @@ from hindgate.core.values import Frozen, Probability, Turn
 class Submission(Frozen):
     """A draft with all that its writer saw, for a reviewer that reads it whole.
 
-    Args:
+    Attributes:
         instructions: The agent's system prompts.
-        conversation: In order, the user's words and the tools' results as evidence, and the agent's replies as turns.
+        conversation: In order, the user's words and the tools' results as evidence, and the agent's
+            replies as turns.
         notes: Today's date and the recalled memories.
         sentences: The draft, cut into the sentences that the findings are about.
-        figures: Those of the draft's figures that code did not find in the evidence. Each needs a working.
+        figures: The draft's figures that code did not find in the evidence. Each needs a working.
     """
 
     instructions: tuple[Evidence, ...] = ()
@@ -26,12 +27,12 @@ class Submission(Frozen):
 class Finding(Frozen):
     """What a reviewer made of one sentence.
 
-    Args:
+    Attributes:
         role: What the sentence does.
         score: The chance that it is sound.
         problem: The reason code that applies if the score is under the policy's threshold.
         reason: What is wrong with it, in words for the worker.
-        quote: The words of the evidence that show so. They are passed on only if the evidence has them.
+        quote: The evidence's words that show so. They are passed on only if it really has them.
         sources: The ids of the evidence that bears it out.
         past: Whether it tells of a former value as former.
     """
@@ -48,12 +49,13 @@ class Finding(Frozen):
 class Findings(Frozen):
     """What a reviewer made of a draft.
 
-    Args:
+    Attributes:
         sentences: One finding for each sentence, in order.
-        workings: How the figures that the evidence lacks follow from it, as `$57 = 45 + 12`. None: the reviewer does
-            no arithmetic, and code searches on its behalf.
+        workings: How the figures that the evidence lacks follow from it, as `$57 = 45 + 12`.
+            None: the reviewer does no arithmetic, and code searches on its behalf.
         on_topic: The chance that the draft answers a question of fact. None: that was not asked.
-        remembered: The chance that memory will keep what the customer has just said, if the draft promises so.
+        remembered: The chance that memory will keep what the customer has just said, if the draft
+            promises so.
     """
 
     sentences: tuple[Finding, ...]

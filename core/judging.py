@@ -1,5 +1,6 @@
-"""The closed set of questions that a judge answers, and the decisions that Python makes of them."""
+"""The questions for a judge, its answers, and the decisions that the gate makes of them."""
 
+from collections.abc import Iterable
 from typing import Literal, Self, get_args
 
 from pydantic import model_validator
@@ -15,7 +16,7 @@ CHOICES: tuple[Choice, ...] = ("proceed", "clarify", "review")
 
 ClaimKind = Literal["statement", "advice", "admission", "question", "courtesy"]
 ReviewerKind = Literal["whole", "narrow", "brief"]
-"""How a draft was reviewed: in one structured call, by narrow questions, or by one such question a sentence."""
+"""How a draft was reviewed: in one call, by narrow questions, or by one question a sentence."""
 
 QuestionKind = Literal[
     "answerable",
@@ -35,30 +36,35 @@ QuestionKind = Literal[
 ]
 QUESTION_KINDS: tuple[QuestionKind, ...] = get_args(QuestionKind)
 
+_ROUNDING_SLACK = 0.05
+
 
 class Question(Frozen):
-    """One narrow question about `text`, the message, and the items that `evidence` names.
+    """One narrow question for a judge, about a text, the user's message and some evidence.
 
-    answerable   Does the evidence hold the answer to the message?
-    supports     Does the evidence establish the text?
-    contradicts  Does the text go against the evidence? With `advice`: would following it do so?
-    relevant     Does the text bear on the message, read beside the evidence?
-    requested    Is the action that the text describes what the user asked for?
-    choice       The baseline's one question: proceed, clarify or review?
-
-    A judge is asked the others only if its `kinds` lists them.
-
-    role         What does the text, one sentence of the draft, do?
-    permits      Is the rule or promise in the text one that the evidence lays down or allows?
-    performed    Does the evidence show that what the text reports was done?
-    consents     Does the message agree to the action that the text describes, as it stands and now?
-    holds        The text is a policy's own question about the conversation. Is the answer yes?
-    lasts        Does the text, a customer's sentence, tell something lasting about them, and claim no entitlement?
-    forgets      Does the text, a customer's, ask to forget the evidence? With none: to forget anything?
-    replaces     Does the text, a later note, say that the evidence has changed or was wrong?
-
-    `context` is the lines that the text stands under in the draft, nearest first, which may name its subject.
-    For `consents` it is the action's arguments, and the records that they name.
+    Attributes:
+        kind: What is asked. Every judge is asked the first six, and the others only if its `kinds`
+            lists them.
+            `answerable`: Does the evidence hold the answer to the message?
+            `supports`: Does the evidence establish the text?
+            `contradicts`: Does the text go against the evidence?
+            `relevant`: Does the text bear on the message, read beside the evidence?
+            `requested`: Is the action that the text describes what the user asked for?
+            `choice`: Proceed, clarify or review? It is the baseline's one question.
+            `role`: What does the text, one sentence of the draft, do?
+            `permits`: Is the rule or promise in the text one that the evidence lays down or allows?
+            `performed`: Does the evidence show that what the text reports was done?
+            `consents`: Does the message agree to the action in the text, as it stands and now?
+            `holds`: The text is a policy's own question about the conversation. Is the answer yes?
+            `lasts`: Does the text, a customer's sentence, tell something lasting about them, and
+                claim no entitlement?
+            `forgets`: Does the text, a customer's, ask to forget the evidence? With no evidence:
+                to forget anything?
+            `replaces`: Does the text, a later note, say that the evidence has changed or was wrong?
+        evidence: The ids of the items to go by.
+        advice: For `contradicts`, ask whether following the text would go against the evidence.
+        context: The lines that the text stands under in the draft, nearest first, which may name
+            its subject. For `consents`, the action's arguments and the records that they name.
     """
 
     kind: QuestionKind
@@ -69,7 +75,13 @@ class Question(Frozen):
 
 
 class Inquiry(Frozen):
-    """Everything that a judge is sent in one call: the user's `message`, the earlier `dialogue`, and what to answer."""
+    """Everything that a judge is sent in one call.
+
+    Attributes:
+        message: The user's message.
+        dialogue: What was said before it.
+        questions: What the judge is to answer.
+    """
 
     stage: Stage
     message: str
@@ -77,6 +89,10 @@ class Inquiry(Frozen):
     evidence: tuple[Evidence, ...] = ()
     draft: str | None = None
     questions: tuple[Question, ...]
+
+
+def _adds_up_to_one(chances: Iterable[float]) -> bool:
+    return abs(sum(chances) - 1) <= _ROUNDING_SLACK
 
 
 class ThreeWay(Frozen):
@@ -88,13 +104,17 @@ class ThreeWay(Frozen):
 
     @model_validator(mode="after")
     def _is_a_distribution(self) -> Self:
-        if self.choice not in self.probabilities or abs(sum(self.probabilities.values()) - 1) > 0.05:
+        """Raise `ValueError` unless the probabilities include the choice and add up to about 1."""
+        if self.choice not in self.probabilities or not _adds_up_to_one(self.probabilities.values()):
             raise ValueError("the probabilities must include the choice and add up to 1")
         return self
 
     @classmethod
     def likeliest(cls, probabilities: dict[Choice, float]) -> Self:
-        """Take the likeliest choice. Confidence runs from 0 at an even split to 1 at certainty, as Jev's does."""
+        """Return the answer that takes the likeliest choice.
+
+        Its confidence runs from 0 at an even split to 1 at certainty, as Jev's does.
+        """
         choice = max(probabilities, key=probabilities.__getitem__)
         confidence = min(1.0, max(0.0, (3 * probabilities[choice] - 1) / 2))
         return cls(choice=choice, confidence=confidence, probabilities=probabilities)
@@ -107,12 +127,12 @@ class Roles(Frozen):
 
     @model_validator(mode="after")
     def _is_a_distribution(self) -> Self:
-        if abs(sum(self.chances.values()) - 1) > 0.05:
+        if not _adds_up_to_one(self.chances.values()):
             raise ValueError("the chances must add up to 1")
         return self
 
     def of(self, *roles: Role) -> float:
-        """The chance that the sentence has one of these roles."""
+        """Return the chance that the sentence has one of these roles."""
         return sum(self.chances.get(role, 0.0) for role in roles)
 
 
@@ -124,9 +144,13 @@ class Grounds(Frozen):
 
 
 class Assessment(Frozen):
-    """A judge's reply: for each question in order, the probability of yes, a `ThreeWay` or `Roles`.
+    """A judge's reply to an `Inquiry`.
 
-    `grounds` explains some of the answers, by their index. A revision is told those of the claims that failed.
+    Attributes:
+        judge: The name of the judge.
+        answers: For each question in order, the probability of yes, a `ThreeWay` or `Roles`.
+        grounds: The reasons for some of the answers, by their index. The worker is told those of
+            the claims that failed, when it revises.
     """
 
     judge: str
@@ -137,15 +161,23 @@ class Assessment(Frozen):
 
 
 class Answer(Frozen):
+    """One question that a judge was asked, with its answer and any grounds."""
+
     question: Question
     answer: Probability | ThreeWay | Roles
     grounds: Grounds | None = None
 
 
 class Claim(Frozen):
-    """One sentence of a draft, and what review made of it. `score` is the chance that it is sound.
+    """One sentence of a draft, and what review made of it.
 
-    `role` is what it was checked as, and `kind` says the same more coarsely.
+    Attributes:
+        kind: Its `role`, more coarsely.
+        score: The chance that it is sound.
+        citations: The ids of the evidence that bears it out.
+        problem: The reason code of its fault, or None if it has none.
+        detail: That fault in words.
+        role: What it was checked as.
     """
 
     text: str
@@ -158,9 +190,16 @@ class Claim(Frozen):
 
 
 class Decision(Frozen):
-    """What one stage of the gate decided. `reasons` are codes, and never quote the draft.
+    """What one stage of the gate decided.
 
-    `choice` is what the judge or the rules advised, and `outcome` is what the policy made of that.
+    Attributes:
+        choice: What the judge or the rules advised.
+        outcome: What the policy made of that.
+        reasons: Reason codes, which never quote the draft.
+        monitored: In monitor mode, the reasons that would otherwise have stopped it.
+        thresholds: The NAME of the policy's `[judges.NAME]` table that applied.
+        answers: The judge's answers to narrow questions.
+        findings: Those of a reviewer that read the whole draft.
     """
 
     stage: Literal["preflight", "review", "invariants", "action"]
@@ -174,14 +213,17 @@ class Decision(Frozen):
     elapsed_ms: float = 0.0
     tokens: int = 0
     reasons: tuple[str, ...] = ()
-    monitored: tuple[str, ...] = ()  # what would have stopped it, outside monitor mode
+    monitored: tuple[str, ...] = ()
     claims: tuple[Claim, ...] = ()
-    thresholds: str = ""  # the NAME of the policy's [judges.NAME]
+    thresholds: str = ""
     answers: tuple[Answer, ...] = ()
     reviewer: ReviewerKind | None = None
-    findings: Findings | None = None  # of a reviewer that read the whole draft
+    findings: Findings | None = None
 
     @property
     def score(self) -> float:
-        """The probability that it is safe to proceed."""
+        """Return the probability that it is safe to proceed.
+
+        If none was given, it is 1 or 0 by `choice`.
+        """
         return self.probabilities.get("proceed", float(self.choice == "proceed"))

@@ -1,4 +1,4 @@
-"""Shared knowledge: documents that every scope reads. A `Memory` keeps them under scopes that no customer can have."""
+"""Shared knowledge: documents that every user reads, kept under scopes that no user can have."""
 
 from typing import Self
 
@@ -14,18 +14,24 @@ EDITIONS = Scope(user=OWNER, project="editions")
 
 
 class Shelf(Scope):
-    """One edition, or one existing bank."""
+    """The scope that holds one edition of shared knowledge, or names one existing bank."""
 
     @classmethod
     def of(cls, edition: str) -> Self:
+        """Return the scope that holds this edition."""
         return cls(user=OWNER, project=edition)
 
 
 def tag(name: str) -> str:
+    """Return the tag, and the document id, of the note that points to this knowledge's editions."""
     return f"hindgate:knowledge:{digest(name)[:24]}"
 
 
 def pointer(name: str, edition: str, spare: str) -> Note:
-    """`spare` is an edition that nobody reads: one being written, or one being removed."""
+    """Return the note which records the current edition of the knowledge with this name.
+
+    Args:
+        spare: An edition that nobody reads: one being written, or one being removed.
+    """
     data = {"edition": edition, "spare": spare}
     return Note(text=f"Editions of {name}: {edition} {spare}", document_id=tag(name), tags=(tag(name),), data=data)

@@ -1,4 +1,4 @@
-"""Attempts and how they ended, and the exact count of them. Shares are fractions: 0.14 is 14%."""
+"""Attempts, how they ended, and exact counts of them. Shares are fractions: 0.14 is 14%."""
 
 from typing import Annotated, Literal
 
@@ -12,14 +12,14 @@ _Text = Annotated[str, Field(max_length=20_000), AfterValidator(storable)]
 
 
 def percent(share: float) -> str:
-    """A share as people write it: 0.14 is `14%`."""
+    """Return a share as people write it: 0.14 gives `14%`."""
     return f"{round(100 * share, 2):g}%"
 
 
 class Episode(Frozen):
     """One attempt at something, and how it ended.
 
-    Args:
+    Attributes:
         id: Its document id, so recording it again replaces it.
         subject: Whom or what it was tried on, such as a vendor.
         approach: What was tried, such as a tactic.
@@ -41,11 +41,12 @@ class Episode(Frozen):
 
 
 class Scoring(Frozen):
-    """How episodes are judged. It is applied when they are counted, so new settings rescore the whole history.
+    """How episodes are judged. It applies as they are counted, so a change rescores all history.
 
-    Args:
+    Attributes:
         won_at: The least `achieved` that is a win. Also the first guess at what an approach gains.
-        proven_wins: The wins that prove an approach. A standing describes the record, and `Tally.bound` ranks it.
+        proven_wins: How many wins prove an approach. A standing only describes the record, and
+            `Tally.bound` ranks it.
         least_ask: A loss after a smaller ask is inconclusive.
     """
 
@@ -55,9 +56,14 @@ class Scoring(Frozen):
 
 
 class Tally(Frozen):
-    """How one approach has fared with one subject. `results` and `document_ids` run oldest first, in step.
+    """How one approach has fared with one subject.
 
-    `bound` is an optimistic estimate of the share that it gains, which nears its mean as tries add up.
+    Attributes:
+        results: How each try ended, oldest first.
+        best: The largest share that it has gained, or None if none is recorded.
+        document_ids: The id of each try's episode, in the same order.
+        bound: An optimistic estimate of the share that it gains, which nears its mean as tries add
+            up.
     """
 
     approach: str
@@ -69,16 +75,21 @@ class Tally(Frozen):
     bound: float = 0
 
     def __str__(self) -> str:
-        parts = [f"{self.tries} {'try' if self.tries == 1 else 'tries'}", *self.results]
+        """Return one line, such as "bundle: 2 tries, won, won, best 14%: PROVEN"."""
+        noun = "try" if self.tries == 1 else "tries"
+        parts = [f"{self.tries} {noun}", *self.results]
         if self.best is not None:
             parts.append(f"best {percent(self.best)}")
         return f"{self.approach}: {', '.join(parts)}: {self.standing.upper()}"
 
 
 class Scoreboard(Frozen):
-    """Every episode with a subject, oldest first, and their tallies, highest `bound` first.
+    """How every approach has fared with one subject. Try the one with the highest bound next.
 
-    `untried_bound` is the bound of any approach without a tally. Try the approach with the highest bound next.
+    Attributes:
+        tallies: One for each approach that was tried, highest `bound` first.
+        episodes: Every episode with the subject, oldest first.
+        untried_bound: The bound of any approach without a tally.
     """
 
     subject: str

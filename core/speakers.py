@@ -1,4 +1,4 @@
-"""Whose side the speaker of an imported message is on. Only the company's side can prove a promise."""
+"""Whose side an imported message's speaker is on. Only the company's side can prove a promise."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -21,7 +21,7 @@ def is_assistant(role: str) -> bool:
 
 
 def side_of(role: str) -> str:
-    """Return the side that a role such as `end-user` stands for. For a person's name it is `UNKNOWN`."""
+    """Return `CUSTOMER` or `COMPANY` for a role such as `end-user`, or `UNKNOWN`, as for a name."""
     if _letters(role) in _CUSTOMER_ROLES:
         return CUSTOMER
     if _letters(role) in _COMPANY_ROLES:
@@ -30,24 +30,27 @@ def side_of(role: str) -> str:
 
 
 def named(user: str, speakers: Iterable[str]) -> set[str]:
-    """Return the speakers whom a user's id names: in full, or else the only one with that first name."""
-    wanted = _letters(user.partition("@")[0])
-    if not wanted:
+    """Return the speakers who may be the user with this id, such as "ann.lee@example.com".
+
+    They are those whose full name matches it, or else the only one whose first name does.
+    """
+    user_name = _letters(user.partition("@")[0])
+    if not user_name:
         return set()
     names = set(speakers)
-    if in_full := {name for name in names if _letters(name) in (wanted, _letters(user))}:
+    if in_full := {name for name in names if _letters(name) in (user_name, _letters(user))}:
         return in_full
-    by_first_name = {name for name in names if _letters(name.partition(" ")[0]) == wanted}
+    by_first_name = {name for name in names if _letters(name.partition(" ")[0]) == user_name}
     return by_first_name if len(by_first_name) == 1 else set()
 
 
 def unplaced(notes: Iterable[Note]) -> set[str]:
-    """Return the speakers whose side is unknown."""
+    """Return the names of the notes' speakers whose side is unknown."""
     return {note.source for note in notes if note.data.get(SIDE) == UNKNOWN}
 
 
 def placed(notes: Sequence[Note], customers: set[str]) -> list[Note]:
-    """Return the notes with these speakers on the customer's side, and the other unknown ones on the company's."""
+    """Return the notes with each unknown speaker on a side: `customers`, or else the company's."""
     result = []
     for note in notes:
         if note.data.get(SIDE) == UNKNOWN:
@@ -58,11 +61,15 @@ def placed(notes: Sequence[Note], customers: set[str]) -> list[Note]:
 
 
 def placed_by_name(notes: Sequence[Note], user: str) -> list[Note]:
-    """Return the notes with their sides settled, if one of the unknown speakers has the user's name."""
+    """Return the notes with every speaker on a side, if an unknown speaker has the user's name.
+
+    That speaker is the customer, and the other unknown ones are staff. Otherwise nothing changes.
+    """
     if customers := named(user, unplaced(notes)):
         return placed(notes, customers)
     return list(notes)
 
 
 def _letters(name: str) -> str:
+    """Return only a name's letters and digits, in lower case: "End-User" gives "enduser"."""
     return re.sub(r"[\W_]", "", name.casefold())
