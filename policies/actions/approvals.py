@@ -1,8 +1,8 @@
-"""What people have already decided about an action: whose approval it still needs, and who has refused it."""
+"""Whose approval an action still needs, and whether a person has already refused it."""
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from hindgate.core.actions import Action, Call, RuleResult
 from hindgate.core.case import Case, Request
@@ -11,92 +11,156 @@ from hindgate.core.text import json_records
 from hindgate.core.text.sentences import terms
 
 DECIDED = "already_decided"
-_MOST_REFUSALS = 2
+"""The name of the rule that denies a call which a person has just refused."""
 
-
-def _covers(approval: Review, action: Action) -> bool:
-    """A person agrees to what they were shown: these arguments, words and reasons, on this version of the record."""
-    shown, verdict = approval.action, "confirm" if approval.kind == "confirm" else "review"
-    return (
-        shown is not None
-        and (approval.version, shown.description) == (action.version, action.description)
-        and shown.call.args == action.call.args
-        and all(result in shown.rules for result in action.rules if result.verdict == verdict)
-    )
+_MOST_REFUSALS = 2  # of one tool in one request
 
 
 def missing_approval(action: Action, approvals: Sequence[Review], now: datetime) -> Literal["confirm", "action"] | None:
-    """The next approval that the action needs: the customer's first, then an operator's.
+    """Return the kind of review that the action needs next, or None if it has all its approvals.
 
-    A confirmation does not age while the operator's review that followed it is live.
+    The customer's (`confirm`) comes first, then an operator's (`action`). A confirmation does not
+    age while the operator's review that followed it is live.
     """
     covering = [approval for approval in approvals if _covers(approval, action)]
-    operators = [r for r in covering if r.kind == "action" and now < r.expires_at]
-    asked_at = min([now, *(r.opened_at for r in operators)])
-    needed = {result.verdict for result in action.rules}
-    if "confirm" in needed and not any(r.kind == "confirm" and asked_at < r.expires_at for r in covering):
+    confirmations = [review for review in covering if review.kind == "confirm"]
+    by_operators = [review for review in covering if review.kind == "action" and now < review.expires_at]
+    operator_asked_at = min([now, *(review.opened_at for review in by_operators)])
+    is_confirmed = any(operator_asked_at < review.expires_at for review in confirmations)
+
+    verdicts = {result.verdict for result in action.rules}
+    if "confirm" in verdicts and not is_confirmed:
         return "confirm"
-    return "action" if "review" in needed and not operators else None
+    if "review" in verdicts and not by_operators:
+        return "action"
+    return None
+
+
+def _covers(approval: Review, action: Action) -> bool:
+    """Return whether an approval holds for the action as it is now.
+
+    A person agrees only to what they were shown: the same arguments, description and reasons, on
+    the same version of the record.
+    """
+    shown = approval.action
+    if shown is None or approval.version != action.version:
+        return False
+    if shown.description != action.description or shown.call.args != action.call.args:
+        return False
+    verdict = "confirm" if approval.kind == "confirm" else "review"
+    return all(result in shown.rules for result in action.rules if result.verdict == verdict)
 
 
 def follows_an_edit(case: Case) -> bool:
-    """An operator proposed the waiting call, at a time when the customer was perhaps long gone."""
+    """Return whether the waiting call is an operator's edit. The customer may have left by then."""
     return bool(case.current_action and case.current_action.edited)
 
 
 def as_shown(action: Action, approvals: Sequence[Review]) -> Action | None:
-    """This proposal as it was put to a person. What the judge said then stands: asking again could only loosen it."""
-    held = (review.action for review in approvals[-1:])
-    return next((each for each in held if each and (each.call, each.version) == (action.call, action.version)), None)
+    """Return the action as the last approval showed it, or None if its call or record differed.
+
+    What the judge said then stands, since asking again could only loosen it.
+    """
+    shown = approvals[-1].action if approvals else None
+    if shown and shown.call == action.call and shown.version == action.version:
+        return shown
+    return None
 
 
 def refused_before(action: Action, request: Request, refusals: Sequence[Review], now: datetime) -> list[RuleResult]:
-    """A denial, if a person has just said no to this call. A customer may think again in their next message.
+    """Return one denial if a person has just refused this call or one like it, or else [].
 
-    An operator's no stands on the thread while its review would have, unless the record changes.
+    A tool that was refused twice in one request is denied too, whatever its arguments.
+
+    Args:
+        refusals: The thread's reviews that a person rejected or edited.
     """
-    standing = [
-        (review, refused.call)
-        for review in refusals
-        if (refused := review.action) and refused.call.name == action.call.name and review.kind != "effect"
-        if not _is_its_edit(action.call, review)
-        if review.case.request.id == request.id
-        or (review.kind == "action" and now < review.expires_at and review.version == action.version)
-    ]
-    # A call that was proposed beside the refused one is no answer to the refusal.
-    later = [(r, call) for r, call in standing if action.call not in [each.call for each in r.case.actions]]
-    again = [review for review, call in standing if call.repeats(action.call)]
-    again += [review for review, call in later if _asks_again(action, call, review, request)]
-    in_this_request = [review for review, _ in later if review.case.request.id == request.id]
-    if not again and len(in_this_request) < _MOST_REFUSALS:
+    of_same_call = []
+    of_similar_call = []
+    in_this_request = []
+    for refusal in refusals:
+        if refusal.action is None or not _still_applies(refusal, action, request, now):
+            continue
+        refused_call = refusal.action.call
+        if refused_call.repeats(action.call):
+            of_same_call.append(refusal)
+        if action.call in [proposed.call for proposed in refusal.case.actions]:
+            continue  # proposed beside the refused call, so it is no way around the refusal
+        if _is_similar(action, refused_call, refusal, request):
+            of_similar_call.append(refusal)
+        if refusal.case.request.id == request.id:
+            in_this_request.append(refusal)
+
+    matching = of_same_call + of_similar_call
+    if not matching and len(in_this_request) < _MOST_REFUSALS:
         return []
-    did = "changed" if (again or in_this_request)[-1].status == "edited" else "declined"
-    return [RuleResult(rule=DECIDED, verdict="deny", message=f"A person has just {did} this, and is not asked again.")]
+    last_refusal = matching[-1] if matching else in_this_request[-1]
+    verb = "changed" if last_refusal.status == "edited" else "declined"
+    message = f"A person has just {verb} this, and is not asked again."
+    return [RuleResult(rule=DECIDED, verdict="deny", message=message)]
 
 
-def _is_its_edit(call: Call, review: Review) -> bool:
-    """Whether the call is what a person made of the review's call."""
+def _still_applies(refusal: Review, action: Action, request: Request, now: datetime) -> bool:
+    """Return whether a refusal is about the action's tool, and is still in force.
+
+    A customer may think again in their next message. An operator's refusal holds on the thread
+    until its review would have expired, or the record changes.
+    """
+    if refusal.action is None or refusal.action.call.name != action.call.name:
+        return False
+    if refusal.kind == "effect" or _is_edit_from(action.call, refusal):
+        return False
+    if refusal.case.request.id == request.id:
+        return True
+    return refusal.kind == "action" and now < refusal.expires_at and refusal.version == action.version
+
+
+def _is_edit_from(call: Call, review: Review) -> bool:
+    """Return whether the call is the one that a person made by editing the review's call."""
     if review.action is None or review.settlement is None or review.settlement.args is None:
         return False
     return review.action.call.edited(review.settlement.args) == call
 
 
-def _asks_again(action: Action, old: Call, review: Review, request: Request) -> bool:
-    """A call that reads the same is no new proposal, and nor is one with other words in free text, unless the customer
-    has since supplied them. For an operator nor is a higher amount, or any, just after an edit."""
-    same_request = review.case.request.id == request.id
-    supplied = frozenset() if same_request else terms(request.message)
+def _is_similar(action: Action, refused_call: Call, refusal: Review, request: Request) -> bool:
+    """Return whether the action only proposes a refused call again, with no change that matters.
 
-    def same(name: str) -> bool:
-        one, other = action.call.args.get(name), old.args.get(name)
-        if one == other or json_records.tree({name: 1}).ids:
-            return one == other
-        if type(one) in (int, float) and isinstance(other, int | float):
-            return (review.status == "edited" and same_request) or (
-                review.kind == "action" and other < action.call.args[name]
-            )
-        is_new = isinstance(one, str) and terms(one) - terms(str(other)) and terms(one) <= supplied
-        return not is_new and any(isinstance(each, str) and " " in each for each in (one, other))
+    It does if its description is the same and the customer has said nothing since, or if none of
+    its arguments has a real change.
+    """
+    is_same_request = refusal.case.request.id == request.id
+    customer_terms = frozenset() if is_same_request else terms(request.message)
+    reads_the_same = refusal.action is not None and refusal.action.description == action.description
+    if reads_the_same and not customer_terms:
+        return True
 
-    reads_the_same = review.action is not None and review.action.description == action.description
-    return (reads_the_same and not supplied) or all(map(same, action.call.args | old.args))
+    def is_real_change(name: str) -> bool:
+        """Return whether the argument with this name differs enough to make a new proposal."""
+        new_value = action.call.args.get(name)
+        old_value = refused_call.args.get(name)
+        if new_value == old_value:
+            return False
+        names_an_id = bool(json_records.tree({name: 1}).ids)
+        if names_an_id:
+            return True
+        if type(new_value) in (int, float) and isinstance(old_value, int | float):
+            if refusal.status == "edited" and is_same_request:
+                return False  # a person has just chosen the amount
+            asks_operator_for_more = refusal.kind == "action" and old_value < action.call.args[name]
+            return not asks_operator_for_more
+        return not _is_rewording(new_value, old_value, customer_terms)
+
+    return not any(map(is_real_change, action.call.args | refused_call.args))
+
+
+def _is_rewording(new_value: Any, old_value: Any, customer_terms: frozenset[str]) -> bool:
+    """Return whether a changed argument is only free text that the worker has put in other words.
+
+    It is not if it has new words, and the customer's latest message (`customer_terms`) has them
+    all.
+    """
+    if isinstance(new_value, str):
+        has_new_words = bool(terms(new_value) - terms(str(old_value)))
+        if has_new_words and terms(new_value) <= customer_terms:
+            return False
+    return any(isinstance(value, str) and " " in value for value in (new_value, old_value))

@@ -1,4 +1,4 @@
-"""What a tool's result makes of its call."""
+"""Gives a call its status from the text that its tool returned."""
 
 from hindgate.core import sensitive
 from hindgate.core.actions import Call
@@ -10,7 +10,12 @@ from hindgate.policies.results import truncation
 
 
 def of_write(effect: Effect, text: str, policy: Policy, record: Json | None = None) -> Effect:
-    """The effect once its tool, or the tool's hook, has returned `text`. `record` is the call's own, from before."""
+    """Return a write's effect as executed, failed or unknown, by what its tool returned.
+
+    Args:
+        text: What the tool, or its reconcile hook, returned.
+        record: The call's record from before the write.
+    """
     fate = results.fate(text, effect.call, policy.tools.get(effect.call.name), record)
     result = truncation.cut(text, policy.limits)
     if fate == "unclear":
@@ -19,14 +24,17 @@ def of_write(effect: Effect, text: str, policy: Policy, record: Json | None = No
 
 
 def unclear(effect: Effect, result: str) -> Effect:
-    """The effect with an unknown fate, and with the result for an operator to read."""
+    """Return the effect as `unknown`, with the tool's result redacted for an operator to read."""
     return effect.ended("unknown", str(sensitive.redacted(result)), UNCLEAR)
 
 
 def of_other_call(call: Call, text: str, returned: bool, policy: Policy) -> Json:
-    """The fields of an `Action` with no effect in the ledger: a lookup, or a call that a host made by itself.
+    """Return the `Action` fields that say how a call ended, given its result's text.
 
-    `returned` is false if the tool reported an error.
+    This is for a call with no effect in the ledger: a lookup, or one that a host made by itself.
+
+    Args:
+        returned: False if the tool reported an error.
     """
     tool = policy.tools.get(call.name)
     fate = results.fate(text, call, tool) if returned else "failed"

@@ -1,4 +1,4 @@
-"""Keeping an operator's private note, which the worker has read, out of what the customer sees."""
+"""Keeps an operator's private note, which the worker has read, from reaching the customer."""
 
 from hindgate.core.actions import Call
 from hindgate.core.case import Case
@@ -7,22 +7,32 @@ from hindgate.core.text.sentences import tokens
 from hindgate.policies.evidence import precedence
 
 
-def _taken_up(text: str, case: Case) -> int:
-    """How many of the text's words the worker can only have from a note."""
-    private = {token for action in case.actions for token in tokens(action.note) if not token.isdigit()}
-    if not (shared := private & tokens(text)):
+def _count_private_words(text: str, case: Case) -> int:
+    """Return how many of the text's words are in an operator's note, and not in the evidence."""
+    note_words = {token for action in case.actions for token in tokens(action.note) if not token.isdigit()}
+    shared_words = note_words & tokens(text)
+    if not shared_words:
         return 0
-    return len(shared.difference(*(tokens(item.text) for item in precedence.evidence(case))))
+    evidence_words = (tokens(item.text) for item in precedence.evidence(case))
+    return len(shared_words.difference(*evidence_words))
 
 
 def in_draft(case: Case) -> bool:
-    """A revision is written without the note, so there one word in common is chance."""
-    return _taken_up(case.draft or "", case) >= (1 if len(case.drafts) <= 1 else 2)
+    """Return whether the draft has words that can only come from an operator's private note."""
+    # A revision is written without the note, so there one word in common is chance.
+    is_revision = len(case.drafts) > 1
+    fewest_words = 2 if is_revision else 1
+    return _count_private_words(case.draft or "", case) >= fewest_words
 
 
 def in_arguments(call: Call, case: Case) -> bool:
-    """Free text may be shown in a description, or sent on by the tool. An operator's own edit is theirs to word."""
+    """Return whether a call's free text has words that only an operator's private note has.
+
+    Free text may be shown in a description, or sent on by the tool. A call that the operator edited
+    gives False, since the words are then their own choice.
+    """
     if any(action.edited and action.call == call for action in case.actions):
         return False
-    values = json_records.scalars(call.args)
-    return _taken_up(" ".join(v for v in values if isinstance(v, str) and (" " in v or not v.isascii())), case) > 0
+    texts = [value for value in json_records.scalars(call.args) if isinstance(value, str)]
+    free_texts = [text for text in texts if " " in text or not text.isascii()]
+    return _count_private_words(" ".join(free_texts), case) > 0

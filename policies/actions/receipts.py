@@ -1,6 +1,7 @@
-"""What became of a request's calls, in words that code writes."""
+"""Receipts: the lines, written by code, that tell a customer which writes ran."""
 
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from hindgate.core.actions import Action, CallReport
 from hindgate.core.case import Case, Reply
@@ -13,14 +14,21 @@ _RECOVERY_TRIES = 3
 
 
 def reports(actions: Sequence[Action], policy: Policy, waits: bool) -> tuple[CallReport, ...]:
-    """`waits` says that the request will carry on, and with it the calls that have no result."""
+    """Return what the customer may know of each action.
+
+    Args:
+        waits: Whether the request will carry on. An action with no result is then `waiting`, and
+            otherwise `dropped`.
+    """
     return tuple(_report(action, waits, action.call.name in policy.tools) for action in actions)
 
 
-def _report(action: Action, waits: bool = True, known: bool = True) -> CallReport:
+def _report(action: Action, waits: bool = True, is_known_tool: bool = True) -> CallReport:
+    """Return what the customer may know of an action. With no result, it `waits` or is dropped."""
+    status_without_result: Literal["waiting", "dropped"] = "waiting" if waits else "dropped"
     return CallReport(
-        tool=action.call.name if known else "(unknown)",  # a worker can invent any name
-        status=action.status if action.status != "proposed" else "waiting" if waits else "dropped",
+        tool=action.call.name if is_known_tool else "(unknown)",  # a worker can invent any name
+        status=status_without_result if action.status == "proposed" else action.status,
         description=action.description if action.write else "",
         key=action.key,
         error=action.error,
@@ -28,53 +36,73 @@ def _report(action: Action, waits: bool = True, known: bool = True) -> CallRepor
 
 
 def keys(reply: Reply) -> list[str]:
-    """Of the writes that a reply says have run."""
+    """Return the idempotency keys of the writes that a reply reports as executed."""
     return [call.key for call in reply.calls if call.status == "executed" and call.key]
 
 
 def lines(calls: Iterable[CallReport], wording: Wording) -> list[str]:
-    """One for each write that has a description."""
+    """Return a receipt's line for each write that has a description, with no line twice."""
+    return list(dict.fromkeys(_line(call, wording) for call in calls if call.description))
 
-    def line(call: CallReport) -> str:
-        if call.status == "unknown":
-            return f"{wording.may_have_run} {call.description} ({', '.join(filter(None, [call.error, call.key]))})"
-        return f"{wording.done if call.status == 'executed' else wording.not_done} {call.description}"
 
-    return list(dict.fromkeys(line(call) for call in calls if call.description))
+def _line(call: CallReport, wording: Wording) -> str:
+    """Return the line which says that a write was done, was not done, or may have run."""
+    if call.status == "executed":
+        return f"{wording.done} {call.description}"
+    if call.status == "unknown":
+        details = ", ".join(filter(None, [call.error, call.key]))
+        return f"{wording.may_have_run} {call.description} ({details})"
+    return f"{wording.not_done} {call.description}"
 
 
 def before(text: str, case: Case, wording: Wording) -> str:
-    """A write that ran, or may have, is reported by code, even when the worker's account of it is withheld."""
-    ran = (_report(action) for action in case.actions if action.status in ("executed", "unknown"))
-    return "\n".join([*lines(ran, wording), text])
+    """Return the text, after a line for each of the case's writes that ran or may have.
+
+    The customer thus hears of a write even when the worker's account of it is withheld.
+    """
+    calls = (_report(action) for action in case.actions if action.status in ("executed", "unknown"))
+    return "\n".join([*lines(calls, wording), text])
 
 
 def text(actions: Sequence[Action], policy: Policy) -> str:
-    """The whole reply of a request that failed."""
-    return _text(reports(actions, policy, waits=False), policy)
+    """Return the whole reply to a request that failed: which writes ran, and which did not."""
+    return _receipt_text(reports(actions, policy, waits=False), policy)
 
 
-def _text(calls: Iterable[CallReport], policy: Policy) -> str:
-    return "\n".join([*(lines(calls, policy.wording) or [policy.wording.nothing_done]), policy.wording.receipt])
+def _receipt_text(calls: Iterable[CallReport], policy: Policy) -> str:
+    """Return a line for each write, or one saying that nothing was done, and the closing line."""
+    write_lines = lines(calls, policy.wording) or [policy.wording.nothing_done]
+    return "\n".join([*write_lines, policy.wording.receipt])
 
 
 def of_calls(calls: Sequence[CallReport], request_id: str, thread_id: str, policy: Policy) -> Reply:
-    told = _text(calls, policy)
-    return Reply(request_id=request_id, thread_id=thread_id, outcome="answered", text=told, calls=tuple(calls))
+    """Return a reply that is only a receipt for these calls."""
+    return Reply(
+        request_id=request_id,
+        thread_id=thread_id,
+        outcome="answered",
+        text=_receipt_text(calls, policy),
+        calls=tuple(calls),
+    )
 
 
 def of_effects(effects: Sequence[Effect], policy: Policy) -> Reply:
-    """The same, from one run's writes alone."""
+    """Return a reply that is only a receipt for one run's writes. There must be at least one."""
     calls = reports([repeats.action_of(effect) for effect in effects], policy, waits=False)
     return of_calls(calls, effects[0].request_id, effects[0].thread_id, policy)
 
 
 def is_due(actions: Sequence[Action], failed: str, tries: int) -> bool:
-    """Whether a failure ends the request with a receipt, and not with an error.
+    """Return whether a failure ends the request with a receipt (True) or with an error (False).
 
-    `tries` counts recovery's runs. It gives up on a model, but an approved action waits for its records to be back.
+    Args:
+        failed: The part that failed, such as "worker" or "judge".
+        tries: How many times recovery has run the request. It is 0 outside recovery.
     """
-    wrote = any(action.write and action.status in ("executed", "unknown") for action in actions)
+    has_written = any(action.write and action.status in ("executed", "unknown") for action in actions)
     if tries:
-        return tries >= _RECOVERY_TRIES and (wrote or failed in ("worker", "judge"))
-    return wrote or any(result.rule == DECIDED for action in actions for result in action.rules)
+        # Recovery gives up on a model, but an approved action waits for its records to be back.
+        may_give_up = has_written or failed in ("worker", "judge")
+        return may_give_up and tries >= _RECOVERY_TRIES
+    was_refused = any(result.rule == DECIDED for action in actions for result in action.rules)
+    return has_written or was_refused

@@ -1,4 +1,4 @@
-"""Who may settle a review, how, and what that makes of its case."""
+"""Who may settle a review, in what ways, and how its request then continues."""
 
 from datetime import datetime
 
@@ -13,10 +13,18 @@ STATUS: dict[str, ReviewStatus] = {"approve": "approved", "edit": "edited", "rej
 
 
 def allowed_decisions(review: Review) -> list[str]:
-    return ["approve", "reject"] if review.kind == "effect" else ["approve", "edit", "reject"]
+    """Return the types of settlement that a review takes."""
+    if review.kind == "effect":  # the write either happened or did not, so there is nothing to edit
+        return ["approve", "reject"]
+    return ["approve", "edit", "reject"]
 
 
 def check_actor(review: Review, settlement: Settlement, actor: Actor) -> None:
+    """Raise an `InputError` unless this person may make this decision on the review.
+
+    A customer may settle only their own confirmations. An operator may settle any other review,
+    and may reject a confirmation.
+    """
     if actor.role == "user" and actor.name != review.scope.user:
         raise NotFoundError(f"{actor.name} has no review {review.id}; an operator needs role='operator'")
     if review.kind != "confirm" and actor.role != "operator":
@@ -26,33 +34,41 @@ def check_actor(review: Review, settlement: Settlement, actor: Actor) -> None:
 
 
 def status_after(review: Review, settlement: Settlement, actor: Actor, now: datetime) -> ReviewStatus:
-    """The review's new status. Raises if this actor cannot settle it so, or not any more."""
+    """Return the status that a person's decision gives a review.
+
+    Raises:
+        InputError: The decision does not fit the review, or is not this person's to make.
+        ConflictError: The review is closed or has expired, or the customer may have withdrawn.
+    """
     check_actor(review, settlement, actor)
     if settlement.type not in allowed_decisions(review):
         raise InputError(f"review {review.id} takes approve (it happened) or reject (it did not)")
     wants_text = review.kind in ("question", "draft")
     if settlement.type == "edit" and wants_text != (settlement.text is not None):
-        raise InputError(f"an edit of review {review.id} takes {'text' if wants_text else 'args'}")
+        field = "text" if wants_text else "args"
+        raise InputError(f"an edit of review {review.id} takes {field}")
     if settlement.share and not (settlement.message and actor.role == "operator"):
         raise InputError("`share` sends an operator's message to the customer; give one, or leave it out")
     if review.status != "open":
         raise ConflictError(f"review {review.id} is already {review.status}")
     if now >= review.expires_at:
         raise ConflictError(f"review {review.id} has expired; ask again for a new one")
-    if settlement.type == "approve" or (settlement.type == "edit" and not _customer_confirms(review)):
+    is_final_edit = settlement.type == "edit" and not _customer_confirms(review)
+    if settlement.type == "approve" or is_final_edit:
         _check_seen(review, settlement)
     return STATUS[settlement.type]
 
 
 def _customer_confirms(review: Review) -> bool:
-    """Whether every call of the review's tool is put to the customer, as an edited one then is."""
+    """Return whether the customer confirms every call of the review's tool, even if edited."""
     rules = review.action.rules if review.action else ()
     return any((result.rule, result.verdict) == ("approval", "confirm") for result in rules)
 
 
 def _check_seen(review: Review, settlement: Settlement) -> None:
-    """Nobody lets an action go ahead without having read a message that may take it back."""
-    unseen = [message for message in review.later if message.doubtful and message.number > (settlement.seen or 0)]
+    """Raise `ConflictError` if the operator has not read a possible withdrawal."""
+    last_seen = settlement.seen or 0
+    unseen = [message for message in review.later if message.doubtful and message.number > last_seen]
     if unseen:
         words = " ".join(f'"{message.text}"' for message in unseen)
         fix = f"if the request still stands, decide again with seen={review.later[-1].number}"
@@ -60,25 +76,48 @@ def _check_seen(review: Review, settlement: Settlement) -> None:
 
 
 def continued(review: Review, happened: bool) -> Case:
-    """The case to carry on with. `happened` is the fate of an effect that was in doubt."""
-    case, settlement = review.case, review.settlement
-    if (action := review.action) is None:
-        if settlement and settlement.text:
-            return case.model_copy(update={"draft": settlement.text, "drafts": (*case.drafts, settlement.text)})
+    """Return a closed review's case, with the decision applied to its draft or its waiting action.
+
+    Args:
+        happened: For a review of a write that was in doubt, whether the write ran.
+    """
+    case = review.case
+    action = review.action
+    if action is None:
+        if review.settlement and review.settlement.text:
+            draft = review.settlement.text
+            return case.model_copy(update={"draft": draft, "drafts": (*case.drafts, draft)})
         return case
-    index, operator = case.actions.index(action), bool(review.actor and review.actor.role == "operator")
-    said = settlement.message or "" if settlement else ""
-    note = said if operator and settlement and not settlement.share else ""
+    actions = list(case.actions)
+    actions[actions.index(action)] = _apply_decision(action, review, happened)
+    return case.model_copy(update={"actions": tuple(actions)})
+
+
+def _apply_decision(action: Action, review: Review, happened: bool) -> Action:
+    """Return a review's action after the decision: edited, ended, or ready to be checked again.
+
+    Args:
+        happened: For a review of a write that was in doubt, whether the write ran.
+    """
+    settlement = review.settlement
+    by_operator = review.actor is not None and review.actor.role == "operator"
+    message = ""
+    private_note = ""
+    if settlement and settlement.message:
+        message = settlement.message
+        if by_operator and not settlement.share:
+            private_note = message
+
     if settlement and settlement.args is not None:
-        action = Action(call=action.call.edited(settlement.args), edited=operator, note=note)
-    elif review.kind == "effect" and case.request.only_act:  # only a worker or a person may propose it anew
-        result = f"{'Done' if happened else 'Not done'}: {action.description}"
-        action = action.model_copy(
-            update={"status": "executed" if happened else "failed", "result": result, "error": ""}
-        )
-    elif review.kind != "effect" and review.status in ("rejected", "void"):
-        result = "An operator declined." if operator else f"The customer declined. {said}".strip()
-        action = action.model_copy(update={"status": "rejected", "result": result, "note": note})
-    else:
-        action = tool_questions.answered(action, settlement)  # to be checked again, against fresh records
-    return case.model_copy(update={"actions": (*case.actions[:index], action, *case.actions[index + 1 :])})
+        edited_call = action.call.edited(settlement.args)
+        return Action(call=edited_call, edited=by_operator, note=private_note)
+    if review.kind == "effect" and review.case.request.only_act:
+        # Only a worker or a person may propose the write again, so the action ends here.
+        status = "executed" if happened else "failed"
+        label = "Done" if happened else "Not done"
+        result = f"{label}: {action.description}"
+        return action.model_copy(update={"status": status, "result": result, "error": ""})
+    if review.kind != "effect" and review.status in ("rejected", "void"):
+        result = "An operator declined." if by_operator else f"The customer declined. {message}".strip()
+        return action.model_copy(update={"status": "rejected", "result": result, "note": private_note})
+    return tool_questions.answered(action, settlement)  # to be checked again, against fresh records

@@ -2,8 +2,9 @@
 
 import re
 
-from hindgate.core.actions import Action
+from hindgate.core.actions import Action, Call
 from hindgate.core.text import json_records
+from hindgate.core.text.json_records import Record, Scalar
 from hindgate.core.values import Scope, digest
 
 _HAS_DIGIT = re.compile(r"\d")
@@ -11,32 +12,57 @@ _CODE = re.compile(r"(?=.*\d)(?=.*[^\W\d_])[#\w-]+|\d{3,}")  # W1 and 10432, but
 
 
 def keys(action: Action, scope: Scope) -> tuple[str, ...]:
-    """Names for the record of a checked call. Two writes that share a name take turns, even for different users.
+    """Return keys, such as "record:3f9a...", for the record that a checked call is about.
 
-    The names are the record's own id and the arguments that may have picked it out. A name too many only makes a
-    write wait. A record that says no more than who is asking has none, since no other user's write can change that.
+    Two writes that share a key take turns, even for different users. The keys are digests of the
+    record's own id and of the arguments that may have picked it out. A key too many only makes a
+    write wait. A record that only says who is asking has none: no other user's write can change it.
     """
     record = json_records.tree(action.record)
-    state = [field for part in record.walk() for field in part.fields if field[1] not in (scope.user, scope.project)]
-    if not state:
+    who_is_asking = (scope.user, scope.project)
+    fields = [(name, value) for part in record.walk() for name, value in part.fields if value not in who_is_asking]
+    if not fields:
         return ()
-    own_ids = record.named_ids[:1] or [field for child in record.children[:1] for field in child.named_ids[:1]]
-    ids = [value for name, value in own_ids if _is_id(name, value)]
-    subjects = f"{json_records.words(action.call.name)} {' '.join(part.name for part in record.children)}"
-    words = []
-    for part in json_records.tree(action.call.args).walk():
+    argument_ids, argument_words = _identifying_arguments(action.call, record)
+    names = [*_own_id(record), *argument_ids] or argument_words or [digest(fields)]
+    plain_names = (str(name).casefold().lstrip("#") for name in names)
+    return tuple(sorted({f"record:{digest(name)[:32]}" for name in plain_names}))
+
+
+def _own_id(record: Record) -> list[Scalar]:
+    """Return the record's first id, or else that of its first part, as a list of at most one."""
+    id_fields = record.named_ids
+    if not id_fields and record.children:
+        id_fields = record.children[0].named_ids
+    return [value for name, value in id_fields[:1] if _is_id(name, value)]
+
+
+def _identifying_arguments(call: Call, record: Record) -> tuple[list[Scalar], list[Scalar]]:
+    """Return the values of the call's arguments that look like ids, and its other one-word values.
+
+    An argument also counts as an id if the tool's name or a part of the record has its name, as
+    with `order` in `refund_order`.
+    """
+    part_names = " ".join(part.name for part in record.children)
+    subjects = f"{json_records.words(call.name)} {part_names}"
+    ids = []
+    other_words = []
+    for part in json_records.tree(call.args).walk():
         for name, value in part.fields:
-            is_text = isinstance(value, str) and " " not in value
+            is_one_word = isinstance(value, str) and " " not in value
             is_named_id = (name, value) in part.named_ids and _is_id(name, value)
-            is_the_subject = json_records.has(subjects, name) and (is_text or type(value) is int)
-            if is_named_id or is_the_subject or (is_text and _CODE.fullmatch(str(value))):
+            is_the_subject = json_records.has(subjects, name) and (is_one_word or type(value) is int)
+            is_code = is_one_word and _CODE.fullmatch(str(value))
+            if is_named_id or is_the_subject or is_code:
                 ids.append(value)
-            elif is_text:
-                words.append(value)
-    names = ids or words or [digest(state)]
-    return tuple(sorted({f"record:{digest(str(name).casefold().lstrip('#'))[:32]}" for name in names}))
+            elif is_one_word:
+                other_words.append(value)
+    return ids, other_words
 
 
-def _is_id(name: str, value: json_records.Scalar) -> bool:
-    """A `currency_code` or a `reason_code` names a kind, which many records share."""
+def _is_id(name: str, value: Scalar) -> bool:
+    """Return whether a field that is named like an id picks out one record.
+
+    A code with no digit does not: a `currency_code` or a `reason_code` is shared by many records.
+    """
     return not name.endswith("code") or bool(_HAS_DIGIT.search(str(value)))

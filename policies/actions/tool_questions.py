@@ -1,4 +1,4 @@
-"""A question that a tool asks in the middle of a call, such as an MCP elicitation: how it is put, and answered."""
+"""Shows and answers a question that a tool asks in mid-call, such as an MCP elicitation."""
 
 from typing import Any
 
@@ -16,7 +16,10 @@ _MCP_SHAPE = '{"responses": {KEY: {"action": "accept", "content": {...}}}}, or t
 
 
 def elicited(question: ToolQuestion) -> list[Json]:
-    """Return the requests of an MCP elicitation, which are meant for the customer. Any other question has none."""
+    """Return the requests of an MCP elicitation, which are meant for the customer.
+
+    Any other question gives an empty list.
+    """
     value = question.value
     if isinstance(value, dict) and value.get("type") == "mcp_elicitation":
         return list(value["requests"])
@@ -24,19 +27,22 @@ def elicited(question: ToolQuestion) -> list[Json]:
 
 
 def asked(action: Action, question: ToolQuestion) -> Action:
-    """Return the call as one that waits for the answer to its tool's question."""
+    """Return the action, marked as waiting for the customer's answer to its tool's question."""
     return action.model_copy(update={"waits_for": "confirm", "question": question})
 
 
 def in_words(question: ToolQuestion, wording: Wording) -> str:
-    """Return what the customer is shown. A question that is neither text nor an elicitation is not shown."""
+    """Return a tool's question as the text that the customer sees, with sensitive values redacted.
+
+    A question that is neither text nor an MCP elicitation is replaced by `wording.approval`.
+    """
     if isinstance(question.value, str):
         lines = [question.value]
     elif requests := elicited(question):
         lines = [request[part] for request in requests for part in ("message", "url") if part in request]
     else:
         lines = [wording.approval]
-    if _bare_yes(question):
+    if _answer_for_plain_yes(question):
         lines.append(wording.confirm)
     return str(sensitive.redacted("\n".join(lines)))
 
@@ -53,7 +59,7 @@ def check_answer(question: ToolQuestion | None, settlement: Settlement) -> None:
     if settlement.type != "approve":
         return
     if settlement.answer is None:
-        if not _bare_yes(question):
+        if not _answer_for_plain_yes(question):
             raise InputError('the tool has asked a question; give {"type": "approve", "answer": ...}, or reject')
         return
     for request in elicited(question):
@@ -61,16 +67,24 @@ def check_answer(question: ToolQuestion | None, settlement: Settlement) -> None:
 
 
 def answered(action: Action, settlement: Settlement | None) -> Action:
-    """Return the call to be checked and started again, with the answer. Without one, its tool will ask again."""
-    again = action.anew()
+    """Return the action, reset to be checked and started again, with the answer to its question.
+
+    If the settlement gives no answer, none is added, and a tool that asked will ask again.
+    """
+    restarted = action.anew()
     if action.question is None or settlement is None:
-        return again
-    answer = _bare_yes(action.question) if settlement.answer is None else settlement.answer
-    return again if answer is None else again.model_copy(update={"answers": (*action.answers, answer)})
+        return restarted
+    answer = _answer_for_plain_yes(action.question) if settlement.answer is None else settlement.answer
+    if answer is None:
+        return restarted
+    return restarted.model_copy(update={"answers": (*action.answers, answer)})
 
 
-def _bare_yes(question: ToolQuestion) -> Json | None:
-    """Return the answer that a plain yes gives to an elicitation, if that has nothing to be filled in."""
+def _answer_for_plain_yes(question: ToolQuestion) -> Json | None:
+    """Return the answer that accepts every request of an MCP elicitation, with nothing filled in.
+
+    None means that a plain yes will not do: a field is required, or this is no elicitation.
+    """
     requests = elicited(question)
     if not requests or any(request.get("requested_schema", {}).get("required") for request in requests):
         return None
@@ -82,13 +96,16 @@ def _bare_yes(question: ToolQuestion) -> Json | None:
 
 
 def _check_response(request: Json, answer: Any) -> None:
+    """Raise `InputError` unless the answer has a valid response to this elicitation request."""
     responses = answer.get("responses") if isinstance(answer, dict) else None
     response = responses.get(request["key"]) if isinstance(responses, dict) else None
     if not isinstance(response, dict) or response.get("action") not in ("accept", "decline", "cancel"):
         raise InputError(f"the answer has no response to {request['key']!r}; it looks like {_MCP_SHAPE}")
     if response["action"] != "accept":
         return
-    errors = Draft202012Validator(request.get("requested_schema", {})).iter_errors(response.get("content") or {})
+    validator = Draft202012Validator(request.get("requested_schema", {}))
+    errors = validator.iter_errors(response.get("content") or {})
     if error := best_match(errors):
-        rule = f"{error.json_path.replace('$', 'content')} must satisfy {error.validator}: {error.validator_value}"
+        path = error.json_path.replace("$", "content")
+        rule = f"{path} must satisfy {error.validator}: {error.validator_value}"
         raise InputError(f"the response to {request['key']!r} does not fit the tool's form: {rule}")

@@ -1,4 +1,4 @@
-"""The verdict on a tool call, from exact rules over current records. Nothing here can be loosened."""
+"""The verdict on a tool call, from exact rules over current records. It can only get stricter."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -11,159 +11,237 @@ from hindgate.core.values import Json, Scope, digest
 from hindgate.policies.policy import ActionRule, Mode, Policy
 from hindgate.policies.rules import readable, templates
 
-_PII = "PII_DETECTED:"
-_STRENGTH: dict[Verdict, int] = {"allow": 0, "confirm": 1, "review": 2, "deny": 3}
+_SENSITIVE_RULE_PREFIX = "PII_DETECTED:"
+_STRICTNESS: dict[Verdict, int] = {"allow": 0, "confirm": 1, "review": 2, "deny": 3}
 
 
 def tighten(action: Action, *results: RuleResult) -> Action:
-    """Add results to an action. This is the only way that a verdict is set, so it can only rise."""
+    """Return the action with these rule results added, and with the strictest verdict of them all.
+
+    A denied action also gets its status, and the reasons as its result. This is the only way that
+    a verdict is set, so it can only get stricter.
+    """
     rules = (*action.rules, *results)
-    strictest = max((r.verdict for r in rules), key=_STRENGTH.__getitem__, default="allow")
-    judged = action.model_copy(update={"rules": rules, "verdict": strictest})
-    if judged.verdict != "deny":
-        return judged
-    why = " ".join(f"{r.message} ({r.rule})" for r in rules if r.verdict == "deny")
-    return judged.model_copy(update={"status": "denied", "result": f"Denied: {why}"})
+    verdict = max((result.verdict for result in rules), key=_STRICTNESS.__getitem__, default="allow")
+    tightened = action.model_copy(update={"rules": rules, "verdict": verdict})
+    if verdict != "deny":
+        return tightened
+    denials = [result for result in rules if result.verdict == "deny"]
+    reasons = " ".join(f"{denial.message} ({denial.rule})" for denial in denials)
+    return tightened.model_copy(update={"status": "denied", "result": f"Denied: {reasons}"})
 
 
 def deny(call: Call, rule: str, message: str) -> Action:
+    """Return the call as an action that the named rule has denied, with this message."""
     return tighten(Action(call=call), RuleResult(rule=rule, verdict="deny", message=message))
 
 
-def _failed(rule: str, verdict: Verdict, message: str, mode: Mode) -> RuleResult:
+def _objection(rule: str, verdict: Verdict, message: str, mode: Mode) -> RuleResult:
+    """Return the result of a rule that objects to a call.
+
+    In monitor mode it allows the call, and only notes the verdict that it would have given.
+    """
     if mode == "monitor":
         return RuleResult(rule=rule, verdict="allow", message=message, monitored=verdict)
     return RuleResult(rule=rule, verdict=verdict, message=message)
 
 
-def _sensitive(call: Call, policy: Policy) -> list[RuleResult]:
+def _check_sensitive_values(call: Call, policy: Policy) -> list[RuleResult]:
+    """Return an objection for each kind of sensitive value that the call's tool may not get."""
     barred = set(policy.sensitive.kinds) - set(policy.tools[call.name].may_receive)
     message = "An argument holds a sensitive value; leave it out."
-    found = [kind for kind in sensitive.kinds([call.args, call.written]) if kind in barred]
-    return [_failed(f"{_PII}{kind}", "deny", message, policy.sensitive.mode) for kind in found]
+    return [
+        _objection(f"{_SENSITIVE_RULE_PREFIX}{kind}", "deny", message, policy.sensitive.mode)
+        for kind in sensitive.kinds([call.args, call.written])
+        if kind in barred
+    ]
 
 
 def refusal(call: Call, policy: Policy) -> Action | None:
-    """A denial that needs no records."""
+    """Return the call as denied if its tool is unknown or it holds a barred sensitive value.
+
+    None means that it passes these checks, which need no records.
+    """
     if call.name not in policy.tools:
         return unknown_tool(call)
-    checked = tighten(Action(call=call), *_sensitive(call, policy))
+    checked = tighten(Action(call=call), *_check_sensitive_values(call, policy))
     return checked if checked.verdict == "deny" else None
 
 
 def unknown_tool(call: Call) -> Action:
+    """Return the call as an action that is denied because there is no such tool."""
     return deny(call, "allowed_tool", f"There is no tool {call.name[:80]!r} under this policy.")
 
 
-def version_of(record: Json) -> str:
+def _record_version(record: Json) -> str:
+    """Return the record's `version` field as text, or a digest of the record if it has none."""
     version = record.get("version")
     if version is None:
         return digest(record)[:32]
-    return str(version.get("text") if readable.is_marked(version) else version)
+    if readable.is_marked(version):
+        return str(version.get("text"))
+    return str(version)
 
 
 def describe(call: Call, record: Json, template: str | None) -> str:
-    """The words that a person approves. Code renders them; the worker has no say."""
+    """Return the description of a call that a person approves. The worker has no say in it.
+
+    It is the template filled in from the call and its record, or else the tool's name and its
+    arguments as JSON. Raises `Unevaluable` if a field of the template has no value.
+    """
     if template is None:
         return f"{call.name} {json.dumps(call.args, ensure_ascii=False, sort_keys=True)}"
     return templates.fill(template, {"args": call.args, "record": record})
 
 
-def _unevaluable(name: str, what: str, why: readable.Unevaluable, mode: Mode) -> RuleResult:
-    return _failed(name, "deny", f"{what}: {why}.", mode).model_copy(update={"error": why.in_full})
+def _unevaluable_denial(rule: str, problem: str, error: readable.Unevaluable, mode: Mode) -> RuleResult:
+    """Return the denial for a rule or a template that could not be evaluated.
+
+    Its message is fit for a customer, and its `error` has the details for a developer.
+    """
+    denial = _objection(rule, "deny", f"{problem}: {error}.", mode)
+    return denial.model_copy(update={"error": error.in_full})
 
 
-def _applied(rule: ActionRule, variables: Json, shown: Json) -> RuleResult:
+def _apply_rule(rule: ActionRule, variables: Json, template_values: Json) -> RuleResult:
+    """Return a rule's result: allow if it holds, its own verdict if not, deny on an error."""
     try:
         if rule.holds(variables):
             return RuleResult(rule=rule.name, verdict="allow")
-    except readable.Unevaluable as why:
-        return _unevaluable(rule.name, "The rule could not be evaluated", why, rule.mode)
-    return _broken(rule, shown, rule.mode)
+    except readable.Unevaluable as error:
+        return _unevaluable_denial(rule.name, "The rule could not be evaluated", error, rule.mode)
+    return _violation(rule, template_values, rule.mode)
 
 
-def _broken(rule: ActionRule, shown: Json, mode: Mode) -> RuleResult:
-    failed = _failed(rule.name, rule.otherwise, templates.fill_leniently(rule.message, shown), mode)
-    return failed.model_copy(update={"instead": templates.fill_leniently(rule.instead or "", shown)})
+def _violation(rule: ActionRule, template_values: Json, mode: Mode) -> RuleResult:
+    """Return the result of a rule that does not hold, with its texts filled in."""
+    message = templates.fill_leniently(rule.message, template_values)
+    instead = templates.fill_leniently(rule.instead or "", template_values)
+    return _objection(rule.name, rule.otherwise, message, mode).model_copy(update={"instead": instead})
 
 
 def examine(
     call: Call, record: Json, scope: Scope, now: datetime, policy: Policy, earlier: Sequence[Json] = ()
 ) -> Action:
-    """Apply the tool's rules in order. The first denial ends it, so a later rule may rely on an
-    earlier one, and a stranger learns nothing of an order beyond that it is not theirs."""
-    tool, record = policy.tools[call.name], readable.faithful(record)
-    action = Action(call=call, write=tool.write, record=readable.as_json(record), version=version_of(record))
+    """Return the call as an action, with the verdict of its tool's rules and its description.
+
+    The rules run in order, and the first denial ends them. So a later rule may rely on an earlier
+    one, and a stranger learns nothing of an order beyond that it is not theirs. Rules that ask the
+    judge are left out.
+
+    Args:
+        earlier: The thread's calls that ran, or may have, which rules read as `actions`.
+    """
+    tool = policy.tools[call.name]
+    record = readable.faithful(record)
+    action = Action(call=call, write=tool.write, record=readable.as_json(record), version=_record_version(record))
     results = [
         RuleResult(rule="allowed_tool", verdict="allow"),
         RuleResult(rule="arguments", verdict="allow"),
-        *_sensitive(call, policy),
+        *_check_sensitive_values(call, policy),
     ]
-    args, before = readable.as_json(readable.faithful([call.args, earlier]))
-    variables = {"tool": call.name, "args": args, "record": action.record, "now": now, "actions": before, **dict(scope)}
+    args, earlier_calls = readable.as_json(readable.faithful([call.args, earlier]))
+    variables = {
+        "tool": call.name,
+        "args": args,
+        "record": action.record,
+        "now": now,
+        "actions": earlier_calls,
+        **dict(scope),
+    }
     for rule in policy.rules_for(call.name):
         if rule.ask:
             continue
-        results.append(_applied(rule, variables, {"args": args, "record": record}))
-        if results[-1].verdict == "deny":
+        result = _apply_rule(rule, variables, {"args": args, "record": record})
+        results.append(result)
+        if result.verdict == "deny":
             return tighten(action, *results)
 
-    approval = tool.approval or ("allow" if tool.read_only else "confirm")
+    default_approval: Verdict = "allow" if tool.read_only else "confirm"
+    approval = tool.approval or default_approval
     if approval != "allow":
-        who = "The customer must confirm." if approval == "confirm" else "An operator must approve."
-        results.append(RuleResult(rule="approval", verdict=approval, message=who))
+        message = "The customer must confirm." if approval == "confirm" else "An operator must approve."
+        results.append(RuleResult(rule="approval", verdict=approval, message=message))
     try:
         action = action.model_copy(update={"description": describe(call, record, tool.describe)})
-    except readable.Unevaluable as why:
-        results.append(_unevaluable("describe", "The description could not be written", why, "enforce"))
+    except readable.Unevaluable as error:
+        problem = "The description could not be written"
+        results.append(_unevaluable_denial("describe", problem, error, "enforce"))
     return tighten(action, *results)
 
 
 def questions(action: Action, by_worker: bool, policy: Policy) -> dict[str, Question]:
-    """What the judge is asked of a call that the exact checks have not denied, by the name of its rule."""
-    asked = {"requested": Question(kind="requested", text=action.description)} if action.write and by_worker else {}
-    shown = {"args": action.call.args, "record": action.record}
+    """Return the judge's questions about a call that the exact rules have not denied, by rule name.
+
+    Args:
+        by_worker: Whether to ask, of a write that the worker proposed, if the customer requested
+            it.
+    """
+    by_rule = {}
+    if action.write and by_worker:
+        by_rule["requested"] = Question(kind="requested", text=action.description)
+    template_values = {"args": action.call.args, "record": action.record}
     for rule in policy.rules_for(action.call.name):
         if rule.ask:
-            asked[rule.name] = Question(kind="holds", text=templates.fill_leniently(rule.ask, shown))
-    return asked
+            text = templates.fill_leniently(rule.ask, template_values)
+            by_rule[rule.name] = Question(kind="holds", text=text)
+    return by_rule
 
 
 def judged(action: Action, chances: Mapping[str, float], threshold: float, policy: Policy) -> Action:
-    """Add the judge's answers, which can only tighten. Doubt of `requested` raises one step, and never denies."""
-    rules, mode = {rule.name: rule for rule in policy.rules_for(action.call.name) if rule.ask}, policy.gate.judge_mode
+    """Return the action with a rule result for each of the judge's answers, which can only tighten.
+
+    Args:
+        chances: The chance of yes, by rule name. Under `threshold`, a rule of the policy gives its
+            own verdict. `requested` never denies: it raises allow to confirm, and that to review.
+    """
+    asking_rules = {rule.name: rule for rule in policy.rules_for(action.call.name) if rule.ask}
+    judge_mode = policy.gate.judge_mode
     for name, chance in chances.items():
         if chance >= threshold:
             result = RuleResult(rule=name, verdict="allow")
-        elif rule := rules.get(name):
-            shown = {"args": action.call.args, "record": action.record}
-            result = _broken(rule, shown, "monitor" if mode == "monitor" else rule.mode)
+        elif rule := asking_rules.get(name):
+            mode = "monitor" if judge_mode == "monitor" else rule.mode
+            result = _violation(rule, {"args": action.call.args, "record": action.record}, mode)
         else:
-            raised: Verdict = "confirm" if action.verdict == "allow" else "review"
-            result = _failed(name, raised, "The judge doubts that the customer asked for this.", mode)
+            stricter: Verdict = "confirm" if action.verdict == "allow" else "review"
+            message = "The judge doubts that the customer asked for this."
+            result = _objection(name, stricter, message, judge_mode)
         action = tighten(action, result)
     return action
 
 
 def in_view_of_history(action: Action, denials: int, policy: Policy) -> Action:
-    """Past decisions can raise an allow to a review, and do nothing else."""
-    if action.verdict != "allow" or not 0 < policy.history.denials <= denials:
+    """Return the action with `allow` raised to `review` if its tool was often denied lately.
+
+    `denials` counts those times, and a limit of 0 in the policy turns this off. Past decisions
+    change no other verdict.
+    """
+    is_often_denied = 0 < policy.history.denials <= denials
+    if action.verdict != "allow" or not is_often_denied:
         return action
     message = "This tool was denied several times lately."
     return tighten(action, RuleResult(rule="recent_denials", verdict="review", message=message))
 
 
 def decision(action: Action) -> Decision:
-    stopped = action.waits_for or action.status in ("denied", "unknown")
-    choice: Choice = "review" if stopped else "proceed"
-    reasons = [_code(result.verdict, result.rule) for result in action.rules if result.verdict != "allow"]
-    if action.verdict is None:
+    """Return the record of what the action stage decided, with a reason code for each objection.
+
+    Its outcome is `review` if the action waits, is denied or is in doubt, and otherwise `proceed`.
+    """
+    is_stopped = action.waits_for or action.status in ("denied", "unknown")
+    choice: Choice = "review" if is_stopped else "proceed"
+    reasons = [_reason_code(result.verdict, result.rule) for result in action.rules if result.verdict != "allow"]
+    if action.verdict is None:  # the ledger already had its result, so no rule ran
         reasons = [f"ALREADY_{action.status.upper()}"]
-    monitored = tuple(_code(result.monitored, result.rule) for result in action.rules if result.monitored)
+    monitored = tuple(_reason_code(result.monitored, result.rule) for result in action.rules if result.monitored)
     return Decision(
         stage="action", choice=choice, outcome=choice, confidence=1.0, reasons=tuple(reasons), monitored=monitored
     )
 
 
-def _code(verdict: Verdict, rule: str) -> str:
-    return rule if rule.startswith(_PII) else f"{verdict.upper()}:{rule}"
+def _reason_code(verdict: Verdict, rule: str) -> str:
+    """Return the reason code of a verdict, as in "DENY:owns_order" or "PII_DETECTED:card"."""
+    if rule.startswith(_SENSITIVE_RULE_PREFIX):
+        return rule
+    return f"{verdict.upper()}:{rule}"
