@@ -1,6 +1,7 @@
-"""What a customer's message means for a request of theirs that waits for an operator, going by its words alone.
+"""Whether a customer's message takes back a request that waits for an operator, by its words alone.
 
-A chat judge reads the message in place of these patterns. They are English, so other messages are left to the operator.
+A chat judge reads the message in place of these patterns. They are English, so a message in
+another language is left to the operator.
 """
 
 import re
@@ -15,6 +16,7 @@ Meaning = Literal["withdraws", "doubtful", "harmless"]
 
 _CLAUSE_BREAK = re.compile(r"[,;:.!\u2014]| - | (?:so|and) ")
 _FILLER = r"(?:(?:actually|please|just|oh|ok|okay|sorry|no|wait)\ )*"
+# "Never mind", "Please cancel my refund request"
 _TAKES_BACK = pattern(
     rf"""{_FILLER}(?:never\ ?mind(?:\ that)? | forget\ (?:it|that|about\ (?:it|that)) | scratch\ that
       | i(?:'ve|\ have)?\ changed\ my\ mind | i\ take\ (?:it|that)\ back
@@ -22,21 +24,26 @@ _TAKES_BACK = pattern(
       | (?:don't|do\ not)\ (?:do\ (?:it|that)|go\ ahead|proceed)
     )(?:\ please)?"""
 )
+# "Don't refund it", "I no longer want the refund"
 _REFUSES_THE_DEED = pattern(
     rf"""{_FILLER}(?:(?:don't|do\ not)|i\ (?:don't|do\ not|no\ longer)\ (?:want|need)\ (?:the|a|that))
     \ (?P<deed>\w+)(?:\ (?:it|that|this|me|anything))?(?:\ (?:any\ ?more|after\ all))?(?:\ please)?"""
 )
+# What qualifies a withdrawal, as in "Never mind, but still send it"
 _GOES_BACK_ON_IT = pattern(r"\b(?:but|still|instead|if|unless|(?<!n't\ )(?<!not\ )go\ ahead)\b")
+# Any word that may be part of a change of mind
 _SECOND_THOUGHTS = pattern(
     r"""n't\b | \b(?:no|not|never\w*|stop|wait|hold|keep|leave|instead|mind|mistake|wrong|forget|undo|back)\b
   | \b(?:nicht|não|pas)\b
   | \b(?:cancel|withdr[ae]w|chang|an+ul|storn|retir|zurück|desist|olvid)"""
 )
+# "How long will it take?", "Any news?", but not "Is it too late to stop it?"
 _ASKS_FOR_NEWS = pattern(
     r"""(?!.*\b(?:possible|late|rather|else|other|way)\b)(?:(?:hi|hello|hey|ok|thanks),\ )?
     (?:how\ (?:long|much|soon|is|are)|when|where|who|what(?:'s|\ is|\ are|\ was|\ time|\ happens)
       |any|is|are|has|have|did)\b.*\?"""
 )
+# "Thanks a lot", "Ok"
 _COURTESY = pattern(
     rf"""{_FILLER}(?:thanks?(?:\ you)?(?:\ (?:so|very)\ much|\ a\ lot)?|ok(?:ay)?|great|fine|good|got\ it
       |hi|hello|hey|bye|alright|understood|gracias|danke|merci|obrigad[oa]|grazie)(?:\ again)?"""
@@ -44,21 +51,41 @@ _COURTESY = pattern(
 
 
 def meaning(message: str, review: Review, same_thread: bool) -> Meaning:
-    """On the review's own thread, most messages may be a withdrawal, as "It has turned up" is of a refund."""
+    """Return whether a message `withdraws` a review's action, is `doubtful`, or is `harmless`.
+
+    Only a message on the review's own thread can withdraw it. There most messages are doubtful, as
+    "It has turned up" is while a refund waits.
+    """
     assert review.action
-    said = [plain(sentence).strip() for sentence in sentences(message)]
-    clauses = [clause.strip() for each in said for clause in _CLAUSE_BREAK.split(each) if clause.strip()]
-    deed = terms(words(review.action.call.name))
-    # After other messages, "never mind" may be about those.
-    names_the_deed = any((found := _REFUSES_THE_DEED.fullmatch(c)) and terms(found["deed"]) & deed for c in clauses)
-    takes_back = names_the_deed or (not review.later and any(map(_TAKES_BACK.fullmatch, clauses)))
+    plain_sentences = [plain(sentence).strip() for sentence in sentences(message)]
+    clauses = [clause for sentence in plain_sentences for clause in _clauses(sentence)]
+    tool_terms = terms(words(review.action.call.name))
+    takes_back = any(_refuses_tool(clause, tool_terms) for clause in clauses)
+    if not takes_back and not review.later:  # after other messages, "never mind" may be about those
+        takes_back = any(map(_TAKES_BACK.fullmatch, clauses))
+
     if same_thread and takes_back and not _GOES_BACK_ON_IT.search(plain(message)):
         return "withdraws"
     if takes_back or _SECOND_THOUGHTS.search(plain(message)):
         return "doubtful"
-    return "harmless" if not same_thread or all(map(_says_nothing_new, said)) else "doubtful"
+    if same_thread and not all(map(_says_nothing_new, plain_sentences)):
+        return "doubtful"
+    return "harmless"
+
+
+def _clauses(sentence: str) -> list[str]:
+    """Split a sentence at punctuation, "so" and "and", and leave out the empty pieces."""
+    return [clause.strip() for clause in _CLAUSE_BREAK.split(sentence) if clause.strip()]
+
+
+def _refuses_tool(clause: str, tool_terms: frozenset[str]) -> bool:
+    """Return whether a clause says no to a word of the tool's name: "don't refund it"."""
+    match = _REFUSES_THE_DEED.fullmatch(clause)
+    return bool(match and terms(match["deed"]) & tool_terms)
 
 
 def _says_nothing_new(sentence: str) -> bool:
-    clauses = filter(None, (clause.strip() for clause in _CLAUSE_BREAK.split(sentence)))
-    return bool(_ASKS_FOR_NEWS.fullmatch(sentence) or consent(sentence)) or all(map(_COURTESY.fullmatch, clauses))
+    """Return whether a sentence only asks for news, says a plain yes, or is a courtesy."""
+    if _ASKS_FOR_NEWS.fullmatch(sentence) or consent(sentence):
+        return True
+    return all(map(_COURTESY.fullmatch, _clauses(sentence)))
