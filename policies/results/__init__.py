@@ -1,4 +1,4 @@
-"""Reading a tool's result: is its call done, has it failed, or does the result leave that unclear?"""
+"""Reads a tool's result to tell whether its call is done, has failed, or is unclear."""
 
 from hindgate.policies.results.fates import Fate, fate, is_only_presumed, read
 

@@ -1,15 +1,21 @@
 """The words in which APIs report how a call went. All are matched against lower-case text.
 
-English is covered well, and a few other languages by their commonest words. A policy's `succeeded` and `failed`
-replace all of this for a tool that speaks otherwise.
+English is covered well, and a few other languages by their commonest words. A policy's `succeeded`
+and `failed` replace all of this for a tool that speaks otherwise.
 """
 
 import re
 
 
 def _words(alternatives: str, unspaced: str = "") -> re.Pattern[str]:
-    """`unspaced` are for scripts that put no space between words."""
-    return re.compile(rf"\b(?:{alternatives})\b" + (f"|{unspaced}" if unspaced else ""), re.VERBOSE)
+    """Compile a pattern that finds any of the `alternatives` ("ok|done") as a whole word.
+
+    The `unspaced` ones match anywhere, for scripts that put no space between words.
+    """
+    pattern = rf"\b(?:{alternatives})\b"
+    if unspaced:
+        pattern += f"|{unspaced}"
+    return re.compile(pattern, re.VERBOSE)
 
 
 SUCCESS = _words(
@@ -27,6 +33,7 @@ REPORTS_A_CHANGE = _words(
 )
 """Words by which a sentence may tell of a change, without saying that it was the one asked for."""
 SETS_A_CONDITION = _words(r"only|must|please|until|unless|first|leider|lamentablemente|malheureusement|infelizmente")
+"""Words by which a tool explains a rule, as in "Only delivered orders can be returned."."""
 
 ERROR = _words(
     r"\w*errors?|err|\w*exception|fail|fails|failed|failure|fatal|errores|erro|erreur|errore|fehler|fout|ошибка",
@@ -56,6 +63,7 @@ ABSENT_ERRORS = _words(
     r"(?:no|0|zero|without|sin|sans|ohne|keine|sem)[ ](?:\w+[ ])?(?:error\w*|erreurs?|fehler|erros?|failures?|failed)"
     r"|error[ -]free|(?:errors?|failures?|failed)(?:[ ]\w+)?:[ ]?(?:none|0|null)(?![ ]?\w)"
 )
+"""Phrases which say that nothing went wrong: "no errors", "error-free", "failed: 0"."""
 
 AWAITS_SOMEONE = _words(
     r"""(?:pending|awaiting|awaits?|waiting|needs?|requires?|under|in|for)[ ](?:[\w']+[ ]){0,2}
@@ -64,6 +72,7 @@ AWAITS_SOMEONE = _words(
     |(?:approval|review|confirmation|verification|action)[ ](?:is[ ])?(?:required|needed|pending)
     |on[ ]hold|dry[ ]run|pendiente[ ]de|en[ ]attente[ ]d\w*"""
 )
+"""Phrases such as "pending manager approval", "review required" and "on hold"."""
 UNDER_WAY = _words(
     r"""pending|queued|enqueued|processing|in[ ]progress|running|being[ ]processed|waiting|awaiting|draft|trámite|wartet
     |pendiente|en[ ]proceso|pendente|en[ ]attente|en[ ]cours|ausstehend|in[ ]bearbeitung|in[ ]attesa"""
@@ -73,7 +82,13 @@ DOUBT = _words(
     |connection[ ](?:was[ ])?(?:reset|lost|closed|aborted|dropped)|indeterminate|(?:may|might)[ ]have
     |(?:status|outcome|result)[ ](?:is[ ])?unknown|unknown[ ](?:status|outcome|result)"""
 )
+"""Phrases after which nobody knows whether the call ran: "timed out", "connection reset"."""
 IN_PART = _words(r"partial|partially|partly|already")
 
 MESSAGES = _words(r"e?[ -]?mail\w*|smtp|receipts?|notif\w+|sms|webhooks?|slack|correo|recibo|courriel")
 """What is sent about a deed, and can fail without undoing it."""
+
+# What a tool does, going by its name
+EDITS = _words("update|modify|change|edit|set|add|remove|assign|rename|move|reschedule")
+MAKES = _words("create|place|open|submit|send|request|schedule|start|file|queue|enqueue")
+MONEY = _words("(?:refund|payment|payout|transfer|charge|money|credit)s?")
