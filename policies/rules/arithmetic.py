@@ -8,48 +8,58 @@ from typing import Any
 
 from hindgate.policies.rules import times
 from hindgate.policies.rules.kinds import Misuse, OutOfRange, Unsigned, advice, is_number, kind
-from hindgate.policies.rules.readable import WHOLE
+from hindgate.policies.rules.readable import WHOLE_NUMBERS
 
 _EXACT = decimal.Context(prec=60, traps=[])
-_DECIMAL = {"+": _EXACT.add, "-": _EXACT.subtract, "*": _EXACT.multiply, "/": _EXACT.divide, "%": _EXACT.remainder}
+_OPERATIONS = {"+": _EXACT.add, "-": _EXACT.subtract, "*": _EXACT.multiply, "/": _EXACT.divide, "%": _EXACT.remainder}
 _SIGNED = range(-(2**63), 2**63)
 _UNSIGNED = range(2**64)
 
 
-def _exact(number: float) -> decimal.Decimal:
+def _to_decimal(number: float) -> decimal.Decimal:
+    """Return a number as it is written, so that 0.1 is exactly one tenth."""
     return decimal.Decimal(repr(number))
 
 
-def _within(whole: int, bounds: range) -> int:
+def _check_range(whole: int, bounds: range) -> int:
+    """Return a whole number if it is within the bounds, or else raise `OutOfRange`."""
     if whole not in bounds:
         raise OutOfRange("is too large" if whole > 0 else "is too small")
     return whole
 
 
-def _result(exact: decimal.Decimal, operands: Sequence[float]) -> float:
-    """Return an exact result as the kind of number that its operands call for."""
+def _as_operands_kind(exact: decimal.Decimal, operands: Sequence[float]) -> float:
+    """Return an exact result as the kind of number that its operands call for.
+
+    It is a whole number, without any fraction, if they all are, and unsigned if they all are.
+    Raises `OutOfRange` if it does not fit.
+    """
     if not math.isfinite(exact):
         raise OutOfRange("is too large")
-    if not all(isinstance(each, int) for each in operands):
+    if not all(isinstance(operand, int) for operand in operands):
         return float(exact)
-    if operands and all(isinstance(each, Unsigned) for each in operands):
-        return Unsigned(_within(int(exact), _UNSIGNED))
-    if any(each >= _SIGNED.stop for each in operands):  # a record's unsigned numbers come as plain ones
-        return _within(int(exact), WHOLE)
-    return _within(int(exact), _SIGNED)
+    if operands and all(isinstance(operand, Unsigned) for operand in operands):
+        return Unsigned(_check_range(int(exact), _UNSIGNED))
+    if any(operand >= _SIGNED.stop for operand in operands):  # a record's unsigned numbers come as plain ones
+        return _check_range(int(exact), WHOLE_NUMBERS)
+    return _check_range(int(exact), _SIGNED)
 
 
-def calculate(sign: str, left: Any, right: Any) -> Any:
-    """Return the result of `+`, `-`, `*`, `/` or `%`."""
+def calculate(operator: str, left: Any, right: Any) -> Any:
+    """Return the result of `+`, `-`, `*`, `/` or `%`.
+
+    Raises `Misuse` if the values do not allow it.
+    """
     if is_number(left) and is_number(right):
-        if sign in "/%" and right == 0:
+        if operator in "/%" and right == 0:
             raise Misuse("divides by zero")
-        return _result(_DECIMAL[sign](_exact(left), _exact(right)), (left, right))
-    if sign == "+" and isinstance(left, list | str | bytes) and kind(left) == kind(right):
+        exact = _OPERATIONS[operator](_to_decimal(left), _to_decimal(right))
+        return _as_operands_kind(exact, (left, right))
+    if operator == "+" and isinstance(left, list | str | bytes) and kind(left) == kind(right):
         return left + right
-    if time := times.arithmetic(sign, left, right):
+    if time := times.arithmetic(operator, left, right):
         return time
-    raise Misuse(f"cannot apply {sign} to {kind(left)} and {kind(right)}{advice(left, right)}")
+    raise Misuse(f"cannot apply {operator} to {kind(left)} and {kind(right)}{advice(left, right)}")
 
 
 def negate(value: Any) -> float:
@@ -60,12 +70,13 @@ def negate(value: Any) -> float:
         raise Misuse("needs a signed number; convert with int()")
     if isinstance(value, float):
         return -value
-    return _within(-value, _SIGNED)
+    return _check_range(-value, _SIGNED)
 
 
 def total(values: Sequence[Any]) -> float:
     """Return the sum of some numbers, which is 0 if there are none."""
-    for each in values:
-        if not is_number(each):
-            raise Misuse(f"adds numbers, and was given {kind(each)}")
-    return _result(functools.reduce(_EXACT.add, map(_exact, values), decimal.Decimal(0)), values)
+    for value in values:
+        if not is_number(value):
+            raise Misuse(f"adds numbers, and was given {kind(value)}")
+    exact = functools.reduce(_EXACT.add, map(_to_decimal, values), decimal.Decimal(0))
+    return _as_operands_kind(exact, values)

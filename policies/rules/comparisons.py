@@ -1,7 +1,8 @@
 """Equality, membership and order in rules.
 
-A record often holds a number or a time as text. CEL says that 40 is not "40", which would let 40 past a list of blocked
-amounts. So where the answer turns on whether text is read as the value that it spells, the comparison is an error.
+A record often holds a number or a time as text. CEL says that 40 is not "40", which would let 40
+past a list of blocked amounts. So where the answer turns on whether text is read as the value that
+it spells, the comparison is an error.
 """
 
 import operator
@@ -13,12 +14,12 @@ from hindgate.policies.rules import times
 from hindgate.policies.rules.kinds import Duration, Maybe, Misuse, Timestamp, advice, is_number, kind
 
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_NUMERIC = re.compile(r"\s*[+-]?(\d[\d,]*(\.\d*)?|\.\d+)([eE][+-]?\d+)?\s*")
-_DECIMAL_COMMA = re.compile(r",(?=\d{1,2}\s*$)")
+_NUMERIC = re.compile(r"\s*[+-]?(\d[\d,]*(\.\d*)?|\.\d+)([eE][+-]?\d+)?\s*")  # -1,250.50
+_DECIMAL_COMMA = re.compile(r",(?=\d{1,2}\s*$)")  # the comma of 9,50
 _TRUTHS = {"true": True, "false": False}
 
 
-def _spelt(text: str) -> object:
+def _read_text(text: str) -> object:
     """Return the number, truth value or time that text spells, or else the text."""
     if _NUMERIC.fullmatch(text):
         digits = _DECIMAL_COMMA.sub(".", text).replace(",", "").strip()
@@ -31,71 +32,88 @@ def _spelt(text: str) -> object:
     return times.parse(text) or text
 
 
-def _identity(value: Any, read_text: Callable[[str], object] = str) -> Hashable:
-    """Return a key that is equal when CEL holds two values equal: 50 is 50.0, and true is not 1."""
+def _equality_key(value: Any, key_of_text: Callable[[str], object] = str) -> Hashable:
+    """Return a key that is equal when CEL holds two values equal: 50 is 50.0, and true is not 1.
+
+    `key_of_text` is applied to every text in the value.
+    """
     if isinstance(value, list):
-        return ("list", *(_identity(each, read_text) for each in value))
+        return ("list", *(_equality_key(item, key_of_text) for item in value))
     if isinstance(value, dict):
-        return frozenset((_identity(key, read_text), _identity(each, read_text)) for key, each in value.items())
+        return frozenset(
+            (_equality_key(key, key_of_text), _equality_key(item, key_of_text)) for key, item in value.items()
+        )
     if isinstance(value, Maybe):
-        return ("optional", value.present, _identity(value.value, read_text))
+        return ("optional", value.present, _equality_key(value.value, key_of_text))
     if isinstance(value, str):
-        value = read_text(value)
+        value = key_of_text(value)
     return ("bool", value) if isinstance(value, bool) else value
 
 
-def _kept_as_text(text: str) -> object:
-    """Return a key that two lookalikes share only if they may safely differ, as the ids "007" and "7" do.
+def _text_key(text: str) -> object:
+    """Return a key that two texts for one value share only if they may safely count as different.
 
-    A number and its text do not share one, and nor do two spellings of one time.
+    The ids "007" and "7" share one. A number and its text do not, nor do two spellings of one time.
     """
-    value = _spelt(text)
+    value = _read_text(text)
     if isinstance(value, Timestamp | Duration):
         return text
-    return ("text", _identity(value))
+    return ("text", _equality_key(value))
 
 
 class Members:
     """The items of a list or the keys of a map, indexed so that each search takes constant time."""
 
     def __init__(self, values: Iterable[Any]) -> None:
-        self._exact = {_identity(value): value for value in values}
+        self._exact = {_equality_key(value): value for value in values}
         self._lookalikes: dict[Hashable, list[Any]] = {}
         for value in self._exact.values():
-            self._lookalikes.setdefault(_identity(value, _spelt), []).append(value)
+            self._lookalikes.setdefault(_equality_key(value, _read_text), []).append(value)
 
     def __contains__(self, item: Any) -> bool:
-        """Raises `Misuse` if the item is absent only because it, or a member, is written as text."""
-        if _identity(item) in self._exact:
+        """Return whether the item is a member.
+
+        Raises `Misuse` if it is absent only because it, or a member, is written as text.
+        """
+        if _equality_key(item) in self._exact:
             return True
-        for member in self._lookalikes.get(_identity(item, _spelt), ()):
-            if _identity(item, _kept_as_text) != _identity(member, _kept_as_text):
-                raise _written_as_text(item, member)
+        for member in self._lookalikes.get(_equality_key(item, _read_text), ()):
+            if _equality_key(item, _text_key) != _equality_key(member, _text_key):
+                raise _text_comparison_error(item, member)
         return False
 
 
-def _written_as_text(left: object, right: object) -> Misuse:
+def _text_comparison_error(left: object, right: object) -> Misuse:
+    """Return the error for a comparison that turns on a value being written as text."""
     if isinstance(left, str) and isinstance(right, str):
         return Misuse("compares two times that are written as text; use timestamp() or duration() on each")
     if isinstance(left, list | dict | Maybe):
         return Misuse("compares a value with the same value written as text; convert one of them")
-    return _mismatch(left, right)
+    return _mismatch_error(left, right)
 
 
-def _mismatch(left: object, right: object) -> Misuse:
+def _mismatch_error(left: object, right: object) -> Misuse:
+    """Return the error for comparing two kinds of value, with how to convert one of them."""
     return Misuse(f"compares {kind(left)} with {kind(right)}{advice(left, right)}")
 
 
 def equal(left: Any, right: Any) -> bool:
-    """Return whether two values are equal. 9.5 is never "9.50", so to compare it with any such text is an error."""
+    """Return whether two values are equal.
+
+    Raises `Misuse` if they differ only by being written as text, and for any number beside numeric
+    text, since 9.5 would never equal "9.50".
+    """
     for one, other in ((left, right), (right, left)):
         if is_number(one) and isinstance(other, str) and _NUMERIC.fullmatch(other):
-            raise _mismatch(one, other)
+            raise _mismatch_error(one, other)
     return left in Members([right])
 
 
 def ordered(sign: str, left: Any, right: Any) -> bool:
-    """Return the result of `<`, `<=`, `>` or `>=`. Raises `Misuse` for values that have no sure order."""
+    """Return the result of `<`, `<=`, `>` or `>=`.
+
+    Raises `Misuse` for values that have no sure order.
+    """
     compare = ORDERINGS[sign]
     if is_number(left) and is_number(right):
         has_double = isinstance(left, float) or isinstance(right, float)
@@ -104,18 +122,24 @@ def ordered(sign: str, left: Any, right: Any) -> bool:
     elif isinstance(left, str) and isinstance(right, str):
         _check_text_order(sign, left, right)
     elif type(left) is not type(right) or not isinstance(left, bool | bytes | Timestamp | Duration):
-        raise _mismatch(left, right)
+        raise _mismatch_error(left, right)
     return bool(compare(left, right))
 
 
 def _check_text_order(sign: str, left: str, right: str) -> None:
+    """Raise `Misuse` if two texts spell numbers or times that may not sort as the texts do.
+
+    "9" and "10" raise. Digits of equal length, such as postcodes, do not.
+    """
     if _NUMERIC.fullmatch(left) and _NUMERIC.fullmatch(right):
         sorts_like_postcodes = left.isdigit() and right.isdigit() and len(left) == len(right)
         if not sorts_like_postcodes:
             raise Misuse("compares two numbers that are written as text; use double() on each")
         return
-    compare, first, second = ORDERINGS[sign], times.parse(left), times.parse(right)
-    if first is None or second is None or type(first) is not type(second):
+    left_time = times.parse(left)
+    right_time = times.parse(right)
+    if left_time is None or right_time is None or type(left_time) is not type(right_time):
         return
-    if compare(first.nanoseconds, second.nanoseconds) != compare(left, right):
-        raise _written_as_text(left, right)
+    compare = ORDERINGS[sign]
+    if compare(left_time.nanoseconds, right_time.nanoseconds) != compare(left, right):
+        raise _text_comparison_error(left, right)

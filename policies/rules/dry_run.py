@@ -1,7 +1,7 @@
-"""Finding, when a policy loads, a part of a rule that can never be evaluated, such as `now > 30`.
+"""Finds, when a policy loads, a part of a rule that can never be evaluated, such as `now > 30`.
 
-A part with no variables is evaluated. Any other is tried on an example of each kind of value that it could be given,
-and is at fault only if every example fails.
+A part with no variables is evaluated. Any other is tried on an example of each kind of value that
+it could be given, and is at fault only if every example fails.
 """
 
 import itertools
@@ -24,11 +24,14 @@ _VARIABLES: Mapping[str, Examples] = {
     **dict.fromkeys(("tool", "user", "project", "agent", "draft", "message"), _TEXT),
     **dict.fromkeys(("args", "record", "result", "actions", "citations", "facts"), _JSON),
 }
-_GIVE_AN_ARGUMENT = ("min", "max", "dyn", "value", "orValue")
+_RETURN_AN_ARGUMENT = ("min", "max", "dyn", "value", "orValue")
 
 
 def unusable_part(tree: Node) -> str | None:
-    """Return why a rule can never be true or false, or None if it can. Its names must be known ones."""
+    """Return why a rule can never be true or false, or None if it can.
+
+    Check the rule with `syntax.unknown_name` first.
+    """
     try:
         _check_condition(tree, _VARIABLES)
     except Unevaluable as error:
@@ -37,16 +40,21 @@ def unusable_part(tree: Node) -> str | None:
 
 
 def _check_condition(node: Node, variables: Mapping[str, Examples]) -> None:
-    if not _of_kind(_examples(node, variables), bool):
+    """Raise `Unevaluable` if a part of a rule can never be true or false."""
+    if not _can_be(_examples(node, variables), bool):
         raise Unevaluable(f"{node.text} is never true or false")
 
 
-def _of_kind(examples: Examples, *kinds: type) -> bool:
-    return any(isinstance(each, kinds) for each in examples)
+def _can_be(examples: Examples, *kinds: type) -> bool:
+    """Return whether any of the examples is of one of these types."""
+    return any(isinstance(example, kinds) for example in examples)
 
 
 def _examples(node: Node, variables: Mapping[str, Examples]) -> Examples:
-    """Return examples of what a node can give. Raises `Unevaluable` if it, or a part of it, can give nothing."""
+    """Return example values that a part of a rule can give, from examples of its variables.
+
+    Raises `Unevaluable` if it, or a part of it, can give nothing.
+    """
     if not node.reads:
         return (expressions.value_of(node),)
     match node.kind:
@@ -57,8 +65,9 @@ def _examples(node: Node, variables: Mapping[str, Examples]) -> Examples:
                 _check_condition(part, variables)
             return _TRUTH
         case "choice":
-            _check_condition(node.parts[0], variables)
-            return _examples(node.parts[1], variables) + _examples(node.parts[2], variables)
+            condition, if_true, if_false = node.parts
+            _check_condition(condition, variables)
+            return _examples(if_true, variables) + _examples(if_false, variables)
         case "macro":
             return _macro_examples(node, variables)
     parts = [_examples(part, variables) for part in node.parts]
@@ -69,48 +78,57 @@ def _examples(node: Node, variables: Mapping[str, Examples]) -> Examples:
             return ([1],)
         case "map":
             return ({"a": 1},)
-        case "field" if _of_kind(parts[0], dict, Maybe):
-            return _items(parts[0])
-        case "index" if _of_kind(parts[0], dict, Maybe, list):
-            return _items(parts[0])
-        case "call" | "method" if node.word in _GIVE_AN_ARGUMENT:
+        case "field" if _can_be(parts[0], dict, Maybe):
+            return _item_examples(parts[0])
+        case "index" if _can_be(parts[0], dict, Maybe, list):
+            return _item_examples(parts[0])
+        case "call" | "method" if node.word in _RETURN_AN_ARGUMENT:
             return _ANYTHING
-    return _results(node, parts)
+    return _result_examples(node, parts)
 
 
-def _items(owner: Examples) -> Examples:
-    """Return examples of what a list or a map holds. A record holds no timestamps: its times are text."""
+def _item_examples(owner: Examples) -> Examples:
+    """Return examples of what a list or a map holds. A record's times are text, not timestamps."""
     return _JSON if owner is _JSON else _ANYTHING
 
 
 def _macro_examples(node: Node, variables: Mapping[str, Examples]) -> Examples:
-    over = _examples(node.parts[0], variables)
-    if not _of_kind(over, list, dict):
-        raise Unevaluable(f"{node.parts[0].text} is never a list or a map, which {node.word}() needs")
-    inside = {**variables, node.binds: _items(over)}
-    conditions = list(node.parts[1:])
+    """Return examples of what a macro such as `items.all(x, x > 0)` gives.
+
+    Raises `Unevaluable` if it is never given a list or a map, or its body can never be evaluated.
+    """
+    collection, *conditions = node.parts
+    collection_examples = _examples(collection, variables)
+    if not _can_be(collection_examples, list, dict):
+        raise Unevaluable(f"{collection.text} is never a list or a map, which {node.word}() needs")
+    body_variables = {**variables, node.binds: _item_examples(collection_examples)}
     if node.word == "map":
-        _examples(conditions.pop(), inside)
+        transform = conditions.pop()
+        _examples(transform, body_variables)  # only to raise if it is unusable
     for condition in conditions:
-        _check_condition(condition, inside)
+        _check_condition(condition, body_variables)
     return ([1],) if node.word in ("map", "filter") else _TRUTH
 
 
-def _results(node: Node, parts: list[Examples]) -> Examples:
-    """Try an operator or a function on every mix of its parts' examples, and return examples of the kinds it gave."""
+def _result_examples(node: Node, parts: list[Examples]) -> Examples:
+    """Return examples of the kinds that an operator or a function gives for its operands' examples.
+
+    Every mix of them is tried. If all fail, the first failure is raised.
+    """
     if len(parts) > 2:
         raise Unevaluable(f"{node.text} has too many arguments")
     text_is_likeliest = node.kind != "binary" or any(isinstance(part[0], Timestamp | Duration) for part in parts)
-    if text_is_likeliest:  # the first failure is the one reported
-        parts = [tuple(sorted(part, key=lambda each: not isinstance(each, str))) for part in parts]
-    kinds, failures = set(), []
+    if text_is_likeliest:  # text goes first, so that its failure is the one reported
+        parts = [tuple(sorted(part, key=lambda example: not isinstance(example, str))) for part in parts]
+    kinds = set()
+    failures = []
     for values in itertools.product(*parts):
         try:
             kinds.add(type_of(expressions.value_of(node, values)))
         except Unevaluable as failure:
             if isinstance(failure.__cause__, OutOfRange):
-                return _ANYTHING
+                return _ANYTHING  # other values of the same kinds might do
             failures.append(failure)
     if not kinds:
         raise failures[0]
-    return tuple(each for each in _ANYTHING if type_of(each) in kinds)
+    return tuple(example for example in _ANYTHING if type_of(example) in kinds)

@@ -1,4 +1,4 @@
-"""The functions and methods that a rule can call. The CEL library searches text and converts numbers."""
+"""The functions and methods that a rule can call."""
 
 import functools
 import math
@@ -19,6 +19,7 @@ METHODS = frozenset(
     {"size", "contains", "startsWith", "endsWith", "matches", "hasValue", "value", "or", "orValue"}
     | times.TIMESTAMP_PARTS.keys()
 )
+# What each function takes, for its error message
 _NEEDS = {
     "timestamp": (
         'text such as "2030-01-31T09:00:00Z", with its offset, whole seconds since 1970, '
@@ -65,11 +66,14 @@ def call(name: str, values: Sequence[Any]) -> Any:
             return Maybe() if is_zero else Maybe(True, value)
         case _, value:
             return _convert(name, value)
-    raise _unusable(name, values)
+    raise _arguments_error(name, values)
 
 
 def call_method(name: str, values: Sequence[Any]) -> Any:
-    """Return the result of a method of the first value. Raises `Misuse` if it cannot take these values."""
+    """Return the result of a method of the first value, with the other values as its arguments.
+
+    Raises `Misuse` if it cannot take these values.
+    """
     match name, *values:
         case "size", _:
             return call(name, values)
@@ -83,16 +87,17 @@ def call_method(name: str, values: Sequence[Any]) -> Any:
             return times.duration_part(name, value)
         case "hasValue", Maybe(present):
             return present
-        case "value", Maybe(True, held):
-            return held
+        case "value", Maybe(True, content):
+            return content
         case "or", Maybe() as first, Maybe() as second:
             return first if first.present else second
-        case "orValue", Maybe(present, held), default:
-            return held if present else default
-    raise _unusable(name, values)
+        case "orValue", Maybe(present, content), default:
+            return content if present else default
+    raise _arguments_error(name, values)
 
 
 def _convert(name: str, value: Any) -> Any:
+    """Return the result of a conversion such as `int(x)` or `timestamp(x)`, or raise `Misuse`."""
     match name, value:
         case ("timestamp", Timestamp()) | ("duration", Duration()) | ("bool", bool()):
             return value
@@ -119,36 +124,44 @@ def _convert(name: str, value: Any) -> Any:
             return Unsigned(_from_library(name, "uint(a)", [value]))
         case "string" | "int" | "double" | "bytes", str() | bytes() | int() | float():
             return _from_library(name, f"{name}(a)", [value])
-    raise _unusable(name, [value])
+    raise _arguments_error(name, [value])
 
 
 def _extreme(name: str, values: Sequence[Any]) -> Any:
+    """Return the `min` or `max`, as `name` says, of one list or of several values."""
     if len(values) == 1 and isinstance(values[0], list):
         values = values[0]
     elif len(values) < 2:
         raise Misuse("needs one list, or several values")
     if not values:
         raise Misuse("was given an empty list")
+    sign = ">" if name == "max" else "<"
     best = values[0]
-    for each in values[1:]:
-        if comparisons.ordered(">" if name == "max" else "<", each, best):
-            best = each
+    for value in values[1:]:
+        if comparisons.ordered(sign, value, best):
+            best = value
     return best
 
 
 def _from_library(name: str, expression: str, values: Sequence[Any]) -> Any:
-    """Evaluate an expression over the values `a` and `b`. The library's errors quote values, so they are dropped."""
+    """Return what the CEL library makes of an expression whose `a` and `b` are the `values`.
+
+    It searches text and converts numbers. Its errors quote values, so a `Misuse` about the function
+    `name` is raised in their place.
+    """
     try:
         result = _compiled(expression).execute(dict(zip("ab", values, strict=False)))
     except Exception:
-        raise _unusable(name, values) from None
+        raise _arguments_error(name, values) from None
     if isinstance(result, float) and math.isnan(result):
         raise Misuse("is not a number")
     return result
 
 
-def _unusable(name: str, values: Sequence[Any]) -> Misuse:
-    problem = f"cannot use what it was given ({' and '.join(map(kind, values)) or 'nothing'})"
+def _arguments_error(name: str, values: Sequence[Any]) -> Misuse:
+    """Return the error for a function that cannot take these values. It names only their kinds."""
+    kinds = " and ".join(map(kind, values)) or "nothing"
+    problem = f"cannot use what it was given ({kinds})"
     if name in _NEEDS:
         return Misuse(f"{problem}; it needs {_NEEDS[name]}")
     if name in times.TIMESTAMP_PARTS:

@@ -5,7 +5,10 @@ from typing import Any
 
 
 class Misuse(Exception):
-    """What an operation cannot do, in words that follow its source text and hold no values."""
+    """An operation in a rule was given values that it cannot use.
+
+    Its message, such as "divides by zero", follows the operation's source text and quotes no value.
+    """
 
 
 class OutOfRange(Misuse):
@@ -33,7 +36,10 @@ class Maybe:
 
 @dataclass(frozen=True, order=True)
 class Timestamp:
-    """An instant, counted from the start of 1970 in UTC. A `datetime` would drop the nanoseconds that APIs give."""
+    """An instant, counted from the start of 1970 in UTC.
+
+    A `datetime` would drop the nanoseconds that APIs give.
+    """
 
     nanoseconds: int
 
@@ -64,6 +70,7 @@ _NAMES: dict[type, tuple[str, str]] = {
 
 
 def _names(value: object) -> tuple[str, str]:
+    """Return the two names of a value's kind, in CEL and in an error: ("string", "text")."""
     for python_class, names in _NAMES.items():
         if isinstance(value, python_class):
             return names
@@ -72,12 +79,14 @@ def _names(value: object) -> tuple[str, str]:
 
 def type_of(value: object) -> Type:
     """Return a value's CEL type."""
-    return Type(_names(value)[0])
+    cel_name, _ = _names(value)
+    return Type(cel_name)
 
 
 def kind(value: object) -> str:
     """Return what an error calls a value, such as "a number"."""
-    return _names(value)[1]
+    _, plain_name = _names(value)
+    return plain_name
 
 
 def is_number(value: object) -> bool:
@@ -85,7 +94,10 @@ def is_number(value: object) -> bool:
 
 
 def advice(*values: object) -> str:
-    """Return the end of an error that says how to convert these values to one kind, or "" if there is no way."""
+    """Return the end of an error that says how to convert these values to one kind, or "".
+
+    For text and a number it is "; convert with double() or string()".
+    """
     kinds = set(map(kind, values))
     if kinds == {"text", "a number"}:
         return "; convert with double() or string()"

@@ -1,4 +1,4 @@
-"""A CEL expression as a tree, with the names that it uses checked."""
+"""Parses a rule's CEL expression into a tree, and checks the names that it uses."""
 
 import difflib
 import functools
@@ -38,8 +38,10 @@ TEXT.2: /[bB]?[rR](\"{3}.*?\"{3}|'{3}.*?'{3}|"[^"]*"|'[^']*')/s
 """
 _TYPES = ("bool", "bytes", "double", "int", "list", "map", "null_type", "optional_type", "string", "type", "uint")
 _CONSTANTS = {"true": True, "false": False, "null": None} | {name: Type(name) for name in _TYPES}
+# How many arguments each macro may have
 _MACROS = {"all": (2,), "exists": (2,), "exists_one": (2,), "existsOne": (2,), "filter": (2,), "map": (2, 3)}
-_ELSEWHERE = {
+# Names from other languages, and what to write in CEL
+_CEL_EQUIVALENTS = {
     **dict.fromkeys(("len", "length", "count"), "size(x)"),
     **dict.fromkeys(("float", "number", "decimal"), "double(x)"),
     **dict.fromkeys(("lower", "upper", "lowerAscii", "upperAscii", "toLowerCase"), 'x.matches("(?i)...")'),
@@ -55,7 +57,17 @@ _ELSEWHERE = {
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """`word` is a name, an operator or a literal's value. `reads` are the variables that come from outside it."""
+    """One part of a parsed expression.
+
+    Attributes:
+        kind: What it is, as named in the grammar ("binary", "field"), or "macro" or "has".
+        text: Its source, for error messages.
+        word: Its name, its operator, or a literal's value.
+        parts: Its operands or arguments. A method's or a macro's first part is what it is called
+            on.
+        reads: The variables that it takes from outside itself.
+        binds: A macro's own variable: the `x` of `items.all(x, x > 0)`.
+    """
 
     kind: str
     text: str
@@ -65,6 +77,7 @@ class Node:
     binds: str = ""
 
     def walk(self) -> Iterator["Node"]:
+        """Yield this node, and then every node inside it."""
         yield self
         for part in self.parts:
             yield from part.walk()
@@ -76,63 +89,91 @@ def _parser() -> Lark:
 
 
 def _literal(text: str) -> Any:
+    """Return the value of a CEL number or string, given its source text."""
     if text.isdigit():  # the least whole number is valid only with its sign
         return int(text)
     value = cel.evaluate(text)
     return Unsigned(value) if text[-1] in "uU" else value
 
 
-def _node(tree: Tree[Token], source: str, bound: frozenset[str]) -> Node:
-    kind, text = str(tree.data), " ".join(source[tree.meta.start_pos : tree.meta.end_pos].split())
+def _build_node(tree: Tree[Token], source: str, bound: frozenset[str]) -> Node:
+    """Return the `Node` for a part of the parser's tree.
+
+    Args:
+        source: The whole expression.
+        bound: The variables of the macros around this part. They hide constants such as `list`.
+    """
+    kind = str(tree.data)
+    text = " ".join(source[tree.meta.start_pos : tree.meta.end_pos].split())
     word = next((str(child) for child in tree.children if isinstance(child, Token)), "")
-    trees = [child for child in tree.children if isinstance(child, Tree)]
+    subtrees = [child for child in tree.children if isinstance(child, Tree)]
     if kind == "literal":
         return Node(kind, text, _literal(word))
     if kind == "name":
-        constant = word in _CONSTANTS and word not in bound
-        return Node("literal", text, _CONSTANTS[word]) if constant else Node(kind, text, word, reads=frozenset([word]))
-    if kind == "method" and len(trees) - 1 in _MACROS.get(word, ()):
-        over, binds = _node(trees[0], source, bound), str(trees[1].children[0])
-        body = [_node(each, source, bound | {binds}) for each in trees[2:]]
-        reads = over.reads.union(*(each.reads - {binds} for each in body))
-        return Node("macro", text, word, (over, *body), reads, binds)
-    parts = tuple(_node(each, source, bound) for each in trees)
+        if word in _CONSTANTS and word not in bound:
+            return Node("literal", text, _CONSTANTS[word])
+        return Node(kind, text, word, reads=frozenset([word]))
+    is_macro = kind == "method" and len(subtrees) - 1 in _MACROS.get(word, ())
+    if is_macro:
+        collection = _build_node(subtrees[0], source, bound)
+        variable = str(subtrees[1].children[0])
+        body = [_build_node(subtree, source, bound | {variable}) for subtree in subtrees[2:]]
+        reads = collection.reads.union(*(part.reads - {variable} for part in body))
+        return Node("macro", text, word, (collection, *body), reads, variable)
+
+    parts = tuple(_build_node(subtree, source, bound) for subtree in subtrees)
     if kind == "group":
         return parts[0]
-    if kind == "method" and parts[0].text == "optional" and f"optional.{word}" in FUNCTIONS:
-        kind, word, parts = "call", f"optional.{word}", parts[1:]
     if kind == "call" and word == "has" and len(parts) == 1:
-        return Node("has", text, parts[0].word, parts, parts[0].reads)
+        [field] = parts
+        return Node("has", text, field.word, parts, field.reads)
+    if kind == "method" and parts[0].text == "optional" and f"optional.{word}" in FUNCTIONS:
+        # `optional.of(x)` is a function, though it is written like a method.
+        kind = "call"
+        word = f"optional.{word}"
+        parts = parts[1:]
     return Node(kind, text, word, parts, frozenset().union(*(part.reads for part in parts)))
 
 
 @functools.cache
 def parse(expression: str) -> Node:
+    """Return an expression's tree. Raises `ValueError` if it is not valid CEL."""
     try:
         cel.compile(expression)
-        return _node(_parser().parse(expression), expression, frozenset())
+        return _build_node(_parser().parse(expression), expression, frozenset())
     except (ValueError, LarkError, RecursionError) as error:
         raise ValueError(f"is not valid CEL: {str(error).splitlines()[0]}") from None
 
 
-def _nearest(name: str, known: dict[str, str]) -> str:
-    spelt = {each.lower(): use for each, use in known.items()}
-    near = [spelt[each] for each in difflib.get_close_matches(name.lower(), spelt, n=1, cutoff=0.7)]
-    guess = _ELSEWHERE.get(name) or next(iter(near), None)
-    return f"did you mean {guess}?" if guess else f"there are: {', '.join(sorted(known))}"
+def _suggestion(name: str, usages: dict[str, str]) -> str:
+    """Return "did you mean ...?" for an unknown name, or the known names if none is close.
+
+    `usages` says how each known name is written, as in {"size": "size(x)"}.
+    """
+    if name in _CEL_EQUIVALENTS:
+        return f"did you mean {_CEL_EQUIVALENTS[name]}?"
+    by_lower_case = {known.lower(): usage for known, usage in usages.items()}
+    if closest := difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.7):
+        return f"did you mean {by_lower_case[closest[0]]}?"
+    return f"there are: {', '.join(sorted(usages))}"
 
 
 def unknown_name(tree: Node, variables: Collection[str]) -> str | None:
-    """The first function, method or variable that does not exist, and what was likely meant."""
+    """Return a phrase about the first unknown function, method or variable, or None if all exist.
+
+    For example: "the unknown function len(); did you mean size(x)?".
+    """
     functions = {name: f"{name}(x)" for name in (*FUNCTIONS, "has")}
     methods = {name: f"x.{name}(...)" for name in (*METHODS, *_MACROS)}
     for node in tree.walk():
         if node.kind == "call" and node.word not in FUNCTIONS:
-            return f"the unknown function {node.word}(); {_nearest(node.word, methods | functions)}"
+            return f"the unknown function {node.word}(); {_suggestion(node.word, methods | functions)}"
         if node.kind == "method" and node.word in _MACROS:
             return f"{node.word}() wrongly; write x.{node.word}(item, expression)"
         if node.kind == "method" and node.word not in METHODS:
-            return f"the unknown method .{node.word}(); {_nearest(node.word, functions | methods)}"
-    for name in sorted(tree.reads.difference(variables)):
-        return f"the unknown variable {name}; {_nearest(name, {each: each for each in variables})}"
+            return f"the unknown method .{node.word}(); {_suggestion(node.word, functions | methods)}"
+    if unknown_variables := tree.reads.difference(variables):
+        name = min(unknown_variables)
+        usages = {variable: variable for variable in variables}
+        return f"the unknown variable {name}; {_suggestion(name, usages)}"
     return None

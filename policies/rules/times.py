@@ -1,4 +1,4 @@
-"""Timestamps and durations in rules: reading them from text, adding them, and taking their parts."""
+"""Timestamps and durations in rules: parsing them, adding them, and taking their parts."""
 
 import re
 from collections.abc import Callable
@@ -14,9 +14,13 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _YEARS_1_TO_9999 = range(-62_135_596_800 * SECOND, 253_402_300_800 * SECOND)
 _DURATIONS = range(-(2**63), 2**63)
 _UNITS = {"ns": 1, "us": 1000, "µs": 1000, "μs": 1000, "ms": 10**6, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND}
+# 1.5h
 _TERM = re.compile(rf"(\d+(?:\.\d*)?|\.\d+)({'|'.join(_UNITS)})", re.ASCII)
+# -1h30m
 _DURATION = re.compile(rf"[+-]?(0|({_TERM.pattern})+)", re.ASCII)
+# 2030-01-31T09:00:00.25+01:00
 _TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d)(?:\.(\d+))?([Zz]|[+-]\d\d:[0-5]\d)", re.ASCII)
+# -05:00
 _OFFSET = re.compile(r"([+-]?)([01]\d|2[0-3]):([0-5]\d)", re.ASCII)
 
 # CEL counts from 0, but for the year and `getDate`. Its week starts on Sunday.
@@ -41,7 +45,10 @@ DURATION_PARTS: dict[str, Callable[[int], int]] = {
 
 
 def timestamp(nanoseconds: int) -> Timestamp:
-    """Return the instant this long after the start of 1970. Raises `OutOfRange` past CEL's limits."""
+    """Return the instant this long after the start of 1970.
+
+    Raises `OutOfRange` past CEL's limits.
+    """
     if nanoseconds not in _YEARS_1_TO_9999:
         raise OutOfRange("is outside the years 1 to 9999")
     return Timestamp(nanoseconds)
@@ -75,7 +82,7 @@ def parse_timestamp(text: str) -> Timestamp | None:
 
 
 def parse_duration(text: str) -> Duration | None:
-    """Return the length that text such as "1h30m" gives, or None unless all of the text is a duration in range."""
+    """Return the length of a duration such as "1h30m". None: it is no duration, or out of range."""
     if not _DURATION.fullmatch(text):
         return None
     length = sum(int(Fraction(Decimal(number)) * _UNITS[unit]) for number, unit in _TERM.findall(text))
@@ -100,6 +107,7 @@ def as_text(value: Timestamp | Duration) -> str:
 
 
 def _fraction(nanoseconds: int) -> str:
+    """Return the part of a time that is under a second, as ".25", or "" if there is none."""
     return f".{nanoseconds % SECOND:09}".rstrip("0").rstrip(".")
 
 
@@ -118,9 +126,11 @@ def arithmetic(sign: str, left: object, right: object) -> Timestamp | Duration |
 
 
 def _zone(name: str) -> tzinfo:
+    """Return the time zone for "America/New_York" or "-05:00". Raises `Misuse` if there is none."""
     if match := _OFFSET.fullmatch(name):
-        offset = timedelta(hours=int(match[2]), minutes=int(match[3]))
-        return timezone(-offset if match[1] == "-" else offset)
+        sign, hours, minutes = match.groups()
+        offset = timedelta(hours=int(hours), minutes=int(minutes))
+        return timezone(-offset if sign == "-" else offset)
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -128,6 +138,10 @@ def _zone(name: str) -> tzinfo:
 
 
 def _in_zone(value: Timestamp, zone: tzinfo) -> datetime:
+    """Return an instant as a datetime in a zone.
+
+    Raises `OutOfRange` outside the years 1 to 9999.
+    """
     try:
         return (_EPOCH + timedelta(microseconds=value.nanoseconds // 1000)).astimezone(zone)
     except OverflowError:
