@@ -49,7 +49,7 @@ class ResultObject:
 
     @cached_property
     def is_whole_record(self) -> bool:
-        """Return whether this is a record that the call named, with its parts, and no mere report."""
+        """Return whether this is a record that the call named, with its parts, and no report."""
         values = (value for key, value in self.fields.items() if not ERROR_KEY.fullmatch(key))
         return self.is_known_record and any(value and isinstance(value, dict | list) for value in values)
 
@@ -85,7 +85,7 @@ class ResultObject:
 
     @property
     def shows_something_made(self) -> bool:
-        """Return whether this object shows that the call made something, whatever errors it also has.
+        """Return whether this object shows that the call made something, despite any errors.
 
         That is a list or a new id that is named for the deed (`refunded`, `refund_id`), or an
         object under GraphQL's `data`.
