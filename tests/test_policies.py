@@ -1,15 +1,18 @@
 """The pure rules: no graph and no service."""
 
 from datetime import UTC, datetime
+from typing import get_args
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hindgate.core import Claim, ConfigError, Fact, Roles, Scope
+from hindgate.core.actions import Verdict
 from hindgate.core.text.markdown import units
 from hindgate.core.text.sentences import cited, sentences
 from hindgate.graph import load_policy
+from hindgate.policies.actions.verdict_kinds import VERDICTS
 from hindgate.policies.conversation import speech
 from hindgate.policies.evidence import precedence
 from hindgate.policies.replies import citations, gate
@@ -120,6 +123,7 @@ def test_a_plain_yes_or_no_is_the_whole_message(message, meant):
         ("[judges.default]\nreview = nan", "judges.default.review"),
         ("[gate]\nrevisons = 1", "gate.revisons: unknown key"),
         ("", "mine.toml is empty"),
+        ("limits = []", "limits"),
         ("\n# [gate]\n# revisions = 0\n", "mine.toml is empty or has only comments"),
         ("[gate", "not valid TOML"),
         ("format = 2", "format 2"),
@@ -133,6 +137,11 @@ def test_a_bad_policy_fails_at_load_with_the_cause(tmp_path, text, names):
     (tmp_path / "mine.toml").write_text(text)
     with pytest.raises(ConfigError, match=names):
         load_policy(tmp_path / "mine.toml")
+
+
+def test_each_verdict_has_a_row_and_a_strictness_of_its_own():
+    assert sorted(VERDICTS, key=lambda verdict: VERDICTS[verdict].strictness) == list(get_args(Verdict))
+    assert len({kind.strictness for kind in VERDICTS.values()}) == len(VERDICTS)
 
 
 def test_an_empty_parent_is_named_and_a_file_may_say_that_it_changes_nothing(tmp_path):

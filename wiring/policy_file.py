@@ -91,7 +91,7 @@ def _merge(parent: Any, child: Any) -> Any:
         for key, value in child.items():
             merged[key] = _merge(parent.get(key), value)
         return merged
-    if child == [] and parent and isinstance(parent[0], dict):
+    if child == [] and parent and _is_rule_list(parent):
         return parent  # an empty list removes no rule
     if child and _is_rule_list(parent) and _is_rule_list(child):
         return _merge_rules(parent, child)

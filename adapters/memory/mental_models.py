@@ -101,7 +101,7 @@ def _find_model(memory: HindsightMemory, bank: str, tag: str) -> Any:
     """Return the server's mental model for a tag, or None if there is none or no such bank."""
     page = memory._connection.call(
         lambda client: client.alist_mental_models(bank, [tag], "exact", "full"),
-        absent=f"Bank '{bank}' not found",
+        absent=[f"Bank '{bank}' not found"],
     )
     if not page:
         return None

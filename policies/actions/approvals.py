@@ -9,6 +9,7 @@ from hindgate.core.case import Case, Request
 from hindgate.core.reviews import Review
 from hindgate.core.text import json_records
 from hindgate.core.text.sentences import terms
+from hindgate.policies.actions.verdict_kinds import VERDICTS
 
 DECIDED = "already_decided"
 """The name of the rule that denies a call which a person has just refused."""
@@ -47,8 +48,8 @@ def _covers(approval: Review, action: Action) -> bool:
         return False
     if shown.description != action.description or shown.call.args != action.call.args:
         return False
-    verdict = "confirm" if approval.kind == "confirm" else "review"
-    return all(result in shown.rules for result in action.rules if result.verdict == verdict)
+    reasons_for_it = [result for result in action.rules if VERDICTS[result.verdict].review == approval.kind]
+    return all(result in shown.rules for result in reasons_for_it)
 
 
 def follows_an_edit(case: Case) -> bool:

@@ -8,11 +8,11 @@ from hindgate.core import sensitive
 from hindgate.core.actions import Action, Call, RuleResult, Verdict
 from hindgate.core.judging import Choice, Decision, Question
 from hindgate.core.values import Json, Scope, digest
+from hindgate.policies.actions.verdict_kinds import VERDICTS
 from hindgate.policies.policy import ActionRule, Mode, Policy
 from hindgate.policies.rules import readable, templates
 
 _SENSITIVE_RULE_PREFIX = "PII_DETECTED:"
-_STRICTNESS: dict[Verdict, int] = {"allow": 0, "confirm": 1, "review": 2, "deny": 3}
 
 
 def tighten(action: Action, *results: RuleResult) -> Action:
@@ -22,7 +22,8 @@ def tighten(action: Action, *results: RuleResult) -> Action:
     a verdict is set, so it can only get stricter.
     """
     rules = (*action.rules, *results)
-    verdict = max((result.verdict for result in rules), key=_STRICTNESS.__getitem__, default="allow")
+    verdicts = [result.verdict for result in rules]
+    verdict = max(verdicts, key=lambda each: VERDICTS[each].strictness, default="allow")
     tightened = action.model_copy(update={"rules": rules, "verdict": verdict})
     if verdict != "deny":
         return tightened
@@ -160,8 +161,7 @@ def examine(
     default_approval: Verdict = "allow" if tool.read_only else "confirm"
     approval = tool.approval or default_approval
     if approval != "allow":
-        message = "The customer must confirm." if approval == "confirm" else "An operator must approve."
-        results.append(RuleResult(rule="approval", verdict=approval, message=message))
+        results.append(RuleResult(rule="approval", verdict=approval, message=VERDICTS[approval].reason))
     try:
         action = action.model_copy(update={"description": describe(call, record, tool.describe)})
     except readable.Unevaluable as error:

@@ -6,23 +6,18 @@ from datetime import datetime
 from typing import Any
 
 from hindgate.core import sensitive
-from hindgate.core.actions import Action, Verdict
+from hindgate.core.actions import Action
 from hindgate.core.audit import FAILED, RISK, Entry, Record, Ruled
 from hindgate.core.case import Case
 from hindgate.core.errors import ProviderError
 from hindgate.core.judging import Decision
 from hindgate.core.reviews import Review, Settlement
 from hindgate.core.values import Actor, Json, Scope
+from hindgate.policies.actions.verdict_kinds import VERDICTS, verdict_behind
 from hindgate.policies.conversation import focus
 from hindgate.policies.policy import Policy
 
 PAYLOAD_FORMAT = 1
-_RULED_BY_VERDICT: dict[Verdict, Ruled] = {
-    "allow": "ALLOW",
-    "confirm": "REQUIRE_APPROVAL",
-    "review": "REFER",
-    "deny": "DENY",
-}
 
 
 @dataclass(frozen=True)
@@ -140,13 +135,13 @@ def _ruling_on_call(action: Action, decision: Decision) -> Ruled:
 
     A call that has all its approvals is an ALLOW, whatever verdict called for them.
     """
-    if action.waits_for == "confirm":
-        return "REQUIRE_APPROVAL"
-    if action.waits_for or action.status == "unknown":
+    if action.waits_for:
+        return VERDICTS[verdict_behind(action.waits_for)].audited_as
+    if action.status == "unknown":
         return "REFER"
     ruled: Ruled = "ALLOW"
     if action.status != "proposed":
-        ruled = _RULED_BY_VERDICT[action.verdict or "deny"]
+        ruled = VERDICTS[action.verdict or "deny"].audited_as
     if ruled == "ALLOW" and decision.monitored:
         return "MONITOR"
     return ruled
