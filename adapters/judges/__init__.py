@@ -1,1 +1,1 @@
-"""Judges behind one protocol. Each owns its wording."""
+"""The judges, which assess drafts, evidence and calls. Each words the questions in its own way."""

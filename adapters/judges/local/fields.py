@@ -1,7 +1,8 @@
-"""The fields of JSON evidence that a sentence speaks of, as short lines that a small model can read.
+"""Finds the fields of JSON evidence that a sentence speaks of, as short lines for a small model.
 
-Given a whole record, an NLI model misses that `"status": "cancelled"` goes against "it is still pending".
-Given that one field, it does not. So code finds the fields at issue, and the model says what the sentence means.
+Given a whole record, an NLI model misses that `"status": "cancelled"` goes against "it is still
+pending". Given that one field, it does not. So code finds the fields at issue, and the model says
+what the sentence means.
 """
 
 import itertools
@@ -17,138 +18,257 @@ from hindgate.core.text.json_records import Record, has, words
 from hindgate.core.text.markdown import units
 from hindgate.core.text.sentences import plain, sentences, terms
 
-_STATE_WORDS = 4
+_MOST_STATE_WORDS = 4
+_MOST_ITEM_WORDS = 2
 _MOST_AT_ISSUE = 4
+_STEM_LETTERS = 5  # so that "member" mentions "membership"
 _YES_NO = {"true": "yes", "false": "no", "yes": "yes", "no": "no", "on": "on", "off": "off"}
+_FLAG_VALUES = frozenset(_YES_NO.values())
 _NEGATION = re.compile(r"\b(?:not|no|never|without)\b|n't")
 _LIST_BREAK = re.compile(r"[,:;/()]|\b(?:or|and)\b")
 
 
 @dataclass(frozen=True)
 class Field:
-    """One scalar. `names` are the ids of the nearest record that has any, and `kind` says what sort of thing it is."""
+    """One scalar of a JSON record. As text it reads like "order status: pending".
+
+    Attributes:
+        kind: What sort of thing it describes, such as "order".
+        record_ids: The ids of the nearest record around it that has any.
+        is_top_level: Whether it belongs to the outermost record.
+        is_current: False if a later result gave the field another value.
+        evidence_id: The id of the item of evidence that holds it.
+    """
 
     kind: str
     name: str
     value: str
-    names: tuple[str, ...]
-    on_top: bool
-    current: bool = True
-    source: str = ""  # the id of its evidence
+    record_ids: tuple[str, ...]
+    is_top_level: bool
+    is_current: bool = True
+    evidence_id: str = ""
 
     @property
     def is_state(self) -> bool:
-        """A status, tier, option or flag, as opposed to a figure or free text."""
-        return 0 < len(self.value.split()) <= _STATE_WORDS and not any(map(str.isdigit, self.value))
+        """Whether the value is a status, tier, option or flag, and not a figure or free text."""
+        return 0 < len(self.value.split()) <= _MOST_STATE_WORDS and not _has_digit(self.value)
 
     @property
     def label(self) -> str:
+        """The field's name with its kind, such as "order status"."""
         return self.name if self.kind in self.name else f"{self.kind} {self.name}"
 
     def __str__(self) -> str:
         return f"{self.label}: {self.value}"
 
 
-def _fields(record: Record, kind: str, names: tuple[str, ...], depth: int) -> Iterator[Field]:
-    if ids := record.ids if depth else record.ids[:1]:
-        kind, names = ids[0][0].rpartition(" ")[0] or record.name, tuple(words(str(value)) for _, value in ids)
-    label = "" if ids or any(map(str.isdigit, record.name)) else record.name
-    for name, value in record.fields:
-        text = _YES_NO.get(str(value).lower(), str(value))
-        if name.endswith(" cents") and isinstance(value, int):
-            name, text = name.removesuffix(" cents"), f"${value / 100:.2f}"
-        if value is not None:
-            spaced = text if any(map(str.isdigit, text)) else text.replace("_", " ")
-            yield Field(label or kind, name, spaced, names, depth == 0)
-    for child in record.children:
-        yield from _fields(child, kind, names, depth + bool(record.name or any(name for name, _ in record.fields)))
-
-
 @recent
 def of_text(text: str) -> tuple[Field, ...]:
+    """Return every field of a JSON text, at any depth. A text that is no JSON record has none."""
     record = json_records.read(text)
-    return tuple(_fields(record, "", (), 0)) if record else ()
+    if not record:
+        return ()
+    return tuple(_walk_fields(record, kind="", record_ids=(), depth=0))
 
 
 def of_evidence(evidence: Sequence[Evidence]) -> list[Field]:
-    """Every field, marked where a later result gave it anew."""
+    """Return the fields of all JSON evidence, each with its item's id and whether it is current."""
     outdated = json_records.outdated(evidence)
-    return [
-        replace(field, source=item.id, current=not (field.on_top and (item.id, field.name) in outdated))
-        for item in evidence
-        for field in of_text(item.text)
-    ]
+    fields = []
+    for item in evidence:
+        for field in of_text(item.text):
+            is_outdated = field.is_top_level and (item.id, field.name) in outdated
+            fields.append(replace(field, evidence_id=item.id, is_current=not is_outdated))
+    return fields
 
 
-@recent
-def _lists(instructions: str) -> list[frozenset[str]]:
-    """Short things that the instructions list side by side, or put before the same word: "gold tier", "basic tier"."""
-    groups: dict[object, set[str]] = defaultdict(set)
-    for unit in units(instructions):
-        items = [words(item) for item in _LIST_BREAK.split(unit.text)]
-        if len(items) > 2:  # a list's first and last items run into the sentence
-            groups[unit] = {*items, *(item.rpartition(" ")[2] for item in items[:2])}
-        groups[unit.block, unit.under].add(items[0])
-        for before, word in (pair for item in items for pair in itertools.pairwise(item.split())):
-            if terms(word) and before.isalpha():
-                groups[terms(word)].add(before)
-    return [frozenset(item for item in group if terms(item) and len(item.split()) <= 2) for group in groups.values()]
+def _walk_fields(record: Record, kind: str, record_ids: tuple[str, ...], depth: int) -> Iterator[Field]:
+    """Yield the fields of a record and of the records within it, leaving out nulls.
+
+    `kind` and `record_ids` come from the enclosing record, and hold unless this one has ids.
+    """
+    ids = record.ids if depth else record.ids[:1]
+    if ids:
+        id_name, _ = ids[0]
+        kind = id_name.rpartition(" ")[0] or record.name  # "order id" gives "order"
+        record_ids = tuple(words(str(value)) for _, value in ids)
+
+    is_named_by_key = record.name and not ids and not _has_digit(record.name)
+    field_kind = record.name if is_named_by_key else kind
+    for name, value in record.fields:
+        if value is not None:
+            shown_name, shown_value = _readable_field(name, value)
+            yield Field(field_kind, shown_name, shown_value, record_ids, is_top_level=depth == 0)
+
+    is_bare_list = not record.name and not any(name for name, _ in record.fields)
+    child_depth = depth if is_bare_list else depth + 1
+    for child in record.children:
+        yield from _walk_fields(child, kind, record_ids, child_depth)
 
 
-def _named(fields: Sequence[Field], lines: Sequence[str], draft: str) -> list[Field]:
-    """The fields of the records that the nearest line names, or else the draft does, or else all of them."""
-    for line in lines:
-        if found := [field for field in fields if any(has(line, name) for name in field.names)]:
-            return found
-    if all(field.on_top for field in fields):
-        return [field for field in fields if any(has(draft, name) for name in field.names)] or list(fields)
-    return list(fields)
+def _readable_field(name: str, value: json_records.Scalar) -> tuple[str, str]:
+    """Return a field's name and value as a person would write them.
+
+    ("total cents", 450) gives ("total", "$4.50"), True gives "yes", and "in_transit" "in transit".
+    """
+    if name.endswith(" cents") and isinstance(value, int):
+        return name.removesuffix(" cents"), f"${value / 100:.2f}"
+    text = _YES_NO.get(str(value).lower(), str(value))
+    if not _has_digit(text):
+        text = text.replace("_", " ")
+    return name, text
 
 
-def _mentions(said: frozenset[str], name: str) -> float:
-    """The share of a field's name that the sentence has. "Member" mentions "membership"."""
-    wanted = terms(name)
-    return sum(any(term[:5] == word[:5] for word in said) for term in wanted) / max(1, len(wanted))
-
-
-@recent
-def _stating(own: frozenset[str], rivals: frozenset[str], draft: str) -> list[str]:
-    """The lines of the draft that give the true state. Beside one, a rival in another is an option or a plan."""
-    return [
-        line
-        for line in map(plain, sentences(draft))
-        for value in own
-        if has(words(line), value) and not _NEGATION.search(line)
-        if not any(has(words(line), rival) for rival in rivals if has(rival, value))
-    ]
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
 
 
 def at_issue(sentence: str, context: Sequence[str], draft: str, evidence: Sequence[Evidence]) -> list[list[Field]]:
-    """The current states that the sentence may go against: it names a rival value, or the field with no value.
+    """Return the current states that a sentence of a draft may go against, in groups to be checked.
 
-    Each field with a rival is a group of its own, since the model overlooks one wrong state among right ones.
+    A state is at issue if the sentence names a rival value ("pending" where the record has
+    "cancelled"), denies the true value, or names the field with no value. Each field with a rival
+    is a group of its own, since the model overlooks one wrong state among right ones. The rest
+    share the last group.
+
+    Args:
+        context: The lines that the sentence stands under in the draft, nearest first.
     """
+    states = _states_by_name(evidence)
+    instructions = [item.text for item in evidence if item.origin == "instructions"]
+    option_sets = [options for text in instructions for options in _listed_options(text)]
+    lines = [words(line) for line in (sentence, *context)]
+    sentence_words = lines[0]
+    sentence_terms = terms(sentence)
+    draft_words = words(draft)
+
+    groups_with_rival: list[list[Field]] = []
+    flags: list[Field] = []
+    doubted: list[Field] = []
+    for name, namesakes in states.items():
+        current = [field for field in namesakes if field.is_current]
+        fields = _of_mentioned_kind(_of_named_records(current, lines, draft_words), sentence_terms)
+        values = frozenset(words(field.value) for field in fields)
+        has_one_value = len(values) == 1
+        name_share = _share_mentioned(name, sentence_terms)
+        if values <= _FLAG_VALUES:
+            if has_one_value and name_share >= 0.5:
+                flags += fields
+            continue
+
+        stated_values = {value for value in values if has(sentence_words, value)}
+        rivals = _rival_values(values, namesakes, option_sets)
+        if _names_a_rival(sentence_words, rivals, stated_values):
+            # If another line gives the true state, the rival in this one is an option or a plan.
+            true_lines = _lines_with_true_state(values, rivals, draft)
+            is_stated_elsewhere = any(line not in sentence for line in true_lines)
+            if (has_one_value or not stated_values) and not is_stated_elsewhere:
+                groups_with_rival.append(fields)
+        elif has_one_value:
+            denies_value = stated_values and _NEGATION.search(sentence)
+            names_field_only = not stated_values and name_share == 1
+            if denies_value or names_field_only:
+                doubted += fields
+
+    groups = [*groups_with_rival, flags + doubted]
+    return [group[:_MOST_AT_ISSUE] for group in groups if group][:_MOST_AT_ISSUE]
+
+
+def _states_by_name(evidence: Sequence[Evidence]) -> dict[str, list[Field]]:
+    """Return the evidence's fields by name, for the names whose every value is a state."""
     by_name: dict[str, list[Field]] = defaultdict(list)
     for field in of_evidence(evidence):
         by_name[field.name].append(field)
-    by_name = {name: every for name, every in by_name.items() if all(field.is_state for field in every)}
-    lists = [group for item in evidence if item.origin == "instructions" for group in _lists(item.text)]
-    lines, whole, said = [words(line) for line in (sentence, *context)], words(draft), terms(sentence)
-    found: list[tuple[int, list[Field]]] = []
-    for name, every in by_name.items():
-        fields = _named([field for field in every if field.current], lines, whole)
-        fields = list({str(f): f for f in [f for f in fields if _mentions(said, f.kind)] or fields}.values())
-        own, mentioned = frozenset(words(field.value) for field in fields), _mentions(said, name)
-        if own <= set(_YES_NO.values()):
-            found += [(1, fields)] * (len(own) == 1 and mentioned >= 0.5)
-            continue
-        stated = {value for value in own if has(lines[0], value)}
-        others = frozenset(words(f.value) for f in every).union(*(group for group in lists if group & own)) - own
-        if any(terms(rival) and has(lines[0], rival) and not any(has(s, rival) for s in stated) for rival in others):
-            elsewhere = any(line not in sentence for line in _stating(own, others, draft))
-            found += [(0, fields)] * ((len(own) == 1 or not stated) and not elsewhere)
-        elif len(own) == 1 and (_NEGATION.search(sentence) if stated else mentioned == 1):
-            found.append((2, fields))
-    lesser = [field for rank, fields in sorted(found, key=lambda each: each[0]) if rank for field in fields]
-    groups = [*(fields for rank, fields in found if not rank), lesser]
-    return [group[:_MOST_AT_ISSUE] for group in groups if group][:_MOST_AT_ISSUE]
+    return {name: fields for name, fields in by_name.items() if all(field.is_state for field in fields)}
+
+
+@recent
+def _listed_options(instructions: str) -> list[frozenset[str]]:
+    """Return the sets of short phrases that instructions give as alternatives to one another.
+
+    They are listed in one sentence, start the lines of one list, or stand before the same word:
+    "gold tier" and "basic tier" give {"gold", "basic"}.
+    """
+    groups: dict[object, set[str]] = defaultdict(set)
+    for unit in units(instructions):
+        items = [words(item) for item in _LIST_BREAK.split(unit.text)]
+        if len(items) > 2:
+            # A list's first items run into the sentence, so their last words count too.
+            last_words = [item.rpartition(" ")[2] for item in items[:2]]
+            groups[unit] = {*items, *last_words}
+        groups[unit.block, unit.under].add(items[0])
+        for item in items:
+            for previous_word, word in itertools.pairwise(item.split()):
+                if terms(word) and previous_word.isalpha():
+                    groups[terms(word)].add(previous_word)
+
+    def is_option(item: str) -> bool:
+        return bool(terms(item)) and len(item.split()) <= _MOST_ITEM_WORDS
+
+    return [frozenset(filter(is_option, group)) for group in groups.values()]
+
+
+def _of_named_records(fields: Sequence[Field], lines: Sequence[str], draft: str) -> list[Field]:
+    """Return the fields whose record's id is in the first of `lines` that has such an id.
+
+    If no line has one, the whole draft is searched, for top-level fields only. If that fails too,
+    all the fields are returned.
+    """
+
+    def named_in(text: str) -> list[Field]:
+        return [field for field in fields if any(has(text, id) for id in field.record_ids)]
+
+    for line in lines:
+        if named := named_in(line):
+            return named
+    if all(field.is_top_level for field in fields):
+        return named_in(draft) or list(fields)
+    return list(fields)
+
+
+def _of_mentioned_kind(fields: list[Field], sentence_terms: frozenset[str]) -> list[Field]:
+    """Return the fields whose kind the sentence mentions, or else all of them, without repeats."""
+    mentioned = [field for field in fields if _share_mentioned(field.kind, sentence_terms)]
+    by_text = {str(field): field for field in mentioned or fields}
+    return list(by_text.values())
+
+
+def _share_mentioned(name: str, sentence_terms: frozenset[str]) -> float:
+    """Return the share of a name's terms that a sentence has. "Member" mentions "membership"."""
+    stems = [term[:_STEM_LETTERS] for term in terms(name)]
+    mentions = sum(any(term[:_STEM_LETTERS] == stem for term in sentence_terms) for stem in stems)
+    return mentions / max(1, len(stems))
+
+
+def _rival_values(
+    values: frozenset[str], namesakes: Sequence[Field], option_sets: Sequence[frozenset[str]]
+) -> frozenset[str]:
+    """Return what a field could hold in place of its true `values`.
+
+    Those are the values of other fields of its name, and the options listed beside a true value.
+    """
+    seen_values = frozenset(words(field.value) for field in namesakes)
+    related_options = [options for options in option_sets if options & values]
+    return seen_values.union(*related_options) - values
+
+
+def _names_a_rival(sentence: str, rivals: frozenset[str], stated_values: set[str]) -> bool:
+    """Return whether a sentence has a rival value, other than as part of a true value in it."""
+    named_rivals = (rival for rival in rivals if terms(rival) and has(sentence, rival))
+    return any(not any(has(value, rival) for value in stated_values) for rival in named_rivals)
+
+
+@recent
+def _lines_with_true_state(values: frozenset[str], rivals: frozenset[str], draft: str) -> list[str]:
+    """Return the draft's sentences that give one of a field's true `values`, with no negation.
+
+    A value that is only there as part of a longer rival does not count.
+    """
+    lines = []
+    for line in map(plain, sentences(draft)):
+        for value in values:
+            if has(words(line), value) and not _NEGATION.search(line):
+                longer_rivals = (rival for rival in rivals if has(rival, value))
+                if not any(has(words(line), rival) for rival in longer_rivals):
+                    lines.append(line)
+    return lines

@@ -1,4 +1,4 @@
-"""The local judge's line to the model server, which remembers recent results."""
+"""The local judge's HTTP client for the model server. It caches recent results."""
 
 import math
 from array import array
@@ -13,12 +13,15 @@ from hindgate.core.runtime import caching
 from hindgate.core.values import digest
 
 Job = Literal["nli", "second_nli", "checker", "roles", "stances", "lasting", "updates", "embedder", "reader", "ranker"]
+"""What a model is used for. `LocalModels` names the model of each job."""
+
 Texts = tuple[str, ...]
+"""One input of a model: a single text, or a pair such as a premise and a hypothesis."""
 
 
 @dataclass(frozen=True)
 class LocalModels:
-    """The model for each job. Those named `hindgate/...` are shipped adapters over public models."""
+    """The model for each job. Those named `hindgate/...` are our adapters over public models."""
 
     nli: str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
     second_nli: str = "cross-encoder/nli-deberta-v3-base"
@@ -33,39 +36,65 @@ class LocalModels:
 
 
 def softmax(logits: dict[str, float]) -> dict[str, float]:
+    """Turn a model's score for each label into probabilities that add up to 1."""
     total = sum(map(math.exp, logits.values()))
     return {label: math.exp(logit) / total for label, logit in logits.items()}
 
 
 class ModelClient:
+    """Runs the local models on the model server at `url`.
+
+    Attributes:
+        versions: The name and version of the model that answered, for each job used so far.
+    """
+
     def __init__(self, url: str, key: str, models: LocalModels, timeout: float) -> None:
-        self._url, self._models = url, models
+        self._url = url
+        self._models = models
         self._cache_key = object()  # another client may have other models
         self.versions: dict[Job, str] = {}
         headers = {"Authorization": f"Bearer {key}"}
         self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout, trust_env=False)
 
     def results(self, job: Job, inputs: Sequence[Texts]) -> dict[Texts, Any]:
-        """A revision repeats most of its draft, so recent results are kept: by digest, and with no text."""
+        """Return the result of the job's model for each input, in at most one request.
+
+        A revision repeats most of its draft, so results are cached, by digest and with no text.
+        """
         keys = {texts: (self._cache_key, digest(job, texts)) for texts in inputs}
-        known = {texts: result for texts, key in keys.items() if (result := caching.kept(key)) is not None}
-        if new := [texts for texts in keys if texts not in known]:
-            known |= dict(zip(new, self._post(job, new), strict=True))
-            for texts in new:
-                caching.keep(keys[texts], known[texts])
-        return known
+        results = {}
+        uncached = []
+        for texts, key in keys.items():
+            cached = caching.kept(key)
+            if cached is None:
+                uncached.append(texts)
+            else:
+                results[texts] = cached
+        if uncached:
+            results.update(zip(uncached, self._post(job, uncached), strict=True))
+            for texts in uncached:
+                caching.keep(keys[texts], results[texts])
+        return results
 
     def embed(self, texts: Sequence[str]) -> list[Sequence[float]]:
+        """Return the embedding of each text, in order."""
         vectors = self.results("embedder", [(text,) for text in texts])
-        return [vectors[text,] for text in texts]
+        return [vectors[(text,)] for text in texts]
 
     def _post(self, job: Job, inputs: Sequence[Texts]) -> list[Any]:
+        """Send the inputs to the model server, and return a result for each, in order.
+
+        The embedder gives a vector, and the reader the margin by which it finds an answer. Any
+        other model gives each label's logit, for each window of the input. Raises `ProviderError`.
+        """
         body: dict[str, Any] = {"model": getattr(self._models, job)}
         if job == "embedder":
-            route, body["texts"] = "/embed", [text for (text,) in inputs]
+            route = "/embed"
+            body["texts"] = [text for (text,) in inputs]
         else:
             route = "/extract" if job == "reader" else "/classify"
-            body |= {"pairs": inputs, "window": int(job == "ranker")}
+            body["pairs"] = inputs
+            body["window"] = 1 if job == "ranker" else 0  # which text of a pair may be cut up
         try:
             reply = self._http.post(route, json=body).raise_for_status().json()
         except httpx.HTTPError as error:
@@ -73,4 +102,6 @@ class ModelClient:
         self.versions[job] = reply["version"].rpartition("/")[2]
         if job == "embedder":
             return [array("f", vector) for vector in reply["results"]]
-        return [result["margin"] for result in reply["results"]] if job == "reader" else list(reply["results"])
+        if job == "reader":
+            return [result["margin"] for result in reply["results"]]
+        return list(reply["results"])

@@ -1,4 +1,4 @@
-"""Texts reworded and cut to size for small models, which read a few sentences far better than pages."""
+"""Rewords texts and cuts them to size for small models, which read sentences better than pages."""
 
 import re
 import textwrap
@@ -13,9 +13,19 @@ from hindgate.core.text.sentences import closest, normalized, sentences, terms, 
 EXCERPT_CHARS = 700
 _LONGEST_PART = 700
 _PASSAGE_CHARS = 300
+_MOST_EXCERPT_SENTENCES = 12
+_SOLE_SOURCE_COVERAGE = 0.75
+_MESSAGE_CHARS = 400
+_PREVIOUS_MESSAGE_CHARS = 300
+
+# A capitalised word within a sentence: "Lisbon" in "moved to Lisbon".
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+\b")
-_SPEAKER = re.compile(r"(?P<name>[A-Z]\w{1,40}(?: [A-Z]\w{1,40})?)(?P<when> \([^)]*\))?: (?P<words>.*)", re.DOTALL)
-_FIRST_PERSON = {
+# A line of a transcript: "Ana Ruiz (3 May): I won".
+_TRANSCRIPT_LINE = re.compile(
+    r"(?P<name>[A-Z]\w{1,40}(?: [A-Z]\w{1,40})?)(?P<when> \([^)]*\))?: (?P<words>.*)", re.DOTALL
+)
+# For each pronoun's pattern, what follows the speaker's name in its place.
+_NAME_ENDINGS = {
     "I'm": " is",
     "I've": " has",
     "I'll": " will",
@@ -27,122 +37,173 @@ _SECOND_PERSON = {
     "i am": "you are", "i'm": "you're", "i was": "you were", "i": "you", "we": "you", "me": "you", "us": "you",
     "my": "your", "our": "your", "mine": "yours", "ours": "yours", "myself": "yourself",
 }  # fmt: skip
-_OWN_WORDS = re.compile(r"\b(?:I(?: am| was|['\u2019]m)?|[Ww]e|[Mm]y|[Oo]ur|me|us|mine|ours|myself)\b")
+_FIRST_PERSON = re.compile(r"\b(?:I(?: am| was|['\u2019]m)?|[Ww]e|[Mm]y|[Oo]ur|me|us|mine|ours|myself)\b")
+_YOU = re.compile(r"\b[Yy]ou(?:rs?)?\b")
 _POINTS_BACK = re.compile(r"\b(?:it|its|that|this|they|them|their|those|these|he|she|his|her|there)\b|^and\b", re.I)
-_ID = re.compile(r"(?<![\w.,-])#?(?:[\w.+-]{1,64}@[\w.-]+\w|(?=\w{0,40}\d)(?![\d_]*(?:st|nd|rd|th|[ap]m)\b)\w{5,})")
+
+_EMAIL = r"[\w.+-]{1,64}@[\w.-]+\w"
+# Five or more characters with a digit, such as "W12345", but not "120th" or "1030am".
+_WORD_WITH_DIGIT = r"(?=\w{0,40}\d)(?![\d_]*(?:st|nd|rd|th|[ap]m)\b)\w{5,}"
+_ID = re.compile(rf"(?<![\w.,-])#?(?:{_EMAIL}|{_WORD_WITH_DIGIT})")
+# Six capitals, such as the booking code "ZFAQYK", unless the words beside them are capitals too.
 _CODE = re.compile(r"(?<![A-Z] )\b[A-Z]{6}\b(?! [A-Z]{2})")
+# The figures in "$5", "10:30", "2025-06-10" and "250".
 _AMOUNT = re.compile(r"(?<=[$\u20ac\u00a3])\d+(?:[.,]\d+)*|\b\d+(?:[.,:-]\d+)+|\b\d{3,}\b")
+
+# How advice opens: "I'd strongly recommend that you", "You might want to", "Try".
 _LEAD_IN = re.compile(
     r"^(?:(?:i|we)(?:'d| would)? (?:\w+ )?(?:suggest|recommend|advise)(?: that)?(?: you)?"
     r"|you (?:could|might|may|should|can)(?: want to| consider| also)*|consider|try|how about)\s+",
     re.IGNORECASE,
 )
+_YES_OR_NO_QUESTION = re.compile(
+    r"(?P<verb>did|does|do|is|are|was|were|has|have|had|will|would|can) "
+    r"(?P<article>(?:the|this|that|their|an?|any) )?(?P<subject>\S+) (?P<rest>.+?)\??",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 def masked(text: str, *, amounts: bool = True) -> str:
-    """The text with a short mark for each id, and for each amount too. Code compares those, and they cost tokens."""
-    text = _ID.sub("ID", normalized("NFKC", text).replace("\u2011", "-").replace("\u2010", "-"))
-    text = text if text.isupper() else _CODE.sub("ID", text)
-    return " ".join((_AMOUNT.sub("9", text) if amounts else text).split())
+    """Return the text with "ID" for each id and, unless `amounts` is False, "9" for each amount.
+
+    "Order #W12345 cost $41.50" gives "Order ID cost $9". Code compares those values, and they
+    would cost the model tokens.
+    """
+    text = normalized("NFKC", text).replace("\u2011", "-").replace("\u2010", "-")
+    text = _ID.sub("ID", text)
+    if not text.isupper():
+        text = _CODE.sub("ID", text)
+    if amounts:
+        text = _AMOUNT.sub("9", text)
+    return " ".join(text.split())
 
 
 def readable(item: Evidence) -> str:
-    """JSON becomes a line for each field, which is nearer to what the models were trained on."""
+    """Return an item's text, with JSON as a line for each field: "The order status is pending."
+
+    That is nearer to what the models were trained on.
+    """
     lines = (f"The {field.label} is {field.value.rstrip('.')}." for field in fields.of_text(item.text))
     return "\n".join(lines) or item.text
 
 
 def is_prose(item: Evidence) -> bool:
-    """Whether an item is a note or a document, as opposed to a record, instructions or the user's words."""
+    """Return whether an item is a note or a document, not a record, instructions or a message."""
     if item.origin not in ("memory", "tool"):
         return False
-    runs = [field.value for field in fields.of_text(item.text)]
-    return (item.origin == "memory" and not runs) or any(len(run) > _PASSAGE_CHARS for run in runs or [item.text])
+    values = [field.value for field in fields.of_text(item.text)]
+    if values:
+        return any(len(value) > _PASSAGE_CHARS for value in values)
+    return item.origin == "memory" or len(item.text) > _PASSAGE_CHARS
 
 
-def parts(text: str) -> list[str]:
-    """A text in pieces that fit a model beside their premise. Nothing is dropped."""
+def pieces(text: str) -> list[str]:
+    """Split a text, less its citations, into pieces that each fit a model beside a premise."""
     return textwrap.wrap(uncited(text), _LONGEST_PART) or [text]
 
 
-def excerpt(target: str, texts: Sequence[str], budget: int = EXCERPT_CHARS) -> str:
-    """The texts whole if they are short. Else every sentence is searched, and the closest are read."""
+def excerpt(target: str, texts: Sequence[str], most_chars: int = EXCERPT_CHARS) -> str:
+    """Return the texts joined into one or, if that is too long, their sentences nearest `target`.
+
+    The sentences keep their order. The closest one is kept whatever its length.
+    """
     whole = " ".join(text if text.rstrip().endswith((".", "!", "?")) else f"{text}." for text in texts)
-    if len(whole) <= budget:
+    if len(whole) <= most_chars:
         return whole
-    pool = _pool(tuple(texts))
+    candidates = _sentence_pieces(tuple(texts))
+    best_first = closest(target, candidates, _MOST_EXCERPT_SENTENCES) or range(len(candidates))
     chosen: list[int] = []
-    for index in closest(target, pool, 12) or range(len(pool)):
-        if not chosen or sum(len(pool[i]) for i in [*chosen, index]) <= budget:
+    chosen_chars = 0
+    for index in best_first:
+        if not chosen or chosen_chars + len(candidates[index]) <= most_chars:
             chosen.append(index)
-    return " ".join(pool[index] for index in sorted(chosen))
+            chosen_chars += len(candidates[index])
+    return " ".join(candidates[index] for index in sorted(chosen))
 
 
 def sole_source(claim: str, texts: Sequence[str]) -> str | None:
-    """The one sentence that holds nearly all of the claim's terms, if there is one."""
-    pool = _pool(tuple(texts))
-    best = [pool[index] for index in closest(claim, pool, 1)]
-    return best[0] if best and coverage(claim, best) >= 0.75 else None
+    """Return the one sentence of the texts that has nearly all of the claim's terms, or None."""
+    candidates = _sentence_pieces(tuple(texts))
+    for index in closest(claim, candidates, 1):
+        if coverage(claim, [candidates[index]]) >= _SOLE_SOURCE_COVERAGE:
+            return candidates[index]
+    return None
 
 
 @recent
-def _pool(texts: tuple[str, ...]) -> list[str]:
-    return [piece for text in texts for sentence in sentences(text) for piece in parts(sentence)]
+def _sentence_pieces(texts: tuple[str, ...]) -> list[str]:
+    """Return every sentence of the texts, with a very long one cut into pieces."""
+    return [piece for text in texts for sentence in sentences(text) for piece in pieces(sentence)]
 
 
 def coverage(claim: str, texts: Sequence[str]) -> float:
-    """The share of the claim's terms that the texts hold. A name that they lack makes it 0."""
-    known = frozenset().union(*map(terms, texts))
-    if any(not terms(name) <= known for name in _NAME.findall(claim)):
+    """Return the share of the claim's terms that the texts have, or 0 if they lack a name in it."""
+    known_terms = frozenset().union(*map(terms, texts))
+    if any(not terms(name) <= known_terms for name in _NAME.findall(claim)):
         return 0.0
-    return len(terms(claim) & known) / max(1, len(terms(claim)))
+    return len(terms(claim) & known_terms) / max(1, len(terms(claim)))
 
 
-def shared(claim: str, evidence: Sequence[Evidence]) -> int:
-    """The most terms that the claim has in common with any one item."""
+def most_shared_terms(claim: str, evidence: Sequence[Evidence]) -> int:
+    """Return the largest number of terms that the claim has in common with any one item."""
     return max((len(terms(claim) & terms(item.text)) for item in evidence), default=0)
 
 
 def in_third_person(text: str) -> str:
-    """A line of a transcript, "Ana: I won", with its speaker in place of "I"."""
-    if not (line := _SPEAKER.fullmatch(text)):
+    """Return a transcript's line with its speaker in place of "I". Any other text is unchanged.
+
+    "Ana: I won" gives "Ana said: Ana won".
+    """
+    line = _TRANSCRIPT_LINE.fullmatch(text)
+    if not line:
         return text
-    name, words = line["name"], line["words"]
-    for pronoun, meaning in _FIRST_PERSON.items():
-        words = re.sub(rf"\b(?:{pronoun})\b", name + meaning, words)
-    return text if words == line["words"] else f"{name}{line['when'] or ''} said: {words}"
+    name = line["name"]
+    words = line["words"]
+    for pronoun, ending in _NAME_ENDINGS.items():
+        words = re.sub(rf"\b(?:{pronoun})\b", name + ending, words)
+    if words == line["words"]:
+        return text
+    return f"{name}{line['when'] or ''} said: {words}"
 
 
-def said_back(note: str, claim: str) -> str:
-    """Beside a claim that says "you", a short note in the first person does too: "I am here" is "you are here"."""
-    if len(note) > EXCERPT_CHARS or _SPEAKER.fullmatch(note) or not re.search(r"\b[Yy]ou(?:rs?)?\b", claim):
+def in_second_person(note: str, claim: str) -> str:
+    """Return a note with "you" for "I" if the claim says "you": "I am here" gives "you are here".
+
+    A long note or a transcript's line is unchanged.
+    """
+    if len(note) > EXCERPT_CHARS or _TRANSCRIPT_LINE.fullmatch(note) or not _YOU.search(claim):
         return note
-    return _OWN_WORDS.sub(lambda match: _SECOND_PERSON[match[0].lower().replace("\u2019", "'")], note)
+    return _FIRST_PERSON.sub(lambda match: _SECOND_PERSON[match[0].lower().replace("\u2019", "'")], note)
 
 
-def in_context(inquiry: Inquiry) -> str:
-    """The message, after the user's previous one when it cannot stand alone."""
-    message = inquiry.message[-400:]
-    earlier = [turn.text for turn in inquiry.dialogue if turn.role == "user"]
-    if earlier and (_POINTS_BACK.search(message) or len(terms(message)) < 2):
-        return f"{earlier[-1][-300:]} {message}"
+def standalone_message(inquiry: Inquiry) -> str:
+    """Return the user's message, after their previous one if it cannot stand alone ("And that?").
+
+    Only the end of a long message is kept.
+    """
+    message = inquiry.message[-_MESSAGE_CHARS:]
+    earlier_messages = [turn.text for turn in inquiry.dialogue if turn.role == "user"]
+    if earlier_messages and (_POINTS_BACK.search(message) or len(terms(message)) < 2):
+        return f"{earlier_messages[-1][-_PREVIOUS_MESSAGE_CHARS:]} {message}"
     return message
 
 
 def as_wishes(advice: str) -> tuple[str, str]:
-    """NLI finds no contradiction between a rule and advice, but does between a rule and a wish."""
+    """Reword advice as a wish, in two ways: "I want to fly" and "I would like this: fly".
+
+    NLI finds no contradiction between a rule and advice, but does between a rule and a wish.
+    """
     wish = _LEAD_IN.sub("", advice)
     return f"I want to {wish[:1].lower()}{wish[1:]}", f"I would like this: {wish}"
 
 
 def as_statement(question: str) -> str:
-    """A yes-or-no question as the statement that a yes makes: "Is the box open?" becomes "The box is open."."""
-    asked = re.fullmatch(
-        r"(did|does|do|is|are|was|were|has|have|had|will|would|can) ((?:the|this|that|their|an?|any) )?(\S+) (.+?)\??",
-        question.strip(),
-        re.IGNORECASE | re.DOTALL,
-    )
-    if asked is None:
+    """Return the statement that a yes would make: "Is the box open?" gives "The box is open."
+
+    A text that is no yes-or-no question is unchanged.
+    """
+    match = _YES_OR_NO_QUESTION.fullmatch(question.strip())
+    if match is None:
         return question
-    statement = f"{asked[2] or ''}{asked[3]} {asked[1].lower()} {asked[4]}."
+    statement = f"{match['article'] or ''}{match['subject']} {match['verb'].lower()} {match['rest']}."
     return statement[0].upper() + statement[1:]

@@ -1,4 +1,4 @@
-"""How the local judge reads notes and documents: with plain NLI, a few sentences at a time."""
+"""Checks claims and advice against notes and documents, by plain NLI on a few sentences."""
 
 import math
 import re
@@ -18,72 +18,97 @@ _JOINS = re.compile(r"\b(?:and|but|while)\b|[,;]")
 
 
 def sigmoid(logit: float) -> float:
+    """Return the probability for a logit, which is clamped so that `exp` cannot overflow."""
     return 1 / (1 + math.exp(-max(-50, min(50, logit))))
 
 
 def _logit(chance: float) -> float:
+    """Return the log-odds of a probability, which is kept just short of 0 and 1."""
     chance = min(1 - 1e-6, max(1e-6, chance))
     return math.log(chance / (1 - chance))
 
 
-def supports(claim: str, evidence: Sequence[Evidence], nli: Nli) -> float:
-    texts = [phrasing.said_back(phrasing.readable(item), claim) for item in evidence]
-    if not texts or _splices(claim, [item for item in evidence if item.origin == "memory"]):
+def chance_supported(claim: str, evidence: Sequence[Evidence], nli: Nli) -> float:
+    """Return the chance that the evidence supports a claim, or a long claim's weakest piece."""
+    texts = [phrasing.in_second_person(phrasing.readable(item), claim) for item in evidence]
+    notes = [item for item in evidence if item.origin == "memory"]
+    if not texts or _splices_two_notes(claim, notes):
         return 0.0
-    return min(_supports(part, texts, nli) for part in phrasing.parts(claim))
+    return min(_support_from_texts(piece, texts, nli) for piece in phrasing.pieces(claim))
 
 
-def _supports(claim: str, texts: Sequence[str], nli: Nli) -> float:
+def _support_from_texts(claim: str, texts: Sequence[str], nli: Nli) -> float:
+    """Return the chance that the texts support a claim that is short enough for the model.
+
+    Long texts are read in an excerpt, which may lack the rest of what the claim joins, or the
+    context of a passage. There "neutral" is weak evidence, and counts as support so far as the
+    texts have the claim's terms.
+    """
     premise = phrasing.excerpt(claim, texts)
     support = nli(premise, claim, "entailment")
     if sum(map(len, texts)) <= phrasing.EXCERPT_CHARS:
         return support
-    # An excerpt may lack the rest of what a sentence joins, or the context of a passage. There "neutral" is weak
-    # evidence, and counts as support so far as the source has the claim's terms.
+
     source = phrasing.sole_source(claim, texts)
-    if max(map(len, texts)) > phrasing.EXCERPT_CHARS:
-        # The sentences of a document seem to contradict one another ("Click Save."). So a contradiction counts only
-        # against a short claim, or when the one sentence that the claim restates bears it out.
-        against = nli(premise, claim, "contradiction")
+    has_document = max(map(len, texts)) > phrasing.EXCERPT_CHARS
+    if has_document:
+        # The sentences of a document seem to contradict one another ("Click Save."). So a
+        # contradiction counts only against a short claim, or when the one sentence that the claim
+        # restates bears it out.
+        contradiction = nli(premise, claim, "contradiction")
         if source:
-            against = min(against, nli(source, claim, "contradiction"))
+            contradiction = min(contradiction, nli(source, claim, "contradiction"))
         elif len(terms(claim)) >= _SHORT_CLAIM_TERMS:
-            against = 0.0
-        support = max(support, min(1 - against, _familiarity(claim, texts)))
+            contradiction = 0.0
+        support = max(support, min(1 - contradiction, _familiarity(claim, texts)))
     elif len(terms(claim)) >= _SUMMARY_TERMS:
-        present = min(1.0, max(0.0, (phrasing.coverage(claim, texts) - 0.3) / 0.4))
-        support += present * nli(premise, claim, "neutral")
-    return min(1.0, max(support, nli(source, claim, "entailment") if source else 0.0))
+        # This rises from 0 to 1 as the texts go from having 30% of the claim's terms to 70%.
+        neutral_weight = min(1.0, max(0.0, (phrasing.coverage(claim, texts) - 0.3) / 0.4))
+        support += neutral_weight * nli(premise, claim, "neutral")
+    if source:
+        support = max(support, nli(source, claim, "entailment"))
+    return min(1.0, support)
 
 
 def _familiarity(claim: str, texts: Sequence[str]) -> float:
-    """1 when the texts have every term of the claim. It falls below a half with four new terms that are two fifths
-    of it, or with most of a short one."""
-    count = max(1, len(terms(claim)))
-    new = count * (1 - phrasing.coverage(claim, texts))
-    return max(0.0, 1 - 0.51 * new / min(0.6 * count, max(4, 0.4 * count)))
+    """Return a score from 0 to 1 for how few of the claim's terms are new to the texts.
+
+    It is 1 with no new term. It falls below a half with four new terms that are two fifths of the
+    claim, or with most of a short one.
+    """
+    term_count = max(1, len(terms(claim)))
+    new_count = term_count * (1 - phrasing.coverage(claim, texts))
+    too_many = min(0.6 * term_count, max(4, 0.4 * term_count))
+    return max(0.0, 1 - 0.51 * new_count / too_many)
 
 
-def breaks(advice: str, constraint: str, first: Nli, second: Nli) -> float:
-    """Whether following the advice goes against the constraint. Two models, each with its own wording, err apart."""
+def chance_of_breaking(advice: str, constraint: str, first_nli: Nli, second_nli: Nli) -> float:
+    """Return the chance that following the advice goes against the constraint.
+
+    Two models are averaged, each with its own wording, since they make different mistakes.
+    """
     chances = []
-    for part in phrasing.parts(advice):
-        premise, (wish, liking) = phrasing.excerpt(part, [constraint]), phrasing.as_wishes(part)
-        logits = _logit(first(premise, wish, "contradiction")) + _logit(second(premise, liking, "contradiction"))
-        chances.append(sigmoid(logits / 2))
+    for piece in phrasing.pieces(advice):
+        premise = phrasing.excerpt(piece, [constraint])
+        first_wish, second_wish = phrasing.as_wishes(piece)
+        first_logit = _logit(first_nli(premise, first_wish, "contradiction"))
+        second_logit = _logit(second_nli(premise, second_wish, "contradiction"))
+        chances.append(sigmoid((first_logit + second_logit) / 2))
     return max(chances)
 
 
-def _splices(claim: str, notes: Sequence[Evidence]) -> bool:
-    """Whether one short clause takes its subject from one note and its value from another that nothing links to it.
+def _splices_two_notes(claim: str, notes: Sequence[Evidence]) -> bool:
+    """Return whether a short claim joins the subject of one note to the value of an unlinked one.
 
-    "The shop runs on Node 20" and "The admin app deploys weekly" do not say what the admin app runs on, though every
-    NLI model that we use finds that they do.
+    "The shop runs on Node 20" and "The admin app deploys weekly" do not say what the admin app
+    runs on, though every NLI model that we use finds that they do.
     """
-    said = terms(claim)
-    near = [terms(notes[index].text) for index in closest(claim, [note.text for note in notes], 2)]
-    if len(near) < 2 or len(said) > _CLAUSE_TERMS or _JOINS.search(claim):
+    claim_terms = terms(claim)
+    note_texts = [note.text for note in notes]
+    nearest = closest(claim, note_texts, 2)
+    if len(nearest) < 2 or len(claim_terms) > _CLAUSE_TERMS or _JOINS.search(claim):
         return False
-    one, other = near
-    linked = any(one & terms(note.text) and other & terms(note.text) for note in notes)
-    return not linked and bool(said & other - one)
+    first_terms, second_terms = (terms(note_texts[index]) for index in nearest)
+    are_linked = any(first_terms & terms(text) and second_terms & terms(text) for text in note_texts)
+    needs_second_note = bool(claim_terms & (second_terms - first_terms))
+    return needs_second_note and not are_linked

@@ -1,6 +1,6 @@
-"""A judge of words alone, which needs no server. It stands in where the configured judge is off or is not asked.
+"""The word judge, which needs no server, and stands in where another judge is off or not asked.
 
-Its roles come from a linear model over words and word pairs, which `training/word_models.py` writes.
+Its roles come from a linear model over words and word pairs. `training/word_models.py` writes it.
 """
 
 import inspect
@@ -10,158 +10,224 @@ from collections.abc import Awaitable, Collection
 from pathlib import Path
 
 from hindgate.adapters.judges.local.phrasing import as_statement, masked
-from hindgate.adapters.judges.words import consent, learning
+from hindgate.adapters.judges.words import consent, learning, linear_model
 from hindgate.core.evidence import Evidence
 from hindgate.core.judging import QUESTION_KINDS, Assessment, Inquiry, Question, Roles, ThreeWay
 from hindgate.core.protocols import Judge
 from hindgate.core.text import json_records
 from hindgate.core.text.sentences import terms
 
+Answer = float | ThreeWay | Roles
+
 WEIGHTS = Path(__file__).with_name("roles.json")
 _TOKEN = re.compile(r"\w+|[^\w\s]")
+# A sentence of one clause such as "No refund has been issued" or "Nothing was changed".
 _OPENS_WITH_A_DENIAL = re.compile(r"(?:No|Nothing|None)\b(?=[^,;:\u2014]*$).*\b(?:been|was|were)\b", re.DOTALL)
+# A comma, semicolon or dash, or a conjunction before a new subject: " and your ...".
 _CLAUSE_BREAK = re.compile(r"[,;\u2014] ?| (?:and|but|so) (?=(?:your|the|it|we|I)\b)")
-_RESTATES = 0.6
+_PAST_TENSE = re.compile(r"\b\w+ed\b")
+_FRAGMENT_WORDS = 3
+_RESULT_WORDS_READ = 20
+_RESTATED_SHARE = 0.6
+_LASTS_EXPONENT = 2  # the word model keeps too much, so its chance is raised to this power
+_DOUBTFUL_REPORT = 0.25  # from this chance on, a sentence may be checked as the report of an action
+
+# The kinds of question that the word judge answers for another judge: alone, or as a second check.
 _BY_WORDS_ALONE = ("role", "lasts", "forgets")
 _BY_WORDS = (*_BY_WORDS_ALONE, "performed", "consents", "replaces")
-_SURE_IT_LASTS = 2  # the word model keeps too much, so its chance is raised to this power
-_DOUBTFUL_REPORT = 0.25
-
-
-def features(text: str) -> set[str]:
-    """Words, word pairs and word endings of a masked sentence, with marks for its start and end."""
-    tokens = ["^", *_TOKEN.findall(text.lower()), "$$"]
-    if _OPENS_WITH_A_DENIAL.match(text):  # "No refund has been issued" shares little with a report
-        tokens = ["^", *(f"!{token}" for token in tokens[1:])]
-    endings = [f"-{token[-2:]}" if len(token) > 4 and token.isalpha() else token for token in tokens]
-    pairs = (f"{one} {other}" for each in (tokens, endings) for one, other in itertools.pairwise(each))
-    return {*tokens, *pairs}
-
-
-def _chances(text: str) -> dict[str, float]:
-    return consent.linear(WEIGHTS, "roles", features(masked(text)))
-
-
-def _roles(text: str) -> Roles:
-    """A bag of words lets a courtesy drown a claim, so a harmless sentence is also read clause by clause."""
-
-    def harmless(chances: dict[str, float]) -> float:
-        return chances["talk"] + chances["admission"]
-
-    chances = _chances(text)
-    if harmless(chances) > 0.5:
-        clauses = [clause for clause in _CLAUSE_BREAK.split(text) if len(clause.split()) > 3]
-        chances = min([chances, *map(_chances, clauses)], key=harmless)
-    if chances["action"] >= _DOUBTFUL_REPORT and harmless(chances) < chances["action"]:
-        chances = {"action": 1.0}
-    return Roles.model_validate({"chances": chances})
-
-
-def _shows(item: Evidence, report: str) -> bool:
-    """A write bears out a report that takes up its name. Anything else has to say nearly the same."""
-    said = {term for term in terms(report) if term.isalpha()}
-    if item.call and item.write is not False:
-        subjects = terms(" ".join(name for name, _ in json_records.tree(item.call.args).ids))
-        outcome = " ".join(word for word in item.text.split()[:20] if word.strip('".,}').endswith("ed"))
-        if said & (terms(f"{json_records.words(item.call.name)} {outcome}") - subjects) or said <= terms(
-            "done all set"
-        ):
-            return True
-    known = terms(json_records.words(item.text))
-    has_the_deed = terms(" ".join(re.findall(r"\b\w+ed\b", report))) <= known
-    return item.origin != "user" and has_the_deed and len(said & known) >= _RESTATES * len(said) > 0
 
 
 class WordJudge:
-    """Answers `role`, `performed`, `consents`, `lasts`, `forgets` and `replaces`. To anything else it says no."""
+    """A judge that goes by words alone, in this process.
+
+    It answers `role`, `performed`, `consents`, `lasts`, `forgets` and `replaces`. To anything else
+    it says no.
+    """
 
     name = "words"
 
     def assess(self, inquiry: Inquiry) -> Assessment:
-        return Assessment(judge=self.name, answers=tuple(self.answer(q, inquiry) for q in inquiry.questions))
+        """Answer each of the inquiry's questions, in order."""
+        answers = tuple(self.answer(question, inquiry) for question in inquiry.questions)
+        return Assessment(judge=self.name, answers=answers)
 
-    def answer(self, question: Question, inquiry: Inquiry) -> float | ThreeWay | Roles:
-        if question.kind == "role":
-            return _roles(question.text)
-        if question.kind == "consents":
-            return consent.chance(question, inquiry, consent.by_words)
-        if question.kind == "lasts":
-            return learning.lasts(question, learning.by_words) ** _SURE_IT_LASTS
-        if question.kind == "forgets":
-            return learning.forgets(question, inquiry, learning.by_words)
-        if question.kind == "replaces":
-            return learning.announces_change(question)
-        if question.kind != "performed":
-            return ThreeWay.likeliest({"review": 1.0}) if question.kind == "choice" else 0.0
-        return float(any(_shows(item, question.text) for item in inquiry.evidence if item.id in question.evidence))
+    def answer(self, question: Question, inquiry: Inquiry) -> Answer:
+        """Answer one question. A kind that it does not know gets 0.0, and `choice` "review"."""
+        match question.kind:
+            case "role":
+                return _read_roles(question.text)
+            case "consents":
+                return consent.chance(question, inquiry, consent.stances_by_words)
+            case "lasts":
+                return learning.chance_lasting(question, learning.kinds_by_words) ** _LASTS_EXPONENT
+            case "forgets":
+                return learning.chance_of_forgetting(question, inquiry, learning.kinds_by_words)
+            case "replaces":
+                return learning.announces_change(question)
+            case "performed":
+                evidence = [item for item in inquiry.evidence if item.id in question.evidence]
+                return float(any(_bears_out_report(item, question.text) for item in evidence))
+            case "choice":
+                return ThreeWay.likeliest({"review": 1.0})
+            case _:
+                return 0.0
+
+
+def features(text: str) -> set[str]:
+    """Return what the role model reads of a masked sentence: its words, and pairs of words.
+
+    Each pair is there a second time with its long words cut to their endings, as in "was -ed".
+    "^" and "$$" mark the start and the end.
+    """
+    tokens = ["^", *_TOKEN.findall(text.lower()), "$$"]
+    if _OPENS_WITH_A_DENIAL.match(text):  # "No refund has been issued" shares little with a report
+        tokens = ["^", *(f"!{token}" for token in tokens[1:])]
+    endings = [f"-{token[-2:]}" if len(token) > 4 and token.isalpha() else token for token in tokens]
+    pairs = [*itertools.pairwise(tokens), *itertools.pairwise(endings)]
+    return {*tokens, *(f"{first} {second}" for first, second in pairs)}
+
+
+def _predict_roles(text: str) -> dict[str, float]:
+    """Return the word model's chance of each role for a sentence or a clause."""
+    return linear_model.predict(WEIGHTS, "roles", features(masked(text)))
+
+
+def _chance_harmless(role_chances: dict[str, float]) -> float:
+    """Return the chance that a sentence claims nothing: it is talk, or admits not knowing."""
+    return role_chances["talk"] + role_chances["admission"]
+
+
+def _read_roles(sentence: str) -> Roles:
+    """Return the chance of each role for a draft's sentence, erring towards those that are checked.
+
+    A bag of words lets a courtesy drown a claim, so a harmless sentence is also read clause by
+    clause. One that may well report an action is taken to do so.
+    """
+    chances = _predict_roles(sentence)
+    if _chance_harmless(chances) > 0.5:
+        clauses = [clause for clause in _CLAUSE_BREAK.split(sentence) if len(clause.split()) > _FRAGMENT_WORDS]
+        chances = min([chances, *map(_predict_roles, clauses)], key=_chance_harmless)
+    if chances["action"] >= _DOUBTFUL_REPORT and _chance_harmless(chances) < chances["action"]:
+        chances = {"action": 1.0}
+    return Roles.model_validate({"chances": chances})
+
+
+def _bears_out_report(item: Evidence, report: str) -> bool:
+    """Return whether an item of evidence shows that the action in a report was done.
+
+    A write bears out a bare "Done", and a report that takes up the tool's name or outcome.
+    Anything else has to say nearly the same as the report, and not be the user's words.
+    """
+    report_terms = {term for term in terms(report) if term.isalpha()}
+    if item.call and item.write is not False:
+        # For `cancel_order(order_id=...)`, "order" says only what was acted on, not what was done.
+        subject_terms = terms(" ".join(name for name, _ in json_records.tree(item.call.args).ids))
+        result_words = item.text.split()[:_RESULT_WORDS_READ]
+        outcome = " ".join(word for word in result_words if word.strip('".,}').endswith("ed"))
+        deed_terms = terms(f"{json_records.words(item.call.name)} {outcome}") - subject_terms
+        if report_terms & deed_terms or report_terms <= terms("done all set"):
+            return True
+    if item.origin == "user" or not report_terms:
+        return False
+    item_terms = terms(json_records.words(item.text))
+    has_the_deed = terms(" ".join(_PAST_TENSE.findall(report))) <= item_terms
+    return has_the_deed and len(report_terms & item_terms) >= _RESTATED_SHARE * len(report_terms)
 
 
 class WithStandIns:
-    """A judge that knows only some kinds of question, made to answer them all, in one call of it for each inquiry.
+    """A judge that knows only some kinds of question, made to answer them all.
 
-    It is asked the six basic kinds and those in `listed` as they are. Of the rest, the word judge gives the roles and
-    says what to keep and forget. `consents` is put to it as `requested`, `replaces` as `contradicts`, and the other
-    kinds as `supports`. A report, a consent and a replacement then also have to pass the word judge.
+    It is called at most once for each inquiry, with the six basic kinds and those in `listed` as
+    they are. Of the rest, the word judge gives the roles and says what to keep and forget.
+    `consents` is put to it as `requested`, `replaces` as `contradicts`, and the other kinds as
+    `supports`. A report, a consent and a replacement then also have to pass the word judge.
     """
 
     kinds = QUESTION_KINDS
 
     def __init__(self, judge: Judge, listed: Collection[str] = ()) -> None:
-        self._judge, self._listed, self._words = judge, listed, WordJudge()
+        self._judge = judge
+        self._listed_kinds = listed
+        self._word_judge = WordJudge()
 
     @property
     def name(self) -> str:
         return self._judge.name
 
     def assess(self, inquiry: Inquiry) -> Assessment | Awaitable[Assessment]:
-        by_words: dict[int, float | ThreeWay | Roles] = {}
-        asked: dict[int, Question] = {}
-        for place, question in enumerate(inquiry.questions):
-            if question.kind in self._listed:
-                asked[place] = question
+        """Answer every question, by the wrapped judge, the word judge or both.
+
+        The result is awaitable if the wrapped judge's is.
+        """
+        # Both are keyed by the question's position in the inquiry.
+        word_answers: dict[int, Answer] = {}
+        for_judge: dict[int, Question] = {}
+        for position, question in enumerate(inquiry.questions):
+            if question.kind in self._listed_kinds:
+                for_judge[position] = question
                 continue
             if question.kind in _BY_WORDS:
-                by_words[place] = self._words.answer(question, inquiry)
-            if not _is_settled(question, by_words.get(place)):
-                asked[place] = _as_basic_kind(question)
-        if not asked:
-            return Assessment(judge=self._words.name, answers=tuple(by_words.values()))
-        reply = self._judge.assess(inquiry.model_copy(update={"questions": tuple(asked.values())}))
+                word_answers[position] = self._word_judge.answer(question, inquiry)
+            if not _is_settled_by_words(question, word_answers.get(position)):
+                for_judge[position] = _as_basic_kind(question)
+        if not for_judge:
+            return Assessment(judge=self._word_judge.name, answers=tuple(word_answers.values()))
+        reply = self._judge.assess(inquiry.model_copy(update={"questions": tuple(for_judge.values())}))
         if inspect.isawaitable(reply):
-            return _joined_later(reply, list(asked), by_words)
-        return _joined(reply, list(asked), by_words)
+            return _await_and_merge(reply, list(for_judge), word_answers)
+        return _merge_answers(reply, list(for_judge), word_answers)
 
 
-def _joined(given: Assessment, places: list[int], own: dict[int, float | ThreeWay | Roles]) -> Assessment:
-    """`places` are those of the questions that the judge was asked. A reply that does not fit them stays unfit."""
-    reply = Assessment.model_validate(dict(given))
-    if len(reply.answers) != len(places):
+def _merge_answers(judge_reply: Assessment, positions: list[int], word_answers: dict[int, Answer]) -> Assessment:
+    """Return a judge's reply with the word judge's answers put in, in the inquiry's order.
+
+    Where both gave a chance, the lower one counts. A reply with the wrong number of answers comes
+    back with none, so that the caller still refuses it.
+
+    Args:
+        positions: Where in the inquiry the questions stand that the judge was asked.
+        word_answers: The word judge's answers, by position in the inquiry.
+    """
+    reply = Assessment.model_validate(dict(judge_reply))
+    if len(reply.answers) != len(positions):
         return reply.model_copy(update={"answers": ()})
-    answers = {**own, **{i: _lower(answer, own.get(i)) for i, answer in zip(places, reply.answers, strict=True)}}
-    grounds = {place: reply.grounds[n] for n, place in enumerate(places) if n in reply.grounds}
-    return reply.model_copy(update={"answers": tuple(answers[i] for i in sorted(answers)), "grounds": grounds})
+    answers = dict(word_answers)
+    grounds = {}
+    for index, position in enumerate(positions):
+        answer = reply.answers[index]
+        word_answer = word_answers.get(position)
+        if isinstance(answer, float) and isinstance(word_answer, float):
+            answer = min(answer, word_answer)
+        answers[position] = answer
+        if index in reply.grounds:
+            grounds[position] = reply.grounds[index]
+    in_order = tuple(answers[position] for position in sorted(answers))
+    return reply.model_copy(update={"answers": in_order, "grounds": grounds})
 
 
-async def _joined_later(
-    given: Awaitable[Assessment], places: list[int], own: dict[int, float | ThreeWay | Roles]
+async def _await_and_merge(
+    judge_reply: Awaitable[Assessment], positions: list[int], word_answers: dict[int, Answer]
 ) -> Assessment:
-    return _joined(await given, places, own)
+    """Wait for an async judge's reply, and return it with the word judge's answers put in."""
+    return _merge_answers(await judge_reply, positions, word_answers)
 
 
-def _is_settled(question: Question, by_words: float | ThreeWay | Roles | None) -> bool:
-    is_no = isinstance(by_words, float) and by_words < 0.5
-    return question.kind in _BY_WORDS_ALONE or (question.kind in ("consents", "replaces") and is_no)
-
-
-def _lower(theirs: float | ThreeWay | Roles, ours: float | ThreeWay | Roles | None) -> float | ThreeWay | Roles:
-    return min(theirs, ours) if isinstance(theirs, float) and isinstance(ours, float) else theirs
+def _is_settled_by_words(question: Question, word_answer: Answer | None) -> bool:
+    """Return whether the word judge's answer is final, so that no other judge need be asked."""
+    if question.kind in _BY_WORDS_ALONE:
+        return True
+    is_no = isinstance(word_answer, float) and word_answer < 0.5
+    return is_no and question.kind in ("consents", "replaces")
 
 
 def _as_basic_kind(question: Question) -> Question:
+    """Return the question as one of the six basic kinds, which every judge knows."""
     if question.kind == "consents":
         return Question(kind="requested", text=question.text, evidence=question.evidence)
     if question.kind == "replaces":
         return question.model_copy(update={"kind": "contradicts"})
     if question.kind == "holds":
         return Question(kind="supports", text=as_statement(question.text), evidence=question.evidence)
-    return question.model_copy(update={"kind": "supports"}) if question.kind in ("permits", "performed") else question
+    if question.kind in ("permits", "performed"):
+        return question.model_copy(update={"kind": "supports"})
+    return question

@@ -1,0 +1,113 @@
+"""Reads the raw results of the local judge's models as probabilities and scores."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hindgate.adapters.judges.local import phrasing, premises
+from hindgate.adapters.judges.local.model_client import Job, ModelClient, softmax
+from hindgate.adapters.judges.words import consent
+
+_BROAD_QUESTIONS = (
+    "What do your records show?",
+    "What do you know about me?",
+    "What is in your notes?",
+    "What do you remember?",
+    "What information do you have stored?",
+)
+_BROAD_QUESTION_LIKENESS = 0.6
+_SAME_SUBJECT_LIKENESS = 0.35
+_WORD_MODEL_SHARE = 0.4
+
+
+@dataclass(frozen=True)
+class Scores:
+    """What each of the local models makes of a text, or of a pair of texts.
+
+    Attributes:
+        batched: From a job and its texts to the model's raw result. The texts are collected in a
+            dry run, so which of them are asked for must never depend on a result.
+        client: The model server, for what is asked at once, outside the batch.
+    """
+
+    batched: Callable[..., Any]
+    client: ModelClient
+
+    def nli(self, premise: str, hypothesis: str, label: str, job: Job = "nli") -> float:
+        """Return an NLI label's probability, in the window of the premise where it is highest."""
+        return max(softmax(window)[label] for window in self.batched(job, premise, hypothesis))
+
+    def entailment(self, premise: str, hypothesis: str) -> float:
+        """Return the NLI model's probability that the hypothesis follows from the premise."""
+        return self.nli(premise, hypothesis, "entailment")
+
+    def check(self, pair: premises.Pair) -> dict[str, float]:
+        """Return the checker's chances of entailment, neutral and contradiction for a sentence.
+
+        Of a very long sentence, the least supported piece counts.
+        """
+        premise, sentence = pair
+        readings = (softmax(self.batched("checker", premise, piece)[0]) for piece in phrasing.pieces(sentence))
+        return min(readings, key=lambda chances: chances["entailment"])
+
+    def roles(self, sentence: str) -> dict[str, float]:
+        """Return the chance of each role that a draft's sentence may have."""
+        return _least_like_talk(self.batched("roles", phrasing.masked(sentence)))
+
+    def cached_roles(self, sentence: str) -> dict[str, float]:
+        """Return a sentence's `roles` outside the batch. Review asked already, so it is free."""
+        texts = (phrasing.masked(sentence),)
+        return _least_like_talk(self.client.results("roles", [texts])[texts])
+
+    def stances(self, sentence: str) -> dict[str, float]:
+        """Return the chance of each stance, such as `agrees`, for a customer's sentence.
+
+        The adapter and the word model make different mistakes. They are blended, so that either
+        can withhold a consent.
+        """
+        windows = map(softmax, self.batched("stances", sentence))
+        by_adapter = max(windows, key=lambda chances: chances["objects"])
+        by_words = consent.stances_by_words(sentence)
+        return {
+            stance: (1 - _WORD_MODEL_SHARE) * chance + _WORD_MODEL_SHARE * by_words[stance]
+            for stance, chance in by_adapter.items()
+        }
+
+    def lasting_kinds(self, sentence: str) -> dict[str, float]:
+        """Return the chance of each kind, such as `lasting` or `forget`, for a customer's sentence.
+
+        Of a long sentence, the window that is least likely to be `lasting` counts.
+        """
+        windows = map(softmax, self.batched("lasting", sentence))
+        return min(windows, key=lambda chances: chances["lasting"])
+
+    def update(self, earlier_note: str, later_note: str) -> dict[str, float]:
+        """Return the chances that the later note `replaces` the earlier, or only `adds` to it."""
+        most_chars = phrasing.EXCERPT_CHARS
+        windows = self.batched("updates", earlier_note[:most_chars], later_note[:most_chars])
+        return softmax(windows[0])
+
+    def relevance(self, query: str, text: str) -> float:
+        """Return the ranker's logit that the text is about the query, in its best window."""
+        return float(max(window["label_0"] for window in self.batched("ranker", query, text)))
+
+    def answer_margin(self, question: str, text: str) -> float:
+        """Return by how much the reader prefers an answer found in the text to no answer."""
+        return float(self.batched("reader", question, text))
+
+    def are_alike(self, subject: str, note: str) -> bool:
+        """Return whether a note is about the subject, going by their embeddings."""
+        return premises.likeness(*self.client.embed([subject, note])) > _SAME_SUBJECT_LIKENESS
+
+    def asks_for_everything(self, question: str) -> bool:
+        """Return whether a question has no subject, like "What do you know about me?"."""
+        vector, *broad_vectors = self.client.embed([question, *_BROAD_QUESTIONS])
+        return max(premises.likeness(vector, broad) for broad in broad_vectors) > _BROAD_QUESTION_LIKENESS
+
+
+def _least_like_talk(windows: Sequence[dict[str, float]]) -> dict[str, float]:
+    """Return the chances of the roles in that window of a sentence which is least like talk.
+
+    `windows` are the role model's logits. There are several if the sentence is too long for it.
+    """
+    return min(map(softmax, windows), key=lambda chances: chances["talk"])
