@@ -1,4 +1,7 @@
-"""All that we use of LangGraph which it does not promise to keep. tests/test_langgraph_internals.py checks each."""
+"""Every use of LangGraph's private parts, which an upgrade may break.
+
+tests/test_langgraph_internals.py checks each of them.
+"""
 
 import copy
 import dataclasses
@@ -32,128 +35,180 @@ StateT = TypeVar("StateT", bound=Any)
 
 
 def both_ways(function: Callable[..., Coroutine[Any, Any, Any]], name: str) -> Runnable[Any, Any]:
-    """One async function as a node or an edge, for `invoke` and `ainvoke`. `RunnableLambda` doubles a run's cost."""
+    """Wrap an async function as a node or an edge that works under both `invoke` and `ainvoke`.
+
+    `RunnableLambda` would do so too, but it doubles a run's cost.
+    """
     return RunnableCallable(waiting.blocking(function), function, name=name, trace=False)
 
 
 def context_of(config: RunnableConfig) -> object:
-    """A run's context, or None under `update_state`, where an edge that takes a `runtime` would raise."""
+    """Return the context that a run was given.
+
+    Under `update_state` that is None. An edge that takes a `runtime` would raise there.
+    """
     return getattr(config["configurable"].get(CONFIG_KEY_RUNTIME), "context", None)
 
 
 def current_store() -> Any:
-    """The store of the graph that is running, if there is one. `get_store` raises outside a graph."""
+    """Return the running graph's store, or None. `get_store` would raise outside a graph."""
     return getattr(ensure_config()["configurable"].get(CONFIG_KEY_RUNTIME), "store", None)
 
 
 def is_nested(config: RunnableConfig) -> bool:
-    """Whether a run is started from within a node of another graph."""
+    """Return whether a run is started from within a node of another graph."""
     return CONFIG_KEY_TASK_ID in config["configurable"]
 
 
 def is_checkpointed(config: RunnableConfig) -> bool:
-    """Within a node: whether its graph has a checkpointer, of its own or from a parent or the server."""
+    """Return whether a node's graph has a checkpointer: its own, a parent's or the server's."""
     return config["configurable"].get(CONFIG_KEY_CHECKPOINTER) is not None
 
 
 def saver_in(config: RunnableConfig) -> BaseCheckpointSaver[Any] | None:
-    """The saver that a parent graph or the server hands a run. Within a node, the saver of the node's graph."""
+    """Return the checkpoint saver that a parent graph or the server hands a run, or None.
+
+    Given a node's config, return the saver of the node's graph.
+    """
     saver = config["configurable"].get(CONFIG_KEY_CHECKPOINTER)
     return saver if isinstance(saver, BaseCheckpointSaver) else None
 
 
 def feeds_a_stream(handler: object) -> bool:
-    """Whether a callback handler is one behind `stream_mode="messages"`, `astream_events` or their kin."""
+    """Return whether a callback serves `stream_mode="messages"`, `astream_events` or the like."""
     return isinstance(handler, _StreamingCallbackHandler)
 
 
 def with_custom_stream_only(config: RunnableConfig) -> RunnableConfig:
-    """Return a config under which a subgraph adds nothing to the run's stream but what its code writes there."""
+    """Return a config under which a subgraph streams only what its code writes to the stream."""
     configurable = config.get("configurable", {})
-    if (stream := configurable.get(CONFIG_KEY_STREAM)) is None:
+    stream = configurable.get(CONFIG_KEY_STREAM)
+    if stream is None:
         return config
-    narrowed = StreamProtocol(stream, stream.modes & {"custom"})
-    return {**config, "configurable": {**configurable, CONFIG_KEY_STREAM: narrowed}}
+    custom_stream = StreamProtocol(stream, stream.modes & {"custom"})
+    return {**config, "configurable": {**configurable, CONFIG_KEY_STREAM: custom_stream}}
+
+
+def _node_specs(agent: Any) -> Any:
+    """Return the specs of a compiled graph's nodes, by name. Anything else has none."""
+    builder = getattr(agent, "builder", None)
+    return getattr(builder, "nodes", {})
 
 
 def hooks_and_tools(agent: Any) -> tuple[list[object], list[BaseTool]]:
-    """Of a graph from `create_agent`: the middleware that have a node, and the tools."""
-    nodes = [each.runnable for each in getattr(getattr(agent, "builder", None), "nodes", {}).values()]
-    owners = [getattr(getattr(node, "func", None), "__self__", None) for node in nodes]
-    return owners, [tool for node in nodes if isinstance(node, ToolNode) for tool in node.tools_by_name.values()]
+    """Return the middleware and the tools of a graph from `create_agent`.
+
+    The first list has, for each node, the middleware whose hook it runs, or None.
+    """
+    middleware: list[object] = []
+    tools: list[BaseTool] = []
+    for spec in _node_specs(agent).values():
+        node = spec.runnable
+        function = getattr(node, "func", None)
+        middleware.append(getattr(function, "__self__", None))
+        if isinstance(node, ToolNode):
+            tools += node.tools_by_name.values()
+    return middleware, tools
 
 
 def model_of(agent: Any) -> Any:
-    """The model that `create_agent` was given, or None for any other graph."""
-    node = getattr(getattr(agent, "builder", None), "nodes", {}).get("model")
-    function = getattr(getattr(node, "runnable", None), "func", None)
-    return inspect.getclosurevars(function).nonlocals.get("model") if inspect.isfunction(function) else None
+    """Return the model that `create_agent` was given, or None for any other graph."""
+    node = getattr(_node_specs(agent).get("model"), "runnable", None)
+    function = getattr(node, "func", None)
+    if not inspect.isfunction(function):
+        return None
+    return inspect.getclosurevars(function).nonlocals.get("model")
 
 
-class Answers:
-    """Within a node: under `config`, each call of `interrupt` returns the next of `given`, and then raises."""
+class InterruptAnswers:
+    """Gives stored answers to the `interrupt` calls of a tool that is run within a node.
 
-    def __init__(self, given: Sequence[Any]) -> None:
-        self._given, self._asked = given, 0
+    Attributes:
+        config: The config to run the tool with. Under it, each call of `interrupt` returns the next
+            answer, and raises as usual when none is left.
+    """
+
+    def __init__(self, answers: Sequence[Any]) -> None:
+        self._answers = answers
+        self._interrupt_count = 0
         configurable = dict(ensure_config()["configurable"])
         if scratchpad := configurable.get(CONFIG_KEY_SCRATCHPAD):
             configurable[CONFIG_KEY_SCRATCHPAD] = dataclasses.replace(
-                scratchpad, resume=list(given), interrupt_counter=self._count, get_null_resume=lambda _: None
+                scratchpad,
+                resume=list(answers),
+                interrupt_counter=self._next_index,
+                get_null_resume=lambda _: None,
             )
-            configurable[CONFIG_KEY_SEND] = lambda _: None  # they are no resumes of the node
+            # The answers must not be stored as resumes of the node itself.
+            configurable[CONFIG_KEY_SEND] = lambda _: None
         self.config: RunnableConfig = {"configurable": configurable}
 
-    def _count(self) -> int:
-        self._asked += 1
-        return self._asked - 1
+    def _next_index(self) -> int:
+        """Count a call of `interrupt`, and return the index of its answer."""
+        self._interrupt_count += 1
+        return self._interrupt_count - 1
 
     @property
     def ran_out(self) -> bool:
-        """Whether one more was wanted. An interrupt within a subgraph does not ask for these."""
-        return self._asked > len(self._given)
+        """Whether the tool asked more than there are answers. A subgraph does not count."""
+        return self._interrupt_count > len(self._answers)
 
 
 def parsed_arguments(tool: BaseTool, args: dict[str, Any]) -> dict[str, Any]:
-    """Return the keyword arguments that the tool's function would get for these arguments, or raise as it would."""
+    """Return the keyword arguments that the tool's function would get, or raise as it would."""
     return cast(dict[str, Any], tool._parse_input(args, ""))
 
 
 def with_arguments(tool: BaseTool, choose: Callable[[Callable[[], Any]], dict[str, Any]]) -> BaseTool:
-    """Return a copy of the tool whose function gets what `choose` returns. That is given the schema's validation."""
-    changed = copy.copy(tool)
+    """Return a copy of the tool whose function gets the keyword arguments that `choose` returns.
+
+    `choose` is handed a function that validates the tool's input as usual and returns the result.
+    """
+    tool_copy = copy.copy(tool)
 
     def parse_input(tool_input: Any, tool_call_id: str | None) -> dict[str, Any]:
         return choose(lambda: tool._parse_input(tool_input, tool_call_id))
 
     # The tool itself still does the work, since it may keep state.
-    vars(changed).update(_parse_input=parse_input, _run=tool._run, _arun=tool._arun)
-    return changed
+    vars(tool_copy).update(_parse_input=parse_input, _run=tool._run, _arun=tool._arun)
+    return tool_copy
 
 
 class OwnGraph(CompiledStateGraph[StateT, Any, Any, StateT]):
-    """A compiled graph of a class of ours, which LangGraph offers no way to choose."""
+    """The base of our subclasses of a compiled graph. LangGraph offers no way to choose one."""
 
     @classmethod
     def of(cls, compiled: CompiledStateGraph[Any, Any, Any, Any]) -> Self:
+        """Turn a compiled graph into an instance of this class, in place, and return it."""
         compiled.__class__ = cls
         return cast(Self, compiled)
 
     def copy(self, update: dict[str, Any] | None = None) -> Self:
-        """The server runs a copy, and LangGraph's copy forgets which types a checkpoint may hold."""
+        """Return a copy of the graph that still knows which types a checkpoint may hold.
+
+        The server runs a copy, and LangGraph's own copy forgets them.
+        """
         copied = super().copy(update)
         copied._serde_allowlist = self._serde_allowlist
         return copied
 
     def _check_stored(self, state: Json) -> None:
-        """Sees each checkpoint as it is loaded, from any saver. If it raises, nothing is stored."""
+        """Let a subclass check the state of each checkpoint as it is loaded, from any saver.
+
+        If that raises, the run stores nothing.
+        """
 
     def _migrate_checkpoint(self, checkpoint: Any) -> None:
+        """Check a checkpoint that LangGraph has just loaded, and then let LangGraph upgrade it."""
         self._check_stored(checkpoint["channel_values"])
         super()._migrate_checkpoint(checkpoint)
 
 
 def without_lock(saver: Any) -> None:
-    """PostgresSaver's lock guards one shared connection. On a pool it would make all threads take turns."""
+    """Switch off a `PostgresSaver`'s lock, in place.
+
+    The lock guards one shared connection. On a pool it would make all threads take turns.
+    """
     saver.lock = nullcontext()
 
 
@@ -165,19 +220,25 @@ _UNUSED_BLOBS = """DELETE FROM checkpoint_blobs b WHERE thread_id = :thread AND 
 
 
 def checkpoint_sizes(saver: SqliteSaver, thread_id: str) -> list[int]:
-    """In bytes, newest first."""
+    """Return the size in bytes of each of a thread's checkpoints, newest first."""
     with saver.cursor(transaction=False) as cursor:
-        return [size for (size,) in cursor.execute(f"SELECT length(checkpoint) {_NEWEST}", {"thread": thread_id})]
+        rows = cursor.execute(f"SELECT length(checkpoint) {_NEWEST}", {"thread": thread_id})
+        return [size for (size,) in rows]
 
 
 def keep_newest(saver: Any, thread_id: str, kept: int) -> None:
-    """Delete a thread's older checkpoints. The savers' own `prune` keeps only one, and SQLite's has none."""
+    """Delete all but the newest `kept` checkpoints of a thread, from a SQLite or PostgreSQL saver.
+
+    The savers' own `prune` keeps only one, and SQLite's has none.
+    """
     values = {"thread": thread_id, "kept": kept}
     if isinstance(saver, SqliteSaver):
         with saver.cursor() as cursor:
             for table in ("writes", "checkpoints"):
                 cursor.execute(f"DELETE FROM {table} {_OLDER}", values)
         return
+    queries = (f"DELETE FROM checkpoint_writes {_OLDER}", f"DELETE FROM checkpoints {_OLDER}", _UNUSED_BLOBS)
     with saver.conn.connection() as connection:
-        for query in (f"DELETE FROM checkpoint_writes {_OLDER}", f"DELETE FROM checkpoints {_OLDER}", _UNUSED_BLOBS):
-            connection.execute(query.replace(":thread", "%(thread)s").replace(":kept", "%(kept)s"), values)
+        for query in queries:
+            psycopg_query = query.replace(":thread", "%(thread)s").replace(":kept", "%(kept)s")
+            connection.execute(psycopg_query, values)

@@ -1,10 +1,8 @@
-"""Reading LangChain messages and OpenAI-style dicts into our own."""
+"""Reads LangChain messages and OpenAI-style dicts as hindgate's own `Message`."""
 
-import base64
 import json
-import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain_core.messages import (
     AIMessage,
@@ -15,6 +13,7 @@ from langchain_core.messages import (
     convert_to_messages,
 )
 
+from hindgate.adapters.chat.native import BYTES_KEY, to_stored
 from hindgate.adapters.tools.arguments import is_json
 from hindgate.adapters.tools.results import LEFT_OUT, cleaned, parsed, text_of
 from hindgate.core.actions import Call, Result
@@ -22,160 +21,230 @@ from hindgate.core.conversation import Message
 from hindgate.core.errors import InputError
 
 KEY = "hindgate"
-"""Under which the middleware writes in a message's `response_metadata`, and in an agent's state."""
+"""The key of the middleware's own data, in a message's `response_metadata` and an agent's state."""
 
-_ATTACHMENTS = ("image", "image_url", "input_image", "file", "input_file", "document", "audio", "input_audio", "video")
-_METADATA = ("id", "model_provider", "model_name", "output_version")  # by these a client knows its own blocks
-_BYTES = "hindgate:bytes"
 NO_RESULT = "No result was recorded for this call."
+_ATTACHMENTS = ("image", "image_url", "input_image", "file", "input_file", "document", "audio", "input_audio", "video")
+# By these a client knows its own blocks.
+_METADATA = ("id", "model_provider", "model_name", "output_version")
 
 
-def read(given: Sequence[Any]) -> list[Message]:
-    """A conversation, with each call's result moved to just after it. Raises `InputError` for what is no message."""
+class _OpenCall(NamedTuple):
+    """A call whose result is yet to be read, and the position in the conversation kept for that."""
+
+    id: str
+    call: Call
+    result_position: int
+
+
+def read(raw_messages: Sequence[Any]) -> list[Message]:
+    """Convert a conversation to our own messages, with each call's result moved to just after it.
+
+    It takes LangChain messages, OpenAI-style dicts, (role, text) pairs and our own messages. A call
+    with no result gets a stand-in, and so does a result with no call. Blank messages are dropped.
+    Raises `InputError` for anything that is no message.
+    """
     messages: list[Message] = []
-    waiting: list[tuple[str, Call, int]] = []  # a call's id, the call, and the place kept for its result
-    for number, each in enumerate(given, 1):
-        message = each if isinstance(each, Message) else _converted(each, number)
+    open_calls: list[_OpenCall] = []  # those of the newest message come first
+    for number, raw in enumerate(raw_messages, 1):
+        message = raw if isinstance(raw, Message) else _to_langchain(raw, number)
         if isinstance(message, Message):
             messages.append(message)
         elif isinstance(message, SystemMessage):
-            messages.append(Message(role="system", text=_text(message)))
+            messages.append(Message(role="system", text=_system_text(message)))
         elif isinstance(message, HumanMessage):
             messages.append(_from_user(message))
         elif isinstance(message, AIMessage):
-            messages.append(written := from_model(message).model_copy(update={"id": message.id or ""}))
-            calls = zip(written.call_ids, written.calls, strict=True)
-            waiting[:0] = [(id, call, place) for place, (id, call) in enumerate(calls, len(messages))]
-            messages += [Message(role="tool", text=NO_RESULT)] * len(written.calls)
+            open_calls = _add_reply(message, messages) + open_calls
         elif isinstance(message, ToolMessage):
-            id = message.tool_call_id
-            if found := next((each for each in waiting if id in ("", each[0])), None):
-                waiting.remove(found)
-                messages[found[2]] = _from_tool(message, found[1])
-            else:
-                call = Call(name=message.name or "tool")
-                messages += [Message(role="assistant", calls=(call,), call_ids=(id,)), _from_tool(message, call)]
-    # A blank last message stays, or the one before it would be answered in its place.
-    return [m for m in messages if m.text or m.calls or m.result or (m is messages[-1] and m.role == "user")]
+            _add_result(message, messages, open_calls)
+
+    def is_kept(message: Message) -> bool:
+        # A blank last message stays, or the one before it would be answered in its place.
+        awaits_answer = message is messages[-1] and message.role == "user"
+        return bool(message.text or message.calls or message.result or awaits_answer)
+
+    return list(filter(is_kept, messages))
+
+
+def _add_reply(reply: AIMessage, messages: list[Message]) -> list[_OpenCall]:
+    """Append a model's reply to `messages`, with a stand-in for each result. Return its calls."""
+    message = from_model(reply).model_copy(update={"id": reply.id or ""})
+    messages.append(message)
+    open_calls = []
+    for call_id, call in zip(message.call_ids, message.calls, strict=True):
+        open_calls.append(_OpenCall(call_id, call, result_position=len(messages)))
+        messages.append(Message(role="tool", text=NO_RESULT))
+    return open_calls
+
+
+def _add_result(result: ToolMessage, messages: list[Message], open_calls: list[_OpenCall]) -> None:
+    """Put a tool's result in `messages` after its call, and take that call out of `open_calls`.
+
+    A result with no id answers the first open call. One that answers none is appended, after a
+    call that is made up for it.
+    """
+    call_id = result.tool_call_id
+    for open_call in open_calls:
+        if call_id in ("", open_call.id):
+            open_calls.remove(open_call)
+            messages[open_call.result_position] = _from_tool(result, open_call.call)
+            return
+    call = Call(name=result.name or "tool")
+    messages.append(Message(role="assistant", calls=(call,), call_ids=(call_id,)))
+    messages.append(_from_tool(result, call))
 
 
 def from_model(reply: AIMessage) -> Message:
-    """What a model wrote, with all that its provider wants back."""
-    made: list[Mapping[str, Any]] = [*reply.tool_calls, *reply.invalid_tool_calls]
-    extra = {key: value for key, value in reply.additional_kwargs.items() if value}
+    """Convert a model's reply to our own message, with what its provider wants back in `native`."""
+    calls: list[Mapping[str, Any]] = [*reply.tool_calls, *reply.invalid_tool_calls]
+    extras = {key: value for key, value in reply.additional_kwargs.items() if value}
     native = {}
-    if extra or not isinstance(reply.content, str):
+    if extras or not isinstance(reply.content, str):
         metadata = {key: reply.response_metadata[key] for key in _METADATA if key in reply.response_metadata}
-        native = {"content": reply.content, "additional_kwargs": extra, "response_metadata": metadata, "id": reply.id}
+        native = {"content": reply.content, "additional_kwargs": extras, "response_metadata": metadata, "id": reply.id}
     return Message(
         role="assistant",
-        text=cleaned(_said(reply)),
-        calls=tuple(_call(call["name"] or "", call["args"]) for call in made),
-        call_ids=tuple(call["id"] or "" for call in made),
-        native=_stored(native),
+        text=cleaned(_spoken_text(reply)),
+        calls=tuple(_make_call(call["name"] or "", call["args"]) for call in calls),
+        call_ids=tuple(call["id"] or "" for call in calls),
+        native=to_stored(native),
     )
 
 
-def _said(reply: AIMessage) -> str:
-    """Without the model's thinking, of which some send only the closing tag, and its commentary on its work."""
+def _spoken_text(reply: AIMessage) -> str:
+    """Return a reply's text, without the model's thinking and its commentary on its own work."""
     parts = [reply.content] if isinstance(reply.content, str) else reply.content
-    blocks: list[Any] = [{"type": "text", "text": part} if isinstance(part, str) else part for part in parts]
-    spoken = (each for each in blocks if each.get("extras", each).get("phase") != "commentary")
-    text = "".join(each["text"] for each in spoken if each.get("type") == "text").split("</think>", 1)[-1].strip()
+    texts = []
+    for part in parts:
+        if isinstance(part, str):
+            texts.append(part)
+            continue
+        is_commentary = part.get("extras", part).get("phase") == "commentary"
+        if part.get("type") == "text" and not is_commentary:
+            texts.append(part["text"])
+    # Some models send only the closing tag of their thinking.
+    text = "".join(texts).split("</think>", 1)[-1].strip()
     return "" if text.startswith("<think>") else text
 
 
-def restored(native: Any) -> Any:
-    """A message's `native` as its provider gave it."""
-    if isinstance(native, dict):
-        return base64.b64decode(native[_BYTES]) if _BYTES in native else {k: restored(v) for k, v in native.items()}
-    return [restored(each) for each in native] if isinstance(native, list) else native
-
-
-def _stored(value: Any) -> Any:
-    """As JSON that every database gives back unchanged."""
-    if isinstance(value, Mapping):
-        return {cleaned(str(key)): _stored(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [_stored(each) for each in value]
-    if isinstance(value, bytes):
-        return {_BYTES: base64.b64encode(value).decode()}
-    if value is None or (isinstance(value, int | float) and abs(value) < 2**63 and math.isfinite(value)):
-        return value
-    return cleaned(str(value))
-
-
-def _converted(given: Any, number: int) -> BaseMessage:
+def _to_langchain(raw: Any, number: int) -> BaseMessage:
+    """Convert a dict, pair or text to a LangChain message. An `InputError` names it by `number`."""
     try:
-        return convert_to_messages([_mended(given) if isinstance(given, Mapping) else given])[0]
+        if isinstance(raw, Mapping):
+            raw = _normalise_dict(raw)
+        return convert_to_messages([raw])[0]
     except (ValueError, NotImplementedError, TypeError, LookupError, AttributeError, RecursionError):
         shape = '{"role": "system", "user", "assistant" or "tool", "content": ...}'
         raise InputError(f"message {number} cannot be read; it must look like {shape}") from None
 
 
-def _mended(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Logs hold results as parsed JSON, leave ids out, and keep arguments that never parsed."""
-    message = {"content": "", **{key: value for key, value in given.items() if value is not None}}
+def _normalise_dict(raw: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a message's dict in a form that LangChain can read.
+
+    Logs hold results as parsed JSON, leave ids out, and keep arguments that never parsed.
+    """
+    message = {"content": "", **{key: value for key, value in raw.items() if value is not None}}
     if message.get("role", message.get("type")) in ("tool", "function"):
-        content = message["content"]
-        blocks = isinstance(content, list) and content and all(_is_block(each) for each in content)
-        content = content if isinstance(content, str) or blocks else json.dumps(content, ensure_ascii=False)
-        failed = message.get("status") == "error" or message.get("is_error")
-        kept = {"name": message.get("name"), "tool_call_id": message.get("tool_call_id", "")}
-        return {"role": "tool", "content": content, "status": "error" if failed else "success", **kept}
-    if legacy := message.pop("function_call", None):
-        message["tool_calls"] = [{"function": legacy}]
+        return _normalise_result(message)
+    if function_call := message.pop("function_call", None):  # OpenAI's older form
+        message["tool_calls"] = [{"function": function_call}]
     if calls := message.get("tool_calls"):
-        message["tool_calls"] = [_mended_call(call) for call in calls]
+        message["tool_calls"] = [_normalise_call(call) for call in calls]
     return message
 
 
-def _is_block(part: object) -> bool:
-    return isinstance(part, dict) and (part.get("type") in _ATTACHMENTS or part.get("type") == "text")
+def _normalise_result(message: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the dict of a tool's message with a status and an id, and with parsed JSON as text."""
+    content = message["content"]
+    is_blocks = isinstance(content, list) and content and all(map(_is_content_block, content))
+    if not (isinstance(content, str) or is_blocks):
+        content = json.dumps(content, ensure_ascii=False)
+    has_failed = message.get("status") == "error" or message.get("is_error")
+    return {
+        "role": "tool",
+        "content": content,
+        "status": "error" if has_failed else "success",
+        "name": message.get("name"),
+        "tool_call_id": message.get("tool_call_id", ""),
+    }
 
 
-def _mended_call(given: Mapping[str, Any]) -> dict[str, Any]:
-    function = given.get("function", given)
+def _is_content_block(part: object) -> bool:
+    """Return whether a value is a message's text or attachment part, and not a tool's own data."""
+    return isinstance(part, dict) and part.get("type") in ("text", *_ATTACHMENTS)
+
+
+def _normalise_call(raw: Mapping[str, Any]) -> dict[str, Any]:
+    """Convert a tool call in OpenAI's or LangChain's form to LangChain's, with parsed arguments."""
+    function = raw.get("function", raw)
     args = function.get("arguments", function.get("args")) or {}
-    call = _call(function["name"], parsed(args) if isinstance(args, str) else args)
-    return {"name": call.name, "args": call.args, "id": given.get("id"), "type": "tool_call"}
+    if isinstance(args, str):
+        args = parsed(args)
+    call = _make_call(function["name"], args)
+    return {"name": call.name, "args": call.args, "id": raw.get("id"), "type": "tool_call"}
 
 
-def _call(name: str, args: object) -> Call:
-    """Arguments that are not JSON fail the tool's schema, so the worker hears why like any denial."""
-    return Call(name=name, args=args if isinstance(args, dict) and is_json(args) else {"not valid JSON": ascii(args)})
+def _make_call(name: str, args: object) -> Call:
+    """Return a call of the tool. Arguments that are no JSON object go under "not valid JSON".
+
+    Those fail the tool's schema, so the worker is told why, as for any other denial.
+    """
+    if isinstance(args, dict) and is_json(args):
+        return Call(name=name, args=args)
+    return Call(name=name, args={"not valid JSON": ascii(args)})
 
 
-def _parts(message: BaseMessage) -> Iterator[dict[str, Any]]:
-    """Text and attachments only: a part such as `tool_result` would let a user speak as a tool."""
-    for part in [message.content] if isinstance(message.content, str) else message.content:
+def _allowed_parts(message: BaseMessage) -> Iterator[dict[str, Any]]:
+    """Yield a message's text and attachments as content parts, and a remark for any other part.
+
+    A part such as `tool_result` would let a user speak as a tool.
+    """
+    parts = [message.content] if isinstance(message.content, str) else message.content
+    for part in parts:
         if isinstance(part, str):
             yield {"type": "text", "text": part}
         elif part.get("type") in ("text", "input_text") and isinstance(part.get("text"), str):
             yield {"type": "text", "text": part["text"]}
         elif part.get("type") in _ATTACHMENTS:
-            yield _stored({key: value for key, value in part.items() if key != _BYTES})
+            yield to_stored({key: value for key, value in part.items() if key != BYTES_KEY})
         else:
             yield {"type": "text", "text": "[a part that cannot be read was left out]"}
 
 
-def _text(message: BaseMessage) -> str:
-    texts = (part["text"] if part["type"] == "text" else LEFT_OUT for part in _parts(message))
+def _system_text(message: SystemMessage) -> str:
+    """Return a system message's text, with a remark in place of each attachment."""
+    texts = (part["text"] if part["type"] == "text" else LEFT_OUT for part in _allowed_parts(message))
     return cleaned("\n".join(texts))
 
 
 def _from_user(message: HumanMessage) -> Message:
-    parts = [part for part in _parts(message) if part["type"] != "text" or part["text"].strip()]
+    """Convert a user's message to our own. If it has attachments, `native` keeps its parts."""
+    parts = [part for part in _allowed_parts(message) if part["type"] != "text" or part["text"].strip()]
     texts = [part["text"] for part in parts if part["type"] == "text"]
-    native = {"content": parts} if len(texts) < len(parts) else {}
-    text = "\n".join(texts).strip() or "[an attachment]" * bool(native)
+    text = "\n".join(texts).strip()
+    native = {}
+    has_attachments = len(texts) < len(parts)
+    if has_attachments:
+        native = {"content": parts}
+        text = text or "[an attachment]"
     return Message(role="user", text=text, id=message.id or "", native=native)
 
 
 def _from_tool(message: ToolMessage, call: Call) -> Message:
-    """A result that came through the middleware says what became of its call, and with which arguments."""
-    text, known = text_of(message), message.response_metadata.get(KEY, {})
-    call = Call(name=call.name, args=known.get("args", call.args))
-    done, status = message.status != "error", known.get("status")
-    result = Result(call=call, text=text, done=done, unknown=status == "unknown", unread=done and status != "executed")
+    """Convert a tool's message to our own, as the result of `call`.
+
+    One that came through the middleware says what became of its call, and with which arguments.
+    """
+    text = text_of(message)
+    gate_record = message.response_metadata.get(KEY, {})
+    status = gate_record.get("status")
+    is_done = message.status != "error"
+    result = Result(
+        call=Call(name=call.name, args=gate_record.get("args", call.args)),
+        text=text,
+        done=is_done,
+        unknown=status == "unknown",
+        unread=is_done and status != "executed",
+    )
     return Message(role="tool", result=result)

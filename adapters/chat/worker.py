@@ -1,4 +1,4 @@
-"""Any LangChain chat model as the worker."""
+"""Uses any LangChain chat model as the worker, and checks that a model's reply is complete."""
 
 import math
 from collections.abc import Awaitable, Sequence
@@ -15,77 +15,123 @@ from hindgate.core.protocols import Brief, Work
 
 log = structlog.get_logger()
 
-# LangChain's names for how a reply ended, and those of servers whose clients pass their own on.
+# Each problem, with the endings that show it. Those are LangChain's names for how a reply ends, and
+# the names of servers whose clients pass their own on.
 _UNFINISHED = {
-    "was cut off{}; raise its token limit (HINDGATE_{}_MAX_TOKENS)": ("length", "max_tokens", "max_output_tokens"),
-    "was cut off by the model's window{}; lower limits.conversation_chars": (
+    "was cut off ({ending}); raise its token limit (HINDGATE_{provider}_MAX_TOKENS)": (
+        "length",
+        "max_tokens",
+        "max_output_tokens",
+    ),
+    "was cut off by the model's window ({ending}); lower limits.conversation_chars": (
         "context_exceeded",
         "model_context_window_exceeded",
         "model_length",
     ),
-    "was refused or filtered by the provider{}": ("refusal", "content_filter", "guardrail_intervened"),
-    "was cut off by the provider{}; try again": ("error", "failed", "incomplete", "suspended"),
+    "was refused or filtered by the provider ({ending})": ("refusal", "content_filter", "guardrail_intervened"),
+    "was cut off by the provider ({ending}); try again": ("error", "failed", "incomplete", "suspended"),
 }
-_ENDINGS = ("finish_reason", "stop_reason", "done_reason", "status", "normalized_finish_reason", "finish_state")
+_ENDING_KEYS = ("finish_reason", "stop_reason", "done_reason", "status", "normalized_finish_reason", "finish_state")
+_MOST_ENDING_CHARS = 80
 _MOST_CHARS_A_TOKEN = 8
 _SMALLEST_WINDOW = 2000
 _SPARE_TOKENS = 8
 
 
-async def ask(
-    model: Chat, chat: list[BaseMessage], provider: str, tools: Sequence[dict[str, object]] = ()
-) -> AIMessage:
-    try:
-        reply = await invoke(with_tools(model, tools) if tools else model, chat)
-    except Exception as error:
-        raise explained(provider, error, getattr(innermost(model), "openai_api_base", None)) from error
-    check_finished(reply, provider)
-    read = reply.usage_metadata["input_tokens"] if reply.usage_metadata else 0
-    if _SMALLEST_WINDOW <= read < sum(len(message.text) for message in chat) / _MOST_CHARS_A_TOKEN:
-        fix = "raise the model's context size"
-        if provider == "judge" and _fills_a_window(read):  # a draft is still reviewed, but nothing checks a verdict
-            raise ProviderError(provider, f"its server cut the prompt to {read:,} tokens; {fix}")
-        log.warning("prompt_may_be_cut", provider=provider, tokens_read=read, fix=fix)
-    return reply
-
-
-def _fills_a_window(tokens: int) -> bool:
-    """Whether the count is the size of a model's window. A server that leaves out cached tokens gives any count."""
-    window: int = 2 ** round(math.log2(tokens))
-    return abs(tokens - window) <= _SPARE_TOKENS
-
-
-def check_finished(reply: AIMessage, provider: str) -> None:
-    """Raises for a refusal or a reply that was cut off, with the provider's own word for it."""
-    ends = [str(end) for key in _ENDINGS if (end := reply.response_metadata.get(key))]
-    if reply.additional_kwargs.get("refusal") or any(block["type"] == "refusal" for block in reply.content_blocks):
-        ends.append("refusal")
-    details = reply.response_metadata.get("incomplete_details") or {}
-    said = ", ".join(dict.fromkeys(filter(None, [details.get("reason"), *ends[:1]])))[:80]
-    for problem, names in _UNFINISHED.items():
-        if any(end.lower() in names for end in ends):
-            raise ProviderError(provider, f"its reply {problem.format(f' ({said})', provider.upper())}")
-
-
-def tokens_of(reply: AIMessage) -> int:
-    return reply.usage_metadata["total_tokens"] if reply.usage_metadata else 0
-
-
 class ChatWorker:
+    """A worker that has a LangChain chat model write drafts and propose tool calls.
+
+    Args:
+        examples: Whether to use the small local worker's prompt, which has worked examples and is
+            made afresh each time.
+    """
+
     def __init__(self, model: Chat, *, examples: bool = False) -> None:
-        self.model, self._examples = model, examples
+        self.model = model
+        self._is_small = examples
 
     def work(self, brief: Brief) -> Work | Awaitable[Work]:
-        return with_model(self.model, self._work_afresh(brief) if self._examples else self._work(brief))
+        """Return the model's draft or tool calls, as an awaitable if the model can be awaited."""
+        if self._is_small:
+            return with_model(self.model, self._ask_with_small_prompt(brief))
+        return with_model(self.model, self._ask_with_growing_prompt(brief))
 
-    async def _work(self, brief: Brief) -> Work:
+    async def _ask_with_growing_prompt(self, brief: Brief) -> Work:
+        """Ask the model with a prompt that extends the thread's last. Return the reply and log."""
         prompt = prompts.for_graph(brief)
-        chat = [SystemMessage("\n\n".join([brief.instructions, *prompt.system_rules])), *prompt.messages()]
+        system_message = SystemMessage("\n\n".join([brief.instructions, *prompt.system_rules]))
+        chat = [system_message, *prompt.messages()]
         prompt_digest = thinking.drop_unsealed(chat, brief.tools, prompt.seals)
         reply = await ask(self.model, chat, "worker", brief.tools)
         prompt.answered(reply, prompt_digest)
         return Work(message=from_model(reply), tokens=tokens_of(reply), prompt_log=prompt.log)
 
-    async def _work_afresh(self, brief: Brief) -> Work:
+    async def _ask_with_small_prompt(self, brief: Brief) -> Work:
+        """Ask the model with the small worker's prompt, which is not logged. Return the reply."""
         reply = await ask(self.model, prompts.for_small_worker(brief), "worker", brief.tools)
         return Work(message=from_model(reply), tokens=tokens_of(reply))
+
+
+async def ask(
+    model: Chat, chat: list[BaseMessage], provider: str, tools: Sequence[dict[str, object]] = ()
+) -> AIMessage:
+    """Send messages to a chat model, and return its reply.
+
+    Raises `ProviderError` if the call fails, or if the reply is refused or cut off. `provider` is
+    "worker" or "judge", and names the model in that error.
+    """
+    try:
+        reply = await invoke(with_tools(model, tools) if tools else model, chat)
+    except Exception as error:
+        url = getattr(innermost(model), "openai_api_base", None)
+        raise explained(provider, error, url) from error
+    check_finished(reply, provider)
+    _check_prompt_was_read(reply, chat, provider)
+    return reply
+
+
+def _check_prompt_was_read(reply: AIMessage, chat: Sequence[BaseMessage], provider: str) -> None:
+    """Log a warning if the server counted too few tokens to have read the whole prompt.
+
+    For a judge whose prompt was surely cut, raise `ProviderError`. A worker's draft is still
+    reviewed, but nothing checks a judge.
+    """
+    tokens_read = reply.usage_metadata["input_tokens"] if reply.usage_metadata else 0
+    if tokens_read < _SMALLEST_WINDOW:
+        return
+    fewest_tokens = sum(len(message.text) for message in chat) / _MOST_CHARS_A_TOKEN
+    if tokens_read >= fewest_tokens:
+        return
+    fix = "raise the model's context size"
+    if provider == "judge" and _is_a_window_size(tokens_read):
+        raise ProviderError(provider, f"its server cut the prompt to {tokens_read:,} tokens; {fix}")
+    log.warning("prompt_may_be_cut", provider=provider, tokens_read=tokens_read, fix=fix)
+
+
+def _is_a_window_size(tokens: int) -> bool:
+    """Return whether a count of tokens is about a power of two, as the size of a model's window is.
+
+    A low count alone proves no cut, since a server that leaves out cached tokens gives any count.
+    """
+    window: int = 2 ** round(math.log2(tokens))
+    return abs(tokens - window) <= _SPARE_TOKENS
+
+
+def check_finished(reply: AIMessage, provider: str) -> None:
+    """Raise `ProviderError`, with the provider's word for it, if a reply was refused or cut off."""
+    metadata = reply.response_metadata
+    endings = [str(metadata[key]) for key in _ENDING_KEYS if metadata.get(key)]
+    if reply.additional_kwargs.get("refusal") or any(block["type"] == "refusal" for block in reply.content_blocks):
+        endings.append("refusal")
+    details = metadata.get("incomplete_details") or {}
+    reasons = filter(None, [details.get("reason"), *endings[:1]])
+    quoted_ending = ", ".join(dict.fromkeys(reasons))[:_MOST_ENDING_CHARS]
+    for template, bad_endings in _UNFINISHED.items():
+        if any(ending.lower() in bad_endings for ending in endings):
+            problem = template.format(ending=quoted_ending, provider=provider.upper())
+            raise ProviderError(provider, f"its reply {problem}")
+
+
+def tokens_of(reply: AIMessage) -> int:
+    """Return the tokens of a reply and its prompt together, or 0 if the provider gave no count."""
+    return reply.usage_metadata["total_tokens"] if reply.usage_metadata else 0

@@ -1,92 +1,139 @@
-"""An inquiry that is too long for one request, as several that fit, and their answers as one."""
+"""Splits an inquiry that is too long for one request into several, and combines their answers.
+
+A window is a copy of the inquiry with as much of the evidence as fits in one request.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from hindgate.adapters.chat.prompts import line
+from hindgate.adapters.chat.prompts import evidence_line
 from hindgate.adapters.judges import question_text
 from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Inquiry, Question, Roles, ThreeWay
 
 T = TypeVar("T")
 Answer = float | ThreeWay | Roles
-_OVERLAP = 500  # characters, so that a sentence on the edge of a piece is whole in the next
+_OVERLAP_CHARS = 500  # so that a sentence on the edge of a piece is whole in the next
 
 
-def _size(value: object) -> int:
+class Part(NamedTuple):
+    """An inquiry that fits in one request, and its questions' positions in the whole inquiry."""
+
+    inquiry: Inquiry
+    positions: list[int]
+
+
+def _size_in_bytes(value: object) -> int:
     return len(str(value).encode(errors="replace"))
 
 
-def fits(inquiry: Inquiry, most: int) -> bool:
-    """Whether all that the questions are about goes into one request."""
-    return _size(question_text.state(inquiry)) <= most
+def fits(inquiry: Inquiry, most_bytes: int) -> bool:
+    """Return whether an inquiry's dialogue, message, evidence and draft fit in `most_bytes`."""
+    return _size_in_bytes(question_text.state(inquiry)) <= most_bytes
 
 
-def split(inquiry: Inquiry, most: int, most_questions: int) -> Iterator[tuple[Inquiry, list[int]]]:
-    """Inquiries whose state and whose questions each have about `most` bytes, with the places of their questions.
+def split(inquiry: Inquiry, most_bytes: int, most_questions: int) -> Iterator[Part]:
+    """Yield the parts in which to send an inquiry. One that is small enough is its only part.
 
-    None has more than `most_questions`. Every piece of evidence is in some window. The shortest are in all, since a
-    claim often needs one beside a record.
+    A part has about `most_bytes` of state, as much again of questions, and up to `most_questions`.
+    A question is asked in each window that has some of its evidence, or in the first if it has no
+    evidence. A `choice` is asked in all.
     """
-    known = {item.id for item in inquiry.evidence}
-    for number, window in enumerate(_windows(inquiry, most)):
-        here = {item.id for item in window.evidence}
-        asked = [
-            (place, question.model_copy(update={"evidence": tuple(filter(here.__contains__, question.evidence))}))
-            for place, question in enumerate(inquiry.questions)
-            if here.intersection(question.evidence)
-            or question.kind == "choice"
-            or (number == 0 and known.isdisjoint(question.evidence))
-        ]
-        sizes = [_size((question_text.instructions(each), question_text.options(each, inquiry))) for _, each in asked]
-        for batch in _packed(asked, sizes, most, most_questions):
-            yield window.model_copy(update={"questions": tuple(each for _, each in batch)}), [n for n, _ in batch]
+    all_ids = {item.id for item in inquiry.evidence}
+    for window_index, window in enumerate(_split_evidence(inquiry, most_bytes)):
+        window_ids = {item.id for item in window.evidence}
+        questions: dict[int, Question] = {}  # by position in the inquiry
+        for position, question in enumerate(inquiry.questions):
+            ids_here = tuple(id for id in question.evidence if id in window_ids)
+            falls_to_first_window = window_index == 0 and all_ids.isdisjoint(question.evidence)
+            if ids_here or question.kind == "choice" or falls_to_first_window:
+                questions[position] = question.model_copy(update={"evidence": ids_here})
+        sizes = [_question_bytes(question, inquiry) for question in questions.values()]
+        for positions in _group_by_size(list(questions), sizes, most_bytes, most_questions):
+            batch = tuple(questions[position] for position in positions)
+            yield Part(window.model_copy(update={"questions": batch}), positions)
 
 
-def _windows(inquiry: Inquiry, most: int) -> list[Inquiry]:
-    if fits(inquiry, most):
+def _question_bytes(question: Question, inquiry: Inquiry) -> int:
+    """Return the size of a question's wording and options."""
+    return _size_in_bytes((question_text.instructions(question), question_text.options(question, inquiry)))
+
+
+def _split_evidence(inquiry: Inquiry, most_bytes: int) -> list[Inquiry]:
+    """Return copies of an inquiry, of about `most_bytes` each, that share out its evidence.
+
+    Each has only the latest turns of the dialogue. The shortest items are in all of them, since a
+    claim often needs one beside a record. An inquiry that fits is returned alone, unchanged.
+    """
+    if fits(inquiry, most_bytes):
         return [inquiry]
     latest_first = inquiry.dialogue[::-1]
-    lately = next(_packed(latest_first, [_size(turn.text) for turn in latest_first], most // 8), [])
-    bare = inquiry.model_copy(update={"dialogue": tuple(reversed(lately)), "evidence": ()})
-    room = max(most - _size(question_text.state(bare)), most // 4)
-    pieces = [piece for item in inquiry.evidence for piece in _pieces(item, room // 2)]
-    sizes = [_size(line(piece)) for piece in pieces]
-    by_size = sorted(range(len(pieces)), key=sizes.__getitem__)
-    everywhere = next(_packed(by_size, sorted(sizes), room // 4), [])
-    rest = sorted(by_size[len(everywhere) :])
-    groups = list(_packed(rest, [sizes[n] for n in rest], room - sum(sizes[n] for n in everywhere))) or [[]]
-    return [bare.model_copy(update={"evidence": tuple(pieces[n] for n in sorted(everywhere + g))}) for g in groups]
+    turn_sizes = [_size_in_bytes(turn.text) for turn in latest_first]
+    latest_turns = _first_group(latest_first, turn_sizes, most_bytes // 8)
+    frame = inquiry.model_copy(update={"dialogue": tuple(reversed(latest_turns)), "evidence": ()})
+    room = max(most_bytes - _size_in_bytes(question_text.state(frame)), most_bytes // 4)
+
+    pieces = [piece for item in inquiry.evidence for piece in _split_item(item, room // 2)]
+    sizes = [_size_in_bytes(evidence_line(piece)) for piece in pieces]
+    shortest_first = sorted(range(len(pieces)), key=sizes.__getitem__)
+    common_indexes = _first_group(shortest_first, sorted(sizes), room // 4)
+    other_indexes = sorted(shortest_first[len(common_indexes) :])
+    room_left = room - sum(sizes[index] for index in common_indexes)
+    groups = list(_group_by_size(other_indexes, [sizes[index] for index in other_indexes], room_left))
+
+    windows = []
+    for group in groups or [[]]:
+        evidence = tuple(pieces[index] for index in sorted(common_indexes + group))
+        windows.append(frame.model_copy(update={"evidence": evidence}))
+    return windows
 
 
-def _pieces(item: Evidence, most: int) -> list[Evidence]:
-    if _size(item.text) <= most or len(item.text) <= 4 * _OVERLAP:
+def _split_item(item: Evidence, most_bytes: int) -> list[Evidence]:
+    """Halve an item's text until each piece fits, or is too short to halve. The pieces overlap."""
+    if _size_in_bytes(item.text) <= most_bytes or len(item.text) <= 4 * _OVERLAP_CHARS:
         return [item]
     middle = len(item.text) // 2
-    halves = (item.text[: middle + _OVERLAP], item.text[middle:])
-    return [piece for half in halves for piece in _pieces(item.model_copy(update={"text": half}), most)]
+    first_half = item.model_copy(update={"text": item.text[: middle + _OVERLAP_CHARS]})
+    second_half = item.model_copy(update={"text": item.text[middle:]})
+    return _split_item(first_half, most_bytes) + _split_item(second_half, most_bytes)
 
 
-def _packed(items: Sequence[T], sizes: Sequence[int], most: int, most_items: float = math.inf) -> Iterator[list[T]]:
-    """Group the items in order: at least one to a group, and as many as fit in `most` bytes and `most_items`."""
-    start, total = 0, 0
+def _group_by_size(
+    items: Sequence[T], sizes: Sequence[int], most_bytes: int, most_items: float = math.inf
+) -> Iterator[list[T]]:
+    """Yield the items in order, in groups of as many as fit both limits, and of at least one."""
+    start = 0
+    group_bytes = 0
     for end, size in enumerate(sizes):
-        is_full = total + size > most or end - start >= most_items
+        is_full = group_bytes + size > most_bytes or end - start >= most_items
         if is_full and end > start:
             yield list(items[start:end])
-            start, total = end, 0
-        total += size
+            start = end
+            group_bytes = 0
+        group_bytes += size
     if items:
         yield list(items[start:])
 
 
-def joined(question: Question, answers: Sequence[Answer]) -> Answer:
-    """Support or a contradiction counts wherever it was found. Leave to go ahead must be given by every window."""
+def _first_group(items: Sequence[T], sizes: Sequence[int], most_bytes: int) -> list[T]:
+    """Return as many of the first items as fit in `most_bytes`, and at least one if any."""
+    return next(_group_by_size(items, sizes, most_bytes), [])
 
-    def yes(answer: Answer) -> float:
-        if isinstance(answer, ThreeWay):
-            return answer.probabilities.get("proceed", 0)
-        return answer if isinstance(answer, float) else 0
 
-    return min(answers, key=yes) if question.kind in ("choice", "holds", "requested") else max(answers, key=yes)
+def combine_answers(question: Question, answers: Sequence[Answer]) -> Answer:
+    """Return the answer that counts, of those that a question got in several windows.
+
+    Leave to go ahead must be given by every window, so there the lowest counts. Anything else, such
+    as support or a contradiction, counts wherever it was found.
+    """
+    if question.kind in ("choice", "holds", "requested"):
+        return min(answers, key=_chance_of_yes)
+    return max(answers, key=_chance_of_yes)
+
+
+def _chance_of_yes(answer: Answer) -> float:
+    """Return an answer's chance of yes. For a choice that is "proceed", and for roles it is 0."""
+    if isinstance(answer, ThreeWay):
+        return answer.probabilities.get("proceed", 0)
+    return answer if isinstance(answer, float) else 0

@@ -1,4 +1,8 @@
-"""The values that a tool's schema makes of a call's arguments, and the JSON in which rules and people read them."""
+"""Converts a call's validated arguments to the JSON that rules and people read, and back again.
+
+Throughout, `value` is what the tool's schema made of an argument, `written` is the JSON that the
+caller gave for it, and `checked` is the JSON that the gate checked.
+"""
 
 import copy
 import dataclasses
@@ -25,85 +29,102 @@ class NotAsChecked(Exception):
 def as_json(value: Any, written: Any) -> Any:
     """Return a validated value as JSON. `written` is what the caller gave for it, or None.
 
-    A value that means what was written keeps that spelling. A member that was left out and is null or empty stays
-    out, since such a default stands for "not given".
+    A value that means what was written keeps that spelling. A member that was left out and is null
+    or empty stays out, since such a default stands for "not given".
     """
-    if (members := _members(value, written)) is not None:
-        given = written if isinstance(written, dict) else {}
-        converted = {name: as_json(member, given.get(name)) for name, member in members.items()}
+    members = _members(value, written)
+    if members is not None:
         if not isinstance(written, dict):
-            return converted
-        return {name: each for name, each in converted.items() if name in given or each not in _BLANK}
+            return {name: as_json(member, None) for name, member in members.items()}
+        converted = {name: as_json(member, written.get(name)) for name, member in members.items()}
+        return {name: member for name, member in converted.items() if name in written or member not in _BLANK}
     if isinstance(value, list | tuple):
-        return [as_json(item, _item(written, place)) for place, item in enumerate(value)]
+        return [as_json(item, _written_item(written, index)) for index, item in enumerate(value)]
     if isinstance(value, set | frozenset):
         return sorted((as_json(item, None) for item in value), key=repr)
     if isinstance(value, Enum):
         return as_json(value.value, written)
     if hasattr(value, "get_secret_value"):
         return as_json(value.get_secret_value(), written)
-    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
-        return _number(value, written)
     if value is None or isinstance(value, str | bool):
         return value
-    return _other(value, written)
+    if isinstance(value, int | float | Decimal):
+        return _number_as_json(value, written)
+    return _object_as_json(value, written)
 
 
 def as_checked(value: Any, written: Any, checked: Any) -> Any:
-    """Return a validated value, with each part that the caller left out as it was when the call was checked.
+    """Return a validated value, with each part that the caller left out as it was when checked.
 
-    A default such as a new id or the time differs at each validation. Raises `NotAsChecked` if any other part does.
+    A default such as a new id or the time differs at each validation. Raises `NotAsChecked` if any
+    other part does. A model or dataclass is changed in place.
+
+    Args:
+        written: The JSON that the caller gave for the value, or None.
+        checked: The value's JSON when the gate checked the call.
     """
-    now = as_json(value, written)
-    if now == checked or (written is None and checked is None and now in _BLANK):
+    current = as_json(value, written)
+    if current == checked:
         return value
-    if written is None and checked is not None:
-        return _of_same_type(value, checked)
+    if written is None:
+        if checked is not None:
+            return _as_type_of(value, checked)
+        if current in _BLANK:
+            return value
     if isinstance(value, list) and isinstance(checked, list) and len(value) == len(checked):
-        return [as_checked(item, _item(written, place), checked[place]) for place, item in enumerate(value)]
+        return [as_checked(item, _written_item(written, index), checked[index]) for index, item in enumerate(value)]
+
     members = _members(value, written)
     if members is None or not isinstance(written, dict) or not isinstance(checked, dict):
         raise NotAsChecked
-    restored = {
-        name: as_checked(members.get(name), written.get(name), checked.get(name)) for name in {**members, **checked}
-    }
+    names = {**members, **checked}.keys()
+    restored = {name: as_checked(members.get(name), written.get(name), checked.get(name)) for name in names}
     if isinstance(value, Mapping):
         return restored
-    for name, attribute in _attributes(value, written).items():
+    for name, attribute in _attribute_names(value, written).items():
         object.__setattr__(value, attribute, restored[name])  # a frozen model too
     return value
 
 
-def name_in_call(name: str, field: Any, known: Collection[str]) -> str:
-    """Return the name or alias under which a call has a model's field. `known` are the names that the call uses."""
-    if name in known:
+def name_in_call(name: str, field: Any, call_names: Collection[str]) -> str:
+    """Return the key under which a call has the model's field `name`.
+
+    That is `name` itself if it is among `call_names` or the field has no alias, and else the alias.
+    """
+    if name in call_names:
         return name
     aliases = (getattr(field, "validation_alias", None), getattr(field, "alias", None))
     return next((alias for alias in aliases if isinstance(alias, str)), name)
 
 
 def with_defaults(value: Any, schema: Any, validator: Validator) -> Any:
-    """Return a JSON value with the defaults of its JSON Schema, at any depth. Null and invalid defaults stay out."""
+    """Return a JSON value with the defaults of its JSON Schema filled in, at any depth.
+
+    Null and invalid defaults stay out.
+    """
     if not isinstance(schema, dict):
         return value
-    for branch in _branches(value, schema, validator):
+    for branch in _applicable_branches(value, schema, validator):
         value = with_defaults(value, branch, validator)
     if isinstance(value, list):
         return [with_defaults(item, schema.get("items"), validator) for item in value]
     if not isinstance(value, dict):
         return value
     filled = dict(value)
-    for name, member in schema.get("properties", {}).items():
-        default = member.get("default") if isinstance(member, dict) else None
+    for name, member_schema in schema.get("properties", {}).items():
+        default = member_schema.get("default") if isinstance(member_schema, dict) else None
         if name in value:
-            filled[name] = with_defaults(value[name], member, validator)
+            filled[name] = with_defaults(value[name], member_schema, validator)
         elif default is not None and validator.evolve(schema=schema).is_valid({**filled, name: default}):
-            filled[name] = with_defaults(copy.deepcopy(default), member, validator)
+            filled[name] = with_defaults(copy.deepcopy(default), member_schema, validator)
     return filled
 
 
-def _branches(value: Any, schema: dict[str, Any], validator: Validator) -> Iterator[Any]:
-    """Yield the parts of a composed schema that apply to the value."""
+def _applicable_branches(value: Any, schema: dict[str, Any], validator: Validator) -> Iterator[Any]:
+    """Yield the branches of a composed schema that apply to the value.
+
+    Those are all of `allOf`, and of `anyOf` and `oneOf` the first that the value fits.
+    """
     yield from schema.get("allOf", ())
     for keyword in ("anyOf", "oneOf"):
         fitting = [branch for branch in schema.get(keyword, ()) if validator.evolve(schema=branch).is_valid(value)]
@@ -111,42 +132,52 @@ def _branches(value: Any, schema: dict[str, Any], validator: Validator) -> Itera
 
 
 def _members(value: Any, written: Any) -> dict[str, Any] | None:
-    """Return the members of a mapping, model or dataclass by their names in the call. None for any other value."""
+    """Return the members of a mapping, model or dataclass, by their names in the call.
+
+    Return None for any other value.
+    """
     if isinstance(value, Mapping):
         return {str(as_json(key, None)): member for key, member in value.items()}
     if isinstance(value, pydantic.RootModel):
         return None
-    if isinstance(value, _MODELS) or (dataclasses.is_dataclass(value) and not isinstance(value, type)):
-        return {name: getattr(value, attribute) for name, attribute in _attributes(value, written).items()}
+    is_dataclass_instance = dataclasses.is_dataclass(value) and not isinstance(value, type)
+    if isinstance(value, _MODELS) or is_dataclass_instance:
+        return {name: getattr(value, attribute) for name, attribute in _attribute_names(value, written).items()}
     return None
 
 
-def _attributes(value: Any, written: Any) -> dict[str, str]:
-    """Return the attributes of a model or dataclass, by their names in the call."""
+def _attribute_names(value: Any, written: Any) -> dict[str, str]:
+    """Map each field of a model or dataclass from its name in the call to its attribute's name."""
     if not isinstance(value, _MODELS):
         return {field.name: field.name for field in dataclasses.fields(value)}
-    fields, known = get_fields(type(value)), written if isinstance(written, dict) else ()
-    return {name_in_call(name, fields.get(name), known): name for name, _ in value}
+    fields = get_fields(type(value))
+    call_names = written if isinstance(written, dict) else ()
+    return {name_in_call(name, fields.get(name), call_names): name for name, _ in value}
 
 
-def _item(written: Any, place: int) -> Any:
-    return written[place] if isinstance(written, list) and place < len(written) else None
+def _written_item(written: Any, index: int) -> Any:
+    """Return the item at this index of the list that the caller wrote, or None if there is none."""
+    return written[index] if isinstance(written, list) and index < len(written) else None
 
 
-def _number(value: int | float | Decimal, written: Any) -> Any:
-    """Return a JSON number, or text for one that JSON cannot hold exactly."""
+def _number_as_json(value: int | float | Decimal, written: Any) -> Any:
+    """Return a number as JSON: as written if that is equal, and as text if JSON cannot hold it."""
     exact = Decimal(str(value))
     if type(written) in (int, float) and exact == Decimal(str(written)):
         return written
     if not math.isfinite(exact):
         return str(value)
     if isinstance(value, Decimal):
-        return float(value) if Decimal(str(float(value))) == value else str(value)
+        fits_a_float = Decimal(str(float(value))) == value
+        return float(value) if fits_a_float else str(value)
     return value
 
 
-def _other(value: Any, written: Any) -> Any:
-    """Return the JSON of a date, an id or the like. An object that has none is known by what was written."""
+def _object_as_json(value: Any, written: Any) -> Any:
+    """Return the JSON of a date, an id or the like.
+
+    That is what the caller wrote, if it means the same or if the object has no JSON.
+    """
     if isinstance(value, pydantic.RootModel):
         return as_json(value.root, written)
     if isinstance(value, Iterator):  # reading it would leave nothing for the tool
@@ -156,13 +187,17 @@ def _other(value: Any, written: Any) -> Any:
     except (PydanticSerializationError, ValueError):
         return written
     try:
-        return written if pydantic.TypeAdapter(type(value)).validate_python(written) == value else converted
+        written_value = pydantic.TypeAdapter(type(value)).validate_python(written)
     except (pydantic.ValidationError, pydantic.PydanticUserError):
         return converted
+    return written if written_value == value else converted
 
 
-def _of_same_type(value: Any, checked: Any) -> Any:
-    """Return the checked JSON as a value of the same type as `value`."""
+def _as_type_of(value: Any, checked: Any) -> Any:
+    """Return the checked JSON as a value of the same type as `value`.
+
+    Raises `NotAsChecked` if that type cannot hold it exactly.
+    """
     if value is None:
         return copy.deepcopy(checked)
     try:

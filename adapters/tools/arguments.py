@@ -1,4 +1,4 @@
-"""A tool's arguments: those that the model writes, what the tool's schema makes of them, and those handed to it."""
+"""Validates the arguments that a model writes for a tool, and adds those that hindgate supplies."""
 
 import copy
 import json
@@ -26,160 +26,207 @@ from hindgate.core.values import Json, explain
 HIDDEN = ("idempotency_key", "expected_version", "acting_user")
 """A tool that declares one of these arguments is handed it. The model never sees or sets them."""
 
+_MOST_ERROR_CHARS = 200
 _COMPOSED = {"allOf", "anyOf", "oneOf", "$ref"}
-_INVALID = (pydantic.ValidationError, pydantic.v1.ValidationError)
+_VALIDATION_ERRORS = (pydantic.ValidationError, pydantic.v1.ValidationError)
 _NOT_AS_CHECKED = (
     "The tool did not run: its schema now makes other arguments of this call than those that were checked."
 )
 
 
 def is_json(args: Json) -> bool:
-    """Whether the ledger and a checkpoint would give these arguments back exactly as they are."""
+    """Return whether the ledger and a checkpoint would give these arguments back unchanged."""
     try:
-        written = json.dumps(args, allow_nan=False, ensure_ascii=False).encode()
-        return bool(json.loads(written, parse_int=lambda digits: max(-(2**63), min(int(digits), 2**63 - 1))) == args)
+        encoded = json.dumps(args, allow_nan=False, ensure_ascii=False).encode()
+        return bool(json.loads(encoded, parse_int=_parse_int64) == args)
     except (TypeError, ValueError):
         return False
 
 
+def _parse_int64(digits: str) -> int:
+    """Parse an integer, and clamp it to the 64 bits that can be stored."""
+    return max(-(2**63), min(int(digits), 2**63 - 1))
+
+
 class Arguments:
-    """`schema` is the tool as the model sees it, in OpenAI's form. `hidden` names the arguments that we supply."""
+    """One tool's arguments: what the model is shown of them, and how a call's are validated.
+
+    Attributes:
+        schema: The tool as the model sees it, in OpenAI's form.
+        hidden: The names of the `HIDDEN` arguments that the tool declares.
+        reconciler: The tool's hook from an idempotency key to that run's result, if it has one.
+    """
 
     def __init__(self, tool: BaseTool) -> None:
-        self.tool, self.schema = tool, copy.deepcopy(convert_to_openai_tool(tool))
+        self.tool = tool
+        self.schema = copy.deepcopy(convert_to_openai_tool(tool))
         parameters = self.schema["function"].setdefault("parameters", {})
-        declared = set(parameters.get("properties", {})) | set(getattr(tool.args_schema, "model_fields", {}))
-        parameters["properties"] = {k: v for k, v in parameters.get("properties", {}).items() if k not in HIDDEN}
+        properties = parameters.get("properties", {})
+        declared = {*properties, *getattr(tool.args_schema, "model_fields", {})}
+        parameters["properties"] = {name: schema for name, schema in properties.items() if name not in HIDDEN}
         parameters["required"] = [name for name in parameters.get("required", []) if name not in HIDDEN]
         self.hidden = [name for name in HIDDEN if name in declared]
         self.reconciler: Callable[[str], Any] | None = (tool.metadata or {}).get("reconcile")
-        self._validator = _validator(tool.name, parameters)
+        self._validator = _strict_validator(tool.name, parameters)
         self._properties: Json = parameters["properties"]
         is_model = isinstance(tool.args_schema, type) and is_basemodel_subclass(tool.args_schema)
         self._model: Any = tool.args_schema if is_model else None
 
     def problem(self, call: Call, user: str) -> str | None:
-        """Return why the arguments, as they were written, do not fit the schema or its validators."""
+        """Return why a call's arguments, as written, fail the schema or its validators, or None."""
         args = call.as_written.args
-        if misfit := self._misfit(args):
-            return misfit
+        if problem := self._schema_problem(args):
+            return problem
         try:
-            self._validated(args, user)
+            self._validate(args, user)
         except Exception as error:  # a validator may raise anything
-            return _explained(error)
+            return _describe_error(error)
         return None
 
     def completed(self, call: Call, user: str) -> Call:
-        """Return the call with the arguments that the tool will get. One with a `problem` comes back as it is."""
+        """Return the call with the arguments that the tool will get, after validators and defaults.
+
+        A call that has a `problem` comes back as it is.
+        """
         written = call.as_written.args
-        if self._misfit(written):
+        if self._schema_problem(written):
             return call
         try:
-            values = self._validated(written, user)
+            values = self._validate(written, user)
         except Exception:
             return call
-        if call.written is not None:
+        if call.written is not None:  # it was completed before, and keeps the defaults that it got
             with suppress(NotAsChecked):
                 values = as_checked(values, written, call.args)
         args = as_json(values, written)
         return Call(name=call.name, args=args, written=None if args == written else written)
 
     def filled(self, args: Json, hidden: Json) -> dict[str, Any]:
+        """Return a copy of `args`, with those values of `hidden` added that the tool declares."""
         return copy.deepcopy(dict(args)) | {name: hidden[name] for name in self.hidden}
 
     def tool_for(self, call: Call) -> BaseTool:
-        """Return the tool, to be invoked with the call as it was written. It runs with `call.args`, or refuses."""
+        """Return a copy of the tool that runs with the checked `call.args`, or refuses to run.
+
+        Invoke it with the arguments as they were written, so that they are validated only once.
+        """
         written = call.as_written.args
 
-        def arguments(validate: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        def checked_arguments(validate: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+            """Return the tool's keyword arguments as checked, or raise `ToolException`."""
             try:
-                parsed = validate()
+                keywords = validate()
             except Exception as error:
-                raise ToolException(_explained(error)) from error
+                raise ToolException(_describe_error(error)) from error
             try:
-                values = as_checked(self._in_call(parsed, written), written, call.args)
+                values = as_checked(self._by_name_in_call(keywords, written), written, call.args)
             except NotAsChecked:
                 raise ToolException(_NOT_AS_CHECKED) from None
-            fields = {name: field for field, name in self._names(written).items()}
-            return parsed | {fields.get(name, name): value for name, value in values.items()}
+            field_names = {name: field for field, name in self._names_in_call(written).items()}
+            return keywords | {field_names.get(name, name): value for name, value in values.items()}
 
-        return with_arguments(self.tool, arguments)
+        return with_arguments(self.tool, checked_arguments)
 
-    def _misfit(self, args: Json) -> str | None:
+    def _schema_problem(self, args: Json) -> str | None:
+        """Return why the arguments do not fit the JSON Schema that the model is shown, or None."""
         if not is_json(args):
             return "The arguments must be plain JSON."
-        if supplied := [name for name in HIDDEN if name in args]:
-            return f"{supplied[0]!r} is supplied to the tool; leave it out."
+        for name in HIDDEN:
+            if name in args:
+                return f"{name!r} is supplied to the tool; leave it out."
         error = best_match(self._validator.iter_errors(args))
         if error is None:
             return None
         if error.validator in ("required", "additionalProperties"):
-            return f"{error.message[:200]}."
+            return f"{error.message[:_MOST_ERROR_CHARS]}."
         # The library's message would repeat the value, which may be sensitive.
         return f"{error.json_path.removeprefix('$.')} must satisfy {error.validator}: {error.validator_value}."
 
-    def _validated(self, written: Json, user: str) -> dict[str, Any]:
-        """Return the values that the schema makes of the arguments, by their names in the call."""
+    def _validate(self, written: Json, user: str) -> dict[str, Any]:
+        """Return the values that the schema makes of the arguments, by their names in the call.
+
+        Raises whatever the tool's validators raise. Without a pydantic model, or if its validators
+        cannot run yet, only the JSON Schema's defaults are filled in.
+        """
         if self._model is not None:
-            given = copy.deepcopy(dict(written))
+            args = copy.deepcopy(dict(written))
             if "acting_user" in self.hidden:
-                given["acting_user"] = user
+                args["acting_user"] = user
             try:
-                return self._in_call(parsed_arguments(self._before_it_runs, given), written)
+                return self._by_name_in_call(parsed_arguments(self._tool_for_checking, args), written)
             except Exception as error:
-                # A validator may have missed what the tool is handed only when it runs, and is asked again then.
-                if _names_a_field(error) or self._supplied <= given.keys():
+                # A validator may have missed what the tool is handed only when it runs. It is asked
+                # again then.
+                if _blames_a_field(error) or self._supplied_fields <= args.keys():
                     raise
         filled: dict[str, Any] = with_defaults(dict(written), self._validator.schema, self._validator)
         return filled
 
     @cached_property
-    def _supplied(self) -> set[str]:
-        """The fields of the schema that we or LangGraph fill in."""
-        shown = get_fields(cast(Any, self.tool.tool_call_schema)).keys() - set(HIDDEN)
-        return get_fields(self._model).keys() - shown
+    def _supplied_fields(self) -> set[str]:
+        """The names of the schema's fields that we or LangGraph fill in, and not the model."""
+        shown_fields = get_fields(cast(Any, self.tool.tool_call_schema)).keys() - set(HIDDEN)
+        return get_fields(self._model).keys() - shown_fields
 
     @cached_property
-    def _before_it_runs(self) -> BaseTool:
-        """The tool with a schema that does not need the supplied fields."""
-        if not self._supplied:
+    def _tool_for_checking(self) -> BaseTool:
+        """The tool with its supplied fields made optional, to validate a call before it runs."""
+        if not self._supplied_fields:
             return self.tool
-        create: Any = pydantic.create_model if issubclass(self._model, pydantic.BaseModel) else pydantic.v1.create_model
-        optional = create(self._model.__name__, __base__=self._model, **dict.fromkeys(self._supplied, (Any, None)))
-        return self.tool.model_copy(update={"args_schema": optional})
+        is_version_2 = issubclass(self._model, pydantic.BaseModel)
+        create_model: Any = pydantic.create_model if is_version_2 else pydantic.v1.create_model
+        optional_fields = dict.fromkeys(self._supplied_fields, (Any, None))
+        schema = create_model(self._model.__name__, __base__=self._model, **optional_fields)
+        return self.tool.model_copy(update={"args_schema": schema})
 
-    def _names(self, written: Json) -> dict[str, str]:
-        """Return the name in the call of each field of a pydantic schema that the caller may give."""
+    def _names_in_call(self, written: Json) -> dict[str, str]:
+        """Map each field that the caller may give to its name or alias in the call.
+
+        The map is empty for a tool with no pydantic model.
+        """
         if self._model is None:
             return {}
-        fields, known = get_fields(self._model), {*written, *self._properties}
-        return {name: name_in_call(name, fields[name], known) for name in fields if name not in self._supplied}
+        call_names = {*written, *self._properties}
+        return {
+            name: name_in_call(name, field, call_names)
+            for name, field in get_fields(self._model).items()
+            if name not in self._supplied_fields
+        }
 
-    def _in_call(self, parsed: Json, written: Json) -> dict[str, Any]:
-        """Return the tool's keyword arguments, less those that it is handed, by their names in the call."""
-        names = self._names(written)
-        return {names.get(key, key): value for key, value in parsed.items() if key in names or key in written}
+    def _by_name_in_call(self, keywords: Json, written: Json) -> dict[str, Any]:
+        """Return the tool's keyword arguments, less the supplied ones, by name in the call."""
+        names = self._names_in_call(written)
+        return {names.get(key, key): value for key, value in keywords.items() if key in names or key in written}
 
 
-def _names_a_field(error: Exception) -> bool:
-    return isinstance(error, _INVALID) and any(each["loc"] not in ((), ("__root__",)) for each in error.errors())
+def _blames_a_field(error: Exception) -> bool:
+    """Return whether an error is pydantic's about some one field, and not about the whole model."""
+    if not isinstance(error, _VALIDATION_ERRORS):
+        return False
+    return any(detail["loc"] not in ((), ("__root__",)) for detail in error.errors())
 
 
-def _explained(error: Exception) -> str:
-    if isinstance(error, _INVALID):
+def _describe_error(error: Exception) -> str:
+    """Return the sentence that tells the model why a tool's validators refused its arguments."""
+    if isinstance(error, _VALIDATION_ERRORS):
         return f"The arguments are wrong: {explain(cast(pydantic.ValidationError, error))}"
     return f"The tool's schema could not read the arguments ({type(error).__name__})."
 
 
-def _validator(name: str, parameters: Json) -> Validator:
-    """In the dialect that the schema names, or else the newest that it is valid in. It takes no other arguments."""
-    closed = {} if _COMPOSED & parameters.keys() else {"additionalProperties": False}
-    schema = closed | {key: value for key, value in parameters.items() if value != [] and key != "$schema"}
+def _strict_validator(tool_name: str, parameters: Json) -> Validator:
+    """Return a validator for a tool's JSON Schema that refuses arguments which it does not list.
+
+    It uses the dialect that the schema names, or else the newest that it is valid in. Raises
+    `ConfigError` if there is none.
+    """
+    schema = {key: value for key, value in parameters.items() if value != [] and key != "$schema"}
+    if _COMPOSED.isdisjoint(parameters):  # a composed schema lists its arguments in its branches
+        schema = {"additionalProperties": False, **schema}
     for dialect in (validator_for(parameters, Draft202012Validator), Draft7Validator, Draft4Validator):
         with suppress(ValidationError):
             dialect(dialect.META_SCHEMA).validate(schema)
             # JSON Schema takes 5.0 for an integer. A tool that asks for one should not get a float.
-            whole = dialect.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int)
-            strict: type[Validator] = extend(dialect, type_checker=whole)  # type: ignore[no-untyped-call]
+            checker = dialect.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int)
+            strict: type[Validator] = extend(dialect, type_checker=checker)  # type: ignore[no-untyped-call]
             return strict(schema)
-    raise ConfigError(f"the arguments of the tool {name!r} are no valid JSON Schema; mend its args_schema")
+    raise ConfigError(f"the arguments of the tool {tool_name!r} are no valid JSON Schema; mend its args_schema")

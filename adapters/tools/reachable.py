@@ -1,4 +1,7 @@
-"""What a function holds: LangChain lists neither the agents behind a tool, nor all tools at a model step."""
+"""Finds the agents and tools that a function's code can reach, through its closure and globals.
+
+LangChain lists neither the agents behind a tool, nor all of an agent's tools at a model step.
+"""
 
 import functools
 import inspect
@@ -24,30 +27,31 @@ _CARRIES_THE_CONTEXT = frozenset(["copy_context", "config", "get_config", "ensur
 
 
 def agents_of(tool: BaseTool) -> list[Any]:
-    """Return the graphs that a tool's code refers to."""
-    return [each for each in _held_by(_code_of(tool)) if isinstance(each, CompiledStateGraph)]
+    """Return the compiled graphs that a tool's code refers to."""
+    return [value for value in _reachable_from(_functions_of(tool)) if isinstance(value, CompiledStateGraph)]
 
 
 def builds_an_agent(tool: BaseTool) -> bool:
-    """Whether a tool's code makes an agent as it runs."""
-    functions = filter(inspect.isfunction, _held_by(_code_of(tool)))
+    """Return whether a tool's code makes an agent as it runs, with `create_agent` or the like."""
+    functions = filter(inspect.isfunction, _reachable_from(_functions_of(tool)))
     return any(_BUILDERS.intersection(function.__code__.co_names) for function in functions)
 
 
 def tools_of(tool: BaseTool) -> list[BaseTool]:
     """Return the tools that a tool's code refers to."""
-    return [each for each in _held_by(_code_of(tool)) if isinstance(each, BaseTool)]
+    return [value for value in _reachable_from(_functions_of(tool)) if isinstance(value, BaseTool)]
 
 
 def loses_its_context(tool: BaseTool) -> bool:
-    """Whether a tool's code uses plain threads, with no sign that it passes them its context or its config."""
-    held = list(_held_by(_code_of(tool)))
+    """Return whether a tool's code uses plain threads, and seems to pass no context or config."""
+    reachable = list(_reachable_from(_functions_of(tool)))
     names: set[str] = set()
-    for function in filter(inspect.isfunction, held):
+    for function in filter(inspect.isfunction, reachable):
         names.update(_names_in(function.__code__), function.__code__.co_varnames)
-    pools = [each for each in held if isinstance(each, ThreadPoolExecutor)]
+    pools = [value for value in reachable if isinstance(value, ThreadPoolExecutor)]
     has_a_plain_pool = any(not isinstance(pool, ContextThreadPoolExecutor) for pool in pools)
-    return (has_a_plain_pool or bool(names & _STARTS_A_THREAD)) and not names & _CARRIES_THE_CONTEXT
+    uses_plain_threads = has_a_plain_pool or bool(names & _STARTS_A_THREAD)
+    return uses_plain_threads and names.isdisjoint(_CARRIES_THE_CONTEXT)
 
 
 def _names_in(code: CodeType) -> Iterator[str]:
@@ -59,53 +63,66 @@ def _names_in(code: CodeType) -> Iterator[str]:
 
 
 def registered_tools(handler: Callable[..., Any]) -> set[str]:
-    """Return the names of all tools of the agent whose model step has this handler."""
-    node = next((each for each in _held_by([handler]) if isinstance(each, ToolNode)), None)
-    return set(node.tools_by_name) if node else set()
+    """Return the names of all tools of the agent whose model step has this handler.
+
+    The set is empty if the agent's `ToolNode` cannot be reached from the handler.
+    """
+    for value in _reachable_from([handler]):
+        if isinstance(value, ToolNode):
+            return set(value.tools_by_name)
+    return set()
 
 
-def _code_of(tool: BaseTool) -> list[object]:
-    """A tool is made of a function, or is of a class of its own."""
+def _functions_of(tool: BaseTool) -> list[object]:
+    """Return a tool's code: the functions that it was made from, or else its class's methods."""
     functions = [getattr(tool, name, None) for name in ("func", "coroutine")]
     return functions if any(functions) else [tool._run, tool._arun]
 
 
-def _held_by(roots: list[object]) -> Iterator[object]:
-    """Yield what the roots refer to, nearest first."""
-    waiting = deque(roots)
+def _reachable_from(roots: list[object]) -> Iterator[object]:
+    """Yield the roots and all that they refer to, once each and nearest first, up to a limit."""
+    queue = deque(roots)
     seen: dict[int, object] = {}  # holding each keeps its id from being used again
-    while waiting and len(seen) < _MOST_OBJECTS:
-        held = waiting.popleft()
-        if id(held) not in seen:
-            seen[id(held)] = held
-            yield held
-            waiting.extend(_members(held))
+    while queue and len(seen) < _MOST_OBJECTS:
+        value = queue.popleft()
+        if id(value) not in seen:
+            seen[id(value)] = value
+            yield value
+            queue.extend(_referents(value))
 
 
-def _members(held: object) -> list[object]:
-    if isinstance(held, RunnableBinding):
-        return [held.bound]
-    if isinstance(held, RunnableSequence):
-        return list(held.steps)
-    if isinstance(held, functools.partial):
-        return [held.func, held.args, held.keywords]
-    if isinstance(held, dict | list | tuple):
-        return list(itertools.islice(held.values() if isinstance(held, dict) else held, _MOST_MEMBERS))
-    if inspect.ismethod(held):
-        attributes = getattr(held.__self__, "__dict__", {})
-        names = getattr(getattr(held.__func__, "__code__", None), "co_names", ())
-        return [held.__func__, *(attributes[name] for name in names if name in attributes)]
-    return _used_by(held) if inspect.isfunction(held) else []
+def _referents(value: object) -> list[object]:
+    """Return what a runnable, partial, container, method or function refers to directly.
+
+    Any other object gives []. Of a large container, only the first members are returned.
+    """
+    if isinstance(value, RunnableBinding):
+        return [value.bound]
+    if isinstance(value, RunnableSequence):
+        return list(value.steps)
+    if isinstance(value, functools.partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, dict | list | tuple):
+        members = value.values() if isinstance(value, dict) else value
+        return list(itertools.islice(members, _MOST_MEMBERS))
+    if inspect.ismethod(value):
+        attributes = getattr(value.__self__, "__dict__", {})
+        code = getattr(value.__func__, "__code__", None)
+        used_attributes = [attributes[name] for name in getattr(code, "co_names", ()) if name in attributes]
+        return [value.__func__, *used_attributes]
+    if inspect.isfunction(value):
+        return _closure_and_globals(value)
+    return []
 
 
-def _used_by(function: Any) -> list[object]:
-    """Return what a function closes over, and the globals that it names, but for other modules' functions."""
-    used: list[object] = []
+def _closure_and_globals(function: Any) -> list[object]:
+    """Return a function's closure and the globals that it names, less other modules' functions."""
+    values: list[object] = []
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # it has no value yet
-            used.append(cell.cell_contents)
+            values.append(cell.cell_contents)
     for name in _names_in(function.__code__):
         value = function.__globals__.get(name)
         if not inspect.isfunction(value) or value.__module__ == function.__module__:
-            used.append(value)
-    return used
+            values.append(value)
+    return values

@@ -1,4 +1,4 @@
-"""What a tool returned, as the text that the worker and the gate read."""
+"""Turns what a tool returned into the text that the worker and the gate read."""
 
 import json
 from collections.abc import Iterator
@@ -9,72 +9,90 @@ from langgraph.types import Command
 
 from hindgate.core.text.json_records import scalars
 
-_PAYLOADS = {"base64", "data", "source", "image_url", "file", "file_id"}
+_ATTACHMENT_KEYS = {"base64", "data", "source", "image_url", "file", "file_id"}
 LEFT_OUT = "[an attachment was left out]"
 EVIDENCE = "hindgate_evidence"
 """In the `response_metadata` of a sub-agent's report: the text that the gate reads in its place."""
 
 
 def messages_in(output: Any) -> Iterator[ToolMessage]:
-    """A tool gives a message, a `Command` that holds one, or a list of these."""
+    """Yield the tool messages in an output: a message, a `Command`, or a list or dict of these."""
     if isinstance(output, ToolMessage):
         yield output
     elif isinstance(output, Command) and isinstance(output.update, dict):
         yield from messages_in(convert_to_messages(output.update.get("messages", [])))
     elif isinstance(output, dict | list):
-        for each in output.values() if isinstance(output, dict) else output:
-            yield from messages_in(each)
+        members = output.values() if isinstance(output, dict) else output
+        for member in members:
+            yield from messages_in(member)
 
 
 def text_of(message: ToolMessage) -> str:
-    """A list stays a list. MCP's structured content is given as JSON, beside the text unless that holds it all."""
+    """Return the text of a tool's result, as the gate reads it.
+
+    MCP's structured content is given as JSON, with the text inside it, unless the text has it all.
+    """
     if EVIDENCE in message.response_metadata:
         return cleaned(str(message.response_metadata[EVIDENCE]))
-    content, artifact = message.content, message.artifact
-    if isinstance(content, str):
-        text = content
-    elif all(isinstance(part, str) for part in content):
-        text = _json(content)
-    else:
-        text = "\n".join(map(_part, content))
+    text = _content_text(message.content)
+    artifact = message.artifact
     structured = artifact.get("structured_content") if isinstance(artifact, dict) else None
-    if structured is not None and not content:
-        text = _json(structured)
-    elif structured is not None and not _repeats(structured, text):
+    if structured is None:
+        return cleaned(text)
+    if not message.content:
+        text = _to_json(structured)
+    elif not _is_repeated_in(structured, text):
         fields = structured if isinstance(structured, dict) else {"data": structured}
-        text = _json({"text" if "message" in fields else "message": parsed(text), **fields})
+        text_key = "text" if "message" in fields else "message"
+        text = _to_json({text_key: parsed(text), **fields})
     return cleaned(text)
 
 
-def _repeats(structured: Any, text: str) -> bool:
-    """Whether a text gives the same as structured content: as its JSON, or as the value that a server wrapped."""
-    if isinstance(structured, dict) and list(structured) == ["result"]:
-        structured = structured["result"]
-    if isinstance(structured, list):  # a server gives each member as a text of its own
-        return all(_json(value).strip('"') in text for value in scalars(structured))
-    return structured in (text, parsed(text)) or parsed(text) == {"result": structured}
+def _content_text(content: str | list[str | dict[str, Any]]) -> str:
+    """Return a message's content as text: a list of strings as JSON, other parts one to a line."""
+    if isinstance(content, str):
+        return content
+    if all(isinstance(part, str) for part in content):
+        return _to_json(content)
+    return "\n".join(map(_part_text, content))
 
 
-def cleaned(text: str) -> str:
-    """Without what a database cannot hold: a NUL, or half of a surrogate pair."""
-    return text.replace("\0", "").encode(errors="replace").decode()
-
-
-def _part(part: str | dict[str, Any]) -> str:
+def _part_text(part: str | dict[str, Any]) -> str:
+    """Return a content part as text: its words, a remark for an attachment, or else its JSON."""
     if isinstance(part, str):
         return part
     if part.get("type") == "text" and isinstance(part.get("text"), str):
         return str(part["text"])
-    return LEFT_OUT if _PAYLOADS & part.keys() else _json(part.get("json", part))
+    if _ATTACHMENT_KEYS & part.keys():
+        return LEFT_OUT
+    return _to_json(part.get("json", part))
+
+
+def _is_repeated_in(structured: Any, text: str) -> bool:
+    """Return whether a result's text gives the same as its structured content.
+
+    It may do so as JSON, or as the bare value that an MCP server wrapped in {"result": ...}.
+    """
+    if isinstance(structured, dict) and list(structured) == ["result"]:
+        structured = structured["result"]
+    if isinstance(structured, list):  # a server gives each member as a text of its own
+        return all(_to_json(value).strip('"') in text for value in scalars(structured))
+    text_value = parsed(text)
+    return structured in (text, text_value) or text_value == {"result": structured}
+
+
+def cleaned(text: str) -> str:
+    """Return the text without what a database cannot hold: a NUL, or half of a surrogate pair."""
+    return text.replace("\0", "").encode(errors="replace").decode()
 
 
 def parsed(text: str) -> Any:
-    """The text's value, or the text itself when it is not JSON."""
+    """Return the text parsed as JSON, or the text itself if it is not JSON."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
         return text
 
 
-def _json(value: object) -> str:
+def _to_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)

@@ -1,4 +1,4 @@
-"""LangChain tools behind the gate."""
+"""Checks and runs the user's LangChain tools for the action gate."""
 
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Iterator
@@ -13,7 +13,7 @@ from langgraph.runtime import Runtime
 from pydantic_core import to_jsonable_python
 
 from hindgate.adapters.chat import transcript
-from hindgate.adapters.langgraph_internals import Answers, current_store
+from hindgate.adapters.langgraph_internals import InterruptAnswers, current_store
 from hindgate.adapters.tools import results
 from hindgate.adapters.tools.arguments import Arguments
 from hindgate.core.actions import Call, ToolQuestion
@@ -24,7 +24,12 @@ from hindgate.core.values import Json
 
 
 class Toolbox:
-    """Tools that are `in_host` run in an agent of their own, which has whatever they ask to be handed."""
+    """The user's LangChain tools, as the `Tools` protocol describes them.
+
+    Args:
+        in_host: Whether the tools run in an agent that has the middleware. That agent can inject
+            any argument that they ask for.
+    """
 
     def __init__(self, tools: Iterable[BaseTool], *, in_host: bool = False) -> None:
         self._in_host = in_host
@@ -33,102 +38,149 @@ class Toolbox:
             if not isinstance(tool, BaseTool) or tool.name in self.arguments:
                 raise ConfigError("tools must be LangChain tools (use @tool), each with a name of its own")
             self.arguments[tool.name] = Arguments(tool)
-        self.schemas = {name: each.schema for name, each in self.arguments.items()}
+        self.schemas = {name: arguments.schema for name, arguments in self.arguments.items()}
 
     def problem(self, call: Call, user: str) -> str | None:
+        """Return why the tool cannot take this call, or None if it can.
+
+        Either the arguments do not fit its schema, or it needs one injected that we do not have.
+        """
         arguments = self.arguments[call.name]
-        for name, mark in _injected(arguments):
-            if not (self._in_host or _is_at_hand(mark)):
+        for name, annotation in _injected_arguments(arguments):
+            if not (self._in_host or _can_inject(annotation)):
                 return f"The tool needs {name!r}, which only its own agent can give it; use HindgateMiddleware."
         return arguments.problem(call, user)
 
     def completed(self, call: Call, user: str) -> Call:
+        """Return the call with the arguments that the tool gets, after validators and defaults."""
         return self.arguments[call.name].completed(call, user)
 
     def run(self, call: Call, hidden: Json) -> Attempt | Awaitable[Attempt]:
+        """Run a checked call and return how it ended, as an awaitable if the tool is to be awaited.
+
+        A `ToolException` is a refusal. Any other error is raised, since the call's fate is unknown.
+
+        Args:
+            hidden: What we supply and the model does not: the `HIDDEN` arguments, the
+                `conversation`, the run's `context`, and the `answers` to the tool's own interrupts.
+        """
         arguments = self.arguments[call.name]
-        tool, args = arguments.tool_for(call), arguments.filled(call.as_written.args, hidden)
+        tool = arguments.tool_for(call)
+        args = arguments.filled(call.as_written.args, hidden)
         request: Any = {"type": "tool_call", "id": hidden["idempotency_key"], "name": call.name, "args": args}
         runner: Runnable[Any, Any] = tool
-        if any(_injected(arguments)):
-            request = {"messages": [*transcript.written(hidden["conversation"]), AIMessage("", tool_calls=[request])]}
+        if any(_injected_arguments(arguments)):  # only a `ToolNode` injects them
+            history = transcript.written(hidden["conversation"])
+            request = {"messages": [*history, AIMessage("", tool_calls=[request])]}
             runtime = Runtime(context=hidden["context"], store=current_store())
             runner = ToolNode([tool], handle_tool_errors=False).bind(runtime=runtime)
-        answers = Answers(hidden["answers"])
+        answers = InterruptAnswers(hidden["answers"])
         if is_awaited(tool):
             return _run_async(runner, request, tool, answers)
         try:
             return attempt(runner.invoke(request, answers.config), tool)
         except ToolException as refusal:
             return attempt(refusal, tool)
-        except GraphInterrupt as stop:
-            return _paused(stop, answers)
+        except GraphInterrupt as interrupt:
+            return _paused_attempt(interrupt, answers)
 
     def reconciler(self, name: str) -> Callable[[str], Any] | None:
+        """Return the tool's `reconcile` hook, which finds a run's result by its idempotency key.
+
+        None means that the tool has no such hook, or that there is no such tool.
+        """
         return self.arguments[name].reconciler if name in self.arguments else None
 
 
-def _injected(arguments: Arguments) -> Iterator[tuple[str, Any]]:
-    """The arguments that the tool expects from a `ToolNode`, each with its mark."""
+def _injected_arguments(arguments: Arguments) -> Iterator[tuple[str, Any]]:
+    """Yield the name and annotation of each argument that a tool expects a `ToolNode` to inject.
+
+    An optional one that we cannot inject is left out, and so are our own hidden arguments.
+    """
     for name, field in getattr(arguments.tool.args_schema, "model_fields", {}).items():
-        marks = [get_origin(field.annotation) or field.annotation, *field.metadata]
-        marks += get_args(field.annotation)[1:] if get_origin(field.annotation) is Annotated else ()
-        for mark in marks if name not in arguments.hidden else ():
-            if _is_a(mark, (ToolRuntime, InjectedToolArg)) and (field.is_required() or _is_at_hand(mark)):
-                yield name, mark
+        if name in arguments.hidden:
+            continue
+        origin = get_origin(field.annotation)
+        annotations = [origin or field.annotation, *field.metadata]
+        if origin is Annotated:
+            annotations += get_args(field.annotation)[1:]
+        for annotation in annotations:
+            is_injected = _is_of_class(annotation, (ToolRuntime, InjectedToolArg))
+            if is_injected and (field.is_required() or _can_inject(annotation)):
+                yield name, annotation
 
 
-def _is_a(mark: Any, kinds: type | tuple[type, ...]) -> bool:
-    return issubclass(mark if inspect.isclass(mark) else type(mark), kinds)
+def _is_of_class(annotation: Any, classes: type | tuple[type, ...]) -> bool:
+    """Return whether an annotation is a subclass, or an instance, of one of the classes."""
+    return issubclass(annotation if inspect.isclass(annotation) else type(annotation), classes)
 
 
-def _is_at_hand(mark: Any) -> bool:
-    if _is_a(mark, InjectedState):
-        return getattr(mark, "field", None) in (None, "messages")
-    return _is_a(mark, (ToolRuntime, InjectedToolCallId)) or (_is_a(mark, InjectedStore) and bool(current_store()))
+def _can_inject(annotation: Any) -> bool:
+    """Return whether our own graph has what an annotation such as `InjectedState` asks for."""
+    if _is_of_class(annotation, InjectedState):
+        return getattr(annotation, "field", None) in (None, "messages")
+    if _is_of_class(annotation, (ToolRuntime, InjectedToolCallId)):
+        return True
+    return _is_of_class(annotation, InjectedStore) and bool(current_store())
 
 
 def is_awaited(tool: BaseTool) -> bool:
-    """A class has to define both ways of running, so the one that it lacks raises NotImplementedError."""
+    """Return whether to await a tool: it is only async, or can be and the caller is async."""
     if isinstance(tool, StructuredTool | Tool):
-        blocks, awaits = bool(tool.func), bool(tool.coroutine)
+        can_block = bool(tool.func)
+        can_await = bool(tool.coroutine)
     else:
-        own = (getattr(type(tool), name) for name in ("_run", "_arun"))
-        blocks, awaits = (
-            each is not BaseTool._arun and "NotImplementedError" not in inspect.unwrap(each).__code__.co_names
-            for each in own
-        )
-    return awaits and (not blocks or callers_loop.get() is not None)
+        can_block = _is_implemented(type(tool)._run)
+        can_await = _is_implemented(type(tool)._arun)
+    return can_await and (not can_block or callers_loop.get() is not None)
 
 
-async def _run_async(runner: Runnable[Any, Any], request: Any, tool: BaseTool, answers: Answers) -> Attempt:
+def _is_implemented(method: Callable[..., Any]) -> bool:
+    """Return whether the `_run` or `_arun` of a tool's class does the tool's work itself.
+
+    A class has to define both ways of running, so the one that it lacks raises NotImplementedError.
+    """
+    if method is BaseTool._arun:
+        return False
+    return "NotImplementedError" not in inspect.unwrap(method).__code__.co_names
+
+
+async def _run_async(runner: Runnable[Any, Any], request: Any, tool: BaseTool, answers: InterruptAnswers) -> Attempt:
+    """Await `runner`, which is the tool or a node around it, and return how the call ended."""
     try:
         return attempt(await runner.ainvoke(request, answers.config), tool)
     except ToolException as refusal:
         return attempt(refusal, tool)
-    except GraphInterrupt as stop:
-        return _paused(stop, answers)
+    except GraphInterrupt as interrupt:
+        return _paused_attempt(interrupt, answers)
 
 
-def _paused(stop: GraphInterrupt, answers: Answers) -> Attempt:
-    """Return the attempt of a tool that has asked a question.
+def _paused_attempt(interrupt: GraphInterrupt, answers: InterruptAnswers) -> Attempt:
+    """Return the attempt of a tool that called `interrupt`, with the question that it asked.
 
-    A graph within the tool may have acted before it asked, and could only start again from its top. So that raises.
+    An interrupt from a graph within the tool is raised again. That graph may have acted before it
+    asked, and could only start again from its top.
     """
     if not answers.ran_out:
-        raise stop
-    question = ToolQuestion(value=to_jsonable_python(stop.args[0][0].value, fallback=str))
+        raise interrupt
+    first_interrupt = interrupt.args[0][0]
+    question = ToolQuestion(value=to_jsonable_python(first_interrupt.value, fallback=str))
     return Attempt(done=False, result="It has yet to run.", paused=True, question=question)
 
 
 def attempt(output: Any, tool: BaseTool) -> Attempt:
-    """From what a tool returned, or its refusal. An MCP server reports a refusal and a crash alike."""
-    sure = not (isinstance(tool.args_schema, dict) and tool.response_format == "content_and_artifact")
+    """Return how a call ended, from what the tool returned or the `ToolException` that it raised.
+
+    An MCP server reports a refusal and a crash alike, so its error is not `sure` to have changed
+    nothing.
+    """
+    is_mcp_tool = isinstance(tool.args_schema, dict) and tool.response_format == "content_and_artifact"
     if isinstance(output, ToolException):
-        return Attempt(done=False, result=str(output), sure=sure)
-    if (message := next(results.messages_in(output), None)) is None:
+        return Attempt(done=False, result=str(output), sure=not is_mcp_tool)
+    message = next(results.messages_in(output), None)
+    if message is None:
         return Attempt(done=True, result=output if isinstance(output, str) else "Done.")
     text = results.text_of(message)
     if message.status == "error":
-        return Attempt(done=False, result=text, sure=sure)
+        return Attempt(done=False, result=text, sure=not is_mcp_tool)
     return Attempt(done=True, result=text)

@@ -1,32 +1,42 @@
-"""A chat model that reviews a draft in one structured call, and answers the other stages' questions in another."""
+"""The chat judge, which reviews a draft or answers questions in one call of a chat model."""
 
 from collections.abc import Awaitable
+from functools import partial
 
 from hindgate.adapters.chat.invocation import Chat, with_model
 from hindgate.adapters.judges.chat import questions, review
-from hindgate.adapters.judges.chat.replies import JsonModel
+from hindgate.adapters.judges.chat.json_model import JsonModel
 from hindgate.core.findings import Report, Submission
 from hindgate.core.judging import QUESTION_KINDS, Assessment, Inquiry
 
 
 class ChatJudge:
+    """Any LangChain chat model as the judge. Its results are awaitable if the model is async."""
+
     name = "chat"
     kinds = QUESTION_KINDS
 
     def __init__(self, model: Chat) -> None:
         self.model = model
-        self._reviewer, self._answerer = JsonModel(model, review.SCHEMA), JsonModel(model)
+        self._reviewer = JsonModel(model, review.SCHEMA)
+        self._answerer = JsonModel(model)
 
     def read_draft(self, submission: Submission) -> Report | Awaitable[Report]:
+        """Review a whole draft against its evidence, and return a finding for each sentence."""
         return with_model(self.model, self._read_draft(submission))
 
     async def _read_draft(self, submission: Submission) -> Report:
-        reply = await self._reviewer.ask(review.prompt(submission), lambda given: review.findings(given, submission))
+        """Ask the model to review a draft. Return its findings, with the call's id and tokens."""
+        parse = partial(review.parse_findings, submission=submission)
+        reply = await self._reviewer.ask(review.prompt(submission), parse)
         return Report(findings=reply.value, judge=reply.model, request_id=reply.request_id, tokens=reply.tokens)
 
     def assess(self, inquiry: Inquiry) -> Assessment | Awaitable[Assessment]:
+        """Answer all of an inquiry's questions in one call."""
         return with_model(self.model, self._assess(inquiry))
 
     async def _assess(self, inquiry: Inquiry) -> Assessment:
-        reply = await self._answerer.ask(questions.prompt(inquiry), lambda given: questions.answers(given, inquiry))
+        """Put the questions to the model, and return its answers with the call's id and tokens."""
+        parse = partial(questions.parse_answers, inquiry=inquiry)
+        reply = await self._answerer.ask(questions.prompt(inquiry), parse)
         return Assessment(answers=reply.value, judge=reply.model, request_id=reply.request_id, tokens=reply.tokens)

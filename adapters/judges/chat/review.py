@@ -1,4 +1,4 @@
-"""The prompt that asks a chat model what is wrong with a draft, and the findings from its reply."""
+"""Builds the prompt that asks a chat model what is wrong with a draft, and reads its findings."""
 
 import json
 import re
@@ -38,7 +38,8 @@ past (a former value, told as such), rule, promise (cite what allows it), action
 advice, common (knowledge).
 working: for each listed figure that is right, its arithmetic from numbers in the evidence."""
 
-_TEXT, _NUMBER = {"type": "string"}, {"type": "number"}
+_TEXT = {"type": "string"}
+_NUMBER = {"type": "number"}
 _FAULT = {
     "sentence": {"type": "integer"},
     "kind": {"type": "string", "enum": list(get_args(FaultKind))},
@@ -57,6 +58,7 @@ SCHEMA = {
     "required": ["faults", "sentences", "working"],
 }
 
+# From the prompt's words to our roles and reason codes.
 _ROLES: dict[str, Role] = {
     "talk": "talk",
     "unknown": "admission",
@@ -69,12 +71,18 @@ _ROLES: dict[str, Role] = {
     "common": "background",
 }
 _PROBLEMS = {"invented": "UNSUPPORTED", "not_done": "ACTION_NOT_RUN", "forbidden": "FORBIDDEN"}
+
+# An entry of the reply's `sentences`: "3 record t1 s1".
 _ENTRY = re.compile(r"\W*(?P<number>\d{1,6})\W+(?P<role>[a-z]+)(?P<sources>.*)", re.DOTALL)
-_SPACE_IN_JSON = re.compile(r'("(?:[^"\\]|\\.)*+")|\s+')
+_EVIDENCE_ID = re.compile(r"\b[a-z]\d+\b")
+# A JSON string, as group 1, or the white space between strings.
+_STRING_OR_SPACE = re.compile(r'("(?:[^"\\]|\\.)*+")|\s+')
 _MOST_CHARS = 500
 
 
 class _Fault(BaseModel):
+    """What the model says is wrong with one sentence, and the chance that it is."""
+
     sentence: int
     kind: FaultKind
     quote: str | None = None
@@ -83,81 +91,120 @@ class _Fault(BaseModel):
 
 
 class _Reply(BaseModel):
+    """The model's review, in the form that `INSTRUCTIONS` asks for."""
+
     faults: list[_Fault]
     sentences: list[str]
     working: list[str] | None = None
 
 
 def prompt(submission: Submission) -> list[BaseMessage]:
-    """What stays the same from turn to turn comes first, so that a provider can cache it."""
+    """Return the messages that ask a chat model to review a draft against its evidence.
+
+    What stays the same from turn to turn comes first, so that a provider can cache it.
+    """
     sections = {
         "Instructions": [f"[{item.id}] {_indented(item.text)}" for item in submission.instructions],
-        "Conversation": [_turn(each) for each in submission.conversation],
-        "Notes": [_note(item) for item in submission.notes],
+        "Conversation": [_turn_text(turn) for turn in submission.conversation],
+        "Notes": [_note_line(item) for item in submission.notes],
         "Draft": [f"({number}) {_indented(text)}" for number, text in enumerate(submission.sentences, 1)],
         "Figures not found in the evidence": list(submission.figures),
     }
-    request = "\n".join(line for title, lines in sections.items() if lines for line in (f"# {title}", *lines))
-    return [SystemMessage(INSTRUCTIONS), HumanMessage(request)]
+    lines = []
+    for title, entries in sections.items():
+        if entries:
+            lines += [f"# {title}", *entries]
+    return [SystemMessage(INSTRUCTIONS), HumanMessage("\n".join(lines))]
 
 
 def _indented(text: str) -> str:
-    """Only our own labels start a line, so no text can pose as another item."""
-    return "\n ".join(line for line in text.replace("<|", "< |").splitlines() if line.strip())
+    """Return a text with all lines but the first indented, and no blank line or special token.
+
+    Then only our own labels start a line of the prompt, so no text can pose as another item.
+    """
+    lines = text.replace("<|", "< |").splitlines()
+    return "\n ".join(line for line in lines if line.strip())
 
 
-def _note(item: Evidence) -> str:
-    line = prompts.line(item)
+def _note_line(item: Evidence) -> str:
+    """Return the prompt's line for a memory, or for the clock, which a given date outranks."""
+    line = prompts.evidence_line(item)
     return f"{line} A present date given above outranks this." if item.origin == "clock" else line
 
 
-def _turn(turn: Evidence | Turn) -> str:
+def _turn_text(turn: Evidence | Turn) -> str:
+    """Return the prompt's text for a reply, a customer's message, or a call with its result."""
     if isinstance(turn, Turn):
         return f"agent: {_indented(turn.text)}"
     if turn.call is None:
         return f"[{turn.id}] customer: {_indented(turn.text)}"
     args = json.dumps(turn.call.args, ensure_ascii=False, separators=(",", ":"), default=str)
-    return f"[{turn.id}] {_indented(f'{turn.call.name}({args}) gave: {_compact(turn.text)}')}"
+    call_and_result = f"{turn.call.name}({args}) gave: {_compact_json(turn.text)}"
+    return f"[{turn.id}] {_indented(call_and_result)}"
 
 
-def _compact(result: str) -> str:
-    """JSON without the spaces between its parts, and with its letters unescaped. Its numbers stay as written."""
+def _compact_json(result: str) -> str:
+    """Return a JSON object or list with no spaces between its parts, and its letters unescaped.
 
-    def part(match: re.Match[str]) -> str:
-        return cleaned(json.dumps(json.loads(match[1]), ensure_ascii=False)) if match[1] else ""
+    Its numbers stay as they were written. Any other text is unchanged.
+    """
+
+    def unescape_or_drop(match: re.Match[str]) -> str:
+        if string := match[1]:
+            return cleaned(json.dumps(json.loads(string), ensure_ascii=False))
+        return ""
 
     try:
-        return _SPACE_IN_JSON.sub(part, result) if isinstance(json.loads(result), dict | list) else result
+        if not isinstance(json.loads(result), dict | list):
+            return result
+        return _STRING_OR_SPACE.sub(unescape_or_drop, result)
     except (ValueError, RecursionError):
         return result
 
 
-def findings(given: dict[str, Any], submission: Submission) -> Findings:
-    """One finding for each sentence. Raises ValueError, which names what is wrong with the reply."""
-    reply, numbers = _Reply.model_validate(given), range(1, len(submission.sentences) + 1)
-    entries = {int(entry["number"]): entry for each in reply.sentences if (entry := _ENTRY.match(each.lower()))}
-    if stray := [fault.sentence for fault in reply.faults if fault.sentence not in numbers]:
-        raise ValueError(f"a fault names sentence {stray[0]}, but the draft has {len(numbers)}")
-    found = []
+def parse_findings(reply_json: dict[str, Any], submission: Submission) -> Findings:
+    """Return a finding for each sentence of the draft, from the model's review.
+
+    Raises ValueError, which names what is wrong with the review.
+    """
+    reply = _Reply.model_validate(reply_json)
+    numbers = range(1, len(submission.sentences) + 1)
+    for fault in reply.faults:
+        if fault.sentence not in numbers:
+            raise ValueError(f"a fault names sentence {fault.sentence}, but the draft has {len(numbers)}")
+    entries = {}
+    for text in reply.sentences:
+        if match := _ENTRY.match(text.lower()):
+            entries[int(match["number"])] = match
+
+    findings = []
     for number in numbers:
-        if number not in entries or entries[number]["role"] not in _ROLES:
+        entry = entries.get(number)
+        if entry is None or entry["role"] not in _ROLES:
             raise ValueError(f"`sentences` needs an entry for sentence {number}, with a role of {', '.join(_ROLES)}")
-        role, sources = entries[number]["role"], re.findall(r"\b[a-z]\d+\b", entries[number]["sources"])
-        finding = Finding(role=_ROLES[role], sources=tuple(sources), past=role == "past")
+        sources = tuple(_EVIDENCE_ID.findall(entry["sources"]))
+        finding = Finding(role=_ROLES[entry["role"]], sources=sources, past=entry["role"] == "past")
         if faults := [fault for fault in reply.faults if fault.sentence == number]:
-            finding = _with_fault(finding, max(faults, key=lambda fault: fault.chance), submission)
-        found.append(finding)
-    return Findings(sentences=tuple(found), workings=tuple(map(_kept, reply.working or ())))
+            likeliest_fault = max(faults, key=lambda fault: fault.chance)
+            finding = _with_fault(finding, likeliest_fault, submission)
+        findings.append(finding)
+    workings = tuple(map(_short_text, reply.working or ()))
+    return Findings(sentences=tuple(findings), workings=workings)
 
 
-def _kept(text: str | None) -> str:
+def _short_text(text: str | None) -> str:
+    """Return a text of the model's, cut short and fit to be stored. None gives ""."""
     return cleaned(text or "")[:_MOST_CHARS]
 
 
 def _with_fault(finding: Finding, fault: _Fault, submission: Submission) -> Finding:
-    """A contradiction has the reason code of what it goes against: a constraint, a current record, or anything else."""
-    quote = _kept(fault.quote)
-    results = (each for each in submission.conversation if isinstance(each, Evidence) and each.call)
+    """Return a sentence's finding with a fault's score, reason code, reason and quote.
+
+    A contradiction gets the code of what its quote comes from: a constraint, a current record, or
+    anything else.
+    """
+    quote = _short_text(fault.quote)
+    results = (turn for turn in submission.conversation if isinstance(turn, Evidence) and turn.call)
     if fault.kind in _PROBLEMS:
         problem = _PROBLEMS[fault.kind]
     elif finding.role == "advice" and any(quotations.find(quote, note.text) for note in submission.notes):
@@ -166,5 +213,6 @@ def _with_fault(finding: Finding, fault: _Fault, submission: Submission) -> Find
         problem = "STALE"
     else:
         problem = "UNSUPPORTED"
-    told = {"score": round(1 - fault.chance, 6), "problem": problem, "reason": _kept(fault.why), "quote": quote}
-    return finding.model_copy(update=told)
+    score = round(1 - fault.chance, 6)
+    reason = _short_text(fault.why)
+    return finding.model_copy(update={"score": score, "problem": problem, "reason": reason, "quote": quote})
