@@ -1,1 +1,1 @@
-"""Users' files, read as people really save them."""
+"""Reads the files that users hand in: notes, tables, chats and other products' exports."""

@@ -12,21 +12,30 @@ from hindgate.core.errors import InputError
 from hindgate.core.text.json_records import words
 from hindgate.core.values import Frozen, Time, Words
 
-_NAMES_A_DRAFT = {"draft", "drafts", "answer", "response", "reply", "output", "completion", "generation", "prediction"}
-_NAMES_A_LABEL = {"expected", "gold", "reference", "correct", "true", "id", "ids", "type", "format", "time", "at"}
+_DRAFT_WORDS = {"draft", "drafts", "answer", "response", "reply", "output", "completion", "generation", "prediction"}
+_LABEL_WORDS = {"expected", "gold", "reference", "correct", "true", "id", "ids", "type", "format", "time", "at"}
 
 
-def _conversation(given: Any) -> Any:
-    if given is None:
+def _parse_messages(raw_messages: Any) -> Any:
+    """Return a list of messages in any vendor's form as `Message`s. None stays None."""
+    if raw_messages is None:
         return None
-    if not isinstance(given, list | tuple):
+    if not isinstance(raw_messages, list | tuple):
         raise ValueError("must be a list of messages")
     try:
-        if messages := read([each for message in given for each in in_openai_form(message)]):
-            return messages
+        messages = read([converted for raw in raw_messages for converted in in_openai_form(raw)])
     except InputError as error:
         raise ValueError(str(error)) from None
-    raise ValueError("holds no message")
+    if not messages:
+        raise ValueError("holds no message")
+    return messages
+
+
+def _looks_like_a_draft(column: Any, value: Any) -> bool:
+    """Return whether a column seems to hold a reply: `model_answer`, but not `expected_answer`."""
+    name_words = set(words(str(column)).split())
+    is_named_as_a_draft = bool(name_words & _DRAFT_WORDS) and not name_words & _LABEL_WORDS
+    return is_named_as_a_draft and isinstance(value, str | list | dict)
 
 
 class Row(Frozen):
@@ -40,39 +49,49 @@ class Row(Frozen):
     question: Words | None = Field(default=None, max_length=100_000)
     facts: tuple[str, ...]
     draft: Words | None = Field(default=None, max_length=100_000)
-    messages: Annotated[tuple[Message, ...] | None, BeforeValidator(_conversation)] = None
+    messages: Annotated[tuple[Message, ...] | None, BeforeValidator(_parse_messages)] = None
     today: Time | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _finds_its_draft(cls, data: Any) -> Any:
-        """A draft under another name would be ignored, and its row would pass as a preflight."""
+    def _find_draft(cls, data: Any) -> Any:
+        """Return the row without its nulls, and with a column such as `Draft` copied to `draft`.
+
+        A draft under any other name is refused. It would be ignored, and its row would pass as a
+        preflight.
+        """
         if not isinstance(data, Mapping):
             return data
-        given = {key: value for key, value in data.items() if value is not None}
-        for key in [key for key in given if words(str(key)) == "draft"]:
-            given.setdefault("draft", given[key])
-        if "draft" not in given and "answerable" not in given:
-            for key, value in given.items():
-                name = set(words(str(key)).split())
-                if name & _NAMES_A_DRAFT and not name & _NAMES_A_LABEL and isinstance(value, str | list | dict):
-                    raise ValueError(f"it has no `draft`; rename `{key}` to `draft`, or remove it to run the preflight")
-        return {"facts": (), **given} if "messages" in given else given
+        fields = {column: value for column, value in data.items() if value is not None}
+        for column in list(fields):
+            if words(str(column)) == "draft":
+                fields.setdefault("draft", fields[column])
+        if "draft" not in fields and "answerable" not in fields:
+            for column, value in fields.items():
+                if _looks_like_a_draft(column, value):
+                    fix = f"rename `{column}` to `draft`, or remove it to run the preflight"
+                    raise ValueError(f"it has no `draft`; {fix}")
+        if "messages" in fields:
+            return {"facts": (), **fields}
+        return fields
 
     @model_validator(mode="after")
-    def _has_something_to_answer(self) -> Self:
+    def _require_something_to_answer(self) -> Self:
+        """Refuse a row with no question or messages, or with no draft and no message to reply to."""
         if self.question is None and self.messages is None:
             raise ValueError("question: give a question, or messages")
-        last = next((message for message in reversed(self.conversation) if message.role != "system"), None)
-        if self.draft is None and (last is None or last.role == "assistant"):
+        roles = [message.role for message in self.conversation if message.role != "system"]
+        awaits_a_reply = bool(roles) and roles[-1] != "assistant"
+        if self.draft is None and not awaits_a_reply:
             raise ValueError("messages: end them with the user's message or a tool's result; a reply goes in `draft`")
         return self
 
     @property
     def conversation(self) -> tuple[Message, ...]:
-        """The messages, then the question unless they already ask it."""
+        """Return the messages, then the question unless it is the user's last message already."""
         messages = self.messages or ()
-        asked = [message.text for message in messages if message.role == "user"][-1:]
-        if self.question is None or [self.question] == asked:
+        user_texts = [message.text for message in messages if message.role == "user"]
+        is_already_asked = bool(user_texts) and user_texts[-1] == self.question
+        if self.question is None or is_already_asked:
             return messages
         return (*messages, Message(role="user", text=self.question))

@@ -1,125 +1,197 @@
-"""Markdown and plain text: a note for each paragraph, list item or table row."""
+"""Reads Markdown and plain text as rows: one for each paragraph, list item or table row."""
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, zip_longest
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from hindgate.adapters.files.text import LeftOut, Record, key, tidy
+from hindgate.adapters.files.cells import Record, snake_case, tidy
+from hindgate.adapters.files.notices import LeftOut
 
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=[\w-]+:).*?\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_OPENS_WITH_SETTING = re.compile(r"---\s*(?:[a-z]|(?:Title|Author|Date|Tags):)")  # "---\ntags: x"
 _COMMENT = re.compile(r"^ *<!--(?:(?!^ *<!--).)*?-->", re.DOTALL | re.MULTILINE)
-_BULLET = re.compile(r"^([ \t]*)[•◦▪\u2013][ \t]+", re.MULTILINE)
+_FANCY_BULLET = re.compile(r"^([ \t]*)[•◦▪\u2013][ \t]+", re.MULTILINE)
+# A heading's, a bullet's or a numbered item's mark, with a no-break space after it.
 _MARK_AND_NBSP = re.compile(r"^([ \t]*(?:#{1,6}|[-*+•◦▪\u2013]|\d+[.)]))\xa0", re.MULTILINE)
-_SAYS_NOTHING = {"notes", "my_notes", "memory", "memories", "facts", "misc", "general", "other", "untitled"}
-_LISTS = ("bullet_list", "ordered_list")
-_SETTING = re.compile(r"---\s*(?:[a-z]|(?:Title|Author|Date|Tags):)")
+# "Bob is vegan", but not "What is due" or "These are due:".
 _STATEMENT = re.compile(r"(?i)(?!wh|how\b)\S.* (?:am|is|are|was|were|has|have|must|cannot|will) .*[^?:]")
+_UNESCAPED_BAR = re.compile(r"(?<!\\)\|")
+_EMPTY_HEADINGS = {"notes", "my_notes", "memory", "memories", "facts", "misc", "general", "other", "untitled"}
+_LIST_TYPES = ("bullet_list", "ordered_list")
+
+
+class _Block(NamedTuple):
+    """The text of one note.
+
+    Its `context` is the headings and lead-ins above it, outermost first.
+    """
+
+    line: int
+    context: list[str]
+    text: str
 
 
 def records(text: str, left_out: LeftOut, *, markdown: bool) -> Iterator[Record]:
-    """A note is recalled alone, so it starts with the headings and the lead-in that it stood under."""
-    text = _MARK_AND_NBSP.sub(r"\1 ", _shown(text.lstrip("\ufeff"), left_out, markdown))
-    lines = _BULLET.sub(r"\1- ", text).split("\n")
-    for line, context, body in _sections(_parsed(_ruled(lines, markdown)), lines):
-        if key(body):
-            helpful = [part.rstrip(":.") for part in context if _helps(part, body)]
-            yield line, {"text": ": ".join([*helpful, body])}
+    """Yield a row for each paragraph, list item, table row and code block.
+
+    A note is recalled alone, so its text starts with the headings and the lead-in that it stood
+    under, as in `Atlas: Rules: Test first`.
+    """
+    text = _blank_hidden_lines(text.lstrip("\ufeff"), left_out, markdown)
+    text = _MARK_AND_NBSP.sub(r"\1 ", text)
+    lines = _FANCY_BULLET.sub(r"\1- ", text).split("\n")
+    nodes = _parse(_mark_dividers(lines, markdown))
+    for block in _blocks_by_section(nodes, lines):
+        if snake_case(block.text):
+            context = [part.rstrip(":.") for part in block.context if _adds_context(part, block.text)]
+            yield block.line, {"text": ": ".join([*context, block.text])}
         else:
             left_out["lines with no words"] += 1
 
 
-def _shown(text: str, left_out: LeftOut, markdown: bool) -> str:
-    """Plain text that opens with a rule and `Alice: vegan` has no front matter."""
-    hidden = {"lines of front matter": _FRONT_MATTER} if markdown or _SETTING.match(text) else {}
-    for what, pattern in (hidden | {"lines of comments": _COMMENT}).items():
-        left_out[what] += sum(bool(key(line)) for found in pattern.findall(text) for line in found.split("\n"))
-        text = pattern.sub(lambda found: "\n" * found[0].count("\n"), text)
+def _blank_hidden_lines(text: str, left_out: LeftOut, markdown: bool) -> str:
+    """Return the text with front matter and HTML comments made blank lines, counted in `left_out`."""
+    patterns = {}
+    # Plain text that opens with a divider and `Alice: vegan` has no front matter.
+    if markdown or _OPENS_WITH_SETTING.match(text):
+        patterns["lines of front matter"] = _FRONT_MATTER
+    patterns["lines of comments"] = _COMMENT
+    for kind, pattern in patterns.items():
+        hidden_lines = [line for hidden in pattern.findall(text) for line in hidden.split("\n")]
+        left_out[kind] += sum(1 for line in hidden_lines if snake_case(line))
+        text = pattern.sub(lambda hidden: "\n" * hidden[0].count("\n"), text)
     return text
 
 
-def _parsed(lines: list[str]) -> list[SyntaxTreeNode]:
-    return SyntaxTreeNode(MarkdownIt("js-default").disable(["reference", "inline"]).parse("\n".join(lines))).children
+def _parse(lines: list[str]) -> list[SyntaxTreeNode]:
+    """Return the top-level Markdown blocks of the lines.
 
-
-def _ruled(lines: list[str], markdown: bool) -> list[str]:
-    """Markdown takes `---` under a line for a heading, but people also draw it between notes.
-
-    It is a rule wherever it stands if once it is under a statement, or just above and below one line.
+    Markup inside a line is left as written.
     """
-    headings = [(node.map, node) for node in _parsed(lines) if node.map and node.markup in ("-", "=")]
-    underlined = {end - 1: (start, _words(node)) for (start, end), node in headings if node.type == "heading"}
-    rules = set()
-    for at, (start, title) in underlined.items():
-        mark = lines[at].strip()
-        between = start - 1 in underlined and lines[start - 1].strip() == mark
-        states = title.endswith(".") or at - start > 1 or _STATEMENT.fullmatch(title)
-        if len(mark) != len(title) and (between or (states and not markdown)):
-            rules.add(mark)
-    return ["***" if at in underlined and line.strip() in rules else line for at, line in enumerate(lines)]
+    parser = MarkdownIt("js-default").disable(["reference", "inline"])
+    return SyntaxTreeNode(parser.parse("\n".join(lines))).children
 
 
-def _sections(nodes: list[SyntaxTreeNode], lines: list[str]) -> Iterator[tuple[int, list[str], str]]:
-    """The blocks under each heading. A heading with nothing under it is a note itself."""
-    starts = [0, *(at for at, node in enumerate(nodes) if at and node.type == "heading"), len(nodes)]
-    headings: dict[str, str] = {}
-    for start, end in pairwise(starts):
-        body = nodes[start:end]
-        heading = body.pop(0) if body and body[0].type == "heading" else None
-        if heading:
-            headings = {tag: title for tag, title in headings.items() if tag < heading.tag}
-            headings[heading.tag] = _words(heading)
-        blocks = list(_blocks(body, list(headings.values()), lines))
-        has_subheading = heading and end < len(nodes) and nodes[end].tag > heading.tag
-        if heading and not has_subheading and not any(key(words) for _, _, words in blocks):
-            *context, title = headings.values()
-            yield _line(heading), context, title
+def _mark_dividers(lines: list[str], markdown: bool) -> list[str]:
+    """Return the lines with `***` in place of each `---` or `===` that only divides notes.
+
+    Markdown takes such a line for the underline of a heading. It is a divider wherever it stands if
+    once it is just above and below one line, or in plain text is once under a statement.
+    """
+    headings_by_underline = {}
+    for node in _parse(lines):
+        if node.type == "heading" and node.map and node.markup in ("-", "="):
+            start, end = node.map
+            headings_by_underline[end - 1] = (start, _node_text(node))
+    dividers = set()
+    for index, (start, title) in headings_by_underline.items():
+        underline = lines[index].strip()
+        if len(underline) == len(title):  # drawn to fit, so it is a heading's
+            continue
+        is_also_above = start - 1 in headings_by_underline and lines[start - 1].strip() == underline
+        has_several_lines = index - start > 1
+        is_statement = title.endswith(".") or has_several_lines or bool(_STATEMENT.fullmatch(title))
+        if is_also_above or (is_statement and not markdown):
+            dividers.add(underline)
+    marked_lines = list(lines)
+    for index in headings_by_underline:
+        if lines[index].strip() in dividers:
+            marked_lines[index] = "***"
+    return marked_lines
+
+
+def _blocks_by_section(nodes: list[SyntaxTreeNode], lines: list[str]) -> Iterator[_Block]:
+    """Yield a document's blocks, each with its headings.
+
+    A heading with nothing under it is a block.
+    """
+    later_headings = [index for index, node in enumerate(nodes) if index and node.type == "heading"]
+    titles_by_tag: dict[str, str] = {}  # "h1" to "h6"
+    for start, end in pairwise([0, *later_headings, len(nodes)]):
+        section = nodes[start:end]
+        if not section or section[0].type != "heading":
+            yield from _blocks(section, [], lines)
+            continue
+        heading, *body = section
+        titles_by_tag = {tag: title for tag, title in titles_by_tag.items() if tag < heading.tag}
+        titles_by_tag[heading.tag] = _node_text(heading)
+        titles = list(titles_by_tag.values())
+        blocks = list(_blocks(body, titles, lines))
+        has_subheading = end < len(nodes) and nodes[end].tag > heading.tag
+        if not has_subheading and not any(snake_case(block.text) for block in blocks):
+            yield _Block(_line_number(heading), titles[:-1], titles[-1])
         yield from blocks
 
 
-def _blocks(nodes: list[SyntaxTreeNode], context: list[str], lines: list[str]) -> Iterator[tuple[int, list[str], str]]:
-    lead: list[str] = []
-    for node, following in zip(nodes, [*nodes[1:], None], strict=False):
-        if node.type in _LISTS:
+def _blocks(nodes: list[SyntaxTreeNode], context: list[str], lines: list[str]) -> Iterator[_Block]:
+    """Yield the blocks in these nodes, at any depth.
+
+    Text that leads into a list joins the context of its items. If it ends in a colon, it is no
+    block itself.
+    """
+    lead_in: list[str] = []
+    for node, next_node in zip_longest(nodes, nodes[1:]):
+        next_lead_in = []
+        if node.type in _LIST_TYPES:
             for item in node.children:
-                yield from _blocks(item.children, context + lead, lines)
+                yield from _blocks(item.children, context + lead_in, lines)
         elif node.type == "blockquote":
             yield from _blocks(node.children, context, lines)
         elif node.type == "table":
-            header, *rows = (row for part in node.children for row in part.children)
-            if not rows:
-                yield _line(header), context, "; ".join(filter(None, map(_words, header.children)))
-            for row in rows:
-                pairs = zip(map(_words, header.children), map(_words, row.children), strict=True)
-                # Markdown hides the cells beyond the header's last.
-                beyond = re.split(r"(?<!\\)\|", lines[_line(row) - 1].strip(" \t>").removeprefix("|"))
-                cells = [f"{name}: {cell}" for name, cell in pairs if cell]
-                yield _line(row), context, "; ".join([*cells, *filter(None, map(tidy, beyond[len(header.children) :]))])
+            yield from _table_blocks(node, context, lines)
         elif node.type in ("fence", "code_block"):
-            yield _line(node), context, "\n".join(line.rstrip() for line in node.content.split("\n"))
-        elif words := _words(node):
-            leads = following is not None and following.type in _LISTS and _has_words(following)
-            if not (leads and words.endswith(":")):
-                yield _line(node), context, words
-            if leads and (words.endswith(":") or (node.parent and node.parent.type == "list_item")):
-                lead = [words]
-                continue
-        lead = []
+            code = "\n".join(line.rstrip() for line in node.content.split("\n"))
+            yield _Block(_line_number(node), context, code)
+        elif text := _node_text(node):
+            precedes_list = next_node is not None and _is_list_with_words(next_node)
+            only_introduces_list = precedes_list and text.endswith(":")
+            is_list_item = node.parent is not None and node.parent.type == "list_item"
+            if not only_introduces_list:
+                yield _Block(_line_number(node), context, text)
+            if only_introduces_list or (precedes_list and is_list_item):
+                next_lead_in = [text]
+        lead_in = next_lead_in
 
 
-def _helps(part: str, body: str) -> bool:
-    return bool(key(part)) and key(part) not in _SAYS_NOTHING and f"_{key(part)}_" not in f"_{key(body)}_"
+def _table_blocks(table: SyntaxTreeNode, context: list[str], lines: list[str]) -> Iterator[_Block]:
+    """Yield a block such as `Who: Ana; Job: QA` for each row, or one for a header with no rows."""
+    header, *rows = (row for part in table.children for row in part.children)
+    names = [_node_text(cell) for cell in header.children]
+    if not rows:
+        yield _Block(_line_number(header), context, "; ".join(filter(None, names)))
+    for row in rows:
+        cells = [_node_text(cell) for cell in row.children]
+        named_cells = [f"{name}: {cell}" for name, cell in zip(names, cells, strict=True) if cell]
+        # Markdown hides the cells beyond the header's last, so they are read from the line itself.
+        source = lines[_line_number(row) - 1].strip(" \t>").removeprefix("|")
+        extra_cells = [tidy(cell) for cell in _UNESCAPED_BAR.split(source)[len(names) :]]
+        yield _Block(_line_number(row), context, "; ".join([*named_cells, *filter(None, extra_cells)]))
 
 
-def _has_words(node: SyntaxTreeNode) -> bool:
-    return any(key(each.content) for each in node.walk() if each.token)
+def _adds_context(heading: str, text: str) -> bool:
+    """Return whether a heading says something that the text does not. `Notes` never does."""
+    heading_words = snake_case(heading)
+    if not heading_words or heading_words in _EMPTY_HEADINGS:
+        return False
+    return f"_{heading_words}_" not in f"_{snake_case(text)}_"
 
 
-def _words(node: SyntaxTreeNode) -> str:
-    return " ".join(tidy(" ".join(child.content for child in node.children)).split())
+def _is_list_with_words(node: SyntaxTreeNode) -> bool:
+    if node.type not in _LIST_TYPES:
+        return False
+    return any(snake_case(inner.content) for inner in node.walk() if inner.token)
 
 
-def _line(node: SyntaxTreeNode) -> int:
+def _node_text(node: SyntaxTreeNode) -> str:
+    """Return the text of a paragraph, heading or cell, on one line."""
+    text = tidy(" ".join(child.content for child in node.children))
+    return " ".join(text.split())
+
+
+def _line_number(node: SyntaxTreeNode) -> int:
+    """Return the line on which a node starts, counting from 1."""
     return node.map[0] + 1 if node.map else 1

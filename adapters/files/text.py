@@ -1,108 +1,102 @@
-"""Bytes to text, in one place, and what is wrong with a file, line by line."""
+"""Reads a user's file as text, or as numbered lines."""
 
-import re
 import sys
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from charset_normalizer import from_bytes
+import chardet
 
+from hindgate.adapters.files.cells import with_unix_line_ends
+from hindgate.adapters.files.notices import Notice
 from hindgate.core.errors import InputError
-from hindgate.core.text.sentences import normalized
 
-Notice = Callable[[str], object]
-Record = tuple[int, dict[str, Any]]
-
-# The default threshold refuses text with many symbols.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_DOCUMENTS = (b"PK\x03\x04", b"%PDF-", b"{\\rtf")  # these may be all letters, and are still no plain text
+_CERTAIN_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")  # the last three have a mark
+_GUESSED_ENCODINGS = ("utf-16-le", "utf-16-be", "cp1252")
+_READ_ENCODINGS = (*_CERTAIN_ENCODINGS, *_GUESSED_ENCODINGS)
+# Almost any bytes are valid Windows-1252, so other scripts need a candidate that fits them better.
+# kz1048 stands in for cp1251, which would take the Italian word "è" for Russian.
+_REFUSED_ENCODINGS = ("kz1048", "cp932", "gb18030", "cp949")
+# DOCX, PDF, RTF and gzip. These can pass for text.
+_REFUSED_SIGNATURES = (b"PK\x03\x04", b"%PDF-", b"{\\rtf", b"\x1f\x8b")
+_DOS_END_OF_FILE = "\x1a"
 _MOST_PROBLEMS = 1000  # `json` counts lines from the top for each error
-_INVISIBLE = str.maketrans({"\ufeff": None, "\u200b": None, "\xa0": " ", "\u202f": " "})
 
 
 class Problems:
-    """Collects bad rows, so that one run names many."""
+    """Collects the bad rows of a file, so that one error can name them all."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._found: list[tuple[int, str]] = []
+        self._problems: list[tuple[int, str]] = []
 
     def add(self, line: int, problem: str) -> None:
-        self._found.append((line, problem))
-        if len(self._found) >= _MOST_PROBLEMS:
+        """Note a problem on a line. Raises `InputError` at once if there are too many to go on."""
+        self._problems.append((line, problem))
+        if len(self._problems) >= _MOST_PROBLEMS:
             self.raise_any()
 
     @contextmanager
     def on(self, line: int) -> Iterator[None]:
+        """Catch an `InputError` raised in the block, and note it as a problem on this line."""
         try:
             yield
         except InputError as error:
             self.add(line, str(error))
 
     def raise_any(self) -> None:
-        if self._found:
-            listed = "".join(f"\n  line {line}: {problem}" for line, problem in sorted(self._found))
+        """Raise an `InputError` that lists the problems by line, if there are any."""
+        if self._problems:
+            listed = "".join(f"\n  line {line}: {problem}" for line, problem in sorted(self._problems))
             raise InputError(f"nothing was taken from {self._path}; correct it and try again:{listed}")
 
 
-class LeftOut(Counter[str]):
-    """Counts what is left out on purpose, under a plural noun for each kind."""
-
-    def tell(self, notice: Notice) -> None:
-        if counted := +self:
-            notice(f"Left out: {'; '.join(f'{what} ({count})' for what, count in counted.items())}.")
-
-
-def tidy(text: str) -> str:
-    """Remove the differences that a reader cannot see."""
-    return normalized("NFC", _unix(text).translate(_INVISIBLE)).strip()
-
-
-def has_words(text: str) -> bool:
-    return any(character.isalnum() for character in text)
-
-
-def whole_number(cell: str) -> str:
-    """Return `7` for `7.0`, as pandas writes the numbers of a column that has gaps. Any other cell is unchanged."""
-    return re.sub(r"^(\d+)\.0+$", r"\1", cell)
-
-
-def key(name: str) -> str:
-    """`Document ID`, `document-id` and `documentId` are all `document_id`."""
-    return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=I[dD]$|[A-Z][a-z]*$)", " ", tidy(name)).lower()))
-
-
 def lines(path: Path) -> list[tuple[int, str]]:
-    """The rows of a JSON Lines file, with their line numbers. `-` is standard input."""
-    numbered = enumerate(read_text(path).split("\n"), 1)
-    if not (rows := [(number, line) for number, line in numbered if line.strip()]):
+    """Return the lines of a JSON Lines file that are not blank, each after its line number.
+
+    The path `-` is standard input. Raises `InputError` if the file is empty, or is one JSON
+    document.
+    """
+    numbered_lines = enumerate(read_text(path).split("\n"), 1)
+    rows = [(number, line) for number, line in numbered_lines if line.strip()]
+    if not rows:
         raise InputError(f"{path} has no rows")
-    if rows[0][1].strip() + rows[-1][1].strip() in ("[]", "{}"):
+    _, first_line = rows[0]
+    _, last_line = rows[-1]
+    if first_line.strip() + last_line.strip() in ("[]", "{}"):
         raise InputError(f"{path} is one JSON document; write one object on each line, as `jq -c` does")
     return rows
 
 
 def read_text(path: Path, notice: Notice | None = None) -> str:
-    """A whole file, with Unix line ends. `notice` hears of an encoding that had to be guessed."""
+    """Return a file's text, with Unix line ends. Raises `InputError` if it is no text file.
+
+    The path `-` is standard input. `notice` is called if the encoding had to be guessed.
+    """
     try:
         raw = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if path.suffix.lower() == ".zip":
         raise InputError(f"{path} is an archive; unpack it and give a file in it, such as conversations.json")
-    if b"\0" not in raw and not raw.startswith(_DOCUMENTS):
-        with suppress(UnicodeDecodeError):  # the detector may prefer a code page for valid UTF-8 with a little Chinese
-            return _unix(raw.decode("utf-8-sig")).rstrip("\x1a")
-    found = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=0.6, preemptive_behaviour=False).best()
-    if found is None or raw.startswith(_DOCUMENTS):
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save or export it as UTF-8 text")
-    if notice and found.encoding not in ("ascii", "utf_8") and not found.bom:
-        notice(f"{path} was read as {found.encoding}. If that is wrong, save it as UTF-8 with a byte order mark.")
-    return _unix(str(found)).rstrip("\x1a")
+    encoding = chardet.detect(
+        raw.rstrip(_DOS_END_OF_FILE.encode()),
+        include_encodings=_READ_ENCODINGS + _REFUSED_ENCODINGS,
+        max_bytes=len(raw) + 1,  # the only accent may be on the last line
+        compat_names=False,
+    )["encoding"]
+    if encoding not in _READ_ENCODINGS or raw.startswith(_REFUSED_SIGNATURES):
+        raise _not_text(path)
+    try:
+        text = raw.decode(encoding)
+    except UnicodeDecodeError:
+        raise _not_text(path) from None
+    is_plain_ascii = encoding == "cp1252" and text.isascii()  # as chardet names ASCII with a form feed
+    if notice and encoding in _GUESSED_ENCODINGS and not is_plain_ascii:
+        name = encoding.replace("-", "_")
+        notice(f"{path} was read as {name}. If that is wrong, save it as UTF-8 with a byte order mark.")
+    return with_unix_line_ends(text).rstrip(_DOS_END_OF_FILE)
 
 
-def _unix(text: str) -> str:
-    return re.sub(r"\r\r\n|\r\n?", "\n", text)
+def _not_text(path: Path) -> InputError:
+    return InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save or export it as UTF-8 text")

@@ -1,4 +1,4 @@
-"""mem0's memories, as its library, its platform and OpenMemory give them."""
+"""Reads mem0's memories, as its library, its platform and OpenMemory give them."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -6,21 +6,22 @@ from typing import Any
 
 from pydantic import AliasChoices, AliasPath, Field
 
+from hindgate.adapters.files.cells import Record, tidy, whole_number
 from hindgate.adapters.files.dates import Dates
 from hindgate.adapters.files.exports import owners
 from hindgate.adapters.files.exports.message import Entry, Message, Reading
-from hindgate.adapters.files.text import Record, tidy, whole_number
 from hindgate.core.evidence import CUSTOMER
 from hindgate.core.speakers import OUTSIDER, is_assistant
 
 NAME = "mem0"
 
-_TEXTS = AliasChoices("memory", "new_memory", "content", AliasPath("data", "memory"), "data")
+_TEXT_FIELDS = AliasChoices("memory", "new_memory", "content", AliasPath("data", "memory"), "data")
+# The fields of a memory, of a line of its history, of OpenMemory's form, and of the vector store's.
 _SHAPES = ({"memory"}, {"memory_id", "new_memory"}, {"content", "state", "app_id"}, {"data", "hash", "created_at"})
 
 
 class _Memory(Entry):
-    text: str = Field("", validation_alias=_TEXTS)
+    text: str = Field("", validation_alias=_TEXT_FIELDS)
     id: str = Field("", validation_alias=AliasChoices("memory_id", "id"))
     created_at: str = ""
     updated_at: str = ""
@@ -36,49 +37,75 @@ class _Memory(Entry):
 
 
 def recognises(fields: dict[str, Any]) -> bool:
-    """A memory, a line of its history, OpenMemory's form, the vector store's payload, or what `add` returned."""
-    if "text" in fields or {"role", "content"} <= fields.keys() or isinstance(fields.get("memory"), list | dict):
+    """Return whether a row is a memory in any of mem0's forms, or what its `add` returned."""
+    is_note_or_message = "text" in fields or {"role", "content"} <= fields.keys()
+    if is_note_or_message or isinstance(fields.get("memory"), list | dict):
         return False
-    added = isinstance(data := fields.get("data"), dict) and isinstance(data.get("memory"), str)
-    return added or any(shape <= fields.keys() for shape in _SHAPES)
+    data = fields.get("data")
+    is_result_of_add = isinstance(data, dict) and isinstance(data.get("memory"), str)
+    return is_result_of_add or any(shape <= fields.keys() for shape in _SHAPES)
 
 
 def messages(entries: list[Record], reading: Reading) -> Iterator[Message]:
-    # A CSV has an empty cell for what is absent.
-    given = [
-        (line, {name: value for name, value in fields.items() if value != ""} | {"owner": owner})
-        for (line, fields), owner in zip(entries, owners.of_rows(entries), strict=True)
-    ]
-    listed = list(reading.parsed(given, _Memory, "a memory as mem0 exports it"))
-    deleted = {each.id for _, each in listed if _is_gone(each)} - {""}
-    owner_of = {each.id: each.owner for _, each in listed if each.id and each.owner}  # its history names no user
-    dates = Dates(reading.date_order, (at for _, each in listed for at in (each.expiration_date, each.created_at)))
-    for line, each in listed:
-        if _is_gone(each) or each.id in deleted:
+    """Yield a message for each memory that is not deleted, archived or expired."""
+    numbered_memories = _parse_memories(entries, reading)
+    memories = [memory for _, memory in numbered_memories]
+    deleted_ids = {memory.id for memory in memories if memory.id and _is_deleted_or_archived(memory)}
+    # A line of a memory's history names no user.
+    owners_by_id = {memory.id: memory.owner for memory in memories if memory.id and memory.owner}
+    times = [time for memory in memories for time in (memory.expiration_date, memory.created_at)]
+    dates = Dates(reading.date_order, times)
+    for line, memory in numbered_memories:
+        if _is_deleted_or_archived(memory) or memory.id in deleted_ids:
             reading.left_out["deleted and archived memories"] += 1
             continue
-        text = tidy(each.text)
-        if each.expiration_date:
+        text = tidy(memory.text)
+        if memory.expiration_date:
             with reading.problems.on(line):
-                last_day = dates.read(each.expiration_date).date()
+                last_day = dates.read(memory.expiration_date).date()
                 if last_day < datetime.now(UTC).date():
                     reading.left_out["expired memories"] += 1
                     continue
-                text = text and f"{text} (valid until {last_day})"
-        by_assistant = is_assistant(each.role) if each.role else bool(each.agent_id and not each.user_id)
-        speaker = each.actor_id or ((each.agent_id or "assistant") if by_assistant else each.user_id)
+                if text:
+                    text = f"{text} (valid until {last_day})"
         yield Message(
-            line,
-            text,
-            each.updated_at or each.created_at,
-            speaker,
-            by_assistant,
-            identity=each.id,
-            owner=each.user_id or each.owner or owner_of.get(each.id, ""),
-            is_numbered=whole_number(each.id).isdecimal(),
-            side=CUSTOMER if each.actor_id in ("", each.user_id) else OUTSIDER,
+            line=line,
+            text=text,
+            at=memory.updated_at or memory.created_at,
+            speaker=_speaker(memory),
+            by_assistant=_is_by_assistant(memory),
+            identity=memory.id,
+            owner=memory.user_id or memory.owner or owners_by_id.get(memory.id, ""),
+            is_numbered=whole_number(memory.id).isdecimal(),
+            side=CUSTOMER if memory.actor_id in ("", memory.user_id) else OUTSIDER,
         )
 
 
-def _is_gone(memory: _Memory) -> bool:
+def _parse_memories(entries: list[Record], reading: Reading) -> list[tuple[int, _Memory]]:
+    """Return each valid entry as its line and a memory, with the `owner` that its columns name."""
+    owned_entries = []
+    for (line, fields), owner in zip(entries, owners.find_owners(entries), strict=True):
+        # A CSV has an empty cell for what is absent.
+        filled_fields = {name: value for name, value in fields.items() if value != ""}
+        owned_entries.append((line, {**filled_fields, "owner": owner}))
+    return list(reading.parse_entries(owned_entries, _Memory, "a memory as mem0 exports it"))
+
+
+def _is_by_assistant(memory: _Memory) -> bool:
+    """Return whether a memory has an assistant's role or, with no role, has an agent and no user."""
+    if memory.role:
+        return is_assistant(memory.role)
+    return bool(memory.agent_id and not memory.user_id)
+
+
+def _speaker(memory: _Memory) -> str:
+    """Return the id of the actor, agent or user whom a memory comes from. It may be empty."""
+    if memory.actor_id:
+        return memory.actor_id
+    if _is_by_assistant(memory):
+        return memory.agent_id or "assistant"
+    return memory.user_id
+
+
+def _is_deleted_or_archived(memory: _Memory) -> bool:
     return memory.is_deleted or memory.event.upper() == "DELETE" or memory.state in ("deleted", "archived")

@@ -3,82 +3,113 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
+from hindgate.adapters.files.cells import Record, has_words, tidy, whole_number
 from hindgate.adapters.files.dates import Dates
 from hindgate.adapters.files.exports import chatgpt, claude, mem0, slack, zendesk
 from hindgate.adapters.files.exports.message import Message, Reading
-from hindgate.adapters.files.text import Record, has_words, tidy, whole_number
+from hindgate.adapters.files.exports.owners import OWNER
+from hindgate.adapters.files.notices import list_commonest
 from hindgate.core.evidence import COMPANY
 from hindgate.core.note_keys import SIDE
 from hindgate.core.values import digest
 
-OWNER = "hindgate:owner"
-"""The field of a row that has `Message.owner`. No column of a file gets this name."""
-
 _PRODUCTS = (chatgpt, claude, slack, zendesk, mem0)
-_LONGEST = 100_000  # of a `Note`
-_MOST_NAMED = 10
+_MOST_NOTE_CHARS = 100_000
+_CUT_SEARCH_CHARS = 1000
+
+
+class _MessageKey(NamedTuple):
+    """What all the versions of one message share."""
+
+    owner: str
+    id: str
 
 
 def recognises(fields: dict[str, Any]) -> bool:
+    """Return whether a JSON object is an entry of any known product's export."""
     return any(product.recognises(fields) for product in _PRODUCTS)
 
 
-def expanded(records: list[Record], reading: Reading) -> list[Record]:
-    """The records, with a row for each message in place of the entries of an export."""
-    made: list[Record] = []
+def expand_entries(records: list[Record], reading: Reading) -> list[Record]:
+    """Return the records in line order, with an export's entries replaced by a row per message."""
+    message_rows: list[Record] = []
     for product in _PRODUCTS:
         entries: list[Record] = []
-        others: list[Record] = []
-        for record in records:
-            (entries if product.recognises(record[1]) else others).append(record)
+        other_records: list[Record] = []
+        for line, fields in records:
+            if product.recognises(fields):
+                entries.append((line, fields))
+            else:
+                other_records.append((line, fields))
         if entries:
-            made += as_rows(product.NAME, product.messages(entries, reading), reading)
-        records = others
-    return sorted([*made, *records], key=lambda record: record[0])
+            message_rows += to_rows(product.NAME, product.messages(entries, reading), reading)
+        records = other_records
+    return sorted([*message_rows, *records], key=lambda record: record[0])
 
 
-def as_rows(product: str, messages: Iterable[Message], reading: Reading) -> list[Record]:
-    """Each row has an id, so that a later export of the same messages replaces them."""
-    listed = list(messages)
-    dates = Dates(reading.date_order, (message.at for message in listed))
-    latest: dict[tuple[str, str], Record] = {}
-    id_fields: dict[str, str] = {}
-    for message in listed:
-        text, speaker = _storable(message.text), _storable(message.speaker)
+def to_rows(product: str, messages: Iterable[Message], reading: Reading) -> list[Record]:
+    """Return a row for the latest version of each message, or several for one that is too long.
+
+    Each row has an id, so that a later export of the same messages replaces them.
+    """
+    messages = list(messages)
+    dates = Dates(reading.date_order, (message.at for message in messages))
+    latest_rows: dict[_MessageKey, Record] = {}
+    id_columns: dict[str, str] = {}
+    for message in messages:
+        text = _storable(message.text)
         if not has_words(text):
             reading.left_out["messages with no words"] += 1
             continue
         with reading.problems.on(message.line):
-            at = dates.read(message.at).isoformat() if message.at else ""
-            id = f"{product.lower()}-{digest(message.identity or (speaker, text, at))[:16]}"
-            row = {"text": text, "at": at, "source": speaker, "status": "proposed" if message.by_assistant else None}
-            row[SIDE] = COMPANY if message.by_assistant else message.side
-            row[OWNER] = whole_number(tidy(message.owner))
-            id_fields[id] = "id" if message.is_numbered else "document_id"
-            which = str(row[OWNER]), id
-            if which in latest:
+            row = _to_row(message, text, dates)
+            identity = message.identity or (row["source"], text, row["at"])
+            key = _MessageKey(row[OWNER], f"{product.lower()}-{digest(identity)[:16]}")
+            id_columns[key.id] = "id" if message.is_numbered else "document_id"
+            if key in latest_rows:
                 reading.left_out["repeats and earlier versions of a message"] += 1
-            if which not in latest or at >= latest[which][1]["at"]:
-                latest[which] = message.line, row
-    _tell(product, [row for _, row in latest.values()], reading)
-    return [
-        (line, {**row, "text": part, id_fields[id]: f"{id}-{number}" if number > 1 else id})
-        for (_, id), (line, row) in latest.items()
-        for number, part in enumerate(_parts(row["text"]), 1)
-    ]
+                _, kept_row = latest_rows[key]
+                if row["at"] < kept_row["at"]:
+                    continue
+            latest_rows[key] = (message.line, row)
+    _report_speakers(product, [row for _, row in latest_rows.values()], reading)
+    rows = []
+    for key, (line, row) in latest_rows.items():
+        for number, part in enumerate(_split_long_text(row["text"]), 1):
+            part_id = key.id if number == 1 else f"{key.id}-{number}"
+            rows.append((line, {**row, "text": part, id_columns[key.id]: part_id}))
+    return rows
+
+
+def _to_row(message: Message, text: str, dates: Dates) -> dict[str, Any]:
+    """Return a message as a row with this text and no id.
+
+    Raises `InputError` if its time is bad.
+    """
+    return {
+        "text": text,
+        "at": dates.read(message.at).isoformat() if message.at else "",
+        "source": _storable(message.speaker),
+        "status": "proposed" if message.by_assistant else None,
+        SIDE: COMPANY if message.by_assistant else message.side,
+        OWNER: whole_number(tidy(message.owner)),
+    }
 
 
 def _storable(text: str) -> str:
-    """A paste may hold a NUL, and a reply that was cut off may end in half an emoji."""
+    """Return the text tidied, without the NUL of a paste or the half emoji of a cut-off reply."""
     return tidy(re.sub("[\0\ud800-\udfff]", "", text))
 
 
-def _parts(text: str) -> Iterator[str]:
-    """A message that is too long for one note is cut between words."""
-    while len(text) > _LONGEST:
-        cut = max(text.rfind(space, _LONGEST // 2, _LONGEST // 2 + 1000) for space in " \n") + 1 or _LONGEST // 2
+def _split_long_text(text: str) -> Iterator[str]:
+    """Yield the text in parts that each fit in a note, cut between words where that is possible."""
+    start = _MOST_NOTE_CHARS // 2
+    end = start + _CUT_SEARCH_CHARS
+    while len(text) > _MOST_NOTE_CHARS:
+        last_space = max(text.rfind(" ", start, end), text.rfind("\n", start, end))
+        cut = last_space + 1 if last_space >= 0 else start
         if has_words(text[:cut]):
             yield text[:cut]
         text = text[cut:]
@@ -86,10 +117,11 @@ def _parts(text: str) -> Iterator[str]:
         yield text
 
 
-def _tell(product: str, rows: list[dict[str, Any]], reading: Reading) -> None:
-    speakers = Counter(row["source"] for row in rows if row["source"])
-    named = [f"{name} ({count})" for name, count in speakers.most_common(_MOST_NAMED)]
-    named += [f"and {len(speakers) - _MOST_NAMED} more"] * (len(speakers) > _MOST_NAMED)
-    reading.notice(f"Read as a {product} export." + f" Speakers: {', '.join(named)}." * bool(named))
-    if undated := sum(not row["at"] for row in rows):
-        reading.notice(f"Messages with no time, which get --at or the present: {undated}.")
+def _report_speakers(product: str, rows: list[dict[str, Any]], reading: Reading) -> None:
+    """Tell the user which product's export this is, who speaks, and how many rows lack a time."""
+    summary = f"Read as a {product} export."
+    if speakers := Counter(row["source"] for row in rows if row["source"]):
+        summary += f" Speakers: {list_commonest(speakers)}."
+    reading.notice(summary)
+    if undated_count := sum(not row["at"] for row in rows):
+        reading.notice(f"Messages with no time, which get --at or the present: {undated_count}.")
