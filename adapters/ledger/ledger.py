@@ -14,7 +14,7 @@ from hindgate.adapters.ledger.audit import AuditLog
 from hindgate.adapters.ledger.database import Database
 from hindgate.adapters.ledger.effects import EffectStore
 from hindgate.adapters.ledger.model_lines import ModelLines
-from hindgate.adapters.ledger.open_reviews import Waiting, columns
+from hindgate.adapters.ledger.open_reviews import OpenReviews, search_columns
 from hindgate.adapters.ledger.prompt_logs import PromptLogStore
 from hindgate.adapters.ledger.reviews import ReviewStore
 from hindgate.adapters.ledger.tables import prompt_logs, refused, replies, under_way
@@ -30,7 +30,7 @@ from hindgate.core.runtime import waiting
 from hindgate.core.values import Frozen, Scope
 
 _REPLIES_KEPT_SECONDS = 30 * 86400
-_OF_A_SCOPE = (
+_TABLES_WITH_SCOPE = (
     tables.reviews,
     tables.events,
     tables.effects,
@@ -44,6 +44,14 @@ _OF_A_SCOPE = (
 
 
 class SqlLedger(ReviewStore, EffectStore, PromptLogStore):
+    """The ledger in SQLite or PostgreSQL: reviews, effects, replies, threads and the audit log.
+
+    Args:
+        url: `sqlite:///PATH` or `postgresql://HOST/NAME`.
+        migrate: Whether to create or upgrade the tables. If not, old ones raise `ConfigError`.
+        lease_seconds: How long a thread stays held after the process that holds it has died.
+    """
+
     def __init__(self, url: str, *, migrate: bool = True, lease_seconds: float = 10) -> None:
         self.db = Database(url)
         self.audit = AuditLog(self.db)
@@ -51,7 +59,7 @@ class SqlLedger(ReviewStore, EffectStore, PromptLogStore):
         self.copies = Copies(self.db)
         self.under_way = UnderWay(self.db)
         self.model_lines = ModelLines(self.db)
-        self.waiting = Waiting(self.db)
+        self.waiting = OpenReviews(self.db)
         self._just_queued = deque(maxlen=1000)
         if self.db.revision() != tables.REVISION:
             if not migrate:
@@ -59,83 +67,123 @@ class SqlLedger(ReviewStore, EffectStore, PromptLogStore):
             self.db.migrate()
 
     def hold_thread(self, thread_id: str, scope: Scope, wait: float) -> AbstractContextManager[Hold]:
-        """For code that blocks: keep every request off a thread, after waiting for the one that has it."""
+        """Return a blocking context that keeps every request off a thread.
+
+        Entering it waits up to `wait` seconds for the request that has the thread.
+        """
         return waiting.blocking_context(waiting.locked(lambda: self.threads.hold(thread_id, scope), wait))
 
     def record(self, *records: Record) -> None:
+        """Append the records to the audit log, in one transaction."""
         self.audit.append(*records)
 
     def denials(self, agent: str, tool: str, scope: Scope | None, since: datetime, most: int) -> Sequence[Entry]:
-        return self.audit.recent(agent, tool, scope, since, most)
+        """Return an agent's denials for a tool, newest first.
+
+        With no `scope`, those of all scopes.
+        """
+        return self.audit.recent_denials(agent, tool, scope, since, most)
 
     def thread_ids(self, scope: Scope) -> list[str]:
-        return [row.id for row in self.db.rows(select(tables.threads.c.id).filter_by(scope=scope.key))]
+        query = select(tables.threads.c.id).filter_by(scope=scope.key)
+        return [row.id for row in self.db.rows(query)]
 
-    def stored_reply(self, scope: Scope, request_id: str, asked: str) -> Reply | None:
-        """`asked` is a digest of the request, so that a reused id cannot fetch another's answer."""
-        found = self.db.rows(select(replies.c.asked, replies.c.body).filter_by(scope=scope.key, request_id=request_id))
-        if found and found[0].asked != asked:
+    def stored_reply(self, scope: Scope, request_id: str, request_digest: str) -> Reply | None:
+        """Return the reply that a request has had already, or None.
+
+        Raises `ConflictError` if the id was used with another digest, so that a reused id cannot
+        fetch another request's answer.
+        """
+        query = select(replies.c.asked, replies.c.body).filter_by(scope=scope.key, request_id=request_id)
+        rows = self.db.rows(query)
+        if not rows:
+            return None
+        if rows[0].asked != request_digest:
             raise ConflictError("this request id was used for another message or thread; send a new id")
-        return Reply.model_validate_json(found[0].body) if found else None
+        return Reply.model_validate_json(rows[0].body)
 
-    def store_reply(self, scope: Scope, request_id: str, asked: str, reply: Reply) -> None:
-        row = {"scope": scope.key, "request_id": request_id, "asked": asked, "at": time.time()}
+    def store_reply(self, scope: Scope, request_id: str, request_digest: str, reply: Reply) -> None:
+        """Keep a reply for a retry of its request. If the request has one already, that stays."""
+        row = {
+            "scope": scope.key,
+            "request_id": request_id,
+            "asked": request_digest,
+            "at": time.time(),
+            "body": reply.model_dump_json(),
+        }
         with self.db.write() as connection:
-            connection.execute(
-                self.db.insert(replies).on_conflict_do_nothing(), {**row, "body": reply.model_dump_json()}
-            )
+            connection.execute(self.db.insert(replies).on_conflict_do_nothing(), row)
 
     def note_early(self, scope: Scope, request_id: str) -> None:
+        """Note that a request predates the next reply, so that its retry is no answer to that."""
         row = {"scope": scope.key, "request_id": request_id, "at": time.time()}
         with self.db.write() as connection:
             connection.execute(self.db.insert(refused).on_conflict_do_nothing(), row)
 
     def was_early(self, scope: Scope, request_id: str) -> bool:
-        return self.db.scalar(select(refused.c.at).filter_by(scope=scope.key, request_id=request_id)) is not None
+        """Return whether `note_early` was called for this request."""
+        query = select(refused.c.at).filter_by(scope=scope.key, request_id=request_id)
+        return self.db.scalar(query) is not None
 
     def drop_old_replies(self) -> None:
-        """And the prompt logs of threads that have been idle for as long."""
+        """Delete the stored replies, notes of early requests and prompt logs that are 30 days old."""
         with self.db.write() as connection:
             for table in (replies, refused, prompt_logs):
                 connection.execute(table.delete().where(table.c.at < time.time() - _REPLIES_KEPT_SECONDS))
 
     def erase(self, scope: Scope, thread_ids: Sequence[str] | None = None) -> None:
-        """Remove all that the ledger holds of a scope: open reviews, queued writes and audit payloads too.
+        """Remove all that is held of a scope: open reviews, queued notes and audit payloads too.
 
-        A thread that still has a copy, or is not among any given `thread_ids`, keeps its row. Its checkpoints can
-        then still be found, and no other scope can take it.
+        A thread keeps its row if it still has a copy, or if `thread_ids` is given and lacks it. Its
+        checkpoints can then still be found, and no other scope can take it.
         """
-        threads, thread_ids = tables.threads, self.thread_ids(scope) if thread_ids is None else thread_ids
+        threads = tables.threads
+        if thread_ids is None:
+            thread_ids = self.thread_ids(scope)
         with self.db.write(numbered=True) as connection:
-            for table in _OF_A_SCOPE:
+            for table in _TABLES_WITH_SCOPE:
                 connection.execute(table.delete().where(table.c.scope == scope.key))
             has_a_copy = exists().where(tables.copies.c.thread_id == threads.c.id)
-            gone = (threads.c.scope == scope.key) & threads.c.id.in_(thread_ids) & ~has_a_copy
-            connection.execute(threads.delete().where(gone))
+            is_erased = (threads.c.scope == scope.key) & threads.c.id.in_(thread_ids) & ~has_a_copy
+            connection.execute(threads.delete().where(is_erased))
             self.audit.erase_within(connection, scope)
 
     def rewrite(self, scope: Scope, change: Callable[[Any], Any], erased_requests: Collection[str]) -> None:
-        """Change a scope's replies, reviews, events, paused requests and audit payloads. Some payloads are erased."""
-        erased, rewritten = [], {}
+        """Apply `change` to a scope's replies, reviews, events, paused requests and audit payloads.
+
+        A payload that it would alter is erased whole if its request's id is in `erased_requests`.
+        """
+        erased_numbers = []
+        new_payloads = {}
         for logged in self.audit.entries(scope=scope, with_payloads=True):
-            if (payload := change(logged.payload)) == logged.payload:
+            payload = change(logged.payload)
+            if payload == logged.payload:
                 continue
             if logged.entry.correlation_id in erased_requests:
-                erased.append(logged.number)
+                erased_numbers.append(logged.number)
             else:
-                rewritten[logged.number] = payload
-        kinds: dict[Table, type[Frozen]] = {replies: Reply, tables.reviews: Review, tables.events: Event}
-        for table, kind in kinds.items():
-            for row in self.db.rows(select(table).where(table.c.scope == scope.key)):
-                if (changed := change(stored := kind.model_validate_json(row.body))) != stored:
-                    same = [column == getattr(row, column.name) for column in table.primary_key]
-                    more = columns(changed) if isinstance(changed, Review) else {}
-                    with self.db.write() as connection:
-                        connection.execute(table.update().where(*same).values(body=changed.model_dump_json(), **more))
+                new_payloads[logged.number] = payload
+        self._rewrite_table(replies, Reply, scope, change)
+        self._rewrite_table(tables.reviews, Review, scope, change)
+        self._rewrite_table(tables.events, Event, scope, change)
         self.under_way.rewrite(scope, change)
         with self.db.write(numbered=True) as connection:
-            self.audit.erase_within(connection, scope, erased)
-            self.audit.rewrite_within(connection, scope, rewritten)
+            self.audit.erase_within(connection, scope, erased_numbers)
+            self.audit.rewrite_within(connection, scope, new_payloads)
+
+    def _rewrite_table(self, table: Table, model: type[Frozen], scope: Scope, change: Callable[[Any], Any]) -> None:
+        """Apply `change` to the `model` in each of a scope's rows, and store those that it alters."""
+        for row in self.db.rows(select(table).where(table.c.scope == scope.key)):
+            stored = model.model_validate_json(row.body)
+            changed = change(stored)
+            if changed == stored:
+                continue
+            values = {"body": changed.model_dump_json()}
+            if isinstance(changed, Review):
+                values |= search_columns(changed)
+            same_key = [column == getattr(row, column.name) for column in table.primary_key]
+            with self.db.write() as connection:
+                connection.execute(table.update().where(*same_key).values(values))
 
     def close(self) -> None:
         self.db.close()

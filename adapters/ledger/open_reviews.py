@@ -1,4 +1,4 @@
-"""The open reviews as operators see them: counted, searched and paged, and with who is on each."""
+"""Counts, searches and pages the open reviews for operators, and tells who is looking at each."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -13,22 +13,31 @@ _PRESENT_SECONDS = 15
 _IS_OPEN = ~reviews.c.finished & (reviews.c.status == "open")
 
 
-def columns(review: Review) -> dict[str, Any]:
-    """What a review is found by. It is searched only while it is open."""
-    action, case = review.action, review.case
-    texts = [review.id, review.scope.user, review.scope.project, case.request.message]
-    words = " ".join([*texts, action.description if action else case.draft or ""]).casefold().replace("\0", "")
-    return {"tool": action and action.call.name, "words": words if review.status == "open" else None}
+def search_columns(review: Review) -> dict[str, Any]:
+    """Return the columns by which a review is found: its `tool`, and while it is open its `words`."""
+    action = review.action
+    tool = action.call.name if action else None
+    if review.status != "open":
+        return {"tool": tool, "words": None}
+    subject = action.description if action else review.case.draft
+    texts = [review.id, review.scope.user, review.scope.project, review.case.request.message, subject or ""]
+    return {"tool": tool, "words": " ".join(texts).casefold().replace("\0", "")}
 
 
-class Waiting:
+class OpenReviews:
+    """The queries behind the operators' queue."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
     def tally(self) -> list[tuple[str, str | None, int]]:
-        """How many are open, for each kind and tool. It reads an index alone."""
+        """Return `(kind, tool, count)` for each kind and tool of open review.
+
+        It reads an index alone.
+        """
         query = select(reviews.c.kind, reviews.c.tool, func.count()).where(_IS_OPEN)
-        return [(kind, tool, n) for kind, tool, n in self._db.rows(query.group_by(reviews.c.kind, reviews.c.tool))]
+        rows = self._db.rows(query.group_by(reviews.c.kind, reviews.c.tool))
+        return [(kind, tool, count) for kind, tool, count in rows]
 
     def page(
         self,
@@ -39,24 +48,37 @@ class Waiting:
         offset: int,
         limit: int,
     ) -> tuple[list[Review], int | None]:
-        """Each word of `text` has to be there. Only a search counts its matches, since `tally` has the others."""
-        # Adding "" keeps the tally's index out: the one that has the order is read, and only as far as the page.
+        """Return a page of the open reviews with every word of `text`, and how many match in all.
+
+        With no `text` that count is None, since `tally` has it.
+        """
+        # Adding "" keeps the tally's index out. The index that has the order is read instead, and
+        # only as far as the page.
         where: list[ColumnElement[bool]] = [_IS_OPEN, (reviews.c.kind + "").in_(kinds)]
-        where += [reviews.c.tool == tool] if tool else []
-        where += [reviews.c.words.contains(word, autoescape=True) for word in text.casefold().split()]
-        first = [reviews.c.expires_at] if order == "expiry" else []
-        query = select(reviews.c.body).where(*where).order_by(*first, reviews.c.number).offset(offset).limit(limit)
+        if tool:
+            where.append(reviews.c.tool == tool)
+        for word in text.casefold().split():
+            where.append(reviews.c.words.contains(word, autoescape=True))
+        query = select(reviews.c.body).where(*where)
+        if order == "expiry":
+            query = query.order_by(reviews.c.expires_at)
+        query = query.order_by(reviews.c.number).offset(offset).limit(limit)
         with self._db.read() as connection:
-            found = [Review.model_validate_json(body) for body in connection.scalars(query)]
-            return found, connection.scalar(select(func.count()).where(*where)) if text.strip() else None
+            page = [Review.model_validate_json(body) for body in connection.scalars(query)]
+            if not text.strip():
+                return page, None
+            return page, connection.scalar(select(func.count()).where(*where))
 
     def look_at(self, review_id: str, operator: str) -> None:
+        """Note that an operator is looking at a review now."""
         row = {"operator": operator, "review_id": review_id, "at": self._db.now}
+        insert = self._db.insert(viewers).values(row)
         with self._db.write() as connection:
-            upsert = self._db.insert(viewers).values(row).on_conflict_do_update(index_elements=["operator"], set_=row)
-            connection.execute(upsert)
+            connection.execute(insert.on_conflict_do_update(index_elements=["operator"], set_=row))
 
     def viewers(self) -> list[tuple[str, str]]:
-        """Each operator who has looked at a review just now, with its id."""
-        query = select(viewers.c.operator, viewers.c.review_id).where(viewers.c.at > self._db.now - _PRESENT_SECONDS)
-        return [(operator, id) for operator, id in self._db.rows(query.order_by(viewers.c.operator))]
+        """Return `(operator, review id)` for each operator who has looked at a review just now."""
+        is_recent = viewers.c.at > self._db.now - _PRESENT_SECONDS
+        query = select(viewers.c.operator, viewers.c.review_id).where(is_recent)
+        rows = self._db.rows(query.order_by(viewers.c.operator))
+        return [(operator, review_id) for operator, review_id in rows]

@@ -1,4 +1,7 @@
-"""Carries queued notes from the ledger to memory, off the request's path. What fails stays queued."""
+"""Carries queued notes from the ledger to memory, off the request's path.
+
+What fails stays queued.
+"""
 
 import contextvars
 import threading
@@ -15,61 +18,84 @@ from hindgate.core.values import Scope
 
 log = structlog.get_logger()
 _THREADS = 2
-_AT_ONCE = 3  # the note that was just queued, and a little of any backlog
-_MOST_WAITING = 1000
-_LOCKS = 64
+_NOTES_PER_WAKE = 3  # the note that was just queued, and a little of any backlog
+_MOST_PENDING_WAKES = 1000
+_LOCK_COUNT = 64
 
 
 class Outbox:
-    """`read` gives the notes that a queued one stands for."""
+    """Delivers the notes that are queued in the ledger to memory.
+
+    Args:
+        memory: Gives the memory, when it is first needed.
+        read: Gives the notes to store for a queued one, which may be none.
+    """
 
     def __init__(
         self, ledger: SqlLedger, memory: Callable[[], Memory], read: Callable[[Scope, Note], Sequence[Note]]
     ) -> None:
-        self._ledger, self._memory, self._read = ledger, memory, read
+        self._ledger = ledger
+        self._memory = memory
+        self._read = read
         self._pool = ThreadPoolExecutor(_THREADS, "hindgate-outbox")  # a process waits for it as it exits
-        self._waiting = threading.Semaphore(_MOST_WAITING)
-        self._locks = [threading.Lock() for _ in range(_LOCKS)]
+        self._wake_slots = threading.Semaphore(_MOST_PENDING_WAKES)
+        self._scope_locks = [threading.Lock() for _ in range(_LOCK_COUNT)]
 
     def wake(self) -> Future[int]:
-        """Deliver in the background. Recovery takes what a long backlog leaves."""
+        """Deliver a few notes in the background, and return a future of how many were delivered.
+
+        If too many deliveries are waiting, none is started. Recovery takes what is left.
+        """
         with suppress(RuntimeError):  # the process is exiting
-            if self._waiting.acquire(blocking=False):
-                future = self._pool.submit(contextvars.Context().run, self.deliver, _AT_ONCE)
-                future.add_done_callback(lambda _: self._waiting.release())
+            if self._wake_slots.acquire(blocking=False):
+                future = self._pool.submit(contextvars.Context().run, self.deliver, _NOTES_PER_WAKE)
+                future.add_done_callback(lambda _: self._wake_slots.release())
                 return future
-        nothing: Future[int] = Future()
-        nothing.set_result(0)
-        return nothing
+        no_delivery: Future[int] = Future()
+        no_delivery.set_result(0)
+        return no_delivery
 
     def deliver(self, most: int) -> int:
-        delivered = 0
+        """Deliver up to `most` notes, and return how many.
+
+        A failure is logged, and ends the round.
+        """
+        delivered_count = 0
         try:
             for id, scope, note in self._ledger.queued(most):
-                delivered += self._deliver(id, scope, note)
+                delivered_count += self._deliver_one(id, scope, note)
         except Exception as error:
             log.warning("outbox_delayed", error=type(error).__name__)
-        return delivered
+        return delivered_count
 
     def deliver_all(self, scope: Scope) -> None:
-        """For whoever is about to read or change the scope's memory. Raises if that fails."""
-        for id, note in self._ledger.queued_for(scope):
-            self._deliver(id, scope, note)
+        """Deliver all of a scope's notes, before its memory is read or changed.
 
-    def _deliver(self, id: str, scope: Scope, queued: Note) -> bool:
-        """A scope's notes go one at a time, so that none is stored again after it has been forgotten."""
-        with self._locks[hash(scope.key) % _LOCKS]:
+        A failure is raised.
+        """
+        for id, note in self._ledger.queued_for(scope):
+            self._deliver_one(id, scope, note)
+
+    def _deliver_one(self, id: str, scope: Scope, queued_note: Note) -> bool:
+        """Store a queued note in memory, and dequeue it. Returns False if it is no longer queued.
+
+        A scope's notes go one at a time, so that none is stored again after it has been forgotten.
+        """
+        with self._scope_locks[hash(scope.key) % _LOCK_COUNT]:
             if id not in dict(self._ledger.queued_for(scope)):
                 return False
             try:
-                stored = self._memory().retain(scope, notes) if (notes := self._read(scope, queued)) else ()
+                notes = self._read(scope, queued_note)
+                stored_notes = self._memory().retain(scope, notes) if notes else ()
             except Exception:
                 self._ledger.requeue(id)
                 raise
-            for each in stored:
-                if not each.facts:
-                    log.warning("note_not_stored", document_id=each.document_id, why="memory found no fact in it")
-            if not self._ledger.dequeue([id]) and not self._ledger.thread_ids(scope):
-                for note in notes:  # the scope was forgotten meanwhile
+            for stored in stored_notes:
+                if not stored.facts:
+                    log.warning("note_not_stored", document_id=stored.document_id, why="memory found no fact in it")
+            was_still_queued = bool(self._ledger.dequeue([id]))
+            was_scope_forgotten = not was_still_queued and not self._ledger.thread_ids(scope)
+            if was_scope_forgotten:
+                for note in notes:
                     self._memory().forget(scope, note.document_id)
             return True

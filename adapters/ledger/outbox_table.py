@@ -15,11 +15,21 @@ from hindgate.core.values import Scope
 
 
 class QueueStore:
+    """The part of `SqlLedger` that queues notes for memory.
+
+    Attributes:
+        _just_queued: The ids that this process has queued, and has yet to hand out.
+    """
+
     db: Database
     _just_queued: deque[str]
 
     def _attended(self, chars: int = NAME_CHARS) -> ColumnElement[bool]:
-        """Whether the request that claimed an effect is still running. With twice the `chars`: that very step of it."""
+        """Return the SQL condition that the request which claimed an effect still holds its thread.
+
+        `chars` is how much of the holder's name has to match. With twice the default, it has to be
+        the same step of that request.
+        """
         return exists().where(
             threads.c.id == effects.c.thread_id,
             func.substr(threads.c.holder, 1, chars) == func.substr(effects.c.holder, 1, chars),
@@ -27,52 +37,67 @@ class QueueStore:
         )
 
     def _queue(self, connection: Connection, id: str, scope: Scope, note: Note) -> None:
+        """Queue a note in the caller's transaction, in place of any with the same id."""
         body = json.dumps([scope.model_dump(), note.model_dump(mode="json")])
         row = {"id": id, "scope": scope.key, "at": time.time(), "body": body}
-        connection.execute(self.db.insert(outbox).on_conflict_do_update(index_elements=["id"], set_=row), row)
+        upsert = self.db.insert(outbox).on_conflict_do_update(index_elements=["id"], set_=row)
+        connection.execute(upsert, row)
 
     def queue(self, scope: Scope, note: Note) -> None:
+        """Queue a note for memory, under its `document_id`."""
         assert note.document_id
         with self.db.write() as connection:
             self._queue(connection, note.document_id, scope, note)
         self._just_queued.append(note.document_id)
 
     def queued_for(self, scope: Scope) -> list[tuple[str, Note]]:
-        """Oldest first."""
+        """Return a scope's queued notes as `(id, note)`, oldest first."""
         query = select(outbox.c.id, outbox.c.body).where(outbox.c.scope == scope.key).order_by(outbox.c.at)
-        return [(id, Note.model_validate(json.loads(body)[1])) for id, body in self.db.rows(query)]
+        notes = []
+        for id, body in self.db.rows(query):
+            _, note = json.loads(body)
+            notes.append((id, Note.model_validate(note)))
+        return notes
 
     def queued(self, limit: int) -> list[tuple[str, Scope, Note]]:
-        """One note that this process has just queued, then any that no running request will deliver.
+        """Return up to `limit` notes to deliver, as `(id, scope, note)`.
 
-        Those go to the back as they are handed out, so that concurrent callers do not all deliver the same few.
+        First comes one that this process has just queued, then any that no running request will
+        deliver. Those go to the back, so that concurrent callers do not all deliver the same few.
         """
         try:
-            own = self._just_queued.popleft()
+            own_id = self._just_queued.popleft()
         except IndexError:
-            own = ""
-        is_own = outbox.c.id == own
-        attended = exists().where(effects.c.key == outbox.c.id, self._attended())
-        query = select(outbox.c.id, outbox.c.body).where(is_own | ~attended).order_by(is_own.desc(), outbox.c.at)
-        rows = self.db.rows(query.limit(limit))
-        for id in [row.id for row in rows if row.id != own]:
-            self.requeue(id)
-        parsed = ((id, *json.loads(body)) for id, body in rows)
-        return [(id, Scope.model_validate(scope), Note.model_validate(note)) for id, scope, note in parsed]
+            own_id = ""
+        is_own = outbox.c.id == own_id
+        has_running_request = exists().where(effects.c.key == outbox.c.id, self._attended())
+        query = select(outbox.c.id, outbox.c.body).where(is_own | ~has_running_request)
+        rows = self.db.rows(query.order_by(is_own.desc(), outbox.c.at).limit(limit))
+        for row in rows:
+            if row.id != own_id:
+                self.requeue(row.id)
+        notes = []
+        for id, body in rows:
+            scope, note = json.loads(body)
+            notes.append((id, Scope.model_validate(scope), Note.model_validate(note)))
+        return notes
 
     def requeue(self, id: str) -> None:
-        """Send a note to the back, so that one which memory refuses holds up no other."""
+        """Send a note to the back of the queue, so that one which memory refuses holds up no other."""
         with self.db.write() as connection:
             connection.execute(outbox.update().where(outbox.c.id == id).values(at=time.time()))
 
     def unqueue(self, scope: Scope, document_id: str) -> None:
-        """Keep an outcome that is to be forgotten from reaching memory afterwards."""
+        """Drop an action's queued outcome, so that it does not reach memory once forgotten."""
+        is_the_outcome = "action-" + outbox.c.id == document_id
         with self.db.write() as connection:
-            connection.execute(
-                outbox.delete().where(outbox.c.scope == scope.key, "action-" + outbox.c.id == document_id)
-            )
+            connection.execute(outbox.delete().where(outbox.c.scope == scope.key, is_the_outcome))
 
     def dequeue(self, ids: Sequence[str]) -> list[str]:
-        """The ids that were still queued. One that was not has been delivered twice, or forgotten."""
+        """Remove notes from the queue, and return the ids that were still in it.
+
+        One that was not has been delivered twice, or forgotten.
+        """
+        delete = outbox.delete().where(outbox.c.id.in_(ids)).returning(outbox.c.id)
         with self.db.write() as connection:
-            return list(connection.scalars(outbox.delete().where(outbox.c.id.in_(ids)).returning(outbox.c.id)))
+            return list(connection.scalars(delete))

@@ -1,4 +1,4 @@
-"""Where each thread's `PromptLog` is kept. Losing one costs a provider's cache, and nothing else."""
+"""Keeps each thread's `PromptLog`. Losing one costs a provider's cache, and nothing else."""
 
 import time
 
@@ -11,24 +11,29 @@ from hindgate.core.values import Scope
 
 
 def storing(log: PromptLog, scope: Scope, thread_id: str, database: Database) -> Insert:
-    """The statement that stores a thread's log, in place of any that it had."""
+    """Return the statement that stores a thread's prompt log, in place of any that it had."""
     row = {"at": time.time(), "body": log.model_dump_json()}
     insert = database.insert(prompt_logs).values(scope=scope.key, thread_id=thread_id, **row)
     return insert.on_conflict_do_update(index_elements=["scope", "thread_id"], set_=row)
 
 
 class PromptLogStore:
+    """The part of `SqlLedger` that keeps what each thread's worker has been sent."""
+
     db: Database
 
     def prompt_log(self, scope: Scope, thread_id: str) -> PromptLog:
-        """The thread's log, or an empty one."""
+        """Return the thread's prompt log, or an empty one."""
         body = self.db.scalar(select(prompt_logs.c.body).filter_by(scope=scope.key, thread_id=thread_id))
         return PromptLog.model_validate_json(body) if body else PromptLog()
 
     def drop_prompt_logs(self, scope: Scope | None) -> None:
-        """Drop a scope's logs, which may hold a memory that is forgotten. With None, drop those of every scope."""
-        deleting = prompt_logs.delete()
+        """Delete a scope's prompt logs, which may hold a forgotten memory.
+
+        With None, every scope's.
+        """
+        delete = prompt_logs.delete()
         if scope:
-            deleting = deleting.where(prompt_logs.c.scope == scope.key)
+            delete = delete.where(prompt_logs.c.scope == scope.key)
         with self.db.write() as connection:
-            connection.execute(deleting)
+            connection.execute(delete)

@@ -1,4 +1,4 @@
-"""Other people's savers: an address for each that any process can compare, and those that this process has seen."""
+"""Finds and erases from users' own savers. Each has an address that any process can compare."""
 
 import asyncio
 import os
@@ -22,20 +22,28 @@ from hindgate.core.errors import ConfigError, HindgateError, ProviderError
 
 Saver = BaseCheckpointSaver[Any]
 SERVER = "the LangGraph server"
+"""The address of that server's saver.
 
-# For each saver, its address under each ledger's URL and agent's name. Agents that share a ledger may each open it.
+It keeps messages elsewhere too, so only its API can delete them.
+"""
+
+# For each saver, its address under each ledger's URL and agent's name. Agents that share a ledger
+# may each open it.
 _seen: WeakKeyDictionary[Saver, dict[tuple[object, str], str]] = WeakKeyDictionary()
 _lock = threading.Lock()
 
 
 def is_the_ledgers(saver: Saver, database: Database) -> bool:
-    return isinstance(saver, Checkpoints) and saver.database is not None and saver.database.url == database.url
+    """Return whether a saver is the one that this ledger keeps beside itself."""
+    if not isinstance(saver, Checkpoints) or saver.database is None:
+        return False
+    return saver.database.url == database.url
 
 
 def register(saver: Saver, agent: str, database: Database) -> str:
     """Return a saver's address, and let `registered` find the saver for as long as it lives."""
     if type(saver).__module__.startswith(("langgraph_api", "langgraph_runtime")):
-        return SERVER  # it keeps a thread's messages outside its saver too, so only its own API can delete them
+        return SERVER
     key = database.url, agent
     with _lock:
         addresses = _seen.setdefault(saver, {})
@@ -46,38 +54,42 @@ def register(saver: Saver, agent: str, database: Database) -> str:
 
 
 def registered(address: str, database: Database) -> list[Saver]:
-    """Return the savers of this process that have an address, and that have been used with this ledger."""
+    """Return this process's savers that have this address, and were used with this ledger."""
     with _lock:
-        seen = [(saver, dict(addresses)) for saver, addresses in _seen.items()]
-    return [
-        saver
-        for saver, addresses in seen
-        if any(url == database.url and known == address for (url, _), known in addresses.items())
-    ]
+        snapshot = [(saver, dict(addresses)) for saver, addresses in _seen.items()]
+    matches = []
+    for saver, addresses in snapshot:
+        addresses_here = [known for (url, _), known in addresses.items() if url == database.url]
+        if address in addresses_here:
+            matches.append(saver)
+    return matches
 
 
 def kind(address: str) -> str:
+    """Return the part of a saver's address before the colon, such as `sqlite` or `memory`."""
     return address.partition(":")[0]
 
 
 def has_ended(address: str) -> bool:
-    """Whether a saver that is not `registered` was in the memory of this process, or of one that has ended."""
+    """Return whether the saver at an address, which `registered` did not find, is gone for good.
+
+    That is so if it was in the memory of this process, or of one on this machine that has ended.
+    """
     if kind(address) != "memory":
         return False
     host, pid, _ = address.removeprefix("memory:").rsplit(":", 2)
-    return host == socket.gethostname() and (int(pid) == os.getpid() or not psutil.pid_exists(int(pid)))
+    if host != socket.gethostname():
+        return False
+    return int(pid) == os.getpid() or not psutil.pid_exists(int(pid))
 
 
 @contextmanager
 def explained(saver: Saver) -> Iterator[None]:
-    """Turns any failure of a saver into a `ProviderError`, and refuses a call that would wait for ever."""
-    loop = getattr(_unwrapped(saver), "loop", None)  # an async saver does its work there
-    if isinstance(loop, asyncio.AbstractEventLoop):
-        if not loop.is_running():
-            raise ProviderError("checkpointer", "its event loop has stopped; use it within that loop")
-        with suppress(RuntimeError):
-            if asyncio.get_running_loop() is loop:
-                raise ConfigError("this call would block the checkpointer's event loop; await its async form")
+    """Turn any failure of a saver inside the block into a `ProviderError`.
+
+    It raises at once if a blocking call of the saver would wait for ever.
+    """
+    _require_usable_loop(saver)
     try:
         yield
     except HindgateError:
@@ -87,22 +99,39 @@ def explained(saver: Saver) -> Iterator[None]:
         raise ProviderError("checkpointer", f"{type(_unwrapped(saver)).__name__} failed: {cause}") from error
 
 
+def _require_usable_loop(saver: Saver) -> None:
+    """Raise if a blocking call of an async saver would wait for ever.
+
+    Such a saver does its work on its event loop, which must be running, and in another thread.
+    """
+    loop = getattr(_unwrapped(saver), "loop", None)
+    if not isinstance(loop, asyncio.AbstractEventLoop):
+        return
+    if not loop.is_running():
+        raise ProviderError("checkpointer", "its event loop has stopped; use it within that loop")
+    with suppress(RuntimeError):  # this thread runs no loop
+        if asyncio.get_running_loop() is loop:
+            raise ConfigError("this call would block the checkpointer's event loop; await its async form")
+
+
 def has_thread(saver: Saver, thread_id: str) -> bool:
+    """Return whether a saver has any checkpoint of a thread."""
     with explained(saver):
         return saver.get_tuple({"configurable": {"thread_id": thread_id}}) is not None
 
 
 def delete_thread(saver: Saver, thread_id: str) -> None:
-    """Raises `ProviderError` if the saver still has the thread afterwards."""
+    """Delete a thread from a saver. Raises `ProviderError` if the saver still has it afterwards."""
     saver.delete_thread(thread_id)
     if has_thread(saver, thread_id):
         raise ProviderError("checkpointer", "its delete_thread left the thread there")
 
 
 def purge(saver: Saver) -> None:
-    """Take deleted text out of a SQLite saver's free pages and write-ahead log. Any other saver is left alone.
+    """Take deleted text out of a SQLite saver's free pages and write-ahead log.
 
-    The whole file is rebuilt, since pages that were freed long ago may hold the text too.
+    The whole file is rebuilt, since pages that were freed long ago may hold the text too. Any other
+    saver is left alone.
     """
     saver = _unwrapped(saver)
     if isinstance(saver, SqliteSaver | AsyncSqliteSaver):
@@ -114,13 +143,15 @@ def purge(saver: Saver) -> None:
 
 
 def _unwrapped(saver: Saver) -> Saver:
+    """Return the saver inside a `Checkpoints`, or any other saver as it is."""
     return saver.saver if isinstance(saver, Checkpoints) else saver
 
 
 def _address(saver: Saver, agent: str) -> str:
-    """A file has its path, and memory its process. Any other saver goes by its class and its agent's name."""
+    """Return a saver's address: `sqlite:PATH`, `memory:HOST:PID:ID`, or else `CLASS:AGENT`."""
     if isinstance(saver, SqliteSaver | AsyncSqliteSaver):
-        if path := _query(saver, "PRAGMA database_list")[0][2]:
+        _, _, path = _query(saver, "PRAGMA database_list")[0]
+        if path:
             return f"sqlite:{path}"
         return _memory_address(saver.conn)
     if isinstance(saver, InMemorySaver):
@@ -133,7 +164,7 @@ def _memory_address(storage: object) -> str:
 
 
 def _query(saver: SqliteSaver | AsyncSqliteSaver, statement: str) -> list[Any]:
-    """Run a statement on the saver's own connection, while the saver's other work waits."""
+    """Run a statement on a SQLite saver's own connection, under its lock, and return the rows."""
     if isinstance(saver, SqliteSaver):
         with saver.lock:
             return saver.conn.execute(statement).fetchall()

@@ -11,6 +11,7 @@ VERSION_TABLE = "hindgate_version"
 
 metadata = MetaData()
 
+# Named numbers: the ends of the audit log and the feed, and how far each reader has got.
 counters = Table(
     "hindgate_counters",
     metadata,
@@ -18,6 +19,7 @@ counters = Table(
     Column("value", BigInteger, nullable=False),
 )
 
+# Each thread's scope, and the request that holds it. `pruned` is 0, or a value of `threads.PRUNED`.
 threads = Table(
     "hindgate_threads",
     metadata,
@@ -30,6 +32,7 @@ threads = Table(
     Index("ix_hindgate_threads_idle", "pruned", "held_until"),
 )
 
+# Which savers hold each thread. `thread_copies.Copy` explains the columns.
 copies = Table(
     "hindgate_copies",
     metadata,
@@ -40,6 +43,7 @@ copies = Table(
     Column("to_erase", Text, nullable=False),
 )
 
+# Replies, kept for retries. `asked` is a digest of the request.
 replies = Table(
     "hindgate_replies",
     metadata,
@@ -50,6 +54,7 @@ replies = Table(
     Column("body", Text, nullable=False),
 )
 
+# Requests that were sent before the next reply, and so are no answer to it.
 refused = Table(
     "hindgate_refused",
     metadata,
@@ -58,6 +63,7 @@ refused = Table(
     Column("at", Double, nullable=False),
 )
 
+# `number` is the id of the review's first event. `tries` counts the attempts of recovery.
 reviews = Table(
     "hindgate_reviews",
     metadata,
@@ -83,6 +89,7 @@ reviews = Table(
     Index("ix_hindgate_reviews_due", "finished", "status", "kind", "expires_at"),
 )
 
+# The review that each operator last looked at.
 viewers = Table(
     "hindgate_viewers",
     metadata,
@@ -91,6 +98,7 @@ viewers = Table(
     Column("at", Double, nullable=False),
 )
 
+# The feed of reviews opened and settled.
 events = Table(
     "hindgate_events",
     metadata,
@@ -99,6 +107,7 @@ events = Table(
     Column("body", Text, nullable=False),
 )
 
+# Each write, from its permission to its result. `told` is false while the customer has yet to hear.
 effects = Table(
     "hindgate_effects",
     metadata,
@@ -114,6 +123,7 @@ effects = Table(
     Column("told", Boolean, nullable=False, server_default=true(), index=True),
 )
 
+# The middleware's requests, between two steps of their agent.
 under_way = Table(
     "hindgate_under_way",
     metadata,
@@ -123,6 +133,7 @@ under_way = Table(
     Column("body", Text, nullable=False),
 )
 
+# What each thread's worker has been sent.
 prompt_logs = Table(
     "hindgate_prompt_logs",
     metadata,
@@ -132,6 +143,7 @@ prompt_logs = Table(
     Column("body", Text, nullable=False),
 )
 
+# Fingerprints of the lines that models have written to files.
 model_lines = Table(
     "hindgate_model_lines",
     metadata,
@@ -140,6 +152,7 @@ model_lines = Table(
     Column("scope", Text, primary_key=True, index=True),
 )
 
+# Who may write now. `scope` is a scope's key, or the name of a record.
 turns = Table(
     "hindgate_turns",
     metadata,
@@ -149,6 +162,7 @@ turns = Table(
     Column("runs_until", Double, nullable=False),
 )
 
+# Notes that are bound for memory. `at` is their place in the queue.
 outbox = Table(
     "hindgate_outbox",
     metadata,
@@ -158,6 +172,7 @@ outbox = Table(
     Column("body", Text, nullable=False),
 )
 
+# The audit log's hash chain. `commitment` is the salted digest of the entry's payload.
 audit = Table(
     "hindgate_audit",
     metadata,
@@ -175,6 +190,7 @@ audit = Table(
     Index("ix_hindgate_audit_history", "action", "agent_id", "tool_name", "at"),
 )
 
+# Each audit entry's erasable part. `erased_by` is the number of the entry that erased or rewrote it.
 payloads = Table(
     "hindgate_audit_payloads",
     metadata,

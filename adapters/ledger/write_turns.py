@@ -1,9 +1,9 @@
-"""Writes take turns, from the last reading of the records until the tool has really ended.
+"""Makes writes take turns, from the last reading of the records until the tool has really ended.
 
-A turn is a row for its scope and for each name of its record, and a lock on a file that only the holder's death
-releases. A process on the same machine can therefore tell a dead holder from a slow one. Any other has to wait until
-the holder's time is up, and cannot know whether its tool still runs: that effect is `abandoned`, and is never run
-again unless an operator has looked.
+A turn is a row for its scope and for each name of its record, and a lock on a file that only the
+holder's death releases. A process on the same machine can therefore tell a dead holder from a slow
+one. Any other has to wait until the holder's time is up, and cannot know whether its tool still
+runs: that effect is `abandoned`, and is never run again unless an operator has looked.
 """
 
 import threading
@@ -26,25 +26,36 @@ _SLACK_SECONDS = 0.5  # from a claim to the start of its tool
 
 
 class SqlTurn:
-    """The records have `seconds` to load, and then the tool has as long to run."""
+    """The right to write, held for a `with` block.
+
+    Entering raises `ConflictError` if another has it.
+
+    Args:
+        keys: The scope's key, and the names of the records.
+        seconds: How long the records have to load, and then how long the tool has to run.
+    """
 
     def __init__(self, database: Database, keys: Iterable[str], seconds: float) -> None:
         self._keys = sorted(set(keys))  # taken in one order, so that no two takers wait for each other
-        self._db, self._seconds = database, seconds + _SLACK_SECONDS
-        self._holder, self._users, self._lock = uuid.uuid4().hex, 1, threading.Lock()
-        self._alive = FileLock(self._file(self._holder), thread_local=False)
-        self._owed: list[Callable[[], object]] = []
+        self._db = database
+        self._seconds = seconds + _SLACK_SECONDS
+        self._holder = uuid.uuid4().hex
+        self._user_count = 1
+        self._lock = threading.Lock()
+        self._file_lock = FileLock(self._lock_path(self._holder), thread_local=False)
+        self._pending_writes: list[Callable[[], object]] = []
 
-    def _file(self, holder: str) -> Path:
+    def _lock_path(self, holder: str) -> Path:
+        """Return the file that a turn's holder keeps locked for as long as it lives."""
         return self._db.lock_folder / f"hindgate-turn-{holder}"
 
     def __enter__(self) -> Self:
         with suppress(OSError):  # with no file, others go by the time
-            self._alive.acquire()
+            self._file_lock.acquire()
         try:
             self._take()
         except ConflictError:
-            self._unlock()
+            self._remove_lock_file()
             raise
         except BaseException:
             self.release()
@@ -55,15 +66,22 @@ class SqlTurn:
         self.release()
 
     def _take(self) -> None:
-        while others := self._try_to_take():
+        """Take the turn, after ending any stale one in its way.
+
+        Raises `ConflictError` for a live one.
+        """
+        while other_holders := self._try_to_take():
             with self._db.write() as connection:
-                ended = [self._end(holder, connection) for holder in sorted(others)]
+                ended = [self._end_if_stale(holder, connection) for holder in sorted(other_holders)]
             if not all(ended):
                 problem = "another action for this customer, or on this record, is still running"
                 raise ConflictError(f"{problem}; try again when it has ended")
 
     def _try_to_take(self) -> set[str]:
-        """Take every row, or none. Gives the holders that are in the way."""
+        """Take the row of every key, or of none.
+
+        Returns the holders in the way, so empty means taken.
+        """
         row = {"holder": self._holder, "effect": "", "runs_until": self._db.now + self._seconds}
         insert = self._db.insert(turns).values([{"scope": key, **row} for key in self._keys])
         take = insert.on_conflict_do_nothing().returning(turns.c.scope)
@@ -71,31 +89,38 @@ class SqlTurn:
         with self._db.write() as connection:
             while len(connection.execute(take).all()) < len(self._keys):
                 connection.execute(turns.delete().where(turns.c.holder == self._holder))
-                if others := set(connection.scalars(holders)):
-                    return others
+                if other_holders := set(connection.scalars(holders)):
+                    return other_holders
         return set()
 
-    def _end(self, holder: str, connection: Connection) -> bool:
-        """End another's turn if its holder is dead, or is on another machine and out of time. False: it goes on."""
+    def _end_if_stale(self, holder: str, connection: Connection) -> bool:
+        """End another's turn if its holder is dead, or is on another machine and out of time.
+
+        Returns whether that turn is now over. A write that ran out of time is marked `abandoned`.
+        """
         is_theirs = turns.c.holder == holder
-        if (alive := self._is_alive(holder)) is not None:
-            if not alive:
-                connection.execute(turns.delete().where(is_theirs))
-            return not alive
-        overdue = turns.delete().where(is_theirs, turns.c.runs_until < self._db.now)
-        keys = connection.scalars(overdue.returning(turns.c.effect)).all()
-        if any(keys):
-            running = effects.c.key.in_(keys) & (effects.c.status == "running")
-            connection.execute(effects.update().where(running).values(status="abandoned"))
-        return bool(keys) or connection.scalar(select(turns.c.scope).where(is_theirs)) is None
+        is_alive = self._is_alive(holder)
+        if is_alive:
+            return False
+        if is_alive is False:
+            connection.execute(turns.delete().where(is_theirs))
+            return True
+        delete_overdue = turns.delete().where(is_theirs, turns.c.runs_until < self._db.now)
+        effect_keys = connection.scalars(delete_overdue.returning(turns.c.effect)).all()
+        if any(effect_keys):
+            is_running = effects.c.key.in_(effect_keys) & (effects.c.status == "running")
+            connection.execute(effects.update().where(is_running).values(status="abandoned"))
+        if effect_keys:
+            return True
+        return connection.scalar(select(turns.c.scope).where(is_theirs)) is None
 
     def _is_alive(self, holder: str) -> bool | None:
-        """None when this machine has no file to tell by."""
+        """Return whether a holder's process lives, or None if this machine has no file to tell by."""
         try:
-            if not self._file(holder).exists():
+            if not self._lock_path(holder).exists():
                 return None
-            with FileLock(self._file(holder), blocking=False):
-                self._file(holder).unlink(missing_ok=True)
+            with FileLock(self._lock_path(holder), blocking=False):
+                self._lock_path(holder).unlink(missing_ok=True)
                 return False
         except Timeout:
             return True
@@ -103,49 +128,67 @@ class SqlTurn:
             return None
 
     def start(self, connection: Connection, effect: str) -> bool:
-        """Note that a tool is about to run. False: the turn was lost, and the records may have changed since."""
+        """Note that an effect's tool is about to run, and restart the turn's time.
+
+        Returns False if the turn was lost, and so the records may have changed.
+        """
         values = {"effect": effect, "runs_until": self._db.now + self._seconds}
-        return bool(connection.execute(turns.update().where(turns.c.holder == self._holder).values(values)).rowcount)
+        update = turns.update().where(turns.c.holder == self._holder).values(values)
+        return bool(connection.execute(update).rowcount)
 
     def keep(self) -> None:
+        """Make the turn last until one more call of `release`."""
         with self._lock:
-            self._users += 1
+            self._user_count += 1
 
     def record(self, write: Callable[[], object]) -> None:
+        """Make a write to the ledger now, or as soon as the database is back.
+
+        The turn lasts until then.
+        """
         with self._lock:
-            self._owed.append(write)
-            self._pay()
+            self._pending_writes.append(write)
+            self._flush_writes()
 
     def release(self) -> None:
-        with self._lock:
-            self._users -= 1
-            if self._users:
-                return
-        self._owed.append(self._free)
-        if not self._pay():
-            threading.Thread(target=self._keep_trying, name="hindgate-turn", daemon=True).start()
+        """Let go of the turn.
 
-    def _pay(self) -> bool:
-        """Make the writes that are owed, in order. False: the database is away."""
+        The last user to do so ends it, in the background if the database is away.
+        """
+        with self._lock:
+            self._user_count -= 1
+            if self._user_count:
+                return
+        self._pending_writes.append(self._give_up_turn)
+        if not self._flush_writes():
+            threading.Thread(target=self._retry_writes, name="hindgate-turn", daemon=True).start()
+
+    def _flush_writes(self) -> bool:
+        """Make the pending writes, in order.
+
+        Returns False if the database is away, and some are left.
+        """
         try:
-            while self._owed:
-                self._owed[0]()
-                del self._owed[0]
+            while self._pending_writes:
+                self._pending_writes[0]()
+                del self._pending_writes[0]
         except ProviderError:
             return False
         return True
 
-    def _keep_trying(self) -> None:
-        while not self._db.closed and not self._pay():
+    def _retry_writes(self) -> None:
+        """Retry the pending writes until they succeed or the ledger closes, then unlock the file."""
+        while not self._db.closed and not self._flush_writes():
             time.sleep(_RETRY_SECONDS)
-        self._alive.release()
+        self._file_lock.release()
 
-    def _free(self) -> None:
+    def _give_up_turn(self) -> None:
+        """Delete the turn's rows and its lock file."""
         with self._db.write() as connection:
             connection.execute(turns.delete().where(turns.c.holder == self._holder))
-        self._unlock()
+        self._remove_lock_file()
 
-    def _unlock(self) -> None:
+    def _remove_lock_file(self) -> None:
         with suppress(OSError):
-            self._file(self._holder).unlink(missing_ok=True)
-        self._alive.release()
+            self._lock_path(self._holder).unlink(missing_ok=True)
+        self._file_lock.release()
