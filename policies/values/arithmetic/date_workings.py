@@ -29,8 +29,8 @@ def measure_gaps(one: Value, other: Value, *, units: Units) -> Iterator[Decimal]
             for other_day in dates.real_dates(other.days)
         ]
         likely_units = [SECONDS_PER_DAY]
-    if unit_seconds := seconds(units):
-        likely_units = [unit_seconds]
+    if seconds_per_unit := seconds(units):
+        likely_units = [seconds_per_unit]
     yield from (gap * 60 / unit for gap in gaps_in_minutes for unit in likely_units)
 
 
