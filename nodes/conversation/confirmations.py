@@ -3,6 +3,10 @@
 A yes or a no settles the proposal that the customer saw last. A yes that may have been meant for
 something else has the question put again. Any other message voids a proposal, unless an operator made it.
 
+Two yeses count as two answers only when they have different request ids, and the second was sent
+after the first was answered. A yes under the same id is a retry (see `retries.py`). One that was
+sent too early, as in a double click, cannot answer a proposal that the customer had not yet seen.
+
 A proposal is stalled when the customer said yes, and got an error before the write began. Another yes
 carries it on, and any other message withdraws it.
 """

@@ -189,6 +189,10 @@ def _typical_gain(gains_by_approach: Iterable[Sequence[float]], scoring: Scoring
 def _upper_bound(gains: Sequence[float], typical_gain: float) -> float:
     """Return an upper confidence bound on an approach's gain, which nears its mean as tries add up.
 
-    `typical_gain` serves both as one prior try and as the spread of a try.
+    `typical_gain` serves both as one prior try and as the spread of a try. So an untried approach
+    has twice the typical gain, and ranks first until a tried one gains nearly that much.
+
+    With `won_at` 8%, and one approach that gained 12% and 14%, the typical gain is 10.5%. That
+    approach's bound is 18.2%, and an untried one's is 21%.
     """
     return fmean([typical_gain, *gains]) + typical_gain / sqrt(1 + len(gains))

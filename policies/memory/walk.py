@@ -1,7 +1,11 @@
 """The rules of the walk, which follows shared names from search's facts to related ones.
 
 Search's facts are the first level, and each hop adds a level. A level's leaders are the facts
-whose names are followed.
+whose names are followed. A fact that scores above the `lead` threshold but not above `keep` can be
+a leader without entering the snapshot.
+
+The judge reads at most `walk.chars` characters at a hop, and twice as many at the first level. It
+always reads at least one fact.
 """
 
 import itertools
@@ -28,6 +32,9 @@ def choose_method(
 
     "search" takes the first few. "wide" takes many, and follows their names with no judge. "walk"
     asks the judge. `wants_walk` says that the caller asked for the walk.
+
+    If all the results fit in `walk.facts` and `walk.chars`, no judge but the local one is asked,
+    unless the caller wants the walk.
     """
     thresholds = policy.thresholds(judge_name)
     if policy.gate.questions != "claims":

@@ -1,6 +1,7 @@
 """Our ONNX graphs against the logits of Transformers, and models that bring a graph of their own.
 
-`run_tiny.py` runs them all once, in the model server's environment.
+`run_tiny.py` runs them all once, in the model server's environment. After adding a case, run
+`make_reference.py` in the environment of `training/requirements.txt`.
 """
 
 import json

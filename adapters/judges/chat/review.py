@@ -101,7 +101,8 @@ class _Reply(BaseModel):
 def prompt(submission: Submission) -> list[BaseMessage]:
     """Return the messages that ask a chat model to review a draft against its evidence.
 
-    What stays the same from turn to turn comes first, so that a provider can cache it.
+    The order is instructions, conversation, memories, draft. What stays the same from turn to turn
+    thus comes first, so a provider that caches prompts by their start can reuse most of it.
     """
     sections = {
         "Instructions": [f"[{item.id}] {_indented(item.text)}" for item in submission.instructions],
@@ -165,6 +166,11 @@ def _compact_json(result: str) -> str:
 def parse_findings(reply_json: dict[str, Any], submission: Submission) -> Findings:
     """Return a finding for each sentence of the draft, from the model's review.
 
+    A review looks like this:
+
+        {"faults": [], "sentences": ["1 talk", "2 record t1 s1"], "working": ["$57 = 45 + 12"]}
+
+    A faulted sentence's score is one minus the chance that the model gives its likeliest fault.
     Raises ValueError, which names what is wrong with the review.
     """
     reply = _Reply.model_validate(reply_json)

@@ -237,8 +237,13 @@ class Answerer:
     def _choose(self) -> ThreeWay:
         """Choose to proceed, clarify or review, from all of the inquiry's evidence at once.
 
-        With no draft, that goes by whether the message can be answered. A draft proceeds if it is
-        supported, and goes to review if it is contradicted.
+        This is the baseline's question. Small models cannot follow its instructions, so the answer
+        is derived. With no draft, `proceed` is the chance that the evidence answers the message,
+        and `clarify` is the rest. A draft is read by the NLI model, and its worst piece counts:
+        entailment is `proceed`, neutral is `clarify`, and contradiction is `review`.
+
+        The confidence is (3p - 1) / 2, as Jev defines it, where p is the likeliest choice's
+        probability. So the baseline's threshold of 0.60 asks for a p of about 0.73.
         """
         sources = [
             without_questions(item)

@@ -29,7 +29,11 @@ def _logit(chance: float) -> float:
 
 
 def chance_supported(claim: str, evidence: Sequence[Evidence], nli: Nli) -> float:
-    """Return the chance that the evidence supports a claim, or a long claim's weakest piece."""
+    """Return the chance that the evidence supports a claim, or a long claim's weakest piece.
+
+    Of long evidence, the model reads only the 700 characters or so that are nearest to the claim.
+    A note's "I" is turned into "you" if the claim says "you".
+    """
     texts = [phrasing.in_second_person(phrasing.readable(item), claim) for item in evidence]
     notes = [item for item in evidence if item.origin == "memory"]
     if not texts or _splices_two_notes(claim, notes):

@@ -61,7 +61,9 @@ def parts(message: str) -> list[str]:
 def chance(question: Question, inquiry: Inquiry, stances: Stances) -> float:
     """Return the chance that the inquiry's message agrees to the action in the question.
 
-    Some sentence has to agree, and none may object or bring in a detail that the proposal lacks.
+    The local judge and the word judge both read the message this way, sentence by sentence. One
+    sentence must agree, none may object, and none may name a detail that both the proposal and the
+    agent's last two replies lack.
     """
     if len(inquiry.message) > _MOST_CHARS:
         return 0.0

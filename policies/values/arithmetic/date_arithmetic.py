@@ -141,7 +141,13 @@ class DateArithmetic:
         return days
 
     def explains_date(self, value: Value, sentence: str) -> bool:
-        """Return whether a date is a stated period from a known day, or a day that is described."""
+        """Return whether a date is a stated period from a known day, or a day that is described.
+
+        The period must be one that the draft shows, or one of the three in the evidence that share
+        most words with the sentence. A described day is a near day of the month that the evidence
+        gives. If its weekday is written beside it, it may also be the coming weekday that the
+        evidence names, or lie within two days of the user's date.
+        """
         stated_periods = self._find_periods(sentence, MINUTES_PER_DAY, math.inf)
         if _ONE_DAY_AWAY.search(self._draft):
             stated_periods.append(_Period(_ONE_DAY))

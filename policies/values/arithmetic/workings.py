@@ -1,5 +1,9 @@
 """Redoes the working that a reviewer gives for a figure, such as `$57 = 45 + 12`.
 
+Every number in a working must be in the evidence, or be a figure of the draft that has passed. A
+factor may also be a small count (up to 12, or the evidence's `largest_count`) or the size of a
+unit, such as 60 or 100. `_needs_no_source` has the other exceptions.
+
 A working is parsed and walked. Nothing here runs its text.
 """
 

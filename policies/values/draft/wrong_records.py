@@ -2,6 +2,10 @@
 
 A value's owners are the entries of the evidence that have it. A rival is an entry with another
 value in the same sort of field.
+
+A draft names a record by its id, its name, or two things that describe it ("the blue, large one").
+For money, these may stand in the sentence, in the lines just above it, or in the headings over it.
+For dates, times and measures only the sentence counts.
 """
 
 import itertools

@@ -1,6 +1,15 @@
 """Suggests the amounts of money that follow from the evidence's shape and a sentence's words.
 
-These are tried before the blind search. All amounts here are in hundredths.
+These are tried before the blind search in `sums.py`:
+
+- a bill, which is the prices in the parts of one record, also with one removed, added or swapped
+- twelve times a monthly figure if the sentence speaks of a year, or a twelfth of a yearly one
+- the difference between the same field of two records, or between an option and the current price
+- the fees or the percentage of one rule, with the amounts that the draft shows
+- a price times a count
+
+`likely_quantities.py` does the same for counts and measures, and `figure_search.py` tries one
+amount as a percentage of another. All amounts here are in hundredths.
 """
 
 import itertools

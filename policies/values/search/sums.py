@@ -1,4 +1,12 @@
-"""Searches for a way to work a number out from others, and stops before a find could be chance."""
+"""Searches for a way to work a number out from others, and stops before a find could be chance.
+
+With enough operands a search could produce any number. So it stops once it has produced 12% of the
+whole numbers near the wanted one, or 4% of the amounts with cents. Near means within half of its
+size: for $200, it gives up after more than 24 other whole amounts between $100 and $300.
+
+The results that the evidence's shape suggests have an allowance of their own, of the same size. If
+the sentence seems to misquote a price, the blind search's allowance falls to under 2%.
+"""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
