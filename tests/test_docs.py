@@ -145,3 +145,9 @@ def test_every_public_class_method_and_function_has_a_docstring():
             ]
             bare += [each.__qualname__ for each in (thing, *methods) if not each.__doc__]
     assert bare == []
+
+
+def test_every_path_that_the_contributors_guide_names_exists():
+    paths = re.findall(r"`([\w.]+/[\w./]*)`", (ROOT / "CONTRIBUTING.md").read_text())
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
