@@ -1,1 +1,1 @@
-"""The command line and the HTTP service."""
+"""The front ends: the command line, the HTTP service, the LangGraph server and the demo."""

@@ -1,48 +1,25 @@
-"""The shop's records, and putting calls to the action gate."""
+"""`hindgate act`: putting one tool call to the action gate."""
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from hindgate.app.cli import output, reports
+from hindgate.app.cli import exit_codes, output, reports, retail
 from hindgate.app.cli.options import AsJson, GraphName, PolicyName, Project, Thread
 
+if TYPE_CHECKING:
+    from hindgate.core import Action
+
 app = Typer()
-retail = Typer(help="The shop that `act` and `--graph retail` work on.", no_args_is_help=True)
-app.add_typer(retail, name="retail")
+app.add_typer(retail.app, name="retail")
 
-_DENIED = 5
-
-
-def _fill(folder: Path | None, replace: bool, as_json: bool) -> None:
-    from hindgate.app import agents
-    from hindgate.core import ConflictError
-    from hindgate.domains.retail import files, sample
-    from hindgate.wiring.settings import Settings
-
-    rows, shop = sample.rows() if folder is None else files.read(folder), agents.shop(Settings.load())
-    had_records = not shop.is_empty()
-    if had_records and not replace:
-        raise ConflictError("the shop already has records; pass --replace to lose them")
-    counts = shop.load(rows)
-    loaded = ", ".join(f"{count:,} {name}" for name, count in counts.items())
-    output.result(counts, f"Loaded {loaded}{', in place of the earlier records' * had_records}.", as_json)
-
-
-@retail.command()
-def load(folder: Annotated[Path, Argument(metavar="DIR")], as_json: AsJson = False) -> None:
-    """Replace the shop's records with orders.json, users.json and products.json in tau-bench's format."""
-    _fill(folder, True, as_json)
-
-
-@retail.command()
-def seed(
-    replace: Annotated[bool, Option("--replace", help="Even if the shop has records.")] = False, as_json: AsJson = False
-) -> None:
-    """Fill the shop with a few fictional orders of the customers alice and bob."""
-    _fill(None, replace, as_json)
+_EXIT_CODE_BY_VERDICT = {
+    "allow": exit_codes.OK,
+    "confirm": exit_codes.NEEDS_CUSTOMER,
+    "review": exit_codes.NEEDS_OPERATOR,
+}
 
 
 @app.command()
@@ -65,29 +42,51 @@ def act(
     from hindgate.graph import inputs, runs
     from hindgate.wiring.settings import Settings
 
-    name = graph or Settings.load().graph or "retail"
-    if file is not None and dry_run and tool is None and name == "retail":
-        from hindgate.app.cli.dry_run import run
+    graph_name = graph or Settings.load().graph or "retail"
+    if file is not None and dry_run and tool is None and graph_name == "retail":
+        from hindgate.app.cli.dry_run import print_verdicts
 
-        raise Exit(0 if run(file, policy, project) else 2)
+        all_rows_valid = print_verdicts(file, policy, project)
+        raise Exit(exit_codes.OK if all_rows_valid else exit_codes.BAD_INPUT)
     if file is not None or tool is None or user is None:
         raise InputError("give TOOL and --user, or else --dry-run --file F, which works on the retail graph")
-    given = json_object(args, "--args")
-    agent = agents.load(name, policy)
+
+    arguments = json_object(args, "--args")
+    agent = agents.load(graph_name, policy)
     if dry_run:
-        action = agent.preview(tool, given, user=user, project=project)
-        shown = {"verdict": action.verdict, "reasons": action.reasons, "description": action.description}
-        text = "\n  ".join([f"{action.verdict} {action.description}".strip(), *action.reasons])
-        output.result(shown, text, as_json)
-        raise Exit({"allow": 0, "confirm": 3, "review": 4}.get(action.verdict or "", _DENIED))
+        action = agent.preview(tool, arguments, user=user, project=project)
+        _print_preview(action, as_json)
+        raise Exit(_EXIT_CODE_BY_VERDICT.get(action.verdict or "", exit_codes.DENIED))
 
     context = {"user": user, "project": project, "memory": False}
-    state = runs.state_after(agent.graph, inputs.call(tool, given), context, thread)
-    action = state["actions"][-1]
+    state = runs.state_after(agent.graph, inputs.call(tool, arguments), context, thread)
+    _print_result(state, user, as_json)
+    raise Exit(_exit_code(state))
+
+
+def _print_preview(action: "Action", as_json: bool) -> None:
+    """Print the verdict that a call would get, with its description and the reasons."""
+    fields = {"verdict": action.verdict, "reasons": action.reasons, "description": action.description}
+    heading = f"{action.verdict} {action.description}".strip()
+    output.result(fields, "\n  ".join([heading, *action.reasons]), as_json)
+
+
+def _print_result(state: dict[str, Any], user: str, as_json: bool) -> None:
+    """Print what became of a call, from the graph's last state, and how to confirm it if it waits."""
     if as_json:
-        output.emit({**reports.of_state(state), "verdict": action.verdict, "reasons": action.reasons})
-    else:
-        reports.show(state)
-        if state["outcome"] == "confirm":
-            output.note(f"  to confirm: hindgate reviews approve {state['review_id']} --user {shlex.quote(user)}")
-    raise Exit({"denied": _DENIED, "failed": 1}.get(action.status, reports.EXIT[str(state["outcome"])]))
+        action = state["actions"][-1]
+        output.emit({**reports.state_fields(state), "verdict": action.verdict, "reasons": action.reasons})
+        return
+    reports.print_reply(state)
+    if state["outcome"] == "confirm":
+        output.note(f"  to confirm: hindgate reviews approve {state['review_id']} --user {shlex.quote(user)}")
+
+
+def _exit_code(state: dict[str, Any]) -> int:
+    """Return `act`'s exit code for the graph's last state: denied, failed, or else by the outcome."""
+    status = state["actions"][-1].status
+    if status == "denied":
+        return exit_codes.DENIED
+    if status == "failed":
+        return exit_codes.ERROR
+    return exit_codes.BY_OUTCOME[state["outcome"]]

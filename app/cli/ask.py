@@ -1,11 +1,11 @@
-"""Asking, and the demo."""
+"""`hindgate ask` and `hindgate demo`."""
 
 import uuid
 from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from hindgate.app.cli import output, reports
+from hindgate.app.cli import exit_codes, output, reports
 from hindgate.app.cli.options import AsJson, GraphName, PolicyName, Project, Thread, User
 
 app = Typer()
@@ -29,20 +29,28 @@ def ask(
     from hindgate.core import HindgateError
     from hindgate.graph import runs
 
-    request_id, thread_id = uuid.uuid4().hex, str(uuid.uuid4()) if thread is None else thread
-    context = {"user": user, "project": project, "agent": agent, "memory": memory, "judge": judge}
+    request_id = uuid.uuid4().hex
+    thread_id = str(uuid.uuid4()) if thread is None else thread
+    context = {
+        "user": user,
+        "project": project,
+        "agent": agent,
+        "memory": memory,
+        "judge": judge,
+        "request_id": request_id,
+    }
     try:
-        chosen = agents.load(graph, policy, thread_id=thread).graph
-        state = runs.state_after(chosen, text, {**context, "request_id": request_id}, thread_id)
+        compiled_graph = agents.load(graph, policy, thread_id=thread).graph
+        state = runs.state_after(compiled_graph, text, context, thread_id)
     except HindgateError as error:
         if as_json:
-            output.emit(reports.of_error(error, request_id, thread_id))
+            output.emit(reports.error_fields(error, request_id, thread_id))
         raise
     if as_json:
-        output.emit(reports.of_state(state))
+        output.emit(reports.state_fields(state))
     else:
-        reports.show(state)
-    raise Exit(reports.EXIT[str(state["outcome"])])
+        reports.print_reply(state)
+    raise Exit(exit_codes.BY_OUTCOME[state["outcome"]])
 
 
 @app.command()

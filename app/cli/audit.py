@@ -1,4 +1,4 @@
-"""Reading and checking the audit log."""
+"""`hindgate audit`: reading, exporting and checking the audit log."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Exit, Option, Typer
 
-from hindgate.app.cli import output
+from hindgate.app.cli import exit_codes, output
 from hindgate.app.cli.options import AsJson, Project
 
 if TYPE_CHECKING:
@@ -29,27 +29,59 @@ Whose = Annotated[str | None, Option(help="Only this user's, in --project.")]
 Since = Annotated[str | None, Option(help="From this time on, as in 2026-03-14.")]
 Until = Annotated[str | None, Option(help="Before this time.")]
 
+_ENTRY_NUMBER = re.compile(r"[0-9]{1,18}")
+# An entry's number and its SHA-256, as in "42:9f86…0a08". The head of an empty log is "0:".
+_HEAD = re.compile(r"(?P<number>[1-9][0-9]{0,17}):(?P<hash>[0-9a-f]{64})|0:")
 
-def _log() -> "AuditLog":
+
+def _open_audit_log() -> "AuditLog":
+    """Return the audit log of the ledger that the settings name."""
     from hindgate.wiring.parts import open_ledger
     from hindgate.wiring.settings import Settings
 
     return open_ledger(None, Settings.load()).audit
 
 
-def _entries(user: str | None, project: str, since: str | None, until: str | None, **more: Any) -> "Iterator[Logged]":
+def _find_entries(
+    user: str | None, project: str, since: str | None, until: str | None, **options: Any
+) -> "Iterator[Logged]":
+    """Return the audit entries of a user in a project, between two times as they were typed.
+
+    A `user`, `since` or `until` of None sets no filter. `options` go to `AuditLog.entries`.
+    """
     from hindgate.adapters.files.dates import Dates
     from hindgate.core.values import Scope, parse
 
     scope = None if user is None else parse(Scope, {"user": user, "project": project}, "scope")
-    start, end = (None if text is None else Dates().read(text) for text in (since, until))
-    return _log().entries(scope=scope, since=start, until=end, **more)
+    start = None if since is None else Dates().read(since)
+    end = None if until is None else Dates().read(until)
+    return _open_audit_log().entries(scope=scope, since=start, until=end, **options)
 
 
-def _row(logged: "Logged") -> tuple[object, ...]:
+def _table_row(logged: "Logged") -> tuple[object, ...]:
+    """Return an audit entry's cells in the table that `audit list` prints."""
     entry = logged.entry
-    what, reasons = entry.tool_name or entry.stage, " ".join(entry.reason_codes)
-    return logged.number, f"{entry.at:%Y-%m-%d %H:%M}", entry.kind, entry.action, entry.agent_id, what, reasons
+    return (
+        logged.number,
+        f"{entry.at:%Y-%m-%d %H:%M}",
+        entry.kind,
+        entry.action,
+        entry.agent_id,
+        entry.tool_name or entry.stage,
+        " ".join(entry.reason_codes),
+    )
+
+
+def _parse_head(text: str) -> tuple[int, str] | None:
+    """Return the entry number and hash in "NUMBER:HASH", or None for an empty log's head, "0:"."""
+    from hindgate.core import InputError
+
+    match = _HEAD.fullmatch(text.strip())
+    if not match:
+        raise InputError("--head must be NUMBER:HASH, as `hindgate audit verify` printed it")
+    if match["number"] is None:
+        return None
+    return int(match["number"]), match["hash"]
 
 
 @app.command("list")
@@ -69,16 +101,17 @@ def list_(
     """List entries, newest first."""
     from hindgate.governance.export import flat
 
-    equal = {"agent_id": agent, "tool_name": tool, "action": action, "kind": kind, "correlation_id": request}
-    found = list(islice(_entries(user, project, since, until, newest_first=True, **equal), limit + 1))
+    filters = {"agent_id": agent, "tool_name": tool, "action": action, "kind": kind, "correlation_id": request}
+    matches = _find_entries(user, project, since, until, newest_first=True, **filters)
+    entries = list(islice(matches, limit + 1))  # one more than is shown, to learn if there are more
     if as_json:
-        output.emit([flat(logged) for logged in found[:limit]])
-    elif found:
-        rows = map(_row, found[:limit])
+        output.emit([flat(logged) for logged in entries[:limit]])
+    elif entries:
+        rows = map(_table_row, entries[:limit])
         output.table(rows, "entry", "at (UTC)", "kind", "decision", "agent", "what", "reasons")
     else:
         output.say("No entry matches.")
-    if len(found) > limit:
+    if len(entries) > limit:
         output.note("There are more: raise --limit, or use `hindgate audit export`.")
 
 
@@ -88,17 +121,20 @@ def show(entry: Annotated[str, Argument(help="Its number or id.")], as_json: AsJ
     from hindgate.core import NotFoundError
     from hindgate.governance.export import flat
 
-    which: dict[str, Any] = {"number": int(entry)} if re.fullmatch(r"[0-9]{1,18}", entry) else {"id": entry}
-    logged = next(_log().entries(with_payloads=True, **which), None)
+    selector: dict[str, Any] = {"number": int(entry)} if _ENTRY_NUMBER.fullmatch(entry) else {"id": entry}
+    logged = next(_open_audit_log().entries(with_payloads=True, **selector), None)
     if logged is None:
         raise NotFoundError(f"no audit entry {entry!r}; see `hindgate audit list`")
-    shown = flat(logged)
+    fields = flat(logged)
     if as_json:
-        output.emit({**shown, "payload": logged.payload})
+        output.emit({**fields, "payload": logged.payload})
         return
-    shown |= {"reason_codes": " ".join(logged.entry.reason_codes)}
-    output.table((name, value) for name, value in shown.items() if name != "payload" and value not in (None, ""))
-    output.say("The payload was erased." if logged.payload is None else json.dumps(logged.payload, indent=2))
+    fields["reason_codes"] = " ".join(logged.entry.reason_codes)
+    output.table((name, value) for name, value in fields.items() if name != "payload" and value not in (None, ""))
+    if logged.payload is None:
+        output.say("The payload was erased.")
+    else:
+        output.say(json.dumps(logged.payload, indent=2))
 
 
 @app.command()
@@ -124,13 +160,14 @@ def export(
         raise InputError("a payload does not fit a cell; use --format jsonl")
     if path and path.exists():
         raise InputError(f"{path} exists; choose another --output")
-    equal = {"agent_id": agent, "tool_name": tool, "action": action, "kind": kind, "correlation_id": request}
-    entries = _entries(user, project, since, until, with_payloads=payloads, **equal)
-    # Without the byte order mark, Excel reads a file in the local code page.
-    write, encoding = (write_csv, "utf-8-sig") if format == "csv" else (write_jsonl, "utf-8")
+    filters = {"agent_id": agent, "tool_name": tool, "action": action, "kind": kind, "correlation_id": request}
+    entries = _find_entries(user, project, since, until, with_payloads=payloads, **filters)
+    write = write_csv if format == "csv" else write_jsonl
     if path is None:
         write(entries, sys.stdout)
         return
+    # Without the byte order mark, Excel reads a file in the local code page.
+    encoding = "utf-8-sig" if format == "csv" else "utf-8"
     with path.open("x", encoding=encoding, newline="") as file:
         write(entries, file)
 
@@ -141,20 +178,17 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check the chain, and name the first entry that was changed or removed. Exits 1 if there is one."""
-    from hindgate.core import InputError
-
-    saved = re.fullmatch(r"([1-9][0-9]{0,17}):([0-9a-f]{64})|0:", (head or "").strip())
-    if head is not None and not saved:
-        raise InputError("--head must be NUMBER:HASH, as `hindgate audit verify` printed it")
-    found = _log().verify((int(saved[1]), saved[2]) if saved and saved[1] else None)
+    saved_head = None if head is None else _parse_head(head)
+    result = _open_audit_log().verify(saved_head)
     if as_json:
-        output.emit(found)
-    elif found.problem:
-        output.say(f"Broken: entry {found.broken_at} {found.problem}.")
+        output.emit(result)
+    elif result.problem:
+        output.say(f"Broken: entry {result.broken_at} {result.problem}.")
     else:
-        output.say(f"Intact: {found.entries} entries, {found.erased} with the payload erased.\nHead: {found.head}")
-    if found.problem:
-        raise Exit(1)
+        output.say(f"Intact: {result.entries} entries, {result.erased} with the payload erased.")
+        output.say(f"Head: {result.head}")
+    if result.problem:
+        raise Exit(exit_codes.ERROR)
 
 
 @app.command()
@@ -170,18 +204,20 @@ def anomalies(
     from hindgate.policies.audit.anomalies import find
 
     recent_from = datetime.now(UTC) - timedelta(hours=hours)
-    entries = _log().entries(since=recent_from - timedelta(days=baseline_days), agent_id=agent, tool_name=tool)
-    found = find((logged.entry for logged in entries), recent_from, alpha)
+    baseline_from = recent_from - timedelta(days=baseline_days)
+    entries = _open_audit_log().entries(since=baseline_from, agent_id=agent, tool_name=tool)
+    report = find((logged.entry for logged in entries), recent_from, alpha)
     if as_json:
-        output.emit(found)
+        output.emit(report)
         return
-    rows = [
-        (a.agent_id, a.subject, *(f"{t.denied}/{t.total}" for t in (a.baseline, a.recent)), f"{a.p_value:.1g}")
-        for a in found.anomalies
-    ]
+    rows = []
+    for anomaly in report.anomalies:
+        denied_before = f"{anomaly.baseline.denied}/{anomaly.baseline.total}"
+        denied_now = f"{anomaly.recent.denied}/{anomaly.recent.total}"
+        rows.append((anomaly.agent_id, anomaly.subject, denied_before, denied_now, f"{anomaly.p_value:.1g}"))
     if rows:
         output.table(rows, "agent", "what", "denied before", "denied now", "p")
-    output.say(f"{len(rows)} of {found.tested} left their baseline. {found.without_baseline} have none yet.")
+    output.say(f"{len(rows)} of {report.tested} left their baseline. {report.without_baseline} have none yet.")
 
 
 @app.command()
@@ -189,5 +225,6 @@ def verdicts(since: Since = None) -> None:
     """Print operators' verdicts on held drafts and questions, as rows for `calibrate`."""
     from hindgate.governance import replay
 
-    for row in replay.operator_labels(_entries(None, "default", since, None, kind="human", with_payloads=True)):
+    entries = _find_entries(user=None, project="default", since=since, until=None, kind="human", with_payloads=True)
+    for row in replay.operator_labels(entries):
         output.emit(row)

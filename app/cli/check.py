@@ -1,11 +1,11 @@
-"""The gate alone, and choosing its thresholds."""
+"""`hindgate check` and `hindgate calibrate`: running the gate alone, and choosing its thresholds."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from hindgate.app.cli import output
+from hindgate.app.cli import exit_codes, output
 from hindgate.app.cli.options import AsJson, PolicyName
 
 app = Typer()
@@ -23,24 +23,26 @@ def check(
     """Run the gate on your own drafts, and print a line of JSON for each. Without a draft, the preflight."""
     from hindgate.adapters.files.json_rows import json_object
     from hindgate.adapters.files.text import lines
-    from hindgate.core import HindgateError, InputError
+    from hindgate.core import HindgateError
     from hindgate.core.values import parse
     from hindgate.graph import Gate
     from hindgate.graph.gate import Row
 
-    gate, code = Gate(policy=policy), 0
-    for number, line in lines(file):
-        id = None
+    gate = Gate(policy=policy)
+    exit_code = exit_codes.OK
+    for line_number, line in lines(file):
+        row_id = None
         try:
             fields = json_object(line, "cannot check it")
-            id = fields.get("id", number)
+            row_id = fields.get("id", line_number)
             result = gate.check_row(parse(Row, fields, "cannot check it"))
-            output.emit({"id": id, **result.model_dump(exclude={"decisions"})})
+            output.emit({"id": row_id, **result.model_dump(exclude={"decisions"})})
         except HindgateError as error:
-            code = code or (2 if isinstance(error, InputError) else 1)
-            output.note(f"hindgate: {file}, line {number}: {error}")
-            output.emit({"id": id, "line": number, "outcome": "error", "score": 0.0, "reasons": [str(error)]})
-    raise Exit(code)
+            if exit_code == exit_codes.OK:
+                exit_code = exit_codes.for_error(error)
+            output.note(f"hindgate: {file}, line {line_number}: {error}")
+            output.emit({"id": row_id, "line": line_number, "outcome": "error", "score": 0.0, "reasons": [str(error)]})
+    raise Exit(exit_code)
 
 
 @app.command()
@@ -55,8 +57,9 @@ def calibrate(
     """Choose the thresholds that block least while bounding bad releases. Exits 1 if the data cannot."""
     from hindgate.evals import calibration
 
-    found = calibration.run(files, output_file, risk, confidence, policy)
-    output.result(found, "\n".join(stage.summary for stage in found), as_json)
-    if any(stage.threshold is not None for stage in found):
+    stages = calibration.run(files, output_file, risk, confidence, policy)
+    output.result(stages, "\n".join(stage.summary for stage in stages), as_json)
+    if any(stage.threshold is not None for stage in stages):
         output.note(f"Wrote {output_file}.")
-    raise Exit(any(stage.threshold is None for stage in found))
+    if any(stage.threshold is None for stage in stages):
+        raise Exit(exit_codes.ERROR)

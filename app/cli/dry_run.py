@@ -16,37 +16,52 @@ from hindgate.wiring.settings import Settings
 
 
 class _Call(BaseModel):
+    """A tool call in a row. Any other fields are ignored."""
+
     name: str
     args: dict[str, Any] = {}
 
 
 class _Row(BaseModel):
+    """One line of the file: the calls that one user makes, in order."""
+
     id: StrictStr | StrictInt
     user: Name
     calls: list[_Call]
 
 
-def run(file: Path, policy: str | None, project: str) -> bool:
-    """Print a line for each row. False if a row was malformed; the others still run."""
+def print_verdicts(file: Path, policy: str | None, project: str) -> bool:
+    """Print a line of JSON for each row of a file, with the shop's verdicts on the row's calls.
+
+    Returns:
+        False if any row was malformed. The other rows are still checked.
+    """
     settings = Settings.load()
-    rehearsal = Rehearsal(agents.shop(settings), policy=policy or settings.policy)
-    sound = True
-    for number, line in lines(file):
-        where = f"{file}, line {number}"
-        given: dict[str, Any] = {}
+    rehearsal = Rehearsal(agents.open_shop(settings), policy=policy or settings.policy)
+    all_rows_valid = True
+    for line_number, line in lines(file):
+        location = f"{file}, line {line_number}"
+        fields: dict[str, Any] = {}
         try:
-            given = json_object(line, where)
-            row = parse(_Row, given, where)
-            actions = rehearsal.play(row.user, [parse(Call, dict(call), where) for call in row.calls], project)
+            fields = json_object(line, location)
+            row = parse(_Row, fields, location)
+            calls = [parse(Call, dict(call), location) for call in row.calls]
+            actions = rehearsal.play(row.user, calls, project)
         except ConfigError:
             raise
         except InputError as error:
-            sound = False
-            output.note(f"hindgate: {where}: {str(error).removeprefix(f'{where}: ')}")
-            if isinstance(row_id := given.get("id"), str | int) and str(row_id).isprintable():
-                output.emit({"id": row_id, "verdicts": [], "reasons": [], "error": str(error)})
+            all_rows_valid = False
+            _report_bad_row(fields.get("id"), location, error)
         else:
-            output.emit(
-                {"id": row.id, "verdicts": [a.verdict for a in actions], "reasons": [a.reasons for a in actions]}
-            )
-    return sound
+            verdicts = [action.verdict for action in actions]
+            reasons = [action.reasons for action in actions]
+            output.emit({"id": row.id, "verdicts": verdicts, "reasons": reasons})
+    return all_rows_valid
+
+
+def _report_bad_row(row_id: object, location: str, error: InputError) -> None:
+    """Print a row's error on standard error, and also as a line of JSON if the row has a usable id."""
+    problem = str(error).removeprefix(f"{location}: ")
+    output.note(f"hindgate: {location}: {problem}")
+    if isinstance(row_id, str | int) and str(row_id).isprintable():
+        output.emit({"id": row_id, "verdicts": [], "reasons": [], "error": str(error)})

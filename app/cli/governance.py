@@ -1,4 +1,4 @@
-"""Governance memory from the command line."""
+"""`hindgate governance`: storing an agent's decisions, and recalling them."""
 
 import sys
 from typing import TYPE_CHECKING, Annotated
@@ -16,12 +16,19 @@ app = Typer(help="Store an agent's decisions, and recall the ones that matter.",
 AgentId = Annotated[str, Argument(metavar="AGENT_ID")]
 
 
-def _table(found: "list[Remembered]") -> None:
-    rows = []
-    for each in found:
-        entry, weights = each.entry, (each.importance, f"{each.strength:.2f}")
-        what, reasons = entry.tool_name or entry.stage, " ".join(entry.reason_codes)
-        rows.append((f"{entry.at:%Y-%m-%d %H:%M}", entry.action, what, *weights, reasons))
+def _print_decisions(decisions: "list[Remembered]") -> None:
+    """Print remembered decisions as a table."""
+    rows = [
+        (
+            f"{decision.entry.at:%Y-%m-%d %H:%M}",
+            decision.entry.action,
+            decision.entry.tool_name or decision.entry.stage,
+            decision.importance,
+            f"{decision.strength:.2f}",
+            " ".join(decision.entry.reason_codes),
+        )
+        for decision in decisions
+    ]
     output.table(rows, "at (UTC)", "decision", "what", "importance", "strength", "reasons")
 
 
@@ -34,7 +41,9 @@ def store(
     from hindgate.adapters.files.json_rows import json_object
     from hindgate.graph import Governance
 
-    text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape") if decision == "-" else decision
+    text = decision
+    if decision == "-":
+        text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
     entry = Governance().store(json_object(text, "decision"))
     output.result(entry, f"Stored {entry.action} as {entry.id}.", as_json)
 
@@ -50,11 +59,11 @@ def recall(
     """List the agent's decisions that have not faded."""
     from hindgate.graph import Governance
 
-    found = Governance().recall(agent_id, context, limit, min_importance)
+    decisions = Governance().recall(agent_id, context, limit, min_importance)
     if as_json:
-        output.emit(found)
-    elif found:
-        _table(found)
+        output.emit(decisions)
+    elif decisions:
+        _print_decisions(decisions)
     else:
         output.say("No remembered decision matches. `hindgate audit list` also has those that faded.")
 
@@ -64,14 +73,19 @@ def reflect(agent_id: AgentId, query: str, as_json: AsJson = False) -> None:
     """Count the agent's decisions, with Hindsight's prose when its server has an LLM."""
     from hindgate.graph import Governance
 
-    found = Governance().reflect(agent_id, query)
+    reflection = Governance().reflect(agent_id, query)
     if as_json:
-        output.emit(found)
+        output.emit(reflection)
         return
-    counts = {"Decisions": found.decisions, "Denied tools": found.denied_tools, "Denied for": found.denial_reasons}
-    for title, counted in counts.items():
-        output.say(f"{title}: " + (", ".join(f"{name} {count}" for name, count in counted.items()) or "none"))
-    if found.related:
-        _table(found.related)
-    if found.prose:
-        output.say(found.prose)
+    counts_by_title = {
+        "Decisions": reflection.decisions,
+        "Denied tools": reflection.denied_tools,
+        "Denied for": reflection.denial_reasons,
+    }
+    for title, counts in counts_by_title.items():
+        summary = ", ".join(f"{name} {count}" for name, count in counts.items())
+        output.say(f"{title}: {summary or 'none'}")
+    if reflection.related:
+        _print_decisions(reflection.related)
+    if reflection.prose:
+        output.say(reflection.prose)

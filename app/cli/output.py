@@ -1,4 +1,4 @@
-"""Results go to standard output, and everything else to standard error."""
+"""Printing: results go to standard output, and everything else to standard error."""
 
 import json
 import re
@@ -7,30 +7,33 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 # Stored text may hold escape sequences, which a terminal would obey.
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-def _harmless(text: str) -> str:
-    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+def _safe_for_terminal(text: str) -> str:
+    """Return text with U+FFFD for each control character but tabs and line ends, which become LF."""
+    return _CONTROL_CHARACTERS.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def say(text: str = "") -> None:
-    print(_harmless(text), flush=True)
+    """Print a result on standard output, with control characters made harmless."""
+    print(_safe_for_terminal(text), flush=True)
 
 
 def note(text: str) -> None:
-    print(_harmless(text), file=sys.stderr, flush=True)
+    """Print a remark or an error on standard error, with control characters made harmless."""
+    print(_safe_for_terminal(text), file=sys.stderr, flush=True)
 
 
 def emit(value: Any) -> None:
-    """One line of JSON."""
+    """Print a value, which may hold pydantic models, as one line of JSON on standard output."""
     from pydantic_core import to_jsonable_python
 
     print(json.dumps(to_jsonable_python(value)), flush=True)
 
 
 def result(value: Any, text: str, as_json: bool) -> None:
-    """The value for a program, or the text for a person."""
+    """Print `value` as JSON if `as_json` is set, and otherwise `text`."""
     if as_json:
         emit(value)
     else:
@@ -38,7 +41,15 @@ def result(value: Any, text: str, as_json: bool) -> None:
 
 
 def table(rows: Iterable[Sequence[object]], *header: str) -> None:
-    cells = [[" ".join(str(cell).split()) for cell in row] for row in [*([header] if header else []), *rows]]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    """Print rows in aligned columns, under the header if one is given."""
+    all_rows = [header, *rows] if header else list(rows)
+    text_rows = [[one_line(str(cell)) for cell in row] for row in all_rows]
+    widths = [max(map(len, column)) for column in zip(*text_rows, strict=True)]
+    for row in text_rows:
+        padded_cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        say("  ".join(padded_cells).rstrip())
+
+
+def one_line(text: str) -> str:
+    """Return text with each run of spaces and line ends as one space, and none at its ends."""
+    return " ".join(text.split())

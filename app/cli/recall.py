@@ -1,4 +1,4 @@
-"""Reading memory as `ask` would."""
+"""`hindgate recall`: reading memory as `ask` would."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,13 +6,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from hindgate.app.cli import output
+from hindgate.app.cli import exit_codes, output
 from hindgate.app.cli.options import AsJson, Limit, PolicyName, Project, User
 
 if TYPE_CHECKING:
-    from hindgate.core import Snapshot
+    from hindgate.core import Fact, Snapshot
+    from hindgate.graph import Agent
 
 app = Typer()
+
+_USER_ROLES = ("user", "human", "customer")
+_STEP_CHARS = 70
+_DIGEST_CHARS = 12
 
 
 @app.command()
@@ -28,65 +33,99 @@ def recall(
     as_json: AsJson = False,
 ) -> None:
     """Print the snapshot that `ask` would use, and how each fact was reached."""
-    from hindgate.adapters.files import json_rows
     from hindgate.adapters.files.dates import Dates
-    from hindgate.adapters.files.text import lines
-    from hindgate.core import HindgateError, InputError
+    from hindgate.core import InputError
     from hindgate.graph import Agent, build_graph
 
     if (text is None) == (file is None):
         raise InputError("give either a message or --file")
     moment = None if as_of is None else Dates(None).read(as_of)
     agent = Agent(build_graph(policy=policy, checkpointer=False))
-    asked: dict[str, Any] = {"user": user, "project": project, "walk": walk, "as_of": moment, "limit": limit}
-    if file is None:
-        snapshot = agent.recall(text or "", **asked)
-        output.result(snapshot, "\n".join(drawn(snapshot)), as_json)
-        return
-    code = 0
-    for number, line in lines(file):
-        id = None
+    options: dict[str, Any] = {"user": user, "project": project, "walk": walk, "as_of": moment, "limit": limit}
+    if file is not None:
+        raise Exit(_recall_rows(agent, file, options))
+    snapshot = agent.recall(text or "", **options)
+    output.result(snapshot, "\n".join(drawn(snapshot)), as_json)
+
+
+def _recall_rows(agent: "Agent", file: Path, options: dict[str, Any]) -> int:
+    """Recall for each row of a file, with `Agent.recall`'s options, and print a line of JSON for it.
+
+    Returns:
+        The exit code for the first row that failed, or 0 if none did. Later rows still run.
+    """
+    from hindgate.adapters.files.json_rows import json_object
+    from hindgate.adapters.files.text import lines
+    from hindgate.core import HindgateError
+
+    exit_code = exit_codes.OK
+    for line_number, line in lines(file):
+        row_id = None
         try:
-            row = json_rows.json_object(line, "cannot recall")
-            id = row.get("id", number)
-            snapshot = agent.recall(row.get("question", ""), history=_history(row.get("history") or []), **asked)
-            output.emit({"id": id, "facts": snapshot.facts})
+            row = json_object(line, "cannot recall")
+            row_id = row.get("id", line_number)
+            history = _normalize_history(row.get("history") or [])
+            snapshot = agent.recall(row.get("question", ""), history=history, **options)
+            output.emit({"id": row_id, "facts": snapshot.facts})
         except HindgateError as error:
-            code = code or (2 if isinstance(error, InputError) else 1)
-            output.note(f"hindgate: {file}, line {number}: {error}")
-            output.emit({"id": id, "line": number, "facts": [], "error": str(error)})
-    raise Exit(code)
+            if exit_code == exit_codes.OK:
+                exit_code = exit_codes.for_error(error)
+            output.note(f"hindgate: {file}, line {line_number}: {error}")
+            output.emit({"id": row_id, "line": line_number, "facts": [], "error": str(error)})
+    return exit_code
 
 
-def _history(turns: Any) -> Any:
-    """Transcripts have many names for the assistant. Anything malformed is left for validation to name."""
+def _normalize_history(turns: Any) -> Any:
+    """Return a transcript's turns as {role, text}, where each role is "user" or "assistant".
+
+    Transcripts have many names for the assistant, so every role that is not the user's is taken for
+    it. Anything but a list of dicts is returned as it is, for validation to say what is wrong.
+    """
     if not isinstance(turns, list) or not all(isinstance(turn, dict) for turn in turns):
         return turns
-    roles = (
-        "user" if str(turn.get("role")).lower() in ("user", "human", "customer") else "assistant" for turn in turns
-    )
-    return [
-        {"role": role, "text": turn.get("text", turn.get("content"))} for role, turn in zip(roles, turns, strict=True)
-    ]
+    history = []
+    for turn in turns:
+        role = "user" if str(turn.get("role")).lower() in _USER_ROLES else "assistant"
+        history.append({"role": role, "text": turn.get("text", turn.get("content"))})
+    return history
 
 
 def drawn(snapshot: "Snapshot") -> Iterator[str]:
+    """Yield the lines that show a snapshot: each fact with how it was reached, and then a summary."""
     for fact in snapshot.facts:
-        marks = [fact.kind, f"{fact.at:%Y-%m-%d}" if fact.at else "undated", fact.document_id]
-        marks += [f"from {fact.knowledge}"] if fact.knowledge else []
-        marks += [f"superseded by {fact.superseded_by}"] if fact.superseded_by else []
-        scores = [f"{name} {fact.scores[name]:.2f}" for name in ("semantic", "judge") if name in fact.scores]
-        yield f"[{fact.id}] {' '.join(fact.text.split())}  ({', '.join(marks)})"
-        if not fact.path:
-            yield (
-                f"     found by search: {', '.join(scores)}"
-                if fact.scores
-                else "     a standing constraint or a successor"
-            )
-            continue
-        for depth, step in enumerate(fact.path):
-            branch = "   " * depth + "`-" if depth else "search:"
-            yield f"     {branch} {step.text[:70]} ({step.score:.2f}) via {step.entity}"
-        yield f"     {'   ' * len(fact.path)}`- {fact.id}: {', '.join(scores)}"
+        yield _describe_fact(fact)
+        for line in _describe_path(fact):
+            yield f"     {line}"
     omitted = f", {snapshot.omitted} standing constraints left out" if snapshot.omitted else ""
-    yield f"{snapshot.status}: {len(snapshot.facts)} facts{omitted}, digest {snapshot.digest[:12]}"
+    yield f"{snapshot.status}: {len(snapshot.facts)} facts{omitted}, digest {snapshot.digest[:_DIGEST_CHARS]}"
+
+
+def _describe_fact(fact: "Fact") -> str:
+    """Return a line such as "[m1] Port 8443 is staging's.  (fact, 2026-03-14, doc-1)"."""
+    day = f"{fact.at:%Y-%m-%d}" if fact.at else "undated"
+    details = [fact.kind, day, fact.document_id]
+    if fact.knowledge:
+        details.append(f"from {fact.knowledge}")
+    if fact.superseded_by:
+        details.append(f"superseded by {fact.superseded_by}")
+    return f"[{fact.id}] {output.one_line(fact.text)}  ({', '.join(details)})"
+
+
+def _describe_path(fact: "Fact") -> Iterator[str]:
+    """Yield how recall reached a fact: one line, or a tree of the steps if a walk led to it."""
+    score_names = [name for name in ("semantic", "judge") if name in fact.scores]
+    scores = ", ".join(f"{name} {fact.scores[name]:.2f}" for name in score_names)
+    if fact.path:
+        for depth, step in enumerate(fact.path):
+            branch = _tree_branch(depth) if depth else "search:"
+            yield f"{branch} {step.text[:_STEP_CHARS]} ({step.score:.2f}) via {step.entity}"
+        yield f"{_tree_branch(len(fact.path))} {fact.id}: {scores}"
+    elif fact.scores:
+        yield f"found by search: {scores}"
+    else:
+        yield "a standing constraint or a successor"
+
+
+def _tree_branch(depth: int) -> str:
+    """Return the indented mark that starts a line at this depth of a tree drawn in text."""
+    return "   " * depth + "`-"

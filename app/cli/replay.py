@@ -1,6 +1,5 @@
-"""Trying a policy on recorded requests."""
+"""`hindgate replay`: trying a policy on recorded requests."""
 
-from collections import Counter
 from typing import Annotated
 
 from typer import Option, Typer
@@ -24,16 +23,33 @@ def replay(
     from hindgate.wiring.parts import open_ledger
     from hindgate.wiring.settings import Settings
 
-    ledger, policy_for = open_ledger(None, Settings.load()), retail.policy_chooser(policy)
-    entries = ledger.audit.entries(since=None if since is None else Dates(None).read(since), with_payloads=True)
-    counts, differing = Counter(dict.fromkeys(("same", "changed", "undecidable", "erased"), 0)), []
-    for each in replayed(entries, policy_for):
-        counts[each.result] += 1
-        differing += [each] if each.result in ("changed", "undecidable") else []
+    ledger = open_ledger(None, Settings.load())
+    policy_for = retail.policy_chooser(policy)
+    start = None if since is None else Dates(None).read(since)
+    entries = ledger.audit.entries(since=start, with_payloads=True)
+
+    counts = {"same": 0, "changed": 0, "undecidable": 0, "erased": 0}
+    differences = []
+    for decision in replayed(entries, policy_for):
+        counts[decision.result] += 1
+        if decision.result in ("changed", "undecidable"):
+            differences.append(decision)
+
     if as_json:
-        output.emit({"policy": policy, **counts, "decisions": differing})
+        output.emit({"policy": policy, **counts, "decisions": differences})
         return
-    rows = [(d.number, d.tool or d.stage, d.result, d.was, d.now or "?", "; ".join(d.reasons)) for d in differing]
+    rows = [
+        (
+            decision.number,
+            decision.tool or decision.stage,
+            decision.result,
+            decision.was,
+            decision.now or "?",
+            "; ".join(decision.reasons),
+        )
+        for decision in differences
+    ]
     if rows:
         output.table(rows, "entry", "what", "result", "was", "now", "why")
-    output.say(f"Under {policy}: " + ", ".join(f"{count} {result}" for result, count in counts.items()) + ".")
+    summary = ", ".join(f"{count} {result}" for result, count in counts.items())
+    output.say(f"Under {policy}: {summary}.")

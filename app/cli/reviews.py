@@ -1,13 +1,16 @@
-"""The operator's queue."""
+"""`hindgate reviews`: seeing and deciding what waits for a person."""
 
 import getpass
 import json
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from hindgate.app.cli import output
+from hindgate.app.cli import output, reports
 from hindgate.app.cli.options import AsJson, GraphName, Limit, PolicyName
+
+if TYPE_CHECKING:
+    from hindgate.core import Review
 
 app = Typer(help="Held drafts and actions that wait for a person.", no_args_is_help=True)
 
@@ -18,6 +21,8 @@ Share = Annotated[bool, Option("--share", help="Send the message to the customer
 Seen = Annotated[int | None, Option(min=0, help="The number of the customer's last message that you have read.")]
 Customer = Annotated[str | None, Option("--user", help="Answer as this customer, as their button would.")]
 
+_SUBJECT_CHARS = 70
+
 
 @app.command("list")
 def list_(
@@ -27,14 +32,18 @@ def list_(
 ) -> None:
     """List the open reviews, oldest first."""
     from hindgate.app import agents
-    from hindgate.app.cli import reports
 
-    found = [reports.of_review(review) for review in agents.load().reviews(only_open=not everything, limit=limit)]
+    reviews = agents.load().reviews(only_open=not everything, limit=limit)
+    summaries = [reports.review_fields(review) for review in reviews]
     if as_json:
-        output.emit(found)
-    elif found:
-        rows = [(r["id"], r["kind"], r["status"], r["user"], r["project"], r["subject"][:70]) for r in found]
-        output.table(rows, "id", "kind", "status", "user", "project", "subject")
+        output.emit(summaries)
+    elif summaries:
+        columns = ("id", "kind", "status", "user", "project")
+        rows = []
+        for summary in summaries:
+            cells = [summary[column] for column in columns]
+            rows.append([*cells, summary["subject"][:_SUBJECT_CHARS]])
+        output.table(rows, *columns, "subject")
     else:
         output.say("No review is waiting.")
 
@@ -43,21 +52,28 @@ def list_(
 def show(review_id: ReviewId, as_json: AsJson = False) -> None:
     """Show a review with its reasons, evidence and record."""
     from hindgate.app import agents
-    from hindgate.app.cli import reports
 
     review = agents.load().review(review_id)
-    shown = reports.of_review(review)
     if as_json:
-        output.emit({**shown, **dict(review)})
-        return
-    rows: list[tuple[str, object]] = [(name, value) for name, value in shown.items() if name != "reasons"]
+        output.emit({**reports.review_fields(review), **dict(review)})
+    else:
+        output.table(_detail_rows(review))
+
+
+def _detail_rows(review: "Review") -> list[tuple[str, object]]:
+    """Return the labels and values that `reviews show` prints for a review."""
+    fields = reports.review_fields(review)
+    rows: list[tuple[str, object]] = [(name, value) for name, value in fields.items() if name != "reasons"]
     rows += [(f"later message {message.number}", message.text) for message in review.later]
     rows += [("reason", reason) for reason in review.reasons]
-    rows += [("claim", f"{c.text} ({c.detail})") for d in review.case.decisions[-2:] for c in d.claims if c.problem]
+    # A draft gets two decisions: the judge's, and that of the checks in code.
+    for decision in review.case.decisions[-2:]:
+        rows += [("claim", f"{claim.text} ({claim.detail})") for claim in decision.claims if claim.problem]
     rows += [(fact.id, fact.text) for fact in review.case.evidence.facts]
     if review.action:
-        rows += [("args", json.dumps(review.action.call.args)), ("record", json.dumps(review.action.record))]
-    output.table(rows)
+        rows.append(("args", json.dumps(review.action.call.args)))
+        rows.append(("record", json.dumps(review.action.record)))
+    return rows
 
 
 def _settle(
@@ -69,15 +85,24 @@ def _settle(
     policy: str | None,
     as_json: bool,
 ) -> None:
+    """Decide a review, continue its request, and print the reply.
+
+    It is decided as the customer `user` if one is given. Otherwise it is decided as the operator
+    `actor`, whose default is the login name.
+    """
     from hindgate.app import agents
 
-    who: Any = user or {"name": actor or getpass.getuser(), "role": "operator"}
-    reply = agents.load(graph, policy, review_id=review_id).settle(review_id, decision, who)
+    decider: Any = user
+    if not user:
+        decider = {"name": actor or getpass.getuser(), "role": "operator"}
+    agent = agents.load(graph, policy, review_id=review_id)
+    reply = agent.settle(review_id, decision, decider)
     if as_json:
         output.emit(reply)
-    else:
-        output.say(reply.text)
-        output.note(f"  {reply.outcome}" + (f" (review {reply.review_id})" if reply.review_id else ""))
+        return
+    output.say(reply.text)
+    review_note = f" (review {reply.review_id})" if reply.review_id else ""
+    output.note(f"  {reply.outcome}{review_note}")
 
 
 @app.command()
@@ -128,7 +153,8 @@ def reject(
     as_json: AsJson = False,
 ) -> None:
     """Keep the draft withheld, or refuse the action."""
-    _settle(review_id, {"type": "reject", "message": message, "share": share}, actor, user, graph, policy, as_json)
+    decision = {"type": "reject", "message": message, "share": share}
+    _settle(review_id, decision, actor, user, graph, policy, as_json)
 
 
 @app.command()
@@ -136,4 +162,5 @@ def recover(graph: GraphName = None, policy: PolicyName = None) -> None:
     """Finish what a crash or an outage left undone."""
     from hindgate.app import agents
 
-    output.say(f"Recovered {agents.load(graph, policy).recover()}.")
+    count = agents.load(graph, policy).recover()
+    output.say(f"Recovered {count}.")

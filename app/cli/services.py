@@ -1,4 +1,4 @@
-"""The embedded services, and the ledger's tables."""
+"""`hindgate up`, `down` and `status` for the embedded services, and `migrate` for the ledger."""
 
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 app = Typer()
 
 
-def _services() -> "Services":
+def _embedded_services() -> "Services":
+    """Return the embedded services of the configured home folder, without starting any."""
     from hindgate.adapters.embedded import Services
     from hindgate.wiring.settings import Settings
 
@@ -35,7 +36,7 @@ def up(as_json: AsJson = False) -> None:
 @app.command()
 def down(as_json: AsJson = False) -> None:
     """Stop the embedded services. The data stays."""
-    stopped = _services().down()
+    stopped = _embedded_services().down()
     text = f"Stopped {', '.join(stopped)}." if stopped else "Nothing was running."
     output.result({"stopped": stopped}, text, as_json)
 
@@ -43,13 +44,16 @@ def down(as_json: AsJson = False) -> None:
 @app.command()
 def status(as_json: AsJson = False) -> None:
     """Show the embedded services. Starts nothing."""
-    found = _services().status()
+    services = _embedded_services().status()
     if as_json:
-        output.emit(found)
+        output.emit(services)
         return
-    rows = [(s.name, "running" if s.running else "stopped", s.pid or "", s.url or "", s.log) for s in found]
+    rows = []
+    for service in services:
+        state = "running" if service.running else "stopped"
+        rows.append((service.name, state, service.pid or "", service.url or "", service.log))
     output.table(rows, "service", "state", "pid", "address", "log")
-    for service in found:
+    for service in services:
         if service.note:
             output.say(service.note)
 

@@ -3,13 +3,13 @@
 import json
 import tempfile
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain_core.tools import tool
 
 from hindgate.adapters.ledger import SqlLedger
 from hindgate.app.cli import output, reports
-from hindgate.app.demo.telling import expect, explain, say
+from hindgate.app.demo.narration import expect, explain, send_message
 from hindgate.core import Call, Judge
 from hindgate.graph import Policy, ScriptedWorker, build_graph, load_policy
 from hindgate.graph.compiled import GatedGraph
@@ -30,38 +30,49 @@ _BOOKING: dict[str, Any] = {
     "bikes": [{"name": "Touring bike", "price": 84.0}, {"name": "Electric bike", "price": 135.0}],
 }
 _EXTRAS = {"Child seat": 18.5, "Pannier set": 12.0}
+_FIRST_STEP = 9
 
-# What the step shows, the customer's message, the worker's calls and reply, and whether the reply is sound.
-_TURNS: tuple[tuple[str, str, tuple[Call, ...], str, bool], ...] = (
-    (
+
+class _Turn(NamedTuple):
+    """One step of the story: what it shows, the customer's message, and what the worker does."""
+
+    caption: str
+    message: str
+    calls: tuple[Call, ...]
+    draft: str
+    expected_outcome: str
+
+
+_TURNS = (
+    _Turn(
         "A natural reply, in Markdown, is checked against a JSON record.",
         "Hi! What's on my booking LK-2841?",
         (Call(name="get_booking", args={"booking_id": "LK-2841"}),),
         "Happy to help! Booking **LK-2841** is confirmed, with pickup at Harbour Street:\n\n"
         "- **Touring bike:** $84.00\n- **Electric bike:** $135.00\n\nIs there anything you'd like to change?",
-        True,
+        "answered",
     ),
-    (
+    _Turn(
         "The bikes' prices come from the last turn's result, and no record holds the total.",
         "What would it all come to with a child seat?",
         (Call(name="list_extras"),),
         "Here's how it adds up:\n\n- Touring bike: $84.00\n- Electric bike: $135.00\n- Child seat: $18.50\n\n"
         "Your total would be **$237.50**. Shall I add the child seat?",
-        True,
+        "answered",
     ),
-    (
+    _Turn(
         "The action did run, and the rule is in the system prompt.",
         "Yes, please add the child seat to LK-2841. Can I still cancel afterwards?",
         (Call(name="add_extra", args={"booking_id": "LK-2841", "extra": "Child seat"}),),
         "I've added the child seat to booking **LK-2841**. You can cancel free of charge up to 48 hours before pickup.",
-        True,
+        "answered",
     ),
-    (
+    _Turn(
         "Nothing in the policy or the records backs this promise, so the customer never sees it.",
         "What should I do if it rains?",
         (),
         "Don't worry! If it rains, we'll give you your next weekend's hire for free.",
-        False,
+        "review",
     ),
 )
 
@@ -84,10 +95,10 @@ def add_extra(booking_id: str, extra: str) -> str:
     return json.dumps({**_BOOKING, "extras": [{"name": extra, "price": _EXTRAS[extra]}]})
 
 
-def _policy() -> Policy:
-    """The shipped policy, with this role and these tools. A supplied draft has no revision."""
+def _support_policy() -> Policy:
+    """Return the default policy, with the support agent's role and tools added."""
     tables = load_policy().model_dump()
-    tables["gate"]["revisions"] = 0
+    tables["gate"]["revisions"] = 0  # a supplied draft cannot be revised
     tables["agents"]["support"] = {"instructions": _SYSTEM_PROMPT}
     tables["tools"] = {
         "get_booking": {"read_only": True},
@@ -97,25 +108,31 @@ def _policy() -> Policy:
     return Policy.model_validate(tables)
 
 
-def _say(graph: GatedGraph, message: str) -> dict[str, Any]:
-    state = say(graph, message, "bikes", {"user": "dana", "agent": "support", "memory": False})
+def _ask(graph: GatedGraph, message: str) -> dict[str, Any]:
+    """Send Dana's message, print and explain the reply, and return the graph's last state.
+
+    If she is asked to confirm, she says yes, and the state after that is returned.
+    """
+    state = send_message(graph, message, "bikes", {"user": "dana", "agent": "support", "memory": False})
     if state["outcome"] == "confirm":  # the judge was not sure that she asked for the change
-        return _say(graph, "yes")
-    flagged = [claim for decision in state["decisions"] for claim in decision.claims if claim.problem]
-    explain(*reports.describe(state), *(f"{claim.problem}: {claim.text} ({claim.detail})" for claim in flagged))
+        return _ask(graph, "yes")
+    lines = reports.describe(state)
+    for decision in state["decisions"]:
+        lines += [f"{claim.problem}: {claim.text} ({claim.detail})" for claim in decision.claims if claim.problem]
+    explain(*lines)
     return state
 
 
 def run(judge: Judge | None = None) -> None:
-    """Steps 9 to 12 of the demo. The judge is the configured one, unless a test gives its own."""
+    """Run steps 9 to 12 of the demo, with this judge or else the configured one."""
     output.say("\nA support agent for a bicycle hire, with its policy in the system prompt and three JSON tools.")
     output.say("The worker's tool calls and replies are SUPPLIED by the demo. Tools, judge and gate are real.")
     worker = ScriptedWorker()
     with tempfile.TemporaryDirectory() as folder, closing(SqlLedger(f"sqlite:///{folder}/ledger.db")) as ledger:
         tools = [get_booking, list_extras, add_extra]
-        graph = build_graph(worker=worker, judge=judge, tools=tools, policy=_policy(), ledger=ledger)
-        for number, (point, message, calls, reply, sound) in enumerate(_TURNS, 9):
-            worker.steps = [*calls, reply]
-            output.say(f"\n{number}. {point}")
-            outcome, expected = _say(graph, message)["outcome"], "answered" if sound else "review"
-            expect(expected, outcome == expected, outcome)
+        graph = build_graph(worker=worker, judge=judge, tools=tools, policy=_support_policy(), ledger=ledger)
+        for number, turn in enumerate(_TURNS, _FIRST_STEP):
+            worker.steps = [*turn.calls, turn.draft]
+            output.say(f"\n{number}. {turn.caption}")
+            outcome = _ask(graph, turn.message)["outcome"]
+            expect(turn.expected_outcome, outcome == turn.expected_outcome, outcome)

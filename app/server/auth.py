@@ -14,128 +14,188 @@ from langchain_core.messages import convert_to_messages
 from langgraph_sdk import Auth
 from starlette.datastructures import Headers
 
-from hindgate.app.auth.identity import LOCAL, Identity, Verifier, public_message
-from hindgate.app.service.guards import RateLimit, TooManyRequestsError, hostname, is_loopback
+from hindgate.app.auth.identity import LOCAL, Identity, public_message
+from hindgate.app.auth.verifier import Verifier
+from hindgate.app.service.guards import (
+    RateLimit,
+    TooManyRequestsError,
+    hostname,
+    is_loopback,
+    is_loopback_client,
+    is_loopback_host,
+)
 from hindgate.core import HindgateError
 from hindgate.wiring.settings import Settings
 
 Refusal = Auth.exceptions.HTTPException
 Filter = dict[str, str]
 
-# The server names a graph's own assistant so.
-_CHAT = str(uuid.uuid5(uuid.UUID("6ba7b821-9dad-11d1-80b4-00c04fd430c8"), "chat"))
-_OPERATORS = {"owner": "operators"}
-_STUDIO = ("https://smith.langchain.com", "https://eu.smith.langchain.com")
+# The server derives the id of a graph's own assistant from the graph's name in this way.
+_CHAT_ASSISTANT_ID = str(uuid.uuid5(uuid.UUID("6ba7b821-9dad-11d1-80b4-00c04fd430c8"), "chat"))
+_OWNED_BY_OPERATORS = {"owner": "operators"}
+_STUDIO_ORIGINS = ("https://smith.langchain.com", "https://eu.smith.langchain.com")
+_CONTEXT_USER_MAY_CHOOSE = ("agent", "request_id")
 _ID = "[0-9a-fA-F-]{36}"
-# The server allows whatever reaches no handler, and each release adds routes.
+# What a user may call, such as "POST /threads/ID/runs/wait" or "GET /threads/ID/state". It is a
+# list of its own because the server allows whatever reaches no handler, and each release adds routes.
 _USER_ROUTES = re.compile(
     rf"POST /threads(/search|/count|/{_ID}/(history|runs|runs/stream|runs/wait))?"
     rf"|GET /threads/{_ID}(/state|/history|/runs|/runs/{_ID}(/join|/stream)?)?"
 )
 
 _settings = Settings.load()
-_verifier, _rate = Verifier(_settings), RateLimit(_settings.requests_a_minute)
+_verifier = Verifier(_settings)
+_rate_limit = RateLimit(_settings.requests_a_minute)
 auth = Auth()
 
 
 def identity_of(user: Any) -> Identity:
-    """From the user that `authenticate` gave the server."""
+    """Return the identity in the server's user object, which it built from `authenticate`'s result."""
     return Identity(name=user.identity, project=user.project, role=user.role)
 
 
-def _as_user(identity: Identity, *permissions: str) -> dict[str, Any]:
+def _to_server_user(identity: Identity, *extra_permissions: str) -> dict[str, Any]:
+    """Return an identity as the dict in which the LangGraph server expects a signed-in user."""
     return {
         "identity": identity.name,
         "project": identity.project,
         "role": identity.role,
-        "permissions": [identity.role, *permissions],
+        "permissions": [identity.role, *extra_permissions],
     }
 
 
-def _is_local(scope: dict[str, Any]) -> bool:
-    headers, client = Headers(scope=scope), (scope.get("client") or [None])[0]
+def _is_local(asgi_scope: dict[str, Any]) -> bool:
+    """Return whether a request comes from this machine, and from no web page but Studio or its own."""
+    headers = Headers(scope=asgi_scope)
     origin = headers.get("origin")
-    is_own_page = origin is None or origin in _STUDIO or is_loopback(hostname(origin))
-    return is_own_page and is_loopback(client) and is_loopback(hostname(f"//{headers.get('host', '')}"))
+    is_trusted_origin = origin is None or origin in _STUDIO_ORIGINS or is_loopback(hostname(origin))
+    return is_trusted_origin and is_loopback_client(asgi_scope) and is_loopback_host(headers)
 
 
 @auth.authenticate
 async def authenticate(scope: dict[str, Any], method: str, path: str) -> dict[str, Any]:
+    """Return who sent an HTTP request, as the server's user dict. `scope` is the ASGI scope.
+
+    With no auth configured, a caller on this machine is an operator.
+
+    Raises:
+        Refusal: 401 if the token cannot be verified, and 403 if the caller may not use this route.
+    """
     if not _verifier.configured:
         if not _is_local(scope):
             raise Refusal(403, "with no auth configured, only Studio and this machine's own programs may call")
-        return _as_user(LOCAL, "local")
+        return _to_server_user(LOCAL, "local")
     try:
         identity = await asyncio.to_thread(_verifier.verify, Headers(scope=scope))
     except HindgateError as error:
         raise Refusal(401, public_message(error, None)) from None
-    if identity.role != "operator" and not _USER_ROUTES.fullmatch(f"{method} {path}"):
+    if not identity.is_operator and not _USER_ROUTES.fullmatch(f"{method} {path}"):
         raise Refusal(403, "a user may only create and read their own threads, and run `chat` on them")
-    return _as_user(identity)
+    return _to_server_user(identity)
 
 
 @auth.on
 async def authorize(ctx: Auth.types.AuthContext, value: Any) -> Filter | bool:
-    """True allows, False refuses, and a filter allows it on the threads whose metadata match."""
+    """Decide whether the signed-in caller may take an action on a resource, with the payload `value`.
+
+    Returns:
+        True to allow it, False to refuse it, or a filter to allow it only on the threads whose
+        metadata match.
+    """
     if not _verifier.configured:
         return True
     caller = identity_of(ctx.user)
     if ctx.action == "create_run":
-        _check_run(caller, value["kwargs"])
-    rules = _for_operator if caller.role == "operator" else _for_user
-    return rules(caller, ctx.resource, ctx.action, value)
+        _check_run_limits(caller, value["kwargs"])
+    if caller.is_operator:
+        return _authorize_operator(ctx.resource, ctx.action, value)
+    return _authorize_user(caller, ctx.resource, ctx.action, value)
 
 
-def _check_run(caller: Identity, run: dict[str, Any]) -> None:
+def _check_run_limits(caller: Identity, run: dict[str, Any]) -> None:
+    """Count a new run, and refuse it if it is over the rate limit, has a webhook or is too large."""
     try:
-        _rate.spend(caller)
+        _rate_limit.spend(caller)
     except TooManyRequestsError as error:
         raise Refusal(429, str(error)) from None
-    if run.get("webhook"):  # it would carry the run's state away, or back into this server with no token
+    # A webhook would carry the run's state away, or back into this server with no token.
+    if run.get("webhook"):
         raise Refusal(403, "webhooks are off")
-    if len(json.dumps(run.get("input"), ensure_ascii=False).encode(errors="replace")) > _settings.body_bytes:
+    encoded_input = json.dumps(run.get("input"), ensure_ascii=False).encode(errors="replace")
+    if len(encoded_input) > _settings.body_bytes:
         raise Refusal(413, f"the input is over the limit of {_settings.body_bytes:,} bytes")
 
 
-def _stamped(value: dict[str, Any], owner: Filter) -> Filter:
-    if value.get("metadata") is not None:
-        value["metadata"].update(owner)  # in place: the server stores this very dict
-    return owner
+def _add_metadata(payload: dict[str, Any], metadata: Filter) -> None:
+    """Add to a payload's metadata, if it has any. It is done in place: the server stores that dict."""
+    if payload.get("metadata") is not None:
+        payload["metadata"].update(metadata)
 
 
-def _for_operator(caller: Identity, resource: str, action: str, value: dict[str, Any]) -> Filter | bool:
+def _authorize_operator(resource: str, action: str, payload: dict[str, Any]) -> Filter | bool:
+    """Return True or False for an operator's action, or a filter on the threads that it may touch.
+
+    An operator may read or delete any thread, but write only to the operators' own, which are marked
+    as such here. They may use the store, and change any assistant but `chat`'s.
+    """
     if resource == "threads":
-        return action in ("read", "search", "delete") or _stamped(value, _OPERATORS)
+        if action in ("read", "search", "delete"):
+            return True
+        _add_metadata(payload, _OWNED_BY_OPERATORS)
+        return _OWNED_BY_OPERATORS
     if resource == "assistants":
-        return action in ("read", "search") or str(value.get("assistant_id")) != _CHAT
+        if action in ("read", "search"):
+            return True
+        return str(payload.get("assistant_id")) != _CHAT_ASSISTANT_ID
     return resource == "store"
 
 
-def _for_user(caller: Identity, resource: str, action: str, value: dict[str, Any]) -> Filter | bool:
+def _authorize_user(caller: Identity, resource: str, action: str, payload: dict[str, Any]) -> Filter | bool:
+    """Return a filter that keeps a user to their own threads, or False to refuse the action.
+
+    A user may create, read and search threads, and run `chat`. What they create is marked as theirs.
+    """
     if resource != "threads" or action not in ("create", "create_run", "read", "search"):
         return False
-    own = {"owner": caller.scope().key}
+    owned_by_caller = {"owner": caller.scope().key}
     if action == "create_run":
-        _check_chat(caller, value)
+        _check_user_run(caller, payload)
     if action in ("create", "create_run"):
-        _stamped(value, own | {"graph_id": "chat"})
-    return own
+        _add_metadata(payload, owned_by_caller | {"graph_id": "chat"})
+    return owned_by_caller
 
 
-def _check_chat(caller: Identity, value: dict[str, Any]) -> None:
-    run = value["kwargs"]
-    if str(value["assistant_id"]) != _CHAT:
+def _check_user_run(caller: Identity, payload: dict[str, Any]) -> None:
+    """Refuse a user's run, unless it sends one user message to `chat` in the user's own scope."""
+    run = payload["kwargs"]
+    if str(payload["assistant_id"]) != _CHAT_ASSISTANT_ID:
         raise Refusal(403, "a user may run only the graph `chat`")
-    given = run.get("input")
-    if run.get("command") or not isinstance(given, dict) or given.keys() != {"messages"}:
+    run_input = run.get("input")
+    has_only_messages = isinstance(run_input, dict) and run_input.keys() == {"messages"}
+    if run.get("command") or not has_only_messages:
         raise Refusal(403, 'a user may send only {"messages": [...]}; confirm an action through `hindgate serve`')
-    context = {key: each for key, each in (run.get("context") or {}).items() if key not in ("agent", "request_id")}
-    fixed = {"user": caller.name, "project": caller.project, "memory": True, "judge": True}
-    if any(key not in fixed or fixed[key] != each for key, each in context.items()):
+    if not _is_allowed_context(caller, run.get("context") or {}):
         raise Refusal(403, "a user's context may choose only agent and request_id; the scope comes from the token")
-    try:  # a reducer that raises would wreck the thread
-        kinds = [message.type for message in convert_to_messages(given["messages"])]
-    except (ValueError, NotImplementedError, TypeError, KeyError):
-        kinds = []
-    if kinds != ["human"] or not isinstance(given["messages"], list):
+    # It is checked before the run, because a reducer that raises would wreck the thread.
+    if not _is_one_user_message(run_input["messages"]):
         raise Refusal(422, 'send one new message: {"messages": [{"role": "user", "content": "..."}]}')
+
+
+def _is_allowed_context(caller: Identity, context: dict[str, Any]) -> bool:
+    """Return whether a run's context sets only what a user may choose, or repeats what is fixed."""
+    fixed_values = {"user": caller.name, "project": caller.project, "memory": True, "judge": True}
+    for key, value in context.items():
+        if key in _CONTEXT_USER_MAY_CHOOSE:
+            continue
+        if key not in fixed_values or fixed_values[key] != value:
+            return False
+    return True
+
+
+def _is_one_user_message(messages: Any) -> bool:
+    """Return whether this is a list of exactly one message, well formed and from the user."""
+    try:
+        message_types = [message.type for message in convert_to_messages(messages)]
+    except (ValueError, NotImplementedError, TypeError, KeyError):
+        return False
+    return message_types == ["human"] and isinstance(messages, list)

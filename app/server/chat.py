@@ -13,7 +13,7 @@ from hindgate.adapters.ledger.thread_copies import Copy
 from hindgate.app import agents
 from hindgate.app.auth.identity import Identity, public_message
 from hindgate.app.server.auth import identity_of
-from hindgate.core import InputError
+from hindgate.core import InputError, Scope
 from hindgate.core.runtime.waiting import sql
 from hindgate.graph.compiled import parts_of
 from hindgate.graph.middleware import history, missed_messages
@@ -23,10 +23,14 @@ _INLINE_KEYS = {"type", "base64", "data", "mime_type", "mimeType", "source_type"
 
 
 class Said(TypedDict):
+    """The graph's input: the thread's messages, ending with the user's new one."""
+
     messages: Annotated[list[AnyMessage], add_messages]
 
 
 class Chat(Said, total=False):
+    """The graph's state: the messages, and the fields of the latest `Reply`."""
+
     request_id: str | None
     thread_id: str
     outcome: str
@@ -37,7 +41,7 @@ class Chat(Said, total=False):
 
 
 class Choices(TypedDict, total=False):
-    """Only an operator may name a `user` or `project` other than their token's."""
+    """A run's context. Only an operator may name a `user` or `project` other than their token's."""
 
     agent: str
     request_id: str
@@ -45,33 +49,50 @@ class Choices(TypedDict, total=False):
     project: str
 
 
-def _content(message: AnyMessage) -> str | list[Any]:
+def _content_without_links(message: AnyMessage) -> str | list[Any]:
+    """Return a message's content, with a short notice in place of each part that is not inline."""
     if isinstance(message.content, str):
         return message.content
     return [part if _is_inline(part) else "[a linked attachment was left out]" for part in message.content]
 
 
 def _is_inline(part: str | dict[str, Any]) -> bool:
-    """A link or a file id would have the worker's client or provider fetch whatever a customer names."""
+    """Return whether a part of a message is text, or an attachment that carries its own data.
+
+    A link or a file id would have the worker's client or provider fetch whatever a customer names.
+    """
     if isinstance(part, str) or part.get("type") == "text":
         return True
     if part.get("type") == "image_url" and part.keys() == {"type", "image_url"}:
         image = part["image_url"]
-        return str(image.get("url") if isinstance(image, dict) else image).startswith("data:")
+        url = image.get("url") if isinstance(image, dict) else image
+        return str(url).startswith("data:")
     return part.keys() <= _INLINE_KEYS and part.get("source_type", "base64") == "base64"
 
 
-async def _reply(messages: list[AnyMessage], caller: Identity, choices: Choices, thread_id: str) -> dict[str, Any]:
-    """Only the last message is read, so that a request cannot bring instructions or tool results."""
+async def _missed_replies(messages: list[AnyMessage], thread_id: str, scope: Scope) -> list[AIMessage]:
+    """Return the replies to this thread's reviews that were settled but are not yet in `messages`."""
+    if not missed_messages.awaited(messages):
+        return []
+    reviews = await sql(parts_of(_agent.graph).ledger.thread_reviews, thread_id)
+    not_answered_in_chat = [review for review in reviews if not review.answered_by]
+    return missed_messages.replies(messages, not_answered_in_chat, scope)
+
+
+async def _answer(messages: list[AnyMessage], caller: Identity, choices: Choices, thread_id: str) -> dict[str, Any]:
+    """Put the user's last message to the agent, and return the state update with its reply.
+
+    The agent gets only that message, so that a request cannot bring instructions or tool results.
+    """
     if not messages or messages[-1].type != "human":
         raise InputError("the input must end with the user's message")
     scope = caller.scope(choices.get("user"), choices.get("project"))
     ledger = parts_of(_agent.graph).ledger
-    await sql(ledger.copies.add, Copy(thread_id, SERVER), scope)  # the server keeps the messages too
-    reviews = await sql(ledger.thread_reviews, thread_id) if missed_messages.awaited(messages) else ()
-    late = missed_messages.replies(messages, [each for each in reviews if not each.answered_by], scope)
+    # The server keeps the messages too, so forgetting the user has to know of its thread.
+    await sql(ledger.copies.add, Copy(thread_id, SERVER), scope)
+    missed_replies = await _missed_replies(messages, thread_id, scope)
     reply = await _agent.aask(
-        _content(messages[-1]),
+        _content_without_links(messages[-1]),
         user=scope.user,
         project=scope.project,
         thread_id=thread_id,
@@ -79,20 +100,33 @@ async def _reply(messages: list[AnyMessage], caller: Identity, choices: Choices,
         agent=choices.get("agent") or "assistant",
         by_operator=scope.user != caller.name,
     )
-    return {"messages": [*late, history.said(reply)], **reply.model_dump(mode="json")}
+    return {"messages": [*missed_replies, history.said(reply)], **reply.model_dump(mode="json")}
 
 
 async def ask(state: Chat, runtime: Runtime[Choices]) -> dict[str, Any]:
-    """A chat client shows only messages, so an error is one too."""
-    given = get_config()["configurable"]
-    caller, thread_id = identity_of(given["langgraph_auth_user"]), str(given["thread_id"])
+    """Answer the user's last message, and return the state update. This is the graph's only node.
+
+    An error is not raised but returned as a message, since a chat client shows nothing else.
+    """
+    configurable = get_config()["configurable"]
+    caller = identity_of(configurable["langgraph_auth_user"])
+    thread_id = str(configurable["thread_id"])
     try:
-        return await _reply(state["messages"], caller, runtime.context or {}, thread_id)
+        return await _answer(state["messages"], caller, runtime.context or {}, thread_id)
     except Exception as error:
         text = public_message(error, caller)
-        nothing: dict[str, Any] = {"request_id": None, "review_id": None, "citations": [], "calls": []}
-        return {"messages": [AIMessage(text)], "outcome": "error", "text": text, **nothing}
+        return {
+            "messages": [AIMessage(text)],
+            "outcome": "error",
+            "text": text,
+            "request_id": None,
+            "review_id": None,
+            "citations": [],
+            "calls": [],
+        }
 
 
-_drawn = StateGraph(Chat, Choices, input_schema=Said).add_node("ask", both_ways(ask, "ask"))
-graph = _drawn.add_edge(START, "ask").compile(name="chat")
+_builder = StateGraph(Chat, Choices, input_schema=Said)
+_builder.add_node("ask", both_ways(ask, "ask"))
+_builder.add_edge(START, "ask")
+graph = _builder.compile(name="chat")

@@ -10,7 +10,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer
 
 from hindgate.adapters.ledger import SqlLedger
-from hindgate.app.auth.identity import LOCAL, ForbiddenError, Identity, UnauthenticatedError, Verifier
+from hindgate.app.auth.identity import LOCAL, ForbiddenError, Identity, UnauthenticatedError
+from hindgate.app.auth.verifier import Verifier
 from hindgate.app.service.guards import RateLimit
 from hindgate.core import Review
 from hindgate.core.runtime.capacity import Capacity
@@ -18,56 +19,75 @@ from hindgate.domains.negotiation.desk import Desk
 from hindgate.graph import Agent
 from hindgate.graph.compiled import parts_of
 
-_documented = HTTPBearer(auto_error=False)  # only so that the OpenAPI document says how to sign in
+# It checks nothing, and is there only so that the OpenAPI document says how to sign in.
+_bearer_scheme = HTTPBearer(auto_error=False)
 
 
 @dataclass(frozen=True)
 class Parts:
+    """What the service's routes work with.
+
+    Attributes:
+        agent_for: Gives the agent that can continue a review, which may not be `agent`.
+        desk: Gives the negotiation desk, which is built on first use.
+        verifier_capacity: The threads on which tokens are verified, since that may block.
+    """
+
     agent: Agent
     agent_for: Callable[[Review], Agent]
     desk: Callable[[], Desk]
     verifier: Verifier
-    rate: RateLimit
-    verifying: Capacity = field(default_factory=lambda: Capacity(4, 4))  # for verifying tokens, which may block
+    rate_limit: RateLimit
+    verifier_capacity: Capacity = field(default_factory=lambda: Capacity(4, 4))
 
     @property
     def ledger(self) -> SqlLedger:
         return parts_of(self.agent.graph).ledger
 
-    async def review(self, review_id: str) -> tuple[Review, Agent]:
-        """A review, and the agent that can carry it on."""
-        found = await run_in_threadpool(self.ledger.review, review_id)
-        return found, await run_in_threadpool(self.agent_for, found)
+    async def review_and_agent(self, review_id: str) -> tuple[Review, Agent]:
+        """Return a review from the ledger, and the agent that can continue its request."""
+        review = await run_in_threadpool(self.ledger.review, review_id)
+        agent = await run_in_threadpool(self.agent_for, review)
+        return review, agent
 
 
-async def _parts(request: Request) -> Parts:
+async def _service_parts(request: Request) -> Parts:
+    """Return the parts of the service that received this request."""
     parts: Parts = request.app.state.parts
     return parts
 
 
-Service = Annotated[Parts, Depends(_parts)]
+Service = Annotated[Parts, Depends(_service_parts)]
 
 
-async def _caller(request: Request, service: Service, _: Annotated[object, Depends(_documented)]) -> Identity:
-    verify = functools.partial(service.verifier.verify, request.headers)
-    try:
-        identity = await service.verifying.run(verify) if service.verifier.configured else LOCAL
-    except UnauthenticatedError:
-        service.rate.spend(request.client and request.client.host)
-        raise
+async def _authenticate(request: Request, service: Service, _: Annotated[object, Depends(_bearer_scheme)]) -> Identity:
+    """Return who sent a request, and count it against their rate limit.
+
+    With no auth configured, that is the local operator. A refused token counts against its address.
+    """
+    identity = LOCAL
+    if service.verifier.configured:
+        verify = functools.partial(service.verifier.verify, request.headers)
+        try:
+            identity = await service.verifier_capacity.run(verify)
+        except UnauthenticatedError:
+            address = request.client.host if request.client else None
+            service.rate_limit.spend(address)
+            raise
     request.state.caller = identity
-    service.rate.spend(identity)
+    service.rate_limit.spend(identity)
     return identity
 
 
-Caller = Annotated[Identity, Depends(_caller)]
+Caller = Annotated[Identity, Depends(_authenticate)]
 
 
-async def _operator(caller: Caller) -> Identity:
-    if caller.role != "operator":
+async def _require_operator(caller: Caller) -> Identity:
+    """Return the caller if they are an operator, and raise `ForbiddenError` if not."""
+    if not caller.is_operator:
         raise ForbiddenError("this needs the operator role")
     return caller
 
 
-Operator = Annotated[Identity, Depends(_operator)]
-operators_only = Depends(_operator)
+Operator = Annotated[Identity, Depends(_require_operator)]
+operators_only = Depends(_require_operator)

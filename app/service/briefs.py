@@ -1,4 +1,4 @@
-"""The negotiation desk: briefs and playbooks, a buyer's own or for an operator anyone's, and a history to try."""
+"""The routes of the negotiation desk. A buyer reaches their own history, and an operator anyone's."""
 
 from fastapi import APIRouter
 
@@ -12,6 +12,8 @@ router = APIRouter(prefix="/negotiation")
 
 
 class Briefing(Frozen):
+    """A request for a brief on a vendor. With `memory` off, it uses no history."""
+
     vendor: str
     user: Name | None = None
     project: Name | None = None
@@ -20,25 +22,32 @@ class Briefing(Frozen):
 
 @router.get("/vendors", tags=["customers"])
 def vendors(caller: Caller, service: Service, user: Name | None = None, project: Name | None = None) -> list[str]:
+    """List the vendors that the buyer has a history with."""
     return service.desk().vendors(**dict(caller.scope(user, project)))
 
 
 @router.post("/brief", tags=["customers"])
 def brief(body: Briefing, caller: Caller, service: Service) -> Brief:
-    """Only an operator is told the `reasons` for which one was withheld."""
-    written = service.desk().brief(body.vendor, memory=body.memory, **dict(caller.scope(body.user, body.project)))
-    return written if caller.role == "operator" else written.model_copy(update={"reasons": []})
+    """Write a brief on a vendor. If it is withheld, only an operator is told the `reasons`."""
+    result = service.desk().brief(body.vendor, memory=body.memory, **dict(caller.scope(body.user, body.project)))
+    if caller.is_operator:
+        return result
+    return result.model_copy(update={"reasons": []})
 
 
 @router.get("/playbook", tags=["customers"])
 def playbook(
     vendor: str, caller: Caller, service: Service, user: Name | None = None, project: Name | None = None
 ) -> Playbook:
+    """Return the buyer's playbook for a vendor, with its versions and their memories."""
     return service.desk().playbook(vendor, **dict(caller.scope(user, project)))
 
 
 @router.post("/sample", tags=["operators"], dependencies=[operators_only])
 def load_sample(service: Service) -> dict[str, str]:
-    """Record the fictional history in a scope of its own, and say where. Safe to repeat."""
+    """Record the fictional history in a scope of its own, and return its vendor and scope.
+
+    It is safe to repeat.
+    """
     service.desk().record(records.read_negotiations(sample.HISTORY), **sample.SCOPE)
     return {"vendor": sample.VENDOR, **sample.SCOPE}

@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 
 from hindgate.app.auth.identity import ForbiddenError, Identity, public_message
 from hindgate.app.service.access import Caller, Service
-from hindgate.core import Event, NotFoundError, Reply, Settlement
+from hindgate.core import Event, NotFoundError, Reply, Review, Settlement
 from hindgate.core.values import Frozen, Name
 from hindgate.graph import transcripts
 from hindgate.policies.actions import tool_questions
@@ -20,7 +20,7 @@ router = APIRouter(tags=["customers"])
 
 
 class Asking(Frozen):
-    """Only an operator may name a `user` or `project` other than their token's."""
+    """A message to answer. Only an operator may name a `user` or `project` other than their token's."""
 
     message: str
     thread_id: Name | None = None
@@ -32,51 +32,72 @@ class Asking(Frozen):
 
 @router.get("/me")
 async def me(caller: Caller) -> Identity:
+    """Return the caller's name, project and role."""
     return caller
 
 
-def _asker(body: Asking, caller: Identity, service: Service) -> Callable[..., Coroutine[Any, Any, Reply]]:
-    scope, fields = caller.scope(body.user, body.project), body.model_dump(exclude={"user", "project"})
-    return functools.partial(service.agent.aask, **fields, **dict(scope), by_operator=scope.user != caller.name)
+def _prepare_ask(body: Asking, caller: Identity, service: Service) -> Callable[..., Coroutine[Any, Any, Reply]]:
+    """Check that the caller may use the scope, and return `Agent.aask` with the body filled in."""
+    scope = caller.scope(body.user, body.project)
+    fields = body.model_dump(exclude={"user", "project"})
+    by_operator = scope.user != caller.name
+    return functools.partial(service.agent.aask, **fields, **dict(scope), by_operator=by_operator)
 
 
 @router.post("/ask")
 async def ask(body: Asking, caller: Caller, service: Service, request: Request) -> Reply:
-    """A repeated `request_id` returns the stored reply, so a request is safe to retry on any replica."""
-    asking = asyncio.create_task(_asker(body, caller, service)())
-    hanging_up = asyncio.ensure_future(request.receive())  # the body has been read, so that is all there is to come
+    """Answer a message. If the client hangs up first, the request is cancelled.
+
+    A repeated `request_id` returns the stored reply, so a request is safe to retry on any replica.
+    """
+    ask_agent = _prepare_ask(body, caller, service)
+    reply_task = asyncio.create_task(ask_agent())
+    # The body has been read, so all that can still be received is the client's disconnect.
+    disconnect = asyncio.ensure_future(request.receive())
     try:
-        await asyncio.wait([asking, hanging_up], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([reply_task, disconnect], return_when=asyncio.FIRST_COMPLETED)
     finally:
-        asking.cancel()
-        hanging_up.cancel()
-    if not asking.done():
+        reply_task.cancel()
+        disconnect.cancel()
+    if not reply_task.done():
         raise HTTPException(499, "the client hung up")
-    return asking.result()
+    return reply_task.result()
 
 
 @router.post("/ask/stream", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
 async def ask_with_progress(body: Asking, caller: Caller, service: Service) -> StreamingResponse:
-    """Server-sent events: `progress` with each finished node's name, then one `reply` or `error`."""
-    asker, events = _asker(body, caller, service), asyncio.Queue[tuple[str, object]]()
+    """Answer a message as a stream of server-sent events.
 
-    async def work() -> None:
+    They are `progress` with each finished node's name, and then one `reply` or `error`.
+    """
+    ask_agent = _prepare_ask(body, caller, service)
+    event_queue = asyncio.Queue[tuple[str, object]]()
+
+    def queue_progress(node: str) -> None:
+        event_queue.put_nowait(("progress", {"node": node}))
+
+    async def answer_into_queue() -> None:
+        """Ask the agent, and queue its progress and then its reply or error."""
         try:
-            reply = await asker(progress=lambda node: events.put_nowait(("progress", {"node": node})))
-            events.put_nowait(("reply", reply.model_dump(mode="json")))
+            reply = await ask_agent(progress=queue_progress)
+            event_queue.put_nowait(("reply", reply.model_dump(mode="json")))
         except Exception as error:
-            events.put_nowait(("error", {"outcome": "error", "error": public_message(error, caller)}))
+            failure = {"outcome": "error", "error": public_message(error, caller)}
+            event_queue.put_nowait(("error", failure))
 
-    async def stream() -> AsyncIterator[str]:
-        working, event = asyncio.create_task(work()), "progress"
+    async def stream_events() -> AsyncIterator[str]:
+        """Start the request, and yield its events as text. Closing the stream cancels the request."""
+        answer_task = asyncio.create_task(answer_into_queue())
         try:
-            while event == "progress":
-                event, data = await events.get()
+            while True:
+                event, data = await event_queue.get()
                 yield f"event: {event}\ndata: {json.dumps(data)}\n\n"
+                if event != "progress":
+                    return
         finally:
-            working.cancel()
+            answer_task.cancel()
 
-    return StreamingResponse(stream(), media_type="text/event-stream")
+    return StreamingResponse(stream_events(), media_type="text/event-stream")
 
 
 @router.get("/threads")
@@ -88,7 +109,7 @@ def threads(
     offset: Annotated[int, Query(ge=0, le=10**6)] = 0,
     limit: Annotated[int, Query(ge=1, le=100)] = 20,
 ) -> transcripts.Headings:
-    """The caller's conversations, the latest first."""
+    """List a page of the caller's conversations, the latest first."""
     return transcripts.headings(service.agent.graph, caller.scope(user, project), offset, limit)
 
 
@@ -96,23 +117,31 @@ def threads(
 def thread(
     thread_id: Name, caller: Caller, service: Service, user: Name | None = None, project: Name | None = None
 ) -> transcripts.Transcript:
-    """One conversation as the customer saw it. A thread that is new, or someone else's, is empty."""
+    """Return a conversation as the customer saw it. A new thread, or someone else's, is empty."""
     return transcripts.transcript(service.agent.graph, caller.scope(user, project), thread_id)
 
 
 @router.post("/reviews/{review_id}/settle")
 async def settle(review_id: Name, body: Settlement, caller: Caller, service: Service) -> Reply:
-    """A user settles their own confirmations. An operator settles everything else."""
-    review, agent = await service.review(review_id)
-    if caller.role != "operator":
-        if review.scope != caller.scope():
-            raise NotFoundError("you have no such review")
-        if review.kind != "confirm":
-            raise ForbiddenError("this review needs an operator")
-        question = review.action.question if review.action else None
-        if question and body.answer is not None and not tool_questions.elicited(question):
-            raise ForbiddenError("only the company's own code may answer this tool; you may reject the call")
+    """Decide a review, continue its request, and return the reply for the customer.
+
+    A user settles their own confirmations. An operator settles everything else.
+    """
+    review, agent = await service.review_and_agent(review_id)
+    if not caller.is_operator:
+        _check_user_may_settle(review, body, caller)
     return await agent.asettle(review_id, body, caller.actor)
+
+
+def _check_user_may_settle(review: Review, settlement: Settlement, user: Identity) -> None:
+    """Raise unless the review is this user's own confirmation, and any answer is theirs to give."""
+    if review.scope != user.scope():
+        raise NotFoundError("you have no such review")
+    if review.kind != "confirm":
+        raise ForbiddenError("this review needs an operator")
+    question = review.action.question if review.action else None
+    if question and settlement.answer is not None and not tool_questions.elicited(question):
+        raise ForbiddenError("only the company's own code may answer this tool; you may reject the call")
 
 
 @router.get("/events")
@@ -122,5 +151,9 @@ def events(
     after: Annotated[int, Query(ge=0, lt=2**63)] = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> list[Event]:
-    """Reviews opened and settled: a user's own, or for an operator everyone's."""
-    return service.ledger.events(after, limit, None if caller.role == "operator" else caller.scope())
+    """List the reviews opened and settled after the event whose id is `after`, in order.
+
+    A user gets their own, and an operator everyone's.
+    """
+    scope = None if caller.is_operator else caller.scope()
+    return service.ledger.events(after, limit, scope)

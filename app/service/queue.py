@@ -1,4 +1,4 @@
-"""The operators' routes to the reviews that wait."""
+"""The operators' routes that list the reviews, and say who is looking at each."""
 
 from collections import Counter
 from typing import Annotated, Literal, get_args
@@ -14,12 +14,12 @@ from hindgate.graph.compiled import parts_of
 from hindgate.graph.upkeep import recovery
 
 router = APIRouter(tags=["operators"], dependencies=[operators_only])
-_FOR_OPERATORS = [kind for kind in get_args(ReviewKind) if kind != "confirm"]
+_KINDS_FOR_OPERATORS = [kind for kind in get_args(ReviewKind) if kind != "confirm"]
 _MESSAGE_CHARS = 160
 
 
 class Row(Frozen):
-    """`viewers` are the other operators who have it open."""
+    """A review in the queue. `viewers` are the other operators who have it open."""
 
     id: str
     kind: ReviewKind
@@ -40,7 +40,11 @@ class Queue(Frozen):
 
 
 class Presence(Frozen):
-    """`finished` says that the review's request has its reply, and `last_message` numbers its last `later` one."""
+    """The present state of a review, and the other operators who have it open.
+
+    `finished` says that its request has its reply. `last_message` is the number of the customer's last
+    message since it was opened, or 0.
+    """
 
     status: ReviewStatus
     finished: bool
@@ -52,7 +56,7 @@ class Presence(Frozen):
 def reviews(
     service: Service, status: Literal["open", "all"] = "open", limit: Annotated[int, Query(ge=1, le=1000)] = 200
 ) -> list[Review]:
-    """Whole reviews, oldest first. `/queue` is far smaller, and has pages."""
+    """List whole reviews, oldest first. `/queue` is far smaller, and has pages."""
     return service.agent.reviews(only_open=status == "open", limit=limit)
 
 
@@ -67,35 +71,64 @@ def queue(
     offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
 ) -> Queue:
-    """With no `kind`, those that wait for an operator. `search` looks in the id, scope, message and what is held."""
+    """List a page of the open reviews. With no `kind`, list those that wait for an operator.
+
+    `search` looks in the id, the scope, the message and what is held.
+    """
     run_blocking(recovery.expire(parts_of(service.agent.graph)))
-    waiting, wanted = service.ledger.waiting, [kind] if kind else _FOR_OPERATORS
-    found, matching = waiting.page(wanted, tool, search or "", order, offset, limit)
-    kinds, tools, filtered, viewers = Counter[str](), Counter[str](), 0, waiting.viewers()
-    for its_kind, its_tool, count in waiting.tally():
-        kinds[its_kind] += count
-        tools.update({its_tool: count} if its_tool else {})
-        filtered += count * (its_kind in wanted and tool in (None, its_tool))
-    rows = (
-        Row(
-            **each.model_dump(include={"id", "kind", "scope", "opened_at", "expires_at"}),
-            message=each.case.request.message[:_MESSAGE_CHARS],
-            viewers=_others(each.id, viewers, caller.name),
-        )
-        for each in found
+    open_reviews = service.ledger.waiting
+    wanted_kinds = [kind] if kind else _KINDS_FOR_OPERATORS
+    page, search_count = open_reviews.page(wanted_kinds, tool, search or "", order, offset, limit)
+    viewers = open_reviews.viewers()
+
+    count_by_kind = Counter[str]()
+    count_by_tool = Counter[str]()
+    filter_count = 0
+    for review_kind, review_tool, count in open_reviews.tally():
+        count_by_kind[review_kind] += count
+        if review_tool:
+            count_by_tool[review_tool] += count
+        if review_kind in wanted_kinds and tool in (None, review_tool):
+            filter_count += count
+
+    return Queue(
+        rows=tuple(_queue_row(review, _other_viewers(review.id, viewers, caller.name)) for review in page),
+        matching=filter_count if search_count is None else search_count,
+        kinds=count_by_kind,
+        tools=count_by_tool,
     )
-    return Queue(rows=tuple(rows), matching=filtered if matching is None else matching, kinds=kinds, tools=tools)
 
 
 @router.post("/reviews/{review_id}/presence")
 def presence(review_id: Name, caller: Operator, service: Service) -> Presence:
-    """Say that you have a review open, and hear who else has. Send it every few seconds."""
-    found, waiting = service.ledger.review(review_id), service.ledger.waiting
-    waiting.look_at(found.id, caller.name)
-    others = _others(found.id, waiting.viewers(), caller.name)
-    last_message = found.later[-1].number if found.later else 0
-    return Presence(status=found.status, finished=found.reply is not None, last_message=last_message, viewers=others)
+    """Record that you have a review open, and return its state and who else has it open.
+
+    Send it every few seconds.
+    """
+    review = service.ledger.review(review_id)
+    open_reviews = service.ledger.waiting
+    open_reviews.look_at(review.id, caller.name)
+    return Presence(
+        status=review.status,
+        finished=review.reply is not None,
+        last_message=review.later[-1].number if review.later else 0,
+        viewers=_other_viewers(review.id, open_reviews.viewers(), caller.name),
+    )
 
 
-def _others(review_id: str, viewers: list[tuple[str, str]], caller: str) -> tuple[str, ...]:
-    return tuple(operator for operator, id in viewers if id == review_id and operator != caller)
+def _queue_row(review: Review, viewers: tuple[str, ...]) -> Row:
+    """Return a review as a row of the queue, with only the start of the customer's message."""
+    return Row(
+        **review.model_dump(include={"id", "kind", "scope", "opened_at", "expires_at"}),
+        message=review.case.request.message[:_MESSAGE_CHARS],
+        viewers=viewers,
+    )
+
+
+def _other_viewers(review_id: str, viewers: list[tuple[str, str]], caller_name: str) -> tuple[str, ...]:
+    """Return the operators, apart from the caller, who have this review open.
+
+    Args:
+        viewers: Each operator's name, with the id of the review that they have open.
+    """
+    return tuple(name for name, viewed_id in viewers if viewed_id == review_id and name != caller_name)

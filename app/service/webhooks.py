@@ -19,9 +19,13 @@ from hindgate.core.values import digest
 from hindgate.wiring.settings import Settings, secret
 
 log = structlog.get_logger()
-_AT_ONCE = 100
-_SECONDS = 10
-_FIRST_WAIT, _LONGEST_WAIT = 2, 300
+_BATCH_SIZE = 100
+_TIMEOUT_SECONDS = 10
+# In seconds. The wait doubles with each failure in a row.
+_FIRST_WAIT = 2
+_LONGEST_WAIT = 300
+_MAX_DOUBLINGS = 10
+# An event of this age is dropped when its post fails.
 _GIVE_UP = timedelta(days=1)
 
 
@@ -35,7 +39,10 @@ class _Failure:
 
 
 def _retry_after(response: httpx.Response) -> float | None:
-    """Return the seconds that `Retry-After` asks for, as a number or a date, up to a day. None: it has neither."""
+    """Return the seconds that a response's `Retry-After` asks us to wait, up to a day.
+
+    The header may be a number or a date. If it is neither, or is missing, return None.
+    """
     header = response.headers.get("retry-after", "").strip()
     try:
         if header.isdecimal():
@@ -49,37 +56,57 @@ def _retry_after(response: httpx.Response) -> float | None:
 
 
 class Endpoint:
-    """One URL. Its place in the feed is in the ledger, so replicas and restarts carry on from there, in order."""
+    """A URL that gets the events feed as webhooks.
+
+    Its place in the feed is in the ledger, so replicas and restarts carry on from there, in order.
+    """
 
     def __init__(self, url: str, settings: Settings, ledger: SqlLedger) -> None:
-        self._url, self._settings, self._ledger = url, settings, ledger
-        self._name = f"webhook-{digest(url)[:24]}"
+        """Check the signing secret, and register the URL with the ledger's feed if it is new."""
+        self._url = url
+        self._settings = settings
+        self._ledger = ledger
+        self._feed_name = f"webhook-{digest(url)[:24]}"
         self._host = httpx.URL(url).host  # for the log, since a path may be a key
-        self._failures = 0
+        self._failures_in_a_row = 0
         self._is_gone = False
         try:
             self._signer = Webhook(secret(settings.webhook_secret) or "")
         except ValueError:
             raise ConfigError("HINDGATE_WEBHOOK_SECRET must be base64, as `openssl rand -base64 32` gives") from None
-        ledger.feed_position(self._name)
+        ledger.feed_position(self._feed_name)
 
     def catch_up(self) -> None:
-        """Send what is due, unless the URL has just failed or is gone, or another replica is sending."""
-        if self._is_gone or not self._due() or self._is_paused():
+        """Send the next batch of events in order, and stop at one that has to be tried again.
+
+        Nothing is sent if the URL has just failed or is gone, or if another replica is sending.
+        """
+        if self._is_gone or not self._unsent_events() or self._is_paused():
             return
-        alone = self._ledger.hold_thread(self._name, Scope(user="hindgate", project="webhooks"), 0)
-        with suppress(ConflictError), alone, httpx.Client(timeout=_SECONDS) as client:
-            for event in self._due():
+        lock_scope = Scope(user="hindgate", project="webhooks")
+        sender_lock = self._ledger.hold_thread(self._feed_name, lock_scope, 0)
+        with suppress(ConflictError), sender_lock, httpx.Client(timeout=_TIMEOUT_SECONDS) as client:
+            for event in self._unsent_events():
                 if self._is_paused() or not self._deliver(event, client):
                     return
-                self._failures = 0
-                self._ledger.advance_feed(self._name, event.id)
+                self._failures_in_a_row = 0
+                self._ledger.advance_feed(self._feed_name, event.id)
 
     def _is_paused(self) -> bool:
-        return time.time() < feed_pauses.paused_until(self._ledger.db, self._name)
+        """Return whether the wait after this URL's last failure is still running."""
+        return time.time() < feed_pauses.paused_until(self._ledger.db, self._feed_name)
+
+    def _unsent_events(self) -> list[Event]:
+        """Return the next batch of events after this URL's place in the feed."""
+        position = self._ledger.feed_position(self._feed_name)
+        return self._ledger.events(position, _BATCH_SIZE)
 
     def _deliver(self, event: Event, client: httpx.Client) -> bool:
-        """Return whether the event is done with: it was sent, or has been given up."""
+        """Try to send an event. After a failure, pause this URL, or stop using it if it is gone.
+
+        Returns:
+            True if the feed may move on: the event was sent, was not wanted, or is too old to retry.
+        """
         failure = self._post(event, client)
         if failure is None:
             return True
@@ -91,47 +118,71 @@ class Endpoint:
 
         is_throttled = failure.status == HTTPStatus.TOO_MANY_REQUESTS
         give_up = datetime.now(UTC) - event.at >= _GIVE_UP and not is_throttled
-        backoff = 0 if give_up else min(_LONGEST_WAIT, _FIRST_WAIT * 2 ** min(self._failures, 10))
+        backoff = 0 if give_up else self._backoff_seconds()
         if wait := max(backoff, failure.retry_after or 0):
-            feed_pauses.pause(self._ledger.db, self._name, time.time() + wait)
-        self._failures += 1
+            feed_pauses.pause(self._ledger.db, self._feed_name, time.time() + wait)
+        self._failures_in_a_row += 1
         if give_up:
             log.error("webhook_dropped", event_id=event.id)
         return give_up
 
-    def _due(self) -> list[Event]:
-        return self._ledger.events(self._ledger.feed_position(self._name), _AT_ONCE)
+    def _backoff_seconds(self) -> float:
+        """Return how long to wait after a failure. It doubles with each one in a row, up to a limit."""
+        doublings = min(self._failures_in_a_row, _MAX_DOUBLINGS)
+        return min(_LONGEST_WAIT, _FIRST_WAIT * 2.0**doublings)
 
     def _post(self, event: Event, client: httpx.Client) -> _Failure | None:
-        """Send the event, if the URL is to have it, and return what went wrong."""
+        """Sign and post an event. Return what went wrong, or None if it was sent or is not wanted."""
         try:
             review = self._ledger.review(event.review_id)
         except NotFoundError:  # it has been pruned or forgotten
             return None
-        if self._settings.webhook_events == "waiting" and (event.type != "opened" or review.kind == "confirm"):
+        waits_for_operator = event.type == "opened" and review.kind != "confirm"
+        if self._settings.webhook_events == "waiting" and not waits_for_operator:
             return None
-        body, id, now = json.dumps(self._body(event, review)), f"{event.review_id}-{event.id}", datetime.now(UTC)
-        headers = {"webhook-id": id, "webhook-timestamp": str(int(now.timestamp())), "content-type": "application/json"}
+
+        body = json.dumps(self._body(event, review))
+        headers = self._signed_headers(f"{event.review_id}-{event.id}", body)
         try:
-            signed = {**headers, "webhook-signature": self._signer.sign(id, now, body)}
-            with client.stream("POST", self._url, content=body, headers=signed) as response:
+            with client.stream("POST", self._url, content=body, headers=headers) as response:
                 if response.is_success:
                     return None
-                return _Failure(f"HTTP {response.status_code}", response.status_code, _retry_after(response))
+                status = response.status_code
+                return _Failure(f"HTTP {status}", status, _retry_after(response))
         except httpx.HTTPError as error:
             return _Failure(type(error).__name__)
 
+    def _signed_headers(self, message_id: str, body: str) -> dict[str, str]:
+        """Return the Standard Webhooks headers for a JSON body, signed with the present time."""
+        now = datetime.now(UTC)
+        return {
+            "webhook-id": message_id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "content-type": "application/json",
+            "webhook-signature": self._signer.sign(message_id, now, body),
+        }
+
     def _body(self, event: Event, review: Review) -> dict[str, Any]:
-        """`text` is a line for a chat tool, and never has a customer's words."""
+        """Return the webhook's JSON for an event. It has the reply only if the settings allow text.
+
+        Its `text` is a line for a chat tool, and never has a customer's words.
+        """
+        omitted_fields = {"type", "at"}
+        if not self._settings.webhook_text:
+            omitted_fields.add("reply")
+        data = event.model_dump(mode="json", exclude=omitted_fields)
+
         tool = review.action.call.name if review.action else None
-        data = event.model_dump(
-            mode="json", exclude={"type", "at"} if self._settings.webhook_text else {"type", "at", "reply"}
-        )
-        whom = "the customer" if review.kind == "confirm" else "an operator"
-        state = f"waits for {whom}" if event.type == "opened" else f"is {event.status}"
+        subject = f"{review.kind}, {tool}" if tool else review.kind
+        if event.type != "opened":
+            state = f"is {event.status}"
+        elif review.kind == "confirm":
+            state = "waits for the customer"
+        else:
+            state = "waits for an operator"
         return {
             "type": f"review.{event.type}",
             "timestamp": event.at.isoformat(),
-            "text": f"Review {review.id} ({', '.join(filter(None, [review.kind, tool]))}) {state}.",
+            "text": f"Review {review.id} ({subject}) {state}.",
             "data": {**data, "kind": review.kind, "tool": tool},
         }

@@ -11,7 +11,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
-from hindgate.app.auth.identity import Identity, change_keys
+from hindgate.app.auth.api_keys import change_keys
+from hindgate.app.auth.identity import Identity
 from hindgate.app.service.app import create_app
 from hindgate.core import InputError
 

@@ -4,7 +4,8 @@ import uuid
 
 from playwright.sync_api import expect
 
-from hindgate.app.auth.identity import Identity, change_keys
+from hindgate.app.auth.api_keys import change_keys
+from hindgate.app.auth.identity import Identity
 from hindgate.core.audit import Entry, Record
 from hindgate.graph.compiled import parts_of
 

@@ -2,7 +2,8 @@ import pytest
 from playwright.sync_api import expect
 
 from console.shop import FALSE, LEAK, WARRANTY, Store
-from hindgate.app.auth.identity import Identity, change_keys
+from hindgate.app.auth.api_keys import change_keys
+from hindgate.app.auth.identity import Identity
 from hindgate.core import Actor
 from support.queues import copies
 

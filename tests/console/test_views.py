@@ -5,7 +5,8 @@ from playwright.sync_api import expect
 
 from console.screens import MARKUP, press, submit, visit
 from console.shop import QUESTION, REFUND, TRUE, WARRANTY, Store
-from hindgate.app.auth.identity import Identity, change_keys
+from hindgate.app.auth.api_keys import change_keys
+from hindgate.app.auth.identity import Identity
 from hindgate.core import Fact, Note, ProviderError
 from hindgate.domains.negotiation.desk import Desk
 from hindgate.graph import Agent, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from fastapi.testclient import TestClient
 
-from hindgate.app.auth.identity import Identity, change_keys
+from hindgate.app.auth.api_keys import change_keys
+from hindgate.app.auth.identity import Identity
 from hindgate.app.service.app import create_app
 from hindgate.core import ConflictError, InputError, Note, NotFoundError
 from hindgate.graph import ScriptedJudge, ScriptedMemory

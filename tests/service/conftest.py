@@ -13,7 +13,8 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from fastapi.testclient import TestClient
 
-from hindgate.app.auth.identity import Identity, change_keys
+from hindgate.app.auth.api_keys import change_keys
+from hindgate.app.auth.identity import Identity
 from hindgate.app.service.app import create_app
 from support.scripts import GOOD, Rig
 from support.servers import Response, Server, completion

@@ -8,7 +8,9 @@ from types import SimpleNamespace
 import pytest
 from typer.testing import CliRunner
 
-from hindgate.app.auth.identity import Identity, Verifier, change_keys
+from hindgate.app.auth.api_keys import change_keys
+from hindgate.app.auth.identity import Identity
+from hindgate.app.auth.verifier import Verifier
 from hindgate.app.cli import serve
 from hindgate.core import ConfigError, InputError
 from hindgate.wiring.settings import Settings

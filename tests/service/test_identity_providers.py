@@ -8,9 +8,10 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
-from hindgate.app.auth import identity
-from hindgate.app.auth.identity import UnauthenticatedError, Verifier
+from hindgate.app.auth import verifier
+from hindgate.app.auth.identity import UnauthenticatedError
 from hindgate.app.auth.signing_keys import SigningKeys
+from hindgate.app.auth.verifier import Verifier
 from hindgate.core import ProviderError
 from hindgate.wiring.settings import Settings
 from support.servers import Response, Server
@@ -51,7 +52,7 @@ def test_a_project_may_be_a_number_or_null(verify):
 
 def test_oktas_groups_make_no_operator_until_they_are_named(verify, monkeypatch):
     warned = []
-    monkeypatch.setattr(identity, "_warn_of_roles", warned.append)
+    monkeypatch.setattr(verifier, "_warn_of_roles", warned.append)
     okta = token(groups=["Everyone", "operator"])
     assert (verify(okta).role, warned) == ("user", ["groups"])
     monkeypatch.setenv("HINDGATE_JWT_ROLE_CLAIM", "groups")

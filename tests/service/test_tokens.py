@@ -2,7 +2,8 @@
 
 import pytest
 
-from hindgate.app.auth.identity import Identity, change_keys
+from hindgate.app.auth.api_keys import change_keys
+from hindgate.app.auth.identity import Identity
 
 pytestmark = pytest.mark.services
 

@@ -1,4 +1,4 @@
-"""The negotiation domain: record what happened, and be briefed before the next renewal."""
+"""`hindgate negotiation` and `hindgate brief`: recording what happened, and preparing a renewal."""
 
 import shutil
 import textwrap
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Exit, Option, Typer
 
-from hindgate.app.cli import output
+from hindgate.app.cli import exit_codes, output
 from hindgate.app.cli.options import AsJson, Project, User
 
 if TYPE_CHECKING:
@@ -28,18 +28,36 @@ LeastAsk = Annotated[str, Option(help="A loss after a smaller ask is inconclusiv
 Stretch = Annotated[str, Option(help="How far above the best proven discount to open.  [default: 10%]")]
 Floor = Annotated[str, Option(help="The least opening ask.  [default: 18%]")]
 
+_COLUMN_SEPARATOR = " | "
+_MIN_TERMINAL_WIDTH = 80
+_DEFAULT_TERMINAL_WIDTH = 120
 
-def _desk(won_at: str, proven_wins: int | None, least_ask: str, stretch: str, floor: str, **parts: Any) -> "Desk":
+
+def _build_desk(
+    won_at: str, proven_wins: int | None, least_ask: str, stretch: str, floor: str, **desk_options: Any
+) -> "Desk":
+    """Return a negotiation desk with the strategy that the options give. Empty ones keep defaults."""
     from hindgate.core import parse
     from hindgate.domains.negotiation.desk import Desk
-    from hindgate.domains.negotiation.records import share
     from hindgate.domains.negotiation.tactics import Strategy
 
-    def shares(**given: str) -> dict[str, float | None]:
-        return {name: share(text, f"--{name.replace('_', '-')}") for name, text in given.items() if text}
+    scoring = _read_shares(won_at=won_at, least_ask=least_ask)
+    if proven_wins:
+        scoring["proven_wins"] = proven_wins
+    fields = {"scoring": scoring, **_read_shares(stretch=stretch, floor=floor)}
+    return Desk(parse(Strategy, fields, "settings"), **desk_options)
 
-    scoring = shares(won_at=won_at, least_ask=least_ask) | ({"proven_wins": proven_wins} if proven_wins else {})
-    return Desk(parse(Strategy, {"scoring": scoring, **shares(stretch=stretch, floor=floor)}, "settings"), **parts)
+
+def _read_shares(**options: str) -> dict[str, float | None]:
+    """Return the options that are not empty as fractions: `won_at="8%"` gives {"won_at": 0.08}."""
+    from hindgate.domains.negotiation.records import share
+
+    shares = {}
+    for name, text in options.items():
+        if text:
+            flag = "--" + name.replace("_", "-")
+            shares[name] = share(text, flag)
+    return shares
 
 
 @app.command()
@@ -67,50 +85,81 @@ def brief(
 
     scope = {"user": user, "project": project}
     if demo:
-        vendor, scope, benchmarks = vendor or sample.VENDOR, sample.SCOPE, benchmarks or sample.BENCHMARKS
+        vendor = vendor or sample.VENDOR
+        scope = sample.SCOPE
+        benchmarks = benchmarks or sample.BENCHMARKS
     elif not (vendor and user):
         raise InputError("name a vendor and --user, or try --demo")
     market = records.read_benchmarks(benchmarks, date_order, output.note) if benchmarks else []
-    parts = {"worker": None} if worker else {}
-    desk = _desk(won_at, proven_wins, least_ask, stretch, floor, benchmarks=market, **parts)
+    desk_options: dict[str, Any] = {"benchmarks": market}
+    if worker:
+        desk_options["worker"] = None  # which means the configured model
+    desk = _build_desk(won_at, proven_wins, least_ask, stretch, floor, **desk_options)
     if demo:
         output.note("Loading a fictional history, then checking two briefs.")
         desk.record(records.read_negotiations(sample.HISTORY), **scope)
-    modes = (True, False) if compare or demo else (memory,)
-    briefs = [desk.brief(vendor, **scope, memory=mode, judge=judge) for mode in modes]
-    if as_json:
-        output.emit(briefs[0] if len(briefs) == 1 else {"memory_on": briefs[0], "memory_off": briefs[1]})
+
+    side_by_side = compare or demo
+    memory_settings = (True, False) if side_by_side else (memory,)
+    briefs = [desk.brief(vendor, **scope, memory=use_memory, judge=judge) for use_memory in memory_settings]
+    if not as_json:
+        _print_briefs(briefs)
+    elif side_by_side:
+        output.emit({"memory_on": briefs[0], "memory_off": briefs[1]})
     else:
-        _show(briefs)
-    if any(each.outcome != "answered" for each in briefs):
-        raise Exit(4)
+        output.emit(briefs[0])
+    if any(brief.outcome != "answered" for brief in briefs):
+        raise Exit(exit_codes.NEEDS_OPERATOR)
 
 
-def _show(briefs: "list[Brief]") -> None:
-    width = (max(80, shutil.get_terminal_size((120, 0)).columns) + 3) // len(briefs) - 3
-    columns = []
-    for each in briefs:
-        lines = [f"{each.vendor}, memory {'on' if each.memory else 'off'}", "=" * width, *each.text.splitlines()]
-        lines += [f"Reasons: {', '.join(each.reasons)}"] if each.reasons else []
-        columns.append([row for line in lines for row in textwrap.wrap(line, width, subsequent_indent="   ") or [""]])
+def _print_briefs(briefs: "list[Brief]") -> None:
+    """Print briefs side by side across the terminal, and then the sources of each."""
+    terminal_width = shutil.get_terminal_size((_DEFAULT_TERMINAL_WIDTH, 0)).columns
+    separators_width = len(_COLUMN_SEPARATOR) * (len(briefs) - 1)
+    width = (max(_MIN_TERMINAL_WIDTH, terminal_width) - separators_width) // len(briefs)
+    columns = [_wrap_brief(brief, width) for brief in briefs]
     for row in zip_longest(*columns, fillvalue=""):
-        output.say(" | ".join(cell.ljust(width) for cell in row).rstrip())
-    for each in briefs:
-        if remembered := [citation for citation in each.citations if citation.source != "prior"]:
-            output.say(f"\nSources, memory {'on' if each.memory else 'off'}:")
-        for citation in remembered:
-            output.say(f"[{citation.id}] {_day(citation.at)} ({citation.source}) {citation.text}")
-            if citation.source in ("scoreboard", "negotiation") and not citation.text.startswith("History"):
-                _open(citation.memories)
+        output.say(_COLUMN_SEPARATOR.join(cell.ljust(width) for cell in row).rstrip())
+    for brief in briefs:
+        _print_sources(brief)
 
 
-def _day(at: datetime | None) -> str:
-    return f"{at:%Y-%m-%d}" if at else "undated"
+def _wrap_brief(brief: "Brief", width: int) -> list[str]:
+    """Return a brief's heading, text and reasons as lines of at most this width."""
+    lines = [f"{brief.vendor}, {_memory_label(brief)}", "=" * width, *brief.text.splitlines()]
+    if brief.reasons:
+        lines.append(f"Reasons: {', '.join(brief.reasons)}")
+    wrapped_lines = []
+    for line in lines:
+        pieces = textwrap.wrap(line, width, subsequent_indent="   ")
+        wrapped_lines += pieces or [""]
+    return wrapped_lines
 
 
-def _open(memories: "list[Source]") -> None:
+def _print_sources(brief: "Brief") -> None:
+    """Print what a brief cites, apart from the built-in priors, with the memories behind it."""
+    citations = [citation for citation in brief.citations if citation.source != "prior"]
+    if citations:
+        output.say(f"\nSources, {_memory_label(brief)}:")
+    for citation in citations:
+        output.say(f"[{citation.id}] {_format_day(citation.at)} ({citation.source}) {citation.text}")
+        is_from_outcomes = citation.source in ("scoreboard", "negotiation")
+        if is_from_outcomes and not citation.text.startswith("History"):
+            _print_memories(citation.memories)
+
+
+def _memory_label(brief: "Brief") -> str:
+    return "memory on" if brief.memory else "memory off"
+
+
+def _format_day(time: datetime | None) -> str:
+    return f"{time:%Y-%m-%d}" if time else "undated"
+
+
+def _print_memories(memories: "list[Source]") -> None:
+    """Print each memory's day and text on an indented line."""
     for memory in memories:
-        output.say(f"      {_day(memory.at)}  {memory.text}")
+        output.say(f"      {_format_day(memory.at)}  {memory.text}")
 
 
 @negotiation.command()
@@ -131,8 +180,17 @@ def record(
     from hindgate.domains.negotiation.desk import Desk
     from hindgate.domains.negotiation.records import negotiation
 
-    cells = {"id": id, "vendor": vendor, "tactic": tactic, "asked": asked, "achieved": achieved, "result": result}
-    episode = negotiation({**cells, "approver": approver, "notes": notes}, date or datetime.now(UTC))
+    cells = {
+        "id": id,
+        "vendor": vendor,
+        "tactic": tactic,
+        "asked": asked,
+        "achieved": achieved,
+        "result": result,
+        "approver": approver,
+        "notes": notes,
+    }
+    episode = negotiation(cells, date or datetime.now(UTC))
     Desk().record([episode], user=user, project=project)
     output.say(f"Recorded {episode.id}: {episode.text}")
 
@@ -174,8 +232,9 @@ def playbook(
     floor: Floor = "",
     as_json: AsJson = False,
 ) -> None:
-    """A vendor's playbook, newest version first, with the memories behind each."""
-    book = _desk(won_at, proven_wins, least_ask, stretch, floor).playbook(vendor, user=user, project=project)
+    """Show a vendor's playbook, newest version first, with the memories behind each."""
+    desk = _build_desk(won_at, proven_wins, least_ask, stretch, floor)
+    book = desk.playbook(vendor, user=user, project=project)
     if as_json:
         output.emit(book)
         return
@@ -183,7 +242,8 @@ def playbook(
         output.say(f"No history with {book.vendor}. Record a negotiation first.")
     if book.stale:
         output.note("The server has yet to write the latest outcomes into this playbook.")
+    origin = book.origin.replace("_", " ")
     for number, version in reversed(list(enumerate(book.versions, 1))):
-        output.say(f"Version {number}, {_day(version.at)}, from the {book.origin.replace('_', ' ')}\n{version.text}")
-        _open(version.memories)
+        output.say(f"Version {number}, {_format_day(version.at)}, from the {origin}\n{version.text}")
+        _print_memories(version.memories)
         output.say()
