@@ -45,7 +45,7 @@ def open_shop(settings: Settings) -> retail.Shop:
 
 
 def _began_in_retail(settings: Settings, thread_id: str | None, review_id: str | None) -> bool:
-    """Return whether the retail graph opened this review or, with no `review_id`, one on this thread."""
+    """Return whether the retail graph opened this review or, without one, any on this thread."""
     if review_id:
         return retail.owns(open_ledger(None, settings).review(review_id))
     if thread_id:

@@ -19,7 +19,10 @@ _FETCH_SECONDS = 5
 
 
 class SigningKeys:
-    """The keys at a JWKS URL. One caller at a time fetches them, and no other waits if its key is known."""
+    """The keys at a JWKS URL.
+
+    One caller at a time fetches them, and no other waits if its key is known.
+    """
 
     def __init__(self, url: str, clock: Callable[[], float] = time.monotonic) -> None:
         self._client = jwt.PyJWKClient(url, cache_jwk_set=False, timeout=_FETCH_SECONDS)
@@ -48,11 +51,11 @@ class SigningKeys:
         raise jwt.InvalidKeyError("the provider has no key with this id")
 
     def _age_seconds(self) -> float:
-        """Return how long ago the keys were last fetched, which is infinite before the first time."""
+        """Return how long ago the keys were last fetched. Before the first time, it is infinite."""
         return self._clock() - self._fetched_at
 
     def _cached_key(self, key_id: object) -> jwt.PyJWK | None:
-        """Return the fetched key with this id, or None if there is none or it is too old to trust."""
+        """Return the fetched key with this id, or None if it is unknown or too old to trust."""
         if self._age_seconds() > _STALE_SECONDS:
             return None
         return next((key for key in self._keys if key.key_id == key_id), None)

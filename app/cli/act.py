@@ -1,6 +1,7 @@
 """`hindgate act`: putting one tool call to the action gate."""
 
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -43,7 +44,8 @@ def act(
     from hindgate.wiring.settings import Settings
 
     graph_name = graph or Settings.load().graph or "retail"
-    if file is not None and dry_run and tool is None and graph_name == "retail":
+    can_check_file = dry_run and tool is None and graph_name == "retail"
+    if file is not None and can_check_file:
         from hindgate.app.cli.dry_run import print_verdicts
 
         all_rows_valid = print_verdicts(file, policy, project)
@@ -71,8 +73,8 @@ def _print_preview(action: "Action", as_json: bool) -> None:
     output.result(fields, "\n  ".join([heading, *action.reasons]), as_json)
 
 
-def _print_result(state: dict[str, Any], user: str, as_json: bool) -> None:
-    """Print what became of a call, from the graph's last state, and how to confirm it if it waits."""
+def _print_result(state: Mapping[str, Any], user: str, as_json: bool) -> None:
+    """Print a call's result from the graph's last state, and how to confirm it if it waits."""
     if as_json:
         action = state["actions"][-1]
         output.emit({**reports.state_fields(state), "verdict": action.verdict, "reasons": action.reasons})
@@ -82,8 +84,8 @@ def _print_result(state: dict[str, Any], user: str, as_json: bool) -> None:
         output.note(f"  to confirm: hindgate reviews approve {state['review_id']} --user {shlex.quote(user)}")
 
 
-def _exit_code(state: dict[str, Any]) -> int:
-    """Return `act`'s exit code for the graph's last state: denied, failed, or else by the outcome."""
+def _exit_code(state: Mapping[str, Any]) -> int:
+    """Return `act`'s exit code: by the last call's status if denied or failed, else by outcome."""
     status = state["actions"][-1].status
     if status == "denied":
         return exit_codes.DENIED

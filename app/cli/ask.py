@@ -50,7 +50,7 @@ def ask(
         output.emit(reports.state_fields(state))
     else:
         reports.print_reply(state)
-    raise Exit(exit_codes.BY_OUTCOME[state["outcome"]])
+    raise Exit(exit_codes.BY_OUTCOME[str(state["outcome"])])
 
 
 @app.command()

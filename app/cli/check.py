@@ -1,4 +1,4 @@
-"""`hindgate check` and `hindgate calibrate`: running the gate alone, and choosing its thresholds."""
+"""`hindgate check` and `hindgate calibrate`: the gate alone, and choosing its thresholds."""
 
 from pathlib import Path
 from typing import Annotated

@@ -60,7 +60,7 @@ def print_verdicts(file: Path, policy: str | None, project: str) -> bool:
 
 
 def _report_bad_row(row_id: object, location: str, error: InputError) -> None:
-    """Print a row's error on standard error, and also as a line of JSON if the row has a usable id."""
+    """Print a row's error on standard error, and as a line of JSON too if its id is usable."""
     problem = str(error).removeprefix(f"{location}: ")
     output.note(f"hindgate: {location}: {problem}")
     if isinstance(row_id, str | int) and str(row_id).isprintable():

@@ -27,7 +27,7 @@ def check_one_owner(user: str | None, knowledge: str | None) -> None:
 
 
 def _describe_fact(fact: "Fact") -> str:
-    """Return a fact's line in a listing: its document's id, its text, and its kind, day and source."""
+    """Return a fact's line in a listing: its document's id, text, kind, day and source."""
     details: list[str] = [fact.kind]
     if fact.at:
         details.append(f"{fact.at:%Y-%m-%d}")

@@ -36,7 +36,10 @@ _DEFAULT_TERMINAL_WIDTH = 120
 def _build_desk(
     won_at: str, proven_wins: int | None, least_ask: str, stretch: str, floor: str, **desk_options: Any
 ) -> "Desk":
-    """Return a negotiation desk with the strategy that the options give. Empty ones keep defaults."""
+    """Return a negotiation desk with the strategy that the options give.
+
+    Empty ones keep defaults.
+    """
     from hindgate.core import parse
     from hindgate.domains.negotiation.desk import Desk
     from hindgate.domains.negotiation.tactics import Strategy

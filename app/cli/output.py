@@ -11,7 +11,7 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def _safe_for_terminal(text: str) -> str:
-    """Return text with U+FFFD for each control character but tabs and line ends, which become LF."""
+    """Return text with LF for each CRLF, and U+FFFD for each control character but tab and LF."""
     return _CONTROL_CHARACTERS.sub("\ufffd", text.replace("\r\n", "\n"))
 
 

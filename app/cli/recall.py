@@ -49,7 +49,7 @@ def recall(
 
 
 def _recall_rows(agent: "Agent", file: Path, options: dict[str, Any]) -> int:
-    """Recall for each row of a file, with `Agent.recall`'s options, and print a line of JSON for it.
+    """Run `Agent.recall` with these options for each row of a file, and print a line of JSON.
 
     Returns:
         The exit code for the first row that failed, or 0 if none did. Later rows still run.
@@ -91,7 +91,7 @@ def _normalize_history(turns: Any) -> Any:
 
 
 def drawn(snapshot: "Snapshot") -> Iterator[str]:
-    """Yield the lines that show a snapshot: each fact with how it was reached, and then a summary."""
+    """Yield the lines that show a snapshot: each fact and how it was reached, then a summary."""
     for fact in snapshot.facts:
         yield _describe_fact(fact)
         for line in _describe_path(fact):

@@ -12,7 +12,7 @@ from hindgate.app.cli.memory import Knowledge, User, check_one_owner
 from hindgate.app.cli.options import AsJson, Project
 
 if TYPE_CHECKING:
-    from hindgate.adapters.files.exports.owners import Owned
+    from hindgate.adapters.files.exports.owners import OwnedNote
     from hindgate.core import Note, Stored
 
 app = Typer()
@@ -119,7 +119,7 @@ def _default_source(knowledge: str | None, file: Path | None) -> str:
     return file.name if file else knowledge
 
 
-def _group_by_user(file: Path, owned_notes: "Sequence[Owned]") -> NotesByUser:
+def _group_by_user(file: Path, owned_notes: "Sequence[OwnedNote]") -> NotesByUser:
     """Return an export's notes for each of its users, whose names must be valid in a scope."""
     from hindgate.adapters.files.exports import owners
     from hindgate.core import Scope
@@ -133,7 +133,7 @@ def _group_by_user(file: Path, owned_notes: "Sequence[Owned]") -> NotesByUser:
 
 
 def _select_notes(
-    file: Path, owned_notes: "Sequence[Owned]", user: str | None, export_user: str | None
+    file: Path, owned_notes: "Sequence[OwnedNote]", user: str | None, export_user: str | None
 ) -> "list[Note]":
     """Return the notes to take from a file that may hold those of many users.
 

@@ -12,7 +12,10 @@ _STATE_FIELDS = ("outcome", "text", "draft", "review_id", "citations", "calls", 
 
 
 def state_fields(state: Mapping[str, Any]) -> dict[str, Any]:
-    """Return what `--json` prints of the graph's last state. Each action has its call's fields too."""
+    """Return what `--json` prints of the graph's last state.
+
+    Each action has its call's fields too.
+    """
     request = state["request"]
     actions = [{**dict(action.call), **dict(action), "reasons": action.reasons} for action in state["actions"]]
     return {
@@ -24,7 +27,7 @@ def state_fields(state: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def error_fields(error: Exception, request_id: str, thread_id: str) -> dict[str, Any]:
-    """Return what `--json` prints for a request that failed: the error, and the usual fields empty."""
+    """Return what `--json` prints for a failed request: the error, and the usual fields empty."""
     return {
         "request_id": request_id,
         "thread_id": thread_id,
@@ -78,13 +81,16 @@ def _describe_citations(state: Mapping[str, Any]) -> list[str]:
 
 
 def print_reply(state: Mapping[str, Any]) -> None:
-    """Print the reply in the graph's last state, and on standard error the lines that explain it."""
+    """Print the reply in the graph's last state, and its explanation on standard error."""
     output.say(state["text"])
     output.note("\n".join(f"  {line}" for line in describe(state)))
 
 
 def review_fields(review: "Review") -> dict[str, Any]:
-    """Return a review's main fields. Its `subject` is the held action or draft, or else the message."""
+    """Return a review's main fields.
+
+    Its `subject` is the held action or draft, or else the message.
+    """
     request = review.case.request
     draft_or_message = review.case.draft or request.message
     return {

@@ -52,7 +52,8 @@ def serve(
         raise ConfigError(f"with no auth, serve binds loopback only; set HINDGATE_API_KEYS to listen on {host}")
     url_host = f"[{host}]" if ":" in host else host  # an IPv6 address needs brackets
     output.note(f"The console is at http://{url_host}:{port}/")
-    # Each run leaves cycles, and Python collects old ones only once they are a quarter of all that it tracks.
+    # Each run leaves cycles, and Python collects old ones only once they are a quarter of all that
+    # it tracks.
     gc.freeze()
     # A URL can hold a user's name, so there is no access log.
     uvicorn.run(service, host=host, port=port, access_log=False, log_level="warning", timeout_graceful_shutdown=30)

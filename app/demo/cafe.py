@@ -1,4 +1,4 @@
-"""The demo's last story: a preference that outlives its process, and a handbook that every customer shares."""
+"""The demo's last story: a preference that outlives its process, and a shared handbook."""
 
 import json
 import subprocess
@@ -72,7 +72,7 @@ def _show_only_handbook_shared(agent: Agent, policy: Path) -> None:
 
 
 def _ask_in_new_process(user: str, message: str, policy: Path) -> list[str]:
-    """Run `hindgate ask` as a user, print the reply, and return the texts of the memories it cites."""
+    """Run `hindgate ask` as a user, print the reply, and return the cited memories' texts."""
     arguments = ["ask", message, "--user", user, "--project", _PROJECT, "--policy", str(policy), "--json"]
     process = subprocess.run([sys.executable, "-m", "hindgate.app", *arguments], capture_output=True, text=True)
     expect("an answer", process.returncode == 0, process.stderr or process.stdout)

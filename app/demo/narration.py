@@ -9,7 +9,7 @@ from hindgate.graph.compiled import GatedGraph
 
 
 def send_message(graph: GatedGraph, message: str, thread_id: str, context: Any) -> dict[str, Any]:
-    """Put a user's message to the graph, print it and the reply, and return the graph's last state."""
+    """Put a user's message to the graph, print it and the reply, and return the last state."""
     output.say(f"   > {message}")
     config: Any = {"configurable": {"thread_id": thread_id}}
     state: dict[str, Any] = graph.invoke({"messages": [("user", message)]}, config, context=context)
@@ -23,7 +23,7 @@ def explain(*lines: str) -> None:
 
 
 def expect(expectation: str, is_met: bool, actual: object = None) -> None:
-    """Stop the demo with a `HindgateError` if an expectation is not met, naming `actual` if given."""
+    """Raise `HindgateError` if an expectation is not met, naming `actual` if given."""
     if is_met:
         return
     message = f"the demo expected {expectation} here"

@@ -1,4 +1,4 @@
-"""The demo's support conversation, for an invented bicycle hire: a policy in the system prompt, and JSON tools."""
+"""The demo's support story: an invented bicycle hire, with a system prompt and JSON tools."""
 
 import json
 import tempfile

@@ -36,8 +36,8 @@ _OWNED_BY_OPERATORS = {"owner": "operators"}
 _STUDIO_ORIGINS = ("https://smith.langchain.com", "https://eu.smith.langchain.com")
 _CONTEXT_USER_MAY_CHOOSE = ("agent", "request_id")
 _ID = "[0-9a-fA-F-]{36}"
-# What a user may call, such as "POST /threads/ID/runs/wait" or "GET /threads/ID/state". It is a
-# list of its own because the server allows whatever reaches no handler, and each release adds routes.
+# What a user may call, such as "POST /threads/ID/runs/wait" or "GET /threads/ID/state". They are
+# listed because the server allows whatever reaches no handler, and each release adds routes.
 _USER_ROUTES = re.compile(
     rf"POST /threads(/search|/count|/{_ID}/(history|runs|runs/stream|runs/wait))?"
     rf"|GET /threads/{_ID}(/state|/history|/runs|/runs/{_ID}(/join|/stream)?)?"
@@ -50,7 +50,7 @@ auth = Auth()
 
 
 def identity_of(user: Any) -> Identity:
-    """Return the identity in the server's user object, which it built from `authenticate`'s result."""
+    """Return the identity in the server's user object, made from `authenticate`'s result."""
     return Identity(name=user.identity, project=user.project, role=user.role)
 
 
@@ -65,7 +65,7 @@ def _to_server_user(identity: Identity, *extra_permissions: str) -> dict[str, An
 
 
 def _is_local(asgi_scope: dict[str, Any]) -> bool:
-    """Return whether a request comes from this machine, and from no web page but Studio or its own."""
+    """Return whether a request is from this machine, and from no page but Studio or a local one."""
     headers = Headers(scope=asgi_scope)
     origin = headers.get("origin")
     is_trusted_origin = origin is None or origin in _STUDIO_ORIGINS or is_loopback(hostname(origin))
@@ -96,7 +96,7 @@ async def authenticate(scope: dict[str, Any], method: str, path: str) -> dict[st
 
 @auth.on
 async def authorize(ctx: Auth.types.AuthContext, value: Any) -> Filter | bool:
-    """Decide whether the signed-in caller may take an action on a resource, with the payload `value`.
+    """Decide whether the caller may take an action on a resource, with the payload `value`.
 
     Returns:
         True to allow it, False to refuse it, or a filter to allow it only on the threads whose
@@ -113,7 +113,7 @@ async def authorize(ctx: Auth.types.AuthContext, value: Any) -> Filter | bool:
 
 
 def _check_run_limits(caller: Identity, run: dict[str, Any]) -> None:
-    """Count a new run, and refuse it if it is over the rate limit, has a webhook or is too large."""
+    """Count a new run. Refuse it if it is over the rate limit, has a webhook or is too large."""
     try:
         _rate_limit.spend(caller)
     except TooManyRequestsError as error:
@@ -127,7 +127,10 @@ def _check_run_limits(caller: Identity, run: dict[str, Any]) -> None:
 
 
 def _add_metadata(payload: dict[str, Any], metadata: Filter) -> None:
-    """Add to a payload's metadata, if it has any. It is done in place: the server stores that dict."""
+    """Add to a payload's metadata, if it has any.
+
+    It is done in place: the server stores that dict.
+    """
     if payload.get("metadata") is not None:
         payload["metadata"].update(metadata)
 
@@ -135,8 +138,8 @@ def _add_metadata(payload: dict[str, Any], metadata: Filter) -> None:
 def _authorize_operator(resource: str, action: str, payload: dict[str, Any]) -> Filter | bool:
     """Return True or False for an operator's action, or a filter on the threads that it may touch.
 
-    An operator may read or delete any thread, but write only to the operators' own, which are marked
-    as such here. They may use the store, and change any assistant but `chat`'s.
+    An operator may read or delete any thread, but write only to the operators' own, which are
+    marked as such here. They may use the store, and change any assistant but `chat`'s.
     """
     if resource == "threads":
         if action in ("read", "search", "delete"):
@@ -153,7 +156,8 @@ def _authorize_operator(resource: str, action: str, payload: dict[str, Any]) -> 
 def _authorize_user(caller: Identity, resource: str, action: str, payload: dict[str, Any]) -> Filter | bool:
     """Return a filter that keeps a user to their own threads, or False to refuse the action.
 
-    A user may create, read and search threads, and run `chat`. What they create is marked as theirs.
+    A user may create, read and search threads, and run `chat`. What they create is marked as
+    theirs.
     """
     if resource != "threads" or action not in ("create", "create_run", "read", "search"):
         return False

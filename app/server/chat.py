@@ -1,4 +1,7 @@
-"""The graph that users run on the LangGraph server. Its state holds only what a customer may see."""
+"""The graph that users run on the LangGraph server.
+
+Its state holds only what a customer may see.
+"""
 
 from typing import Annotated, Any, TypedDict
 
@@ -71,7 +74,7 @@ def _is_inline(part: str | dict[str, Any]) -> bool:
 
 
 async def _missed_replies(messages: list[AnyMessage], thread_id: str, scope: Scope) -> list[AIMessage]:
-    """Return the replies to this thread's reviews that were settled but are not yet in `messages`."""
+    """Return the replies to this thread's settled reviews that `messages` does not have yet."""
     if not missed_messages.awaited(messages):
         return []
     reviews = await sql(parts_of(_agent.graph).ledger.thread_reviews, thread_id)

@@ -46,7 +46,10 @@ def create_app(agent: Agent, agent_for: Callable[[Review], Agent] | None = None,
         return desk or Desk(ledger=ledger)
 
     def agent_for_review(review: Review) -> Agent:
-        """Return the agent that can continue a review. For a withheld brief, it may be the desk's."""
+        """Return the agent that can continue a review.
+
+        For a withheld brief, it may be the desk's.
+        """
         candidate = agent_for(review) if agent_for else agent
         if negotiation.owns(review) and not resumes.can_continue(review, parts_of(candidate.graph)):
             return get_desk().agent
@@ -111,7 +114,7 @@ async def _repeat_forever(work: Callable[[], Awaitable[None]], pause_seconds: fl
 
 
 async def _recover(parts: Parts) -> None:
-    """Finish what a crash left undone, for the service's agent and any other that shares its ledger."""
+    """Finish what a crash left undone, for the service's agent and any other on its ledger."""
 
     def find_other_agents() -> set[Agent]:
         """Return the agents, apart from the service's own, that have an unfinished review."""

@@ -95,7 +95,7 @@ def export(query: Annotated[Selection, Query()], service: Service) -> StreamingR
     """
 
     def csv_chunks() -> Iterator[str]:
-        """Write the matching entries to a temporary file as CSV, and yield its text piece by piece."""
+        """Write the matching entries to a temporary file as CSV, and yield it in pieces."""
         with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as file:
             write_csv(Reports(service.ledger.db).all(query), file)
             file.seek(0)

@@ -1,4 +1,7 @@
-"""The routes of the negotiation desk. A buyer reaches their own history, and an operator anyone's."""
+"""The routes of the negotiation desk.
+
+A buyer reaches their own history, and an operator anyone's.
+"""
 
 from fastapi import APIRouter
 

@@ -20,7 +20,10 @@ router = APIRouter(tags=["customers"])
 
 
 class Asking(Frozen):
-    """A message to answer. Only an operator may name a `user` or `project` other than their token's."""
+    """A message to answer.
+
+    Only an operator may name a `user` or `project` other than their token's.
+    """
 
     message: str
     thread_id: Name | None = None
@@ -86,7 +89,10 @@ async def ask_with_progress(body: Asking, caller: Caller, service: Service) -> S
             event_queue.put_nowait(("error", failure))
 
     async def stream_events() -> AsyncIterator[str]:
-        """Start the request, and yield its events as text. Closing the stream cancels the request."""
+        """Start the request, and yield its events as text.
+
+        Closing the stream cancels the request.
+        """
         answer_task = asyncio.create_task(answer_into_queue())
         try:
             while True:

@@ -1,4 +1,7 @@
-"""What is wrong with a request's fields, in sentences that a person can act on. They never quote a value."""
+"""What is wrong with a request's fields, in sentences that a person can act on.
+
+They never quote a value.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -81,7 +81,7 @@ def _is_from_other_site(headers: Headers, method: str) -> bool:
 
 
 def _is_nested_too_deep(body: bytes) -> bool:
-    """Return whether a JSON body's lists and objects nest deeper than allowed, without parsing it."""
+    """Return whether a JSON body is nested deeper than allowed, without parsing it."""
     depth = 0
     for match in _STRING_OR_BRACKET.finditer(body):
         token = match[0]
@@ -160,13 +160,19 @@ class Guards:
 
 
 class RateLimit:
-    """Counts each caller's requests on this replica. A count is dropped a minute after its first request."""
+    """Counts each caller's requests on this replica.
+
+    A count is dropped a minute after its first request.
+    """
 
     def __init__(self, requests_a_minute: int) -> None:
         self._limit = RateLimitItemPerMinute(requests_a_minute)
         self._limiter = strategies.FixedWindowRateLimiter(storage.MemoryStorage())
 
     def spend(self, caller: object) -> None:
-        """Count one request by an identity or an address. Over the limit, raise `TooManyRequestsError`."""
+        """Count one request by an identity or an address.
+
+        Over the limit, raise `TooManyRequestsError`.
+        """
         if not self._limiter.hit(self._limit, repr(caller)):
             raise TooManyRequestsError(f"over the limit of {self._limit.amount} requests a minute; slow down")

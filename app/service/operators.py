@@ -23,7 +23,10 @@ _MAX_TRACE_ENTRIES = 200
 
 
 class Checking(BaseModel, extra="allow"):
-    """A row of `hindgate check`: OpenAI-style `messages`, or a `question` and `facts`, with the `draft`."""
+    """A row of `hindgate check`: a `draft` and what it answers.
+
+    That is OpenAI-style `messages` or a `question` and `facts`.
+    """
 
     messages: list[dict[str, Any]] | None = None
     question: str | None = None
@@ -64,7 +67,10 @@ async def check(body: Checking, service: Service) -> gate.Checked:
 
 @router.post("/recall")
 async def recall(body: Recalling, caller: Operator, service: Service) -> Snapshot:
-    """Return the snapshot that `ask` would use, with each fact's scores, rank, entities and path."""
+    """Return the snapshot that `ask` would use.
+
+    Each fact has its scores, rank, entities and path.
+    """
     scope = caller.scope(body.user, body.project)
     return await service.agent.arecall(
         body.message, history=body.history, walk=body.walk, as_of=body.as_of, **dict(scope)
@@ -73,7 +79,10 @@ async def recall(body: Recalling, caller: Operator, service: Service) -> Snapsho
 
 @router.post("/forget")
 def forget(body: Forgetting, service: Service) -> dict[str, bool]:
-    """Erase one document, or all of a user's data in a project. `forgotten` says if there was any."""
+    """Erase one document, or all of a user's data in a project.
+
+    `forgotten` says if there was any.
+    """
     return {"forgotten": service.agent.forget(**dict(body))}
 
 
@@ -87,7 +96,10 @@ def audit(
     after: Annotated[int | None, Query(ge=0, lt=2**63)] = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> list[Logged]:
-    """List audit entries, newest first. With `after`, list those after that number, oldest first."""
+    """List audit entries, newest first.
+
+    With `after`, list those after that number, oldest first.
+    """
     entries = service.ledger.audit.entries(
         action=action,
         agent_id=agent_id,

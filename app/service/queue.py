@@ -42,8 +42,8 @@ class Queue(Frozen):
 class Presence(Frozen):
     """The present state of a review, and the other operators who have it open.
 
-    `finished` says that its request has its reply. `last_message` is the number of the customer's last
-    message since it was opened, or 0.
+    `finished` says that its request has its reply. `last_message` is the number of the customer's
+    last message since it was opened, or 0.
     """
 
     status: ReviewStatus

@@ -1,4 +1,4 @@
-"""The operators' routes to one review: all that they need to decide it, and what an edit would do."""
+"""The operators' routes to one review: what they need to decide it, and what an edit would do."""
 
 import textwrap
 from collections.abc import Sequence
@@ -41,8 +41,8 @@ class ReviewInFull(Frozen):
     """A review, with all that an operator needs to decide it.
 
     `current` is the held `action`, checked against the records as they are now. `faults` are the
-    draft's claims that failed, and `passages` add up to the draft. `parameters` is the JSON Schema of
-    the action's arguments, and those named in `money` are in cents.
+    draft's claims that failed, and `passages` add up to the draft. `parameters` is the JSON Schema
+    of the action's arguments, and those named in `money` are in cents.
     """
 
     review: Review
@@ -64,7 +64,7 @@ class Edit(Frozen):
 
 @router.get("/reviews/{review_id}")
 async def review(review_id: str, service: Service) -> ReviewInFull:
-    """Return a review with its evidence and faults, and its call checked against current records."""
+    """Return a review with its evidence and faults, and its call checked afresh."""
     review, agent = await service.review_and_agent(review_id)
     parts = parts_of(agent.graph)
     evidence = precedence.evidence(review.case)
@@ -111,8 +111,8 @@ async def preview(review_id: str, body: Edit, service: Service) -> Action:
 def _money_arguments(call: Call, parameters: dict[str, Any], policy: Policy) -> tuple[str, ...]:
     """Return the names of a tool's arguments that are amounts in cents.
 
-    They are those in the JSON Schema `parameters` that the policy's description of the tool shows as
-    money, or whose last word is "cents".
+    They are those in the JSON Schema `parameters` that the policy's description of the tool shows
+    as money, or whose last word is "cents".
     """
     tool_policy = policy.tools.get(call.name)
     template = tool_policy.describe if tool_policy else None
@@ -146,7 +146,7 @@ def _nearest_evidence(faults: Sequence[Claim], evidence: Sequence[Evidence]) -> 
 
 
 def _split_at_faults(draft: str, faults: Sequence[Claim]) -> tuple[Passage, ...]:
-    """Split a draft into passages: each claim that failed, with its problems, and the text between."""
+    """Split a draft into passages: each failed claim with its problems, and the text between."""
     passages = []
     position = 0
     for unit in units(draft):

@@ -1,7 +1,7 @@
 """A request's path through the graph, rebuilt from its audit entries.
 
-The log holds only decisions. A node between two decisions is known from the route on record with the
-first, and is given that entry's time.
+The log holds only decisions. A node between two decisions is known from the route on record with
+the first, and is given that entry's time.
 """
 
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,10 @@ class Stop(Frozen):
 
 
 class Summary(Frozen):
-    """A request in a list. `entry` is the number of its first entry, by which its trace is found."""
+    """A request in a list.
+
+    `entry` is the number of its first entry, by which its trace is found.
+    """
 
     request_id: str
     entry: int
@@ -183,7 +186,9 @@ def _path(records: Sequence[_Record], case: Case | None) -> tuple[Stop, ...]:
 
 
 def _infer_route(entry: Entry, payload: Payload) -> str | None:
-    """Return the node that followed a person's decision or a call's verdict. None for a denied call.
+    """Return the node that followed a person's decision or a call's verdict.
+
+    None for a denied call.
 
     Ledgers of earlier releases need this, since they recorded a route only at the gate.
     """

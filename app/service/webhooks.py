@@ -31,7 +31,10 @@ _GIVE_UP = timedelta(days=1)
 
 @dataclass(frozen=True)
 class _Failure:
-    """Why a post failed. `retry_after` is the seconds that the receiver asked us to wait, if it did."""
+    """Why a post failed.
+
+    `retry_after` is the seconds that the receiver asked us to wait, if it did.
+    """
 
     error: str
     status: int | None = None
@@ -105,7 +108,7 @@ class Endpoint:
         """Try to send an event. After a failure, pause this URL, or stop using it if it is gone.
 
         Returns:
-            True if the feed may move on: the event was sent, was not wanted, or is too old to retry.
+            True if the feed may move on: the event was sent, was not wanted, or is given up.
         """
         failure = self._post(event, client)
         if failure is None:
@@ -127,12 +130,18 @@ class Endpoint:
         return give_up
 
     def _backoff_seconds(self) -> float:
-        """Return how long to wait after a failure. It doubles with each one in a row, up to a limit."""
+        """Return how long to wait after a failure.
+
+        It doubles with each one in a row, up to a limit.
+        """
         doublings = min(self._failures_in_a_row, _MAX_DOUBLINGS)
         return min(_LONGEST_WAIT, _FIRST_WAIT * 2.0**doublings)
 
     def _post(self, event: Event, client: httpx.Client) -> _Failure | None:
-        """Sign and post an event. Return what went wrong, or None if it was sent or is not wanted."""
+        """Sign and post an event.
+
+        Return what went wrong, or None if it was sent or is not wanted.
+        """
         try:
             review = self._ledger.review(event.review_id)
         except NotFoundError:  # it has been pruned or forgotten
