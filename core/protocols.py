@@ -37,44 +37,53 @@ class Memory(Protocol):
     """
 
     def recall(self, scope: Scope, query: str, *, tags: Sequence[str] = ()) -> Sequence[Fact] | None:
-        """Facts for `query`, best first; with `tags`, only those that carry one. None: the scope has no bank."""
+        """Return the facts for `query`, best first, or None if the scope has no bank.
+
+        With `tags`, return only facts that carry one of them.
+        """
 
     def listing(self, scope: Scope, tags: Sequence[str], *, limit: int | None = None) -> Sequence[Fact]:
-        """Every fact that carries one of the tags, newest first, up to `limit`."""
+        """Return every fact that carries one of the tags, newest first, up to `limit`."""
 
     def neighbours(
         self, scope: Scope, facts: Sequence[Fact], most: int, until: datetime | None
     ) -> Mapping[str, Sequence[Fact]]:
-        """For each entity of these facts, all facts up to `until` that name it, unless over `most` do."""
+        """Return, for each entity that these facts name, all the facts up to `until` that name it.
+
+        An entity that more than `most` facts name is left out.
+        """
 
     def retain(self, scope: Scope, notes: Sequence[Note]) -> Sequence[Stored]:
-        """Store notes, and say what each became. Each has `document_id`, `at` and `status`. A known id replaces."""
+        """Store notes, and return what each became.
+
+        Each note has `document_id`, `at` and `status`. One with a known id replaces that document.
+        """
 
     def forget(self, scope: Scope, document_id: str | None = None) -> bool:
-        """Remove a document, or the whole scope. False: there was none."""
+        """Remove a document, or with no id the whole scope. Return whether there was one to remove."""
 
 
 class Outbox(Protocol):
     """Carries queued notes from the ledger to memory."""
 
     def deliver_all(self, scope: Scope) -> None:
-        """For whoever is about to read or change the scope's memory. Raises if that fails."""
+        """Deliver all of a scope's queued notes now, or raise. Call it before reading or changing its memory."""
 
 
 class Judge(Protocol):
     """Answers the narrow questions of `Question`.
 
-    It is asked the first six kinds, in one call a stage, and a small built-in model says what each sentence is. It is
-    also asked each kind that its attribute `kinds` lists. With `role` among them, review takes two calls: one for the
-    roles, and one for what each role needs.
+    It is asked the first six kinds, in one call for each stage, and a small built-in model says what
+    each sentence is. It is also asked each kind that its attribute `kinds` lists. With `role` among
+    them, review takes two calls: one for the roles, and one for what each role needs.
     """
 
     @property
     def name(self) -> str:
-        """Selects this judge's thresholds, `[judges.NAME]`, in the policy."""
+        """The name that selects this judge's thresholds, `[judges.NAME]`, in the policy."""
 
     def assess(self, inquiry: Inquiry) -> Assessment | Awaitable[Assessment]:
-        """One answer for each of the inquiry's questions, in order. An error never counts as a yes.
+        """Return one answer for each of the inquiry's questions, in order. An error never counts as a yes.
 
         It may be `async`. A plain method is called in a thread, and by several requests at once.
         """
@@ -85,16 +94,21 @@ class DraftReader(Protocol):
     """A judge that reviews a whole draft in one call, as a chat model can."""
 
     def read_draft(self, submission: Submission) -> Report | Awaitable[Report]:
-        """One finding for each of the submission's sentences. A reply that does not give them raises."""
+        """Return a finding for each of the submission's sentences. Raise if the judge does not give them."""
 
 
 class Brief(Frozen):
-    """What the worker is asked to do. `rejected` and `objections` are set for a revision.
+    """What the worker is asked to do.
 
-    `conversation` is the thread so far, with `message` and this request's calls. `truncated` says that its oldest
-    turns are missing, and `private_notes` that a result has an operator's note. `wants_advice` picks the
-    small local worker's examples. `prompt_log` is what the worker was sent before, which the next prompt must
-    extend. `bare_answers` are the customer's messages that say nothing but yes or no.
+    Attributes:
+        wants_advice: The message asks for advice. This picks the small local worker's examples.
+        conversation: The thread so far, with `message` and this request's calls.
+        truncated: The conversation's oldest turns are missing.
+        private_notes: A tool's result has an operator's note.
+        rejected: For a revision, the draft that did not pass.
+        objections: For a revision, what was wrong with that draft.
+        prompt_log: What the worker was sent before, which the next prompt must extend.
+        bare_answers: The customer's messages that say nothing but yes or no.
     """
 
     instructions: str
@@ -120,25 +134,32 @@ class Work(Frozen):
 
     @property
     def draft(self) -> str | None:
+        """The message's text, or None if the worker wrote calls."""
         return None if self.message.calls else self.message.text
 
 
 class Attempt(Frozen):
-    """How a tool ended. One that is `done` has returned, and its `result` says the rest.
+    """How one run of a tool ended.
 
-    One that is not has reported an error, and changed nothing if it is `sure`: an MCP error may follow a commit.
-    One that is `paused` stopped at an interrupt of its own, and starts again when that is resumed.
+    Attributes:
+        done: The tool has returned, and `result` says the rest. If not, it reported an error or paused.
+        sure: The error shows that nothing was changed. An MCP error does not, as it may follow a commit.
+        paused: It stopped at an interrupt of its own, and starts again when that is resumed.
+        question: Why it is paused, unless its own agent will put that to the caller.
     """
 
     done: bool
     result: str
     sure: bool = True
     paused: bool = False
-    question: ToolQuestion | None = None  # why it is paused, unless its own agent will put that to the caller
+    question: ToolQuestion | None = None
 
 
 class Worker(Protocol):
-    def work(self, brief: Brief) -> Work | Awaitable[Work]: ...
+    """The chat model that writes drafts and proposes tool calls."""
+
+    def work(self, brief: Brief) -> Work | Awaitable[Work]:
+        """Return a draft or tool calls for the brief."""
 
 
 class Tools(Protocol):
@@ -146,19 +167,25 @@ class Tools(Protocol):
 
     @property
     def schemas(self) -> Mapping[str, dict[str, Any]]:
-        """By name, in OpenAI's form, without the arguments that hindgate supplies."""
+        """Each tool's schema by its name, in OpenAI's form, without the arguments that hindgate supplies."""
 
     def problem(self, call: Call, user: str) -> str | None:
-        """Why the arguments do not fit the tool's schema."""
+        """Return why the call's arguments do not fit the tool's schema, or None if they fit."""
 
     def completed(self, call: Call, user: str) -> Call:
-        """The call with the arguments that the tool will get, after its schema's validators and defaults."""
+        """Return the call with the arguments that the tool will get, after its schema's validators and defaults."""
 
     def run(self, call: Call, hidden: Json) -> Attempt | Awaitable[Attempt]:
-        """Raises when the tool's fate is unknown."""
+        """Run a call, and return how it ended. Raise if its fate is unknown.
+
+        `hidden` has the arguments that hindgate supplies, such as the idempotency key.
+        """
 
     def reconciler(self, name: str) -> Callable[[str], Any] | None:
-        """The tool's hook: from an idempotency key to that run's result, or None if it never ran."""
+        """Return the tool's hook for finding out whether a write ran, or None if it has none.
+
+        The hook takes an idempotency key, and gives that run's result, or None if it never ran.
+        """
 
 
 @dataclass
@@ -179,86 +206,102 @@ class Hold:
 class Turn(Protocol):
     """The right to write in one scope, and to some records. It ends once its taker and all who kept it release it."""
 
-    def keep(self) -> None: ...
+    def keep(self) -> None:
+        """Make the turn last until one more `release`."""
 
-    def release(self) -> None: ...
+    def release(self) -> None:
+        """Give up one share of the turn. The last one ends it."""
 
     def record(self, write: Callable[[], object]) -> None:
-        """Write to the ledger now, or as soon as the database is back. The turn lasts until then."""
+        """Make a write to the ledger now, or as soon as the database is back. The turn lasts until then."""
 
 
 class Ledger(Protocol):
     """The part of the ledger that a running request uses."""
 
-    def open_review(self, review: Review, reply: Reply) -> None: ...
+    def open_review(self, review: Review, reply: Reply) -> None:
+        """Store a new review, with the reply that tells the customer of it. A known id changes nothing."""
 
-    def review(self, review_id: str) -> Review: ...
+    def review(self, review_id: str) -> Review:
+        """Return the review with this id. Raise `NotFoundError` if there is none."""
 
     def reviews_for(self, thread_id: str, request_id: str) -> Sequence[Review]:
-        """The thread's unfinished reviews, and those that the request has opened or answered."""
+        """Return the thread's unfinished reviews, and those that the request has opened or answered."""
 
     def waiting_actions(self, scope: Scope) -> Sequence[Review]:
-        """The scope's open reviews of actions that wait for an operator, on any thread."""
+        """Return the scope's open reviews of actions that wait for an operator, on any thread."""
 
     def add_later(self, review_id: str, message: str, doubtful: bool) -> Review:
-        """Add a customer's message to an open review, and give the review. Raises `ConflictError` if it is not open."""
+        """Add a customer's message to a review, and return the review. Raise `ConflictError` if it is not open.
+
+        A `doubtful` message may take the review's action back.
+        """
 
     def note_early(self, scope: Scope, request_id: str) -> None:
-        """The request is older than the next reply, even if it is sent again after that."""
+        """Record that a request came before its thread's next reply, so that it is no answer to that when resent."""
 
     def refusals(self, thread_id: str) -> Sequence[Review]:
-        """The thread's reviews of actions that were rejected or edited."""
+        """Return the thread's reviews of actions that were rejected or edited."""
 
     def add_settled(self, review: Review, record: Record | None = None) -> None:
-        """Store a review that nobody had to wait for."""
+        """Store a review that nobody had to wait for, with any audit record."""
 
     def settle(self, settled: Review, record: Record | None = None) -> None:
-        """Close an open review. Of several at once, one wins and the others raise.
+        """Close an open review, and store any audit record. Of several at once, one wins and the others raise.
 
         With no settlement nobody decided, so no request carries on, and the feed gets its `reply` at once.
         """
 
     def finish_review(self, review_id: str, reply: Reply) -> bool:
-        """Record the reply that followed a settlement. False: another run has, so this one's is not on the feed."""
+        """Record the reply that followed a settlement, for the feed. Return False if another run already has."""
 
-    def approvals(self, thread_id: str, request_id: str, call_hash: str) -> Sequence[Review]: ...
+    def approvals(self, thread_id: str, request_id: str, call_hash: str) -> Sequence[Review]:
+        """Return the approved reviews of one call, in one request of the thread."""
 
     def effects(self, call_hash: str) -> Sequence[Effect]:
-        """Earlier attempts at this call. One whose process died is `unknown`."""
+        """Return the earlier attempts at the call with this hash. One whose process died is `unknown`."""
 
     def effects_near(self, scope: Scope, thread_id: str, call: Call | None = None) -> Sequence[Effect]:
-        """The scope's effects that bear on a call: those that it repeats, the thread's, and any unsettled or untold."""
+        """Return the scope's effects that are on this thread, unsettled, not yet reported, or repeated by `call`."""
 
     def unknown_effects(self) -> Sequence[Effect]:
-        """The effects of every scope whose fate is unknown."""
+        """Return the writes of every scope that may or may not have run."""
 
     def prompt_log(self, scope: Scope, thread_id: str) -> PromptLog:
-        """What the thread's worker has been sent. It is empty for a new thread."""
+        """Return what the thread's worker has been sent. It is empty for a new thread."""
 
     def drop_prompt_logs(self, scope: Scope | None) -> None:
-        """Drop a scope's logs, which may hold a memory that is forgotten."""
+        """Drop a scope's prompt logs, which may hold a memory that is forgotten. With None, drop everyone's."""
 
     def queue(self, scope: Scope, note: Note) -> None:
         """Put a note in the outbox, from which it reaches memory."""
 
     def record(self, *records: Record) -> None:
-        """Append to the audit log, in one transaction."""
+        """Append records to the audit log, in one transaction."""
 
-    def denials(self, agent: str, tool: str, scope: Scope | None, since: datetime, most: int) -> Sequence[Entry]: ...
+    def denials(self, agent: str, tool: str, scope: Scope | None, since: datetime, most: int) -> Sequence[Entry]:
+        """Return up to `most` of the latest audit entries that denied this agent the tool.
 
-    def permit(self, effect: Effect) -> None: ...
+        With a scope, only its own count, and those recorded from outside the graph.
+        """
+
+    def permit(self, effect: Effect) -> None:
+        """Store the permission for a write, or renew an unused one. A write that has started is left as it is."""
 
     def take_turn(self, scope: Scope, seconds: float, records: Sequence[str] = ()) -> AbstractContextManager[Turn]:
-        """Raises `ConflictError` while a write of the scope, or on one of the records, can still be running.
+        """Return a lock on writing in the scope and to the named records, for a tool that may take `seconds`.
 
-        A tool has `seconds`.
+        Entering it raises `ConflictError` while another such write can still be running.
         """
 
     def end_turn(self, effect: Effect) -> None:
-        """Stop waiting for a tool that hangs."""
+        """Free the turn that a write holds, so that others stop waiting for a tool that hangs."""
 
     def claim(self, effect: Effect, now: datetime, turn: Turn) -> bool:
-        """Turn a live permission for this record version into a running effect, for one caller only."""
+        """Mark a permitted write as running, and return True to the one caller who may run it.
+
+        Return False if the permission is used, has expired, or is for another version of the record.
+        """
 
     def conclude(self, effect: Effect, outcome: Note | None, *, first_hand: bool = False) -> None:
         """Record an effect's fate, and queue its outcome for memory in the same transaction.

@@ -11,7 +11,7 @@ from hindgate.core.values import Actor, Frozen, Scope, Time, Words
 TIMED_OUT = "The tool gave no reply in time, and may yet finish."
 UNCLEAR = "unclear result"
 """The `error` of an effect whose tool returned something that is neither a success nor a failure."""
-_MOST_LATER = 20
+_MOST_LATER_MESSAGES = 20
 
 ReviewKind = Literal["question", "draft", "confirm", "action", "effect"]
 ReviewStatus = Literal["open", "approved", "edited", "rejected", "void", "expired"]
@@ -34,8 +34,11 @@ class Settlement(Frozen):
     answer: JsonValue = Field(default=None, exclude_if=lambda answer: answer is None)
 
     @model_validator(mode="after")
-    def _only_an_edit_carries_changes(self) -> Self:
-        if (self.text is not None) + (self.args is not None) != (self.type == "edit"):
+    def _check_fields_fit_type(self) -> Self:
+        """Raise `ValueError` if the decision has fields that do not go with its type."""
+        changes = [change for change in (self.text, self.args) if change is not None]
+        expected_count = 1 if self.type == "edit" else 0
+        if len(changes) != expected_count:
             raise ValueError("an edit takes either text or args, and other decisions take neither")
         if self.answer is not None and self.type != "approve":
             raise ValueError("only an approval takes an answer")
@@ -61,6 +64,8 @@ class Review(Frozen):
 
     A customer who typed their decision did so in the request `answered_by`, with the words `answer`.
     `later` has their last messages since an action began to wait for an operator, oldest first.
+    An approval holds for the call with `call_hash`, and for that `version` of its record.
+    `actor` made the `settlement`, and `reply` is what the customer was told after it.
     """
 
     id: str
@@ -86,12 +91,16 @@ class Review(Frozen):
         return self.case.current_action
 
     def with_later(self, text: str, doubtful: bool) -> "Review":
-        """The review with one more message. When it has too many, the oldest goes, and a doubtful one goes last."""
+        """Return the review with one more `later` message from the customer.
+
+        When it has too many, the oldest that is not doubtful goes, or else the oldest of all.
+        """
         number = self.later[-1].number + 1 if self.later else 1
         kept = list(self.later)
-        if len(kept) >= _MOST_LATER:
+        if len(kept) >= _MOST_LATER_MESSAGES:
             kept.remove(min(kept, key=lambda message: message.doubtful))
-        return self.model_copy(update={"later": (*kept, LaterMessage(number=number, text=text, doubtful=doubtful))})
+        kept.append(LaterMessage(number=number, text=text, doubtful=doubtful))
+        return self.model_copy(update={"later": tuple(kept)})
 
 
 class Event(Frozen):
@@ -135,5 +144,5 @@ class Effect(Frozen):
     records: tuple[str, ...] = ()
 
     def ended(self, status: Literal["executed", "failed", "unknown"], result: str, error: str = "") -> "Effect":
-        """The effect with this fate."""
+        """Return a copy of the effect with this fate, and not marked as untold."""
         return self.model_copy(update={"status": status, "result": result, "error": error, "untold": False})

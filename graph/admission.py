@@ -29,95 +29,156 @@ from hindgate.wiring.parts import Wiring
 _GRACE_SECONDS = 0.1
 
 
-def new_run(given_context: Json, thread_id: str | None, parts: Wiring, **fields: Any) -> Run:
-    """For `Agent`. A request that has an id and no thread gets the same thread each time that it is sent."""
-    context = inputs.context(given_context, parts.policy)
+def new_run(context_fields: Json, thread_id: str | None, parts: Wiring, **run_fields: Any) -> Run:
+    """Return the run for a request to `Agent`, once its context and thread id have been checked.
+
+    With no `thread_id` it gets a new thread. If it has a request id, that thread is the same each time
+    that it is sent.
+    """
+    context = inputs.context(context_fields, parts.policy)
     if thread_id is None and context.request_id:
         thread_id = str(uuid.UUID(digest(context.scope.key, context.request_id)[:32]))
-    return Run(context, inputs.thread(thread_id), **fields)
+    return Run(context, inputs.thread(thread_id), **run_fields)
 
 
 def of_review(review: Review) -> Run:
+    """Return a run that carries on a review's request, on its thread and as the user who made it."""
     return Run(Context(**dict(review.scope)), review.case.request.thread_id, continued_review=review.id)
 
 
-async def of_input(input: Any, config: RunnableConfig, context: object, parts: Wiring) -> Run:
-    """For LangGraph's own entry points: a message, a resume, or None to carry on from a checkpoint."""
-    signed_in(config)
+async def run_for_input(input: Any, config: RunnableConfig, context: object, parts: Wiring) -> Run:
+    """Return the run for a call of LangGraph's own entry points, such as `invoke`.
+
+    Args:
+        input: A mapping with messages, a `Command` that resumes, or None to carry on from a checkpoint.
+
+    Raises:
+        InputError: The input or the context cannot be used, or a caller who has signed in is no operator.
+    """
+    signed_in_operator(config)  # only for the error that it may raise
     if isinstance(input, Command) and (input.goto or input.update is not None or input.resume is None):
         raise InputError("a Command may only resume; it cannot update state or choose a node")
     if not isinstance(input, Mapping | Command | None):
         raise InputError('the input must be a mapping: {"messages": [("user", "...")]}')
-    given = inputs.messages_of(input.get("messages"), parts.policy) if isinstance(input, Mapping) else ()
-    thread_id, nested = inputs.thread(config["configurable"].get("thread_id")), is_nested(config)
-    if nested and not context:
-        context = inputs.scope_in(parents.context if isinstance(parents := context_of(config), Run) else parents)
+    messages = inputs.messages_of(input.get("messages"), parts.policy) if isinstance(input, Mapping) else ()
+    thread_id = inputs.thread(config["configurable"].get("thread_id"))
+    is_subgraph = is_nested(config)
+    if not context:
+        context = await _implied_context(config, thread_id, parts, has_messages=bool(messages))
+    return Run(inputs.context(context or None, parts.policy), thread_id, messages, is_subgraph=is_subgraph)
+
+
+async def _implied_context(config: RunnableConfig, thread_id: str, parts: Wiring, *, has_messages: bool) -> object:
+    """Return the user and project for a run that was given no context, or None if nothing shows them.
+
+    They are those of the parent graph, or else of the thread's owner, or else of whoever has signed
+    in. A new message gets the owner's only from a caller who has signed in.
+    """
+    if is_nested(config):
+        parents_context = context_of(config)
+        if isinstance(parents_context, Run):
+            parents_context = parents_context.context
+        if parents_scope := inputs.scope_in(parents_context):
+            return parents_scope
+
     user = config["configurable"].get("langgraph_auth_user")  # a chat client on the server sends no context
-    if not context and (user or not given) and (scope := await sql(parts.ledger.threads.scope, thread_id)):
-        context = dict(scope)
-    elif not context and user:
-        context = {"user": user.identity, "project": getattr(user, "project", None)}
-    return Run(inputs.context(context or None, parts.policy), thread_id, given, is_subgraph=nested)
+    if user or not has_messages:
+        owner = await sql(parts.ledger.threads.scope, thread_id)
+        if owner:
+            return dict(owner)
+    if user:
+        return {"user": user.identity, "project": getattr(user, "project", None)}
+    return None
 
 
-def signed_in(config: RunnableConfig | None) -> Actor | None:
-    """The operator whom the LangGraph server verified. None in process, and on a server with no auth."""
-    given = ensure_config(config)["configurable"]
-    user, permissions = given.get("langgraph_auth_user"), given.get("langgraph_auth_permissions") or ()
-    if user is None or "local" in permissions:
+def signed_in_operator(config: RunnableConfig | None) -> Actor | None:
+    """Return the operator whom the LangGraph server verified. None in process, and on a server with no sign-in.
+
+    Raises:
+        InputError: The caller has signed in, and is no operator.
+    """
+    configurable = ensure_config(config)["configurable"]
+    permissions = configurable.get("langgraph_auth_permissions") or ()
+    if configurable.get("langgraph_auth_user") is None or "local" in permissions:
         return None
     if "operator" not in permissions:
         raise InputError("this graph's state holds drafts, so it needs the operator role; users run `chat`")
-    return Actor(name=given["langgraph_auth_user_id"], role="operator")
+    return Actor(name=configurable["langgraph_auth_user_id"], role="operator")
 
 
 def is_from_studio(config: RunnableConfig) -> bool:
-    """Whether a run came through a developer's own server, which has no sign-in.
+    """Return whether a run came through a developer's own server, which has no sign-in.
 
     That is a local caller whom our auth let in, or any caller of `langgraph dev` when it was given no auth.
     """
-    given = ensure_config(config)["configurable"]
-    if given.get("langgraph_auth_user") is not None:
-        return "local" in (given.get("langgraph_auth_permissions") or ())
-    return "assistant_id" in given and os.environ.get("LANGSMITH_LANGGRAPH_API_VARIANT") == "local_dev"
+    configurable = ensure_config(config)["configurable"]
+    if configurable.get("langgraph_auth_user") is not None:
+        return "local" in (configurable.get("langgraph_auth_permissions") or ())
+    return "assistant_id" in configurable and os.environ.get("LANGSMITH_LANGGRAPH_API_VARIANT") == "local_dev"
 
 
-def shown(given: Sequence[Message], parents: Any = ()) -> dict[str, list[BaseMessage]]:
-    """The graph's input: only what a customer may see. The rest reaches `intake` on the `Run`.
+def graph_input(messages: Sequence[Message], parents_messages: Any = ()) -> dict[str, list[BaseMessage]]:
+    """Return the graph's input: the spoken text of the messages, which is all that a customer may see.
 
-    A parent graph's own messages are kept as they are, since it takes ours back in their place.
+    The rest reaches `intake` on the `Run`. A parent graph's own messages are kept as they are, since
+    it takes ours back in their place.
     """
-    own = {each.id: each for each in (parents if isinstance(parents, list) else ()) if isinstance(each, BaseMessage)}
-    kinds = {"user": HumanMessage, "assistant": AIMessage}
-    return {"messages": [own.get(m.id) or kinds[m.role](m.text, id=m.id) for m in given if m.spoken]}
+    originals = {}
+    if isinstance(parents_messages, list):
+        originals = {message.id: message for message in parents_messages if isinstance(message, BaseMessage)}
+    spoken = []
+    for message in messages:
+        if message.spoken:
+            message_class = HumanMessage if message.role == "user" else AIMessage
+            spoken.append(originals.get(message.id) or message_class(message.text, id=message.id))
+    return {"messages": spoken}
 
 
 @asynccontextmanager
-async def admitted(run: Run, parts: Wiring, asked: str = "") -> AsyncIterator[Reply | None]:
-    """Give the run its thread to itself. With `asked`, a digest of the request, yields the reply that its id has."""
-    async with AsyncExitStack() as held:
-        held.enter_context(tracing.request(run))
-        held.push_async_callback(_send_queued, run, parts)
+async def admitted(run: Run, parts: Wiring, request_digest: str = "") -> AsyncIterator[Reply | None]:
+    """Give the run its thread to itself for the length of the block, and write its audit records afterwards.
+
+    Given a `request_digest`, yield the stored reply if the run's request id has one. Otherwise yield None.
+
+    Raises:
+        OverloadedError: Too many requests are running.
+        NotFoundError: The thread is another scope's.
+        ConflictError: The thread stayed busy, or an operator writes while the customer has yet to confirm.
+    """
+    async with AsyncExitStack() as stack:
+        stack.enter_context(tracing.request(run))
+        stack.push_async_callback(_wake_outbox, run, parts)
         if run.input_messages or run.proposed_call:  # a review can always be settled
-            if not parts.room.acquire(blocking=False):
-                problem = f"{parts.settings.requests_at_once:,} are running or waiting already"
-                raise OverloadedError("requests", f"{problem}; try again soon, or raise HINDGATE_REQUESTS_AT_ONCE")
-            held.callback(parts.room.release)
-        await _hold(run, parts, held)
-        id = run.context.request_id
-        stored = await sql(parts.ledger.stored_reply, run.scope, id, asked) if id and asked else None
-        if stored:
-            run.hold.told += receipts.keys(stored)
-        elif run.by_operator and (waiting := await confirmations(run, parts)):
-            raise ConflictError(f"review {waiting[0].id} waits for the customer; an operator can only reject it")
+            _take_request_slot(parts, stack)
+        await _hold_thread(run, parts, stack)
+
+        request_id = run.context.request_id
+        stored_reply = None
+        if request_id and request_digest:
+            stored_reply = await sql(parts.ledger.stored_reply, run.scope, request_id, request_digest)
+        if stored_reply:
+            run.hold.told += receipts.keys(stored_reply)
+        elif run.by_operator:
+            reviews = await open_confirmations(run, parts)
+            if reviews:
+                raise ConflictError(f"review {reviews[0].id} waits for the customer; an operator can only reject it")
+
         try:
-            yield stored
+            yield stored_reply
         except BaseException:  # the caller has no reply, so it has heard of no write
             run.hold.told.clear()
             raise
         finally:
             with suppress(ProviderError):
                 await audit_log.flush(run, parts)
+
+
+def _take_request_slot(parts: Wiring, stack: AsyncExitStack) -> None:
+    """Count one more request until `stack` closes, or raise `OverloadedError` if there are too many."""
+    if not parts.request_slots.acquire(blocking=False):
+        problem = f"{parts.settings.requests_at_once:,} are running or waiting already"
+        raise OverloadedError("requests", f"{problem}; try again soon, or raise HINDGATE_REQUESTS_AT_ONCE")
+    stack.callback(parts.request_slots.release)
 
 
 async def start_providers(run: Run, parts: Wiring) -> None:
@@ -131,50 +192,70 @@ async def start_providers(run: Run, parts: Wiring) -> None:
         await run.provider(parts.judge)
 
 
-async def _send_queued(run: Run, parts: Wiring) -> None:
-    """No reply waits for a slow retain. A quick one of an outcome is in memory when the caller looks."""
-    if queued := run.queued:
-        run.queued, delivered = None, parts.outbox.wake()
-        await ended(delivered, _GRACE_SECONDS if queued == "outcome" else 0)
+async def _wake_outbox(run: Run, parts: Wiring) -> None:
+    """Start the delivery to memory of any note that the run has queued.
+
+    No reply waits for a slow delivery. An action's outcome gets a moment, so that a quick one is in
+    memory when the caller looks.
+    """
+    if not run.queued:
+        return
+    seconds = _GRACE_SECONDS if run.queued == "outcome" else 0
+    run.queued = None
+    await ended(parts.outbox.wake(), seconds)
 
 
-async def _hold(run: Run, parts: Wiring, held: AsyncExitStack) -> None:
-    """A request that found its thread busy is still older than the reply that it waited for, when sent again."""
-    ledger, id, tries = parts.ledger, run.context.request_id, 0
+async def _hold_thread(run: Run, parts: Wiring, stack: AsyncExitStack) -> None:
+    """Wait for the run's thread, hold it until `stack` closes, and set `run.crossed_last_reply`.
 
-    def take() -> AbstractContextManager[Hold]:
+    A request that found its thread busy is older than the reply that it waited for. The ledger notes
+    that under its id, since it is still so when the request is sent again.
+    """
+    ledger = parts.ledger
+    request_id = run.context.request_id
+    tries = 0
+
+    def try_to_hold() -> AbstractContextManager[Hold]:
         nonlocal tries
         tries += 1
         return ledger.threads.hold(run.thread_id, run.scope, name=run.request_name)
 
     try:
-        run.hold = await held.enter_async_context(locked(take, run.seconds_to_wait(parts.policy)))
+        run.hold = await stack.enter_async_context(locked(try_to_hold, run.seconds_to_wait(parts.policy)))
     except ConflictError:
-        if id:
-            await sql(ledger.note_early, run.scope, id)
+        if request_id:
+            await sql(ledger.note_early, run.scope, request_id)
         raise
-    if id and tries > 1:
-        await sql(ledger.note_early, run.scope, id)
-    run.crossed_last_reply = tries > 1 or bool(id and await sql(ledger.was_early, run.scope, id))
+
+    has_waited = tries > 1
+    if not request_id:
+        run.crossed_last_reply = has_waited
+    elif has_waited:
+        await sql(ledger.note_early, run.scope, request_id)
+        run.crossed_last_reply = True
+    else:
+        run.crossed_last_reply = await sql(ledger.was_early, run.scope, request_id)
 
 
-async def list_copy(saver: savers.Saver, parent: str, agent: str, run: Run, parts: Wiring) -> None:
-    """Have the ledger list the saver that the run's thread is in, so that `forget` finds it.
+async def list_copy(saver: savers.Saver, run: Run, parts: Wiring, *, agent: str, parent_thread_id: str) -> None:
+    """Have the ledger list the saver that holds the run's thread, so that `forget` finds it.
 
-    `parent` is the thread of the graph that the run is within, if there is one.
+    Args:
+        agent: The name of the host whose saver it is, or "" for our own graph.
+        parent_thread_id: The thread of the graph that the run is within, or "" if there is none.
     """
     ledger = parts.ledger
 
-    def add() -> None:
+    def add_if_unlisted() -> None:
         address = savers.register(saver, agent, ledger.db)
         if all(copy.saver != address for copy in ledger.copies.of_thread(run.thread_id)):
-            ledger.copies.add(Copy(run.thread_id, address, parent), run.scope)
+            ledger.copies.add(Copy(run.thread_id, address, parent_thread_id), run.scope)
 
-    if parent or not savers.is_the_ledgers(saver, ledger.db):
-        await sql(add)
+    if parent_thread_id or not savers.is_the_ledgers(saver, ledger.db):
+        await sql(add_if_unlisted)
 
 
-async def confirmations(run: Run, parts: Wiring) -> list[Review]:
-    """The thread's proposals that the customer can still answer."""
+async def open_confirmations(run: Run, parts: Wiring) -> list[Review]:
+    """Return the reviews on the run's thread that wait for the customer's yes, and have not expired."""
     reviews = await sql(parts.ledger.thread_reviews, run.thread_id, only_open=True)
     return [review for review in reviews if review.kind == "confirm" and parts.clock() < review.expires_at]

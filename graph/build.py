@@ -39,7 +39,7 @@ D = TypeVar("D", Builder, Steps)
 
 
 def draw(graph: D, policy: Policy) -> D:
-    """Into a LangGraph graph, or into the steps that the middleware takes."""
+    """Add every node and route to a LangGraph builder, or to the middleware's steps, and return that."""
     graph.add_intake()
     graph.add_nodes(*map(or_receipt, (recall, preflight, worker, review, invariants, action_review, execute)))
     graph.add_nodes(release, clarify, receipt, hold, human_review)
@@ -62,7 +62,9 @@ def draw(graph: D, policy: Policy) -> D:
 
 
 def graph_of(parts: Wiring, checkpointer: BaseCheckpointSaver[Any] | None = None) -> GatedGraph:
-    return GatedGraph.of(draw(Builder(parts), parts.policy).compile(checkpointer, name="hindgate"))
+    """Compile the graph from parts that are wired already. With no checkpointer, it stores no state."""
+    builder = draw(Builder(parts), parts.policy)
+    return GatedGraph.of(builder.compile(checkpointer, name="hindgate"))
 
 
 def build_graph(

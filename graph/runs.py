@@ -1,4 +1,4 @@
-"""From a run to its reply: once for each request id, and after a write whatever fails."""
+"""Taking a run to its reply. A request id gets one reply, and after a write there is one whatever fails."""
 
 from collections.abc import Callable
 from contextlib import aclosing, closing
@@ -22,87 +22,112 @@ from hindgate.wiring.parts import Wiring
 
 log = structlog.get_logger()
 Progress = Callable[[str], object]
+"""Is given the name of each node as that ends."""
 
 
-async def reply_once(graph: GatedGraph, run: Run, asked: str, progress: Progress | None = None) -> Reply:
-    """Admit and run a request, unless its id has a reply already. `asked` is a digest of the request."""
-    parts, id = parts_of(graph), run.context.request_id
-    async with admission.admitted(run, parts, asked) as stored:
-        if stored:
-            return stored
-        told = await reply(graph, run, progress)
-        try:
-            if id:
-                await waiting.sql(parts.ledger.store_reply, run.scope, id, asked, told)
-        except ProviderError:  # a retry carries on from the ledger, and recovery sends a receipt
-            run.hold.told.clear()
-        return told
+async def reply_once(graph: GatedGraph, run: Run, request_digest: str, progress: Progress | None = None) -> Reply:
+    """Admit and run a request, and return its reply. If its request id has a stored reply, return that instead.
+
+    `request_digest` tells a request that is sent again from another one under the same id.
+    """
+    parts = parts_of(graph)
+    request_id = run.context.request_id
+    async with admission.admitted(run, parts, request_digest) as stored_reply:
+        if stored_reply:
+            return stored_reply
+        new_reply = await reply(graph, run, progress)
+        if request_id:
+            try:
+                await waiting.sql(parts.ledger.store_reply, run.scope, request_id, request_digest, new_reply)
+            except ProviderError:  # a retry carries on from the ledger, and recovery sends a receipt
+                run.hold.told.clear()
+        return new_reply
 
 
 async def reply(graph: GatedGraph, run: Run, progress: Progress | None = None) -> Reply:
-    """For an admitted run. After a write there is always a reply, if need be with no database behind it."""
+    """Take an admitted run to its end, and return the customer's reply.
+
+    If it fails once a write has run, or may have, return a receipt, which needs no database.
+    """
+    parts = parts_of(graph)
     try:
         state = await last_state(graph, run, progress)
     except HindgateError as error:
-        if all(effect.status == "failed" for effect in run.writes.values()):
+        may_have_written = any(effect.status != "failed" for effect in run.writes.values())
+        if not may_have_written:
             if isinstance(error, ProviderError):
-                audit_log.add_failure(error, run, parts_of(graph))
+                audit_log.add_failure(error, run, parts)
             raise
         log.warning("receipt_sent", thread_id=run.thread_id, error=str(error))
         run.hold.told.clear()
-        return receipts.of_effects(list(run.writes.values()), parts_of(graph).policy)
-    shown = {name: state.get(name) for name in ("outcome", "text", "review_id", "citations", "calls")}
-    return Reply.model_validate({"request_id": state["request"].id, "thread_id": run.thread_id, **shown})
+        return receipts.of_effects(list(run.writes.values()), parts.policy)
+    fields = {name: state.get(name) for name in ("outcome", "text", "review_id", "citations", "calls")}
+    return Reply.model_validate({"request_id": state["request"].id, "thread_id": run.thread_id, **fields})
 
 
 @waiting.blocking
-async def state_after(graph: GatedGraph, asked: str | Call, context: Json, thread_id: str | None) -> State:
-    """As `Agent.ask` or `Agent.act`, for an operator, who may see all of the state."""
+async def state_after(graph: GatedGraph, message_or_call: str | Call, context: Json, thread_id: str | None) -> State:
+    """Run a message as `Agent.ask` does, or a call as `Agent.act` does, and return the graph's last state.
+
+    The state has any withheld draft, so this is for operators.
+    """
     parts = parts_of(graph)
-    fields: Json = (
-        {"proposed_call": asked} if isinstance(asked, Call) else {"input_messages": inputs.said(asked, parts.policy)}
-    )
-    run = admission.new_run(context, thread_id, parts, **fields)
+    if isinstance(message_or_call, Call):
+        run = admission.new_run(context, thread_id, parts, proposed_call=message_or_call)
+    else:
+        messages = inputs.said(message_or_call, parts.policy)
+        run = admission.new_run(context, thread_id, parts, input_messages=messages)
     async with admission.admitted(run, parts):
         return await last_state(graph, run)
 
 
 async def last_state(graph: GatedGraph, run: Run, progress: Progress | None = None) -> State:
-    """For an admitted run. It shares no checkpointer, callback or stream with a graph that it is called from."""
+    """Take an admitted run to its end, in our graph or in the host, and return the last state.
+
+    The run shares no checkpointer, callback or stream with a graph that it is called from.
+    """
     parts = parts_of(graph)
     with streams.under(None):
-        if parts.host and await _is_the_hosts(run, parts):
+        if parts.host and await _needs_the_host(run, parts):
             return cast(State, await parts.host.run(run, progress))
-        return await _last_state(graph, run, progress)
+        return await _run_graph(graph, run, progress)
 
 
-async def _is_the_hosts(run: Run, parts: Wiring) -> bool:
-    """A call from code needs no model, and another agent's draft needs only to be released."""
+async def _needs_the_host(run: Run, parts: Wiring) -> bool:
+    """Return whether a run is for the user's own agent: it is a message, or carries on a request of that agent's.
+
+    Our graph takes the others. A call from code needs no model, and another agent's draft needs only
+    to be released.
+    """
     if not run.continued_review:
         return not run.proposed_call
-    request = (await waiting.sql(parts.ledger.review, run.continued_review)).case.request
+    review = await waiting.sql(parts.ledger.review, run.continued_review)
+    request = review.case.request
     return request.in_middleware and parts.host is not None and request.agent == parts.host.agent
 
 
-async def _last_state(graph: GatedGraph, run: Run, progress: Progress | None) -> State:
-    last: dict[str, Any] = {}
+async def _run_graph(graph: GatedGraph, run: Run, progress: Progress | None) -> State:
+    """Stream our own graph to its end, telling `progress` of each node, and return its last state."""
+    last_chunks: dict[str, Any] = {}
 
-    def note(mode: str, chunk: Any) -> None:
-        last[mode] = chunk
+    def take_chunk(mode: str, chunk: Any) -> None:
+        last_chunks[mode] = chunk
         if progress and mode == "updates" and "__interrupt__" not in chunk:
-            progress(next(iter(chunk)))
+            node_name = next(iter(chunk))
+            progress(node_name)
 
-    options: Any = {"input": {}, "context": run, "stream_mode": ["values", "updates"] if progress else ["values"]}
+    modes = ["values", "updates"] if progress else ["values"]
+    options: Any = {"input": {}, "context": run, "stream_mode": modes}
 
     def read_stream() -> None:
         with closing(cast(Any, graph.stream(**options))) as stream:
             for mode, chunk in stream:
-                note(mode, chunk)
+                take_chunk(mode, chunk)
 
     async def aread_stream() -> None:
         async with aclosing(cast(Any, graph.astream(**options))) as stream:
             async for mode, chunk in stream:
-                note(mode, chunk)
+                take_chunk(mode, chunk)
 
     await waiting.either(read_stream, aread_stream)
-    return cast(State, last["values"])
+    return cast(State, last_chunks["values"])

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, Literal, cast
 
 from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES, add_messages
@@ -20,14 +20,18 @@ from hindgate.nodes.node import Changes
 from hindgate.policies.conversation import threads
 
 STATE_FORMAT = 3
-_FIELDS = frozenset(Case.model_fields)
+_CASE_FIELDS = frozenset(Case.model_fields)
 
 
 class Input(TypedDict):
+    """What the graph is invoked with."""
+
     messages: Annotated[list[AnyMessage], add_messages]
 
 
 class State(TypedDict, total=False):
+    """What a checkpoint stores of a thread: its conversation, and the case and reply of its last request."""
+
     format: int
     messages: Annotated[list[AnyMessage], add_messages]
 
@@ -59,39 +63,55 @@ class State(TypedDict, total=False):
 
 
 def check_format(state: Json) -> None:
-    if (found := state.get("format", 1)) > STATE_FORMAT:
-        raise ConfigError(f"this thread's state is at format {found}, from a later release; upgrade hindgate")
+    """Raise `ConfigError` if a later release of hindgate has stored this state."""
+    stored_format = state.get("format", 1)
+    if stored_format > STATE_FORMAT:
+        raise ConfigError(f"this thread's state is at format {stored_format}, from a later release; upgrade hindgate")
 
 
 def case_of(state: State) -> Case:
-    fields = {name: value for name, value in state.items() if name in _FIELDS}
-    resumed = state.get("resumed")
-    return Case.model_validate(fields if resumed is None else {**fields, "conversation": resumed})
+    """Return the case of the state's last request. One that a review has resumed has its own conversation."""
+    fields = {name: value for name, value in state.items() if name in _CASE_FIELDS}
+    resumed_conversation = state.get("resumed")
+    if resumed_conversation is not None:
+        fields["conversation"] = resumed_conversation
+    return Case.model_validate(fields)
 
 
 def thread_of(state: State) -> Thread:
-    shown = [
-        Message(role="user" if m.type == "human" else "assistant", text=m.text.strip(), id=m.id or "")
-        for m in state.get("messages", [])
-        if m.type in ("human", "ai") and m.text.strip()
-    ]
-    kept, truncated = state.get("conversation", []), state.get("truncated", False)
+    """Return the state's conversation and messages as the thread that `intake` takes."""
+    spoken = []
+    for message in state.get("messages", []):
+        if message.type in ("human", "ai") and message.text.strip():
+            role: Literal["user", "assistant"] = "user" if message.type == "human" else "assistant"
+            spoken.append(Message(role=role, text=message.text.strip(), id=message.id or ""))
+    conversation = state.get("conversation", [])
+    truncated = state.get("truncated", False)
     if "request" not in state:
-        return Thread(kept, shown, truncated)
-    if not (last := case_of(state)).outcome:  # it failed, but its calls were made
-        kept = threads.with_traffic(kept, last)
-    return Thread(kept, shown, truncated, last.review_id or "", last.request.today)
+        return Thread(conversation, spoken, truncated)
+
+    last_case = case_of(state)
+    if not last_case.outcome:  # it failed, but its calls were made
+        conversation = threads.with_traffic(conversation, last_case)
+    return Thread(conversation, spoken, truncated, last_case.review_id or "", last_case.request.today)
 
 
 def state_update(changes: Changes, state: State) -> State:
-    """What a node changed, as an update of this state."""
-    update: dict[str, Any] = {name: value for name, value in changes.items() if name in _FIELDS}
-    if case := changes.get("case"):
-        update = {**dict(case), "text": ""}
+    """Return what a node changed, as an update of this state. A reply is added to the conversation too."""
+    new_case = changes.get("case")
+    update: dict[str, Any]
+    if new_case:
+        update = {**dict(new_case), "text": ""}
         update["resumed"] = update.pop("conversation")
-    update |= {name: list(value) for name, value in update.items() if isinstance(value, tuple) and name != "settled"}
+    else:
+        update = {name: value for name, value in changes.items() if name in _CASE_FIELDS}
+    for name, value in update.items():
+        if isinstance(value, tuple) and name != "settled":  # the state has lists where a case has tuples
+            update[name] = list(value)
+
     if reply := changes.get("reply"):
-        id = uuid.uuid4().hex
+        message_id = uuid.uuid4().hex
+        case = new_case or case_of(state)
         update |= {
             "outcome": reply.outcome,
             "text": reply.text,
@@ -99,25 +119,31 @@ def state_update(changes: Changes, state: State) -> State:
             "calls": list(reply.calls),
             "review_id": reply.review_id,
             "settled": None,
-            "messages": [AIMessage(reply.text, id=id)],
-            "conversation": threads.with_reply(state.get("conversation", []), case or case_of(state), reply, id),
+            "messages": [AIMessage(reply.text, id=message_id)],
+            "conversation": threads.with_reply(state.get("conversation", []), case, reply, message_id),
             "resumed": None,
         }
     return cast(State, update)
 
 
 def intake_update(thread: Thread, changes: Changes, state: State) -> State:
-    """The same for `intake`, which also brings the conversation up to date."""
-    kept = list(thread.conversation)
-    start: State = {"format": STATE_FORMAT, "conversation": kept, "truncated": thread.truncated}
-    update = state_update(changes, start)
-    messages = [*_to_match(state.get("messages", []), kept), *update.get("messages", [])]
-    return {**start, "citations": [], "calls": [], **update, "messages": messages, "resumed": None}
+    """Return what `intake` changed, as an update of this state.
+
+    It also clears the last reply, and brings the conversation and the messages into line with `thread`.
+    """
+    conversation = list(thread.conversation)
+    new_state: State = {"format": STATE_FORMAT, "conversation": conversation, "truncated": thread.truncated}
+    update = state_update(changes, new_state)
+    messages = [*_messages_update(state.get("messages", []), conversation), *update.get("messages", [])]
+    return {**new_state, "citations": [], "calls": [], **update, "messages": messages, "resumed": None}
 
 
-def _to_match(messages: Sequence[AnyMessage], conversation: Sequence[Message]) -> list[Any]:
-    """The update after which `messages` holds what was spoken in the conversation."""
-    by_id, ids = {message.id or "": message for message in messages}, [m.id for m in conversation if m.spoken]
-    if [id for id in by_id if id in ids] == ids:
-        return [RemoveMessage(id=id) for id in by_id if id not in ids]
-    return [RemoveMessage(id=REMOVE_ALL_MESSAGES), *(by_id[id] for id in ids if id in by_id)]
+def _messages_update(messages: Sequence[AnyMessage], conversation: Sequence[Message]) -> list[Any]:
+    """Return the update that leaves only those `messages` which are spoken in the conversation, in its order."""
+    by_id = {message.id or "": message for message in messages}
+    spoken_ids = [message.id for message in conversation if message.spoken]
+    is_in_order = [message_id for message_id in by_id if message_id in spoken_ids] == spoken_ids
+    if is_in_order:
+        return [RemoveMessage(id=message_id) for message_id in by_id if message_id not in spoken_ids]
+    kept = [by_id[message_id] for message_id in spoken_ids if message_id in by_id]
+    return [RemoveMessage(id=REMOVE_ALL_MESSAGES), *kept]

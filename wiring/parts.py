@@ -35,26 +35,33 @@ from hindgate.wiring.settings import Settings, secret
 
 
 class Host(Protocol):
-    """Someone else's agent, with the middleware, which runs requests in place of our graph."""
+    """A user's own agent with the middleware, which runs requests in place of our graph. `agent` is its name."""
 
     agent: str
 
     @property
     def checkpointer(self) -> BaseCheckpointSaver[Any] | None: ...
 
-    async def run(self, run: Run, progress: Callable[[str], object] | None) -> Json: ...
+    async def run(self, run: Run, progress: Callable[[str], object] | None) -> Json:
+        """Run the agent to its reply, and return the fields of the case and the reply."""
 
 
 @dataclass(frozen=True)
 class Wiring(Parts):
-    """The parts, with the whole ledger in place of the piece that nodes see."""
+    """The parts that nodes use, with those that only the entry points need, such as the whole ledger.
+
+    Attributes:
+        governance: The memory bank of decisions, or None if that is switched off.
+        request_slots: Limits how many requests may run or wait at once.
+        host: The user's own agent, when `Agent` serves one.
+    """
 
     ledger: SqlLedger
     outbox: Outbox
     settings: Settings
     judges: providers.Judges
     governance: Bank | None
-    room: threading.Semaphore  # for more requests
+    request_slots: threading.Semaphore
     host: Host | None = None
 
 
@@ -63,25 +70,36 @@ def now() -> datetime:
 
 
 def ledger_url(settings: Settings) -> str:
+    """Return the URL of the ledger in the settings, which by default is a SQLite file in hindgate's home."""
     return secret(settings.ledger_url) or f"sqlite:///{settings.home / 'ledger.db'}"
 
 
-def open_ledger(given: str | SqlLedger | None, settings: Settings) -> SqlLedger:
-    if isinstance(given, SqlLedger):
-        return given
-    url, production = given or ledger_url(settings), settings.profile == "production"
-    if production and not url.startswith("postgres"):
+def open_ledger(ledger: str | SqlLedger | None, settings: Settings) -> SqlLedger:
+    """Open the ledger at a URL, or with None the one in the settings. An open ledger is returned as it is.
+
+    Its tables are brought up to date, except in the production profile.
+
+    Raises:
+        ConfigError: The production profile has no PostgreSQL ledger, or the file cannot be written.
+    """
+    if isinstance(ledger, SqlLedger):
+        return ledger
+    url = ledger or ledger_url(settings)
+    is_production = settings.profile == "production"
+    if is_production and not url.startswith("postgres"):
         raise ConfigError("the production profile needs a shared ledger; set HINDGATE_LEDGER_URL to PostgreSQL")
     try:
-        return SqlLedger(url, migrate=not production)
+        return SqlLedger(url, migrate=not is_production)
     except OSError as error:
         raise ConfigError(f"cannot write to {error.filename}: {error.strerror}; check HINDGATE_HOME") from None
 
 
 def open_memory() -> Memory:
-    """The memory that a graph gets when it is given none. An embedded one is started."""
+    """Return the memory that a graph gets when it is given none. An embedded one is started."""
     settings = Settings.load()
-    return providers.memory(None, settings, load_policy(settings.policy or "default").limits)()
+    policy = load_policy(settings.policy or "default")
+    get_memory = providers.memory(None, settings, policy.limits)
+    return get_memory()
 
 
 def wire(
@@ -98,21 +116,36 @@ def wire(
     importance: Importance | None = None,
     hosts_model: Callable[[], Chat | None] | None = None,
 ) -> Wiring:
-    """With `hosts_model` they are the middleware's. It gives the agent's model, for work outside a request."""
+    """Return a graph's parts, from the arguments of `build_graph`. What is left out comes from the settings.
+
+    Args:
+        hosts_model: Is given by the middleware, whose parts have no worker of their own. It returns the
+            agent's model, which judges work outside a request.
+    """
     settings = Settings.load()
     logs.set_up(settings.log_level)
-    rules = load_policy(policy or settings.policy or "default")
-    get_memory = providers.memory(memory, settings, rules.limits)
-    judges = providers.Judges(judge, settings, rules.limits)
-    get_worker = providers.no_worker if hosts_model else providers.worker(worker, settings, rules.limits)
+    clock = clock or now
+    policy = load_policy(policy or settings.policy or "default")
+    get_memory = providers.memory(memory, settings, policy.limits)
+    judges = providers.Judges(judge, settings, policy.limits)
+    get_worker = providers.no_worker if hosts_model else providers.worker(worker, settings, policy.limits)
     get_judge = (lambda: judges.of_model(hosts_model())) if hosts_model else judges.of_worker(worker, get_worker)
-    book = open_ledger(ledger, settings)
-    bank = Bank(book, get_memory, clock or now, importance or default_importance) if settings.governance else None
-    judging = Judging(rules, get_judge, WordJudge(), providers.capacity(settings))
+    sql_ledger = open_ledger(ledger, settings)
+    bank = None
+    if settings.governance:
+        bank = Bank(sql_ledger, get_memory, clock, importance or default_importance)
+    judging = Judging(policy, get_judge, WordJudge(), providers.capacity(settings))
 
-    def notes_to_store(scope: Scope, queued: Note) -> list[Note]:
+    def prepare_notes(scope: Scope, queued: Note) -> list[Note]:
+        """Return the notes that memory is to store for one that the outbox delivers."""
         notes = blocking(learning.lasting)(scope, queued, judging)
-        return notes if queued.kind == "outcome" else restatements.placed(get_memory(), scope, notes)
+        if queued.kind == "outcome":
+            return notes
+        return restatements.placed(get_memory(), scope, notes)
+
+    def wake_governance() -> None:
+        if bank:
+            keeper.wake(bank)
 
     return Wiring(
         **vars(judging),
@@ -124,14 +157,14 @@ def wire(
         checks=tuple(checks),
         is_non_answer=is_non_answer,
         could_be_a_name=could_be_a_name,
-        ledger=book,
-        outbox=Outbox(book, get_memory, notes_to_store),
-        wake_governance=lambda: keeper.wake(bank) if bank else None,
-        clock=clock or now,
+        ledger=sql_ledger,
+        outbox=Outbox(sql_ledger, get_memory, prepare_notes),
+        wake_governance=wake_governance,
+        clock=clock,
         in_middleware=hosts_model is not None,
         editions={},
         settings=settings,
         judges=judges,
         governance=bank,
-        room=threading.Semaphore(settings.requests_at_once),
+        request_slots=threading.Semaphore(settings.requests_at_once),
     )

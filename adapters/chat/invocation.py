@@ -1,4 +1,4 @@
-"""Calling a LangChain model: awaited where that is safe, and else in the calling thread."""
+"""Binding and calling a LangChain model. It is awaited where that is safe, and else called in this thread."""
 
 import asyncio
 import copy
@@ -21,120 +21,149 @@ T = TypeVar("T")
 Chat = Runnable[Any, AIMessage]
 """A chat model, bare or inside `bind`, `with_retry`, `with_fallbacks` or `with_config`."""
 
-_SHAPE_A_REPLY = (
+# The names that providers give to the options for tools, stop words and the format of a reply.
+_REPLY_OPTIONS = (
     *("tools", "tool_choice", "tool_config", "toolConfig", "parallel_tool_calls", "functions", "function_call"),
     *("mcp_servers", "web_search_options", "stop", "stop_sequences"),
     *("response_format", "response_schema", "response_json_schema", "response_mime_type", "output_format", "format"),
     *("text", "output_config", "ls_structured_output_format"),
 )
-_models_of: WeakKeyDictionary[asyncio.AbstractEventLoop, set[int]] = WeakKeyDictionary()
+# The `id` of each model that has been awaited on a loop.
+_model_ids_by_loop: WeakKeyDictionary[asyncio.AbstractEventLoop, set[int]] = WeakKeyDictionary()
 _lock = threading.Lock()
 
 
 def innermost(model: Any) -> Any:
-    """The model inside its wrappers. Of several, the first that is tried."""
+    """Return the model inside wrappers such as `bind` and `with_retry`. Of fallbacks, the first to be tried."""
     if isinstance(model, RunnableWithFallbacks):
         return innermost(model.runnable)
-    return innermost(model.bound) if isinstance(model, RunnableBindingBase) else model
+    if isinstance(model, RunnableBindingBase):
+        return innermost(model.bound)
+    return model
 
 
 def is_chat(model: object) -> bool:
+    """Return whether this is a LangChain chat model, bare or wrapped."""
     return isinstance(model, Runnable) and hasattr(type(innermost(model)), "bind_tools")
 
 
-def _within_wrappers(model: Any, change: Callable[[Any], Any]) -> Chat:
-    """Change each model inside its wrappers. A wrapper's own methods, such as `bind_tools`, drop the wrapper."""
-    inner: dict[str, Any]
+def _change_inner_models(model: Any, change: Callable[[Any], Any]) -> Chat:
+    """Return the model with `change` applied to each model inside its wrappers, and the wrappers kept.
+
+    A wrapper's own methods, such as `bind_tools`, would drop the wrapper.
+    """
     if isinstance(model, RunnableWithFallbacks):
-        first, *others = (_within_wrappers(each, change) for each in model.runnables)
-        inner = {"runnable": first, "fallbacks": others}
-    elif isinstance(model, RunnableBindingBase):
-        inner = {"bound": _within_wrappers(model.bound, change)}
-    else:
-        return cast(Chat, change(model))
-    return cast(Chat, model.model_copy(update=inner))
+        first, *fallbacks = (_change_inner_models(inner, change) for inner in model.runnables)
+        return cast(Chat, model.model_copy(update={"runnable": first, "fallbacks": fallbacks}))
+    if isinstance(model, RunnableBindingBase):
+        return cast(Chat, model.model_copy(update={"bound": _change_inner_models(model.bound, change)}))
+    return cast(Chat, change(model))
 
 
 def with_tools(model: Any, tools: Sequence[dict[str, object]]) -> Chat:
-    return _within_wrappers(model, lambda each: each.bind_tools(tools))
+    """Return the model, and any fallbacks, with these tool schemas bound."""
+    return _change_inner_models(model, lambda inner: inner.bind_tools(tools))
 
 
 def with_schema(model: Any, schema: dict[str, Any]) -> Chat:
-    """The model bound to a JSON schema in its provider's own way, still giving its message and not a parsed value."""
+    """Return the model bound to a JSON schema in its provider's own way, or unchanged if it has none.
 
-    def bound(each: Any) -> Any:
+    It still gives a message, and not a parsed value.
+    """
+
+    def bind_schema(inner: Any) -> Any:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # a model that thinks cannot be forced, and its text is read instead
-                structured = each.with_structured_output(copy.deepcopy(schema))
+                model_and_parser = inner.with_structured_output(copy.deepcopy(schema))
         except (NotImplementedError, ValueError):
-            return each
-        first = getattr(structured, "first", None)
-        return first if is_chat(first) else each
+            return inner
+        bound_model = getattr(model_and_parser, "first", None)
+        return bound_model if is_chat(bound_model) else inner
 
-    return _within_wrappers(model, bound)
+    return _change_inner_models(model, bind_schema)
 
 
 def without_tools(model: Any) -> Chat:
-    """The model without the tools, response format and stop words that its owner has bound to it."""
-
-    def kept(options: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in options.items() if name not in _SHAPE_A_REPLY}
-
+    """Return the model without the tools, response format and stop words that its owner has bound to it."""
     if isinstance(model, RunnableWithFallbacks):
-        first, *others = map(without_tools, model.runnables)
-        return cast(Chat, model.model_copy(update={"runnable": first, "fallbacks": others}))
+        first, *fallbacks = map(without_tools, model.runnables)
+        return cast(Chat, model.model_copy(update={"runnable": first, "fallbacks": fallbacks}))
     if isinstance(model, RunnableBindingBase):
-        return cast(Chat, model.model_copy(update={"bound": without_tools(model.bound), "kwargs": kept(model.kwargs)}))
+        update = {"bound": without_tools(model.bound), "kwargs": _without_reply_options(model.kwargs)}
+        return cast(Chat, model.model_copy(update=update))
+
     fields = vars(model) if isinstance(model, BaseChatModel) else {}
-    changes: dict[str, Any] = {name: None for name in _SHAPE_A_REPLY if fields.get(name)}
-    if isinstance(options := fields.get("model_kwargs"), dict) and kept(options) != options:
-        changes["model_kwargs"] = kept(options)
+    changes: dict[str, Any] = {name: None for name in _REPLY_OPTIONS if fields.get(name)}
+    options = fields.get("model_kwargs")
+    if isinstance(options, dict) and _without_reply_options(options) != options:
+        changes["model_kwargs"] = _without_reply_options(options)
     return cast(Chat, model.model_copy(update=changes) if changes else model)
 
 
+def _without_reply_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a model's options without those for tools, stop words and the format of a reply."""
+    return {name: value for name, value in options.items() if name not in _REPLY_OPTIONS}
+
+
 def identity(model: Any) -> tuple[str, str, str]:
-    """What tells one model from another: its client's class, its name and its address. No key is part of it."""
+    """Return what tells one model from another: its client's class, its name and its address, but no key."""
     inner = innermost(model)
+    bound_options = model.kwargs if isinstance(model, RunnableBindingBase) else {}
 
-    def given(*names: str) -> str:
-        bound = model.kwargs if isinstance(model, RunnableBindingBase) else {}
-        found = (bound.get(name) or getattr(inner, name, None) for name in names)
-        return " ".join(dict.fromkeys(each for each in found if isinstance(each, str)))
+    def join_settings(*names: str) -> str:
+        """Return the distinct texts that the model has under these names, with spaces between."""
+        values = (bound_options.get(name) or getattr(inner, name, None) for name in names)
+        return " ".join(dict.fromkeys(value for value in values if isinstance(value, str)))
 
-    kind = f"{type(inner).__module__}.{type(inner).__qualname__}"
-    name = given("model_name", "model", "model_id", "deployment_name") or type(inner).__name__
-    return kind, name, given("openai_api_base", "azure_endpoint", "anthropic_api_url", "base_url", "endpoint_url")
+    client_class = f"{type(inner).__module__}.{type(inner).__qualname__}"
+    name = join_settings("model_name", "model", "model_id", "deployment_name") or type(inner).__name__
+    address = join_settings("openai_api_base", "azure_endpoint", "anthropic_api_url", "base_url", "endpoint_url")
+    return client_class, name, address
 
 
 def with_model(model: Runnable[Any, Any], work: Coroutine[Any, Any, T]) -> T | Awaitable[T]:
-    """The work, to be awaited on the caller's loop. Or its result, for a caller or a model that can only block.
+    """Return `work`, which calls this model, for the caller to await. If that is unsafe, run it and return its result.
 
-    An async client's connections belong to one loop, so until that one is closed, callers on any other block too.
+    It is safe when the caller has an event loop, and the model has an async client that is free for it.
     """
     model = innermost(model)
-    if (loop := callers_loop.get()) and _is_async(model):
-        with _lock:
-            if not any(
-                id(model) in ids and each is not loop and not each.is_closed() for each, ids in _models_of.items()
-            ):
-                _models_of.setdefault(loop, set()).add(id(model))
-                return work
+    loop = callers_loop.get()
+    if loop and _has_async_client(model) and _claim_for_loop(model, loop):
+        return work
     return waiting.run_blocking(work)
 
 
-def _is_async(model: Runnable[Any, Any]) -> bool:
-    """Not if LangChain would only use a thread of its own, or if a subclass has changed the blocking call alone."""
+def _claim_for_loop(model: Runnable[Any, Any], loop: asyncio.AbstractEventLoop) -> bool:
+    """Note that the model is awaited on this loop, and return True. Return False if another open loop has it.
+
+    An async client's connections belong to one loop, until that is closed.
+    """
+    with _lock:
+        for other_loop, model_ids in _model_ids_by_loop.items():
+            if id(model) in model_ids and other_loop is not loop and not other_loop.is_closed():
+                return False
+        _model_ids_by_loop.setdefault(loop, set()).add(id(model))
+        return True
+
+
+def _has_async_client(model: Runnable[Any, Any]) -> bool:
+    """Return whether the model's class has an async call of its own.
+
+    It has none if LangChain would only use a thread, or if a subclass has changed the blocking call alone.
+    """
+    async_methods = {"_agenerate", "ainvoke"}
+    all_methods = {"_generate", "invoke", *async_methods}
     for cls in type(model).__mro__:
-        if own := {"_agenerate", "ainvoke", "_generate", "invoke"} & vars(cls).keys():
-            return cls not in (BaseChatModel, Runnable) and bool(own & {"_agenerate", "ainvoke"})
+        if defined_methods := all_methods & vars(cls).keys():
+            return cls not in (BaseChatModel, Runnable) and bool(defined_methods & async_methods)
     return False
 
 
 async def invoke(model: Runnable[Any, T], input: Any) -> T:
     """Call the model and return its reply, which is kept out of the graph's stream. Use it within `with_model`."""
 
-    async def awaited(input: Any, config: RunnableConfig) -> T:
+    async def invoke_async(input: Any, config: RunnableConfig) -> T:
         try:
             return await model.ainvoke(input, config)
         except Exception as error:
@@ -144,4 +173,4 @@ async def invoke(model: Runnable[Any, T], input: Any) -> T:
         return await asyncio.to_thread(model.invoke, input, config)
 
     config: RunnableConfig = {"tags": [TAG_NOSTREAM]}
-    return await waiting.either(model.invoke, awaited, input, config)
+    return await waiting.either(model.invoke, invoke_async, input, config)

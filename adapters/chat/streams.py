@@ -19,7 +19,7 @@ from hindgate.core.runtime import waiting
 
 @contextmanager
 def under(config: RunnableConfig | None) -> Iterator[None]:
-    """What is called within inherits this config, and not that of the graph which is running."""
+    """Make what is called in the block inherit this config, or with None no config, and not the running graph's."""
     token = var_child_runnable_config.set(config)
     try:
         yield
@@ -27,18 +27,23 @@ def under(config: RunnableConfig | None) -> Iterator[None]:
         var_child_runnable_config.reset(token)
 
 
-def heard_by(handler: BaseCallbackHandler, config: RunnableConfig) -> RunnableConfig:
-    if not isinstance(manager := config.get("callbacks"), BaseCallbackManager):
-        return {**config, "callbacks": [*(manager or ()), handler]}
-    manager = manager.copy()
+def with_handler(handler: BaseCallbackHandler, config: RunnableConfig) -> RunnableConfig:
+    """Return a copy of the config with one more callback handler."""
+    callbacks = config.get("callbacks")
+    if not isinstance(callbacks, BaseCallbackManager):
+        return {**config, "callbacks": [*(callbacks or ()), handler]}
+    manager = callbacks.copy()
     manager.add_handler(handler)
     return {**config, "callbacks": manager}
 
 
-def _with_handlers(config: RunnableConfig, *, streaming: bool) -> RunnableConfig:
-    if not isinstance(manager := config.get("callbacks"), BaseCallbackManager):
-        return {**config, "callbacks": [each for each in manager or () if feeds_a_stream(each) == streaming]}
-    manager = manager.copy()
+def _keep_handlers(config: RunnableConfig, *, streaming: bool) -> RunnableConfig:
+    """Return a copy of the config with only the callback handlers that feed a stream, or only the others."""
+    callbacks = config.get("callbacks")
+    if not isinstance(callbacks, BaseCallbackManager):
+        kept = [handler for handler in callbacks or () if feeds_a_stream(handler) == streaming]
+        return {**config, "callbacks": kept}
+    manager = callbacks.copy()
     for handler in [*manager.handlers, *manager.inheritable_handlers]:
         if feeds_a_stream(handler) != streaming:
             manager.remove_handler(handler)
@@ -46,12 +51,15 @@ def _with_handlers(config: RunnableConfig, *, streaming: bool) -> RunnableConfig
 
 
 def unstreamed(config: RunnableConfig) -> RunnableConfig:
-    """Tracers still hear the call. The tag alone would leave it in `astream_events`."""
-    return {**_with_handlers(config, streaming=False), "tags": [*config.get("tags", ()), TAG_NOSTREAM]}
+    """Return a config under which a model's tokens reach no stream. Tracers still hear the call.
+
+    The handlers have to go, since LangGraph's tag alone would leave the call in `astream_events`.
+    """
+    return {**_keep_handlers(config, streaming=False), "tags": [*config.get("tags", ()), TAG_NOSTREAM]}
 
 
 class _CustomEvents(AsyncCallbackHandler):
-    """Passes on what code sends with `dispatch_custom_event`, and nothing else."""
+    """A callback handler that passes to others what code sends with `dispatch_custom_event`, and nothing else."""
 
     def __init__(self, handlers: list[BaseCallbackHandler]) -> None:
         self._handlers = handlers
@@ -60,28 +68,37 @@ class _CustomEvents(AsyncCallbackHandler):
         await ahandle_event(self._handlers, "on_custom_event", "ignore_custom_event", *args, **options)
 
 
-def within_a_tool(config: RunnableConfig) -> RunnableConfig:
-    """Return the config for what a tool runs: no stream gets more of it than its custom events."""
-    streaming = _handlers(_with_handlers(config, streaming=True))
-    config = with_custom_stream_only(_with_handlers(config, streaming=False))
-    return heard_by(_CustomEvents(streaming), config) if streaming else config
+def config_inside_tool(config: RunnableConfig) -> RunnableConfig:
+    """Return the config for what a tool runs: no stream gets more of that than its custom events."""
+    stream_handlers = _handlers_in(_keep_handlers(config, streaming=True))
+    config = with_custom_stream_only(_keep_handlers(config, streaming=False))
+    if not stream_handlers:
+        return config
+    return with_handler(_CustomEvents(stream_handlers), config)
 
 
-def for_a_tool(config: RunnableConfig, first: BaseCallbackHandler) -> RunnableConfig:
-    """Return the config for the tool itself. Streams still hear it start and end, after the `first` handler has."""
-    inner = within_a_tool(config)
-    if not isinstance(manager := inner["callbacks"], BaseCallbackManager):
-        manager = BaseCallbackManager(list(manager or ()), list(manager or ()))
-    manager.handlers = [first, *manager.handlers, *_handlers(_with_handlers(config, streaming=True))]
-    return {**inner, "callbacks": manager}
+def config_for_tool(config: RunnableConfig, first_handler: BaseCallbackHandler) -> RunnableConfig:
+    """Return the config for a tool whose inner workings stay out of the streams.
+
+    They still hear the tool itself start and end, after `first_handler` has.
+    """
+    inner_config = config_inside_tool(config)
+    manager = inner_config["callbacks"]
+    if not isinstance(manager, BaseCallbackManager):
+        manager = BaseCallbackManager(handlers=list(manager or ()), inheritable_handlers=list(manager or ()))
+    stream_handlers = _handlers_in(_keep_handlers(config, streaming=True))
+    manager.handlers = [first_handler, *manager.handlers, *stream_handlers]  # what the tool runs inherits neither
+    return {**inner_config, "callbacks": manager}
 
 
-def _handlers(config: RunnableConfig) -> list[BaseCallbackHandler]:
+def _handlers_in(config: RunnableConfig) -> list[BaseCallbackHandler]:
     callbacks = config["callbacks"]
     return callbacks.handlers if isinstance(callbacks, BaseCallbackManager) else list(callbacks or ())
 
 
-class _Repeating(BaseChatModel):
+class _FixedReplyModel(BaseChatModel):
+    """A chat model that answers any prompt with `message`, which it streams as one chunk."""
+
     message: AIMessage
 
     @property
@@ -96,10 +113,10 @@ class _Repeating(BaseChatModel):
         yield ChatGenerationChunk(message=AIMessageChunk(**fields, chunk_position="last"))
 
 
-async def stream(message: AIMessage, config: RunnableConfig) -> None:
+async def stream_reply(message: AIMessage, config: RunnableConfig) -> None:
     """Give the streams a finished reply as one chunk of a model's, which is what their readers look for."""
-    config = _with_handlers(config, streaming=True)
-    if _handlers(config):
+    config = _keep_handlers(config, streaming=True)
+    if _handlers_in(config):
         with under(config):
-            model = _Repeating(message=message, cache=False, name="hindgate")
+            model = _FixedReplyModel(message=message, cache=False, name="hindgate")
             await waiting.either(model.invoke, model.ainvoke, [])

@@ -22,22 +22,25 @@ _used_bytes = 0
 
 
 def recent(function: Callable[P, T]) -> Callable[P, T]:
-    """Keep the results of a pure, module-level function with hashable arguments. Callers must not change them."""
+    """Return the function with its results cached within the budget. Callers must not change a result.
+
+    It must be pure and module-level, and its arguments hashable.
+    """
 
     @functools.lru_cache(maxsize=None, typed=True)
     @functools.wraps(function)
-    def measured(*args: P.args, **kwargs: P.kwargs) -> T:
+    def call_and_count(*args: P.args, **kwargs: P.kwargs) -> T:
         result = function(*args, **kwargs)
-        _make_room(args, result, *kwargs.values())
+        _count_entry(args, result, *kwargs.values())
         return result
 
-    _clear_functions.append(measured.cache_clear)
-    return cast(Callable[P, T], measured)
+    _clear_functions.append(call_and_count.cache_clear)
+    return cast(Callable[P, T], call_and_count)
 
 
 def keep(key: Hashable, result: object) -> None:
-    """Keep a result that no single call gives, such as one of a batch."""
-    _make_room(key, result)
+    """Cache a result under a key of the caller's own. This is for one that no single call gives, as in a batch."""
+    _count_entry(key, result)
     _kept[key] = result
 
 
@@ -50,12 +53,15 @@ def clear() -> None:
     """Drop every result."""
     global _used_bytes
     _used_bytes = 0
-    for clear_one in _clear_functions:
-        clear_one()
+    for clear_cache in _clear_functions:
+        clear_cache()
 
 
-def _make_room(*entry: object) -> None:
-    """Count a new entry. This takes no lock, since a race can miscount only the entries that are being added."""
+def _count_entry(*entry: object) -> None:
+    """Add the size of a new entry's objects to the bytes in use. If they would not fit, drop every result first.
+
+    This takes no lock, since a race can miscount only the entries that are being added.
+    """
     global _used_bytes
     size = _ENTRY_BYTES + _bytes_of(entry)
     if _used_bytes + size > MOST_BYTES:
@@ -65,11 +71,13 @@ def _make_room(*entry: object) -> None:
 
 def _bytes_of(entry: tuple[object, ...]) -> int:
     """Return the size of the entry's objects and of all that they hold, apart from classes and functions."""
-    total, seen, objects = 0, set(), list(entry)
-    while objects:
-        each = objects.pop()
-        if id(each) not in seen and not callable(each):
-            seen.add(id(each))
-            total += sys.getsizeof(each)
-            objects += gc.get_referents(each)
+    total = 0
+    seen_ids = set()
+    to_measure = list(entry)
+    while to_measure:
+        value = to_measure.pop()
+        if id(value) not in seen_ids and not callable(value):
+            seen_ids.add(id(value))
+            total += sys.getsizeof(value)
+            to_measure += gc.get_referents(value)
     return total

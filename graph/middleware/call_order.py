@@ -1,4 +1,4 @@
-"""The host starts a message's calls all at once. They take turns here, in the order in which they were written."""
+"""Making a message's calls take turns in the order written, though the host starts them all at once."""
 
 import threading
 from collections import defaultdict
@@ -12,31 +12,44 @@ from hindgate.core.runtime import waiting
 _ARRIVAL_SECONDS = 5.0  # other middleware may have answered an earlier call, which then never comes
 
 
-class _Line:
-    """For each call: that it has come, and that it has ended."""
+class _Signals:
+    """Two futures, which tell other calls that one call has reached the gate, and that it has ended."""
 
     def __init__(self) -> None:
-        self.calls: defaultdict[str, tuple[Future[None], Future[None]]] = defaultdict(lambda: (Future(), Future()))
+        self.arrived: Future[None] = Future()
+        self.ended: Future[None] = Future()
 
 
-_lines: WeakValueDictionary[object, _Line] = WeakValueDictionary()
+class _SignalsByCall(defaultdict[str, _Signals]):
+    """The signals of one message's calls, by call id. Unlike its base class, it can be weakly referenced."""
+
+
+# An entry lasts while any of the message's calls is running.
+_signals_by_message: WeakValueDictionary[object, _SignalsByCall] = WeakValueDictionary()
 _lock = threading.Lock()
 
 
 @asynccontextmanager
-async def in_order(step: object, id: str, earlier: Callable[[], Awaitable[Sequence[str]]]) -> AsyncIterator[None]:
-    """Wait for the `earlier` calls of this step of the host: those that still have no result."""
+async def in_order(
+    message_key: object, call_id: str, calls_ahead: Callable[[], Awaitable[Sequence[str]]]
+) -> AsyncIterator[None]:
+    """Enter the block once the calls ahead of this one have left it, or one has failed to arrive in time.
+
+    Args:
+        message_key: Is the same for all the calls of one message.
+        calls_ahead: Gives the ids of the message's earlier calls that still have no result.
+    """
     with _lock:
-        line = _lines.setdefault(step, _Line())
-        mine = line.calls[id]
-    waiting.settle(mine[0], lambda: None)
+        signals = _signals_by_message.setdefault(message_key, _SignalsByCall(_Signals))
+        this_call = signals[call_id]
+    waiting.settle(this_call.arrived, lambda: None)
     try:
-        for other in await earlier():
+        for earlier_id in await calls_ahead():
             with _lock:
-                came, ended = line.calls[other]
-            if not await waiting.ended(came, _ARRIVAL_SECONDS):
+                earlier_call = signals[earlier_id]
+            if not await waiting.ended(earlier_call.arrived, _ARRIVAL_SECONDS):
                 break
-            await waiting.ended(ended)
+            await waiting.ended(earlier_call.ended)
         yield
     finally:
-        waiting.settle(mine[1], lambda: None)
+        waiting.settle(this_call.ended, lambda: None)

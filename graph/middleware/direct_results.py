@@ -16,23 +16,26 @@ from hindgate.policies.policy import Policy
 WITHHELD = "This result was not sent to the user."
 
 
-def end_the_run(messages: Sequence[BaseMessage], arguments: Mapping[str, Arguments]) -> bool:
-    """Whether every call in the model's last message is of a tool that returns directly."""
-    names = [call["name"] for call in history.last_of_the_model(messages).tool_calls]
+def last_calls_return_directly(messages: Sequence[BaseMessage], arguments: Mapping[str, Arguments]) -> bool:
+    """Return whether the model's last message has calls, and all are of tools with `return_direct`."""
+    names = [call["name"] for call in history.last_ai_message(messages).tool_calls]
     return bool(names) and all(name in arguments and arguments[name].tool.return_direct for name in names)
 
 
-def mask(output: Any, policy: Policy) -> None:
-    """Replace, in place, the sensitive values that the policy keeps out of replies."""
+def mask_sensitive(output: Any, policy: Policy) -> None:
+    """Redact in place each result in a tool's output that has a value which the policy keeps out of replies."""
     if policy.sensitive.mode != "enforce":
         return
     for result in results.messages_in(output):
-        if set(sensitive.kinds([result.content, result.artifact])) & set(policy.sensitive.kinds):
-            result.content, result.artifact = sensitive.redacted(result.content), sensitive.redacted(result.artifact)
+        kinds_in_result = set(sensitive.kinds([result.content, result.artifact]))
+        if kinds_in_result & set(policy.sensitive.kinds):
+            result.content = sensitive.redacted(result.content)
+            result.artifact = sensitive.redacted(result.artifact)
 
 
 def has_words_of_a_model(result: ToolMessage, case: Case) -> bool:
-    """Whether the case's last result is a sub-agent's report, or hands back text that the model wrote."""
+    """Return whether `result`, the case's last, is a sub-agent's report or hands back a model's text."""
     if results.EVIDENCE in result.response_metadata:
         return True
-    return authorship.repeats_the_model(precedence.evidence(case), f"o{len(case.actions)}")
+    evidence_id = f"o{len(case.actions)}"
+    return authorship.repeats_the_model(precedence.evidence(case), evidence_id)

@@ -24,6 +24,7 @@ from hindgate.core.case import Reply
 from hindgate.core.errors import ConfigError, ConflictError, InputError, ProviderError
 from hindgate.core.values import Json
 from hindgate.graph.middleware import (
+    batches,
     direct_results,
     history,
     ids,
@@ -40,8 +41,9 @@ from hindgate.graph.middleware.host_model import Handler, HostModel, call_handle
 from hindgate.graph.middleware.host_tools import HostCall, HostTools
 from hindgate.graph.middleware.request import Driver, HostRequest
 from hindgate.graph.middleware.sub_agents import calls as sub_agent_calls
-from hindgate.graph.middleware.sub_agents import listener, reports
-from hindgate.graph.middleware.sub_agents.listener import Check, Refusal, SubAgents
+from hindgate.graph.middleware.sub_agents import evidence, listener, reports, tool_handler
+from hindgate.graph.middleware.sub_agents.calls import Refusal
+from hindgate.graph.middleware.sub_agents.listener import Check, SubAgentListener
 from hindgate.nodes.conversation.intake import Thread
 from hindgate.policies.actions import receipts
 
@@ -89,12 +91,12 @@ class EnforceMode(Hooks):
             return {**update, "messages": history.without_new_messages(messages, ids_are_stored=ids_are_stored)}
         if messages and history.is_reply(messages[-1], run.thread_id) and not run.continued_review:
             last_note = state.get(KEY)
-            if last_note and last_note["words"] != history.words_of(last_note["asked"], messages):
+            if last_note and last_note["words"] != history.text_digest(last_note["asked"], messages):
                 raise InputError("there is no message to answer; send a new one from the user, under a new id")
             return {"jump_to": "end"}  # the message was sent again under its id, and has its reply
 
         note["waited"] = await request.wait_for_thread()
-        if rewrite := await missed_messages.update(messages, note["asked"], run, self.parts):
+        if rewrite := await missed_messages.restoring_update(messages, note["asked"], run, self.parts):
             update["messages"] = rewrite
             messages = rewrite[1:]  # the first item removes all the old messages
         note["question"] = questions.last_question(messages, note["asked"], run.thread_id)
@@ -105,7 +107,7 @@ class EnforceMode(Hooks):
         config = get_config()
         state = model_request.state
         arguments = self.arguments_of(model_request.tools)
-        self.models.saw(model_request.model, self.request_note(state)["name"])
+        self.models.remember(model_request.model, self.request_note(state)["name"])
         self.check_tools(list(arguments))
         model_request = await self._as_the_model_sees_it(model_request, arguments, handler)
 
@@ -143,12 +145,12 @@ class EnforceMode(Hooks):
         """Return the request with sub-agents' reports put back, and without the arguments that we hand to tools."""
         scope = self.run_of(model_request.state, model_request.runtime.context).scope
         with suppress(ProviderError):  # the step itself meets a ledger that is away too, and knows what is due then
-            messages = await reports.restored(model_request.messages, self.parts.ledger, scope)
+            messages = await reports.with_reports(model_request.messages, self.parts.ledger, scope)
             model_request = model_request.override(messages=messages)
         if not self.checks_calls:
             return model_request
         self.agent_tools.check(arguments, handler)
-        shown_schemas = {id(each.tool): each.schema for each in arguments.values() if each.hidden}
+        shown_schemas = {id(args.tool): args.schema for args in arguments.values() if args.hidden}
         return model_request.override(tools=[shown_schemas.get(id(tool), tool) for tool in model_request.tools])
 
     async def _announce(self, message: BaseMessage, model: HostModel, config: RunnableConfig) -> None:
@@ -157,19 +159,19 @@ class EnforceMode(Hooks):
             message.name = config.get("metadata", {}).get("lc_agent_name")
         if "outcome" not in history.note_of(message):
             return
-        is_the_models_own = model.response is not None and message.id == model.reply.id
+        is_the_models_own = model.response is not None and message.id == model.message.id
         if not is_the_models_own:
-            listener.note_notice(message.text)
+            listener.tell_outer_gate(message.text)
         was_streamed = is_the_models_own and not self.reviews_replies
         if isinstance(message, AIMessage) and not was_streamed:
-            await streams.stream(message, config)
+            await streams.stream_reply(message, config)
 
     async def _thread_reader(self, model_request: ModelRequest[Any], request: HostRequest) -> Callable[[], Thread]:
         """Return a function that reads the host's messages as a thread, with the review that they may answer."""
         shown_review_id: str | None = ""
         if request.position is None and not request.run.continued_review:
             question = self.request_note(model_request.state).get("question", questions.NO_QUESTION)
-            shown_review_id = await questions.review_shown(question, request.run, request.parts)
+            shown_review_id = await questions.shown_review_id(question, request.run, request.parts)
         messages = [model_request.system_message, *model_request.messages]
         return lambda: replace(self.thread_of(model_request.state, messages), shown_review_id=shown_review_id)
 
@@ -196,37 +198,39 @@ class EnforceMode(Hooks):
 
     async def around_tool(self, tool_request: ToolCallRequest, handler: Handler) -> Any:
         """Take the host's step for one call, and return the tool's output, or our account of why it did not run."""
-        is_the_reply = self.reviews_replies and direct_results.end_the_run(
+        is_the_reply = self.reviews_replies and direct_results.last_calls_return_directly(
             tool_request.state["messages"], self.arguments_in(tool_request)
         )
         if self.checks_calls:
             output = await self._checked_call(tool_request, handler)
         else:
             output = await self._unchecked_call(tool_request, handler)
-        listener.hide_instructions(output)
+        evidence.hide_instructions(output)
         if is_the_reply:
-            direct_results.mask(output, self.parts.policy)
+            direct_results.mask_sensitive(output, self.parts.policy)
         return output
 
     async def _unchecked_call(self, tool_request: ToolCallRequest, handler: Handler) -> Any:
         """Run a call with no verdict, and return its output. Review still learns what any sub-agent read."""
-        if not self.reviews_replies or listener.is_within_one():  # a gate further out goes on checking
+        if not self.reviews_replies or listener.has_outer_gate():  # a gate further out goes on checking
             return await call_handler(handler, tool_request)
         sub_agents = self._sub_agent_listener(tool_request, check=None)
-        return await call_handler(sub_agents.around(handler), tool_request)
+        return await call_handler(tool_handler.with_listener(handler, sub_agents), tool_request)
 
-    def _sub_agent_listener(self, tool_request: ToolCallRequest, check: Check | None) -> SubAgents:
+    def _sub_agent_listener(self, tool_request: ToolCallRequest, check: Check | None) -> SubAgentListener:
         """Return what hears any agent that runs inside this call, and puts that agent's calls to `check`."""
         run = self.run_of(tool_request.state, tool_request.runtime.context)
         keep_report = functools.partial(reports.keep, self.parts.ledger, run.scope) if self.reviews_replies else None
-        return SubAgents(tool_request, self.parts.policy, self.files_of(tool_request.state, run), check, keep_report)
+        return SubAgentListener(
+            tool_request, self.parts.policy, self.files_of(tool_request.state, run), check, keep_report
+        )
 
     async def _checked_call(self, tool_request: ToolCallRequest, handler: Handler) -> Any:
         """Put a call through the gate, after the calls written before it, and return what the host is to store."""
         policy = self.parts.policy
         messages = tool_request.state["messages"]
         call_id = tool_request.tool_call["id"] or ""
-        call = listener.call_in(tool_request)
+        call = tool_handler.call_in(tool_request)
         arguments = self.offered(call.name) | self.arguments_in(tool_request)
 
         async def check_sub_agents_call(inner_call: Call) -> Refusal | None:
@@ -236,7 +240,7 @@ class EnforceMode(Hooks):
             return await sub_agent_calls.check(inner_call, arguments, case, self.steps, request.run, parts)
 
         sub_agents = self._sub_agent_listener(tool_request, check_sub_agents_call)
-        host_call = HostCall(arguments, tool_request, sub_agents.around(handler), policy)
+        host_call = HostCall(arguments, tool_request, tool_handler.with_listener(handler, sub_agents), policy)
         # A tool that runs an agent gets more time than others.
         timed_policy = self.agent_tools.policy_for(arguments[call.name].tool if call.name in arguments else None)
         context = tool_request.runtime.context
@@ -246,23 +250,23 @@ class EnforceMode(Hooks):
         output = tool_step.output_for(call_id, call, action, host_call, policy)
         for result in tool_results.messages_in(output):
             if result.tool_call_id == call_id:
-                result.id = history.result_id(call_id, history.last_of_the_model(messages)) or result.id
+                result.id = batches.result_id(call_id, history.last_ai_message(messages)) or result.id
         return output
 
     async def after_agent(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any] | None:
         """Return the update that gives the customer a reply, if the host has ended without one of ours."""
         request = self._host_request(state, runtime.context)
-        if history.is_reply(history.last_of_the_model(state["messages"]), request.run.thread_id):
+        if history.is_reply(history.last_ai_message(state["messages"]), request.run.thread_id):
             return None
         async with request.resumed():
-            ends_directly = direct_results.end_the_run(state["messages"], self.known_arguments)
+            ends_directly = direct_results.last_calls_return_directly(state["messages"], self.known_arguments)
             *earlier, stored_last = state["messages"]
             last = stored_last
             if ends_directly:  # the state has only a stand-in for a sub-agent's report
-                [last] = await reports.restored([stored_last], self.parts.ledger, request.run.scope)
+                [last] = await reports.with_reports([stored_last], self.parts.ledger, request.run.scope)
             is_a_report = last is not stored_last
             if is_a_report:
-                direct_results.mask(last, self.parts.policy)
+                direct_results.mask_sensitive(last, self.parts.policy)
             added = await last_step.take(
                 request, [*earlier, last], ends_directly=ends_directly, reviews_replies=self.reviews_replies
             )

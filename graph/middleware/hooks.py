@@ -19,7 +19,7 @@ from hindgate.adapters.tools.arguments import Arguments
 from hindgate.core.values import Json
 from hindgate.graph import inputs, tracing
 from hindgate.graph.build import draw
-from hindgate.graph.middleware import history, ids, requirements
+from hindgate.graph.middleware import history, host_thread, ids, requirements
 from hindgate.graph.middleware.agent_models import AgentModels
 from hindgate.graph.middleware.host_model import Handler
 from hindgate.graph.middleware.steps import Steps
@@ -96,8 +96,8 @@ class Hooks(ABC):
         `words`, and the `trace` that the request's spans belong to.
         """
         _name_messages(state)
-        asked_id = history.asked_in(state["messages"], _thread_id(""))
-        words = history.words_of(asked_id, state["messages"])
+        asked_id = history.unanswered_message_id(state["messages"], _thread_id(""))
+        words = history.text_digest(asked_id, state["messages"])
         return {KEY: {"name": uuid.uuid4().hex, "asked": asked_id, "words": words, "trace": tracing.new_trace()}}
 
     @abstractmethod
@@ -121,13 +121,13 @@ class Hooks(ABC):
 
     def parts_for(self, run: Run, **own_parts: Any) -> Wiring:
         """Return the parts for one step of a request: the judge that goes with its model, and `own_parts`."""
-        model = self.models.of(run.request_name)
+        model = self.models.model_for(run.request_name)
         return replace(self.parts, judge=lambda: self.parts.judges.of_model(model), **own_parts)
 
     def run_of(self, state: Json, context: object) -> Run:
         """Return a new run for one step of the state's request, for the user in the host's `context`."""
         note = self.request_note(state)
-        our_context = requirements.context_in(context, **self.fixed_context)
+        our_context = requirements.read_context(context, **self.fixed_context)
         return Run(
             our_context,
             inputs.thread(_thread_id(note["name"])),
@@ -150,15 +150,15 @@ class Hooks(ABC):
             return note
         messages = state["messages"]
         name = uuid.uuid5(uuid.NAMESPACE_OID, messages[-1].id if messages else "").hex
-        return {"name": name, "trace": {}, "asked": history.asked_in(messages, _thread_id(""))}
+        return {"name": name, "trace": {}, "asked": history.unanswered_message_id(messages, _thread_id(""))}
 
     def thread_of(self, state: Json, messages: Sequence[BaseMessage | None]) -> Thread:
         """Return these messages of the host's as our thread, which ends with the message that the request answers."""
         note = self.request_note(state)
         asked = next((message for message in state["messages"] if message.id == note["asked"]), None)
-        return history.thread_of(
+        return host_thread.read_thread(
             [message for message in messages if message],
-            asked or history.stand_in(note["name"]),
+            asked or host_thread.silent_message(note["name"]),
             _thread_id(note["name"]),
             self.parts.policy,
         )

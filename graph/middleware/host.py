@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from hindgate.adapters.chat import transcript
 from hindgate.adapters.ledger import SqlLedger, checkpoints
+from hindgate.core.conversation import Message
 from hindgate.core.errors import ConfigError, ConflictError, HindgateError, ProviderError
 from hindgate.core.runtime import waiting
 from hindgate.core.values import Json, Scope
@@ -22,71 +23,120 @@ from hindgate.policies.conversation import threads
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 
 
-def _required(schema: Any) -> set[str]:
-    """The fields of a context that have no default."""
-    if schema is None or issubclass(schema, dict):
-        return set(getattr(schema, "__required_keys__", ()))
-    fields = inspect.signature(schema).parameters.values()
-    return {each.name for each in fields if each.default is each.empty and each.kind != each.VAR_KEYWORD}
+def _required_fields(context_schema: Any) -> set[str]:
+    """Return the names of the fields with no default in a TypedDict, a dataclass or a model. None has none."""
+    if context_schema is None or issubclass(context_schema, dict):
+        return set(getattr(context_schema, "__required_keys__", ()))
+    fields = inspect.signature(context_schema).parameters.values()
+    return {field.name for field in fields if field.default is field.empty and field.kind != field.VAR_KEYWORD}
 
 
 class Host:
-    """`watched` says that the middleware only monitors."""
+    """A user's agent from `create_agent` that has the middleware, in the form in which `Agent` runs it.
+
+    Args:
+        agent: Its name in the audit log.
+        context_for: Gives its context for a scope. With None, that is built from the scope alone.
+        monitor_only: The middleware is in monitor mode.
+
+    Raises:
+        ConfigError: Its context needs more than a scope, and there is no `context_for`.
+    """
 
     def __init__(
-        self, graph: Graph, agent: str, ledger: SqlLedger, context: Callable[[Scope], object] | None, *, watched: bool
+        self,
+        graph: Graph,
+        agent: str,
+        ledger: SqlLedger,
+        context_for: Callable[[Scope], object] | None,
+        *,
+        monitor_only: bool,
     ) -> None:
-        self.agent, self._watched = agent, watched
-        self._graph, self._ledger, self._context = graph, ledger, context or self._from_scope
+        self.agent = agent
         self.checkpointer = graph.checkpointer if isinstance(graph.checkpointer, BaseCheckpointSaver) else None
-        if not context and (more := _required(graph.context_schema) - Scope.model_fields.keys()):
-            problem = (
-                f"the agent's context needs {', '.join(sorted(more))}, and a review keeps only a user and a project"
-            )
+        self._graph = graph
+        self._ledger = ledger
+        self._context_for = context_for or self._context_from_scope
+        self._monitor_only = monitor_only
+        if not context_for:
+            self._check_scope_is_enough()
+
+    def _check_scope_is_enough(self) -> None:
+        """Raise `ConfigError` if the host's context has required fields beside the user and the project."""
+        if other_fields := _required_fields(self._graph.context_schema) - Scope.model_fields.keys():
+            names = ", ".join(sorted(other_fields))
+            problem = f"the agent's context needs {names}, and a review keeps only a user and a project"
             raise ConfigError(f"{problem}; pass HindgateMiddleware(context=lambda scope: ...)")
 
-    def _from_scope(self, scope: Scope) -> object:
-        """A scope is text, and the host's own `user` may be a number or a UUID."""
+    def _context_from_scope(self, scope: Scope) -> object:
+        """Return the host's context with the scope's user and project, or a dict if its schema has no fields.
+
+        Each is converted to its field's type. A scope is text, and the host's `user` may be a number or a UUID.
+        """
         schema: Any = self._graph.context_schema
-        if not (types := get_type_hints(schema) if schema else {}):
+        types = get_type_hints(schema) if schema else {}
+        if not types:
             return dict(scope)
-        return schema(**{name: TypeAdapter(types[name]).validate_python(text) for name, text in scope if name in types})
+        fields = {name: TypeAdapter(types[name]).validate_python(text) for name, text in scope if name in types}
+        return schema(**fields)
 
     async def run(self, run: Run, progress: Callable[[str], object] | None) -> Json:
-        """The case and the reply, as the graph's last state has them."""
-        if self._watched:
+        """Run the host to its reply, and return the fields of the case and the reply, as our graph's state would.
+
+        Args:
+            progress: Is given the name of each node as that ends.
+
+        Raises:
+            ConfigError: The middleware is in monitor mode.
+            ConflictError: The host waits, or has stopped, at an interrupt of its own.
+            ProviderError: The host has raised an error of its own.
+        """
+        if self._monitor_only:
             raise ConfigError(
                 "in monitor mode hindgate gives no replies; invoke the agent itself, or drop monitor=True"
             )
         driver = Driver(run, progress)
         config = {"configurable": {"thread_id": run.thread_id, DRIVER: driver}}
-        if run.continued_review and self.checkpointer and (await self._call("get_state", config)).interrupts:
-            raise ConflictError(
-                "the agent waits on an interrupt of its own; once that is resumed, recover() carries on"
-            )
-        given, run.input_messages = run.input_messages, ()  # the middleware reads them from the host
+        if run.continued_review and self.checkpointer:
+            state = await self._call_graph("get_state", config)
+            if state.interrupts:
+                raise ConflictError(
+                    "the agent waits on an interrupt of its own; once that is resumed, recover() carries on"
+                )
+
+        messages = run.input_messages
+        run.input_messages = ()  # the middleware reads them from the host
         if run.continued_review and not self.checkpointer:
-            case = (await waiting.sql(self._ledger.review, run.continued_review)).case
-            given = tuple(threads.for_worker(case.model_copy(update={"actions": (), "written": ()}), with_notes=False))
+            messages = await self._conversation_in_review(run.continued_review)
         try:
-            await self._call(
-                "invoke", {"messages": transcript.written(given)}, config, context=self._context(run.scope)
-            )
+            host_input = {"messages": transcript.written(messages)}
+            await self._call_graph("invoke", host_input, config, context=self._context_for(run.scope))
         except HindgateError:
             raise
         except Exception as error:
             raise ProviderError("worker", f"the agent failed with {type(error).__name__}; read its trace") from error
-        if not (driver.position and driver.position.reply):
+
+        position = driver.position
+        if not (position and position.reply):
             raise ConflictError("the agent stopped before its reply, as at an interrupt of its own; resume it there")
-        return {**dict(driver.position.case), **dict(driver.position.reply)}
+        return {**dict(position.case), **dict(position.reply)}
 
-    async def _call(self, method: str, *args: Any, **options: Any) -> Any:
-        """Call a method of the host, such as `invoke`, or its async twin if the caller and the checkpointer allow."""
-        call = functools.partial(getattr(self._graph, method), *args, **options)
+    async def _conversation_in_review(self, review_id: str) -> tuple[Message, ...]:
+        """Return the conversation that a review has stored, without what the worker wrote for its request."""
+        review = await waiting.sql(self._ledger.review, review_id)
+        case = review.case.model_copy(update={"actions": (), "written": ()})
+        return tuple(threads.for_worker(case, with_notes=False))
 
-        async def from_a_loop() -> Any:
+    async def _call_graph(self, method: str, *args: Any, **options: Any) -> Any:
+        """Call a method of the host, such as `invoke`, and return its result.
+
+        Its async twin is called instead if the caller and the checkpointer allow.
+        """
+        call_blocking = functools.partial(getattr(self._graph, method), *args, **options)
+
+        async def call_from_a_loop() -> Any:
             if self.checkpointer and checkpoints.only_blocks(self.checkpointer):
-                return await waiting.uninterrupted(waiting.result(waiting.spawn(call)))
+                return await waiting.uninterrupted(waiting.result(waiting.spawn(call_blocking)))
             return await getattr(self._graph, f"a{method}")(*args, **options)
 
-        return await waiting.either(call, from_a_loop)
+        return await waiting.either(call_blocking, call_from_a_loop)

@@ -2,16 +2,12 @@
 
 import inspect
 import json
-from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Collection
 from typing import Any
-from uuid import UUID
 
 from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain.agents.structured_output import StructuredOutputError
-from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
-from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables import RunnableConfig
 
 from hindgate.adapters.chat import prompts, streams, thinking, transcript
@@ -24,7 +20,8 @@ from hindgate.core.errors import ProviderError
 from hindgate.core.protocols import Brief, Work
 from hindgate.core.runtime.waiting import blocking, for_caller
 from hindgate.core.text.sentences import sentences, uncited
-from hindgate.graph.middleware import history
+from hindgate.graph.middleware import batches, history
+from hindgate.graph.middleware.prompt_listener import PromptListener, SentPrompt
 from hindgate.graph.middleware.structured import answers
 from hindgate.policies.conversation import threads
 
@@ -40,47 +37,22 @@ async def call_handler(handler: Handler, request: object) -> Any:
     return await output if inspect.isawaitable(output) else output
 
 
-@dataclass(frozen=True)
-class _Heard:
-    """One call of a model: the texts of its system messages, and the digest of its whole prompt."""
-
-    system: Sequence[str]
-    digest: str
-
-
-class _Listener(BaseCallbackHandler):
-    """Hears the prompt that the model is really sent, which middleware after ours may have changed.
-
-    Only here can it be told which thinking still fits the prompt. So, given `seals`, this takes out the rest.
-    """
-
-    run_inline = True
-
-    def __init__(self, seals: Collection[str] | None) -> None:
-        self._seals = seals
-        self._heard: dict[object, _Heard] = {}  # by the id of the call, and then by that of its answer too
-
-    def on_chat_model_start(
-        self, serialized: Any, messages: list[list[BaseMessage]], *, run_id: UUID, **options: Any
-    ) -> None:
-        digest = ""
-        if self._seals is not None:
-            tools = (options.get("invocation_params") or {}).get("tools")
-            digest = thinking.drop_unsealed(messages[0], tools, self._seals)
-        self._heard[run_id] = _Heard([message.text for message in messages[0] if message.type == "system"], digest)
-
-    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> None:
-        for generation in response.generations[0] if run_id in self._heard else ():
-            if isinstance(generation, ChatGeneration):
-                self._heard[generation.message.id] = self._heard[run_id]
-
-    def behind(self, answer: BaseMessage) -> _Heard | None:
-        """Other middleware may call models too, as for moderation. If it has rebuilt the answer: the last call."""
-        return self._heard.get(answer.id, next(reversed(self._heard.values()), None))
-
-
 class HostModel:
-    """For one model step of the host. `config` is what the model runs under, and says who hears its tokens."""
+    """A `Worker` that asks the host's model, for one model step of the host.
+
+    Args:
+        handler: Calls the model, through any middleware after ours.
+        config: What the model runs under. It decides which streams get the model's tokens.
+        draft_of: Gives the text to review of a structured answer.
+        reviewed: What the model writes is checked before anyone sees it.
+
+    Attributes:
+        case: The request's case, which the caller sets before each node.
+        response: The model's last response. None until it has given one.
+        raised: What the handler raised, if anything.
+        instructions: The system messages that the model was last sent, less our own part.
+        has_prose: False if the last draft that was read has no sentence to review.
+    """
 
     def __init__(
         self,
@@ -90,165 +62,224 @@ class HostModel:
         draft_of: Callable[[Any], str],
         reviewed: bool,
     ) -> None:
-        self.request, self._handler, self._config = request, handler, config
-        self._draft_of = draft_of
-        self._reviewed = reviewed
-        # `work` is called from another thread, which cannot tell whether the host blocks.
-        self._work_for_host = for_caller(blocking(self._work), self._work)
+        self.request = request
         self.case: Case | None = None
         self.response: ModelResponse[Any] | None = None
         self.raised: Exception | None = None
         self.instructions: tuple[str, ...] = ()
         self.has_prose = True
-        self._schemas = answers.schemas_of(request.response_format)
+        self._handler = handler
+        self._config = config
+        self._draft_of = draft_of
+        self._reviewed = reviewed
+        # `work` is called from another thread, which cannot tell whether the host blocks.
+        self._work_for_host = for_caller(blocking(self._work), self._work)
+        self._answer_schemas = answers.schemas_of(request.response_format)
         self._prompt_digest = ""
         self._hides_thinking = False
 
     async def call(
-        self, request: ModelRequest[Any], added: str = "", seals: Collection[str] | None = None
+        self, request: ModelRequest[Any], our_rules: str = "", seals: Collection[str] | None = None
     ) -> ModelResponse[Any]:
-        """`added` is our part of the system message, which is no evidence. With no `seals`, all thinking is sent."""
-        listener = _Listener(seals)
+        """Call the model once, and return its response. Keep that, and the instructions that it was sent.
+
+        Args:
+            our_rules: Our part of the system message, which is no evidence.
+            seals: Those of the model's earlier thinking that may be sent again. None sends all of it.
+        """
+        listener = PromptListener(seals)
         try:
-            with streams.under(streams.heard_by(listener, self._config)):
-                given: ModelResponse[Any] = await call_handler(self._handler, request)
+            with streams.under(streams.with_handler(listener, self._config)):
+                response: ModelResponse[Any] = await call_handler(self._handler, request)
         except Exception as error:
             if self._reviewed and isinstance(error, StructuredOutputError):
-                self.raised = answers.without_the_answer(error)
+                self.raised = answers.error_without_the_answer(error)
                 raise self.raised from None
             self.raised = error
             raise
-        self.response = given
-        sent = [m.text for m in (request.system_message, *request.messages) if m and m.type == "system"]
-        heard = listener.behind(self.reply) or _Heard(sent, digest="")
-        texts = (text.replace(added, "").strip() for text in heard.system)
-        self.instructions, self._prompt_digest = tuple(dict.fromkeys(filter(None, texts))), heard.digest
-        return given
+        self.response = response
+
+        prompt = listener.prompt_for(self.message) or SentPrompt(_system_texts(request), digest="")
+        hosts_texts = [text.replace(our_rules, "").strip() for text in prompt.system_texts]
+        self.instructions = tuple(dict.fromkeys(text for text in hosts_texts if text))
+        self._prompt_digest = prompt.digest
+        return response
 
     def work(self, brief: Brief) -> Work | Awaitable[Work]:
+        """Return the model's draft or calls for a brief. The result is to be awaited if the host is async."""
         return self._work_for_host(brief)
 
     async def _work(self, brief: Brief) -> Work:
-        """Ask the model. While its structured answer is unusable, ask again here, where no stream or state sees it."""
-        prompt, tokens = self._prompt(brief), 0
+        """Ask the model, and return its draft or calls.
+
+        While its structured answer is unusable it is asked again here, where no stream or state sees it.
+        """
+        prompt = self._build_prompt(brief)
+        tokens = 0
         for _ in range(_TRIES_AT_AN_ANSWER):
-            await self._ask(prompt)
-            tokens += tokens_of(self.reply)
-            self._hides_thinking = self._reviewed and (brief.private_notes or prompt.has_withheld_words)
+            await self._send(prompt)
+            tokens += tokens_of(self.message)
+            error_results: list[Message] = []
             if self._reviewed:
-                check_finished(self.reply, "worker")
+                self._hides_thinking = brief.private_notes or prompt.has_withheld_words
+                check_finished(self.message, "worker")
                 self._drop_early_answer()
-            if not (self._reviewed and (faults := self._faults_of_the_answer())):
-                return Work(message=self.written(), tokens=tokens, prompt_log=prompt.log)
-            prompt.ask_again([from_model(self.reply), *faults])
+                error_results = self._errors_for_bad_answer()
+            if not error_results:
+                return Work(message=self.read_response(), tokens=tokens, prompt_log=prompt.log)
+            prompt.ask_again([from_model(self.message), *error_results])
         problem = f"gave no structured answer that fits the schema in {_TRIES_AT_AN_ANSWER} tries"
         raise ProviderError("worker", f"{problem}; use a stronger model, or a simpler response_format")
 
-    def _prompt(self, brief: Brief) -> GrowingPrompt:
-        given = self._with_notes() if brief.private_notes else self.request.messages
-        changes: dict[str, Any] = {"bare_answers": threads.bare_answers(m.text for m in given if m.type == "human")}
+    def _build_prompt(self, brief: Brief) -> GrowingPrompt:
+        """Return the host's messages as a prompt, with what the brief adds, such as memories or objections."""
+        messages = self._messages_with_operator_notes() if brief.private_notes else self.request.messages
+        user_texts = (message.text for message in messages if message.type == "human")
+        changes: dict[str, Any] = {"bare_answers": threads.bare_answers(user_texts)}
         if brief.rejected and self.response:
-            changes["rejected"] = from_model(self.reply)  # as the model wrote it, and not as it was reviewed
-        return prompts.for_host(given, brief.model_copy(update=changes), cites=self._reviewed)
+            changes["rejected"] = from_model(self.message)  # as the model wrote it, and not as it was reviewed
+        return prompts.for_host(messages, brief.model_copy(update=changes), cites=self._reviewed)
 
-    async def _ask(self, prompt: GrowingPrompt) -> None:
-        system, rules = self.request.system_message, "\n\n".join(prompt.system_rules)
-        if rules:
-            system = SystemMessage(transcript.together(system, SystemMessage(rules)).content if system else rules)
-        chat: Any = prompt.messages()
-        await self.call(self.request.override(system_message=system, messages=chat), rules, prompt.seals)
-        prompt.answered(self.reply, self._prompt_digest)
+    def _messages_with_operator_notes(self) -> list[BaseMessage]:
+        """Return a copy of the host's messages, with an operator's note on a call at the end of its result."""
+        assert self.case
+        notes_by_result_id: dict[str | None, str] = {}
+        for batch in batches.in_case(self.case):
+            results = batch.find_in(self.request.messages).results
+            for call_id, _, action in batch.calls():
+                if action.note and call_id in results:
+                    notes_by_result_id[results[call_id].id] = action.note
+
+        messages: list[BaseMessage] = []
+        for message in self.request.messages:
+            if note := notes_by_result_id.get(message.id):
+                content = transcript.together(message, HumanMessage(note)).content
+                message = message.model_copy(update={"content": content})
+            messages.append(message)
+        return messages
+
+    async def _send(self, prompt: GrowingPrompt) -> None:
+        """Call the model with a prompt, whose rules end the host's system message. Give the prompt the reply."""
+        system = self.request.system_message
+        our_rules = "\n\n".join(prompt.system_rules)
+        if our_rules and system:
+            system = SystemMessage(transcript.together(system, SystemMessage(our_rules)).content)
+        elif our_rules:
+            system = SystemMessage(our_rules)
+        messages: Any = prompt.messages()
+        await self.call(self.request.override(system_message=system, messages=messages), our_rules, prompt.seals)
+        prompt.answered(self.message, self._prompt_digest)
 
     def _drop_early_answer(self) -> None:
-        """A structured answer beside other calls was written without their results. Only those calls go on."""
-        names = {call.name for call in from_model(self.reply).calls}
-        if names & self._schemas.keys() and names - self._schemas.keys():
-            self.response = ModelResponse([answers.without_calls(self.reply, set(self._schemas))])
+        """Take a structured answer out of a response that has other calls too. It lacks their results."""
+        called_names = {call.name for call in from_model(self.message).calls}
+        answer_names = set(self._answer_schemas)
+        if called_names & answer_names and called_names - answer_names:
+            self.response = ModelResponse([answers.without_calls(self.message, answer_names)])
 
-    def _faults_of_the_answer(self) -> list[Message]:
-        """A result for each call, if the reply gives its structured answer twice, or one that fails the schema."""
+    def _errors_for_bad_answer(self) -> list[Message]:
+        """Return an error result for each call, if the model gave two structured answers or an invalid one.
+
+        Return an empty list for any other response.
+        """
         assert self.response
-        reply = from_model(self.reply)
-        if not (reply.calls and all(call.name in self._schemas for call in reply.calls)):
+        message = from_model(self.message)
+        only_answers = message.calls and all(call.name in self._answer_schemas for call in message.calls)
+        is_one_valid_answer = self.response.structured_response is not None and len(message.calls) == 1
+        if not only_answers or is_one_valid_answer:
             return []
-        if self.response.structured_response is not None and len(reply.calls) == 1:
-            return []
-        texts = {id: result.text for id, result in self.answered_calls.items()}
-        return [Message(role="tool", text=texts.get(id, _NOT_JSON), call_ids=(id,)) for id in reply.call_ids]
-
-    def _with_notes(self) -> list[BaseMessage]:
-        """An operator's note ends the result of its call, in this prompt alone."""
-        assert self.case
-        notes: dict[str | None, str] = {}
-        for batch in history.batches(self.case):
-            results = batch.within(self.request.messages)[1]
-            notes |= {results[id].id: action.note for id, _, action in batch.calls() if action.note and id in results}
+        errors = {call_id: result.text for call_id, result in self.answered_calls.items()}
         return [
-            m.model_copy(update={"content": transcript.together(m, HumanMessage(notes[m.id])).content})
-            if m.id in notes
-            else m
-            for m in self.request.messages
+            Message(role="tool", text=errors.get(call_id, _NOT_JSON), call_ids=(call_id,))
+            for call_id in message.call_ids
         ]
 
     @property
-    def reply(self) -> AIMessage:
+    def message(self) -> AIMessage:
+        """The model's message in its last response."""
         assert self.response
-        return next((m for m in reversed(self.response.result) if isinstance(m, AIMessage)), AIMessage(""))
+        return history.last_ai_message(self.response.result)
 
     @property
     def answered_calls(self) -> dict[str, ToolMessage]:
-        """The calls that the host has answered itself, such as that of a structured response."""
+        """The results, by call id, of the calls that the host has answered itself, such as a structured answer."""
         assert self.response
-        return {m.tool_call_id: m for m in self.response.result if isinstance(m, ToolMessage)}
+        return {result.tool_call_id: result for result in self.response.result if isinstance(result, ToolMessage)}
 
-    def written(self) -> Message:
-        """The last response, as calls or as a draft."""
+    def read_response(self) -> Message:
+        """Return the last response as a worker's message: calls, or a draft. For a draft, set `has_prose`."""
         assert self.response
-        answer, message = self.response.structured_response, from_model(self.storable_reply())
-        if set(message.call_ids) - self.answered_calls.keys() or (message.calls and answer is None):
+        answer = self.response.structured_response
+        message = from_model(self.storable_message())
+        has_calls_to_run = set(message.call_ids) - self.answered_calls.keys()
+        if has_calls_to_run or (message.calls and answer is None):
             return message
         if answer is not None:
-            return self._as_a_draft(answer)
+            return self._answer_as_draft(answer)
         self.has_prose = bool(sentences(message.text))
-        return message if self.has_prose or self._reviewed else Message(role="assistant", text=_NO_TEXT)
+        if self.has_prose or self._reviewed:
+            return message
+        return Message(role="assistant", text=_NO_TEXT)
 
-    def _as_a_draft(self, answer: object) -> Message:
-        """A structured answer's prose, followed by its other fields. Those are checked, and not sent as text."""
-        written = answers.as_written(self.reply, answer)
+    def _answer_as_draft(self, answer: object) -> Message:
+        """Return a structured answer as a draft, and set `has_prose`.
+
+        The draft is the answer's prose, followed by its other fields. Those are checked, and not sent as
+        text. An answer with neither is given as JSON.
+        """
+        raw_answer = answers.as_written(self.message, answer)
         if self._draft_of is answers.prose_in:
-            results = [message.text for message in self.request.messages if message.type == "tool"]
-            prose, fields = answers.prose_in(written), answers.other_fields_in(written, self._schemas, results)
+            tool_results = [message.text for message in self.request.messages if message.type == "tool"]
+            prose = answers.prose_in(raw_answer)
+            fields = answers.other_fields_in(raw_answer, self._answer_schemas, tool_results)
         else:
-            prose, fields = self._draft_of(answer), answers.sensitive_fields_in(written)
-        self.has_prose = bool(sentences(prose) or sentences(fields))
-        if not self.has_prose:
+            prose = self._draft_of(answer)
+            fields = answers.sensitive_fields_in(raw_answer)
+
+        texts = [text for text in (prose, fields) if sentences(text)]
+        self.has_prose = bool(texts)
+        if not texts:
             return Message(role="assistant", text=json.dumps(answers.as_json(answer), ensure_ascii=False))
-        if not (sentences(prose) and sentences(fields)):
-            return Message(role="assistant", text=prose if sentences(prose) else fields)
+        if len(texts) == 1:
+            return Message(role="assistant", text=texts[0])
         return Message(role="assistant", text=f"{prose}\n\n{fields}", unspoken=fields)
 
-    def storable_reply(self) -> AIMessage:
-        """The last reply, as the host may store it.
+    def storable_message(self) -> AIMessage:
+        """Return the model's last message without the parts that the host may not store.
 
-        Text beside a call is never reviewed, so it is left out. So is thinking that has read what the customer may not.
+        Those are text beside a call, which is never reviewed, and thinking that has read what the
+        customer may not.
         """
-        reply = thinking.removed(self.reply) if self._hides_thinking else self.reply
-        if not (self._reviewed and (reply.tool_calls or reply.invalid_tool_calls)):
-            return reply
-        blocks = () if isinstance(reply.content, str) else reply.content
-        return reply.model_copy(
-            update={"content": [each for each in blocks if isinstance(each, dict) and each.get("type") != "text"] or ""}
-        )
+        message = thinking.removed(self.message) if self._hides_thinking else self.message
+        has_calls = message.tool_calls or message.invalid_tool_calls
+        if not (self._reviewed and has_calls):
+            return message
+        blocks = () if isinstance(message.content, str) else message.content
+        other_blocks = [block for block in blocks if isinstance(block, dict) and block.get("type") != "text"]
+        return message.model_copy(update={"content": other_blocks or ""})
 
     def response_if_released(self, reply: Reply, case: Case) -> ModelResponse[Any] | None:
-        """The model's own response, if the reply is its draft."""
+        """Return the model's own response with the reply's note, or None if the reply does not hold its draft.
+
+        Unless the response is a structured answer, it gets the reply's text, which may say more.
+        """
         if not self.response or reply.outcome not in ("answered", "clarify"):
             return None
-        written = self.written()
-        draft = uncited(written.text.removesuffix(written.unspoken))
-        if not draft or draft not in uncited(reply.text):
+        draft = self.read_response()
+        spoken_text = uncited(draft.text.removesuffix(draft.unspoken))
+        if not spoken_text or spoken_text not in uncited(reply.text):
             return None
-        own, answer = self.reply, self.response.structured_response
-        changes = {} if answer is not None or reply.text in (own.text, _NO_TEXT) else {"content": reply.text}
-        message = history.noted(self.storable_reply(), history.note_for(reply, case), **changes)
-        return ModelResponse([message if each is own else each for each in self.response.result], answer)
+
+        original = self.message
+        answer = self.response.structured_response
+        changes = {}
+        if answer is None and reply.text not in (original.text, _NO_TEXT):
+            changes["content"] = reply.text
+        released = history.with_note(self.storable_message(), history.reply_note(reply, case), **changes)
+        messages = [released if message is original else message for message in self.response.result]
+        return ModelResponse(messages, answer)
+
+
+def _system_texts(request: ModelRequest[Any]) -> list[str]:
+    messages = (request.system_message, *request.messages)
+    return [message.text for message in messages if message and message.type == "system"]

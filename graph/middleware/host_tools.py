@@ -21,38 +21,56 @@ from hindgate.core.runtime.waiting import schedule
 from hindgate.core.values import Json
 from hindgate.policies.policy import Policy
 
+_NOT_STARTED = object()
+
 
 class HostTools:
-    """The tools that the host offers, by their arguments."""
+    """The host's tools as `Tools` that can check a call's arguments, and cannot run it.
+
+    Attributes:
+        arguments: Each tool with what is known of its arguments, by its name.
+    """
 
     def __init__(self, arguments: Mapping[str, Arguments]) -> None:
         self.arguments = arguments
-        self.schemas = {name: each.schema for name, each in arguments.items()}
+        self.schemas = {name: tool_arguments.schema for name, tool_arguments in arguments.items()}
 
     def problem(self, call: Call, user: str) -> str | None:
+        """Return why a call's arguments do not fit its tool's schema, or None if they fit."""
         return self.arguments[call.name].problem(call, user)
 
     def completed(self, call: Call, user: str) -> Call:
+        """Return the call with the arguments that the tool will get, after its validators and defaults."""
         return self.arguments[call.name].completed(call, user)
 
     def run(self, call: Call, hidden: Json) -> Attempt | Awaitable[Attempt]:
         raise ConflictError("a tool runs only in the host's own tool step")
 
     def reconciler(self, name: str) -> Callable[[str], Any] | None:
+        """Return the tool's hook for finding out whether a write ran, or None if it has none."""
         return self.arguments[name].reconciler if name in self.arguments else None
 
 
 class CallChanged(GraphBubbleUp):
-    """Middleware after ours has changed the call, which has not run. Those that retry a tool let this kind through."""
+    """Middleware after ours has changed the checked call into `call`, which has not run.
+
+    It is a `GraphBubbleUp` because middleware that retries a tool lets that kind of error through.
+    """
 
     def __init__(self, call: Call) -> None:
         self.call = call
 
 
 class HostCall(HostTools):
-    """For the host's step that makes one call. `output` is what the host is to be given, or `raised` what it raised.
+    """The host's tools during the step in which the host makes one call, which `run` passes to `handler`.
 
-    Middleware after ours gets guarded copies of the tools. Those run only the call that was checked, and a write once.
+    Middleware after ours gets guarded copies of the tools. Those run only the call that was checked,
+    and a write only once.
+
+    Attributes:
+        output: What the handler returned, for the host to store.
+        raised: What the handler raised, if anything.
+        hidden: The arguments that the gate supplies and the model never sees, such as the idempotency key.
     """
 
     def __init__(
@@ -63,107 +81,136 @@ class HostCall(HostTools):
         policy: Policy,
     ) -> None:
         super().__init__(arguments)
-        self._request = request
-        self._handler = handler
-        self._policy = policy
         self.output: Any = None
         self.raised: Exception | None = None
         self.hidden: Json = {}
-        self._checked = Call(name="")
-        self._outcomes: list[Any] = []  # what the tool itself last returned or raised
-
-    def run(self, call: Call, hidden: Json) -> Attempt | Awaitable[Attempt]:
-        self._checked, self.hidden, self._outcomes, self.raised = call, hidden, [], None
-        guarded = {name: self._guarded(each.tool) for name, each in self.arguments.items()}
-        request = self._request.override(
-            tool_call={**self._request.tool_call, "name": call.name, "args": self._filled(call.as_written.args)},
-            tool=guarded[call.name],
-        )
-        request = replace(request, runtime=replace(request.runtime, tools=list(guarded.values())))
-        try:
-            output = self._handler(request)
-        except Exception as error:
-            self.raised = error
-            return self._attempt()
-        if inspect.isawaitable(output):  # the host is async
-            return self._attempt_once_awaited(output)
-        self.output = output
-        return self._attempt()
-
-    async def _attempt_once_awaited(self, output: Awaitable[Any]) -> Attempt:
-        try:
-            self.output = await output
-        except Exception as error:
-            self.raised = error
-        return self._attempt()
-
-    def _filled(self, args: Json) -> dict[str, Any]:
-        return self.arguments[self._checked.name].filled(args, self.hidden)
-
-    def _as_checked(self) -> BaseTool:
-        return self.arguments[self._checked.name].tool_for(self._checked)
+        self._request = request
+        self._handler = handler
+        self._policy = policy
+        self._checked_call = Call(name="")
+        self._tool_outcome: Any = _NOT_STARTED  # what the tool itself last returned or raised
 
     @property
     def hands_off(self) -> bool:
         """Whether the tool passes the conversation to a parent graph, so that the host takes no further step."""
         outputs = self.output if isinstance(self.output, list) else [self.output]
-        return isinstance(self.raised, ParentCommand) or any(getattr(each, "graph", None) for each in outputs)
+        return isinstance(self.raised, ParentCommand) or any(getattr(output, "graph", None) for output in outputs)
+
+    def run(self, call: Call, hidden: Json) -> Attempt | Awaitable[Attempt]:
+        """Have the host's handler run a checked call, and return how it ended. Raise if its fate is unknown.
+
+        The result is to be awaited if the host is async.
+        """
+        self._checked_call = call
+        self.hidden = hidden
+        self._tool_outcome = _NOT_STARTED
+        self.raised = None
+        request = self._guarded_request(call)
+        try:
+            output = self._handler(request)
+        except Exception as error:
+            self.raised = error
+            return self._read_attempt()
+        if inspect.isawaitable(output):
+            return self._await_attempt(output)
+        self.output = output
+        return self._read_attempt()
+
+    def _guarded_request(self, call: Call) -> ToolCallRequest:
+        """Return the host's request with this call, its hidden arguments, and a guarded copy of each tool."""
+        tools = {name: self._guarded_copy(arguments.tool) for name, arguments in self.arguments.items()}
+        args = self._checked_arguments.filled(call.as_written.args, self.hidden)
+        tool_call: Any = {**self._request.tool_call, "name": call.name, "args": args}
+        request = self._request.override(tool_call=tool_call, tool=tools[call.name])
+        return replace(request, runtime=replace(request.runtime, tools=list(tools.values())))
+
+    async def _await_attempt(self, output: Awaitable[Any]) -> Attempt:
+        """Await an async handler's output, keep it or its error, and return how the call ended."""
+        try:
+            self.output = await output
+        except Exception as error:
+            self.raised = error
+        return self._read_attempt()
+
+    def _read_attempt(self) -> Attempt:
+        """Return how the call ended, from what the handler gave. Raise an error that leaves its fate unknown.
+
+        A write's fate is what the tool itself did, whatever other middleware has made of that.
+        """
+        outcome = self.raised or self.output
+        if self._has_started_a_write and (_is_failure(self._tool_outcome) or _is_failure(outcome)):
+            outcome = self._tool_outcome
+        if isinstance(outcome, GraphInterrupt | CallChanged):
+            return Attempt(done=False, result="It has yet to run.", paused=True)
+        if isinstance(outcome, Exception) and not isinstance(outcome, ToolException | ParentCommand):
+            raise outcome
+        return toolbox.attempt(outcome, self._checked_arguments.tool)
 
     @property
-    def _writes(self) -> bool:
-        return not self._policy.tools[self._checked.name].read_only
+    def _checked_arguments(self) -> Arguments:
+        return self.arguments[self._checked_call.name]
 
-    def _attempt(self) -> Attempt:
-        """A write's fate is what the tool itself did, whatever other middleware has made of that."""
-        ended = self.raised or self.output
-        if self._writes and self._outcomes and _went_wrong(self._outcomes[0], ended):
-            ended = self._outcomes[0]
-        if isinstance(ended, GraphInterrupt | CallChanged):
-            return Attempt(done=False, result="It has yet to run.", paused=True)
-        if isinstance(ended, Exception) and not isinstance(ended, ToolException | ParentCommand):
-            raise ended
-        return toolbox.attempt(ended, self.arguments[self._checked.name].tool)
+    @property
+    def _has_started_a_write(self) -> bool:
+        is_a_write = not self._policy.tools[self._checked_call.name].read_only
+        return is_a_write and self._tool_outcome is not _NOT_STARTED
 
-    def _guarded(self, tool: BaseTool) -> BaseTool:
-        def invoke(request: Json, *args: Any, **kwargs: Any) -> Any:
-            with self._once(tool, request) as admitted:
-                if admitted and toolbox.is_awaited(tool):  # as when an operator's command runs the host
-                    self._outcomes = [
-                        schedule(self._as_checked().ainvoke(admitted, *args, **kwargs), math.inf).result()
-                    ]
-                elif admitted:
-                    self._outcomes = [self._as_checked().invoke(admitted, *args, **kwargs)]
-            return self._outcomes[0]
+    def _guarded_copy(self, tool: BaseTool) -> BaseTool:
+        """Return a copy of the tool that runs only the checked call, and a write only once."""
 
-        async def ainvoke(request: Json, *args: Any, **kwargs: Any) -> Any:
-            with self._once(tool, request) as admitted:
-                if admitted:
-                    self._outcomes = [await self._as_checked().ainvoke(admitted, *args, **kwargs)]
-            return self._outcomes[0]
+        def checked_tool() -> BaseTool:
+            return self._checked_arguments.tool_for(self._checked_call)
+
+        def invoke(tool_call: Json, *args: Any, **kwargs: Any) -> Any:
+            with self._guard(tool, tool_call) as call_to_run:
+                if call_to_run and toolbox.is_awaited(tool):  # as when an operator's command runs the host
+                    future = schedule(checked_tool().ainvoke(call_to_run, *args, **kwargs), math.inf)
+                    self._tool_outcome = future.result()
+                elif call_to_run:
+                    self._tool_outcome = checked_tool().invoke(call_to_run, *args, **kwargs)
+            return self._tool_outcome
+
+        async def ainvoke(tool_call: Json, *args: Any, **kwargs: Any) -> Any:
+            with self._guard(tool, tool_call) as call_to_run:
+                if call_to_run:
+                    self._tool_outcome = await checked_tool().ainvoke(call_to_run, *args, **kwargs)
+            return self._tool_outcome
 
         guarded = copy.copy(tool)
         vars(guarded).update(invoke=invoke, ainvoke=ainvoke)
         return guarded
 
     @contextmanager
-    def _once(self, tool: BaseTool, request: Json) -> Iterator[dict[str, Any] | None]:
-        """Yields the request to run, or None for a write that has been tried, which ends as it did then."""
-        if self._writes and self._outcomes:
-            if isinstance(self._outcomes[0], Exception):
-                raise self._outcomes[0]
+    def _guard(self, tool: BaseTool, tool_call: Json) -> Iterator[dict[str, Any] | None]:
+        """Yield the tool call to run, with its hidden arguments, and keep any error that the block raises.
+
+        A write that has been tried ends as it did then: its error is raised again, or None is yielded.
+
+        Raises:
+            CallChanged: This is not the call that was checked.
+        """
+        if self._has_started_a_write:
+            if isinstance(self._tool_outcome, Exception):
+                raise self._tool_outcome
             yield None
             return
-        known = {*self.schemas[tool.name]["function"]["parameters"]["properties"], *self._checked.as_written.args}
-        given = Call(name=tool.name, args={name: each for name, each in request["args"].items() if name in known})
-        if given != self._checked:
-            raise CallChanged(given)
-        self._outcomes = [TimeoutError("it is still running")]
+
+        schema_names = self.schemas[tool.name]["function"]["parameters"]["properties"]
+        models_names = {*schema_names, *self._checked_call.as_written.args}
+        models_args = {name: value for name, value in tool_call["args"].items() if name in models_names}
+        call = Call(name=tool.name, args=models_args)
+        if call != self._checked_call:
+            raise CallChanged(call)
+
+        self._tool_outcome = TimeoutError("it is still running")
         try:
-            yield {**request, "args": {**request["args"], **self._filled({})}}
+            hidden_args = self._checked_arguments.filled({}, self.hidden)
+            yield {**tool_call, "args": {**tool_call["args"], **hidden_args}}
         except Exception as error:
-            self._outcomes = [error]
+            self._tool_outcome = error
             raise
 
 
-def _went_wrong(*outcomes: object) -> bool:
-    return any(isinstance(each, Exception) or getattr(each, "status", "") == "error" for each in outcomes)
+def _is_failure(outcome: object) -> bool:
+    """Return whether a tool's outcome is an exception, or a message with the status "error"."""
+    return isinstance(outcome, Exception) or getattr(outcome, "status", "") == "error"

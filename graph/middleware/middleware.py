@@ -33,6 +33,8 @@ from hindgate.wiring.settings import Settings
 
 
 class _State(AgentState[Any]):
+    """The host's state, with the note that `Hooks.before_agent` makes for each request."""
+
     hindgate: NotRequired[Annotated[dict[str, Any], PrivateStateAttr]]  # ids alone: anyone may stream state
 
 
@@ -90,24 +92,32 @@ class HindgateMiddleware(AgentMiddleware[_State, Any]):
         checks: Sequence[Check] = (),
         clock: Callable[[], datetime] | None = None,
     ) -> None:
-        rules = requirements.fitted(
-            load_policy(policy or Settings.load().policy or "default"), agent, citation_marks, actions
+        loaded_policy = load_policy(policy or Settings.load().policy or "default")
+        adapted_policy = requirements.adapt_policy(
+            loaded_policy, agent, citation_marks=citation_marks, checks_calls=actions
         )
-        remembers, judges = memory is not False and not monitor, judge is not False and (review or actions)
+        uses_memory = memory is not False and not monitor
+        uses_judge = judge is not False and (review or actions)
+        # True asks for the default, as None does.
+        own_memory = None if isinstance(memory, bool) else memory
+        own_judge = None if isinstance(judge, bool) else judge
         parts = wire(
-            memory=requirements.NoMemory() if not remembers else None if isinstance(memory, bool) else memory,
-            judge=WordJudge() if not judges else None if isinstance(judge, bool) else judge,
+            memory=own_memory if uses_memory else requirements.NoMemory(),
+            judge=own_judge if uses_judge else WordJudge(),
             records=records,
-            policy=rules,
+            policy=adapted_policy,
             ledger=ledger,
             clock=clock,
             recall=recall,
             checks=checks,
-            hosts_model=lambda: self.hooks.models.of(),
+            hosts_model=lambda: self.hooks.models.model_for(),
         )
-        fixed = {"agent": agent, "memory": remembers, "judge": judges}
-        parts = parts if remembers else replace(parts, governance=None)
-        self.hooks: Hooks = (MonitorMode if monitor else EnforceMode)(parts, fixed, review, actions, draft_of)
+        if not uses_memory:
+            parts = replace(parts, governance=None)
+
+        fixed_context = {"agent": agent, "memory": uses_memory, "judge": uses_judge}
+        mode = MonitorMode if monitor else EnforceMode
+        self.hooks: Hooks = mode(parts, fixed_context, review, actions, draft_of)
         self.context = context
 
     def flush(self) -> None:
@@ -142,20 +152,18 @@ class HindgateMiddleware(AgentMiddleware[_State, Any]):
 
 
 def parts_for(graph: Graph) -> Wiring:
-    """The parts with which `Agent` serves an agent that has the middleware."""
-    owners, tools = hooks_and_tools(graph)
-    middleware = next((each for each in owners if isinstance(each, HindgateMiddleware)), None)
-    if middleware is None:
+    """Return the parts with which `Agent` serves a user's agent: its middleware's, with its tools and itself.
+
+    Raises:
+        ConfigError: The agent lacks the middleware, or has a tool that the policy lacks.
+    """
+    all_middleware, tools = hooks_and_tools(graph)
+    ours = next((middleware for middleware in all_middleware if isinstance(middleware, HindgateMiddleware)), None)
+    if ours is None:
         raise ConfigError("this is neither a graph from build_graph() nor an agent with HindgateMiddleware")
-    parts = middleware.hooks.parts
+    hooks = ours.hooks
     if model := model_of(graph):  # an operator's process may judge before the agent has run in it
-        middleware.hooks.models.saw(model)
-    middleware.hooks.check_tools([tool.name for tool in tools])
-    host = Host(
-        graph,
-        middleware.hooks.agent,
-        parts.ledger,
-        middleware.context,
-        watched=isinstance(middleware.hooks, MonitorMode),
-    )
-    return replace(parts, tools=Toolbox(tools, in_host=True), host=host)
+        hooks.models.remember(model)
+    hooks.check_tools([tool.name for tool in tools])
+    host = Host(graph, hooks.agent, hooks.parts.ledger, ours.context, monitor_only=not hooks.enforces)
+    return replace(hooks.parts, tools=Toolbox(tools, in_host=True), host=host)

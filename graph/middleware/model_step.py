@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage
 from hindgate.adapters.tools import results as tool_results
 from hindgate.core.case import Case
 from hindgate.core.runtime.waiting import sql
-from hindgate.graph.middleware import history
+from hindgate.graph.middleware import batches, history
 from hindgate.graph.middleware.host_model import HostModel
 from hindgate.graph.middleware.request import HostRequest, with_action_fields
 from hindgate.graph.middleware.steps import Position
@@ -32,7 +32,7 @@ async def take(request: HostRequest, model: HostModel, read_thread: Callable[[],
         position = await request.take_in_results(request.position, messages, final=True)
     else:
         position = await request.begin(read_thread)
-    stored_count = history.published(position.case)
+    stored_count = batches.count_settled(position.case)
     actions_before = position.case.actions
 
     # The model's own message for each batch of calls that it writes in this step, by the batch's id.
@@ -40,12 +40,12 @@ async def take(request: HostRequest, model: HostModel, read_thread: Callable[[],
     while not position.reply and not _is_hosts_turn(position, stored_count, request):
         position = await _take_one_node(request, position, model, models_messages)
 
-    unstored = history.batches(position.case)[stored_count:]
+    unstored = batches.in_case(position.case)[stored_count:]
     if position.reply and position.case.actions == actions_before:
         unstored = []
     elif position.reply:
         unstored = [batch for batch in unstored if _has_run(batch)]
-    calls = history.ending_with(
+    calls = batches.messages_update(
         unstored, messages, models_messages, request.parts.policy, replying=bool(position.reply)
     )
     if not position.reply:
@@ -57,13 +57,13 @@ async def take(request: HostRequest, model: HostModel, read_thread: Callable[[],
 
 def _is_hosts_turn(position: Position, stored_count: int, request: HostRequest) -> bool:
     """Return whether to hand back to the host, which has stored the case's first `stored_count` batches of calls."""
-    has_unstored_calls = len(history.batches(position.case)) > stored_count
+    has_unstored_calls = len(batches.in_case(position.case)) > stored_count
     return routes.is_hosts_turn(
         position.next_node, checks_calls=request.checks_calls, has_unstored_calls=has_unstored_calls
     )
 
 
-def _has_run(batch: history.Batch) -> bool:
+def _has_run(batch: batches.Batch) -> bool:
     return any(action.status in ("executed", "failed", "unknown") for action in batch.actions)
 
 
@@ -74,15 +74,15 @@ async def _take_one_node(
     node = position.next_node
     model.case = position.case
     position = await request.advance(position, model)
-    request.position = position = replace(position, case=history.with_calls_written(position.case))
+    request.position = position = replace(position, case=batches.with_call_messages(position.case))
     if node != "worker" or not model.response or position.case.failure:
         return position
 
     case = await _with_hosts_instructions(position.case, model, request)
     if case.written[-1].calls:
-        batch = history.batches(case)[-1]
-        if not model.reply.invalid_tool_calls and [call["id"] for call in model.reply.tool_calls] == batch.ids:
-            models_messages[batch.message.id] = model.storable_reply()
+        batch = batches.in_case(case)[-1]
+        if not model.message.invalid_tool_calls and [call["id"] for call in model.message.tool_calls] == batch.ids:
+            models_messages[batch.message.id] = model.storable_message()
         case = _with_hosts_answers(case, batch, model)
     request.position = Position(case, routes.after_hosts_model(case, has_prose=model.has_prose))
     return request.position
@@ -91,7 +91,7 @@ async def _take_one_node(
 async def _with_hosts_instructions(case: Case, model: HostModel, request: HostRequest) -> Case:
     """Return the case with the system prompt that the model was really sent, less any lines that a model wrote."""
     files = ModelFiles(request.parts.ledger, request.run.scope, model.request.state)
-    model.instructions = tuple([await sql(files.left_out_of_prompt, text) for text in model.instructions])
+    model.instructions = tuple([await sql(files.prompt_without_model_lines, text) for text in model.instructions])
     return with_instructions(case, model.instructions)
 
 
@@ -101,7 +101,7 @@ def with_instructions(case: Case, instructions: tuple[str, ...]) -> Case:
     return case.model_copy(update={"request": request})
 
 
-def _with_hosts_answers(case: Case, batch: history.Batch, model: HostModel) -> Case:
+def _with_hosts_answers(case: Case, batch: batches.Batch, model: HostModel) -> Case:
     """Return the case with a failed result for each call of the batch that the host has answered itself.
 
     Such a call gives a structured answer, either against its schema or beside other calls.

@@ -18,7 +18,6 @@ from langgraph.config import get_config
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
 
-from hindgate.adapters.tools.arguments import HIDDEN
 from hindgate.core.actions import Action, Call
 from hindgate.core.case import Case
 from hindgate.core.conversation import Message
@@ -33,8 +32,8 @@ from hindgate.graph.middleware.host_tools import HostTools
 from hindgate.graph.middleware.model_step import with_instructions
 from hindgate.graph.middleware.steps import Position
 from hindgate.graph.middleware.sub_agents import calls as sub_agent_calls
-from hindgate.graph.middleware.sub_agents import listener
-from hindgate.graph.middleware.sub_agents.listener import SubAgents
+from hindgate.graph.middleware.sub_agents import evidence, listener, tool_handler
+from hindgate.graph.middleware.sub_agents.listener import SubAgentListener
 from hindgate.graph.middleware.sub_agents.model_files import ModelFiles
 from hindgate.nodes import audit_log
 from hindgate.nodes.actions import call_checks
@@ -100,7 +99,7 @@ class MonitorMode(Hooks):
         config = get_config()
         with _errors_only_logged():
             run = self.run_of({**state, **update}, runtime.context)
-            self._in_background(lambda: thread_owners.list_watched_copy(config, run, self.agent, self.parts))
+            self._in_background(lambda: thread_owners.list_monitored_copy(config, run, self.agent, self.parts))
         return update
 
     async def around_model(self, model_request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
@@ -110,9 +109,9 @@ class MonitorMode(Hooks):
         with _errors_only_logged():
             state = model_request.state
             run = self.run_of(state, model_request.runtime.context)
-            self.models.saw(model_request.model, run.request_name)
+            self.models.remember(model_request.model, run.request_name)
             self.check_tools(list(self.arguments_of(model_request.tools)))
-            written = model.written() if self.reviews_replies else None
+            written = model.read_response() if self.reviews_replies else None
             if written and not written.calls and model.has_prose:
                 case = self._new_case(self.thread_of(state, model_request.messages), run)
                 case = with_instructions(case, model.instructions)
@@ -123,7 +122,7 @@ class MonitorMode(Hooks):
 
     async def _watch_reply(self, case: Case, files: ModelFiles, run: Run, parts: Parts) -> None:
         """Take a new request's steps, with the instructions that review would read if it were enforced."""
-        instructions = [files.left_out_of_prompt(text) for text in case.request.instructions]
+        instructions = [files.prompt_without_model_lines(text) for text in case.request.instructions]
         for request_name, prompts in self._sub_agent_prompts.copy():
             if request_name == run.request_name:
                 instructions += prompts
@@ -145,23 +144,23 @@ class MonitorMode(Hooks):
             sub_agents = await self._watch_tool(tool_request)
         if sub_agents is None:
             return await call_handler(handler, tool_request)
-        with sub_agents.listening():
+        with listener.listening(sub_agents):
             output = await call_handler(handler, tool_request)
         with _errors_only_logged():
             await sql(self._note_evidence, sub_agents, tool_request, output)
         return output
 
-    def _note_evidence(self, sub_agents: SubAgents, tool_request: ToolCallRequest, output: Any) -> None:
+    def _note_evidence(self, sub_agents: SubAgentListener, tool_request: ToolCallRequest, output: Any) -> None:
         """Mark in a tool's output what is evidence, as if enforced. Keep a sub-agent's prompt here, out of state."""
         try:
-            sub_agents.add_evidence(listener.call_in(tool_request), output)
+            sub_agents.evidence.add_to_output(tool_handler.call_in(tool_request), output)
         finally:
-            listener.hide_instructions(output)
-        if sub_agents.has_run:
+            evidence.hide_instructions(output)
+        if sub_agents.evidence.has_sub_agent:
             run = self.run_of(tool_request.state, tool_request.runtime.context)
-            self._sub_agent_prompts.append((run.request_name, sub_agents.instructions))
+            self._sub_agent_prompts.append((run.request_name, sub_agents.evidence.instructions()))
 
-    async def _watch_tool(self, tool_request: ToolCallRequest) -> SubAgents | None:
+    async def _watch_tool(self, tool_request: ToolCallRequest) -> SubAgentListener | None:
         """Start the check of a call. Return a listener that does the same for each call of a sub-agent within it.
 
         Return None if a gate further out listens already.
@@ -173,20 +172,19 @@ class MonitorMode(Hooks):
 
         async def watch(call: Call) -> None:
             if self.checks_calls and call.name in self.parts.policy.tools:
-                models_args = {name: value for name, value in call.args.items() if name not in HIDDEN}
-                call = Call(name=call.name, args=models_args)
+                call = evidence.without_hidden_args(call)
                 own_run = replace(run, pending_records=[])  # the checks of several calls run at once
                 with _errors_only_logged():
                     await self._watch_call(call, sub_agent_calls.tools_for(call, arguments), thread, own_run)
 
-        call = listener.call_in(tool_request)
+        call = tool_handler.call_in(tool_request)
         await watch(call)
-        if listener.is_within_one():
+        if listener.has_outer_gate():
             return None
         files = self.files_of(state, run)
         if scratch_files.texts_written_by(call):
-            await sql(files.note, call)
-        sub_agents = SubAgents(tool_request, self.parts.policy, files, watch)
+            await sql(files.note_written_lines, call)
+        sub_agents = SubAgentListener(tool_request, self.parts.policy, files, watch)
         sub_agents.raise_error = False
         return sub_agents
 

@@ -20,7 +20,7 @@ from hindgate.core.errors import ProviderError
 from hindgate.core.runtime.waiting import sql
 from hindgate.core.values import Json
 from hindgate.graph import admission, tracing
-from hindgate.graph.middleware import history, saved_request
+from hindgate.graph.middleware import batches, saved_request
 from hindgate.graph.middleware.host_model import HostModel
 from hindgate.graph.middleware.host_tools import HostCall
 from hindgate.graph.middleware.steps import Position, Steps
@@ -151,8 +151,8 @@ class HostRequest:
         if position.next_node not in routes.CALL_NODES:
             return position
         case = position.case
-        batch = history.batches(case)[-1]
-        hosts_copy, results = batch.within(messages)
+        batch = batches.in_case(case)[-1]
+        hosts_copy, results = batch.find_in(messages)
         if hosts_copy is None and self.checks_calls:  # the host failed before it stored them, and gets them again
             return position
 

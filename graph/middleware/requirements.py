@@ -20,31 +20,47 @@ _NO_SCOPE = (
 )
 
 
-def context_in(context: object, **fixed: object) -> Context:
-    if "user" not in (scope := inputs.scope_in(context)):
+def read_context(hosts_context: object, **fixed_fields: object) -> Context:
+    """Return a request's `Context`: the user and project in the host's context, with `fixed_fields`.
+
+    Raises:
+        ConfigError: The host's context has no `user`.
+    """
+    scope = inputs.scope_in(hosts_context)
+    if "user" not in scope:
         raise ConfigError(_NO_SCOPE)
-    return inputs.unreserved(parse(Context, {**scope, **fixed}, "the agent's context"))
+    return inputs.unreserved(parse(Context, {**scope, **fixed_fields}, "the agent's context"))
 
 
 def check_tools(names: Iterable[str], policy: Policy) -> None:
+    """Raise `ConfigError` if the policy has no entry for one of these tools."""
     if unlisted := [name for name in names if name not in policy.tools]:
         tables = ", ".join(f"[tools.{name}]" for name in unlisted)
         fix = f"add {tables} to its file, with `read_only = true` under each that changes nothing"
         raise ConfigError(f"the policy has no entry for {', '.join(unlisted)}; {fix}, or pass actions=False")
 
 
-def fitted(policy: Policy, agent: str, citation_marks: bool, gates_calls: bool) -> Policy:
-    """The host's model reads a result whole, so the gate does too."""
+def adapt_policy(policy: Policy, agent: str, *, citation_marks: bool, checks_calls: bool) -> Policy:
+    """Return the policy as the middleware applies it.
+
+    A tool's result may be as long as a whole conversation, since the host's model reads all of it.
+    Calls that are not checked are not limited. If the policy has no role for `agent`, that gets the
+    policy's first.
+    """
     limits = {"tool_result_chars": max(policy.limits.tool_result_chars, policy.limits.conversation_chars)}
-    tables = {name: getattr(policy, name) for name in Policy.model_fields}  # a copy would keep the cached version
-    tables["limits"] = policy.limits.model_copy(update=limits | ({} if gates_calls else {"tool_calls": _UNLIMITED}))
+    if not checks_calls:
+        limits["tool_calls"] = _UNLIMITED
+    first_role = next(iter(policy.agents.values()))
+    # `model_copy` would keep the cached version.
+    tables = {name: getattr(policy, name) for name in Policy.model_fields}
+    tables["limits"] = policy.limits.model_copy(update=limits)
     tables["wording"] = policy.wording.model_copy(update={"citation_marks": citation_marks})
-    tables["agents"] = {agent: next(iter(policy.agents.values())), **policy.agents}
+    tables["agents"] = {agent: first_role, **policy.agents}
     return Policy.model_construct(**tables)
 
 
 class NoMemory:
-    """Stands in for a memory that is switched off."""
+    """A `Memory` that is switched off. It has nothing to browse or forget, and any other use raises."""
 
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise ConfigError("this agent has no memory; pass HindgateMiddleware another value than memory=False")

@@ -1,6 +1,7 @@
-"""Whose the host's thread is, and where it is stored.
+"""Recording whose the host's thread is, and where it is stored.
 
-The ledger says whose a thread is until it is forgotten. The state says so too, in case the thread outlives that.
+The ledger says whose a thread is until it is forgotten. The state says so too, in case the thread
+outlives that.
 """
 
 from typing import Any
@@ -23,58 +24,72 @@ from hindgate.wiring.parts import Wiring
 _SOMEONE_FORGOTTEN = "unknown"
 
 
-async def claim(state: Json, request: dict[str, Any], run: Run, agent: str, parts: Wiring) -> bool:
-    """Note in a new `request` whose words the thread holds. Returns whether the run's scope may have the thread."""
-    listed = await sql(parts.ledger.threads.scope, run.thread_id)
+async def claim(state: Json, request_note: dict[str, Any], run: Run, agent: str, parts: Wiring) -> bool:
+    """Return whether the host's thread belongs to the run's scope, or is new and now does.
+
+    Either way, write the thread's `owner` into `request_note`, and list in the ledger where the
+    thread is stored.
+    """
+    scope_in_ledger = await sql(parts.ledger.threads.scope, run.thread_id)
     if owner := state.get(KEY, {}).get("owner"):
-        request["owner"] = owner
-    elif await _is_left_over(state, run, parts):
-        request["owner"] = _SOMEONE_FORGOTTEN
+        request_note["owner"] = owner
+    elif await _was_forgotten(state, run, parts):
+        request_note["owner"] = _SOMEONE_FORGOTTEN
     else:
-        request["owner"] = (listed or run.scope).key
-    if request["owner"] != run.scope.key or listed not in (None, run.scope):
+        request_note["owner"] = (scope_in_ledger or run.scope).key
+
+    if request_note["owner"] != run.scope.key or scope_in_ledger not in (None, run.scope):
         await _list_refused_copy(run, agent, parts)
         return False
     await list_copy(run, agent, parts)
     return True
 
 
-async def _is_left_over(state: Json, run: Run, parts: Wiring) -> bool:
-    """Whether the gate has replied in a stored thread that names no owner, and the ledger lists no copy of it."""
-    is_stored = KEY in state or _parent(run)
+async def _was_forgotten(state: Json, run: Run, parts: Wiring) -> bool:
+    """Return whether a stored thread has a reply of the gate's, though the ledger lists no copy of it."""
+    is_stored = KEY in state or _parent_thread_id(run)
     if not is_stored or not any(history.is_reply(message, run.thread_id) for message in state["messages"]):
         return False
     return not await sql(parts.ledger.copies.of_thread, run.thread_id)
 
 
-def check_owner(request: Json, run: Run) -> None:
-    """Raise `NotFoundError` if the thread holds another scope's words."""
-    if request.get("owner") not in (None, run.scope.key):
+def check_owner(request_note: Json, run: Run) -> None:
+    """Raise `NotFoundError` if the request's note says that the thread is another scope's."""
+    if request_note.get("owner") not in (None, run.scope.key):
         raise NotFoundError(NOT_THEIRS)
 
 
 async def list_copy(run: Run, agent: str, parts: Wiring) -> None:
-    """Have the ledger list the saver that the host's thread is in."""
+    """Have the ledger list the saver that holds the host's thread, so that `forget` finds it."""
     if saver := saver_in(get_config()):
-        await admission.list_copy(saver, _parent(run), agent, run, parts)
+        await admission.list_copy(saver, run, parts, agent=agent, parent_thread_id=_parent_thread_id(run))
 
 
 async def _list_refused_copy(run: Run, agent: str, parts: Wiring) -> None:
-    """The host stores a message before it can be refused, so `forget` must know of that thread's history."""
+    """List someone else's thread for the run's user, under a name that marks it as refused.
+
+    The host stores a message before it can be refused, so `forget` must know of that thread's history.
+    """
     if saver := saver_in(get_config()):
-        own_part = Run(run.context, f"{run.thread_id}#{run.scope.key}{REFUSED}")
-        await admission.list_copy(saver, _parent(run) or run.thread_id, agent, own_part, parts)
+        users_run = Run(run.context, f"{run.thread_id}#{run.scope.key}{REFUSED}")
+        stored_id = _parent_thread_id(run) or run.thread_id
+        await admission.list_copy(saver, users_run, parts, agent=agent, parent_thread_id=stored_id)
 
 
-async def list_watched_copy(config: RunnableConfig, run: Run, agent: str, parts: Wiring) -> None:
-    """The same in monitor mode. There any user may write in any thread, so each gets a name of their own for it."""
+async def list_monitored_copy(config: RunnableConfig, run: Run, agent: str, parts: Wiring) -> None:
+    """Have the ledger list the saver that holds the config's thread, in monitor mode.
+
+    There any user may write in any thread, so it is listed under another name for each of them.
+    """
     thread_id = config["configurable"].get("thread_id")
-    if thread_id and (saver := saver_in(config)):
-        own_part = Run(run.context, f"{run.thread_id}#{run.scope.key}")
-        await admission.list_copy(saver, str(thread_id), agent, own_part, parts)
+    if not thread_id:
+        return
+    if saver := saver_in(config):
+        users_run = Run(run.context, f"{run.thread_id}#{run.scope.key}")
+        await admission.list_copy(saver, users_run, parts, agent=agent, parent_thread_id=str(thread_id))
 
 
-def _parent(run: Run) -> str:
-    """Return the thread of the graph that the host runs within, if there is one."""
+def _parent_thread_id(run: Run) -> str:
+    """Return the thread id of the graph that the host runs within, or "" if it runs by itself."""
     thread_id = str(get_config()["configurable"].get("thread_id") or run.thread_id)
     return thread_id if thread_id != run.thread_id else ""

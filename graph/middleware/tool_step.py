@@ -15,7 +15,7 @@ from hindgate.adapters.tools import results as tool_results
 from hindgate.core.actions import Action, Call
 from hindgate.core.case import Case
 from hindgate.core.errors import ConfigError, ConflictError, ProviderError
-from hindgate.graph.middleware import call_order, history, missed_messages, saved_request
+from hindgate.graph.middleware import batches, call_order, history, missed_messages, saved_request
 from hindgate.graph.middleware.host_tools import CallChanged, HostCall
 from hindgate.graph.middleware.request import HostRequest, with_action_fields
 from hindgate.graph.middleware.steps import Position
@@ -54,22 +54,22 @@ async def take(
         return repeats.action_of(effect)
     if action is None and request.position is None:  # the request has ended, and a checkpoint is replayed
         with suppress(ProviderError):
-            unshown = await missed_messages.unshown(messages, run, request.parts)
-            return next((repeats.action_of(effect) for effect in reversed(unshown) if effect.call == call), None)
+            writes = await missed_messages.find_missing_writes(messages, run, request.parts)
+            return next((repeats.action_of(effect) for effect in reversed(writes) if effect.call == call), None)
     return action
 
 
 async def _calls_ahead(request: HostRequest, call_id: str, messages: Sequence[BaseMessage]) -> list[str]:
     """Return the ids of the calls that the model wrote before this one, and that the host has yet to make."""
-    all_ids = (call["id"] for call in history.last_of_the_model(messages).tool_calls)
+    all_ids = (call["id"] for call in history.last_ai_message(messages).tool_calls)
     earlier_ids = list(itertools.takewhile(lambda other: other != call_id, all_ids))
     if not earlier_ids:
         return []
     saved = await saved_request.load(request.run, request.parts)
     if saved is None or saved.next not in routes.CALL_NODES:
         return []
-    batch = history.batches(saved.case)[-1]
-    _, results = batch.within(messages)
+    batch = batches.in_case(saved.case)[-1]
+    results = batch.find_in(messages).results
     waiting_ids = {other for other, _, action in batch.calls() if action.status == "proposed" and other not in results}
     return [other for other in earlier_ids if other in waiting_ids]
 
@@ -84,10 +84,10 @@ async def _check_and_run(
     Raises:
         ConfigError: Middleware after ours changed the call again after it had been checked anew.
     """
-    if not request.position or not history.batches(request.position.case):
+    if not request.position or not batches.in_case(request.position.case):
         return None
     position = await request.take_in_results(request.position, messages, final=False)
-    batch = history.batches(position.case)[-1]
+    batch = batches.in_case(position.case)[-1]
     if call_id not in batch.ids:
         return None
     index = batch.start + batch.ids.index(call_id)
@@ -132,7 +132,7 @@ def output_for(call_id: str, call: Call, action: Action | None, host_call: HostC
     """Return what the host is given for a call: the tool's own output if it ran, and otherwise our account."""
     if action is None:
         return ToolMessage(_NOT_RUN, tool_call_id=call_id, name=call.name, status="error")
-    our_account = history.result_of(call_id, call, action, policy)
+    our_account = batches.result_message(call_id, call, action, policy)
     if action.status not in ("executed", "failed"):
         return our_account
 

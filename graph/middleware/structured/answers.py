@@ -20,12 +20,11 @@ from hindgate.core.text import json_records
 from hindgate.graph.middleware.structured import own_numbers
 from hindgate.policies.values import minor_units
 
-_TOP_OF_A_SCALE = 100
-_CALL_FIELDS = ("tool_calls", "function_call")
+_RAW_CALL_FIELDS = ("tool_calls", "function_call")
 
 
 def schemas_of(response_format: object) -> dict[str, Any]:
-    """The JSON schemas that an answer may have, by the name of the call that gives each."""
+    """Return the JSON schemas that an agent's `response_format` allows, by the name of the call for each."""
     if isinstance(response_format, AutoStrategy):
         response_format = ToolStrategy(response_format.schema)
     if isinstance(response_format, ToolStrategy):
@@ -36,7 +35,10 @@ def schemas_of(response_format: object) -> dict[str, Any]:
 
 
 def as_written(reply: AIMessage, answer: object) -> object:
-    """The answer as the model's message has it: with any field that the schema lacks, and with no default."""
+    """Return a structured answer as the model's `reply` has it, or else the parsed `answer` as JSON data.
+
+    Unlike the parsed answer, the reply has any field that the schema lacks, and no defaults.
+    """
     if len(reply.tool_calls) == 1:
         return reply.tool_calls[0]["args"]
     try:
@@ -46,33 +48,38 @@ def as_written(reply: AIMessage, answer: object) -> object:
 
 
 def as_json(answer: object) -> object:
+    """Return an answer of any type, such as a pydantic model, as plain dicts, lists and values."""
     return to_jsonable_python(answer, serialize_unknown=True)
 
 
 def prose_in(answer: object) -> str:
-    """The fields of an answer that hold more than one word, a paragraph each."""
-    return "\n\n".join(value for _, value in _fields(as_json(answer)) if isinstance(value, str) and _is_prose(value))
+    """Return the texts in a structured answer that have more than one word, a paragraph each."""
+    texts = [value for _, value in _fields(as_json(answer)) if isinstance(value, str)]
+    return "\n\n".join(text for text in texts if _is_prose(text))
 
 
-def other_fields_in(answer: object, schemas: object, results: Sequence[str]) -> str:
-    """Its other fields, as `name: value`, a paragraph each.
+def other_fields_in(answer: object, schemas: object, tool_results: Sequence[str]) -> str:
+    """Return the fields of a structured answer that are not prose, as `name: value` paragraphs.
 
-    A list's numbering and the model's own ratings are left out, since no evidence has them. A number is no rating
-    if it is named like money, or like something in the tools' `results`.
+    A list's numbering and the model's own ratings are left out, since no evidence has them. A number
+    is no rating if it is named like money, or like something in the `tool_results`.
     """
-    scales, recorded = set(_scales(schemas)), json_records.words(" ".join(results))
-    lines = []
+    names_with_a_scale = set(_fields_with_a_scale(schemas))
+    words_in_results = json_records.words(" ".join(tool_results))
+    paragraphs = []
     for name, value in _fields(_without_numbering(answer)):
         label = json_records.words(name)
-        is_a_fact = minor_units.is_of_money(label) or json_records.has(recorded, label)
-        is_a_rating = not is_a_fact and own_numbers.is_a_rating(name, value, has_a_scale=name in scales)
+        is_a_fact = minor_units.is_of_money(label) or json_records.has(words_in_results, label)
+        has_a_scale = name in names_with_a_scale
+        is_a_rating = not is_a_fact and own_numbers.is_a_rating(name, value, has_a_scale=has_a_scale)
         if value in (None, "") or _is_prose(value) or is_a_rating:
             continue
-        lines.append(_worded(label, value))
-    return "\n\n".join(lines)
+        paragraphs.append(_field_as_text(label, value))
+    return "\n\n".join(paragraphs)
 
 
 def _without_numbering(value: object) -> object:
+    """Return JSON data with None in each field that only numbers a list's items, unless it is named like money."""
     if isinstance(value, dict):
         return {name: _without_numbering(inner) for name, inner in value.items()}
     if not isinstance(value, list):
@@ -83,23 +90,24 @@ def _without_numbering(value: object) -> object:
     return [_without_numbering(item) for item in value]
 
 
-def _worded(label: str, value: object) -> str:
+def _field_as_text(label: str, value: object) -> str:
+    """Return a field as a claim for review, such as "status: needs review" or "It is not refunded."."""
     if value is False:
         return f"It is not {label}."  # small judges take "refunded: false" for the report of a refund
-    said = value if isinstance(value, str) else json.dumps(value)
-    if said.replace("_", "").isalpha():  # a choice such as needs_review, which is no id to look up
-        said = said.replace("_", " ")
-    return f"{label}: {said}" if label else said
+    text = value if isinstance(value, str) else json.dumps(value)
+    if text.replace("_", "").isalpha():  # a choice such as needs_review, which is no id to look up
+        text = text.replace("_", " ")
+    return f"{label}: {text}" if label else text
 
 
 def sensitive_fields_in(answer: object) -> str:
-    """The fields that hold a card number or the like, a paragraph each."""
+    """Return an answer's fields that hold a card number or the like, as `name: value` paragraphs."""
     lines = (f"{name}: {value}" for name, value in _fields(answer))
     return "\n\n".join(line for line in lines if sensitive.kinds(line))
 
 
 def _fields(value: object, name: str = "") -> Iterator[tuple[str, object]]:
-    """Each single value, however deep, with the name of the field that holds it."""
+    """Yield each single value in JSON data, however deep, after the name of the field that holds it."""
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _fields(inner, key)
@@ -111,45 +119,47 @@ def _fields(value: object, name: str = "") -> Iterator[tuple[str, object]]:
 
 
 def _is_prose(value: object) -> bool:
-    """Some scripts put no space between words."""
+    """Return whether a value is a text of several words. Any that is not ASCII counts, as it may have no spaces."""
     return isinstance(value, str) and (len(value.split()) > 1 or not value.isascii())
 
 
-def _scales(schema: object) -> Iterator[str]:
-    """The names of the fields that have a list of choices, or a maximum of at most 100."""
+def _fields_with_a_scale(schema: object) -> Iterator[str]:
+    """Yield the names of the fields, at any depth of a JSON schema, whose values lie on a scale."""
     if isinstance(schema, list):
         for inner in schema:
-            yield from _scales(inner)
+            yield from _fields_with_a_scale(inner)
     elif isinstance(schema, dict):
         for name, inner in schema.items():
             if isinstance(inner, dict) and any(map(_is_scale, inner.get("anyOf", [inner]))):
                 yield name
-            yield from _scales(inner)
+            yield from _fields_with_a_scale(inner)
 
 
 def _is_scale(schema: dict[str, Any]) -> bool:
-    top = schema.get("maximum")
-    return "enum" in schema or (isinstance(top, int | float) and top <= _TOP_OF_A_SCALE)
+    """Return whether a field's JSON schema has a list of choices, or a maximum of at most 100."""
+    maximum = schema.get("maximum")
+    return "enum" in schema or (isinstance(maximum, int | float) and maximum <= own_numbers.TOP_OF_A_SCALE)
 
 
 def without_calls(reply: AIMessage, names: set[str]) -> AIMessage:
-    """The reply without its calls of these names, in each of the places where a client keeps them."""
+    """Return the reply without its calls of these names. The provider's raw copy of all calls goes too."""
     content = reply.content
     if not isinstance(content, str):
         content = [block for block in content if not (isinstance(block, dict) and block.get("name") in names)]
+    other_kwargs = {key: value for key, value in reply.additional_kwargs.items() if key not in _RAW_CALL_FIELDS}
     return reply.model_copy(
         update={
             "content": content,
             "tool_calls": [call for call in reply.tool_calls if call["name"] not in names],
             "invalid_tool_calls": [call for call in reply.invalid_tool_calls if call["name"] not in names],
-            "additional_kwargs": {k: v for k, v in reply.additional_kwargs.items() if k not in _CALL_FIELDS},
+            "additional_kwargs": other_kwargs,
         }
     )
 
 
-def without_the_answer(error: StructuredOutputError) -> StructuredOutputError:
-    """The same kind of error, quoting nothing that the model wrote. LangGraph streams an error, and stores it."""
+def error_without_the_answer(error: StructuredOutputError) -> StructuredOutputError:
+    """Return the same kind of error, quoting nothing that the model wrote. LangGraph streams and stores errors."""
     if isinstance(error, MultipleStructuredOutputsError):
         return MultipleStructuredOutputsError(error.tool_names, AIMessage(""))
-    why = ValueError("it does not fit the schema; it was not reviewed, so read it in the model's trace")
-    return StructuredOutputValidationError(getattr(error, "tool_name", "the answer"), why, AIMessage(""))
+    cause = ValueError("it does not fit the schema; it was not reviewed, so read it in the model's trace")
+    return StructuredOutputValidationError(getattr(error, "tool_name", "the answer"), cause, AIMessage(""))

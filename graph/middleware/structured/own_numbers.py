@@ -8,27 +8,36 @@ from collections.abc import Sequence
 
 from hindgate.core.text import json_records
 
-_TOP_OF_A_SCALE = 100
-_LONG_COUNT = 3  # two values may be 1 and 2 by chance
+TOP_OF_A_SCALE = 100
+_FEWEST_ITEMS_IN_A_COUNT = 3  # two values may be 1 and 2 by chance
 
-# The beginnings of words, in English, Spanish, Portuguese, French, Italian, German and Dutch.
+# What a model rates, such as "confidence" or "urgencia". These are the beginnings of words in English,
+# Spanish, Portuguese, French, Italian, German and Dutch, and whole words in Chinese, Japanese and Korean.
 _JUDGEMENT = re.compile(
     "(?:un|in)?(?:confiden[ct]|confian|confiab|fiducia|konfidenz|zuversicht|vertrouwen|certain|certez|certi[td]u"
     "|sentim|stimmung|polarit|frustra|satisfa|urgen|urgên|dringlich|priori|severi|schweregrad|gravedad|gravit"
     "|relev[aâ]n|pertinen|rilevan|complexi|complej|komplexi|difficult|dificul|helpful|toxici|similarit)"
     "|(?:置信度|信心|確信度|信頼度|紧急度|緊急度|优先级|優先度|신뢰도)$"
 )
+# The word "score", and other words for a rating that do not say what is rated.
 _SCORE = re.compile("(?:scores?|puntuaci[oó]n|puntaje|pontua[cç][aã]o|punteggio)$")
 _MEASURE = re.compile("(?:level|rating|percent|percentage|pct|probability|likelihood|risk|quality|bewertung)$")
-_PLACE = re.compile(
+# Words for an item's position in a list, such as "step" or "nummer".
+_POSITION = re.compile(
     "(?:step|stage|phase|day|option|number|num|no|nr|n|index|idx|position|order|rank|seq|sequence|ordinal"
     "|paso|passo|etapa|[eé]tape|schritt|stap|n[uú]m[eé]ro|nummer|orden|ordem|ordre|步骤|手順|ステップ|단계)$"
 )
 
 
 def is_a_rating(name: str, value: object, *, has_a_scale: bool) -> bool:
-    """Whether a field is the model's own rating. Size alone never shows that: 0.5 may be a discount."""
-    if isinstance(value, bool) or not isinstance(value, int | float) or abs(value) > _TOP_OF_A_SCALE:
+    """Return whether a field is the model's own rating, such as `confidence: 0.9`.
+
+    Size alone never shows that, since 0.5 may be a discount.
+
+    Args:
+        has_a_scale: The field's schema has a list of choices, or a small maximum.
+    """
+    if isinstance(value, bool) or not isinstance(value, int | float) or abs(value) > TOP_OF_A_SCALE:
         return False
     words = json_records.words(name).split()
     subject = [word for word in words if not (_SCORE.match(word) or _MEASURE.match(word))]
@@ -45,10 +54,13 @@ def numbering_of(items: Sequence[object]) -> set[str]:
     objects = [item for item in items if isinstance(item, dict)]
     if not objects or len(objects) < len(items):
         return set()
-    counts = [[str(start + place) for place in range(len(objects))] for start in (0, 1)]
+    from_zero = [str(number) for number in range(len(objects))]
+    from_one = [str(number + 1) for number in range(len(objects))]
     names = set()
     for name in objects[0]:
-        is_named_so = _PLACE.match(json_records.words(name).rpartition(" ")[2])
-        if [str(each.get(name)) for each in objects] in counts and (is_named_so or len(objects) >= _LONG_COUNT):
+        values = [str(item.get(name)) for item in objects]
+        last_word = json_records.words(name).rpartition(" ")[2]
+        is_no_accident = _POSITION.match(last_word) or len(objects) >= _FEWEST_ITEMS_IN_A_COUNT
+        if values in (from_zero, from_one) and is_no_accident:
             names.add(name)
     return names

@@ -15,33 +15,47 @@ FIX = "give that tool to the main agent too, or give the sub-agent a HindgateMid
 
 
 class AgentTools:
-    """`is_a_gate` says whether a sub-agent's middleware checks its calls."""
+    """Finds the agents that the host's tools can run, and any writes of theirs that would escape the gate.
+
+    Args:
+        is_a_gate: Says whether a sub-agent's middleware checks its calls.
+    """
 
     def __init__(self, policy: Policy, is_a_gate: Callable[[object], bool]) -> None:
-        self._policy, self._is_a_gate = policy, is_a_gate
-        self._agents: dict[str, tuple[BaseTool, list[Any]]] = {}
-        self._threads_checked: dict[str, BaseTool] = {}
-
-    def _agents_of(self, tool: BaseTool) -> list[Any]:
-        known = self._agents.get(tool.name)
-        if known is None or known[0] is not tool:
-            known = self._agents[tool.name] = (tool, agents_of(tool))
-        return known[1]
+        self._policy = policy
+        self._is_a_gate = is_a_gate
+        # Both are by name, and hold the tool too, since another tool may come under the same name.
+        self._agents_by_tool: dict[str, tuple[BaseTool, list[Any]]] = {}
+        self._tools_with_safe_threads: dict[str, BaseTool] = {}
 
     def check(self, offered: Mapping[str, Arguments], handler: Callable[..., Any]) -> None:
-        """Raise `ConfigError` if a sub-agent has a write that no gate could run. `handler` calls the main model."""
+        """Raise `ConfigError` if a sub-agent behind one of the tools has a write that no gate could run.
+
+        Args:
+            offered: The tools that the main model is offered, by name.
+            handler: Calls the main model.
+        """
         for name, arguments in offered.items():
             self._check_threads(arguments.tool)
-            lacking = self._ungated_writes(arguments.tool, set()) - offered.keys()
-            if lacking:  # middleware before ours may offer only some of the main agent's tools
-                lacking -= registered_tools(handler)
-            if lacking:
-                writes = ", ".join(sorted(lacking))
+            only_sub_agents = self._ungated_writes(arguments.tool, set()) - offered.keys()
+            if only_sub_agents:  # middleware before ours may offer only some of the main agent's tools
+                only_sub_agents -= registered_tools(handler)
+            if only_sub_agents:
+                writes = ", ".join(sorted(only_sub_agents))
                 raise ConfigError(f"a sub-agent behind {name} has {writes}, which only a gated agent may run; {FIX}")
 
+    def policy_for(self, tool: BaseTool | None) -> Policy:
+        """Return the policy for a call of the tool. One that runs an agent may take as long as a request."""
+        policy = self._policy
+        if tool is None or not (self._agents_run_by(tool) or builds_an_agent(tool)):
+            return policy
+        seconds = max(policy.limits.tool_seconds, policy.limits.request_seconds)
+        limits = policy.limits.model_copy(update={"tool_seconds": seconds})
+        return policy.model_copy(update={"limits": limits, "version": policy.version})
+
     def _check_threads(self, tool: BaseTool) -> None:
-        """Raise `ConfigError` if the tool could run a write in a thread where no callback is heard."""
-        if self._threads_checked.get(tool.name) is tool:
+        """Raise `ConfigError` if the tool could run a write in a Python thread where no callback is heard."""
+        if self._tools_with_safe_threads.get(tool.name) is tool:
             return
         writes = self._ungated_writes(tool, set())
         if not self._is_a_write(tool):
@@ -51,29 +65,32 @@ class AgentTools:
                 f"{tool.name} can reach {', '.join(sorted(writes))} from a plain thread, where no call is checked; "
                 "use ContextThreadPoolExecutor from langchain_core.runnables.config, or pass on the tool's config"
             )
-        self._threads_checked[tool.name] = tool
+        self._tools_with_safe_threads[tool.name] = tool
+
+    def _ungated_writes(self, tool: BaseTool, seen_agent_ids: set[int]) -> set[str]:
+        """Return the names of the writes that a tool's agents have, at any depth.
+
+        An agent with a gate of its own is passed over, and so is one whose `id` has been seen.
+        """
+        writes = set()
+        for agent in self._agents_run_by(tool):
+            middleware, inner_tools = hooks_and_tools(agent)
+            if id(agent) in seen_agent_ids or any(map(self._is_a_gate, middleware)):
+                continue
+            seen_agent_ids.add(id(agent))
+            for inner_tool in inner_tools:
+                if self._is_a_write(inner_tool):
+                    writes.add(inner_tool.name)
+                writes |= self._ungated_writes(inner_tool, seen_agent_ids)
+        return writes
+
+    def _agents_run_by(self, tool: BaseTool) -> list[Any]:
+        """Return the agents that a tool's code can reach. Each tool is searched only once."""
+        searched_tool, agents = self._agents_by_tool.get(tool.name, (None, []))
+        if searched_tool is not tool:
+            agents = agents_of(tool)
+            self._agents_by_tool[tool.name] = (tool, agents)
+        return agents
 
     def _is_a_write(self, tool: BaseTool) -> bool:
         return tool.name in self._policy.tools and not self._policy.tools[tool.name].read_only
-
-    def _ungated_writes(self, tool: BaseTool, seen: set[int]) -> set[str]:
-        """Return the policy's writes that the tool's agents have, and theirs in turn."""
-        writes = set()
-        for agent in self._agents_of(tool):
-            middleware, tools = hooks_and_tools(agent)
-            if id(agent) in seen or any(map(self._is_a_gate, middleware)):
-                continue
-            seen.add(id(agent))
-            for inner in tools:
-                if self._is_a_write(inner):
-                    writes.add(inner.name)
-                writes |= self._ungated_writes(inner, seen)
-        return writes
-
-    def policy_for(self, tool: BaseTool | None) -> Policy:
-        """Return the policy for a call of the tool. One that runs an agent has as long as a request."""
-        policy, limits = self._policy, self._policy.limits
-        if tool is None or not (self._agents_of(tool) or builds_an_agent(tool)):
-            return policy
-        longer = limits.model_copy(update={"tool_seconds": max(limits.tool_seconds, limits.request_seconds)})
-        return policy.model_copy(update={"limits": longer, "version": policy.version})

@@ -10,50 +10,80 @@ from hindgate.policies.evidence import authorship, fingerprints, scratch_files
 
 
 class ModelFiles:
-    """For one step of the host, whose `state` may hold files. Its methods block on the ledger."""
+    """The ledger's record of the lines that models wrote to files, for one step of the host.
+
+    The host's `state` may hold some of the files. Every method blocks on the ledger.
+    """
 
     def __init__(self, ledger: SqlLedger, scope: Scope, state: Json) -> None:
-        self._lines, self._scope = ledger.model_lines, scope
+        self._model_lines = ledger.model_lines
+        self._scope = scope
+        self._files_in_state: set[str] = set()
         files = state.get("files")
-        self._in_the_state = {fingerprints.name_of(str(path)) for path in files} if isinstance(files, dict) else set()
+        if isinstance(files, dict):
+            self._files_in_state = {fingerprints.name_of(str(path)) for path in files}
 
-    def note(self, call: Call) -> None:
-        """Remember what the call is about to write to a file, if anything."""
-        if written := fingerprints.of_new_lines(call):
-            self._lines.add(self._scope, fingerprints.name_of(scratch_files.paths_in(call)[0]), written)
+    def note_written_lines(self, call: Call) -> None:
+        """Store the fingerprints of the lines that a call is about to write to a file, if any."""
+        if new_fingerprints := fingerprints.of_new_lines(call):
+            file_name = fingerprints.name_of(scratch_files.paths_in(call)[0])
+            self._model_lines.add(self._scope, file_name, new_fingerprints)
 
-    def left_out_of_result(self, call: Call, result: str) -> str:
-        """Return a call's result without the lines that a model wrote."""
-        if scratch_files.texts_written_by(call) or not (files := self._written(fingerprints.files_named(result, call))):
+    def result_without_model_lines(self, call: Call, result: str) -> str:
+        """Return a call's result without the lines that a model wrote to a file which either of them names.
+
+        The result of a call that itself writes a file is returned as it is.
+        """
+        if scratch_files.texts_written_by(call):
+            return result
+        files = self._written_by_a_model(fingerprints.files_named(result, call))
+        if not files:
             return result
         if json_records.read(result) is not None:
-            given = json_records.parsed(result)
-            kept = authorship.mapped(given, self._for_values(files, given))
-            if kept != given:
-                result = json.dumps(kept, ensure_ascii=False)
-        written = self._known(files, result, telling=False)  # the file itself may be JSON
-        return fingerprints.without_lines(result, written, telling=False) if written else result
+            result = self._json_without_model_lines(result, files)
+        # JSON is searched as plain text too, since the file itself may be JSON.
+        model_fingerprints = self._model_fingerprints(files, result, distinctive_only=False)
+        if not model_fingerprints:
+            return result
+        return fingerprints.without_lines(result, model_fingerprints, telling=False)
 
-    def left_out_of_prompt(self, prompt: str) -> str:
-        """Return a system message without a model's lines. A file is loaded into one below its name."""
-        if not (files := self._written(fingerprints.files_named(prompt))):
+    def prompt_without_model_lines(self, prompt: str) -> str:
+        """Return a system message without the lines that a model wrote to a file which it names.
+
+        A file is loaded into a prompt below its name, so the text above the first name stays.
+        """
+        files = self._written_by_a_model(fingerprints.files_named(prompt))
+        if not files:
             return prompt
         start = min(prompt.index(file) for file in files)
-        written = self._known(files, prompt[start:], telling=True)
-        return prompt[:start] + fingerprints.without_lines(prompt[start:], written, telling=True)
+        model_fingerprints = self._model_fingerprints(files, prompt[start:], distinctive_only=True)
+        return prompt[:start] + fingerprints.without_lines(prompt[start:], model_fingerprints, telling=True)
 
-    def _for_values(self, files: list[str], record: object) -> authorship.Change:
-        texts = "\n".join(each for each in json_records.scalars(record) if isinstance(each, str))
-        written = self._known(files, texts, telling=False)
-        return lambda _key, text, _record: fingerprints.without_lines(text, written, telling=False)
+    def _json_without_model_lines(self, json_text: str, files: list[str]) -> str:
+        """Return JSON whose strings have lost the lines that a model wrote to one of the files."""
+        record = json_records.parsed(json_text)
+        strings = "\n".join(value for value in json_records.scalars(record) if isinstance(value, str))
+        model_fingerprints = self._model_fingerprints(files, strings, distinctive_only=False)
+        kept = authorship.mapped(
+            record, lambda _key, text, _record: fingerprints.without_lines(text, model_fingerprints, telling=False)
+        )
+        return json_text if kept == record else json.dumps(kept, ensure_ascii=False)
 
-    def _written(self, names: set[str]) -> list[str]:
-        return self._lines.written_to(names) if names else []
+    def _written_by_a_model(self, file_names: set[str]) -> list[str]:
+        """Return those of the files to which any model has written."""
+        return self._model_lines.written_to(file_names) if file_names else []
 
-    def _known(self, files: list[str], text: str, *, telling: bool) -> set[str]:
-        """Return the text's fingerprints that a model wrote. No other user's model reaches a file in the state."""
-        candidates = {each for line in text.split("\n") for each in fingerprints.within(line, telling=telling)}
-        found: set[str] = set()
+    def _model_fingerprints(self, files: list[str], text: str, *, distinctive_only: bool) -> set[str]:
+        """Return the fingerprints of the runs of words in the text that a model wrote to one of the files.
+
+        With `distinctive_only`, short runs that another author may use too are left out.
+        """
+        candidates: set[str] = set()
+        for line in text.split("\n"):
+            candidates |= fingerprints.within(line, telling=distinctive_only)
+        model_fingerprints: set[str] = set()
         for file in files:
-            found |= self._lines.known(file, candidates, self._scope if file in self._in_the_state else None)
-        return found
+            # No other user's model reaches a file in the state. Any user's may have written one elsewhere.
+            scope = self._scope if file in self._files_in_state else None
+            model_fingerprints |= self._model_lines.known(file, candidates, scope)
+        return model_fingerprints
