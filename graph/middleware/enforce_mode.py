@@ -221,9 +221,8 @@ class EnforceMode(Hooks):
         """Return what hears any agent that runs inside this call, and puts that agent's calls to `check`."""
         run = self.run_of(tool_request.state, tool_request.runtime.context)
         keep_report = functools.partial(reports.keep, self.parts.ledger, run.scope) if self.reviews_replies else None
-        return SubAgentListener(
-            tool_request, self.parts.policy, self.files_of(tool_request.state, run), check, keep_report
-        )
+        files = self.files_of(tool_request.state, run)
+        return SubAgentListener(tool_request, self.parts.policy, files, check, keep_report)
 
     async def _checked_call(self, tool_request: ToolCallRequest, handler: Handler) -> Any:
         """Put a call through the gate, after the calls written before it, and return what the host is to store."""

@@ -162,6 +162,7 @@ class HostCall(HostTools):
             return self._checked_arguments.tool_for(self._checked_call)
 
         def invoke(tool_call: Json, *args: Any, **kwargs: Any) -> Any:
+            """Run the checked call, even if its tool is async, and return the output. A write is not run again."""
             with self._guard(tool, tool_call) as call_to_run:
                 if call_to_run and toolbox.is_awaited(tool):  # as when an operator's command runs the host
                     future = schedule(checked_tool().ainvoke(call_to_run, *args, **kwargs), math.inf)

@@ -25,6 +25,7 @@ def with_listener(handler: Callable[[Any], Any], listener: SubAgentListener) -> 
     """Return a tool handler that runs this one under the listener, and adds the evidence to its output."""
 
     def run_sync(request: ToolCallRequest) -> Any:
+        """Note any lines that the call writes to a file, run it, and return its output with the evidence."""
         call = call_in(request)
         listener.files.note_written_lines(call)
         with listening(listener):
@@ -33,6 +34,7 @@ def with_listener(handler: Callable[[Any], Any], listener: SubAgentListener) -> 
         return output
 
     async def run_async(request: ToolCallRequest) -> Any:
+        """Do as `run_sync` does, with whatever blocks on the ledger in another thread."""
         call = call_in(request)
         if scratch_files.texts_written_by(call):
             await sql(listener.files.note_written_lines, call)
