@@ -12,7 +12,7 @@ from hindgate.core.prompt_log import PromptLog
 from hindgate.core.protocols import Brief, Work
 from hindgate.core.runtime.waiting import sql
 from hindgate.core.text.sentences import sentences
-from hindgate.nodes.actions import effects
+from hindgate.nodes.actions import effects, untold
 from hindgate.nodes.node import Changes
 from hindgate.nodes.parts import Parts
 from hindgate.nodes.run import Run
@@ -33,7 +33,7 @@ async def worker(case: Case, run: Run, parts: Parts) -> Changes:
     known_calls = [action.call for action in case.actions]
     started = await effects.started_by_request(case, run, parts)
     if earlier_calls := [effect.call for effect in started if effect.call not in known_calls]:
-        messages = [threads.calling(call, uuid.uuid4().hex) for call in earlier_calls]
+        messages = [untold.retry_message(call) for call in earlier_calls]
         return _with_calls(case, messages, earlier_calls)
 
     prompt_log = run.hold.prompt_log or await sql(parts.ledger.prompt_log, run.scope, run.thread_id)
