@@ -22,9 +22,10 @@ from support.servers import Server, completion
 
 
 class Slow(ScriptedWorker):
-    """Answers once `go` is set."""
+    """Answers once `go` is set. Sets `changed` whenever a call comes or goes."""
 
     go: Any = Field(default_factory=asyncio.Event)
+    changed: Any = Field(default_factory=asyncio.Event)
     inside: int = 0
     most: int = 0
     cancelled: int = 0
@@ -32,6 +33,7 @@ class Slow(ScriptedWorker):
     async def _agenerate(self, messages, *_, **__):
         self.inside += 1
         self.most = max(self.most, self.inside)
+        self.changed.set()
         try:
             await self.go.wait()
         except asyncio.CancelledError:
@@ -39,13 +41,14 @@ class Slow(ScriptedWorker):
             raise
         finally:
             self.inside -= 1
+            self.changed.set()
         return self._generate(messages)
 
-
-async def until(holds):
-    async with asyncio.timeout(120):
-        while not holds():
-            await asyncio.sleep(0.005)
+    async def until(self, holds):
+        async with asyncio.timeout(120):
+            while not holds():
+                self.changed.clear()
+                await self.changed.wait()
 
 
 def http(agent):
@@ -66,7 +69,7 @@ def test_requests_wait_in_the_model_with_no_thread_each(way):
                 "http": lambda: client.post("/api/ask", json={"message": ASK}),
             }[way]
             asking = asyncio.gather(*(ask() for _ in range(120)))
-            await until(lambda: worker.inside == 120)
+            await worker.until(lambda: worker.inside == 120)
             assert threading.active_count() - before < 70
             assert (await client.get("/api/reviews")).json() == []
             worker.go.set()
@@ -79,11 +82,20 @@ def test_a_provider_has_its_limit_and_requests_past_theirs_are_refused(monkeypat
     monkeypatch.setenv("HINDGATE_WORKER_AT_ONCE", "2")
     monkeypatch.setenv("HINDGATE_REQUESTS_AT_ONCE", "5")
     worker = Slow(*[GOOD] * 6)
-    rig = Rig(worker=worker)
+    judged = threading.Semaphore(0)
+
+    class Signalling(ScriptedJudge):
+        def assess(self, inquiry):
+            judged.release()
+            return super().assess(inquiry)
+
+    rig = Rig(worker=worker, judge=Signalling())
 
     async def main():
         asking = asyncio.gather(*(rig.agent.aask(ASK, **ALICE) for _ in range(5)))
-        await until(lambda: len(rig.judge.calls) == 5 and worker.inside == 2)
+        for _ in range(5):
+            assert await asyncio.to_thread(judged.acquire, timeout=120)
+        await worker.until(lambda: worker.inside == 2)
         with pytest.raises(OverloadedError, match="HINDGATE_REQUESTS_AT_ONCE"):
             await rig.agent.aask(ASK, **ALICE)
         async with http(rig.agent) as client:
@@ -122,7 +134,7 @@ def test_a_deadline_cancels_the_models_call():
     async def main():
         with pytest.raises(ProviderError, match=r"worker: no reply in time.*limits\.worker_seconds"):
             await rig.agent.aask(ASK, **ALICE)
-        await until(lambda: worker.cancelled == 1)
+        await worker.until(lambda: worker.cancelled == 1)
 
     asyncio.run(main())
     assert worker.calls == []
@@ -136,11 +148,11 @@ def test_a_cancelled_request_pays_nothing_and_frees_its_thread(tmp_path, ledger_
     async def main():
         ask = shop.agent.aask("Tip them.", user="alice", thread_id="t") if way == "aask" else None
         asking = asyncio.create_task(ask or shop.graph.ainvoke(said("Tip them."), on("t"), context={"user": "alice"}))
-        await until(lambda: worker.inside)
+        await worker.until(lambda: worker.inside)
         asking.cancel()
         with pytest.raises(asyncio.CancelledError):
             await asking
-        await until(lambda: worker.cancelled)
+        await worker.until(lambda: worker.cancelled)
         worker.go.set()
 
     asyncio.run(main())
@@ -155,10 +167,10 @@ def test_a_request_cancelled_in_its_write_records_the_fate_and_the_customer_is_t
 
     async def main():
         asking = asyncio.create_task(shop.agent.aask("Tip them.", user="alice", thread_id="t"))
-        await until(in_tool.is_set)
-        for _ in range(20):
+        assert await asyncio.to_thread(in_tool.wait, 120)
+        for _ in range(1000):  # enough turns of the loop for a cancellation to reach the innermost task
             asking.cancel()
-            await asyncio.sleep(0.005)
+            await asyncio.sleep(0)
         assert not asking.done()
         go.set()
         with pytest.raises(asyncio.CancelledError):
@@ -179,14 +191,14 @@ def test_a_client_that_hangs_up_stops_its_request(path):
 
     async def receive():
         if not unread:
-            await until(lambda: worker.inside)
+            await worker.until(lambda: worker.inside)
         return unread.pop() if unread else {"type": "http.disconnect"}
 
     async def main():
         headers = [(b"host", b"localhost"), (b"content-type", b"application/json")]
         scope = {"type": "http", "method": "POST", "path": path, "query_string": b"", "headers": headers}
         await create_app(rig.agent)(scope | {"client": ("127.0.0.1", 1)}, receive, lambda _: asyncio.sleep(0))
-        await until(lambda: worker.cancelled)
+        await worker.until(lambda: worker.cancelled)
 
     asyncio.run(main())
     assert worker.calls == []

@@ -11,7 +11,7 @@ import psycopg
 import pytest
 from actions.till import ALICE, PAY, Till
 
-from hindgate.adapters.embedded.processes import wait_until
+from support.polling import poll_until
 from support.programs import apt_install
 
 
@@ -35,7 +35,7 @@ def pooled_url(postgres_url, tmp_path):
     with subprocess.Popen([find(), "--quiet", *as_user, tmp_path / "pgbouncer.ini"]) as bouncer:
         try:
             with socket.socket() as probe:
-                wait_until(lambda: probe.connect_ex(("127.0.0.1", port)) == 0, 30)
+                poll_until(lambda: probe.connect_ex(("127.0.0.1", port)) == 0)
             yield f"postgresql://{server.username}@127.0.0.1:{port}{server.path}"
         finally:
             bouncer.kill()

@@ -1,7 +1,7 @@
+import cProfile
 import dataclasses
 import enum
 import json
-import time
 import uuid
 from collections import deque
 from datetime import UTC, date, datetime, timedelta
@@ -161,11 +161,17 @@ def test_numbers_mix_and_are_exact(examine, require):
     assert examine(require).reasons == ()
 
 
-def test_a_long_list_costs_time_in_proportion():
+def test_a_long_list_costs_work_in_proportion():
+    rule = "xs.all(x, x in xs && x * 1.5 <= sum(xs) && size(xs) > 0)"
+
+    def function_calls(length):
+        with cProfile.Profile() as profile:
+            assert expressions.holds(rule, {"xs": list(range(length))})
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert function_calls(1000) < 12 * function_calls(100)
     variables = {"xs": list(range(20_000))}
-    began = time.process_time()
-    assert expressions.holds("xs.all(x, x in xs && x * 1.5 <= sum(xs) && size(xs) > 0)", variables)
-    assert time.process_time() - began < 5
+    assert expressions.holds(rule, variables)
     with pytest.raises(Unevaluable):
         expressions.holds("xs.all(x, x)", variables)
 

@@ -1,10 +1,11 @@
 """The service's part in once-only actions."""
 
+import threading
+
 import pytest
 from actions.till import PAY
 from fastapi.testclient import TestClient
 
-from hindgate.adapters.embedded.processes import wait_until
 from hindgate.app.service.app import create_app
 from hindgate.core import ProviderError
 
@@ -23,8 +24,16 @@ def test_the_service_recovers_another_graph_whose_reviews_it_settles(till):
     review_id = shop.say().review_id
     with pytest.raises(ProviderError, match="records"):
         till(records=lambda *_: 1 / 0).agent.settle(review_id, "approve", "alice")
+    finished, finish_review = threading.Event(), shop.ledger.finish_review
+
+    def finish_and_signal(*args, **options):
+        result = finish_review(*args, **options)
+        finished.set()
+        return result
+
+    shop.ledger.finish_review = finish_and_signal
     with client(create_app(till(tools=[]).agent, lambda review: shop.agent)):
-        wait_until(lambda: shop.agent.review(review_id).reply, 30)
+        assert finished.wait(30)
     assert shop.paid == [1000]
 
 

@@ -1,9 +1,9 @@
 """One scope's writes take turns, and a retried request carries on from what its first attempt did."""
 
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
+from functools import partial
 
 import psutil
 import pytest
@@ -14,6 +14,7 @@ from langchain_core.messages import HumanMessage
 from hindgate.core import Call, ConflictError, HindgateError, InputError, ProviderError
 from hindgate.core.runtime.waiting import blocking_context, locked
 from hindgate.evals.benchmarks.faults.outages import Relay
+from support.polling import poll_until
 
 OTHER_TIP = Call(name="tip", args={"account": "a 1", "cents": 100})
 
@@ -31,10 +32,34 @@ def together(*calls):
         return [each.result() for each in [pool.submit(call) for call in calls]]
 
 
-def slow_loader(shop):
+def race(shops, *calls):
+    """Run two calls at once. The first to reach its tool stops there until the other is refused the turn, or ends."""
+    rival_stopped = threading.Event()
+
+    @contextmanager
+    def take_turn(ledger, *args):
+        try:
+            with type(ledger).take_turn(ledger, *args) as turn:
+                yield turn
+        except ConflictError:
+            rival_stopped.set()
+            raise
+
+    def run(call):
+        try:
+            return call()
+        finally:
+            rival_stopped.set()
+
+    for shop in shops:
+        shop.ledger.take_turn = partial(take_turn, shop.ledger)
+        shop.before = lambda: rival_stopped.wait(30)
+    return together(*(partial(run, call) for call in calls))
+
+
+def owned_until_spent(shop):
     def records(call, scope):
         spent = sum(shop.paid)
-        time.sleep(0.02)
         return {"name": "Savings", "owner": "alice" if spent < shop.account["cents"] else "nobody", "cents": 10**6}
 
     return records
@@ -43,13 +68,12 @@ def slow_loader(shop):
 @pytest.mark.parametrize("amounts", [(100, 100), (100, 200)])
 def test_simultaneous_writes_on_two_replicas_see_each_others_effects(till, amounts):
     books = till()
-    shops = [till(records=slow_loader(books)) for _ in amounts]
+    shops = [till(records=owned_until_spent(books)) for _ in amounts]
     for done in range(1, 5):
         books.account["cents"] = sum(books.paid) + 1  # room for one more
         tips = [pay(cents + done).args for cents in amounts]
-        together(
-            *(lambda s=shop, a=args: s.agent.act("tip", a, **ALICE) for shop, args in zip(shops, tips, strict=True))
-        )
+        calls = [partial(shop.agent.act, "tip", args, **ALICE) for shop, args in zip(shops, tips, strict=True)]
+        race(shops, *calls)
         assert len(books.paid) == done
 
 
@@ -62,9 +86,9 @@ def test_simultaneous_writes_that_are_all_allowed_all_run(till):
 def test_two_confirmations_settled_together_pay_once(till):
     books = till()
     books.account["cents"] = 1
-    shop = till(records=slow_loader(books))
+    shop = till(records=owned_until_spent(books))
     asked = [shop.agent.act("pay", pay(cents).args, **ALICE).review_id for cents in (100, 200)]
-    replies = together(*(lambda id=id: shop.agent.settle(id, "approve", "alice") for id in asked))
+    replies = race([shop], *(lambda id=id: shop.agent.settle(id, "approve", "alice") for id in asked))
     assert (len(shop.paid), sorted(reply.calls[0].status for reply in replies)) == (1, ["denied", "executed"])
 
 
@@ -243,19 +267,26 @@ def test_a_write_is_not_run_again_while_its_replica_is_cut_off(tmp_path, postgre
         other.ledger.db.lock_folder = tmp_path
     review_id, running, finish = cut_off.say().review_id, threading.Event(), threading.Event()
     cut_off.before = lambda: (running.set(), finish.wait(60))
+
+    def is_found_unknown():
+        other.agent.recover()
+        return other.ledger.unknown_effects() and ("time" not in machines or other.agent.reviews())
+
+    def is_settled():
+        other.agent.recover()
+        return not other.ledger.unknown_effects() and not other.agent.reviews()
+
     with ThreadPoolExecutor(1) as pool:
         first = pool.submit(cut_off.agent.settle, review_id, "approve", "alice")
         assert running.wait(30)
         outage.set_down(True)
-        while not other.ledger.unknown_effects() or ("time" in machines and not other.agent.reviews()):
-            other.agent.recover()
+        poll_until(is_found_unknown)  # the lease runs out by PostgreSQL's clock
         other.agent.recover()
         assert other.paid == []
         outage.set_down(False)
         finish.set()
         assert first.result().calls[0].status in ("executed", "unknown")
-    while other.ledger.unknown_effects() or other.agent.reviews():
-        other.agent.recover()
+    poll_until(is_settled)
     assert other.paid == [1000]
 
 
@@ -281,8 +312,7 @@ def test_a_frozen_replica_does_not_keep_the_audit_log_locked(tmp_path, postgres_
     )
     frozen.start()
     try:
-        while psutil.Process(frozen.pid).status() != psutil.STATUS_STOPPED:
-            time.sleep(0.05)
+        poll_until(lambda: psutil.Process(frozen.pid).status() == psutil.STATUS_STOPPED, 120)
         assert other.say("Hello.", thread="bob's", user="bob").outcome == "answered"
     finally:
         frozen.kill()

@@ -10,8 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from console.browser import MISSING, find
 from console.shop import Store
-from hindgate.adapters.embedded.processes import wait_until
 from hindgate.app.service.app import create_app
+from support.polling import poll_until
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -33,7 +33,7 @@ def serving(app):
         thread = threading.Thread(target=server.run, args=([listening],))
         thread.start()
         try:
-            wait_until(lambda: server.started, 30)
+            poll_until(lambda: server.started)
             yield f"http://127.0.0.1:{listening.getsockname()[1]}/"
         finally:
             server.should_exit = True

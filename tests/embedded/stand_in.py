@@ -1,8 +1,8 @@
 """A tiny server under a real Daemon. As a script: `serve PORT`, or `start FOLDER` to launch one."""
 
+import fcntl
 import os
 import sys
-import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -14,8 +14,9 @@ class Health(BaseHTTPRequestHandler):
 
 
 def serve(port):
-    while (hold := os.environ.get("HOLD")) and Path(hold).exists():
-        time.sleep(0.02)
+    if hold := os.environ.get("HOLD"):
+        with Path(hold).open("a") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)  # a test that has this lock keeps the server from listening
     HTTPServer(("127.0.0.1", port), Health).serve_forever()
 
 

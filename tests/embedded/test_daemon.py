@@ -8,10 +8,12 @@ from pathlib import Path
 
 import psutil
 import pytest
+from filelock import FileLock
 
 from hindgate.adapters.embedded.daemon import Daemon
-from hindgate.adapters.embedded.processes import Command, Identity, detach, wait_until
+from hindgate.adapters.embedded.processes import Command, Identity, detach
 from hindgate.core.errors import ProviderError
+from support.polling import poll_until
 
 STAND_IN = Path(__file__).with_name("stand_in.py")
 
@@ -41,13 +43,11 @@ def test_commands_that_start_at_once_share_one_server_that_outlives_them(daemon)
 
 
 def test_the_server_of_a_killed_command_is_adopted(daemon):
-    hold = daemon.folder / "hold"
-    hold.touch()
-    with launcher(daemon) as first:
-        assert wait_until(lambda: daemon.state() and "serve" in command_line(daemon.state().server), 30)
+    with FileLock(daemon.folder / "hold"), launcher(daemon) as first:
+        poll_until(lambda: daemon.state() and "serve" in command_line(daemon.state().server))
         first.kill()
-    orphan = daemon.state().server
-    hold.unlink()
+        first.wait()
+        orphan = daemon.state().server
     assert daemon.start("1", serve).server == orphan
 
 
@@ -65,14 +65,14 @@ def test_a_server_that_could_not_be_recorded_never_runs(tmp_path):
 
     with pytest.raises(OSError, match="disk full"):
         detach(Command(["/usr/bin/touch", tmp_path / "ran"], {}), tmp_path / "log", record)
-    assert wait_until(lambda: not any(process.alive() for process in seen), 30)
+    poll_until(lambda: not any(process.alive() for process in seen))
     assert not (tmp_path / "ran").exists()
 
 
 def test_a_killed_server_comes_back_with_its_port_and_key(daemon):
     first = daemon.start("1", serve)
     first.server.send(signal.SIGKILL)
-    assert wait_until(lambda: not first.running, 30)
+    poll_until(lambda: not first.running)
     second = daemon.start("1", serve)
     assert second.server != first.server
     assert second.endpoint == first.endpoint

@@ -6,8 +6,9 @@ import pytest
 from hindgate.adapters.embedded import Services
 from hindgate.adapters.embedded.cache import Cache
 from hindgate.adapters.embedded.files import SCRIPTS, locked
-from hindgate.adapters.embedded.processes import Command, Identity, Job, inherited_environment, wait_until
+from hindgate.adapters.embedded.processes import Command, Identity, Job, inherited_environment
 from hindgate.core.errors import ProviderError
+from support.polling import poll_until
 
 
 @pytest.fixture
@@ -64,10 +65,10 @@ def test_a_job_dies_with_the_command_that_ran_it(tmp_path):
         ".run(Command(['/bin/sh', '-c', 'echo $$; exec /bin/sleep 600'], {}))"
     )
     with subprocess.Popen([sys.executable, "-c", code, log]) as command:
-        assert wait_until(lambda: log.exists() and log.read_text(), 30)
+        poll_until(lambda: log.exists() and log.read_text())
         job = Identity.of(int(log.read_text()))
         command.kill()
-    assert wait_until(lambda: not job.alive(), 30)
+    poll_until(lambda: not job.alive())
 
 
 def test_a_held_lock_is_announced_and_then_given_up_on(tmp_path):

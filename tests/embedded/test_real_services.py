@@ -13,8 +13,9 @@ import psycopg
 import pytest
 
 from hindgate.adapters.embedded import Services
-from hindgate.adapters.embedded.processes import Identity, wait_until
+from hindgate.adapters.embedded.processes import Identity
 from hindgate.core.errors import ProviderError
+from support.polling import poll_until
 
 pytestmark = pytest.mark.services
 
@@ -46,7 +47,7 @@ def pids(services):
 def kill(pid):
     process = Identity.of(pid)
     process.send(signal.SIGKILL)
-    assert wait_until(lambda: not process.alive(), 30)
+    poll_until(lambda: not process.alive())
 
 
 def post(endpoint, path, body, key=None):

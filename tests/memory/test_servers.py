@@ -1,8 +1,8 @@
 """Hindsight as others run it: with an LLM and its default settings, and with an embedder for other languages."""
 
-import time
 from contextlib import closing
 
+import httpx
 import pytest
 
 from hindgate.adapters.embedded import Services
@@ -10,6 +10,7 @@ from hindgate.core import ConfigError, Note, Scope
 from hindgate.core.knowledge import Shelf
 from hindgate.graph import Agent, HindsightMemory, build_graph
 from hindgate.wiring.settings import Settings
+from support.polling import poll_until
 from support.servers import Response, Server, completion
 
 pytestmark = pytest.mark.services
@@ -40,6 +41,16 @@ def server(tmp_path_factory):
             services.destroy()
 
 
+def is_idle(endpoint):
+    """Whether no bank has a background job that waits or runs."""
+    headers = {"Authorization": f"Bearer {endpoint.key}"}
+    with httpx.Client(base_url=f"{endpoint.url}/v1/default", headers=headers, timeout=60, trust_env=False) as client:
+        banks = client.get("banks").json()["banks"]
+        jobs = [job for bank in banks for job in client.get(f"banks/{bank['bank_id']}/operations").json()["operations"]]
+    assert banks
+    return not any(job["status"] in ("pending", "processing") for job in jobs)
+
+
 @pytest.mark.parametrize("bank", [None, "crm-{user}"])
 def test_notes_stay_verbatim_and_our_own_banks_cost_no_llm_call(server, user, bank):
     _, endpoint, llm = server
@@ -49,7 +60,7 @@ def test_notes_stay_verbatim_and_our_own_banks_cost_no_llm_call(server, user, ba
         agent.remember([Note(text=text) for text in texts], user=user)
         assert sorted(fact.text for fact in agent.memories(user=user).facts) == sorted(texts)
     if bank is None:
-        time.sleep(2)  # its worker looks for observations to make twice a second
+        poll_until(lambda: is_idle(endpoint), 120)  # a job to make observations would have been queued by now
         assert len(llm.requests) == before
 
 

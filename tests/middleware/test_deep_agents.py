@@ -177,20 +177,24 @@ def test_a_write_that_the_main_agent_has_but_is_not_offered_is_no_reason_to_refu
 
 @pytest.mark.parametrize("entry", [{"read_only": True}, {"approval": "allow"}])
 def test_a_sub_agent_has_the_time_of_a_request_and_a_plain_tool_has_not(till, entry):
-    over, waits = threading.Event(), [0.2, 60]
+    started, over = threading.Event(), threading.Event()
 
     @tool
     def fee():
         """Look up the fee, slowly."""
-        over.wait(waits.pop(0))
+        started.set()
+        over.wait(60)
         return "$35"
 
     options = {"tools": [fee], "entries": {"task": entry}, "limits": {"tool_seconds": 0.15}, "records": None}
-    deep = Deep(till(), task(), Call(name="fee"), "It is $35.", "The fee is $35.", Call(name="fee"), **options)
-    assert deep.say("What is the fee?") == "The fee is $35."
-    with pytest.raises(HindgateError, match="tool_seconds"):
-        deep.say("Look again.")
-    over.set()
+    deep = Deep(till(), task(), Call(name="fee"), Call(name="fee"), "It is $35.", "The fee is $35.", **options)
+    with ThreadPoolExecutor(1) as pool:
+        by_way_of_a_sub_agent = pool.submit(deep.say, "What is the fee?")
+        assert started.wait(30)
+        with pytest.raises(HindgateError, match="tool_seconds"):  # the sub-agent has now taken longer than this
+            deep.say("Look again.", thread={"configurable": {"thread_id": "plain"}})
+        over.set()
+        assert by_way_of_a_sub_agent.result() == "The fee is $35."
 
 
 def test_a_read_that_only_a_sub_agent_has_is_checked(till):

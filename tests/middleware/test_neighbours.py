@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-import time
 from typing import NotRequired
 
 import pytest
@@ -53,9 +52,22 @@ def failing(*_):
 
 
 @pytest.mark.parametrize("asynchronously", [False, True])
-def test_parallel_calls_run_one_at_a_time_in_order(bank, asynchronously):
+def test_parallel_calls_run_one_at_a_time_in_order(bank, monkeypatch, asynchronously):
     host, busy = bank([Call(name="tip", args=pay(cents).args) for cents in range(1, 9)]), threading.Lock()
-    host.shop.before = lambda: (busy.acquire(blocking=False) and time.sleep(0.01) is None) or 1 / 0
+    arrivals, overlap, in_order = [], threading.Event(), call_order.in_order
+
+    def note_arrival(*args):
+        arrivals.append(args)
+        if len(arrivals) > 1:
+            overlap.set()
+        return in_order(*args)
+
+    def start_alone():
+        assert busy.acquire(blocking=False)
+        assert overlap.wait(30)  # so the first call is still running when another comes
+
+    monkeypatch.setattr(call_order, "in_order", note_arrival)
+    host.shop.before = start_alone
     host.shop.after = busy.release
     asyncio.run(host.agent.ainvoke(said(), THREAD, context=ALICE)) if asynchronously else host.say()
     assert host.shop.paid == list(range(1, 9))

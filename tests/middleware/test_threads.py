@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-import time
 
 import pytest
 from actions.till import ALICE, BALANCE, DONE, LARGE, OPERATOR, PAY, RULES, THREAD, TIP
@@ -112,10 +111,18 @@ def results(messages):
     return [each.text for each in messages if each.type == "tool"]
 
 
+def watch_for_busy_thread(shop):
+    """Return an event that is set when a request finds its thread held by another."""
+    found_busy, take = threading.Event(), shop.ledger.threads._take
+    shop.ledger.threads._take = lambda *args: take(*args) or found_busy.set()
+    return found_busy
+
+
 @pytest.mark.parametrize(("call", "texts"), [(PAY, ["Pay my bill.", "yes"]), (TIP, ["Leave a tip."])])
 def test_a_message_during_a_write_does_not_erase_it(till, call, texts):
     shop, writing = till(call), threading.Event()
-    shop.before = lambda: (writing.set(), time.sleep(0.3))
+    found_busy = watch_for_busy_thread(shop)
+    shop.before = lambda: (writing.set(), found_busy.wait(30))
     first = threading.Thread(target=lambda: [shop.say(text) for text in texts])
     first.start()
     assert writing.wait(30)
@@ -127,13 +134,16 @@ def test_a_message_during_a_write_does_not_erase_it(till, call, texts):
 
 
 def test_the_turn_after_a_cancelled_write_knows_of_it(till):
-    shop, writing = till(TIP), threading.Event()
-    shop.before = lambda: (writing.set(), time.sleep(0.2))
+    shop, writing, finish = till(TIP), threading.Event(), threading.Event()
+    shop.before = lambda: (writing.set(), finish.wait(30))
 
     async def cancelled():
         running = asyncio.ensure_future(shop.graph.ainvoke(said("Leave a tip."), THREAD, context=ALICE))
         await asyncio.to_thread(writing.wait)
         running.cancel()
+        for _ in range(1000):  # enough turns of the loop for the cancellation to reach the innermost task
+            await asyncio.sleep(0)
+        finish.set()
         await asyncio.wait([running])
         await shop.graph.ainvoke(said("Did it work?"), THREAD, context=ALICE)
 

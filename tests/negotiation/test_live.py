@@ -1,7 +1,6 @@
 import json
 import re
 import threading
-import time
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -14,6 +13,7 @@ from hindgate.domains.negotiation import records, sample
 from hindgate.domains.negotiation.desk import Desk
 from hindgate.graph import HindsightMemory, ScriptedJudge
 from hindgate.wiring.settings import Settings
+from support.polling import poll_until
 
 ID = r'"id": ?"([^"]+)"'
 
@@ -95,11 +95,13 @@ def test_a_server_with_an_llm_writes_the_playbook_and_one_reflection(memory_with
     def record(vendor, tactic):
         cells = {"vendor": vendor, "tactic": tactic, "achieved": "12%"}
         desk.record([records.negotiation(cells, datetime(2024, 5, 1, tzinfo=UTC))], user="ann")
-        for _ in range(100):
+
+        def is_written():
             book = desk.playbook(vendor, user="ann")
-            if book.origin == "mental_model" and tactic in book.versions[-1].text:
-                break
-            time.sleep(0.2)
+            return book.origin == "mental_model" and tactic in book.versions[-1].text
+
+        poll_until(is_written, 60)
+        book = desk.playbook(vendor, user="ann")
         assert book.origin == "mental_model"
         return book
 

@@ -1,13 +1,13 @@
 """The queue's pages on both databases, and the feed as webhooks."""
 
 import json
+import threading
 
 import pytest
 from actions.till import LARGE, OPERATOR, Till
 from fastapi.testclient import TestClient
 from standardwebhooks.webhooks import Webhook
 
-from hindgate.adapters.embedded.processes import wait_until
 from hindgate.app.service import webhooks
 from hindgate.app.service.app import create_app
 from hindgate.core import ConfigError
@@ -71,14 +71,20 @@ def test_events_are_signed_sent_again_after_a_failure_and_hold_no_text(shop, mon
 
 
 def test_the_service_tells_a_chat_tool_of_what_waits(tmp_path, monkeypatch):
-    with Server(Response()) as hook:
+    delivered = threading.Event()
+
+    def accept(_):
+        delivered.set()
+        return Response()
+
+    with Server(accept) as hook:
         for name, value in {"URLS": hook.url, "SECRET": SECRET, "EVENTS": "waiting", "TEXT": "true"}.items():
             monkeypatch.setenv(f"HINDGATE_WEBHOOK_{name}", value)
         shop = Till(tmp_path, f"sqlite:///{tmp_path / 'ledger.db'}", LARGE)
         with client_of(shop):
             shop.say()
             reply = shop.say("yes")
-            wait_until(lambda: hook.requests, 30)
+            assert delivered.wait(30)
     [sent] = hook.requests
     assert sent.body["text"] == f"Review {reply.review_id} (action, pay) waits for an operator."
     assert sent.body["data"]["reply"]["text"] == reply.text

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import httpx
 
-from hindgate.adapters.embedded.processes import wait_until
+from support.polling import poll_until
 
 CONFIG = Path(__file__).parents[2] / "langgraph.json"
 
@@ -47,7 +47,7 @@ def _running(command, health, folder, settings):
     with log.open("w") as output:
         server = subprocess.Popen(command, cwd=folder, env=env, stdout=output, stderr=output, start_new_session=True)
     try:
-        wait_until(lambda: server.poll() is not None or _is_up(url + health), 120)
+        poll_until(lambda: server.poll() is not None or _is_up(url + health), 120)
         assert _is_up(url + health), log.read_text()[-4000:]
         yield url, log
     finally:
