@@ -6,5 +6,5 @@ ROLE = "buyer"
 
 
 def owns(review: Review) -> bool:
-    """Whether the review is of a brief."""
+    """Return whether a review is of a brief."""
     return review.case.request.agent == ROLE

@@ -1,4 +1,4 @@
-"""A buyer's desk: record negotiations, and get briefs and playbooks. Every result is a pydantic model."""
+"""A buyer's desk: record negotiations, and get briefs and playbooks as pydantic models."""
 
 import uuid
 from collections.abc import Sequence
@@ -8,20 +8,36 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from hindgate.core import Context, Episode, Fact, InputError, Memory, Note, Scope, Scoreboard, cited, digest, parse
+from hindgate.core import (
+    Context,
+    Decision,
+    Episode,
+    Fact,
+    InputError,
+    Memory,
+    Note,
+    Scope,
+    Scoreboard,
+    Snapshot,
+    cited,
+    digest,
+    parse,
+)
 from hindgate.domains.negotiation import ROLE, evidence, playbooks
 from hindgate.domains.negotiation.checks import CHECKS
 from hindgate.domains.negotiation.composer import Composer
+from hindgate.domains.negotiation.names import stored_names
 from hindgate.domains.negotiation.playbooks import Playbook, Source
 from hindgate.domains.negotiation.tactics import Strategy
 from hindgate.graph import Agent, MentalModels, Outcomes, build_graph, load_policy, open_memory
 
-_REQUEST = "Give me the brief for the renewal with "
-_VENDORS = "negotiation:vendor"
+_REQUEST_PREFIX = "Give me the brief for the renewal with "
+_VENDOR_LIST_TAG = "negotiation:vendor"
+_MAX_VENDOR_CHARS = 200
 
 
 class Cited(BaseModel):
-    """A citation, opened. `memories` are the latest records that it was counted or quoted from."""
+    """A fact that a brief cites, with the latest `memories` that it was counted or quoted from."""
 
     id: str
     source: str
@@ -32,7 +48,11 @@ class Cited(BaseModel):
 
 
 class Brief(BaseModel):
-    """What a buyer is told before a renewal. Unless `outcome` is "answered", it was withheld and `reasons` say why."""
+    """What a buyer is told before a renewal.
+
+    Unless `outcome` is "answered", the draft was withheld, and `reasons` say why. `memory` says
+    whether the buyer's history was read.
+    """
 
     vendor: str
     memory: bool
@@ -61,9 +81,11 @@ class Desk:
         memory: Memory | None = None,
         **parts: Any,
     ) -> None:
-        self._strategy, self._benchmarks = strategy or Strategy(), benchmarks
-        self._memory = open_memory if memory is None else lambda: memory
-        parts = {"worker": Composer(), "policy": load_policy(Path(__file__).with_name("policy.toml")), **parts}
+        self._strategy = strategy or Strategy()
+        self._benchmarks = benchmarks
+        self._own_memory = memory
+        policy = load_policy(Path(__file__).with_name("policy.toml"))
+        parts = {"worker": Composer(), "policy": policy, **parts}
         self.agent = Agent(build_graph(memory=memory, recall=self._recall, checks=CHECKS, **parts))
         self._outcomes = Outcomes(self.agent)
 
@@ -76,100 +98,157 @@ class Desk:
         scope = _scope(user, project)
         vendors = {Outcomes.tag(episode.subject): episode.subject for episode in episodes}
         for vendor in vendors.values():
-            _check_ids(episodes, self._outcomes.scoreboard(vendor, user=user, project=project).episodes)
-        self.agent.remember([_listed(vendor) for vendor in vendors.values()], user=user, project=project)
+            board = self._outcomes.scoreboard(vendor, user=user, project=project)
+            _refuse_reused_ids(episodes, board.episodes)
+        list_entries = [_vendor_list_entry(vendor) for vendor in vendors.values()]
+        self.agent.remember(list_entries, user=user, project=project)
         self._outcomes.record(episodes, user=user, project=project)
         for vendor in vendors.values():
-            self._refresh(vendor, scope)
+            self._refresh_playbook(vendor, scope)
 
     def note(self, vendor: str, text: str, *, user: str, project: str = "default") -> None:
         """Remember something to watch for with a vendor, learnt outside a negotiation."""
-        note = parse(Note, {"text": text, "tags": [Outcomes.tag(vendor := _named(vendor))]}, "note")
+        vendor = _clean_vendor_name(vendor)
+        note = parse(Note, {"text": text, "tags": [Outcomes.tag(vendor)]}, "note")
         note = note.model_copy(update={"document_id": f"note-{digest(note.tags, note.text)[:16]}"})
-        self.agent.remember([_listed(vendor), note], user=user, project=project)
-        self._refresh(vendor, _scope(user, project))
+        self.agent.remember([_vendor_list_entry(vendor), note], user=user, project=project)
+        self._refresh_playbook(vendor, _scope(user, project))
 
     def vendors(self, *, user: str, project: str = "default") -> list[str]:
-        """The name of each vendor with a negotiation or a note, sorted."""
-        return sorted({fact.data["vendor"] for fact in self._memory().listing(_scope(user, project), [_VENDORS])})
+        """Return the name of each vendor with a negotiation or a note, sorted."""
+        list_entries = self._memory().listing(_scope(user, project), [_VENDOR_LIST_TAG])
+        return sorted({entry.data["vendor"] for entry in list_entries})
 
     def playbook(self, vendor: str, *, user: str, project: str = "default") -> Playbook:
-        """What to lead with and what to avoid with this vendor, with the earlier versions of that advice."""
+        """Return what to lead with and to avoid with a vendor, with its earlier versions."""
         scope = _scope(user, project)
-        return playbooks.current(self._board(_named(vendor), scope), self._strategy, self._memory(), scope)
+        board = self._scoreboard(_clean_vendor_name(vendor), scope)
+        return playbooks.current(board, self._strategy, self._memory(), scope)
 
     def brief(
         self, vendor: str, *, user: str, project: str = "default", memory: bool = True, judge: bool = True
     ) -> Brief:
-        """Write a brief and put it through the gate. `memory=False` reads no history, `judge=False` asks no judge."""
-        vendor = _named(vendor)
+        """Write a brief for a vendor's renewal, and return it once the gate has checked it.
+
+        `memory=False` reads no history, and `judge=False` asks no judge.
+        """
+        vendor = _clean_vendor_name(vendor)
         if memory:
             self._memory()  # a first start may take longer than a read is allowed
         state = self.agent.graph.invoke(
-            {"messages": [("user", _REQUEST + vendor)]},
+            {"messages": [("user", _REQUEST_PREFIX + vendor)]},
             {"configurable": {"thread_id": str(uuid.uuid4())}},
             context={"user": user, "project": project, "agent": ROLE, "memory": memory, "judge": judge},
         )
-        snapshot, used = state["evidence"], cited(state["text"])
-        names = evidence.names_in(snapshot.facts)
-        last = {decision.stage: decision for decision in state["decisions"]}.values()
         return Brief(
             vendor=vendor,
             memory=memory,
             outcome=state["outcome"],
             text=state["text"],
-            citations=[Cited(**dict(f), memories=evidence.behind(f, names)) for f in snapshot.facts if f.id in used],
-            reasons=[reason for decision in last if decision.outcome != "proceed" for reason in decision.reasons],
+            citations=_citations(state["text"], state["evidence"]),
+            reasons=_reasons_to_withhold(state["decisions"]),
             review_id=state["review_id"],
-            evidence_digest=snapshot.digest,
+            evidence_digest=state["evidence"].digest,
         )
+
+    def _memory(self) -> Memory:
+        """Return the memory that the desk was given, or else open the configured one."""
+        if self._own_memory is None:
+            return open_memory()
+        return self._own_memory
 
     def _recall(self, message: str, context: Context) -> list[Fact]:
-        vendor = message.removeprefix(_REQUEST)
-        known = self._remembered(vendor, context.scope) if context.memory else None
-        return evidence.gather(vendor, known, self._benchmarks, self._strategy)
+        """Return the facts for the brief that a message asks for. This is the graph's `recall`."""
+        vendor = message.removeprefix(_REQUEST_PREFIX)
+        vendor_memory = self._read_vendor_memory(vendor, context.scope) if context.memory else None
+        return evidence.gather(vendor, vendor_memory, self._benchmarks, self._strategy)
 
-    def _remembered(self, vendor: str, scope: Scope) -> evidence.Remembered:
-        memory, board, tags = self._memory(), self._board(vendor, scope), [Outcomes.tag(vendor)]
-        episodes, asked = {episode.id for episode in board.episodes}, playbooks.question(vendor)
+    def _read_vendor_memory(self, vendor: str, scope: Scope) -> evidence.VendorMemory:
+        """Return a vendor's scoreboard, notes, playbook and reflection, and all vendors' names."""
+        memory = self._memory()
+        board = self._scoreboard(vendor, scope)
         playbook = playbooks.current(board, self._strategy, memory, scope)
         if playbook.stale:
-            playbook = playbooks.derived(board, self._strategy)
-        reflect = getattr(memory, "reflect", None)
-        return evidence.Remembered(
+            playbook = playbooks.from_scoreboard(board, self._strategy)
+        vendors = self.vendors(user=scope.user, project=scope.project)
+
+        question = playbooks.question(vendor)
+        tags = [Outcomes.tag(vendor)]
+        recalled = memory.recall(scope, question, tags=tags) or ()
+        episode_ids = {episode.id for episode in board.episodes}
+        reflect = getattr(memory, "reflect", None)  # not every memory has it
+        reflection = None
+        if reflect and board.episodes:
+            reflection = reflect(scope, question, tags=tags)
+        return evidence.VendorMemory(
             board=board,
-            others=self.vendors(user=scope.user, project=scope.project),
-            notes=[fact for fact in memory.recall(scope, asked, tags=tags) or () if fact.document_id not in episodes],
+            vendors=vendors,
+            notes=[fact for fact in recalled if fact.document_id not in episode_ids],
             playbook=playbook.versions[-1] if playbook.versions else None,
-            reflection=reflect(scope, asked, tags=tags) if reflect and episodes else None,
+            reflection=reflection,
         )
 
-    def _board(self, vendor: str, scope: Scope) -> Scoreboard:
-        return self._outcomes.scoreboard(vendor, user=scope.user, project=scope.project, scoring=self._strategy.scoring)
+    def _scoreboard(self, vendor: str, scope: Scope) -> Scoreboard:
+        """Return the negotiations with a vendor, tallied by tactic under the desk's strategy."""
+        scoring = self._strategy.scoring
+        return self._outcomes.scoreboard(vendor, user=scope.user, project=scope.project, scoring=scoring)
 
-    def _refresh(self, vendor: str, scope: Scope) -> None:
+    def _refresh_playbook(self, vendor: str, scope: Scope) -> None:
+        """Have the memory server write a vendor's playbook anew, if it has a model to do so."""
         models = MentalModels(self._memory())
         models.refresh(scope, Outcomes.tag(vendor), f"Playbook: {vendor}", playbooks.question(vendor))
 
 
+def _citations(text: str, snapshot: Snapshot) -> list[Cited]:
+    """Return the facts that a brief's text cites, each with the memories behind it."""
+    cited_ids = cited(text)
+    names = stored_names(snapshot.facts)
+    cited_facts = [fact for fact in snapshot.facts if fact.id in cited_ids]
+    return [Cited(**dict(fact), memories=evidence.memories_behind(fact, names)) for fact in cited_facts]
+
+
+def _reasons_to_withhold(decisions: Sequence[Decision]) -> list[str]:
+    """Return the reasons of each stage whose last decision stopped the draft. Empty if none did."""
+    last_by_stage = {decision.stage: decision for decision in decisions}
+    reasons: list[str] = []
+    for decision in last_by_stage.values():
+        if decision.outcome != "proceed":
+            reasons.extend(decision.reasons)
+    return reasons
+
+
 def _scope(user: str, project: str) -> Scope:
+    """Return a user's scope in a project, or raise `InputError` if either name is not allowed."""
     return parse(Scope, {"user": user, "project": project}, "scope")
 
 
-def _named(vendor: str) -> str:
-    if not 0 < len(vendor := " ".join(vendor.split())) <= 200:
-        raise InputError("name the vendor, in at most 200 characters")
-    return vendor
+def _clean_vendor_name(vendor: str) -> str:
+    """Return a vendor's name with single spaces. Raises `InputError` if it is blank or too long."""
+    name = " ".join(vendor.split())
+    if not name or len(name) > _MAX_VENDOR_CHARS:
+        raise InputError(f"name the vendor, in at most {_MAX_VENDOR_CHARS} characters")
+    return name
 
 
-def _listed(vendor: str) -> Note:
-    """Memory lists only by tag, so the vendors have a tag of their own."""
-    text, id = f"We negotiate renewals with the vendor {vendor}.", f"vendor-{digest(Outcomes.tag(vendor))[:16]}"
-    return parse(Note, {"text": text, "document_id": id, "tags": [_VENDORS], "data": {"vendor": vendor}}, "vendor")
+def _vendor_list_entry(vendor: str) -> Note:
+    """Return the note that puts a vendor in the list that `Desk.vendors` reads.
+
+    Memory lists only by tag, so these notes have a tag of their own.
+    """
+    fields = {
+        "text": f"We negotiate renewals with the vendor {vendor}.",
+        "document_id": f"vendor-{digest(Outcomes.tag(vendor))[:16]}",
+        "tags": [_VENDOR_LIST_TAG],
+        "data": {"vendor": vendor},
+    }
+    return parse(Note, fields, "vendor")
 
 
-def _check_ids(new: Sequence[Episode], recorded: Sequence[Episode]) -> None:
-    """Refuse to replace a negotiation with another, as when two spreadsheets both number their rows from 1."""
+def _refuse_reused_ids(new: Sequence[Episode], recorded: Sequence[Episode]) -> None:
+    """Raise `InputError` if a new negotiation has the id of one recorded for another day.
+
+    It would replace that one, as when two spreadsheets both number their rows from 1.
+    """
     by_id = {episode.id: episode for episode in recorded}
     for episode in new:
         earlier = by_id.get(episode.id)

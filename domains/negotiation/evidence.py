@@ -1,156 +1,225 @@
-"""The facts of one vendor's brief. Each starts with a label that says where in the brief it belongs."""
+"""The facts of one vendor's brief. Each starts with a label that says which section it is for."""
 
 import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from pydantic_core import to_json
 
 from hindgate.core import Episode, Fact, Scoreboard, percent, sentences
-from hindgate.domains.negotiation.playbooks import Source, Version, sources
+from hindgate.domains.negotiation.names import Names, without_other_vendors
+from hindgate.domains.negotiation.playbooks import Source, Version, latest_sources
 from hindgate.domains.negotiation.tactics import TACTICS, Strategy, opening_ask, rank
 from hindgate.graph import Outcomes
 
 PRIOR = "(prior)"
-MOST_OF_A_KIND = 3
+"""Marks general advice, which does not come from the buyer's history."""
 
-_HEADING_OR_COUNT = re.compile(r"^#|:\W*$|\d|\b(?:once|twice|times|tries|attempts|wins|losses|percent)\b", re.I)
+_MAX_OF_A_KIND = 3
+
+_HEADING = r"^#|:\W*$"
+_COUNT = r"\d|\b(?:once|twice|times|tries|attempts|wins|losses|percent)\b"
+_HEADING_OR_COUNT = re.compile(f"{_HEADING}|{_COUNT}", re.IGNORECASE)
+_LIST_MARK_OR_BOLD = re.compile(r"^(?:[-*]|\d+\.) |\*\*")
 
 
 @dataclass(frozen=True)
-class Remembered:
-    """All that memory gives a brief. `others` names the other vendors, so that they can be kept out."""
+class VendorMemory:
+    """All that memory gives a brief about one vendor.
+
+    Attributes:
+        board: The negotiations with the vendor, and each tactic's tally.
+        vendors: All of the buyer's vendors, so that the others can be kept out.
+        notes: What is remembered of the vendor outside negotiations.
+        playbook: The latest version of its playbook.
+        reflection: A model's advice from these memories, if the memory can give any.
+    """
 
     board: Scoreboard
-    others: Sequence[str] = ()
+    vendors: Sequence[str] = ()
     notes: Sequence[Fact] = ()
     playbook: Version | None = None
     reflection: str | None = None
 
 
-def named(text: str, names: Sequence[str]) -> set[str]:
-    """The longest name wins, so that "Acme Cloud" does not name "Acme"."""
-    pattern = "|".join(re.escape(name) for name in sorted(names, key=len, reverse=True))
-    return set(re.findall(rf"(?<!\w)(?:{pattern})(?!\w)", text, re.IGNORECASE)) if names else set()
-
-
-def other_vendors(text: str, vendor: str, others: Sequence[str]) -> set[str]:
-    found = named(text, [vendor, *others])
-    return {name for name in found if Outcomes.tag(name) != Outcomes.tag(vendor)}
-
-
-def gather(vendor: str, known: Remembered | None, benchmarks: Sequence[Fact], strategy: Strategy) -> list[Fact]:
-    """`known` is None when memory is off."""
-    seen = known or Remembered(Scoreboard(subject=vendor))
-    board = seen.board
-    names = {"vendor": vendor, "others": seen.others, "tactics": [*TACTICS, *(t.approach for t in board.tallies)]}
-    market = sorted((fact for fact in benchmarks if Outcomes.tag(vendor) in fact.tags), key=lambda fact: str(fact.at))
+def gather(vendor: str, memory: VendorMemory | None, benchmarks: Sequence[Fact], strategy: Strategy) -> list[Fact]:
+    """Return all the facts that a vendor's brief may use. `memory` is None when memory is off."""
+    if memory is None:
+        memory = VendorMemory(Scoreboard(subject=vendor))
+        history = _prior_fact("History: memory is off, so every tactic is an experiment")
+    else:
+        history = _history_fact(memory.board)
+    board = memory.board
+    tried_tactics = [tally.approach for tally in board.tallies]
+    names = Names(vendor, others=memory.vendors, tactics=[*TACTICS, *tried_tactics])
     return [
-        _history(board, known is not None),
-        *_tactics(board),
-        _with(_ask(board, strategy), names=json.dumps(names)),
-        *_sign_offs(board.episodes),
-        *_prose(seen),
-        *market[-MOST_OF_A_KIND:],
+        history,
+        *_tactic_facts(board),
+        _with_data(_ask_fact(board, strategy), names=names.to_json()),
+        *_sign_off_facts(board.episodes),
+        *_watch_facts(memory),
+        *_advice_facts(memory),
+        *_latest_benchmarks(vendor, benchmarks),
     ]
 
 
-def names_in(facts: Sequence[Fact]) -> Any:
-    """The vendor, the other vendors and the tactics. They ride in a fact's data, which no model is shown."""
-    return json.loads(next(fact.data["names"] for fact in facts if "names" in fact.data))
+def memories_behind(fact: Fact, names: Names) -> list[Source]:
+    """Return the memories that a fact was made from, less what they say of other vendors."""
+    memories = []
+    for stored in json.loads(fact.data.get("behind", "[]")):
+        memory = Source.model_validate(stored)
+        text = without_other_vendors(memory.text, names.vendor, names.others)
+        memories.append(memory.model_copy(update={"text": text}))
+    return memories
 
 
-def behind(fact: Fact, names: Any) -> list[Source]:
-    """The memories that a fact was made from, less what they say of other vendors."""
-    opened = [Source.model_validate(source) for source in json.loads(fact.data.get("behind", "[]"))]
-    return [each.model_copy(update={"text": _own(each.text, names["vendor"], names["others"])}) for each in opened]
-
-
-def _own(text: str, vendor: str, others: Sequence[str]) -> str:
-    return " ".join(each for each in sentences(text) if not other_vendors(each, vendor, others))
-
-
-def _with(fact: Fact, **data: str) -> Fact:
+def _with_data(fact: Fact, **data: str) -> Fact:
+    """Return a copy of a fact with these entries added to its `data`."""
     return fact.model_copy(update={"data": {**fact.data, **data}})
 
 
-def _prior(text: str) -> Fact:
+def _prior_fact(text: str) -> Fact:
+    """Return general advice as a fact whose text ends with "(prior)."."""
     return Fact(text=f"{text} {PRIOR}.", source="prior")
 
 
-def _from(source: str, text: str, memories: Sequence[Source]) -> Fact:
-    """As an outcome, so that two tallies are never taken for memories that disagree."""
-    at = max((memory.at for memory in memories if memory.at), default=None)
-    document_id = memories[0].document_id if len(memories) == 1 else source
-    data = {"behind": to_json(memories).decode()}
-    return Fact(text=text, document_id=document_id, kind="outcome", status="executed", at=at, source=source, data=data)
+def _derived_fact(source: str, text: str, memories: Sequence[Source]) -> Fact:
+    """Return a fact that carries the memories it was made from, dated as the latest of them.
+
+    Its kind is "outcome", so that two tallies are never taken for memories that disagree.
+    """
+    return Fact(
+        text=text,
+        document_id=memories[0].document_id if len(memories) == 1 else source,
+        kind="outcome",
+        status="executed",
+        at=max((memory.at for memory in memories if memory.at), default=None),
+        source=source,
+        data={"behind": to_json(memories).decode()},
+    )
 
 
-def _history(board: Scoreboard, read: bool) -> Fact:
-    if not read:
-        return _prior("History: memory is off, so every tactic is an experiment")
-    if not (total := len(board.episodes)):
-        return _prior("History: none with this vendor, so every tactic is an experiment")
-    return _from("scoreboard", f"History: {total} negotiation{'s' * (total > 1)} on record.", sources(board.episodes))
+def _history_fact(board: Scoreboard) -> Fact:
+    """Return the fact that says how many negotiations with the vendor are on record."""
+    count = len(board.episodes)
+    if count == 0:
+        return _prior_fact("History: none with this vendor, so every tactic is an experiment")
+    noun = "negotiation" if count == 1 else "negotiations"
+    return _derived_fact("scoreboard", f"History: {count} {noun} on record.", latest_sources(board.episodes))
 
 
-def _tactics(board: Scoreboard) -> Iterator[Fact]:
-    ranking, tallies = rank(board), {tally.approach: tally for tally in board.tallies}
-    for name in (*ranking.use, *ranking.avoid):
-        if tally := tallies.get(name):
-            label = "Avoid" if name in ranking.avoid else "Tactic" if tally.standing == "proven" else "Experiment"
-            tries = sources([episode for episode in board.episodes if episode.id in tally.document_ids])
-            counts = ", ".join(f"{end} {tally.results.count(end)} times" for end in ("won", "lost", "backfired"))
-            yield _with(_from("scoreboard", f"{label}: {tally}.", tries), counts=counts)
+def _tactic_facts(board: Scoreboard) -> Iterator[Fact]:
+    """Yield a fact for each tactic, best first: its tally, or what it is if it is untried."""
+    ranking = rank(board)
+    tallies = {tally.approach: tally for tally in board.tallies}
+    for tactic in (*ranking.use, *ranking.avoid):
+        tally = tallies.get(tactic)
+        if tally is None:
+            yield _untried_tactic_fact(tactic)
+            continue
+        if tactic in ranking.avoid:
+            label = "Avoid"
+        elif tally.standing == "proven":
+            label = "Tactic"
         else:
-            yield _prior(f"Experiment: {name}: {TACTICS[name][0].lower()}{TACTICS[name][1:-1]}")
+            label = "Experiment"
+        fact = _derived_fact("scoreboard", f"{label}: {tally}.", _episode_sources(board, tally.document_ids))
+        # A draft may count the results that the tally only lists, and `figures_match` checks that.
+        counts = [f"{result} {tally.results.count(result)} times" for result in ("won", "lost", "backfired")]
+        yield _with_data(fact, counts=", ".join(counts))
 
 
-def _ask(board: Scoreboard, strategy: Strategy) -> Fact:
+def _untried_tactic_fact(tactic: str) -> Fact:
+    """Return a prior such as "Experiment: prepay: offer to pay the year up front (prior)."."""
+    description = TACTICS[tactic].removesuffix(".")
+    return _prior_fact(f"Experiment: {tactic}: {description[0].lower()}{description[1:]}")
+
+
+def _episode_sources(board: Scoreboard, ids: Sequence[str]) -> list[Source]:
+    """Return the latest of the scoreboard's negotiations that have these ids, as sources."""
+    return latest_sources([episode for episode in board.episodes if episode.id in ids])
+
+
+def _ask_fact(board: Scoreboard, strategy: Strategy) -> Fact:
+    """Return the opening ask and its reason as a fact. With nothing proven, it is a prior."""
     text = f"Ask: open at {percent(opening_ask(board, strategy))} off list"
     proven = [tally for tally in board.tallies if tally.standing == "proven"]
-    if not (best := max(proven, key=lambda tally: tally.best or 0, default=None)) or not best.best:
-        return _prior(f"{text}, the least that policy allows")
-    tries = sources([episode for episode in board.episodes if episode.id in best.document_ids])
-    return _from("ask", f"{text}, set by policy from the best proven discount of {percent(best.best)}.", tries)
+    top_tally = max(proven, key=lambda tally: tally.best or 0, default=None)
+    if top_tally is None or not top_tally.best:
+        return _prior_fact(f"{text}, the least that policy allows")
+    reason = f"set by policy from the best proven discount of {percent(top_tally.best)}"
+    return _derived_fact("ask", f"{text}, {reason}.", _episode_sources(board, top_tally.document_ids))
 
 
-def _sign_offs(episodes: Sequence[Episode]) -> Iterator[Fact]:
-    """Each person's largest discount, largest first. Whoever only said no is not who signs off."""
-    granted = sorted((e for e in episodes if "approver" in e.details and (e.achieved or 0) > 0), key=_size)
-    largest = {episode.details["approver"].casefold(): episode for episode in granted}.values()
-    for episode in sorted(largest, key=_size, reverse=True)[:MOST_OF_A_KIND]:
-        text = f"Sign-off: {episode.details['approver']} signed off a discount of {percent(_size(episode))}."
-        yield _from("negotiation", text, sources([episode]))
-    if not granted:
-        yield _prior("Sign-off: nobody is known, so find out who approves discounts first")
+def _sign_off_facts(episodes: Sequence[Episode]) -> Iterator[Fact]:
+    """Yield a fact for each of the few people who approved the largest discounts, largest first.
+
+    Whoever only said no is not who signs off. If nobody is left, one prior says so.
+    """
+    approved = [episode for episode in episodes if "approver" in episode.details and _discount(episode) > 0]
+    if not approved:
+        yield _prior_fact("Sign-off: nobody is known, so find out who approves discounts first")
+        return
+    largest_by_approver = {}
+    for episode in sorted(approved, key=_discount):
+        largest_by_approver[episode.details["approver"].casefold()] = episode
+    largest_first = sorted(largest_by_approver.values(), key=_discount, reverse=True)
+    for episode in largest_first[:_MAX_OF_A_KIND]:
+        approver = episode.details["approver"]
+        text = f"Sign-off: {approver} signed off a discount of {percent(_discount(episode))}."
+        yield _derived_fact("negotiation", text, latest_sources([episode]))
 
 
-def _size(episode: Episode) -> float:
+def _discount(episode: Episode) -> float:
+    """Return the discount that a negotiation achieved, or 0 if none was recorded."""
     return episode.achieved or 0
 
 
-def _prose(known: Remembered) -> Iterator[Fact]:
-    """What people and models wrote, less every sentence that names another vendor."""
+def _watch_facts(memory: VendorMemory) -> list[Fact]:
+    """Return what to watch for, from the latest negotiations' notes and the notes on the vendor.
 
-    def own(source: str, label: str, text: str, memories: Sequence[Source]) -> list[Fact]:
-        kept = _own(text, known.board.subject, known.others)
-        return [_from(source, f"{label}: {kept}", memories)] if kept else []
+    Sentences that name another vendor are left out. If nothing is left, one prior stands in.
+    """
+    facts = []
+    with_notes = [episode for episode in memory.board.episodes if "notes" in episode.details]
+    for episode in reversed(with_notes[-_MAX_OF_A_KIND:]):
+        if text := without_other_vendors(episode.details["notes"], memory.board.subject, memory.vendors):
+            facts.append(_derived_fact("negotiation", f"Watch: {text}", latest_sources([episode])))
+    for note in memory.notes[:_MAX_OF_A_KIND]:
+        if text := without_other_vendors(note.text, memory.board.subject, memory.vendors):
+            source = Source(document_id=note.document_id, text=note.text, at=note.at)
+            facts.append(_derived_fact("note", f"Watch: {text}", [source]))
+    if not facts:
+        return [_prior_fact("Watch: check the contract for automatic renewal and price rises")]
+    return facts
 
-    noted = [episode for episode in known.board.episodes if "notes" in episode.details][-MOST_OF_A_KIND:]
-    watch = [fact for e in reversed(noted) for fact in own("negotiation", "Watch", e.details["notes"], sources([e]))]
-    for note in known.notes[:MOST_OF_A_KIND]:
-        watch += own("note", "Watch", note.text, [Source(document_id=note.document_id, text=note.text, at=note.at)])
-    yield from watch or [_prior("Watch: check the contract for automatic renewal and price rises")]
-    if known.playbook:
-        yield from own("playbook", "Playbook", _gist(known.playbook.text), known.playbook.memories)
-    if known.reflection:
-        yield from own("reflection", "Reflection", _gist(known.reflection), sources(known.board.episodes))
+
+def _advice_facts(memory: VendorMemory) -> Iterator[Fact]:
+    """Yield the gist of the playbook and of the reflection, for each that has one."""
+    if memory.playbook:
+        gist = _gist(memory.playbook.text, memory)
+        if gist:
+            yield _derived_fact("playbook", f"Playbook: {gist}", memory.playbook.memories)
+    if memory.reflection:
+        gist = _gist(memory.reflection, memory)
+        if gist:
+            yield _derived_fact("reflection", f"Reflection: {gist}", latest_sources(memory.board.episodes))
 
 
-def _gist(text: str) -> str:
-    """The first sentences that count nothing. Models miscount, and the scoreboard has the figures."""
-    plain = (re.sub(r"^(?:[-*]|\d+\.) |\*\*", "", each) for each in sentences(text))
-    return " ".join([each for each in plain if not _HEADING_OR_COUNT.search(each)][:MOST_OF_A_KIND])
+def _gist(text: str, memory: VendorMemory) -> str:
+    """Return the first few sentences that are no heading and count nothing, without their Markdown.
+
+    Models miscount, and the scoreboard has the figures. Those of the few that name another vendor
+    than `memory`'s are dropped too, so the result may be empty.
+    """
+    plain_sentences = [_LIST_MARK_OR_BOLD.sub("", sentence) for sentence in sentences(text)]
+    kept = [sentence for sentence in plain_sentences if not _HEADING_OR_COUNT.search(sentence)]
+    return without_other_vendors(" ".join(kept[:_MAX_OF_A_KIND]), memory.board.subject, memory.vendors)
+
+
+def _latest_benchmarks(vendor: str, benchmarks: Sequence[Fact]) -> list[Fact]:
+    """Return the last few benchmarks for this vendor, oldest first."""
+    for_vendor = [fact for fact in benchmarks if Outcomes.tag(vendor) in fact.tags]
+    for_vendor.sort(key=lambda fact: str(fact.at))
+    return for_vendor[-_MAX_OF_A_KIND:]

@@ -15,7 +15,12 @@ TACTICS = {
 
 
 class Strategy(BaseModel):
-    """`stretch` is how far above the best proven discount to open; `floor` is the least opening ask."""
+    """How a buyer scores tactics, and how high they open.
+
+    Attributes:
+        stretch: How far above the best proven discount to open. At 0.10, a proven 20% gives 22%.
+        floor: The least opening ask, as a fraction of the list price.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -25,7 +30,10 @@ class Strategy(BaseModel):
 
 
 class Ranking(BaseModel):
-    """Names of tactics, highest bound first. Every known or tried tactic is in exactly one group."""
+    """The tactics to use and to avoid, each most promising first.
+
+    Every known or tried tactic is in exactly one group.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -34,21 +42,34 @@ class Ranking(BaseModel):
 
     @property
     def next(self) -> str:
+        """Return the tactic to try next."""
         return self.use[0]
 
 
 def rank(scoreboard: Scoreboard) -> Ranking:
-    """The untried win a tie. The first is never one to avoid: when everything has failed, it is the least bad."""
+    """Return all tactics in order of their `bound`, a hopeful estimate of what each can achieve.
+
+    An untried tactic wins a tie. Those that failed or backfired are to avoid, except the very
+    first: when everything has failed, it is the least bad.
+    """
     tried = {tally.approach: tally.bound for tally in scoreboard.tallies}
-    bounds = {name: scoreboard.untried_bound for name in TACTICS if name not in tried} | tried
-    order = sorted(bounds, key=lambda name: -bounds[name])
-    poor = {tally.approach for tally in scoreboard.tallies if tally.standing in ("failed", "backfired")} - {order[0]}
+    untried = {name: scoreboard.untried_bound for name in TACTICS if name not in tried}
+    bounds = untried | tried
+    best_first = sorted(bounds, key=lambda name: -bounds[name])
+    to_avoid = {tally.approach for tally in scoreboard.tallies if tally.standing in ("failed", "backfired")}
+    to_avoid.discard(best_first[0])
     return Ranking(
-        use=tuple(name for name in order if name not in poor), avoid=tuple(name for name in order if name in poor)
+        use=tuple(name for name in best_first if name not in to_avoid),
+        avoid=tuple(name for name in best_first if name in to_avoid),
     )
 
 
 def opening_ask(scoreboard: Scoreboard, strategy: Strategy) -> float:
-    """Nobody gives more than is asked, so without the floor one poor result would cap all later ones."""
-    best = max((tally.best or 0 for tally in scoreboard.tallies if tally.standing == "proven"), default=0)
-    return round(min(1, max(strategy.floor, best * (1 + strategy.stretch))), 4)
+    """Return the discount to ask for, from 0 to 1: the best proven one stretched, or the floor.
+
+    Nobody gives more than is asked, so without the floor one poor result would cap all later ones.
+    """
+    proven_discounts = [tally.best or 0 for tally in scoreboard.tallies if tally.standing == "proven"]
+    stretched = max(proven_discounts, default=0) * (1 + strategy.stretch)
+    ask = max(strategy.floor, stretched)
+    return round(min(1, ask), 4)

@@ -1,4 +1,4 @@
-"""The graph with the shop's tools, records and rules plugged in."""
+"""Builds hindgate's graph with the shop's tools, records and rules plugged in."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,39 +6,55 @@ from typing import Any
 
 from hindgate.core import ConfigError, Entry, Review
 from hindgate.domains.retail.shop import Shop
-from hindgate.domains.retail.tools import TOOL_NAMES, tools
+from hindgate.domains.retail.tools import TOOL_NAMES, build_tools
 from hindgate.graph import Policy, build_graph, load_policy
 
 
 def load_rules(policy: str | Path | Policy | None = None) -> Policy:
-    """The shop's policy. `policy` is a file that adds to its rules, or changes them."""
-    rules = load_policy(Path(__file__).with_name("policy.toml"))
-    return rules if policy is None or policy in ("default", "retail") else load_policy(policy, base=rules)
+    """Return the shop's policy, with any rules that `policy` adds or changes.
+
+    None, "default" and "retail" all mean the shop's rules as they are.
+    """
+    shop_policy = load_policy(Path(__file__).with_name("policy.toml"))
+    if policy in (None, "default", "retail"):
+        return shop_policy
+    return load_policy(policy, base=shop_policy)
 
 
 def build(shop: Shop, policy: str | Path | Policy | None = None, **parts: Any) -> Any:
-    """The shop's graph, for `Agent`. `policy` adds to the shop's rules or changes them; `parts` go to `build_graph`."""
-    return build_graph(tools=tools(shop), records=shop.record, policy=load_rules(policy), **parts)
+    """Return the shop's compiled graph, to give to `Agent`.
+
+    Args:
+        policy: Adds to the shop's rules, or changes them.
+        parts: Passed on to `build_graph`, such as `worker` or `ledger`.
+    """
+    return build_graph(tools=build_tools(shop), records=shop.record, policy=load_rules(policy), **parts)
 
 
 def owns(review: Review) -> bool:
-    """Whether the review comes from the shop's graph."""
+    """Return whether a review comes from the shop's graph: it has a call of a shop's tool."""
     return any(action.call.name in TOOL_NAMES for action in review.case.actions)
 
 
 def policy_chooser(source: str) -> Callable[[Entry], Policy]:
-    """Which policy to replay an entry under, when one ledger holds the shop's decisions and a plain graph's.
+    """Return a function that gives the policy to replay an audit entry under.
 
-    For the shop's, the file `source` is laid over its rules.
+    One ledger may hold the shop's decisions and a plain graph's. The shop's get the policy file
+    `source` laid over the shop's rules. The others get `source` alone.
     """
-    for_shop = load_rules(source)
+    shop_policy = load_rules(source)
     try:
-        plain = load_policy(source)
+        plain_policy = load_policy(source)
     except ConfigError:  # it changes the shop's rules, and means nothing without them
-        plain = load_policy()
+        plain_policy = load_policy()
 
     def policy_for(entry: Entry) -> Policy:
-        in_shop = entry.tool_name in TOOL_NAMES or entry.policy_version.startswith(("retail@", for_shop.version))
-        return for_shop if in_shop and entry.tool_name not in plain.tools else plain
+        """Return the shop's policy for one of the shop's decisions, and else the plain one."""
+        if entry.tool_name in plain_policy.tools:
+            return plain_policy
+        has_shop_version = entry.policy_version.startswith(("retail@", shop_policy.version))
+        if entry.tool_name in TOOL_NAMES or has_shop_version:
+            return shop_policy
+        return plain_policy
 
     return policy_for

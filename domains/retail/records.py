@@ -27,85 +27,135 @@ _PAYMENTS = (
 )
 _VARIANTS = select(variants).where(variants.c.item_id.in_(bindparam("ids", expanding=True)))
 
+_REFUNDING_TOOLS = ("refund_order", "cancel_pending_order", "modify_pending_order_payment")
+_VERSION_CHARS = 32
 
-def money(cents: int) -> str:
-    return f"${abs(cents) // 100:,}.{abs(cents) % 100:02}"
+
+def format_cents(cents: int) -> str:
+    """Return an amount as dollars, without its sign: 124950 and -124950 both give "$1,249.50"."""
+    dollars, remainder = divmod(abs(cents), 100)
+    return f"${dollars:,}.{remainder:02}"
 
 
 def fetch(db: Connection, statement: Any, **values: Any) -> list[Record]:
-    """Rows as dictionaries without their empty columns, so that a rule can ask `has(...)`."""
-    found = db.execute(statement, values).mappings()
-    return [{str(name): value for name, value in row.items() if value is not None} for row in found]
+    """Run a query with `values` as its parameters, and return its rows as dicts.
+
+    A null column is left out, so that a rule can ask `has(...)`.
+    """
+    rows = db.execute(statement, values).mappings()
+    return [{str(name): value for name, value in row.items() if value is not None} for row in rows]
 
 
-def wallet(db: Connection, user: str) -> dict[str, Record]:
+def payment_methods(db: Connection, user: str) -> dict[str, Record]:
+    """Return a user's payment methods, by id."""
     return {method["id"]: method for method in fetch(db, _METHODS, user=user)}
 
 
 def read(db: Connection, call: Call, user: str) -> Record:
-    """`version` is a digest of the rest, so it covers whatever a rule may have relied on."""
+    """Return a call's record: the facts of the order that it names, or else the `customer`.
+
+    Its `version` is a digest of the rest, so it covers whatever a rule may have relied on. If the
+    user has no such order, or is no customer, the record has only `version`.
+    """
     record: Record = {}
-    if "order_id" not in call.args:
-        if found := fetch(db, _CUSTOMER, user=user):
-            record = {"customer": found[0]}
-    elif found := fetch(db, _ORDER, id=call.args["order_id"], user=user):
-        record = _about_order(db, call, found[0], wallet(db, user))
-    return {**record, "version": hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:32]}
+    if "order_id" in call.args:
+        if matches := fetch(db, _ORDER, id=call.args["order_id"], user=user):
+            record = _order_record(db, call, matches[0], payment_methods(db, user))
+    elif matches := fetch(db, _CUSTOMER, user=user):
+        record = {"customer": matches[0]}
+    digest = hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()
+    return {**record, "version": digest[:_VERSION_CHARS]}
 
 
-def _about_order(db: Connection, call: Call, order: Record, own: dict[str, Record]) -> Record:
-    args, history = call.args, fetch(db, _PAYMENTS, id=order["id"])
-    net: Counter[str] = Counter()
+def _order_record(db: Connection, call: Call, order: Record, user_methods: dict[str, Record]) -> Record:
+    """Return the facts of an order, and of any method, refund or items that the call names."""
+    history = fetch(db, _PAYMENTS, id=order["id"])
+    net_by_method: Counter[str] = Counter()
     for payment in history:
-        net[payment["method_id"]] += payment["amount"]
+        net_by_method[payment["method_id"]] += payment["amount"]
+    refundable = {method_id: cents for method_id, cents in net_by_method.items() if cents > 0}
     record: Record = {
         "order": {**order, "payments": history},
-        "contents": [_named(item) for item in order["items"]],
-        "net_paid": net.total(),
+        "contents": [_describe_item(item) for item in order["items"]],
+        "net_paid": net_by_method.total(),
         "refunded": -sum(payment["amount"] for payment in history if payment["amount"] < 0),
-        "paid_with": list(+net),
+        "paid_with": list(refundable),
     }
-    if method := own.get(args.get("payment_method_id", "")):
+    if method := user_methods.get(call.args.get("payment_method_id", "")):
         record["method"] = method
-    if call.name in ("refund_order", "cancel_pending_order", "modify_pending_order_payment"):
-        record["amount"] = int(args.get("amount_cents", net.total()))
-        record["refunds"] = _shared_out(record["amount"], +net)
-        shares = (f"{money(share['amount'])} to {own[share['method_id']]['label']}" for share in record["refunds"])
-        record["refunds_text"] = " and ".join(shares) or "nothing"
-
-    item_ids = [args["item_id"]] if "item_id" in args else args.get("item_ids", [])
-    sold = {item["item_id"]: item for item in order["items"]}
-    if item_ids and sold.keys() >= set(item_ids):
-        chosen = [sold[item_id] for item_id in item_ids]
-        record |= {"chosen": [_named(item) for item in chosen], "value": sum(item["price"] for item in chosen)}
-        if call.name != "return_delivered_order_items":
-            record |= _swaps(db, chosen, args.get("new_item_ids", item_ids))
-    return record
+    if call.name in _REFUNDING_TOOLS:
+        amount = int(call.args.get("amount_cents", net_by_method.total()))
+        record |= _refund_facts(amount, refundable, user_methods)
+    return record | _item_facts(db, call, order)
 
 
-def _shared_out(amount: int, paid: Counter[str]) -> list[Record]:
-    """A refund goes back where the money came from, and no method gets more than it paid."""
+def _refund_facts(amount: int, refundable: dict[str, int], user_methods: dict[str, Record]) -> Record:
+    """Return a refund's `amount` in cents, and each method's share of it as data and as text.
+
+    A refund goes back where the money came from. The methods in `refundable` are filled in turn,
+    and none gets more than the cents that it has there.
+    """
     shares = []
-    for method_id, most in paid.items():
-        if share := min(amount, most):
+    phrases = []
+    remaining = amount
+    for method_id, limit in refundable.items():
+        if share := min(remaining, limit):
             shares.append({"method_id": method_id, "amount": share})
-            amount -= share
-    return shares
+            phrases.append(f"{format_cents(share)} to {user_methods[method_id]['label']}")
+            remaining -= share
+    return {"amount": amount, "refunds": shares, "refunds_text": " and ".join(phrases) or "nothing"}
 
 
-def _swaps(db: Connection, old_items: list[Record], new_ids: list[str]) -> Record:
-    stock = {variant["item_id"]: variant for variant in fetch(db, _VARIANTS, ids=new_ids)}
-    if len(new_ids) != len(old_items) or not stock.keys() >= set(new_ids):
+def _item_facts(db: Connection, call: Call, order: Record) -> Record:
+    """Return the names and value of the items that a call chooses, and what would replace them.
+
+    The result is empty if the call names no item, or one that is not in the order.
+    """
+    item_ids = call.args.get("item_ids", [])
+    if "item_id" in call.args:
+        item_ids = [call.args["item_id"]]
+    sold_items = {item["item_id"]: item for item in order["items"]}
+    if not item_ids or not set(item_ids).issubset(sold_items):
         return {}
-    pairs = [(old, {**stock[new_id], "name": old["name"]}) for old, new_id in zip(old_items, new_ids, strict=True)]
-    rise = sum(new["price"] - old["price"] for old, new in pairs)
+    chosen = [sold_items[item_id] for item_id in item_ids]
+    facts: Record = {
+        "chosen": [_describe_item(item) for item in chosen],
+        "value": sum(item["price"] for item in chosen),
+    }
+    if call.name != "return_delivered_order_items":
+        new_ids = call.args.get("new_item_ids", item_ids)  # a replacement is the same item again
+        facts |= _swap_facts(db, chosen, new_ids)
+    return facts
+
+
+def _swap_facts(db: Connection, old_items: list[Record], new_ids: list[str]) -> Record:
+    """Return each old item paired with its new variant, and the rise in price, as data and as text.
+
+    The result is empty unless there is one new id for each old item, and all are in the catalogue.
+    """
+    catalogue = {variant["item_id"]: variant for variant in fetch(db, _VARIANTS, ids=new_ids)}
+    if len(new_ids) != len(old_items) or not set(new_ids).issubset(catalogue):
+        return {}
+    swaps = []
+    phrases = []
+    price_rise = 0
+    for old, new_id in zip(old_items, new_ids, strict=True):
+        new = {**catalogue[new_id], "name": old["name"]}
+        swaps.append({"old": old, "new": new})
+        phrases.append(f"{_describe_item(old)} for {_describe_item(new)}")
+        price_rise += new["price"] - old["price"]
+    direction = "charged" if price_rise >= 0 else "refunded"
     return {
-        "swaps": [{"old": old, "new": new} for old, new in pairs],
-        "price_rise": rise,
-        "swaps_text": "; ".join(f"{_named(old)} for {_named(new)}" for old, new in pairs),
-        "difference_text": f"{money(rise)} {'charged' if rise >= 0 else 'refunded'}",
+        "swaps": swaps,
+        "price_rise": price_rise,
+        "swaps_text": "; ".join(phrases),
+        "difference_text": f"{format_cents(price_rise)} {direction}",
     }
 
 
-def _named(item: Record) -> str:
-    return f"{item['name']} ({', '.join(item['options'].values())})" if item["options"] else str(item["name"])
+def _describe_item(item: Record) -> str:
+    """Return an item's name with any options, as in "Kettle (copper)"."""
+    if not item["options"]:
+        return str(item["name"])
+    options = ", ".join(item["options"].values())
+    return f"{item['name']} ({options})"

@@ -9,6 +9,7 @@ metadata = MetaData()
 
 
 def _required(name: str, *details: Any, index: bool = False) -> Column[Any]:
+    """Return a column that cannot be null. `details` are its type and any foreign key."""
     return Column(name, *details, nullable=False, index=index)
 
 

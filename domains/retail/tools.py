@@ -6,16 +6,20 @@ from langchain_core.tools import BaseTool, StructuredTool
 from pydantic import Field, create_model
 
 from hindgate.core import Call
-from hindgate.domains.retail.files import Address, Name
+from hindgate.domains.retail.schemas import Address, Name
 from hindgate.domains.retail.shop import Shop
 from hindgate.domains.retail.writes import WRITES
 
+# Arguments that several tools share, each as a name and its type.
 _ORDER = {"order_id": Annotated[Name, Field(description="With its leading #, such as #W1001.")]}
 _METHOD = {"payment_method_id": Annotated[Name, Field(description="An id from get_user_details.")]}
 _ITEMS = {"item_ids": Annotated[list[Name], Field(min_length=1, max_length=100, description="An id for each unit.")]}
-_NEW = {"new_item_ids": Annotated[list[Name], Field(max_length=100, description="One for each of item_ids, in order.")]}
+_NEW_ITEMS = {
+    "new_item_ids": Annotated[list[Name], Field(max_length=100, description="One for each of item_ids, in order.")],
+}
 _ADDRESS = {name: Annotated[str, *field.metadata] for name, field in Address.model_fields.items()}
 
+# By name, each tool's description and arguments, as the model is shown them.
 _TOOLS: dict[str, tuple[str, dict[str, Any]]] = {
     "get_user_details": ("The customer's profile, payment methods and orders.", {"user_id": (Name, "")}),
     "get_order_details": ("One of the customer's orders: status, items and payments.", _ORDER),
@@ -35,13 +39,13 @@ _TOOLS: dict[str, tuple[str, dict[str, Any]]] = {
     "modify_pending_order_payment": ("Pay for a pending order with another method.", _ORDER | _METHOD),
     "modify_pending_order_items": (
         "Swap items in a pending order for other variants. After this it cannot be changed or cancelled.",
-        _ORDER | _ITEMS | _NEW | _METHOD,
+        _ORDER | _ITEMS | _NEW_ITEMS | _METHOD,
     ),
     "modify_user_address": ("Change the customer's default address.", {"user_id": Name, **_ADDRESS}),
     "return_delivered_order_items": ("Return items from a delivered order, once.", _ORDER | _ITEMS | _METHOD),
     "exchange_delivered_order_items": (
         "Exchange items from a delivered order for other variants, once.",
-        _ORDER | _ITEMS | _NEW | _METHOD,
+        _ORDER | _ITEMS | _NEW_ITEMS | _METHOD,
     ),
     "refund_order": (
         "Refund part or all of a delivered order, to where the money came from.",
@@ -52,12 +56,17 @@ _TOOLS: dict[str, tuple[str, dict[str, Any]]] = {
 TOOL_NAMES = frozenset(_TOOLS)
 
 
-def tools(shop: Shop) -> list[BaseTool]:
-    return [_tool(shop, name) for name in _TOOLS]
+def build_tools(shop: Shop) -> list[BaseTool]:
+    """Return all of the shop's tools, working on this shop's database."""
+    return [_build_tool(shop, name) for name in _TOOLS]
 
 
-def _tool(shop: Shop, name: str) -> BaseTool:
-    """The gate fills in `acting_user`, `idempotency_key` and `expected_version`. The model never sees them."""
+def _build_tool(shop: Shop, name: str) -> BaseTool:
+    """Return the LangChain tool of this name, which reads or writes the shop's database.
+
+    The gate fills in `acting_user`, and for a write `idempotency_key` and `expected_version`. The
+    model never sees them.
+    """
 
     def look_up(acting_user: str, **args: Any) -> str:
         return shop.look_up(Call(name=name, args=args), acting_user)
@@ -65,13 +74,12 @@ def _tool(shop: Shop, name: str) -> BaseTool:
     def write(acting_user: str, idempotency_key: str, expected_version: str, **args: Any) -> str:
         return shop.write(Call(name=name, args=args), acting_user, idempotency_key, expected_version)
 
-    description, fields = _TOOLS[name]
-    hidden = ("acting_user", "idempotency_key", "expected_version") if name in WRITES else ("acting_user",)
-    arguments: dict[str, Any] = fields | dict.fromkeys(hidden, str)
-    return StructuredTool(
-        name=name,
-        description=description,
-        args_schema=create_model(name, **arguments),
-        func=write if name in WRITES else look_up,
-        metadata={"reconcile": shop.receipt} if name in WRITES else None,
-    )
+    description, model_arguments = _TOOLS[name]
+    arguments: dict[str, Any] = {**model_arguments, "acting_user": str}
+    if name in WRITES:
+        arguments |= {"idempotency_key": str, "expected_version": str}
+    schema = create_model(name, **arguments)
+    if name not in WRITES:
+        return StructuredTool(name=name, description=description, args_schema=schema, func=look_up)
+    metadata = {"reconcile": shop.receipt}  # lets the gate ask, after a crash, whether a write ran
+    return StructuredTool(name=name, description=description, args_schema=schema, func=write, metadata=metadata)
