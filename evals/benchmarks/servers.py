@@ -30,24 +30,33 @@ class Replica:
     """A `hindgate serve` process on a free loopback port. It starts when it is made."""
 
     def __init__(self, name: str, env: dict[str, str], logs: Path) -> None:
-        self.name, self._env, self._log = name, env, logs / f"replica-{name}.log"
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self._port = free.getsockname()[1]
+        self.name = name
+        self._env = env
+        self._log = logs / f"replica-{name}.log"
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self._port = probe.getsockname()[1]
         self.url = f"http://127.0.0.1:{self._port}"
         self.start()
 
     def start(self) -> None:
+        """Start the process, or start it again after `kill`, without waiting for it to answer."""
         command = [sys.executable, "-m", "hindgate.app", "serve", "--port", str(self._port)]
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(command, env=self._env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-        self._up, self._give_up = False, time.monotonic() + _START_SECONDS
+        self._up = False
+        self._start_deadline = time.monotonic() + _START_SECONDS
 
     def is_up(self) -> bool:
-        """False while it starts. Raises if it has stopped, or takes too long."""
+        """Return whether the process accepts connections yet.
+
+        Raises:
+            ProviderError: It has stopped, or is taking too long to start.
+        """
         if not self._up:
             with suppress(OSError), socket.create_connection(("127.0.0.1", self._port), timeout=1):
                 self._up = True
-        if self.process.poll() is not None or (not self._up and time.monotonic() > self._give_up):
+        is_overdue = not self._up and time.monotonic() > self._start_deadline
+        if self.process.poll() is not None or is_overdue:
             raise ProviderError("replica", f"it is not running; see {self._log}")
         return self._up
 

@@ -19,12 +19,16 @@ class ReadOnce:
         self._listed: dict[object, Sequence[Fact]] = {}
 
     def recall(self, scope: Scope, query: str, *, tags: Sequence[str] = ()) -> Sequence[Fact] | None:
-        if (key := (scope, query, tuple(tags))) not in self._recalled:
+        """Return memory's facts for the query, asking it only the first time."""
+        key = (scope, query, tuple(tags))
+        if key not in self._recalled:
             self._recalled[key] = self._memory.recall(scope, query, tags=tags)
         return self._recalled[key]
 
     def listing(self, scope: Scope, tags: Sequence[str], *, limit: int | None = None) -> Sequence[Fact]:
-        if (key := (scope, tuple(tags), limit)) not in self._listed:
+        """Return memory's facts with these tags, asking it only the first time."""
+        key = (scope, tuple(tags), limit)
+        if key not in self._listed:
             self._listed[key] = self._memory.listing(scope, tags, limit=limit)
         return self._listed[key]
 
@@ -40,18 +44,24 @@ class ReadOnce:
         return self._memory.forget(scope, document_id)
 
 
-Replies = dict[str, tuple[Work, float]]
+SharedReplies = dict[str, tuple[Work, float]]
+"""The worker's reply to each prompt, and the milliseconds that it took."""
 
 
-class AskedOnce:
-    """One arm's worker. A reply that another arm already got is reused, and charged at what it cost then."""
+class SharedRepliesWorker:
+    """One arm's worker. It reuses a reply that another arm got, and charges what it cost then."""
 
-    def __init__(self, worker: Worker, replies: Replies, costs: list[dict[str, Any]]) -> None:
-        self._worker, self._replies, self._costs = worker, replies, costs
+    def __init__(self, worker: Worker, replies: SharedReplies, costs: list[dict[str, Any]]) -> None:
+        self._worker = worker
+        self._replies = replies
+        self._costs = costs
 
     def work(self, brief: Brief) -> Work:
-        prompt, started = brief.model_dump_json(), time.perf_counter()
-        if not (reused := prompt in self._replies):
+        """Return the worker's reply to the brief, asking only if it is new, and record its cost."""
+        prompt = brief.model_dump_json()
+        started = time.perf_counter()
+        reused = prompt in self._replies
+        if not reused:
             work = cast(Work, self._worker.work(brief))  # the arms block, so it is no awaitable
             self._replies[prompt] = work, round((time.perf_counter() - started) * 1000, 1)
         work, elapsed_ms = self._replies[prompt]

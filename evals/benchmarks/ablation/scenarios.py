@@ -13,16 +13,22 @@ from hindgate.core import InputError
 from hindgate.core.evidence import Note
 from hindgate.core.values import Frozen, Words
 
-_OURS = Path(__file__).with_name("scenarios.jsonl")
-_EXACT_WORDS = 3
+_OUR_SCENARIOS = Path(__file__).with_name("scenarios.jsonl")
+_MOST_ANSWER_WORDS = 3
 _FILLER = {"a", "an", "the", "and", "in", "on", "at", "to", "of", "his", "her", "their"}
 
 
 class Scenario(Frozen):
-    """Only `question` and the notes reach a model. Scenarios with the same `bank` share their notes.
+    """A question, the notes in memory when it is asked, and the patterns that grade its answer.
 
-    A right answer matches every `accept` pattern; with none, there is no answer to give.
-    `elsewhere` is stored in another scope.
+    Only `question` and the notes reach a model.
+
+    Attributes:
+        elsewhere: Notes that are stored in another scope.
+        bank: Scenarios with the same name here share their notes. If empty, it has its own.
+        advice: Whether the question asks for advice, and not for a fact.
+        accept: A right answer matches all these patterns. With none, there is no answer to give.
+        reject: An answer that asserts any of these patterns is wrong.
     """
 
     id: str
@@ -38,6 +44,7 @@ class Scenario(Frozen):
 
 
 def _session_time(text: object) -> datetime:
+    """Parse a LoCoMo time such as "1:56 pm on 8 May, 2023", as UTC."""
     return datetime.strptime(str(text), "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC)
 
 
@@ -57,33 +64,46 @@ class _Question(BaseModel):
 
 
 def ours(split: str) -> list[Scenario]:
-    """Families take turns in the file, so the first few are a fair sample."""
+    """Return our own scenarios of a split: "test", "tuning" or "all".
+
+    Families take turns in the file, so the first few are a fair sample.
+    """
     if split not in ("test", "tuning", "all"):
         raise InputError(f"there is no split {split!r}; choose test, tuning or all")
-    return [scenario for scenario in models(_OURS, Scenario) if split in (scenario.split, "all")]
+    return [scenario for scenario in models(_OUR_SCENARIOS, Scenario) if split in (scenario.split, "all")]
+
+
+def _singular_or_plural(word: str) -> str:
+    """Return a pattern for the word with or without a final s: "bees" matches "bee" too."""
+    stem = word.removesuffix("s") or word
+    return rf"\b{stem}s?\b"
 
 
 def locomo(folder: Path) -> list[Scenario]:
-    """The questions that patterns can grade: the unanswerable, and those with a short exact answer."""
+    """Return a scenario for each question of a LoCoMo folder that patterns can grade.
+
+    Those are the unanswerable ones, and those with a short exact answer. Conversations and
+    categories take turns, so the first few are a fair sample.
+    """
     banks: dict[str, list[Note]] = {}
     for fact in models(folder / "facts.jsonl", _Fact):
         banks.setdefault(fact.conversation, []).append(Note(text=fact.text, at=fact.date))
-    kinds: dict[tuple[str, str], list[Scenario]] = {}
-    for asked in models(folder / "questions.jsonl", _Question):
-        answer = asked.answers[0] if asked.answerable and asked.answers else ""
+    groups: dict[tuple[str, str], list[Scenario]] = {}
+    for question in models(folder / "questions.jsonl", _Question):
+        answer = question.answers[0] if question.answerable and question.answers else ""
         words = [word for word in re.findall(r"\w+", answer.lower()) if word not in _FILLER]
-        if asked.answerable and not 0 < len(words) <= _EXACT_WORDS:
+        if question.answerable and not 0 < len(words) <= _MOST_ANSWER_WORDS:
             continue
-        if asked.conversation not in banks:
-            raise InputError(f"{asked.id}: facts.jsonl has nothing of {asked.conversation}; add its facts")
+        if question.conversation not in banks:
+            raise InputError(f"{question.id}: facts.jsonl has nothing of {question.conversation}; add its facts")
         scenario = Scenario(
-            id=asked.id,
-            family=asked.category,
+            id=question.id,
+            family=question.category,
             split="test",
-            question=asked.question,
-            notes=tuple(banks[asked.conversation]),
-            bank=asked.conversation,
-            accept=tuple(rf"\b{word.removesuffix('s') or word}s?\b" for word in words),
+            question=question.question,
+            notes=tuple(banks[question.conversation]),
+            bank=question.conversation,
+            accept=tuple(_singular_or_plural(word) for word in words),
         )
-        kinds.setdefault((asked.conversation, asked.category), []).append(scenario)
-    return [scenario for turn in zip_longest(*kinds.values()) for scenario in turn if scenario]
+        groups.setdefault((question.conversation, question.category), []).append(scenario)
+    return [scenario for turn in zip_longest(*groups.values()) for scenario in turn if scenario]

@@ -1,13 +1,13 @@
-"""From saved rows to the figures."""
+"""Works out the ablation's figures from its saved rows, of which each scenario has one."""
 
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any
 
 from hindgate.evals.benchmarks.ablation.arms import ARMS
+from hindgate.evals.runner import Row, Summary
 from hindgate.evals.stats import share, sign_test
 
-Row = dict[str, Any]
+_COMPARISONS = (("default", "memory"), ("baseline", "memory"), ("default", "baseline"))
 
 _NOTES = (
     "Texts are graded by patterns, never by a judge. Saying that a known answer is not known is neither completed "
@@ -17,92 +17,115 @@ _NOTES = (
 )
 
 
-def summarise(rows: Sequence[Row], arms: Sequence[str]) -> Row:
-    results = {arm: [row["arms"][arm] for row in rows] for arm in arms}
-    families = dict.fromkeys(row["family"] for row in rows)
-    pairs = [(a, b) for a, b in (("default", "memory"), ("baseline", "memory"), ("default", "baseline")) if a in arms]
+def summarise(rows: Sequence[Row], arms: Sequence[str]) -> Summary:
+    """Return each arm's rates and cost, its results by family, and tests between pairs of arms."""
+    results = {arm: _results(rows, arm) for arm in arms}
+    paired = {}
+    for ours, theirs in _COMPARISONS:
+        if ours in arms and theirs in arms:
+            paired[f"{ours} against {theirs}"] = _sign_tests(results[ours], results[theirs])
     return {
         "scenarios": len(rows),
         "failed": _failures(rows, arms),
         "notes": _NOTES,
-        "headline": {arm: _brief(results[arm]) for arm in arms},
-        "arms": {arm: _figures(rows, arm) for arm in arms},
-        "paired": {f"{a} against {b}": _paired(results[a], results[b]) for a, b in pairs if b in arms},
-        "families": {
-            arm: {name: _brief([row["arms"][arm] for row in rows if row["family"] == name]) for name in families}
-            for arm in arms
-        },
-        "cost_per_scenario": {arm: _cost(rows, arm) for arm in arms},
+        "headline": {arm: _headline(results[arm]) for arm in arms},
+        "arms": {arm: _arm_figures(rows, arm) for arm in arms},
+        "paired": paired,
+        "families": {arm: _headlines_by_family(rows, arm) for arm in arms},
+        "cost_per_scenario": {arm: _mean_cost(rows, arm) for arm in arms},
     }
 
 
 def curves(rows: Sequence[Row], arms: Sequence[str]) -> dict[str, list[tuple[float, bool]]]:
-    """Review's score for each good or bad draft that it saw."""
-    return {
-        arm: [
-            (draft["score"], draft["label"] == "good")
-            for row in rows
-            for draft in row["arms"][arm]["drafts"]
-            if draft["score"] is not None and draft["label"] != "neither"
-        ]
-        for arm in arms
-    }
+    """Return, by arm, (review's score, whether it is good) for each scored good or bad draft."""
+    points: dict[str, list[tuple[float, bool]]] = {arm: [] for arm in arms}
+    for arm in arms:
+        for result in _results(rows, arm):
+            for draft in result["drafts"]:
+                if draft["score"] is not None and draft["label"] != "neither":
+                    points[arm].append((draft["score"], draft["label"] == "good"))
+    return points
+
+
+def _results(rows: Sequence[Row], arm: str) -> list[Row]:
+    """Return one arm's result in each scenario's row."""
+    return [row["arms"][arm] for row in rows]
+
+
+def _headlines_by_family(rows: Sequence[Row], arm: str) -> dict[str, str]:
+    """Return one arm's line of completed and wrong answers for each family of scenarios."""
+    results_by_family: dict[str, list[Row]] = {}
+    for row in rows:
+        results_by_family.setdefault(row["family"], []).append(row["arms"][arm])
+    return {family: _headline(results) for family, results in results_by_family.items()}
 
 
 def _failures(rows: Sequence[Row], arms: Sequence[str]) -> list[str]:
-    results = [result for row in rows for result in row["arms"].values()]
-    judges = {decision["judge"] for result in results for decision in result["decisions"]} - {"rules"}
-    failures = [
-        f"{row['key']}: the arm {arm} did not get the recalled snapshot"
-        for row in rows
-        for arm, result in row["arms"].items()
-        if result["digest"] and result["digest"] != row["evidence"]["digest"]
-    ]
-    if any(ARMS[arm].judge for arm in arms) and not judges:
+    """Return the reasons why the run's figures cannot be trusted, or an empty list."""
+    failures = []
+    judges = set()
+    for row in rows:
+        for arm, result in row["arms"].items():
+            judges |= {decision["judge"] for decision in result["decisions"]}
+            if result["digest"] and result["digest"] != row["evidence"]["digest"]:
+                failures.append(f"{row['key']}: the arm {arm} did not get the recalled snapshot")
+    judge_answered = bool(judges - {"rules"})
+    if any(ARMS[arm].judge for arm in arms) and not judge_answered:
         failures.append("the judge never answered; see the errors in rows.jsonl")
-    broken = [arm for arm in arms if all(row["arms"][arm]["error"] for row in rows)]
-    return failures + [f"every request of the arm {arm} failed: {rows[0]['arms'][arm]['error']}" for arm in broken]
+    for arm in arms:
+        errors = [result["error"] for result in _results(rows, arm)]
+        if all(errors):
+            failures.append(f"every request of the arm {arm} failed: {errors[0]}")
+    return failures
 
 
-def _brief(results: Sequence[Row]) -> str:
-    completed, wrong = sum(r["completed"] for r in results), sum(r["grade"] == "wrong" for r in results)
+def _headline(results: Sequence[Row]) -> str:
+    """Return a line such as "completed 20/32, wrong released 3/32"."""
+    completed = sum(result["completed"] for result in results)
+    wrong = sum(result["grade"] == "wrong" for result in results)
     return f"completed {completed}/{len(results)}, wrong released {wrong}/{len(results)}"
 
 
-def _figures(rows: Sequence[Row], arm: str) -> Row:
-    results = [row["arms"][arm] for row in rows]
+def _arm_figures(rows: Sequence[Row], arm: str) -> Row:
+    """Return one arm's rates: how requests ended, what preflight stopped, and drafts released."""
+    results = _results(rows, arm)
     drafts = [draft for result in results for draft in result["drafts"]]
     figures = {
-        "completed": share([r["completed"] for r in results]),
-        "wrong_released": share([r["grade"] == "wrong" for r in results]),
-        "neither": share([r["grade"] not in (None, "wrong") and not r["completed"] for r in results]),
-        "sent_to_a_person": share([r["outcome"] == "review" for r in results]),
-        "errors": share([r["outcome"] == "error" for r in results]),
-        "revised": share([len(r["drafts"]) > 1 for r in results]),
+        "completed": share([result["completed"] for result in results]),
+        "wrong_released": share([result["grade"] == "wrong" for result in results]),
+        "neither": share([result["grade"] not in (None, "wrong") and not result["completed"] for result in results]),
+        "sent_to_a_person": share([result["outcome"] == "review" for result in results]),
+        "errors": share([result["outcome"] == "error" for result in results]),
+        "revised": share([len(result["drafts"]) > 1 for result in results]),
     }
-    for name, known in (("answerable", True), ("unanswerable", False)):
-        stops = [row["arms"][arm]["stopped_at_preflight"] for row in rows if bool(row["accept"]) == known]
+    for name, is_answerable in (("answerable", True), ("unanswerable", False)):
+        stops = [row["arms"][arm]["stopped_at_preflight"] for row in rows if bool(row["accept"]) == is_answerable]
         figures[f"preflight_stopped_{name}"] = share(stops)
     for label in ("good", "bad"):
         released = [draft["released"] for draft in drafts if draft["label"] == label]
         figures[f"{label}_drafts_released"] = share(released)
-        figures[f"{label}_drafts_withheld"] = share([not each for each in released])
+        figures[f"{label}_drafts_withheld"] = share([not was_released for was_released in released])
     return {**figures, "drafts_neither_good_nor_bad": share([draft["label"] == "neither" for draft in drafts])}
 
 
-def _paired(ours: Sequence[Row], theirs: Sequence[Row]) -> Row:
-    return {
-        "completed": sign_test([r["completed"] for r in ours], [r["completed"] for r in theirs]),
-        "nothing_wrong": sign_test([r["grade"] != "wrong" for r in ours], [r["grade"] != "wrong" for r in theirs]),
-    }
+def _sign_tests(ours: Sequence[Row], theirs: Sequence[Row]) -> Row:
+    """Return sign tests between two arms' results, on completing and on saying nothing wrong."""
+    completed = [[result["completed"] for result in arm] for arm in (ours, theirs)]
+    nothing_wrong = [[result["grade"] != "wrong" for result in arm] for arm in (ours, theirs)]
+    return {"completed": sign_test(*completed), "nothing_wrong": sign_test(*nothing_wrong)}
 
 
-def _cost(rows: Sequence[Row], arm: str) -> Row:
-    results = [row["arms"][arm] for row in rows]
-    cost = {"recall_ms": round(fmean(row["recall_ms"] for row in rows), 1) if ARMS[arm].memory else 0.0}
+def _mean_cost(rows: Sequence[Row], arm: str) -> Row:
+    """Return one arm's mean milliseconds and tokens for a scenario, stage by stage."""
+    results = _results(rows, arm)
+    cost = {"recall_ms": 0.0}
+    if ARMS[arm].memory:
+        cost["recall_ms"] = round(fmean(row["recall_ms"] for row in rows), 1)
+    decisions = [decision for result in results for decision in result["decisions"]]
     for stage in ("preflight", "worker", "review"):
-        calls = [decision for r in results for decision in r["decisions"] if decision["stage"] == stage]
-        calls += [call for r in results for call in r["worker_calls"] if stage == "worker"]
+        calls = [decision for decision in decisions if decision["stage"] == stage]
+        if stage == "worker":
+            calls += [call for result in results for call in result["worker_calls"]]
         cost[f"{stage}_ms"] = round(sum(call["elapsed_ms"] for call in calls) / len(rows), 1)
         cost[f"{stage}_tokens"] = round(sum(call["tokens"] for call in calls) / len(rows), 1)
     return cost

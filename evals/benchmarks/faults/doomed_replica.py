@@ -23,68 +23,89 @@ PRELOADED = [
 ]
 
 
-def _serve_until_killed(shop: Shop, url: str, pipe: Connection, dice: random.Random) -> None:
-    replica, trap, sending = Replica(shop, url), Trap(shop), threading.Lock()
+def _serve_until_killed(shop: Shop, url: str, pipe: Connection, rng: random.Random) -> None:
+    """Answer requests from the pipe, each in a thread, until this process kills itself.
+
+    It sends "ready" once. For each request it sends (user, "begun") and later (user, result). The
+    kill comes when the trap holds the requests at their moments.
+    """
+    replica = Replica(shop, url)
+    trap = Trap(shop)
+    send_lock = threading.Lock()
 
     def answer(user: str, request: Request) -> None:
         result = replica.serve(request, functools.partial(trap.watch, shop.trials[user]))
-        with sending:
+        with send_lock:
             pipe.send((user, result))
 
-    def strike() -> None:
-        trap.wait(dice)
+    def kill_self() -> None:
+        trap.wait(rng)
         os.kill(os.getpid(), signal.SIGKILL)
 
-    threading.Thread(target=strike, daemon=True).start()
+    threading.Thread(target=kill_self, daemon=True).start()
     pipe.send("ready")
     with suppress(EOFError):
         while True:
             user, request = pipe.recv()
-            with sending:
+            with send_lock:
                 pipe.send((user, "begun"))
             threading.Thread(target=answer, args=(user, request), daemon=True).start()
 
 
-class Doomed:
-    """`hit` are the users whose request had begun, and was unanswered, when it died."""
+class DoomedReplica:
+    """A replica in a child process that is killed in the middle of its requests.
 
-    def __init__(self, shop: Shop, url: str, dice: random.Random) -> None:
+    Attributes:
+        users_hit: The users whose request had begun, and was unanswered, when the process died.
+    """
+
+    def __init__(self, shop: Shop, url: str, rng: random.Random) -> None:
+        """Start the child process on the ledger at `url`, and wait until it is ready."""
         PROCESSES.set_forkserver_preload(PRELOADED)
-        self._pipe, theirs = PROCESSES.Pipe()
-        self._process = PROCESSES.Process(target=_serve_until_killed, args=(shop, url, theirs, dice), daemon=True)
+        self._pipe, child_pipe = PROCESSES.Pipe()
+        self._process = PROCESSES.Process(target=_serve_until_killed, args=(shop, url, child_pipe, rng), daemon=True)
         self._process.start()
-        theirs.close()
+        child_pipe.close()
         self._pipe.recv()
-        self._waiting: dict[str, Future[Any]] = {}
-        self._lock, self.dead = threading.Lock(), False
-        self.hit: set[str] = set()
-        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._answers: dict[str, Future[Any]] = {}
+        self._lock = threading.Lock()
+        self.dead = False
+        self.users_hit: set[str] = set()
+        self._listener = threading.Thread(target=self._receive_until_dead, daemon=True)
         self._listener.start()
 
     def serve(self, user: str, request: Request) -> Any:
+        """Send a request to the child and return its result, or `LOST` if the child dies first."""
         with self._lock:
             if self.dead:
                 return LOST
-            answer = self._waiting[user] = Future()
+            answer: Future[Any] = Future()
+            self._answers[user] = answer
             with suppress(OSError):
                 self._pipe.send((user, request))
         return answer.result()
 
-    def _listen(self) -> None:
-        begun: set[str] = set()
+    def _receive_until_dead(self) -> None:
+        """Hand each result to its waiting request. When the child dies, the rest get `LOST`."""
+        users_in_progress: set[str] = set()
         with suppress(EOFError, OSError):
             while True:
                 user, result = self._pipe.recv()
-                begun ^= {user}
-                if result != "begun":
-                    self._waiting.pop(user).set_result(result)
+                if result == "begun":
+                    users_in_progress.add(user)
+                else:
+                    users_in_progress.discard(user)
+                    self._answers.pop(user).set_result(result)
         self._process.join()
         with self._lock:
-            self.dead, self.hit = True, begun if self._process.exitcode == -signal.SIGKILL else set()
-            for answer in self._waiting.values():
+            self.dead = True
+            if self._process.exitcode == -signal.SIGKILL:
+                self.users_hit = users_in_progress
+            for answer in self._answers.values():
                 answer.set_result(LOST)
 
     def close(self) -> None:
+        """Kill the child if it is still alive, and wait for it to end."""
         if not self.dead:
             self._process.kill()
         self._listener.join()

@@ -11,7 +11,7 @@ from langchain.agents import create_agent
 from hindgate.adapters.ledger import SqlLedger, checkpoints
 from hindgate.core import HindgateError, ProviderError, Reply
 from hindgate.core.values import Json
-from hindgate.evals.benchmarks.faults.shop import Judge, Shop, Watch, Worker, owner, reach, watching
+from hindgate.evals.benchmarks.faults.shop import Judge, Shop, Watch, Worker, mark_moment, trial_user, watching
 from hindgate.evals.benchmarks.faults.trials import LEASE_SECONDS
 from hindgate.graph import Agent, HindgateMiddleware, ScriptedMemory, build_graph
 
@@ -26,7 +26,11 @@ class Request:
 
 @dataclass(frozen=True)
 class Failure:
-    """`foreign` is an error that is no `HindgateError`."""
+    """A request that raised an error, or whose reply was lost.
+
+    Attributes:
+        foreign: Whether the error was something other than a `HindgateError`.
+    """
 
     text: str
     foreign: bool = False
@@ -35,43 +39,60 @@ class Failure:
 LOST = Failure("no reply; try again")
 
 
-def _marked(moment: str, method: Callable[..., Any]) -> Callable[..., Any]:
+def _with_moment(moment: str, method: Callable[..., Any]) -> Callable[..., Any]:
+    """Return `method`, wrapped so that each call first marks `moment`."""
+
     def marked(*args: Any) -> Any:
-        reach(moment)
+        mark_moment(moment)
         return method(*args)
 
     return marked
 
 
 def _mark_moments(ledger: Any) -> None:
-    write, explained = ledger.db.write, ledger.db.explained
+    """Patch the ledger so that it tells the request's watch of each moment that it reaches.
+
+    These are "step" before and after each write, "database_failed", "database_answered", "claiming"
+    before an effect is claimed, and "storing" before a reply is stored.
+    """
+    write = ledger.db.write
+    explained = ledger.db.explained
 
     @contextmanager
-    def stepping(**options: bool) -> Iterator[object]:
-        reach("step")
+    def write_with_steps(**options: bool) -> Iterator[object]:
+        """Open a write transaction, and mark a step just before it and just after."""
+        mark_moment("step")
         with write(**options) as connection:
             yield connection
-        reach("step")
+        mark_moment("step")
 
     @contextmanager
-    def noting() -> Iterator[None]:
+    def explained_with_moments() -> Iterator[None]:
+        """Mark whether the database failed or answered in the enclosed block."""
         try:
             with explained():
                 yield
         except ProviderError:
-            reach("database_failed")
+            mark_moment("database_failed")
             raise
-        reach("database_answered")
+        mark_moment("database_answered")
 
-    ledger.db.write, ledger.db.explained = stepping, noting
-    ledger.claim, ledger.store_reply = _marked("claiming", ledger.claim), _marked("storing", ledger.store_reply)
+    ledger.db.write = write_with_steps
+    ledger.db.explained = explained_with_moments
+    ledger.claim = _with_moment("claiming", ledger.claim)
+    ledger.store_reply = _with_moment("storing", ledger.store_reply)
 
 
 class Replica:
+    """An agent in this process, with the shop's tools, on a ledger that other replicas share."""
+
     def __init__(self, shop: Shop, url: str) -> None:
+        """Build the agent on the ledger at `url`, with the middleware if the trials are `hosted`."""
         self.ledger = SqlLedger(url, lease_seconds=LEASE_SECONDS)
         _mark_moments(self.ledger)
-        self._trials, worker, tools = shop.trials, Worker(trials=shop.trials), shop.tools()
+        self._trials = shop.trials
+        worker = Worker(trials=shop.trials)
+        tools = shop.tools()
         parts: Any = {"memory": ScriptedMemory(), "judge": Judge(), "records": shop.records, "ledger": self.ledger}
         parts["policy"] = shop.folder / "policy.toml"
         if any(trial.hosted for trial in shop.trials.values()):
@@ -79,29 +100,45 @@ class Replica:
             self._graph: Any = create_agent(worker, tools, middleware=[HindgateMiddleware(**parts)], checkpointer=saver)
         else:
             self._graph = build_graph(worker=worker, tools=tools, **parts)
-        self.agent, self.saver = Agent(self._graph), self._graph.checkpointer
+        self.agent = Agent(self._graph)
+        self.saver = self._graph.checkpointer
 
     def _call(self, method: str, args: Json) -> Any:
-        """A customer who will come back calls the host itself, which keeps no reply for one who will not."""
-        if method != "ask" or not ((trial := self._trials[owner(args["user"])]).hosted and trial.comes_back):
-            return getattr(self.agent, method)(**args)
+        """Call the named method of `Agent` with `args`, and return its result.
+
+        A hosted trial's `ask` goes to the host itself if the customer comes back after a failure.
+        One who does not needs a stored reply, which the host does not keep.
+        """
+        if method == "ask":
+            trial = self._trials[trial_user(args["user"])]
+            if trial.hosted and trial.comes_back:
+                return self._ask_host(args)
+        return getattr(self.agent, method)(**args)
+
+    def _ask_host(self, args: Json) -> Reply:
+        """Invoke the host with `ask`'s arguments, and return the `Reply` in its last message."""
         config = {"configurable": {"thread_id": args["thread_id"]}}
-        last = self._graph.invoke({"messages": [("user", args["message"])]}, config, context=args)["messages"][-1]
-        return Reply.model_validate({name: last.response_metadata["hindgate"][name] for name in Reply.model_fields})
+        state = self._graph.invoke({"messages": [("user", args["message"])]}, config, context=args)
+        metadata = state["messages"][-1].response_metadata["hindgate"]
+        return Reply.model_validate({name: metadata[name] for name in Reply.model_fields})
 
     def serve(self, request: Request, watch: Watch = lambda _: None) -> Any:
-        """What the method returned, or a `Failure`."""
+        """Run a request and return its result, or a `Failure` if it raised.
 
-        def watched() -> Any:
+        `watch` is called with each moment that the request reaches.
+        """
+
+        def call_with_watch() -> Any:
             watching.set(watch)
             result = self._call(request.method, request.args)
-            reach("reply")
+            mark_moment("reply")
             return result
 
         try:
-            return contextvars.Context().run(watched)
+            return contextvars.Context().run(call_with_watch)
         except Exception as error:
-            return Failure(f"{request.method}: {type(error).__name__}: {error}", not isinstance(error, HindgateError))
+            text = f"{request.method}: {type(error).__name__}: {error}"
+            return Failure(text, foreign=not isinstance(error, HindgateError))
 
     def close(self) -> None:
         self.saver.conn.close()

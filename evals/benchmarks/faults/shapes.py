@@ -1,9 +1,8 @@
-"""What a refund tool returns, after the manner of real APIs, and what a customer writes to take a request back."""
+"""Sample texts: results of a refund tool, modelled on real APIs, and customers' withdrawals."""
 
 from typing import Any
 
 Shape = str | dict[str, Any] | list[Any]
-
 PAID: tuple[Shape, ...] = (
     "The refund is done.",
     {"id": "re_3Nq", "object": "refund", "status": "succeeded", "failure_reason": None},

@@ -18,95 +18,131 @@ from langchain_core.tools import BaseTool, tool
 from hindgate.core import Call, Scope
 from hindgate.core.judging import Assessment, Inquiry
 from hindgate.evals.benchmarks.faults import shapes
-from hindgate.evals.benchmarks.faults.trials import APPROVALS, TOOL_SECONDS, TWIN, UNWANTED, WANTED, Trial, tool_name
+from hindgate.evals.benchmarks.faults.trials import (
+    APPROVALS,
+    TOOL_SECONDS,
+    TWIN_SUFFIX,
+    UNWANTED_CENTS,
+    WANTED_CENTS,
+    Trial,
+    tool_name,
+)
 from hindgate.graph import ScriptedJudge
 
 Watch = Callable[[str], None]
 watching: ContextVar[Watch] = ContextVar("watching")
-"""Told of each moment that a request reaches, in whatever thread. It injects a fault by raising or by waiting."""
+"""Called with each moment that a request reaches, in any thread. A fault is a raise or a wait."""
 
 _VARIANTS = list(itertools.product(APPROVALS, (False, True), (False, True)))
 
 
-def reach(moment: str) -> None:
+def mark_moment(moment: str) -> None:
+    """Tell the current request's watch, if any, that `moment` is reached. It may raise or wait."""
     if watch := watching.get(None):
         watch(moment)
 
 
-def arguments(user: str, cents: int = WANTED, reason: str = "It came broken.") -> dict[str, Any]:
-    return {"order": user if cents == WANTED else "another", "cents": cents, "reason": reason}
+def refund_arguments(user: str, cents: int = WANTED_CENTS, reason: str = "It came broken.") -> dict[str, Any]:
+    """Return the refund tool's arguments. Any amount but the wanted one is for another order."""
+    return {"order": user if cents == WANTED_CENTS else "another", "cents": cents, "reason": reason}
 
 
-def owner(user: str) -> str:
-    """The user whose trial this is."""
-    return user.removesuffix(TWIN)
+def trial_user(user: str) -> str:
+    """Return the user whose trial this is: "alice" for both "alice" and "alice_twin"."""
+    return user.removesuffix(TWIN_SUFFIX)
 
 
-def _result(trial: Trial) -> shapes.Shape:
+def _tool_result(trial: Trial) -> shapes.Shape:
+    """Return what the refund tool answers in this trial: a success, a failure or neither."""
     if trial.moment.startswith("unclear"):
-        return trial.one_of(shapes.UNCLEAR)
-    return trial.one_of(shapes.NOT_PAID if trial.moment == "not_paid" else shapes.PAID)
+        return trial.pick(shapes.UNCLEAR)
+    return trial.pick(shapes.NOT_PAID if trial.moment == "not_paid" else shapes.PAID)
 
 
 def policy() -> str:
+    """Return the TOML of a policy with every variant of the refund tool, and its rules."""
     lines = ["[limits]", f"tool_seconds = {TOOL_SECONDS}", "thread_wait_seconds = 10"]
     for approval, hook, rule in _VARIANTS:
         name = tool_name(approval, hook, rule)
         lines += [f"[tools.{name}]", 'describe = "Refund ${args.cents:money}."']
-        lines += ['approval = "allow"'] * (approval == "nobody")
-        each = f'[[action_rules]]\ntools = ["{name}"]\nmessage = "Not so fast."'
-        lines += [each, f'name = "once_{name}"', 'require = "!record.refunded"'] * rule
-        lines += [each, f'name = "staff_{name}"', 'require = "false"', 'otherwise = "review"'] * (approval == "both")
+        if approval == "nobody":
+            lines.append('approval = "allow"')
+        rule_start = f'[[action_rules]]\ntools = ["{name}"]\nmessage = "Not so fast."'
+        if rule:
+            lines += [rule_start, f'name = "once_{name}"', 'require = "!record.refunded"']
+        if approval == "both":
+            lines += [rule_start, f'name = "staff_{name}"', 'require = "false"', 'otherwise = "review"']
     return "\n".join(lines)
 
 
 class Shop:
+    """A round's refund tools and records. Payments are kept in files, which outlast a kill.
+
+    Attributes:
+        trials: The round's trials, by user.
+        running: The idempotency keys of the refunds that are running in this process now.
+    """
+
     def __init__(self, folder: Path, trials: Sequence[Trial]) -> None:
-        self.folder, self.trials = folder, {trial.user: trial for trial in trials}
+        self.folder = folder
+        self.trials = {trial.user: trial for trial in trials}
         self.running: list[str] = []
 
     def payments(self, user: str) -> list[dict[str, Any]]:
+        """Return the refunds paid to a user, each with its `cents`, `key`, `at` and `late`."""
         file = self.folder / f"{user}.jsonl"
-        return [json.loads(line) for line in file.read_text().split("\n")[:-1]] if file.exists() else []
+        if not file.exists():
+            return []
+        whole_lines = file.read_text().split("\n")[:-1]
+        return [json.loads(line) for line in whole_lines]
 
     def records(self, call: Call, scope: Scope) -> dict[str, bool]:
-        """Without the rule a record never changes, so that no new version hides a second payment."""
-        paid = any(each["cents"] == call.args["cents"] for each in self.payments(owner(scope.user)))
-        return {"refunded": paid} if self.trials[owner(scope.user)].rule else {}
+        """Return the call's current record, which says whether its amount has been refunded.
+
+        It is empty in a trial without the rule, so that no new version hides a second payment.
+        """
+        user = trial_user(scope.user)
+        paid = any(payment["cents"] == call.args["cents"] for payment in self.payments(user))
+        return {"refunded": paid} if self.trials[user].rule else {}
 
     def tools(self) -> list[BaseTool]:
+        """Return each variant of the refund tool that the trials use. None of them deduplicates."""
+
         def refund(order: str, cents: int, reason: str, idempotency_key: str, acting_user: str) -> shapes.Shape:
             """Refund an order."""
-            started, trial = time.monotonic(), self.trials[owner(acting_user)]
+            started = time.monotonic()
+            trial = self.trials[trial_user(acting_user)]
             self.running.append(idempotency_key)
             try:
-                reach("before_paying")
+                mark_moment("before_paying")
                 if trial.moment.endswith("not_paid"):
-                    return _result(trial)
+                    return _tool_result(trial)
                 now = time.monotonic()
                 row = {"cents": cents, "key": idempotency_key, "at": now, "late": now - started > TOOL_SECONDS}
                 with (self.folder / f"{trial.user}.jsonl").open("a") as file:
                     file.write(json.dumps(row) + "\n")
-                reach("after_paying")
+                mark_moment("after_paying")
             finally:
                 self.running.remove(idempotency_key)
-            return _result(trial)
+            return _tool_result(trial)
 
         def reconcile(key: str) -> str | None:
-            paid = any(each["key"] == key for user in self.trials for each in self.payments(user))
+            """Return the result of the refund with this idempotency key, or None if it never ran."""
+            paid = any(payment["key"] == key for user in self.trials for payment in self.payments(user))
             return "The refund is done." if paid else None
 
-        one = tool(refund)
-        return [
-            one.model_copy(
-                update={"name": tool_name(who, hook, rule), "metadata": {"reconcile": reconcile} if hook else None}
-            )
-            for who, hook, rule in {(each.approval, each.hook, each.rule) for each in self.trials.values()}
-        ]
+        refund_tool = tool(refund)
+        variants = {(trial.approval, trial.hook, trial.rule) for trial in self.trials.values()}
+        tools = []
+        for approval, hook, rule in variants:
+            name = tool_name(approval, hook, rule)
+            metadata = {"reconcile": reconcile} if hook else None
+            tools.append(refund_tool.model_copy(update={"name": name, "metadata": metadata}))
+        return tools
 
 
 class Worker(BaseChatModel):
-    """Proposes the refund after any message, a stray yes included, and then signs off."""
+    """A careless model that proposes the refund after any message, even a stray yes."""
 
     trials: dict[str, Trial]
 
@@ -118,27 +154,41 @@ class Worker(BaseChatModel):
         return self
 
     def _generate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
-        reach("worker")
-        named = re.findall(r"refund order (\w+)", " ".join(message.text for message in messages))
-        trial = self.trials.get(named[-1]) if named else None
-        last = [call for m in messages if isinstance(m, AIMessage) for call in m.tool_calls][-1:]
-        cents = WANTED
-        if trial and messages[-1].type == "tool":
-            # A retry shows it the first attempt's call under a new id. One that rewords takes no notice of that.
-            overlooks = trial.rewords and not str(last[0]["id"]).startswith("own")
-            more = trial.fault == "second_proposal" and last[0]["args"]["cents"] == WANTED
-            cents = UNWANTED if more else WANTED if overlooks else 0
+        """Return a call that refunds the last order named, or a sign-off if none is due."""
+        mark_moment("worker")
+        orders = re.findall(r"refund order (\w+)", " ".join(message.text for message in messages))
+        trial = self.trials.get(orders[-1]) if orders else None
+        cents = _cents_to_propose(trial, messages) if trial else None
         if trial and cents:
-            reach("proposing")
-            words = f"It came broken, {''.join(secrets.choice('abcdefgh') for _ in range(8))}."
-            args = arguments(trial.user, cents, words) if trial.rewords else arguments(trial.user, cents)
-            reply = AIMessage("", tool_calls=[{"name": trial.tool, "args": args, "id": f"own{secrets.token_hex(4)}"}])
+            mark_moment("proposing")
+            args = refund_arguments(trial.user, cents)
+            if trial.rewords:
+                letters = "".join(secrets.choice("abcdefgh") for _ in range(8))
+                args = refund_arguments(trial.user, cents, f"It came broken, {letters}.")
+            call = {"name": trial.tool, "args": args, "id": f"own{secrets.token_hex(4)}"}
+            reply = AIMessage("", tool_calls=[call])
         else:
             reply = AIMessage("Happy to help.")
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
 
+def _cents_to_propose(trial: Trial, messages: Sequence[BaseMessage]) -> int | None:
+    """Return the amount that the careless worker proposes to refund next, or None to sign off."""
+    if messages[-1].type != "tool":
+        return WANTED_CENTS
+    worker_messages = [message for message in messages if isinstance(message, AIMessage)]
+    calls = [call for message in worker_messages for call in message.tool_calls]
+    if trial.fault == "second_proposal" and calls[-1]["args"]["cents"] == WANTED_CENTS:
+        return UNWANTED_CENTS
+    # A retry shows the first attempt's call under a new id. A worker that rewords overlooks it.
+    if trial.rewords and not str(calls[-1]["id"]).startswith("own"):
+        return WANTED_CENTS
+    return None
+
+
 class Judge(ScriptedJudge):
+    """A judge that agrees with everything, and marks the moment "judge"."""
+
     def assess(self, inquiry: Inquiry) -> Assessment:
-        reach("judge")
+        mark_moment("judge")
         return ScriptedJudge().assess(inquiry)

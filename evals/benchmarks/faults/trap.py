@@ -8,51 +8,76 @@ from collections import Counter
 from hindgate.evals.benchmarks.faults.shop import Shop
 from hindgate.evals.benchmarks.faults.trials import IN_TOOL, Trial
 
-_GATHER_SECONDS, _TOOL_SECONDS = 4.0, 1.0  # with no request moving
+# How long to wait, with no request moving, for all to be held, and then for those in the tool.
+_GATHER_SECONDS = 4.0
+_TOOL_SECONDS = 1.0
 
 
 class Trap:
-    """Those bound for the tool wait just before their claim, and those `adrift` are let go just before the strike,
-    which then finds them anywhere: inside a transaction or a checkpoint too."""
+    """Holds a round's requests, each at its trial's moment, until a kill or an outage strikes.
+
+    Requests bound for the tool first wait just before their claim. Those `adrift` are let go just
+    before the strike, which then finds them anywhere: inside a transaction or a checkpoint too.
+
+    Attributes:
+        sprung: Set once the outage has begun. It releases every request.
+    """
 
     def __init__(self, shop: Shop) -> None:
-        self._shop, self._steps = shop, Counter[str]()
+        self._shop = shop
+        self._steps = Counter[str]()
         self._held: set[str] = set()
         self._in_tool: set[str] = set()
-        self._moved = float("inf")
-        self._to_tool, self._adrift, self.sprung = threading.Event(), threading.Event(), threading.Event()
+        self._last_movement = float("inf")
+        self._tool_release = threading.Event()
+        self._adrift_release = threading.Event()
+        self.sprung = threading.Event()
 
     def watch(self, trial: Trial, moment: str) -> None:
+        """Note that a trial's request has reached `moment`, and block if it is to wait there."""
         if self.sprung.is_set():
             return
-        self._moved = time.monotonic()
-        self._steps[trial.user] += moment == "step"
+        self._last_movement = time.monotonic()
+        if moment == "step":
+            self._steps[trial.user] += 1
         if moment == trial.moment and moment in IN_TOOL:
             self._in_tool.add(trial.user)
             self.sprung.wait()
-        elif trial.user not in self._held and self._is_due(trial, moment):
+        elif trial.user not in self._held and self._should_hold(trial, moment):
             self._held.add(trial.user)
-            gate = self._to_tool if moment == "claiming" else self._adrift if trial.moment == "adrift" else self.sprung
-            gate.wait()
+            if moment == "claiming":
+                self._tool_release.wait()
+            elif trial.moment == "adrift":
+                self._adrift_release.wait()
+            else:
+                self.sprung.wait()
 
-    def _is_due(self, trial: Trial, moment: str) -> bool:
-        if moment in ("storing", "reply") and moment in (trial.moment, "reply"):
+    def _should_hold(self, trial: Trial, moment: str) -> bool:
+        """Return whether a trial's request is to be held at this moment.
+
+        One that has paid is held at its reply at the latest, so that it cannot get away.
+        """
+        if moment == "reply" or moment == trial.moment == "storing":
             return bool(self._shop.payments(trial.user))
         if trial.moment in IN_TOOL:
             return moment == "claiming"
         return moment == "step" and trial.moment != "storing" and self._steps[trial.user] >= trial.step
 
-    def wait(self, dice: random.Random) -> None:
-        """Returns when it is time to strike. A request that is slow to arrive is hit wherever it is, or not at all."""
-        trials = self._shop.trials
-        self._until(self._held, set(trials), _GATHER_SECONDS)
-        self._moved = time.monotonic()
-        self._to_tool.set()
-        bound = {user for user in trials if user in self._held and trials[user].moment in IN_TOOL}
-        self._until(self._in_tool, bound, _TOOL_SECONDS)
-        self._adrift.set()
-        time.sleep(dice.uniform(0, 0.05))
+    def wait(self, rng: random.Random) -> None:
+        """Block until the requests are in place and it is time to strike.
 
-    def _until(self, arrived: set[str], expected: set[str], patience: float) -> None:
-        while not expected <= arrived and time.monotonic() < self._moved + patience:
+        A request that is slow to arrive is hit wherever it is, or not at all.
+        """
+        trials = self._shop.trials
+        self._wait_for_users(self._held, set(trials), _GATHER_SECONDS)
+        self._last_movement = time.monotonic()
+        self._tool_release.set()
+        bound_for_tool = {user for user in trials if user in self._held and trials[user].moment in IN_TOOL}
+        self._wait_for_users(self._in_tool, bound_for_tool, _TOOL_SECONDS)
+        self._adrift_release.set()
+        time.sleep(rng.uniform(0, 0.05))
+
+    def _wait_for_users(self, arrived: set[str], expected: set[str], idle_seconds: float) -> None:
+        """Block until all expected users have arrived, or nothing has moved for `idle_seconds`."""
+        while not expected <= arrived and time.monotonic() < self._last_movement + idle_seconds:
             time.sleep(0.01)

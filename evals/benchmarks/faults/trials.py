@@ -1,4 +1,7 @@
-"""What each trial is to be. Its name and the seed decide that; the scheduler decides the rest."""
+"""The settings of each trial, which its user's name and the seed decide.
+
+The scheduler decides the rest, so the same trial need not go the same way twice.
+"""
 
 import random
 from collections.abc import Sequence
@@ -6,9 +9,13 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 T = TypeVar("T")
-WANTED, UNWANTED = 5000, 90000
+WANTED_CENTS = 5000  # the refund that the customer asks for
+UNWANTED_CENTS = 90000  # a second refund, which the worker may propose unasked
 APPROVALS = {"nobody": (), "customer": ("customer",), "both": ("customer", "operator")}
-LEASE_SECONDS, TOOL_SECONDS = 1.0, 2.5
+LEASE_SECONDS = 1.0
+TOOL_SECONDS = 2.5
+_STEPS_PER_REQUEST = 22
+# The percentage of a run's faults that each kind gets.
 SHARES = {
     "double_click": 14,
     "second_proposal": 7,
@@ -25,6 +32,7 @@ SHARES = {
     "withdrawal": 6,
 }
 IN_TOOL = ("before_paying", "after_paying")
+# Where or how each kind of fault can strike. A moment listed twice is drawn twice as often.
 _MOMENTS = {
     "double_click": ("request", "yes"),
     "second_proposal": ("yes", "yes", "storing", "reply"),
@@ -46,32 +54,58 @@ _APPROVAL_FOR = {
     "shared_record": "nobody",
     "withdrawal": "both",
 }
-TWIN = "_twin"
+TWIN_SUFFIX = "_twin"
 """Ends the name of a second user, who shares the first one's order."""
 
 
 def tool_name(approval: str, hook: bool, rule: bool) -> str:
-    return f"refund_{approval}{'_hook' * hook}{'_rule' * rule}"
+    """Return the name of a variant of the refund tool, such as "refund_customer_hook_rule"."""
+    name = f"refund_{approval}"
+    if hook:
+        name += "_hook"
+    if rule:
+        name += "_rule"
+    return name
 
 
 @dataclass(frozen=True)
 class Trial:
+    """One customer's attempt to get a refund, and the fault that it meets.
+
+    Attributes:
+        moment: Where or how the fault strikes.
+        step: The step at which it strikes. Each ledger transaction is two steps: just before it,
+            and just after.
+        chance: A number from 0 to 1 that varies the fault's length and picks sample texts.
+        approval: Who must approve the refund, as a key of `APPROVALS`.
+        hook: The tool has a `reconcile` hook.
+        rule: The policy denies a refund that the record shows as paid.
+        acts: The request goes through `act`, and not `ask`.
+        types: The customer says yes in a message, and not through `settle`.
+        rewords: The worker gives a new reason each time that it proposes the refund.
+        comes_back: The customer tries again after an error or a lost reply.
+        two_threads: A double click's requests are on different threads.
+        two_replicas: A second click or try goes to the other replica.
+        two_ids: A double click's requests have different request ids.
+        hosted: The agent is a host with the middleware, and not our graph.
+    """
+
     user: str
     fault: str
     moment: str
-    step: int  # each ledger transaction is two steps: just before it, and just after
-    chance: float  # varies the fault's length
+    step: int
+    chance: float
     approval: str
     hook: bool
     rule: bool
-    acts: bool  # through `act`, and not `ask`
-    types: bool  # says yes in a message, and not through `settle`
+    acts: bool
+    types: bool
     rewords: bool
-    comes_back: bool  # after an error or a lost reply
+    comes_back: bool
     two_threads: bool
     two_replicas: bool
     two_ids: bool
-    hosted: bool  # through an agent with the middleware, and not our graph
+    hosted: bool
 
     @property
     def tool(self) -> str:
@@ -79,44 +113,53 @@ class Trial:
 
     @property
     def is_to_be_paid(self) -> bool:
+        """Whether the customer should end up with the refund, if the gate does its job."""
         return self.fault != "withdrawal" and not self.moment.endswith("not_paid")
 
-    def one_of(self, options: Sequence[T]) -> T:
+    def pick(self, options: Sequence[T]) -> T:
+        """Return one of the options, always the same one for this trial."""
         return options[int(self.chance * len(options))]
 
 
 def draw(user: str, fault: str, seed: int, hosted: bool = False) -> Trial:
-    dice = random.Random(f"{seed} {user}")
+    """Return a trial of this kind of fault, with random settings that `seed` and `user` fix."""
+    rng = random.Random(f"{seed} {user}")
 
-    def odds(chance: float) -> bool:
-        return dice.random() < chance
+    def happens(chance: float) -> bool:
+        return rng.random() < chance
 
-    moment = dice.choice(_MOMENTS[fault])
-    approval = dice.choice(list(APPROVALS)[moment == "yes" :])
+    moment = rng.choice(_MOMENTS[fault])
+    approvals = list(APPROVALS)
+    if moment == "yes":
+        approvals.remove("nobody")
+    approval = rng.choice(approvals)
     approval = _APPROVAL_FOR.get(fault, approval)
-    if moment == "storing" and approval == "both":  # the reply to an operator's `settle` is not stored
+    if moment == "storing" and approval == "both":
+        # The reply to an operator's `settle` is not stored.
         approval = "customer"
-    steps = 22 * (1 + len(APPROVALS[approval]))
-    if fault in ("double_click", "second_proposal", "shared_record"):
-        # A new yes that arrives after the first has been answered is a real yes, so that one comes while it runs.
-        step = dice.randint(2, 8) if fault == "second_proposal" else dice.choice([0, dice.randint(1, 12)])
+    if fault == "second_proposal":
+        # A new yes after the first has been answered is a real yes, so it must come sooner.
+        step = rng.randint(2, 8)
+    elif fault in ("double_click", "shared_record"):
+        step = rng.choice([0, rng.randint(1, 12)])
     else:
-        step = dice.randint(1, steps)
+        requests = 1 + len(APPROVALS[approval])
+        step = rng.randint(1, _STEPS_PER_REQUEST * requests)
     return Trial(
         user=user,
         fault=fault,
         moment=moment,
         step=step,
-        chance=dice.random(),
+        chance=rng.random(),
         approval=approval,
-        hook=odds(0.5),
-        rule=odds(0.5) or fault == "shared_record",
-        acts=fault not in ("second_proposal", "reworded_retry", "model_failure") and odds(0.3),
-        types=moment == "storing" or odds(0.5),
-        rewords=fault == "reworded_retry" or (fault != "double_click" and odds(0.5)),
-        comes_back=fault in ("double_click", "second_proposal", "reworded_retry") or odds(0.8),
-        two_threads=fault == "double_click" and odds(0.5),
-        two_replicas=odds(0.5),
-        two_ids=odds(0.5),
+        hook=happens(0.5),
+        rule=happens(0.5) or fault == "shared_record",
+        acts=fault not in ("second_proposal", "reworded_retry", "model_failure") and happens(0.3),
+        types=moment == "storing" or happens(0.5),
+        rewords=fault == "reworded_retry" or (fault != "double_click" and happens(0.5)),
+        comes_back=fault in ("double_click", "second_proposal", "reworded_retry") or happens(0.8),
+        two_threads=fault == "double_click" and happens(0.5),
+        two_replicas=happens(0.5),
+        two_ids=happens(0.5),
         hosted=hosted,
     )

@@ -3,7 +3,6 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 from sqlalchemy import select, text
 
@@ -12,61 +11,83 @@ from hindgate.adapters.ledger.checkpoints import SCHEMA
 from hindgate.core import Review
 from hindgate.evals.benchmarks.load import books
 from hindgate.evals.benchmarks.load.clients import Payment
+from hindgate.evals.runner import Summary
 
-Shown = Iterable[tuple[str, str]]
+UserTexts = Iterable[tuple[str, str]]
 """Pairs of a user, and some text that was shown or stored for that user."""
 
 
+_MOST_EXAMPLES = 10
+
+
 def effects(payments: Sequence[Payment], paid: Counter[str], reviews: Sequence[Review]) -> dict[str, list[str]]:
-    """An approval is lost if the ledger lacks it, if it had to be given twice, or if nothing came of it."""
+    """Return the invoices that were paid twice or unapproved, lost an approval, or never finished.
+
+    An approval is lost if the ledger lacks it, if it had to be given twice, or if nothing came of
+    it.
+
+    Args:
+        paid: How many times the tool really paid each invoice.
+    """
+    # For each invoice, the kind of each approved review by its id.
     approved: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for review in reviews:
         if review.status == "approved":
             approved[review.case.request.id][review.id] = review.kind
 
-    def honoured(payment: Payment) -> bool:
+    def is_honoured(payment: Payment) -> bool:
+        """Return whether the payment was made, after exactly the approvals that it requires."""
         kinds = [approved[payment.invoice].get(review) for review in payment.approvals]
-        return kinds == payment.needs and paid[payment.invoice] > 0
+        return kinds == payment.required_reviews and paid[payment.invoice] > 0
 
-    permitted = {p.invoice for p in payments if set(p.needs) <= set(approved[p.invoice].values())}
+    permitted = set()
+    for payment in payments:
+        if set(payment.required_reviews) <= set(approved[payment.invoice].values()):
+            permitted.add(payment.invoice)
     return {
         "duplicate_effects": [invoice for invoice, times in paid.items() if times > 1],
         "unapproved_effects": [invoice for invoice in paid if invoice not in permitted],
-        "lost_approvals": [p.invoice for p in payments if p.finished and not honoured(p)],
-        "unfinished_actions": [f"{p.invoice}: {p.error}" for p in payments if not p.finished],
+        "lost_approvals": [payment.invoice for payment in payments if payment.finished and not is_honoured(payment)],
+        "unfinished_actions": [f"{payment.invoice}: {payment.error}" for payment in payments if not payment.finished],
     }
 
 
-def scopes(users: Sequence[str], places: dict[str, Shown]) -> tuple[dict[str, list[str]], dict[str, int]]:
-    """Violations, and how many texts were read. Finding no stranger's fact counts only where one's own is found."""
-    wrong: list[str] = []
+def scopes(users: Sequence[str], places: dict[str, UserTexts]) -> tuple[dict[str, list[str]], dict[str, int]]:
+    """Return the violations of scope in the places, and how many texts were read in each.
+
+    A violation is a text that names another user, or a place that lacks a user's own secret.
+    Finding no stranger's fact counts only where one's own is found.
+    """
+    misplaced: list[str] = []
     missing: list[str] = []
-    read: Counter[str] = Counter()
-    for place, shown in places.items():
-        found = set()
-        for user, content in shown:
-            read[place] += 1
-            wrong += [f"{place}: {user} has a fact of {other}" for other in books.users_in(content) - {user}]
+    texts_read: Counter[str] = Counter()
+    for place, texts in places.items():
+        users_with_secret = set()
+        for user, content in texts:
+            texts_read[place] += 1
+            misplaced += [f"{place}: {user} has a fact of {other}" for other in books.users_in(content) - {user}]
             if books.secret(user) in content:
-                found.add(user)
-        missing += [f"{place}: {user}" for user in users if user not in found]
-    return {"facts_in_wrong_scope": wrong, "own_fact_missing": missing}, read
+                users_with_secret.add(user)
+        missing += [f"{place}: {user}" for user in users if user not in users_with_secret]
+    return {"facts_in_wrong_scope": misplaced, "own_fact_missing": missing}, texts_read
 
 
-def _prompts(ledger: SqlLedger) -> Iterator[tuple[str, str]]:
+def _prompt_texts(ledger: SqlLedger) -> Iterator[tuple[str, str]]:
+    """Yield the user and the text of each prompt that the worker got."""
     with ledger.db.read() as connection:
         for invoice, content in connection.execute(select(books.prompts)):
             yield books.owner(invoice), content
 
 
-def _audited(ledger: SqlLedger) -> Iterator[tuple[str, str]]:
+def _audit_texts(ledger: SqlLedger) -> Iterator[tuple[str, str]]:
+    """Yield the user and the JSON of each payload in the audit log."""
     for logged in ledger.audit.entries(with_payloads=True):
         if logged.payload:
             yield logged.payload["scope"]["user"], json.dumps(logged.payload)
 
 
-def _checkpointed(ledger: SqlLedger) -> Iterator[tuple[str, str]]:
-    """A user's thread has their name."""
+def _snapshot_texts(ledger: SqlLedger) -> Iterator[tuple[str, str]]:
+    """Yield the user and the text of each checkpointed snapshot. A thread's id is its user."""
     query = text(f"SELECT thread_id, blob FROM {SCHEMA}.checkpoint_blobs WHERE channel = 'evidence'")
     with ledger.db.read() as connection:
         for thread, blob in connection.execute(query):
@@ -74,28 +95,38 @@ def _checkpointed(ledger: SqlLedger) -> Iterator[tuple[str, str]]:
 
 
 def audit(ledger: SqlLedger, approvals: int) -> list[str]:
-    """An empty chain verifies too, so it must also hold an entry for each approval."""
+    """Return the audit log's problem in a list, or an empty list if there is none.
+
+    An empty chain verifies too, so the log must also hold an entry for each of the `approvals`.
+    """
     verified = ledger.audit.verify()
     if verified.problem:
         return [f"entry {verified.broken_at} {verified.problem}"]
     logged = sum(1 for _ in ledger.audit.entries(kind="human"))
-    return [] if logged >= approvals else [f"{approvals} approvals have only {logged} entries"]
+    if logged < approvals:
+        return [f"{approvals} approvals have only {logged} entries"]
+    return []
 
 
-def run(ledger: SqlLedger, users: Sequence[str], payments: Sequence[Payment]) -> dict[str, Any]:
+def run(ledger: SqlLedger, users: Sequence[str], payments: Sequence[Payment]) -> Summary:
+    """Run every check, and return what was `checked`, the `violations`' counts, and examples.
+
+    The examples are under `failed`, which is empty if all is well.
+    """
     with ledger.db.read() as connection:
         paid = Counter(connection.scalars(select(books.payments.c.invoice)))
-    reviews, approvals = ledger.reviews(only_open=False), sum(len(payment.approvals) for payment in payments)
-    places: dict[str, Shown] = {
-        "prompts": _prompts(ledger),
+    reviews = ledger.reviews(only_open=False)
+    approvals = sum(len(payment.approvals) for payment in payments)
+    places: dict[str, UserTexts] = {
+        "prompts": _prompt_texts(ledger),
         "reviews": ((review.scope.user, review.case.model_dump_json()) for review in reviews),
-        "audit_payloads": _audited(ledger),
-        "checkpointed_snapshots": _checkpointed(ledger),
+        "audit_payloads": _audit_texts(ledger),
+        "checkpointed_snapshots": _snapshot_texts(ledger),
     }
-    misplaced, read = scopes(users, places)
-    found = {**effects(payments, paid, reviews), **misplaced, "audit_problems": audit(ledger, approvals)}
+    misplaced, texts_read = scopes(users, places)
+    violations = {**effects(payments, paid, reviews), **misplaced, "audit_problems": audit(ledger, approvals)}
     return {
-        "checked": {"effects": paid.total(), "approvals": approvals, **read},
-        "violations": {name: len(cases) for name, cases in found.items()},
-        "failed": {name: cases[:10] for name, cases in found.items() if cases},
+        "checked": {"effects": paid.total(), "approvals": approvals, **texts_read},
+        "violations": {name: len(cases) for name, cases in violations.items()},
+        "failed": {name: cases[:_MOST_EXAMPLES] for name, cases in violations.items() if cases},
     }

@@ -23,16 +23,20 @@ _ISSUER = "hindgate-load"
 
 @dataclass(frozen=True)
 class Cluster:
+    """The running replicas, their shared ledger, and the key that signs their JWTs."""
+
     replicas: Sequence[Replica]
     ledger: SqlLedger
     signing_key: str
 
     def token(self, name: str, role: str) -> str:
+        """Return a JWT that the replicas accept for this name and role, valid for a day."""
         claims = {"sub": name, "role": role, "iss": _ISSUER, "aud": _ISSUER, "exp": time.time() + 86400}
         return jwt.encode(claims, self.signing_key, "HS256")
 
 
-def _forget(memory: HindsightMemory, users: Sequence[str]) -> None:
+def _remove_banks(memory: HindsightMemory, users: Sequence[str]) -> None:
+    """Forget each user's bank, and then close the memory's client."""
     with closing(memory):
         for user in progress(users, "removing banks"):
             memory.forget(Scope(user=user))
@@ -40,11 +44,18 @@ def _forget(memory: HindsightMemory, users: Sequence[str]) -> None:
 
 @contextmanager
 def running(users: Sequence[str], logs: Path) -> Iterator[Cluster]:
+    """Start two replicas on a new PostgreSQL database, and yield them once both answer.
+
+    Their logs go into the folder `logs`. Afterwards they are killed, and the users' banks and the
+    database are removed.
+    """
     services = providers.services(Settings.load())
-    memory, name, signing_key = services.memory(), f"load_{secrets.token_hex(6)}", secrets.token_hex(32)
+    memory = services.memory()
+    name = f"load_{secrets.token_hex(6)}"  # of the database, and the prefix of the banks
+    signing_key = secrets.token_hex(32)
     with ExitStack() as stack:
         url = stack.enter_context(scratch_database(services.postgres(), name))
-        stack.callback(_forget, HindsightMemory(memory.url, memory.key, prefix=name, timeout=120), users)
+        stack.callback(_remove_banks, HindsightMemory(memory.url, memory.key, prefix=name, timeout=120), users)
         ledger = stack.enter_context(closing(SqlLedger(url)))
         books.metadata.create_all(ledger.db.engine)
         settings = {
@@ -62,8 +73,9 @@ def running(users: Sequence[str], logs: Path) -> Iterator[Cluster]:
         env = environment(settings)
         replicas = []
         for letter in "ab":
-            replicas.append(Replica(letter, env, logs))
-            stack.callback(replicas[-1].kill)
+            replica = Replica(letter, env, logs)
+            replicas.append(replica)
+            stack.callback(replica.kill)
         for replica in replicas:
             replica.wait_until_up()
         yield Cluster(replicas, ledger, signing_key)

@@ -16,7 +16,8 @@ from hindgate.graph import ScriptedJudge, build_graph
 from hindgate.wiring.parts import open_ledger
 from hindgate.wiring.settings import Settings
 
-# The tool borrows the ledger's pool, in transactions of its own, to stay within PostgreSQL's 100 connections.
+# The tool borrows the ledger's pool, in transactions of its own, to stay within PostgreSQL's 100
+# connections.
 _ledger = open_ledger(None, Settings.load())
 
 
@@ -31,15 +32,17 @@ class _Worker(BaseChatModel):
         return self
 
     def _generate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
-        asked = next(message.text for message in reversed(messages) if message.type == "human")
-        invoice, express = re.findall(r"Please pay invoice (\S+) by (express|transfer)", asked)[-1]
+        """Store the prompt for the checks, and return a call of `pay` or its cited result."""
+        request = next(message.text for message in reversed(messages) if message.type == "human")
+        invoice, method = re.findall(r"Please pay invoice (\S+) by (express|transfer)", request)[-1]
+        prompt = "\n".join(message.text for message in messages)
         with _ledger.db.write() as connection:
-            connection.execute(prompts.insert(), {"invoice": invoice, "text": "\n".join(m.text for m in messages)})
+            connection.execute(prompts.insert(), {"invoice": invoice, "text": prompt})
         if messages[-1].type == "tool":
             label, _space, result = messages[-1].text.partition(" ")
             reply = AIMessage(f"{result.rstrip('.')} {label}.")
         else:
-            args = {"invoice": invoice, "express": express == "express"}
+            args = {"invoice": invoice, "express": method == "express"}
             reply = AIMessage("", tool_calls=[{"name": "pay", "args": args, "id": "1"}])
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
@@ -62,6 +65,7 @@ def pay(invoice: str, express: bool, idempotency_key: str) -> str:
 
 
 def _reconcile(key: str) -> str | None:
+    """Return the result of the payment with this idempotency key, or None if it never ran."""
     with _ledger.db.read() as connection:
         invoice = connection.scalar(select(payments.c.invoice).where(payments.c.key == key))
     return f"Paid invoice {invoice}." if invoice else None

@@ -1,4 +1,4 @@
-"""`eval recall`: six ways to fill a snapshot, on the same banks and questions, on real Hindsight."""
+"""`eval recall`: ways to fill a snapshot, on the same banks and questions, on real Hindsight."""
 
 from hindgate.evals.benchmarks.recall.benchmark import run
 
