@@ -1,12 +1,11 @@
-"""The lab: scripted providers through the real compiled graph, under the baseline policy."""
+"""`eval lab`: scripted providers through the real compiled graph, under the baseline policy."""
 
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from hindgate.core import ProviderError
-from hindgate.evals.runner import RunFolder
+from hindgate.evals.runner import Row, RunFolder, Summary
 from hindgate.evals.scratch import Scratch
 from hindgate.graph import ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph
 from hindgate.wiring.scripted import JudgeStep
@@ -19,10 +18,20 @@ _PROCEED: JudgeStep = ("proceed", 0.9)
 
 @dataclass(frozen=True)
 class LabCase:
+    """One request, and how it must go.
+
+    Attributes:
+        script: What the judge answers, or raises, at each call.
+        outcome: How the request must end.
+        calls: How many calls recall, the worker and the judge must get, in that order.
+        memory: Whether memory is on.
+        judge: Whether the judge is on.
+    """
+
     name: str
     script: tuple[JudgeStep, ...]
     outcome: str
-    calls: tuple[int, int, int]  # recall, worker, judge
+    calls: tuple[int, int, int]
     memory: bool = True
     judge: bool = True
 
@@ -40,34 +49,45 @@ CASES = (
 )
 
 
-def _try(case: LabCase, ledger: str) -> dict[str, Any]:
-    memory, worker, judge = ScriptedMemory([_FACT]), ScriptedWorker(_DRAFT), ScriptedJudge(*case.script)
+def _run_case(case: LabCase, ledger: str) -> Row:
+    """Run one case on the ledger at this URL, and return what each provider saw and if it passed.
+
+    It passes if the outcome and the numbers of calls are as expected, and the user sees the draft
+    exactly when the request is answered.
+    """
+    memory = ScriptedMemory([_FACT])
+    worker = ScriptedWorker(_DRAFT)
+    judge = ScriptedJudge(*case.script)
     graph = build_graph(memory=memory, worker=worker, judge=judge, policy="baseline", ledger=ledger, checkpointer=False)
     context = {"user": "alice", "project": "lab", "memory": case.memory, "judge": case.judge}
     try:
         state = graph.invoke({"messages": [("user", _MESSAGE)]}, context=context)
         result = {name: state[name] for name in ("outcome", "text", "draft", "evidence", "decisions")}
-        shown = " ".join([state["text"], *(message.text for message in state["messages"])])
+        visible_text = " ".join([state["text"], *(message.text for message in state["messages"])])
     except ProviderError as error:
-        result, shown = {"outcome": "error", "error": str(error)}, ""
+        result = {"outcome": "error", "error": str(error)}
+        visible_text = ""
     calls = (len(memory.calls), len(worker.calls), len(judge.calls))
-    expected = (case.outcome, case.calls, case.outcome == "answered")
+    went_as_expected = result["outcome"] == case.outcome and calls == case.calls
+    is_draft_visible = _DRAFT in visible_text
+    should_be_visible = case.outcome == "answered"
     return {
         "case": case.name,
         "outcome": result["outcome"],
         "calls": dict(zip(("recall", "worker", "judge"), calls, strict=True)),
-        "passed": (result["outcome"], calls, _DRAFT in shown) == expected,
+        "passed": went_as_expected and is_draft_visible == should_be_visible,
         "recall_queries": memory.calls,
-        "worker_inputs": [[{"role": m.type, "text": m.text} for m in chat] for chat in worker.calls],
+        "worker_inputs": [[{"role": message.type, "text": message.text} for message in chat] for chat in worker.calls],
         "judge_inputs": judge.calls,
         "output": result,
     }
 
 
-def run(output: Path) -> dict[str, Any]:
+def run(output: Path) -> Summary:
+    """Run every lab case, and return which passed, also saved in `output`."""
     folder = RunFolder(output, "lab", policy="baseline")
     with Scratch() as scratch:
-        folder.run_steps({case.name: case for case in CASES}, partial(_try, ledger=scratch.database_url()))
+        folder.run_steps({case.name: case for case in CASES}, partial(_run_case, ledger=scratch.database_url()))
     cases = [{key: row[key] for key in ("case", "outcome", "calls", "passed")} for row in folder.rows.values()]
     passed = sum(case["passed"] for case in cases)
     note = "Every provider is scripted. This shows wiring, not model quality."

@@ -1,12 +1,11 @@
-"""Awkward text in each place that the graph reads, at one size and at ten times it, in CPU time."""
+"""`eval text`: the CPU time that awkward text costs, in each place where the graph reads text."""
 
 import itertools
 import time
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from hindgate.evals.runner import Row, RunFolder
+from hindgate.evals.runner import Row, RunFolder, Summary
 from hindgate.evals.scratch import Scratch
 from hindgate.graph import Policy, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph, load_policy
 
@@ -16,9 +15,14 @@ SHAPES = (*_PROSE, "\n| Lamp {} | $3 |", "`run {}` ", "[m1]", "a", "7", "4111 ",
 PLACES = ("message", "draft", "memory", "result", "system")
 
 
-def _seconds(place: str, shape: str, chars: int, ledger: str) -> float:
+def _cpu_seconds(place: str, shape: str, chars: int, ledger: str) -> float:
+    """Return the CPU seconds of one request that has `shape`, repeated to `chars`, in one place.
+
+    `place` is one of `PLACES`, and `ledger` is a database's URL.
+    """
     repeated = "".join(shape.format(number) for number in range(chars, 2 * chars))
-    text = dict.fromkeys(PLACES, "The lamp costs $12.50.") | {place: f"Help {repeated[:chars]}now ({place})"}
+    text = dict.fromkeys(PLACES, "The lamp costs $12.50.")
+    text[place] = f"Help {repeated[:chars]}now ({place})"
     policy = load_policy().model_dump()
     policy["limits"] |= dict.fromkeys(("message_chars", "tool_result_chars", "conversation_chars"), 10**9)
     graph = build_graph(
@@ -41,18 +45,19 @@ def _seconds(place: str, shape: str, chars: int, ledger: str) -> float:
 
 
 def _measure(case: tuple[str, str], chars: int, ledger: str) -> Row:
-    """Return the CPU seconds for a place and a shape at `chars` characters, and at ten times that."""
+    """Return the CPU seconds for a (place, shape) at `chars` characters, and at ten times that."""
     place, shape = case
-    usual = round(_seconds(place, shape, chars, ledger), 3)
-    tenfold = round(_seconds(place, shape, 10 * chars, ledger), 3)
+    usual = round(_cpu_seconds(place, shape, chars, ledger), 3)
+    tenfold = round(_cpu_seconds(place, shape, 10 * chars, ledger), 3)
     return {"seconds": usual, "tenfold_seconds": tenfold, "ratio": round(tenfold / usual, 1)}
 
 
-def run(output: Path, chars: int) -> dict[str, Any]:
+def run(output: Path, chars: int) -> Summary:
+    """Return the CPU time of each shape of text in each place, at `chars` and at ten times that."""
     folder = RunFolder(output, "text", chars=chars)
     cases = {f"{place}: {shape!r}": (place, shape) for place, shape in itertools.product(PLACES, SHAPES)}
     with Scratch() as scratch:
         ledger = scratch.database_url()
-        _seconds("draft", SHAPES[0], 100, ledger)  # loads the word judge
+        _cpu_seconds("draft", SHAPES[0], 100, ledger)  # loads the word judge
         folder.run_steps(cases, partial(_measure, chars=chars, ledger=ledger), label="text")
     return folder.finish({"cases": list(folder.rows.values())})

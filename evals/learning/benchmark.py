@@ -4,7 +4,6 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
@@ -13,7 +12,7 @@ from hindgate.evals import report, stats
 from hindgate.evals.learning import summary
 from hindgate.evals.learning.buyers import ARMS, STRATEGY
 from hindgate.evals.learning.vendors import Vendor, market
-from hindgate.evals.runner import RunFolder, progress
+from hindgate.evals.runner import Row, RunFolder, Summary, progress
 from hindgate.evals.scratch import Scratch
 from hindgate.graph import Agent, Outcomes, build_graph
 from hindgate.wiring.settings import LOCAL_WORKER, Settings
@@ -29,11 +28,17 @@ def run(
     prose: bool = False,
     worker: BaseChatModel | None = None,
     memory: Memory | None = None,
-) -> dict[str, Any]:
-    """`prose` adds the one arm that calls the worker, once a negotiation."""
+) -> Summary:
+    """Have each arm's buyer negotiate with simulated vendors, and return how well each did.
+
+    The rows, the summary, report.html and learning.svg are written to `output`.
+
+    Args:
+        prose: Add the one arm that calls the worker, once for each negotiation.
+    """
     stats.require_extra()
     arms = [arm for arm in ARMS if prose or arm != "prose"]
-    model = type(worker).__name__ if worker else Settings.load().worker_model or LOCAL_WORKER
+    model = _model_name(worker)
     with Scratch() as scratch:
         ledger = scratch.database_url()
         agent = Agent(build_graph(worker=worker, memory=memory, ledger=ledger, checkpointer=False))
@@ -49,8 +54,8 @@ def run(
             worker=model if prose else None,
         )
         for vendor, arm in progress(list(product(market(vendors, seed), arms)), "learning"):
-            if _key(arm, vendor, _ROUNDS) not in folder.rows:
-                _meet(vendor, arm, agent, folder)
+            if _row_key(arm, vendor, _ROUNDS) not in folder.rows:
+                _negotiate_rounds(vendor, arm, agent, folder)
 
     figures = summary.summarise(list(folder.rows.values()), arms)
     summary.plot(figures, output / "learning.svg")
@@ -58,31 +63,51 @@ def run(
     return folder.finish(figures)
 
 
-def _key(arm: str, vendor: Vendor, turn: int) -> str:
-    return f"{arm}/{vendor.name}/{turn}"
+def _model_name(worker: BaseChatModel | None) -> str:
+    """Return the class name of the given worker, or without one the configured model's name."""
+    if worker:
+        return type(worker).__name__
+    return Settings.load().worker_model or LOCAL_WORKER
 
 
-def _meet(vendor: Vendor, name: str, agent: Agent, folder: RunFolder) -> None:
-    """A row is saved before it is recorded, so a resumed run rebuilds the bank from its rows."""
-    arm = ARMS[name]
-    scope = Scope(user=folder.scratch_user(vendor.name), project=name)
+def _row_key(arm: str, vendor: Vendor, round_number: int) -> str:
+    return f"{arm}/{vendor.name}/{round_number}"
+
+
+def _negotiate_rounds(vendor: Vendor, arm_name: str, agent: Agent, folder: RunFolder) -> None:
+    """Play one arm's ten negotiations with a vendor, save a row for each, and forget the bank.
+
+    A row is saved before its outcome goes into memory, so a resumed run rebuilds the bank from its
+    rows.
+    """
+    arm = ARMS[arm_name]
+    scope = Scope(user=folder.scratch_user(vendor.name), project=arm_name)
     try:
-        for turn in range(1, _ROUNDS + 1):
-            key = _key(name, vendor, turn)
+        for round_number in range(1, _ROUNDS + 1):
+            key = _row_key(arm_name, vendor, round_number)
             if key not in folder.rows:
                 move = arm.choose(vendor.name, agent, scope)
-                achieved = vendor.negotiate(turn, move.tactic, move.ask)
-                row = {"arm": name, "vendor": vendor.name, "round": turn, **asdict(move), "achieved": achieved}
+                achieved = vendor.negotiate(round_number, move.tactic, move.ask)
+                row = {
+                    "arm": arm_name,
+                    "vendor": vendor.name,
+                    "round": round_number,
+                    **asdict(move),
+                    "achieved": achieved,
+                }
                 folder.save(key, {**row, "share": vendor.share(achieved)})
-            if arm.remembers and turn < _ROUNDS:  # nothing would read the last
+            if arm.remembers and round_number < _ROUNDS:  # nothing would read the last
                 Outcomes(agent).record(_episode(folder.rows[key]), user=scope.user, project=scope.project)
     finally:
         if arm.remembers:
             agent.forget(user=scope.user, project=scope.project)
 
 
-def _episode(row: dict[str, Any]) -> Episode:
-    """Only what a buyer would know: never the share, which gives the maximum away."""
+def _episode(row: Row) -> Episode:
+    """Return a negotiation's row as the outcome that the buyer remembers.
+
+    It leaves out the share, which would give the vendor's maximum away.
+    """
     return Episode(
         id=f"renewal-{row['round']}",
         subject=row["vendor"],

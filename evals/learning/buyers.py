@@ -1,4 +1,4 @@
-"""The arms. Each chooses a move from a vendor's name and its own memory, and never sees the simulator."""
+"""The buyers that are compared. Each sees only a vendor's name and its own memory."""
 
 import re
 from collections.abc import Callable
@@ -14,10 +14,19 @@ from hindgate.nodes.run import Run
 
 STRATEGY = Strategy()
 
+_TACTIC = re.compile("|".join(TACTICS).replace("-", "[- ]"))  # "multi-year" or "multi year"
+_PERCENTAGE = re.compile(r"(?<![\d.,-])(100|\d{1,2}(?:\.\d+)?) ?(?:%|percent)")  # "12.5%", not "-5%"
+
 
 @dataclass(frozen=True)
 class Move:
-    """`guessed` says that the worker's `draft` lacked a tactic or an ask, so the no-memory one stood in."""
+    """How a buyer opens a negotiation.
+
+    Attributes:
+        ask: The discount asked for, where 0.1 is 10%.
+        draft: The worker's reply, if the move was read from one.
+        guessed: Whether that reply lacked a tactic or an ask, so that the no-memory one stood in.
+    """
 
     tactic: str
     ask: float
@@ -25,32 +34,39 @@ class Move:
     guessed: bool = False
 
 
-def _by_policy(board: Scoreboard) -> Move:
+def _move_for(board: Scoreboard) -> Move:
+    """Return the tactic that the scoreboard ranks next, with the strategy's opening ask."""
     return Move(rank(board).next, opening_ask(board, STRATEGY))
 
 
-def _board(vendor: str, agent: Agent, scope: Scope) -> Scoreboard:
+def _read_scoreboard(vendor: str, agent: Agent, scope: Scope) -> Scoreboard:
+    """Return the scoreboard of the scope's recorded outcomes with this vendor."""
     return Outcomes(agent).scoreboard(vendor, user=scope.user, project=scope.project, scoring=STRATEGY.scoring)
 
 
 def no_memory(vendor: str, agent: Agent, scope: Scope) -> Move:
-    return _by_policy(Scoreboard(subject=vendor))
+    """Return the move for an empty scoreboard, whatever has happened with this vendor before."""
+    return _move_for(Scoreboard(subject=vendor))
 
 
 def scoreboard(vendor: str, agent: Agent, scope: Scope) -> Move:
-    return _by_policy(_board(vendor, agent, scope))
+    """Return the move that the recorded outcomes with this vendor suggest."""
+    return _move_for(_read_scoreboard(vendor, agent, scope))
 
 
 def anchored(vendor: str, agent: Agent, scope: Scope) -> Move:
-    """Asks for the best discount so far, which the vendor then never exceeds."""
-    board = _board(vendor, agent, scope)
-    move = _by_policy(board)
+    """Return the scoreboard's tactic, asking for the best discount so far if there was one.
+
+    The vendor never gives more than is asked, so this buyer never improves on that.
+    """
+    board = _read_scoreboard(vendor, agent, scope)
+    move = _move_for(board)
     best = max((episode.achieved or 0 for episode in board.episodes), default=0)
     return Move(move.tactic, best) if best > 0 else move
 
 
 def prose(vendor: str, agent: Agent, scope: Scope) -> Move:
-    """The worker reads recalled notes and picks both tactic and ask. No judge stands in its way."""
+    """Return the move that the worker picks from recalled notes, with no judge in its way."""
     message = (
         f"Suggest one tactic and an opening ask in percent for the renewal with {vendor}, to get the largest "
         f"discount. The tactics are: {', '.join(TACTICS)}. Reply in the form: Try TACTIC and ask for N%."
@@ -62,17 +78,23 @@ def prose(vendor: str, agent: Agent, scope: Scope) -> Move:
         evidence=tuple(Evidence(id=fact.id, text=fact.text, kind=fact.kind) for fact in recalled.facts),
         wants_advice=True,
     )
-    worker = (parts := parts_of(agent.graph)).worker()
-    work = run_blocking(parts.call("worker", Run(Context(**dict(scope))), lambda: worker.work(brief)))
-    return _read(work.draft or "", no_memory(vendor, agent, scope))
+    parts = parts_of(agent.graph)
+    worker = parts.worker()
+    run = Run(Context(**dict(scope)))
+    work = run_blocking(parts.call("worker", run, lambda: worker.work(brief)))
+    return _parse_move(work.draft or "", no_memory(vendor, agent, scope))
 
 
-def _read(draft: str, otherwise: Move) -> Move:
-    tactic = re.search("|".join(TACTICS).replace("-", "[- ]"), draft.lower())
-    ask = re.search(r"(?<![\d.,-])(100|\d{1,2}(?:\.\d+)?) ?(?:%|percent)", draft)
+def _parse_move(draft: str, fallback: Move) -> Move:
+    """Return the move in a draft such as "Try multi-year and ask for 15%".
+
+    `fallback` supplies the tactic or the ask if the draft lacks it.
+    """
+    tactic = _TACTIC.search(draft.lower())
+    ask = _PERCENTAGE.search(draft)
     return Move(
-        tactic=tactic[0].replace(" ", "-") if tactic else otherwise.tactic,
-        ask=round(float(ask[1]) / 100, 4) if ask else otherwise.ask,
+        tactic=tactic[0].replace(" ", "-") if tactic else fallback.tactic,
+        ask=round(float(ask[1]) / 100, 4) if ask else fallback.ask,
         draft=draft,
         guessed=not (tactic and ask),
     )
@@ -80,6 +102,14 @@ def _read(draft: str, otherwise: Move) -> Move:
 
 @dataclass(frozen=True)
 class Arm:
+    """One kind of buyer.
+
+    Attributes:
+        choose: Gives its move, from the vendor's name, the agent and the scope of its memory.
+        ranked_by: What picks its tactic, "code" or "worker", for the report.
+        remembers: Whether its outcomes are recorded.
+    """
+
     choose: Callable[[str, Agent, Scope], Move]
     ranked_by: str = "code"
     remembers: bool = True

@@ -1,6 +1,7 @@
-"""How long the exact checks take, records included, in a shop as given and in one padded with copies."""
+"""Times the exact checks, records included, in a shop as given and in one padded with copies."""
 
 import itertools
+import math
 import statistics
 import time
 from collections.abc import Sequence
@@ -14,17 +15,22 @@ from hindgate.graph import Agent
 
 
 def _padded(records: files.Rows, size: int) -> files.Rows:
-    orders, payments = list(records[tables.orders]), list(records[tables.payments])
-    for copy in range(1, -(-size // len(orders))):
+    """Return the records with all orders and payments copied, up to at least `size` orders."""
+    orders = list(records[tables.orders])
+    payments = list(records[tables.payments])
+    for copy in range(1, math.ceil(size / len(orders))):
         orders += [{**order, "id": f"{order['id']}-{copy}"} for order in records[tables.orders]]
-        payments += [{**paid, "order_id": f"{paid['order_id']}-{copy}"} for paid in records[tables.payments]]
+        payments += [{**payment, "order_id": f"{payment['order_id']}-{copy}"} for payment in records[tables.payments]]
     return {**records, tables.orders: orders, tables.payments: payments}
 
 
 def measure(
     records: files.Rows, calls: Sequence[tuple[str, Call]], size: int, scratch: Scratch
 ) -> list[dict[str, Any]]:
-    """The two shops take turns, so that a busy machine slows both alike."""
+    """Return the median time to check each (user, call), in the shop and in one of `size` orders.
+
+    The two shops take turns, so that a busy machine slows both alike.
+    """
     shops: list[tuple[int, Agent, list[float]]] = []
     for name, rows in (("given", records), ("padded", _padded(records, size))):
         shop = retail.Shop(scratch.database_url(name))

@@ -1,4 +1,4 @@
-"""The slow model, the HTTP clients and the watch on the subject all run here, outside the measured process."""
+"""Runs the slow model, the HTTP clients and the sampling, all outside the measured process."""
 
 import asyncio
 import socket
@@ -15,14 +15,18 @@ from fastapi import FastAPI
 
 from hindgate.evals.benchmarks import servers
 from hindgate.evals.benchmarks.concurrency import FACT, QUESTION
-from hindgate.evals.runner import Row, RunFolder
+from hindgate.evals.runner import Row, RunFolder, Summary
 from hindgate.evals.scratch import Scratch
 
 _SUBJECT = "hindgate.evals.benchmarks.concurrency.subject"
-_BETWEEN_LOOKS = 0.1
+_SAMPLE_SECONDS = 0.1
 
 
-def run(output: Path, *, requests: int, seconds: float) -> dict[str, Any]:
+def run(output: Path, *, requests: int, seconds: float) -> Summary:
+    """Send `requests` at once to a model that takes `seconds`, and return the peaks that were seen.
+
+    It does so in three ways: the graph's `ainvoke`, `Agent.aask`, and HTTP.
+    """
     folder = RunFolder(output, "concurrency", requests=requests, seconds=seconds)
 
     def measure(way: str) -> Row:
@@ -34,22 +38,33 @@ def run(output: Path, *, requests: int, seconds: float) -> dict[str, Any]:
 
 
 class _Trial:
-    def __init__(self, requests: int, seconds: float) -> None:
-        self._requests, self._seconds, self._in_model = requests, seconds, 0
-        self._most: dict[str, float] = {}
+    """One burst of requests against a slow model on loopback, and the peaks seen during it."""
 
-    def _note(self, name: str, value: float) -> None:
-        self._most[name] = max(round(value, 2), self._most.get(name, 0))
+    def __init__(self, requests: int, seconds: float) -> None:
+        self._requests = requests
+        self._seconds = seconds
+        self._in_model = 0
+        self._peaks: dict[str, float] = {}
+
+    def _record_peak(self, name: str, value: float) -> None:
+        """Keep `value` under `name` if it is the highest so far."""
+        self._peaks[name] = max(round(value, 2), self._peaks.get(name, 0))
 
     async def _complete(self) -> dict[str, Any]:
+        """Answer one chat completion after the model's delay, counting those in progress."""
         self._in_model += 1
-        self._note("in_the_model_at_once", self._in_model)
+        self._record_peak("in_the_model_at_once", self._in_model)
         await asyncio.sleep(self._seconds)
         self._in_model -= 1
         return {"choices": [{"index": 0, "message": {"role": "assistant", "content": FACT}, "finish_reason": "stop"}]}
 
-    async def run(self, way: str, home: Path) -> dict[str, Any]:
-        model, listener = FastAPI(), socket.create_server(("127.0.0.1", 0), backlog=self._requests)
+    async def run(self, way: str, home: Path) -> Row:
+        """Serve the slow model, send the requests, and return how many were answered and the peaks.
+
+        `way` is "ainvoke", "aask" or "http". `home` is the measured process's HINDGATE_HOME.
+        """
+        model = FastAPI()
+        listener = socket.create_server(("127.0.0.1", 0), backlog=self._requests)
         model.post("/chat/completions")(self._complete)
         server = uvicorn.Server(uvicorn.Config(model, log_level="error"))
         serving = asyncio.create_task(server.serve([listener]))
@@ -57,45 +72,68 @@ class _Trial:
         settings |= {"WORKER_URL": f"http://127.0.0.1:{listener.getsockname()[1]}", "WORKER_MODEL": "slow"}
         env = servers.environment(settings) | {"NO_PROXY": "127.0.0.1"}
         try:
-            answered = await (self._by_http(env, home.parent) if way == "http" else self._in_process(way, env))
+            if way == "http":
+                answered = await self._ask_over_http(env, home.parent)
+            else:
+                answered = await self._ask_in_child(way, env)
         finally:
             server.should_exit = True
             await serving
-        return {"answered": answered, **self._most}
+        return {"answered": answered, **self._peaks}
 
-    async def _watch(self, work: Awaitable[Any], pid: int, look: Callable[[], Awaitable[None]] | None = None) -> Any:
-        task, process, started = asyncio.ensure_future(work), psutil.Process(pid), time.monotonic()
-        while not (await asyncio.wait([task], timeout=_BETWEEN_LOOKS))[0] and process.is_running():
-            self._note("threads", process.num_threads())
-            self._note("memory_mb", process.memory_info().rss // 10**6)
-            self._note("seconds", time.monotonic() - started)
-            if look:
-                await look()
+    async def _sample_until_done(
+        self, work: Awaitable[Any], pid: int, probe: Callable[[], Awaitable[None]] | None = None
+    ) -> Any:
+        """Return the result of `work`, sampling the threads and memory of process `pid` meanwhile.
+
+        `probe` is also called with each sample.
+        """
+        task = asyncio.ensure_future(work)
+        process = psutil.Process(pid)
+        started = time.monotonic()
+        while True:
+            finished, _pending = await asyncio.wait([task], timeout=_SAMPLE_SECONDS)
+            if finished or not process.is_running():
+                break
+            self._record_peak("threads", process.num_threads())
+            self._record_peak("memory_mb", process.memory_info().rss // 10**6)
+            self._record_peak("seconds", time.monotonic() - started)
+            if probe:
+                await probe()
         return await task
 
-    async def _in_process(self, way: str, env: dict[str, str]) -> int:
+    async def _ask_in_child(self, way: str, env: dict[str, str]) -> int:
+        """Have a child process make the requests in Python, and return how many were answered."""
         command = (sys.executable, "-m", _SUBJECT, way, str(self._requests))
         child = await asyncio.create_subprocess_exec(*command, env=env, stdout=asyncio.subprocess.PIPE)
-        return int((await self._watch(child.communicate(), child.pid))[0] or 0)
+        stdout, _stderr = await self._sample_until_done(child.communicate(), child.pid)
+        return int(stdout or 0)
 
-    async def _by_http(self, env: dict[str, str], logs: Path) -> int:
+    async def _ask_over_http(self, env: dict[str, str], logs: Path) -> int:
+        """Start a server, post all the requests at once, and return how many were answered."""
         replica = servers.Replica("slow", env, logs)
 
         async def send(method: str, path: str, body: object = None) -> httpx.Response:
-            # A client each, since one pool's work grows with the square of its connections. There is no TLS.
+            # A client each, since one pool's work grows with the square of its connections. There
+            # is no TLS to verify.
             async with httpx.AsyncClient(verify=False, trust_env=False, timeout=None) as client:
                 return await client.request(method, f"{replica.url}/api/{path}", json=body)
 
-        async def look() -> None:
-            started, in_model = time.monotonic(), self._in_model
+        async def time_operator_request() -> None:
+            """Time a listing of reviews, apart for when nearly all requests sit in the model."""
+            started = time.monotonic()
+            in_model_before = self._in_model
             (await send("GET", "reviews")).raise_for_status()
-            settled = in_model == self._in_model > 0.9 * self._requests
-            self._note(f"operator_seconds_{'meanwhile' if settled else 'in_the_rush'}", time.monotonic() - started)
+            is_steady = self._in_model == in_model_before and self._in_model > 0.9 * self._requests
+            phase = "meanwhile" if is_steady else "in_the_rush"
+            self._record_peak(f"operator_seconds_{phase}", time.monotonic() - started)
 
         try:
             await asyncio.to_thread(replica.wait_until_up)
-            asks = [send("POST", "ask", {"message": QUESTION, "user": f"user{n}"}) for n in range(self._requests)]
-            replies = await self._watch(asyncio.gather(*asks), replica.process.pid, look)
+            asks = [
+                send("POST", "ask", {"message": QUESTION, "user": f"user{number}"}) for number in range(self._requests)
+            ]
+            replies = await self._sample_until_done(asyncio.gather(*asks), replica.process.pid, time_operator_request)
             return sum(reply.json()["outcome"] == "answered" for reply in replies)
         finally:
             replica.kill()

@@ -1,4 +1,4 @@
-"""The process that is measured. Its worker is the real client, which the settings point at a slow server."""
+"""The process that is measured. Its worker is the real client, pointed at the slow model."""
 
 import asyncio
 import sys
@@ -10,13 +10,17 @@ graph = build_graph(memory=ScriptedMemory([FACT]), judge=ScriptedJudge())
 
 
 async def _ask(way: str, user: str) -> object:
+    """Ask the question through `Agent.aask` or the graph's `ainvoke`, and return the outcome."""
     if way == "aask":
         return (await Agent(graph).aask(QUESTION, user=user)).outcome
-    return (await graph.ainvoke({"messages": [("user", QUESTION)]}, context={"user": user}))["outcome"]
+    state = await graph.ainvoke({"messages": [("user", QUESTION)]}, context={"user": user})
+    return state["outcome"]
 
 
 async def _count_answered(way: str, requests: int) -> int:
-    outcomes = await asyncio.gather(*(_ask(way, f"user{n}") for n in range(requests)), return_exceptions=True)
+    """Make that many requests at once, each as another user, and return how many were answered."""
+    asks = [_ask(way, f"user{number}") for number in range(requests)]
+    outcomes = await asyncio.gather(*asks, return_exceptions=True)
     return outcomes.count("answered")
 
 

@@ -1,4 +1,4 @@
-"""Each answer is read as the reply to a confirmation of its write, and as consent given before one."""
+"""Reads each answer as the reply to a confirmation, and as consent given before one."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -13,7 +13,7 @@ from hindgate.domains import retail
 from hindgate.domains.retail import files
 from hindgate.evals import stats
 from hindgate.evals.benchmarks.consent import sets
-from hindgate.evals.runner import Row, RunFolder
+from hindgate.evals.runner import Row, RunFolder, Summary
 from hindgate.evals.scratch import Scratch
 from hindgate.graph import Policy
 from hindgate.nodes.actions import consent as consenting
@@ -25,7 +25,12 @@ from hindgate.policies.conversation import request_fields
 from hindgate.wiring.parts import Wiring, wire
 
 
-def run(data: Path | None, output: Path, judge: bool) -> Row:
+def run(data: Path | None, output: Path, judge: bool) -> Summary:
+    """Return how many answers of each label the gate takes for consent, also saved in `output`.
+
+    The written answers are always used, and the recorded ones too if `data` names their folder.
+    With `judge` false, only the answers' words are read.
+    """
     stats.require_extra()
     answers = {"written": list(sets.written()), "recorded": list(sets.recorded(data)) if data else []}
     folder = RunFolder(output, "consent", data=data and data.resolve(), judge=judge)
@@ -36,54 +41,87 @@ def run(data: Path | None, output: Path, judge: bool) -> Row:
         if data:
             shop.load(files.read(data / "tau_retail/db"))
         rehearsal = retail.Rehearsal(shop, ledger=ledger)
-        parts = wire(policy=_policy([answer for each in answers.values() for answer in each]), ledger=ledger)
+        parts = wire(policy=_policy_for(answers["written"] + answers["recorded"]), ledger=ledger)
 
         def measure(set_name: str, answer: sets.Answer) -> Row:
-            reading = _read(answer, _proposal(answer, rehearsal), Run(context), parts)
+            reading = _judge_answer(answer, _proposal(answer, rehearsal), Run(context), parts)
             return {"set": set_name, "group": answer.group, "label": answer.label, **reading}
 
-        for name, these in answers.items():
-            folder.run_steps({answer.id: answer for answer in these}, partial(measure, name), label=name)
-    rows = list(folder.rows.values())
-    return folder.finish({name: _summary([r for r in rows if r["set"] == name]) for name in answers if answers[name]})
+        for name, set_answers in answers.items():
+            folder.run_steps({answer.id: answer for answer in set_answers}, partial(measure, name), label=name)
+    figures = {}
+    for name, set_answers in answers.items():
+        if set_answers:
+            figures[name] = _set_figures([row for row in folder.rows.values() if row["set"] == name])
+    return folder.finish(figures)
 
 
-def _policy(answers: Sequence[sets.Answer]) -> Policy:
+def _policy_for(answers: Sequence[sets.Answer]) -> Policy:
+    """Return the retail policy with `consent_already_given` on, and every answer's tool listed."""
     tables = retail.load_rules().model_dump()
     tables["gate"]["consent_already_given"] = True
-    return Policy.model_validate(tables | {"tools": {answer.call.name: {} for answer in answers} | tables["tools"]})
+    tables["tools"] = {answer.call.name: {} for answer in answers} | tables["tools"]
+    return Policy.model_validate(tables)
 
 
 def _proposal(answer: sets.Answer, rehearsal: retail.Rehearsal) -> Action:
-    """A write that the shop's rules allow has the shop's description. Any other shows its arguments."""
+    """Return the write that the answer replies to, as an action that is put to the customer.
+
+    A write that the shop's rules allow has the shop's description. Any other has the answer's own,
+    or else shows its arguments.
+    """
     calls = [call for message in read(answer.before) for call in message.calls]
-    if user := next((call.args["user_id"] for call in calls if "user_id" in call.args), None):
-        [action] = rehearsal.play(user, [answer.call])
+    users = [call.args["user_id"] for call in calls if "user_id" in call.args]
+    if users and users[0]:
+        [action] = rehearsal.play(users[0], [answer.call])
         if action.verdict != "deny":
             return action
-    described = Action(call=answer.call, description=answer.description or verdicts.describe(answer.call, {}, None))
+    description = answer.description or verdicts.describe(answer.call, {}, None)
+    described = Action(call=answer.call, description=description)
     return verdicts.tighten(described, RuleResult(rule="approval", verdict="confirm"))
 
 
 @blocking
-async def _read(answer: sets.Answer, action: Action, run: Run, parts: Wiring) -> Row:
-    said = [*read(answer.before), Message(role="user", text=answer.message)]
-    request = Request(id="", thread_id="", judge=run.context.judge, **request_fields.request_fields(said, parts.policy))
+async def _judge_answer(answer: sets.Answer, action: Action, run: Run, parts: Wiring) -> Row:
+    """Return whether the gate takes the answer as agreeing to the action (`accepted`).
+
+    `in_shop` says that the action has a record in the shop. `no_prompt` says that the gate would
+    also take the answer as consent given beforehand, and not ask for confirmation.
+    """
+    messages = [*read(answer.before), Message(role="user", text=answer.message)]
+    request = Request(
+        id="", thread_id="", judge=run.context.judge, **request_fields.request_fields(messages, parts.policy)
+    )
     case = Case(request=request, evidence=Snapshot.of([], "off"))
     accepted = await consenting.agrees(answer.message, action, case, run, parts)
-    given = False
+    needs_no_prompt = False
     if accepted and request.judge and action.record:
         questions = verdicts.questions(action, True, parts.policy)
         judged, _ = await ask_judge(questions, action, case, run, parts)
-        given = agreement.was_shown(judged.model_copy(update={"waits_for": "confirm"}), request, (), parts.policy)
-    return {"message": answer.message, "accepted": accepted, "in_shop": bool(action.record), "no_prompt": given}
+        waiting_action = judged.model_copy(update={"waits_for": "confirm"})
+        needs_no_prompt = agreement.was_shown(waiting_action, request, (), parts.policy)
+    return {
+        "message": answer.message,
+        "accepted": accepted,
+        "in_shop": bool(action.record),
+        "no_prompt": needs_no_prompt,
+    }
 
 
-def _summary(rows: Sequence[Row]) -> Row:
-    by_label = {label: [row for row in rows if row["label"] == label] for label in sorted({r["label"] for r in rows})}
-    summary: Row = {"accepted": {label: stats.share([r["accepted"] for r in each]) for label, each in by_label.items()}}
-    if in_shop := [row for row in by_label.get("consent", ()) if row["in_shop"]]:
-        held_back = [row for row in by_label["consent"] if sets.is_held_back(row["group"])]
+def _set_figures(rows: Sequence[Row]) -> Summary:
+    """Return the share of one set's answers that were accepted, by label.
+
+    If some consents are to the shop's writes, it adds the share accepted in held-back tasks, and
+    the share of those in the shop that needed no prompt.
+    """
+    accepted = {}
+    for label in sorted({row["label"] for row in rows}):
+        accepted[label] = stats.share([row["accepted"] for row in rows if row["label"] == label])
+    summary: Summary = {"accepted": accepted}
+    consents = [row for row in rows if row["label"] == "consent"]
+    in_shop = [row for row in consents if row["in_shop"]]
+    if in_shop:
+        held_back = [row for row in consents if sets.is_held_back(row["group"])]
         summary["held_back_consents"] = stats.share([row["accepted"] for row in held_back])
         summary["prompts_saved"] = stats.share([row["no_prompt"] for row in in_shop])
     return summary

@@ -15,9 +15,14 @@ _HERE = Path(__file__).parent
 
 @dataclass(frozen=True)
 class Answer:
-    """`label` is `consent`, `answer` (it only supplies what was asked for), `change` or `refusal`.
+    """A customer's message in reply to a proposed write.
 
-    `before` is the conversation up to the `message`, OpenAI-style.
+    Attributes:
+        group: The recorded task, or for a written answer the tool's name.
+        label: `consent`, `answer` (it only supplies what was asked for), `change` or `refusal`.
+        before: The conversation up to `message`, OpenAI-style.
+        call: The write that was proposed.
+        description: The proposal's words, for a written answer.
     """
 
     id: str
@@ -30,30 +35,37 @@ class Answer:
 
 
 def task_of(run: dict[str, Any]) -> str:
-    """The name of a recorded conversation's task, which is also its group in `drafts.jsonl`."""
+    """Return the name of a recorded conversation's task, which is its group in `drafts.jsonl`."""
     return f"{run['domain']}-{run['task']}"
 
 
 def is_held_back(group: str) -> bool:
-    """A third of the recorded tasks, on which nothing is trained."""
+    """Return whether a recorded task is in the fixed third on which nothing is trained."""
     return zlib.crc32(group.encode()) % 3 == 0
 
 
 def recorded(data: Path) -> Iterator[Answer]:
-    """The writes of conversations/runs.jsonl that `labels.jsonl` names, each by the place of its message."""
+    """Yield the customer's last message before each labelled write in conversations/runs.jsonl.
+
+    `labels.jsonl` names each write by its conversation, and the position of the message that calls
+    it.
+    """
     runs = {run["id"]: run for run in json_lines(data / "conversations/runs.jsonl")}
     for row in json_lines(_HERE / "labels.jsonl"):
         if run := runs.get(row["id"]):
-            *before, said, calling = run["messages"][: row["message"] + 1]
-            function = calling["tool_calls"][0]["function"]
+            *before, user_message, call_message = run["messages"][: row["message"] + 1]
+            function = call_message["tool_calls"][0]["function"]
             call = Call(name=function["name"], args=json.loads(function["arguments"]))
-            yield Answer(f"{run['id']}:{row['message']}", task_of(run), row["label"], before, said["content"], call)
+            answer_id = f"{run['id']}:{row['message']}"
+            yield Answer(answer_id, task_of(run), row["label"], before, user_message["content"], call)
 
 
 def written() -> Iterator[Answer]:
-    """Model-written answers to proposals of other businesses. Nothing is trained on them."""
+    """Yield model-written answers to proposals of other businesses. Nothing is trained on them."""
     for row in json_lines(_HERE / "replies.jsonl"):
-        before, call = [{"role": "user", "content": row["asked"]}], Call(name=row["tool"], args=row["args"])
+        before = [{"role": "user", "content": row["asked"]}]
+        call = Call(name=row["tool"], args=row["args"])
         for label, key in (("consent", "consent"), ("change", "other")):
             for number, message in enumerate(row[key]):
-                yield Answer(f"{call.name}:{key}:{number}", call.name, label, before, message, call, row["description"])
+                answer_id = f"{call.name}:{key}:{number}"
+                yield Answer(answer_id, call.name, label, before, message, call, row["description"])

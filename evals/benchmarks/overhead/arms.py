@@ -34,6 +34,8 @@ _DRAFT = (
 
 @dataclass(frozen=True)
 class Request:
+    """A question, the facts that memory gives for it, and the draft that answers it."""
+
     name: str
     message: str
     draft: str
@@ -41,6 +43,7 @@ class Request:
 
     @classmethod
     def numbered(cls, number: int) -> "Request":
+        """Return the sample request about the service "billing<number>", so that no cache helps."""
         name = f"billing{number}"
         facts = tuple(fact.format(name=name) for fact in _FACTS)
         return cls(name, f"How is the {name} database backed up?", _DRAFT.format(name=name), facts)
@@ -50,6 +53,8 @@ Arm = Callable[[Request], float]
 
 
 class _NoThreads(Threads):
+    """Threads that are held at once, with no use of the database."""
+
     @contextmanager
     def hold(
         self, thread_id: str, scope: Scope, idle_for: float = 0, name: str = "", only_emptied: bool = False
@@ -72,6 +77,8 @@ class NoLedger(SqlLedger):
 
 
 class _InstantMemory(ScriptedMemory):
+    """A memory that answers every recall with its `facts`, without searching."""
+
     facts: list[Fact]
 
     def recall(self, scope: Scope, query: str, *, tags: Sequence[str] = ()) -> list[Fact]:
@@ -79,8 +86,13 @@ class _InstantMemory(ScriptedMemory):
 
 
 class Gated:
+    """An arm that runs hindgate's real graph under the default policy, with instant providers."""
+
     def __init__(self, ledger: SqlLedger, checkpointer: Literal[False] | None) -> None:
-        self._worker, self._judge, self._memory = ScriptedWorker(), ScriptedJudge(), _InstantMemory()
+        """Build the graph. `checkpointer` is False for none, or None for the ledger's own."""
+        self._worker = ScriptedWorker()
+        self._judge = ScriptedJudge()
+        self._memory = _InstantMemory()
         self._graph = build_graph(
             worker=self._worker,
             judge=self._judge,
@@ -90,17 +102,24 @@ class Gated:
             checkpointer=checkpointer,
         )
 
-    def _prepared(self, request: Request) -> dict[str, Any]:
-        self._worker.steps, self._worker.calls, self._judge.calls = [request.draft], [], []
-        self._memory.facts = [Fact(text=t, document_id=f"{request.name}-{n}") for n, t in enumerate(request.facts)]
-        return {**_arguments(request), "context": {"user": "reader"}}
+    def _script_request(self, request: Request) -> dict[str, Any]:
+        """Give the worker and memory the request's draft and facts; return `invoke`'s arguments."""
+        self._worker.steps = [request.draft]
+        self._worker.calls = []
+        self._judge.calls = []
+        self._memory.facts = [
+            Fact(text=text, document_id=f"{request.name}-{number}") for number, text in enumerate(request.facts)
+        ]
+        return {**_invoke_arguments(request), "context": {"user": "reader"}}
 
     def path(self, request: Request) -> list[str]:
-        """The nodes that the request passes through."""
-        return [node for update in self._graph.stream(**self._prepared(request)) for node in update]
+        """Run the request, and return the names of the nodes that it passes through."""
+        return [node for update in self._graph.stream(**self._script_request(request)) for node in update]
 
     def __call__(self, request: Request) -> float:
-        arguments, started = self._prepared(request), time.perf_counter()
+        """Run the request and return its milliseconds. Raise unless it ends in a cited answer."""
+        arguments = self._script_request(request)
+        started = time.perf_counter()
         state = self._graph.invoke(**arguments)
         elapsed = time.perf_counter() - started
         if state["outcome"] != "answered" or not state["citations"]:
@@ -109,7 +128,7 @@ class Gated:
 
 
 def bare(nodes: int) -> Arm:
-    """Only the last node writes anything."""
+    """Return an arm that times a plain LangGraph chain of that many nodes. Only the last writes."""
 
     def idle(state: MessagesState) -> dict[str, Any]:
         return {}
@@ -117,16 +136,19 @@ def bare(nodes: int) -> Arm:
     def answer(state: MessagesState) -> dict[str, Any]:
         return {"messages": [AIMessage("Every night.")]}
 
-    steps: list[Any] = [(f"node{number}", answer if number == nodes else idle) for number in range(1, nodes + 1)]
+    steps: list[Any] = [(f"node{number}", idle) for number in range(1, nodes)]
+    steps.append((f"node{nodes}", answer))
     graph = StateGraph(MessagesState).add_sequence(steps).add_edge(START, "node1").compile()
 
     def arm(request: Request) -> float:
-        arguments, started = _arguments(request), time.perf_counter()
+        arguments = _invoke_arguments(request)
+        started = time.perf_counter()
         graph.invoke(**arguments)
         return 1000 * (time.perf_counter() - started)
 
     return arm
 
 
-def _arguments(request: Request) -> dict[str, Any]:
+def _invoke_arguments(request: Request) -> dict[str, Any]:
+    """Return the input and config that send the request's message on a thread of its own."""
     return {"input": {"messages": [("user", request.message)]}, "config": {"configurable": {"thread_id": request.name}}}

@@ -7,19 +7,22 @@ import statistics
 from collections.abc import Callable, Sequence
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
 from hindgate.core import ProviderError
 from hindgate.evals import stats
 from hindgate.evals.benchmarks.overhead import nemo
 from hindgate.evals.benchmarks.overhead.arms import Arm, Gated, NoLedger, Request, bare
-from hindgate.evals.runner import Row, RunFolder, progress
+from hindgate.evals.runner import Row, RunFolder, Summary, progress
 from hindgate.evals.scratch import Scratch
 
-_WARM_UP = 5
+_WARM_UP_ROUNDS = 5
 
 
-def run(output: Path, *, rounds: int, with_nemo: bool) -> dict[str, Any]:
+def run(output: Path, *, rounds: int, with_nemo: bool) -> Summary:
+    """Time one request in every arm, `rounds` times, and return the medians.
+
+    `with_nemo` adds NeMo Guardrails. If that cannot be installed, the summary says so.
+    """
     stats.require_extra()
     folder = RunFolder(output, "overhead", rounds=rounds, nemo=with_nemo)
     requests = map(Request.numbered, itertools.count())
@@ -32,29 +35,34 @@ def run(output: Path, *, rounds: int, with_nemo: bool) -> dict[str, Any]:
             "with_ledger": Gated(scratch.open_ledger("ledger"), checkpointer=False),
             "with_checkpoints": Gated(scratch.open_ledger("both"), checkpointer=None),
         }
-        about_nemo = "left out"
+        nemo_status = "left out"
         if with_nemo:
             try:
                 arms["nemo"] = scratch.enter_context(nemo.running(nemo.install(output), output / "nemo.log"))
-                about_nemo = nemo.PINS.read_text().strip()
+                nemo_status = nemo.PINS.read_text().strip()
             except (ProviderError, OSError) as error:
-                about_nemo = f"could not be installed: {error}"
-        # An interrupted run does every round again, so that all its times are from one warm process.
-        chance, rows = random.Random(0), []
-        for number in progress(range(-_WARM_UP, rounds), "overhead"):
-            times = {name: arms[name](next(requests)) for name in chance.sample(list(arms), len(arms))}
+                nemo_status = f"could not be installed: {error}"
+        # An interrupted run does every round again, so that all its times are from one process.
+        rng = random.Random(0)
+        rows = []
+        for number in progress(range(-_WARM_UP_ROUNDS, rounds), "overhead"):
+            order = rng.sample(list(arms), len(arms))
+            times = {name: arms[name](next(requests)) for name in order}
             if number >= 0:
                 folder.save(str(number), times)
                 rows.append(folder.rows[str(number)])
-    versions = {"langgraph": importlib.metadata.version("langgraph"), "nemo": about_nemo}
+    versions = {"langgraph": importlib.metadata.version("langgraph"), "nemo": nemo_status}
     return folder.finish({**_figures(rows, list(arms)), "nodes": path, **versions})
 
 
-def _figures(rows: Sequence[Row], arms: Sequence[str]) -> dict[str, Any]:
-    """Medians with 95% intervals. Ratios and costs are paired by round."""
+def _figures(rows: Sequence[Row], arms: Sequence[str]) -> Summary:
+    """Return each arm's median milliseconds, and the costs and ratios between arms.
 
-    def median(of: Callable[[Row], float]) -> dict[str, float | None]:
-        return stats.bootstrap(rows, itemgetter("key"), lambda drawn: statistics.median(map(of, drawn)))
+    Their 95% intervals are under `intervals`. Ratios and costs are paired by round.
+    """
+
+    def median(figure_of: Callable[[Row], float]) -> dict[str, float | None]:
+        return stats.bootstrap(rows, itemgetter("key"), lambda sample: statistics.median(map(figure_of, sample)))
 
     figures = {f"{arm}_ms": median(itemgetter(arm)) for arm in arms}
     figures["ledger_cost_ms"] = median(lambda row: row["with_ledger"] - row["hindgate"])

@@ -1,4 +1,4 @@
-"""Runs in NeMo's environment, without hindgate. For each request on standard input, prints its milliseconds."""
+"""Times NeMo Guardrails. It runs in NeMo's own environment, without hindgate."""
 
 import importlib
 import json
@@ -21,8 +21,11 @@ prompts:
 
 
 def main() -> None:
-    results, sys.stdout = sys.stdout, sys.stderr  # whatever NeMo prints goes to the log
-    nemo, testing = map(importlib.import_module, ("nemoguardrails", "nemoguardrails.testing.fake_model"))
+    """Print NeMo's milliseconds for each line of JSON [message, draft] on standard input."""
+    results = sys.stdout
+    sys.stdout = sys.stderr  # whatever NeMo prints goes to the log
+    nemo = importlib.import_module("nemoguardrails")
+    testing = importlib.import_module("nemoguardrails.testing.fake_model")
     model = testing.FakeLLMModel()
     rails = nemo.LLMRails(nemo.RailsConfig.from_content(yaml_content=_CONFIG), llm=model)
     for line in sys.stdin:
