@@ -1,4 +1,4 @@
-"""The models by which the embedded Hindsight finds memories. A database keeps the one that it began with."""
+"""Choose and download the embedder: the model by which the embedded Hindsight finds memories."""
 
 import json
 from pathlib import Path
@@ -16,42 +16,65 @@ MODELS = {
 }
 WEIGHTS = "onnx/model.onnx"
 _GIGABYTES = {"english": 0.1, "multilingual": 0.5}
+_DOWNLOAD_SCRIPT = (
+    "import sys, huggingface_hub as hub;"
+    "hub.snapshot_download(sys.argv[1], local_dir=sys.argv[2], allow_patterns=sys.argv[3:])"
+)
 
 
-def of_database(wanted: Embedder | None, record: Path, has_memories: bool) -> str:
-    """Both give vectors of one size, so nothing else would notice a mix. With no record, it began in English."""
-    used = record.read_text() if record.exists() else "english" if has_memories else wanted or "english"
-    if wanted not in (None, used):
-        problem = f"this home's memories were stored with the {used} embedder, and two cannot be mixed"
-        raise ConfigError(f"{problem}; unset HINDGATE_EMBEDDER, or use a new HINDGATE_HOME and import them there")
-    if not record.exists():
-        record.write_text(used)
-    return used
+def choose(requested: Embedder | None, record_file: Path, has_memories: bool) -> str:
+    """Return the embedder that a database must use, and write it to `record_file` the first time.
+
+    A database keeps the embedder that it began with, so this raises `ConfigError` if another is
+    requested. Both give vectors of one size, so nothing else would notice a mix.
+    """
+    if record_file.exists():
+        embedder = record_file.read_text()
+    elif has_memories:  # A database with memories and no record began in English.
+        embedder = "english"
+    else:
+        embedder = requested or "english"
+    if requested is not None and requested != embedder:
+        problem = f"this home's memories were stored with the {embedder} embedder, and two cannot be mixed"
+        fix = "unset HINDGATE_EMBEDDER, or use a new HINDGATE_HOME and import them there"
+        raise ConfigError(f"{problem}; {fix}")
+    if not record_file.exists():
+        record_file.write_text(embedder)
+    return embedder
 
 
-def folder(cache: Cache, embedder: str, python: Path) -> Path:
-    """Fetch the model ahead of the server, which then starts without the network."""
+def download_once(cache: Cache, embedder: str, python: Path) -> Path:
+    """Return the folder of the embedder's model, downloading it if the cache lacks it.
+
+    Hindsight can then start without the network. `python` must have `huggingface_hub` installed.
+    """
     name = MODELS[embedder]
 
     def download(target: Path) -> None:
+        """Put the model's tokenizer and ONNX graph in `target`."""
         cache.say(f"Downloading {name} (about {_GIGABYTES[embedder]} GB, once).")
-        code = (
-            "import sys, huggingface_hub as hub;"
-            "hub.snapshot_download(sys.argv[1], local_dir=sys.argv[2], allow_patterns=sys.argv[3:])"
-        )
-        files = ["config.json", "tokenizer*.json", "special_tokens_map.json", *[WEIGHTS] * (embedder == "english")]
-        command = Command([python, "-I", "-c", code, name, target, *files], inherited_environment())
-        cache.download("hindsight", f"downloading {name}").run(command)
+        files = ["config.json", "tokenizer*.json", "special_tokens_map.json"]
+        if embedder == "english":
+            files.append(WEIGHTS)
+        argv: list[str | Path] = [python, "-I", "-c", _DOWNLOAD_SCRIPT, name, target, *files]
+        job = cache.download("hindsight", f"downloading {name}")
+        job.run(Command(argv, inherited_environment()))
         if embedder != "english":
             model_server.export(cache, name, (target / WEIGHTS).parent)
-            _leave_out_dates(target / "tokenizer.json")
+            _make_tokenizer_drop_dates(target / "tokenizer.json")
 
-    return cache.build_once("hindsight", f"embedders/{name.replace('/', '--')}", WEIGHTS, download)
+    folder_name = f"embedders/{name.replace('/', '--')}"
+    return cache.build_once("hindsight", folder_name, WEIGHTS, download)
 
 
-def _leave_out_dates(tokenizer: Path) -> None:
-    """Hindsight embeds each note with an English date after it, which drowns a short note in another language."""
-    whole = json.loads(tokenizer.read_bytes())
-    dates = {"type": "Replace", "pattern": {"Regex": r" \(happened in [^)]*\)"}, "content": ""}
-    whole["normalizer"] = {"type": "Sequence", "normalizers": [dates, whole["normalizer"]]}
-    tokenizer.write_text(json.dumps(whole))
+def _make_tokenizer_drop_dates(tokenizer_file: Path) -> None:
+    """Rewrite a tokenizer.json so that it removes " (happened in ...)" from every text.
+
+    Hindsight embeds each note with that English date after it, which drowns a short note in
+    another language.
+    """
+    tokenizer = json.loads(tokenizer_file.read_bytes())
+    drop_dates = {"type": "Replace", "pattern": {"Regex": r" \(happened in [^)]*\)"}, "content": ""}
+    normalizers = [drop_dates, tokenizer["normalizer"]]
+    tokenizer["normalizer"] = {"type": "Sequence", "normalizers": normalizers}
+    tokenizer_file.write_text(json.dumps(tokenizer))

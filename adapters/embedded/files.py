@@ -9,36 +9,45 @@ from pathlib import Path
 from hindgate.core.errors import ProviderError
 
 Say = Callable[[str], None]
+"""Shows the user one line of progress."""
 
 SCRIPTS = Path(__file__).with_name("scripts")
+_MAX_LOG_EXCERPT_CHARS = 500
 
 
 def digest(*parts: object) -> str:
+    """Return a 12-digit hexadecimal hash of the parts' `repr`, to name a folder or a revision."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
 def write_private(path: Path, text: str) -> None:
-    """Replace the file in one step, readable by its owner only. The caller holds a lock."""
-    draft = path.with_name(f"{path.name}.new")
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+    """Replace a file's text in one step, readable by its owner only. The caller holds a lock."""
+    new_file = path.with_name(f"{path.name}.new")
+    descriptor = os.open(new_file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+    with os.fdopen(descriptor, "w") as file:
         file.write(text)
         file.flush()
         os.fsync(file.fileno())
-    draft.replace(path)
+    new_file.replace(path)
 
 
 def last_lines(log: Path, count: int = 3) -> str:
-    """The end of a log on one line, for a progress or error message."""
+    """Return a log's last non-blank lines as one short line, or "" if there is no log."""
     try:
-        lines = [line.strip() for line in log.read_text(errors="replace").splitlines() if line.strip()]
+        text = log.read_text(errors="replace")
     except FileNotFoundError:
         return ""
-    return " | ".join(lines[-count:])[-500:]
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    return " | ".join(lines[-count:])[-_MAX_LOG_EXCERPT_CHARS:]
 
 
 @contextmanager
 def locked(path: Path, service: str, say: Say, seconds: float) -> Iterator[None]:
-    """Hold a lock that the system releases if this process dies."""
+    """Hold the file lock at `path`, which the system releases if this process dies.
+
+    If another command holds it for over a second, the user is told. If it is still held `seconds`
+    later, this raises `ProviderError`.
+    """
     from filelock import FileLock, Timeout  # Slow to import, and a warm call takes no lock.
 
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

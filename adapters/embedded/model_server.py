@@ -1,4 +1,4 @@
-"""The server of the local models, run from `adapters/local_models` in an environment of its own."""
+"""Install and start the server of the local models, whose code is in `adapters/local_models`."""
 
 import functools
 from collections.abc import Sequence
@@ -29,54 +29,69 @@ _GIGABYTES = {
 
 
 def folder(cache: Cache) -> Path:
-    """Where the model server keeps its models, given this cache."""
+    """Return the folder in which the model server keeps its models."""
     return cache.folder / "models"
 
 
 def environment(cache: Cache) -> Path:
+    """Return the folder of the model server's virtual environment, installing it if need be."""
     return cache.environment(NAME, _PINS, "0.2 GB")
 
 
 @functools.cache
 def _revision() -> str:
+    """Return a digest of the model server's pinned packages, code and trained adapters."""
     files = [_PINS, *sorted(_PACKAGE.rglob("*.py")), *sorted(_PACKAGE.rglob("*.safetensors"))]
     return digest(*(path.read_bytes() for path in files))
 
 
-def start(daemon: Daemon, cache: Cache, names: Sequence[str]) -> Endpoint:
-    revision = _revision()
-    # Markers lie among the models, so that deleting the models deletes them too.
-    markers = {name: folder(cache) / ".prepared" / digest(revision, name) for name in names}
-    missing = {name: marker for name, marker in markers.items() if not marker.exists()}
-    if not missing and (state := daemon.current(revision)):
-        return state.endpoint
+def start(daemon: Daemon, cache: Cache, model_names: Sequence[str]) -> Endpoint:
+    """Return the endpoint of a running model server that has these models ready to serve.
 
-    program = _program(cache)
-    for name, marker in missing.items():
+    Installs the server, prepares the models and starts the server, as far as each is needed.
+    """
+    revision = _revision()
+    # A marker file says that a model is prepared. Markers lie among the models, so that deleting
+    # the models deletes them too.
+    markers = {name: folder(cache) / ".prepared" / digest(revision, name) for name in model_names}
+    missing_markers = {name: marker for name, marker in markers.items() if not marker.exists()}
+    if not missing_markers:
+        state = daemon.current(revision)
+        if state:
+            return state.endpoint
+
+    program = _install_program(cache)
+    for name, marker in missing_markers.items():
         with locked(cache.folder / "models.lock", NAME, cache.say, WAIT_SECONDS):
-            if not marker.exists():
-                _prepare(cache, program, name)
+            if not marker.exists():  # Another command may have prepared it while we waited.
+                _prepare_model(cache, program, name)
                 marker.parent.mkdir(parents=True, exist_ok=True)
                 marker.touch()
 
-    def command(state: State) -> Command:
+    def make_command(state: State) -> Command:
+        """Return the command that runs the model server with the state's port and key."""
         env = inherited_environment() | {"HINDGATE_MODELS_KEY": state.key}
         return Command([*program, "serve", "--cache", cache.folder, "--port", str(state.port)], env)
 
-    return daemon.start(revision, command).endpoint
+    return daemon.start(revision, make_command).endpoint
 
 
-def _program(cache: Cache) -> list[str | Path]:
+def export(cache: Cache, model_name: str, target: Path) -> None:
+    """Download an embedding model, and write it to the folder `target` as Hindsight runs it."""
+    argv = [*_install_program(cache), "export", "--cache", cache.folder, model_name, target]
+    command = Command(argv, inherited_environment())
+    cache.download(NAME, f"converting {model_name}").run(command)
+
+
+def _install_program(cache: Cache) -> list[str | Path]:
+    """Install the model server if need be, and return the argv that runs its command line."""
     return [environment(cache) / "bin/python", "-I", "-u", SCRIPTS / "run_models.py", _PACKAGE]
 
 
-def export(cache: Cache, name: str, target: Path) -> None:
-    command = Command([*_program(cache), "export", "--cache", cache.folder, name, target], inherited_environment())
-    cache.download(NAME, f"converting {name}").run(command)
-
-
-def _prepare(cache: Cache, program: Sequence[str | Path], name: str) -> None:
+def _prepare_model(cache: Cache, program: Sequence[str | Path], name: str) -> None:
+    """Download and convert a model with the `prepare` command of the model server, `program`."""
     size = f"about {_GIGABYTES[name]} GB" if name in _GIGABYTES else "its weights"
     cache.say(f"Preparing {name} in {folder(cache)} (downloads {size}, unless already there).")
-    command = Command([*program, "prepare", "--cache", cache.folder, "--", name], inherited_environment())
+    argv = [*program, "prepare", "--cache", cache.folder, "--", name]
+    command = Command(argv, inherited_environment())
     cache.download(NAME, f"preparing {name}").run(command)

@@ -1,4 +1,4 @@
-"""The embedded services of one home."""
+"""Start, stop and report on the PostgreSQL, Hindsight and model servers of one home."""
 
 import os
 import sys
@@ -17,10 +17,19 @@ from hindgate.core.errors import ProviderError
 
 @dataclass(frozen=True)
 class ServiceStatus:
+    """Whether one embedded service is running, and where its files are.
+
+    Attributes:
+        pid: None if the service is not running.
+        url: Its address, with no password. None if it is not running.
+        data: The folder of its database or its models.
+        note: Anything more that the user should know, such as why `data` is outside the home.
+    """
+
     name: str
     running: bool
     pid: int | None
-    url: str | None  # Holds no password.
+    url: str | None
     log: Path
     data: Path
     note: str = ""
@@ -31,9 +40,13 @@ def _to_stderr(message: str) -> None:
 
 
 class Services:
-    """Data, keys and logs live in `home`. Environments and models live in `cache`, which homes share.
+    """The servers of one home, each installed and started when it is first asked for.
 
-    `memory_env` adds variables for the Hindsight server. One that runs with others is restarted.
+    Args:
+        home: The folder for data, keys and logs.
+        cache: The folder for virtual environments and models, which homes share.
+        say: Shows the user a line of progress.
+        memory_env: More environment variables for Hindsight. If it runs with others, it restarts.
     """
 
     def __init__(
@@ -43,43 +56,52 @@ class Services:
         folder = self._home / "services"
         self._cache = Cache(cache.expanduser().absolute(), folder, say)
         self._memory_env = dict(memory_env or {})
-        self._embedder = folder / "embedder"
+        self._embedder_record = folder / "embedder"
         self._postgres = Postgres(self._home, folder, say)
         self._hindsight = Daemon(hindsight.NAME, folder, say)
         self._models = Daemon(model_server.NAME, folder, say)
 
     def postgres(self) -> str:
-        """The URL of the running PostgreSQL, with its password."""
-        with self._explained("postgres"):
-            return self._postgres.url(lambda: hindsight.environment(self._cache))
+        """Return PostgreSQL's URL, with its password, after installing and starting it if need be."""
+        with self._explain_errors("postgres"):
+            return self._postgres.start(lambda: hindsight.environment(self._cache))
 
     def memory(self, embedder: embedders.Embedder | None = None) -> Endpoint:
-        """The running Hindsight server, installed and started if need be."""
-        with self._explained(hindsight.NAME):
-            has_memories, url = self._postgres.exists and self._hindsight.log.exists(), self.postgres()
-            used = embedders.of_database(embedder, self._embedder, has_memories)
-            return hindsight.start(self._hindsight, self._cache, url, used, self._memory_env)
+        """Return Hindsight's endpoint, after installing and starting it and PostgreSQL if need be.
+
+        With no `embedder`, the home keeps the one that it has, and a new home gets "english".
+        """
+        with self._explain_errors(hindsight.NAME):
+            # This comes first, because starting PostgreSQL creates the database.
+            has_memories = self._postgres.was_created and self._hindsight.log.exists()
+            database_url = self.postgres()
+            chosen_embedder = embedders.choose(embedder, self._embedder_record, has_memories)
+            return hindsight.start(self._hindsight, self._cache, database_url, chosen_embedder, self._memory_env)
 
     def models(self, names: Sequence[str]) -> Endpoint:
-        """The running model server, with these Hugging Face models prepared."""
-        with self._explained(model_server.NAME):
+        """Return the model server's endpoint, once it runs and has these Hugging Face models."""
+        with self._explain_errors(model_server.NAME):
             return model_server.start(self._models, self._cache, names)
 
     def status(self) -> list[ServiceStatus]:
-        """Report on each service. Starts nothing and writes nothing."""
-        with self._explained("services"):
+        """Return the status of PostgreSQL, Hindsight and the model server. Changes nothing."""
+        with self._explain_errors("services"):
             return [
-                _status(self._postgres.daemon, "postgresql", self._postgres.folder, self._postgres.note),
-                _status(self._hindsight, "http", self._postgres.folder),
-                _status(self._models, "http", model_server.folder(self._cache)),
+                _read_status(self._postgres.daemon, "postgresql", self._postgres.folder, self._postgres.location_note),
+                _read_status(self._hindsight, "http", self._postgres.folder),
+                _read_status(self._models, "http", model_server.folder(self._cache)),
             ]
 
     def down(self) -> list[str]:
-        """Stop every service, even if one of them fails to, and name those that were running."""
-        stopped, failures = [], []
+        """Stop every service, and return the names of those that were running.
+
+        If one fails to stop, the others are still stopped, and then its error is raised.
+        """
+        stopped = []
+        failures = []
         for daemon in (self._models, self._hindsight, self._postgres.daemon):
             try:
-                with self._explained(daemon.name):
+                with self._explain_errors(daemon.name):
                     if daemon.stop():
                         stopped.append(daemon.name)
             except ProviderError as failure:
@@ -91,12 +113,13 @@ class Services:
     def destroy(self) -> None:
         """Stop every service and delete the database, with all memories. The cache stays."""
         self.down()
-        with self._explained("postgres"):
+        with self._explain_errors("postgres"):
             self._postgres.delete()
-            self._embedder.unlink(missing_ok=True)
+            self._embedder_record.unlink(missing_ok=True)
 
     @contextmanager
-    def _explained(self, service: str) -> Iterator[None]:
+    def _explain_errors(self, service: str) -> Iterator[None]:
+        """Turn an `OSError` into a `ProviderError` that says what to check. Refuses Windows."""
         if os.name != "posix":
             raise ProviderError(service, "embedded services need Linux or macOS. On Windows, use WSL.")
         try:
@@ -109,9 +132,11 @@ class Services:
             ) from error
 
 
-def _status(daemon: Daemon, scheme: str, data: Path, note: str = "") -> ServiceStatus:
+def _read_status(daemon: Daemon, scheme: str, data: Path, note: str = "") -> ServiceStatus:
+    """Return the status of a daemon's server, whose URL starts with `scheme`, such as "http"."""
     state = daemon.state()
     if state and state.server and state.running:
         url = f"{scheme}://{HOST}:{state.port}"
-        return ServiceStatus(daemon.name, True, state.server.pid, url, daemon.log, data, note)
-    return ServiceStatus(daemon.name, False, None, None, daemon.log, data, note)
+        pid = state.server.pid
+        return ServiceStatus(daemon.name, running=True, pid=pid, url=url, log=daemon.log, data=data, note=note)
+    return ServiceStatus(daemon.name, running=False, pid=None, url=None, log=daemon.log, data=data, note=note)

@@ -12,24 +12,36 @@ from typing import Any
 
 
 def without_text(*args: Any, **kwargs: Any) -> logging.LogRecord:
+    """Return a `LogRecord` of these arguments that holds no text of a user's.
+
+    Its message becomes the function and line that logged it, and its exception loses its message.
+    """
     record = logging.LogRecord(*args, **kwargs)
-    if not record.name.startswith("uvicorn"):  # Its messages are fixed, or say why a start failed.
-        record.msg, record.args = f"{record.funcName}, line {record.lineno} (message withheld)", ()
-    if record.exc_info and record.exc_info[1]:
-        record.exc_text = _outline(record.exc_info[1], record.exc_info[2])
-        record.exc_info = None
+    # Uvicorn's messages are fixed, or say why a start failed.
+    if not record.name.startswith("uvicorn"):
+        record.msg = f"{record.funcName}, line {record.lineno} (message withheld)"
+        record.args = ()
+    if record.exc_info:
+        _, error, frames = record.exc_info
+        if error:
+            record.exc_text = _format_without_message(error, frames)
+            record.exc_info = None
     return record
 
 
-def _outline(error: BaseException | None, frames: TracebackType | None) -> str:
+def _format_without_message(error: BaseException | None, frames: TracebackType | None) -> str:
+    """Return an error's traceback and the name of its class, but not its message."""
     return "".join(traceback.format_tb(frames)) + type(error).__name__
 
 
-def _print_outline(*_args: object, **_kwargs: object) -> None:
-    print(_outline(*sys.exc_info()[1:]), file=sys.stderr)
+def _print_exc_without_message(*_args: object, **_kwargs: object) -> None:
+    """Print the current exception without its message, in place of `traceback.print_exc`."""
+    _, error, frames = sys.exc_info()
+    print(_format_without_message(error, frames), file=sys.stderr)
 
 
 if __name__ == "__main__":
     logging.setLogRecordFactory(without_text)
-    traceback.print_exc = _print_outline  # Hindsight prints some failures past the logger.
+    # Hindsight prints some failures past the logger.
+    traceback.print_exc = _print_exc_without_message
     importlib.import_module("hindsight_api.main").main()

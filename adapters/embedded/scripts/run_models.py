@@ -1,4 +1,7 @@
-"""Run `cli.main` of the package in a folder, without putting its neighbours on the import path."""
+"""Run the model server's command line: `run_models.py PACKAGE_FOLDER COMMAND ...`.
+
+The package is loaded from its folder, so that its neighbours stay off the import path.
+"""
 
 import importlib
 import importlib.util
@@ -12,4 +15,5 @@ if __name__ == "__main__":
     assert spec and spec.loader
     sys.modules[NAME] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[NAME])
-    sys.exit(importlib.import_module(f"{NAME}.cli").main(sys.argv[2:]))
+    cli = importlib.import_module(f"{NAME}.cli")
+    sys.exit(cli.main(sys.argv[2:]))
