@@ -1,1 +1,4 @@
-"""The local model server. It runs in an environment of its own and imports nothing from hindgate."""
+"""The server of the local models.
+
+It runs in a virtual environment of its own, and imports nothing from hindgate.
+"""

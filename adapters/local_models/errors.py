@@ -2,7 +2,7 @@
 
 
 class Refused(Exception):
-    """Something that the caller can put right; `status` is its HTTP code."""
+    """An error that the caller can put right. `status` is the HTTP status to answer with."""
 
     def __init__(self, message: str, status: int = 400) -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""A prepared embedder in the form that Hindsight runs, for a model that has no ONNX file of its own."""
+"""Write an embedder in the form that Hindsight runs, for a model with no ONNX file of its own."""
 
 import shutil
 from pathlib import Path
@@ -11,22 +11,29 @@ from .prepare import prepare
 
 
 def export(cache: Path, name: str, target: Path) -> None:
-    """Our graph's inputs are worked out from the two that Hindsight gives."""
+    """Prepare the embedding model `name`, and copy it to the folder `target` for Hindsight.
+
+    Hindsight gives only `input_ids` and `attention_mask`, so the copy's graph starts with nodes
+    that work out our four inputs from those two.
+    """
     prepare(cache, name)
-    shutil.copytree(store.folder_of(cache, name), target, dirs_exist_ok=True)
+    shutil.copytree(store.model_folder(cache, name), target, dirs_exist_ok=True)
     model = onnx.load(target / store.GRAPH, load_external_data=False)
-    derived = [
+    input_nodes = [
         helper.make_node("Identity", ["input_ids"], ["ids"]),
         helper.make_node("Sub", ["input_ids", "input_ids"], ["types"]),
         helper.make_node("Cast", ["attention_mask"], ["mask"], to=TensorProto.INT32),
         helper.make_node("Shape", ["input_ids"], ["given.shape"]),
-        *(helper.make_node("Constant", [], [f"given.{number}"], value_int=number) for number in (0, 1)),
+        helper.make_node("Constant", [], ["given.0"], value_int=0),
+        helper.make_node("Constant", [], ["given.1"], value_int=1),
         helper.make_node("Gather", ["given.shape", "given.1"], ["given.length"]),
         helper.make_node("Range", ["given.0", "given.length", "given.1"], ["positions"]),
     ]
-    nodes = [*derived, *model.graph.node]
-    del model.graph.input[:], model.graph.node[:]
+    nodes = [*input_nodes, *model.graph.node]
+    del model.graph.node[:]
     model.graph.node.extend(nodes)
-    for given in ("input_ids", "attention_mask"):
-        model.graph.input.append(helper.make_tensor_value_info(given, TensorProto.INT64, ["batch", "length"]))
+    del model.graph.input[:]
+    for input_name in ("input_ids", "attention_mask"):
+        declaration = helper.make_tensor_value_info(input_name, TensorProto.INT64, ["batch", "length"])
+        model.graph.input.append(declaration)
     (target / store.GRAPH).write_bytes(model.SerializeToString())

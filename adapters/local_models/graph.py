@@ -13,55 +13,71 @@ from .errors import Refused
 from .quantize import BLOCK, quantize
 
 CONTRIB = "com.microsoft"
+"""The domain of ONNX Runtime's own operators."""
+
 WEIGHTS = "model*.safetensors"
-_CONSTANTS = "weights.bin"
+_CONSTANTS_FILE = "weights.bin"
 _ALIGNMENT = 4096  # Page-aligned tensors can be mapped rather than read.
 
 
 class Graph:
-    """Methods that add to the graph return the name of the value that they made.
+    """An ONNX graph that is being built from a model's checkpoint.
 
-    `changes` are an adapter's tensors. One replaces the checkpoint's tensor of the same name, and a pair NAME.up and
-    NAME.down adds its product to it.
+    A method that adds to the graph returns the name of the new value, for later nodes to take.
+
+    Args:
+        source: The folder of the checkpoint's safetensors files.
+        path: Where `save` writes the graph. Large constants go to a file beside it.
+        adapter_tensors: Changes to the checkpoint. A tensor replaces the one of the same name, and
+            a pair NAME.up and NAME.down adds its product to NAME.
     """
 
-    def __init__(self, source: Path, path: Path, changes: dict[str, NDArray[Any]]) -> None:
-        self._path, self._changes = path, changes
+    def __init__(self, source: Path, path: Path, adapter_tensors: dict[str, NDArray[Any]]) -> None:
+        self._path = path
+        self._adapter_tensors = adapter_tensors
         self._graph = helper.make_graph([], "model", [], [])
-        self._shards: dict[str, Path] = {}
+        self._file_by_tensor: dict[str, Path] = {}
         for shard in source.glob(WEIGHTS):
             with safe_open(shard, "np") as file:
-                self._shards |= dict.fromkeys(file.keys(), shard)
+                self._file_by_tensor |= dict.fromkeys(file.keys(), shard)
 
     def read(self, name: str, dtype: type | None = np.float32) -> NDArray[Any]:
-        """A tensor of the checkpoint; with no dtype, as it is stored."""
-        if name in self._changes:
-            return np.asarray(self._changes[name], dtype)
-        if name not in self._shards:
+        """Return a tensor of the checkpoint, with the adapter's changes to it.
+
+        With `dtype=None`, it keeps its stored type. Raises `Refused` if there is no such tensor.
+        """
+        if name in self._adapter_tensors:
+            return np.asarray(self._adapter_tensors[name], dtype)
+        if name not in self._file_by_tensor:
             raise Refused(f"The checkpoint has no tensor {name}; choose another model.")
-        with safe_open(self._shards[name], "np") as file:  # Closing it releases the mapped pages.
+        # Closing the file after each tensor releases its mapped pages.
+        with safe_open(self._file_by_tensor[name], "np") as file:
             tensor = np.asarray(file.get_tensor(name), dtype)
-        if f"{name}.up" in self._changes:
+        if f"{name}.up" in self._adapter_tensors:
             return np.asarray(tensor + self.read(f"{name}.up") @ self.read(f"{name}.down"))
         return tensor
 
     def input(self, name: str, dtype: type, shape: list[str | int]) -> str:
-        kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        self._graph.input.append(helper.make_tensor_value_info(name, kind, shape))
+        """Declare an input of the graph, and return its name. A string in `shape` is any size."""
+        onnx_type = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        self._graph.input.append(helper.make_tensor_value_info(name, onnx_type, shape))
         return name
 
     def output(self, name: str) -> str:
+        """Declare a float output of the graph, and return its name."""
         self._graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
         return name
 
     def constant(self, array: NDArray[Any]) -> str:
+        """Add an array as a constant, and return its name. A large one is written out at once."""
         name = f"constant{len(self._graph.initializer)}"
         if array.nbytes < _ALIGNMENT:
             self._graph.initializer.append(numpy_helper.from_array(array, name))
             return name
-        with self._path.with_name(_CONSTANTS).open("ab") as file:
-            file.write(bytes(-file.tell() % _ALIGNMENT))
-            place = {"location": _CONSTANTS, "offset": file.tell(), "length": array.nbytes}
+        with self._path.with_name(_CONSTANTS_FILE).open("ab") as file:
+            padding = -file.tell() % _ALIGNMENT
+            file.write(bytes(padding))
+            place = {"location": _CONSTANTS_FILE, "offset": file.tell(), "length": array.nbytes}
             file.write(array.tobytes())
         tensor = self._graph.initializer.add(
             name=name,
@@ -74,28 +90,35 @@ class Graph:
         return name
 
     def ints(self, *values: int) -> str:
+        """Add a constant vector of these integers, and return its name."""
         return self.constant(np.array(values, np.int64))
 
     def weight(self, name: str) -> str:
+        """Add the checkpoint's tensor `name` as a float32 constant, and return the constant's name."""
         return self.constant(self.read(name))
 
-    def op(self, kind: str, *inputs: str, outputs: list[str] | None = None, **attributes: Any) -> str:
-        name = f"{kind}{len(self._graph.node)}"
-        outputs = outputs or [name]
-        self._graph.node.append(helper.make_node(kind, inputs, outputs, name=name, **attributes))
+    def op(self, operator: str, *inputs: str, outputs: list[str] | None = None, **attributes: Any) -> str:
+        """Add a node of an ONNX operator, such as "Add", and return its first output's name."""
+        node_name = f"{operator}{len(self._graph.node)}"
+        outputs = outputs or [node_name]
+        node = helper.make_node(operator, inputs, outputs, name=node_name, **attributes)
+        self._graph.node.append(node)
         return outputs[0]
 
-    def embed(self, name: str, ids: str) -> str:
-        rows = self.op("Gather", self.constant(self.read(name, None)), ids)
+    def embed(self, table_name: str, ids: str) -> str:
+        """Add a look-up of `ids` in a table of the checkpoint, and return the float rows' name."""
+        table = self.constant(self.read(table_name, dtype=None))
+        rows = self.op("Gather", table, ids)
         return self.op("Cast", rows, to=TensorProto.FLOAT)
 
-    def quantized_matmul(self, x: str, weight: NDArray[Any]) -> str:
-        """`x @ weight.T`, computed in 8-bit integers block by block."""
-        parts = [self.constant(part) for part in quantize(weight)]
+    def quantized_matmul(self, value: str, weight: NDArray[Any]) -> str:
+        """Add `value @ weight.T`, computed block by block in 8-bit integers, and return its name."""
+        constants = [self.constant(array) for array in quantize(weight)]
         sizes: dict[str, Any] = {"N": weight.shape[0], "K": weight.shape[1], "bits": 8, "block_size": BLOCK}
-        return self.op("MatMulNBits", x, *parts, domain=CONTRIB, accuracy_level=4, **sizes)
+        return self.op("MatMulNBits", value, *constants, domain=CONTRIB, accuracy_level=4, **sizes)
 
     def save(self) -> None:
+        """Write the finished graph to its ONNX file."""
         opsets = [helper.make_opsetid("", 21), helper.make_opsetid(CONTRIB, 1)]
         model = helper.make_model(self._graph, opset_imports=opsets, ir_version=10)
         self._path.write_bytes(model.SerializeToString())

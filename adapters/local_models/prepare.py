@@ -1,6 +1,14 @@
 """Download a model from Hugging Face and make it ready to serve, once.
 
-Our own graph is preferred to a model's ONNX file: adapters merge into it, and the thresholds were measured on it.
+We build our own ONNX graph from the safetensors weights of these architectures:
+
+- BERT, as a classifier or a sentence embedder, or under an adapter;
+- RoBERTa, to find the span that answers a question;
+- DeBERTa-v3, as a classifier or under an adapter;
+- Llama, to give the next token with a KV cache. Its weights have 8 bits, and the others' 32.
+
+Any other classifier runs on its own ONNX file. Our graph is preferred to such a file: adapters
+merge into it, and the thresholds were measured on it.
 """
 
 import json
@@ -19,7 +27,7 @@ from .encoder import OWN_INPUTS
 from .errors import Refused
 from .graph import WEIGHTS, Graph
 
-_TASKS = {
+_TASK_BY_ARCHITECTURE = {
     "LlamaForCausalLM": "chat",
     "BertModel": "embed",
     "BertForSequenceClassification": "classify",
@@ -27,11 +35,15 @@ _TASKS = {
     "RobertaForQuestionAnswering": "extract",
 }
 _TEXT_FILES = ["tokenizer.json", "tokenizer_config.json", "vocab.json", "merges.txt", "chat_template.jinja"]
-_OWN_GRAPHS = (f"onnx/{store.GRAPH}", store.GRAPH)
+_OWN_GRAPH_PATHS = (f"onnx/{store.GRAPH}", store.GRAPH)
 
 
 def prepare(cache: Path, name: str) -> None:
-    target = store.folder_of(cache, name)
+    """Download and convert a model into the cache, unless it is there. Its folder appears whole.
+
+    Raises `Refused` if the model cannot be downloaded or run.
+    """
+    target = store.model_folder(cache, name)
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{target}.lock"):
         if target.is_dir():
@@ -47,32 +59,45 @@ def prepare(cache: Path, name: str) -> None:
 
 
 def _convert(name: str, folder: Path) -> None:
+    """Download a model, and write its tokenizer, ONNX graph and manifest to the empty folder.
+
+    If `name` is one of our adapters, its base model is downloaded, and the adapter merged into it.
+    """
+    adapter = store.find_adapter(name)
+    revision = None
+    if adapter:
+        name = adapter.base
+        revision = adapter.commit
     # The configuration comes first, so that an unsupported model costs no large download.
-    adapter = store.adapter(name)
-    name = adapter.base if adapter else name
-    source = _download(name, ["config.json"], adapter.commit if adapter else None)
+    source = _download(name, ["config.json"], revision)
     config = _read_json(name, source / "config.json")
-    task = _task(name, config)
+    task = _choose_task(name, config)
     commit = source.name
     version = f"{name}@{commit[:7]}"
     if adapter:
-        task, version = "classify", adapter.version
+        task = "classify"
+        version = adapter.version
         config["id2label"] = dict(enumerate(adapter.labels))
+
     print(f"Downloading {name}", file=sys.stderr)
     _download(name, _TEXT_FILES, commit)
     manifest = {"version": version, "task": task, "config": config}
     if task == "chat":
-        manifest |= _chat_settings(name, source)
-    _tokenizer(name, source, config).save(str(folder / store.TOKENIZER))
-    if _has_our_graph(config) and any(_download(name, [WEIGHTS], commit).glob(WEIGHTS)):
+        manifest |= _read_chat_template(name, source)
+    _load_tokenizer(name, source, config).save(str(folder / store.TOKENIZER))
+
+    if _can_build_graph(config) and _download_weights(name, commit):
         print(f"Converting {name}", file=sys.stderr)
-        graph = Graph(source, folder / store.GRAPH, load_file(adapter.path) if adapter else {})
+        adapter_tensors = load_file(adapter.path) if adapter else {}
+        graph = Graph(source, folder / store.GRAPH, adapter_tensors)
         if task == "chat":
             llama_graph.write(graph, config)
         else:
             encoder_graph.write(graph, config, task)
     elif task == "classify" and not adapter:
-        _copy_own_graph(name, commit, folder)
+        for file in _download_own_graph(name, commit):
+            shutil.copyfile(file, folder / file.name)
+        _check_own_graph(name, folder)
         manifest["own_graph"] = True
     else:
         raise Refused(f"{name} has no safetensors weights; choose a model that has.")
@@ -80,6 +105,11 @@ def _convert(name: str, folder: Path) -> None:
 
 
 def _download(name: str, patterns: list[str], revision: str | None = None) -> Path:
+    """Download a model's files that match the glob patterns, and return the folder they are in.
+
+    That folder is in Hugging Face's cache, and is named for the commit. With no `revision`, it is
+    the newest.
+    """
     try:
         return Path(snapshot_download(name, allow_patterns=patterns, revision=revision))
     except Exception as error:  # The hub client lets its transports' own errors through.
@@ -87,66 +117,105 @@ def _download(name: str, patterns: list[str], revision: str | None = None) -> Pa
         raise Refused(f"Cannot download {name}; check the name and the network ({cause})") from error
 
 
-def _read_json(name: str, path: Path) -> Any:
+def _download_weights(name: str, commit: str) -> bool:
+    """Download a model's safetensors weights, and return whether it has any."""
+    source = _download(name, [WEIGHTS], commit)
+    return any(source.glob(WEIGHTS))
+
+
+def _read_json(model_name: str, path: Path) -> Any:
+    """Return a JSON file of a downloaded model. Raises `Refused` if the model lacks it."""
     if not path.is_file():
-        raise Refused(f"{name} has no {path.name}; choose a model in the Transformers format.")
+        raise Refused(f"{model_name} has no {path.name}; choose a model in the Transformers format.")
     return json.loads(path.read_text(encoding="utf-8"))
 
 
 def _architecture(config: dict[str, Any]) -> str:
-    return str((config.get("architectures") or ["unknown"])[0])
+    """Return the first architecture that a config.json names, such as "BertModel", or "unknown"."""
+    architectures = config.get("architectures") or ["unknown"]
+    return str(architectures[0])
 
 
-def _has_our_graph(config: dict[str, Any]) -> bool:
-    task = _TASKS.get(_architecture(config))
-    return task is not None and (llama_graph if task == "chat" else encoder_graph).supports(config)
+def _can_build_graph(config: dict[str, Any]) -> bool:
+    """Return whether we can build an ONNX graph for the model with this config.json."""
+    task = _TASK_BY_ARCHITECTURE.get(_architecture(config))
+    if task is None:
+        return False
+    if task == "chat":
+        return llama_graph.supports(config)
+    return encoder_graph.supports(config)
 
 
-def _task(name: str, config: dict[str, Any]) -> str:
+def _choose_task(name: str, config: dict[str, Any]) -> str:
+    """Return what a model is for, by its config.json: "chat", "embed", "classify" or "extract".
+
+    Raises `Refused` if we cannot run it.
+    """
     architecture = _architecture(config)
     if architecture.endswith("ForSequenceClassification"):  # Any of these may bring its own graph.
         return "classify"
-    if not _has_our_graph(config):
-        what = "variant of" if architecture in _TASKS else "architecture,"
-        raise Refused(f"{name} is an unsupported {what} {architecture}; use {', '.join(_TASKS)} or a text classifier.")
-    return _TASKS[architecture]
-
-
-def _copy_own_graph(name: str, commit: str, folder: Path) -> None:
-    """Take the classifier's ONNX file, with the weights that a large one keeps beside it, if we can feed it."""
-    for path in _OWN_GRAPHS:
-        if files := list(_download(name, [f"{path}*"], commit).glob(f"{path}*")):
-            break
+    if _can_build_graph(config):
+        return _TASK_BY_ARCHITECTURE[architecture]
+    if architecture in _TASK_BY_ARCHITECTURE:
+        problem = f"an unsupported variant of {architecture}"
     else:
-        raise Refused(
-            f"{name} has no {' or '.join(_OWN_GRAPHS)}; "
-            "choose a model that has, or a standard BERT or DeBERTa-v3 with safetensors weights."
-        )
-    for file in files:
-        shutil.copyfile(file, folder / file.name)
+        problem = f"an unsupported architecture, {architecture}"
+    supported = ", ".join(_TASK_BY_ARCHITECTURE)
+    raise Refused(f"{name} is {problem}; use {supported} or a text classifier.")
+
+
+def _download_own_graph(name: str, commit: str) -> list[Path]:
+    """Download a model's own ONNX file, and return it with any weights that it keeps beside it.
+
+    Raises `Refused` if the model has no such file.
+    """
+    for path in _OWN_GRAPH_PATHS:
+        pattern = f"{path}*"
+        source = _download(name, [pattern], commit)
+        if files := list(source.glob(pattern)):
+            return files
+    raise Refused(
+        f"{name} has no {' or '.join(_OWN_GRAPH_PATHS)}; "
+        "choose a model that has, or a standard BERT or DeBERTa-v3 with safetensors weights."
+    )
+
+
+def _check_own_graph(name: str, folder: Path) -> None:
+    """Raise `Refused` unless the folder's ONNX file loads, takes our inputs and gives logits."""
     try:
-        session = store.session(folder)
+        session = store.open_session(folder)
     except Exception as error:  # ONNX Runtime's errors have no common class.
         raise Refused(f"The ONNX file of {name} does not load; choose another model ({error})") from error
-    inputs, outputs = ({value.name for value in values} for values in (session.get_inputs(), session.get_outputs()))
-    if not inputs <= set(OWN_INPUTS) or "logits" not in outputs:
+    inputs = {value.name for value in session.get_inputs()}
+    outputs = {value.name for value in session.get_outputs()}
+    if not inputs.issubset(OWN_INPUTS) or "logits" not in outputs:
         raise Refused(f"The ONNX file of {name} must take only {', '.join(OWN_INPUTS)} and give logits.")
 
 
-def _chat_settings(name: str, source: Path) -> dict[str, Any]:
+def _read_chat_template(name: str, source: Path) -> dict[str, Any]:
+    """Return a downloaded model's chat `template`, and the `template_tokens` that it may use.
+
+    Raises `Refused` if the model has no template.
+    """
     settings = _read_json(name, source / "tokenizer_config.json")
-    file = source / "chat_template.jinja"
-    template = file.read_text(encoding="utf-8") if file.is_file() else settings.get("chat_template")
+    template = settings.get("chat_template")
+    template_file = source / "chat_template.jinja"
+    if template_file.is_file():
+        template = template_file.read_text(encoding="utf-8")
     if not isinstance(template, str):
         raise Refused(f"{name} has no chat template; choose an instruction-tuned model.")
-    tokens = {key: settings.get(key) or "" for key in ("bos_token", "eos_token")}
-    return {
-        "template": template,
-        "template_tokens": {key: t if isinstance(t, str) else t["content"] for key, t in tokens.items()},
-    }
+    template_tokens = {}
+    for key in ("bos_token", "eos_token"):
+        token = settings.get(key) or ""
+        template_tokens[key] = token if isinstance(token, str) else token["content"]
+    return {"template": template, "template_tokens": template_tokens}
 
 
-def _tokenizer(name: str, source: Path, config: dict[str, Any]) -> Any:
+def _load_tokenizer(name: str, source: Path, config: dict[str, Any]) -> Any:
+    """Return the tokenizer of the model downloaded to `source`, set to neither truncate nor pad.
+
+    A RoBERTa with no tokenizer.json gets one built from its vocabulary. Any other is `Refused`.
+    """
     if (source / "tokenizer.json").is_file():
         tokenizer = Tokenizer.from_file(str(source / "tokenizer.json"))
         tokenizer.no_truncation()

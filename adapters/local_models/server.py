@@ -1,4 +1,4 @@
-"""The loopback HTTP server. Models load on first use and stay loaded."""
+"""Serve the local models over HTTP on loopback. A model loads on first use and stays loaded."""
 
 import hmac
 import json
@@ -18,73 +18,97 @@ from . import store
 from .chat import Chat
 from .encoder import Encoder
 from .errors import Refused
-from .schema import ChatRequest, ClassifyRequest, EmbedRequest, PairsRequest
+from .schema import ChatRequest, ClassifyRequest, EmbedRequest, ExtractRequest
 
-_MAX_BODY = 16 << 20
+_MAX_BODY_BYTES = 16 << 20
+_MAX_PROBLEMS_SHOWN = 3
 
 
-def serve(folder: Path, port: int) -> None:
-    if not (key := os.environ.get("HINDGATE_MODELS_KEY")):
+def serve(cache_folder: Path, port: int) -> None:
+    """Serve the cache's models until interrupted, to clients that send `HINDGATE_MODELS_KEY`."""
+    key = os.environ.get("HINDGATE_MODELS_KEY")
+    if not key:
         raise Refused("Set HINDGATE_MODELS_KEY to the key that clients must send.")
-    with Server(folder, port, key) as server, suppress(KeyboardInterrupt):
+    with Server(cache_folder, port, key) as server, suppress(KeyboardInterrupt):
         server.serve_forever(poll_interval=60)
 
 
 class Server(ThreadingHTTPServer):
+    """The HTTP server of the models in a cache. It runs one model at a time.
+
+    Attributes:
+        authorization: The Authorization header that a client must send.
+        routes: For each method and path, a function from a request's body to its JSON answer.
+    """
+
     request_queue_size = 128
 
-    def __init__(self, folder: Path, port: int, key: str) -> None:
+    def __init__(self, cache_folder: Path, port: int, key: str) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
         self.authorization = f"Bearer {key}".encode()
-        self._chat = cache(lambda name: Chat(store.load(folder, name, "chat")))
-        self._encoder = cache(lambda name, task: Encoder(store.load(folder, name, task)))
-        self._cores = threading.Lock()  # One inference already uses them all.
+        self._load_chat = cache(lambda name: Chat(store.load(cache_folder, name, "chat")))
+        self._load_encoder = cache(lambda name, task: Encoder(store.load(cache_folder, name, task)))
+        self._inference_lock = threading.Lock()  # One inference already uses every core.
         self.routes: dict[str, Callable[[bytes], dict[str, Any]]] = {
             "GET /health": lambda _: {"status": "ok"},
-            "POST /v1/chat/completions": self._complete,
-            "POST /classify": partial(self._encode, ClassifyRequest, "classify"),
-            "POST /embed": partial(self._encode, EmbedRequest, "embed"),
-            "POST /extract": partial(self._encode, PairsRequest, "extract"),
+            "POST /v1/chat/completions": self._complete_chat,
+            "POST /classify": partial(self._run_encoder, ClassifyRequest, "classify"),
+            "POST /embed": partial(self._run_encoder, EmbedRequest, "embed"),
+            "POST /extract": partial(self._run_encoder, ExtractRequest, "extract"),
         }
 
-    def _complete(self, body: bytes) -> dict[str, Any]:
+    def _complete_chat(self, body: bytes) -> dict[str, Any]:
+        """Return the chat completion for a request's JSON body, from the model that it names."""
         request = ChatRequest.model_validate_json(body)
-        with self._cores:
-            return self._chat(request.model).complete(request)
+        with self._inference_lock:
+            return self._load_chat(request.model).complete(request)
 
-    def _encode(self, kind: type[BaseModel], task: str, body: bytes) -> dict[str, Any]:
-        """Run the encoder's method for the task. Its arguments are the request's other fields."""
-        arguments = dict(kind.model_validate_json(body))
-        with self._cores:
-            model = self._encoder(arguments.pop("model"), task)
-            return {"version": model.version, "results": getattr(model, task)(**arguments)}
+    def _run_encoder(self, request_type: type[BaseModel], task: str, body: bytes) -> dict[str, Any]:
+        """Return the `version` and the `results` of the model that a request's JSON body names.
+
+        `task` is the `Encoder` method to call. The request's other fields are its arguments.
+        """
+        arguments = dict(request_type.model_validate_json(body))
+        model_name = arguments.pop("model")
+        with self._inference_lock:
+            encoder = self._load_encoder(model_name, task)
+            run_task = getattr(encoder, task)
+            return {"version": encoder.version, "results": run_task(**arguments)}
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Answers one HTTP request to the model server, always in JSON."""
+
     server: Server
     timeout = 60
     disable_nagle_algorithm = True
 
     def do_GET(self) -> None:
+        """Send the answer to a GET or a POST, or the error that it led to."""
         try:
-            self._send(200, self._answer())
+            self._send_json(200, self._answer_request())
         except Refused as error:
             self.send_error(error.status, str(error))
         except ValidationError as error:
-            problems = (f"{'.'.join(map(str, e['loc'])) or 'body'}: {e['msg']}" for e in error.errors()[:3])
-            self.send_error(400, "; ".join(problems))
+            self.send_error(400, _describe_problems(error))
         except Exception as error:
             traceback.print_exc()
             self.send_error(500, f"The model server failed: {error}")
 
     do_POST = do_GET
 
-    def _answer(self) -> dict[str, Any]:
+    def _answer_request(self) -> dict[str, Any]:
+        """Read the request, and return its route's answer.
+
+        Raises `Refused` if the body is too long, the key is wrong or the route is unknown.
+        """
         length = self.headers.get("Content-Length", "0")
-        if not length.isdecimal() or int(length) > _MAX_BODY:
-            raise Refused(f"Send a Content-Length of at most {_MAX_BODY} bytes.", 413)
-        body = self.rfile.read(int(length))  # Left unread, it would reset the connection under a 401.
-        if not hmac.compare_digest(self.headers.get("Authorization", "").encode(), self.server.authorization):
+        if not length.isdecimal() or int(length) > _MAX_BODY_BYTES:
+            raise Refused(f"Send a Content-Length of at most {_MAX_BODY_BYTES} bytes.", 413)
+        # Read before the key is checked: a body left unread would reset the connection under a 401.
+        body = self.rfile.read(int(length))
+        authorization = self.headers.get("Authorization", "").encode()
+        if not hmac.compare_digest(authorization, self.server.authorization):
             raise Refused("Send the server's HINDGATE_MODELS_KEY as a bearer token.", 401)
         route = self.server.routes.get(f"{self.command} {self.path}")
         if route is None:
@@ -92,13 +116,24 @@ class _Handler(BaseHTTPRequestHandler):
         return route(body)
 
     def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
-        self._send(code, {"error": {"message": message}})
+        """Send an error as OpenAI's JSON, in place of the base class's HTML page."""
+        self._send_json(code, {"error": {"message": message}})
 
-    def _send(self, status: int, payload: dict[str, Any]) -> None:
+    def _send_json(self, status: int, payload: dict[str, Any]) -> None:
+        """Send a JSON response, unless the client has stopped waiting."""
         body = json.dumps(payload).encode()
-        with suppress(ConnectionError):  # The client stopped waiting.
+        with suppress(ConnectionError):
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body)
+
+
+def _describe_problems(error: ValidationError) -> str:
+    """Return the first few problems of an invalid request, such as "model: Field required"."""
+    descriptions = []
+    for problem in error.errors()[:_MAX_PROBLEMS_SHOWN]:
+        field = ".".join(map(str, problem["loc"])) or "body"
+        descriptions.append(f"{field}: {problem['msg']}")
+    return "; ".join(descriptions)
