@@ -62,7 +62,7 @@ class Services:
         self._models = Daemon(model_server.NAME, folder, say)
 
     def postgres(self) -> str:
-        """Return PostgreSQL's URL, with its password, after installing and starting it if need be."""
+        """Return PostgreSQL's URL, with its password. It is installed and started if need be."""
         with self._explain_errors("postgres"):
             return self._postgres.start(lambda: hindsight.environment(self._cache))
 

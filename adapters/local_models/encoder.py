@@ -124,11 +124,11 @@ class Encoder:
 
 def _max_input_tokens(config: dict[str, Any], has_own_graph: bool) -> int:
     """Return how many tokens the model with this config.json can read at once."""
-    positions: int
     if has_own_graph:
-        positions = config.get("max_position_embeddings", _MAX_OWN_GRAPH_TOKENS + _RESERVED_POSITIONS)
-        return min(positions - _RESERVED_POSITIONS, _MAX_OWN_GRAPH_TOKENS)
-    positions = config["max_position_embeddings"]
+        default_positions = _MAX_OWN_GRAPH_TOKENS + _RESERVED_POSITIONS
+        own_positions: int = config.get("max_position_embeddings", default_positions)
+        return min(own_positions - _RESERVED_POSITIONS, _MAX_OWN_GRAPH_TOKENS)
+    positions: int = config["max_position_embeddings"]
     if config["model_type"] == "roberta":  # It numbers its positions from after the padding id.
         positions -= config["pad_token_id"] + 1
     return positions

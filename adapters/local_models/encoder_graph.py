@@ -125,7 +125,7 @@ class _Bert:
         return self.graph.op("MultiHeadAttention", *inputs, domain=CONTRIB, num_heads=self.heads)
 
     def add_pooler(self, hidden: str) -> str:
-        """Add the layer between the first token and the classifier, and return its result's name."""
+        """Add the layer between the first token and the classifier, and return its name."""
         return self.graph.op("Tanh", self.add_linear(hidden, f"{self.prefix}pooler.dense"))
 
     def add_residual(self, hidden: str, update: str, module: str) -> str:
@@ -212,7 +212,7 @@ class _Deberta(_Bert):
         return graph.op("GatherElements", scores, rows, axis=3)
 
     def add_pooler(self, hidden: str) -> str:
-        """Add the layer between the first token and the classifier, and return its result's name."""
+        """Add the layer between the first token and the classifier, and return its name."""
         return self.graph.op("Gelu", self.add_linear(hidden, "pooler.dense"))
 
 

@@ -94,7 +94,7 @@ class Graph:
         return self.constant(np.array(values, np.int64))
 
     def weight(self, name: str) -> str:
-        """Add the checkpoint's tensor `name` as a float32 constant, and return the constant's name."""
+        """Add a tensor of the checkpoint as a float32 constant, and return the constant's name."""
         return self.constant(self.read(name))
 
     def op(self, operator: str, *inputs: str, outputs: list[str] | None = None, **attributes: Any) -> str:
@@ -112,7 +112,7 @@ class Graph:
         return self.op("Cast", rows, to=TensorProto.FLOAT)
 
     def quantized_matmul(self, value: str, weight: NDArray[Any]) -> str:
-        """Add `value @ weight.T`, computed block by block in 8-bit integers, and return its name."""
+        """Add `value @ weight.T`, computed in blocks of 8-bit integers, and return its name."""
         constants = [self.constant(array) for array in quantize(weight)]
         sizes: dict[str, Any] = {"N": weight.shape[0], "K": weight.shape[1], "bits": 8, "block_size": BLOCK}
         return self.op("MatMulNBits", value, *constants, domain=CONTRIB, accuracy_level=4, **sizes)
