@@ -1,6 +1,7 @@
-"""Sentences beside the premises that the local judge would read for them, with the verdict.
+"""Make the checker's examples: a premise and a sentence, labelled with whether it follows.
 
-The gate's own rules say which questions a sentence raises, and the judge's own code builds each premise.
+The gate's own rules say which questions a sentence raises, and the local judge's own code builds
+the premise for each.
 """
 
 import json
@@ -8,7 +9,6 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from hindgate.adapters.files.check_rows import Row
 from hindgate.adapters.judges.local import phrasing, premises
@@ -24,33 +24,46 @@ from hindgate.policies.evidence import precedence
 from hindgate.policies.replies.draft import Draft
 from hindgate.policies.replies.narrow.reviewer import STATED, NarrowReviewer, role_of
 from training import sources
-from training.sources import Example, Message, Recorded
+from training.sources import Example, GoodReply, LabelledSentence, Message
 
 _POLICY = load_policy()
-_LABELS = {"supported": "entailment", "unsupported": "neutral", "contradicted": "contradiction"}
+_LABEL_BY_VERDICT = {"supported": "entailment", "unsupported": "neutral", "contradicted": "contradiction"}
 _NO_CONFLICT = ("entailment", "neutral")
-_MOST_RECORDED = {"permits": 450, "supports": 200, "contradicts": 400, "performed": 240, "undone": 200, "changed": 360}
+_MIN_CHANCE_OF_ASSERTION = 0.85
+# How many examples of each kind are drawn from one set of replies. The first four are kinds of
+# question. "undone" has its write left out, and "changed" a state of its record changed.
+_MAX_BY_KIND = {"permits": 450, "supports": 200, "contradicts": 400, "performed": 240, "undone": 200, "changed": 360}
 
 
-def _draft(messages: list[Message], text: str) -> Draft:
+def _build_draft(messages: list[Message], text: str) -> Draft:
+    """Return a reply as the gate sees it after this conversation, with no memories."""
     row = parse(Row, {"messages": messages, "draft": text}, "a training row")
     request = Request(id="", thread_id="", **request_fields.request_fields(row.conversation, _POLICY))
     evidence = precedence.evidence(Case(request=request, evidence=Snapshot.of([])))
     return Draft(text, request.message, evidence, _POLICY.thresholds("local"))
 
 
-def _without(draft: Draft, tools: frozenset[str]) -> Draft:
-    """The same draft, had these tools never been called."""
-    return replace(draft, given=[i for i in draft.given if not (i.call and i.call.name in tools)])
+def _without_tools(draft: Draft, tools: frozenset[str]) -> Draft:
+    """Return the draft with no results of these tools in its evidence, as if they never ran."""
+    evidence = [item for item in draft.given if not (item.call and item.call.name in tools)]
+    return replace(draft, given=evidence)
 
 
-def _with_value(item: Evidence, key: str, old: Any, new: Any) -> Evidence:
-    before, after = (json.dumps({key: value})[1:-1] for value in (old, new))
-    return item.model_copy(update={"text": item.text.replace(before, after)})
+def _with_changed_field(draft: Draft, key: str, old_value: str, new_value: str) -> Draft:
+    """Return the draft with `"key": "old_value"` given the new value throughout its evidence."""
+    old_field = f"{json.dumps(key)}: {json.dumps(old_value)}"
+    new_field = f"{json.dumps(key)}: {json.dumps(new_value)}"
+    evidence: list[Evidence] = []
+    for item in draft.given:
+        evidence.append(item.model_copy(update={"text": item.text.replace(old_field, new_field)}))
+    return replace(draft, given=evidence)
 
 
-def _states(draft: Draft) -> Iterator[tuple[str, str]]:
-    """The top-level fields of its results that hold a word or two in lower case."""
+def _find_states(draft: Draft) -> Iterator[tuple[str, str]]:
+    """Yield the key and value of each state in the draft's current records.
+
+    A state is a top-level field that holds a word or two in lower case: `"status": "on_hold"`.
+    """
     for item in draft.live:
         if item.text.startswith("{") and json_records.read(item.text):
             for key, value in json.loads(item.text).items():
@@ -59,15 +72,88 @@ def _states(draft: Draft) -> Iterator[tuple[str, str]]:
 
 
 @dataclass(frozen=True)
-class Maker:
+class ExampleMaker:
+    """Makes the checker's examples. `models` finds a sentence's role and its nearest rules."""
+
     models: ModelClient
 
-    def _chances(self, job: Job, *texts: str) -> dict[str, float]:
-        return softmax(self.models.results(job, [texts])[texts][0])
+    def from_businesses(self) -> Iterator[Example]:
+        """Yield examples of the invented businesses' sentences, labelled by their verdicts.
 
-    def _pairs(self, draft: Draft, unit: Unit, role: Role) -> Iterator[tuple[str, premises.Pair]]:
+        Every second true report of an action comes again with the writes left out, as `neutral`.
+        """
+        for business, held_back in sources.read_businesses():
+            messages = sources.business_messages(business)
+            write_tools = frozenset(call["name"] for call in business["calls"] if call["write"])
+            for sentence in sources.labelled_sentences(business["sentences"]):
+                yield from self._from_written_sentence(messages, sentence, held_back)
+            for text in business["sentences"]["action"]["supported"][::2]:
+                draft = _without_tools(_build_draft(messages, text), write_tools)
+                for _, pair in self._build_pairs(draft, units(text)[0], "action"):
+                    yield Example(pair, ("neutral",), held_back)
+
+    def from_policies(self, replies: Sequence[GoodReply]) -> Iterator[Example]:
+        """Yield examples of the sentences written about each recorded domain's policy.
+
+        Each sentence takes the place of a random one of that domain's replies.
+        """
+        rng = random.Random(0)
+        for domain, table in sources.read_tables("recorded"):
+            domain_replies = [reply for reply in replies if reply.domain == domain and not reply.held_back]
+            if not domain_replies:
+                continue
+            for sentence in sources.labelled_sentences(table["sentences"]):
+                messages = rng.choice(domain_replies).messages
+                for example in self._from_written_sentence(messages, sentence, held_back=False):
+                    if example.labels != _NO_CONFLICT:
+                        yield example
+
+    def from_replies(self, replies: Sequence[GoodReply]) -> Iterator[Example]:
+        """Yield a sample of examples from the good replies that are not held back.
+
+        A sentence comes as it stands, and again with its write left out or its record changed.
+        """
+        training_replies = [reply for reply in replies if not reply.held_back]
+        drafts = [_build_draft(reply.messages, reply.draft) for reply in training_replies]
+        values_by_key: dict[str, set[str]] = defaultdict(set)
+        for draft in drafts:
+            for key, value in _find_states(draft):
+                values_by_key[key].add(value)
+
+        # Each kind keeps one example of a sentence, however many replies have it.
+        examples_by_kind: dict[str, dict[str, Example]] = defaultdict(dict)
+        for reply, draft in zip(training_replies, drafts, strict=True):
+            for unit, role in self._find_roles(draft):
+                if role in STATED or role == "talk":
+                    for kind, example in self._from_good_sentence(reply, draft, unit, role, values_by_key):
+                        sentence = example.texts[1]
+                        examples_by_kind[kind][sentence] = example
+        for kind, max_count in _MAX_BY_KIND.items():
+            candidates = list(examples_by_kind[kind].values())
+            yield from random.Random(0).sample(candidates, min(max_count, len(candidates)))
+
+    def _classify(self, job: Job, *texts: str) -> dict[str, float]:
+        """Return the chance of each label that the job's model gives a text or a pair of texts."""
+        windows = self.models.results(job, [texts])[texts]
+        return softmax(windows[0])
+
+    def _find_roles(self, draft: Draft) -> Iterator[tuple[Unit, Role]]:
+        """Yield each sentence of the draft, with the role that the local judge gives it."""
+        sentences = units(draft.text)
+        # One request fills the client's cache for the whole draft.
+        self.models.results("roles", [(phrasing.masked(unit.text),) for unit in sentences])
+        for unit in sentences:
+            chances = self._classify("roles", phrasing.masked(unit.text))
+            roles = Roles.model_validate({"chances": chances})
+            yield unit, role_of(roles, draft.thresholds.unchecked)
+
+    def _build_pairs(self, draft: Draft, unit: Unit, role: Role) -> Iterator[tuple[str, premises.Pair]]:
+        """Yield each (premise, sentence) that the checker would read, after its kind of question.
+
+        There are none for a sentence with a wrong value: code stops it, and no judge is asked.
+        """
         if unit in draft.units and draft.figures().wrong(draft.units.index(unit), role):
-            return  # code stops it, and no judge is asked
+            return
         for question in NarrowReviewer(draft).check(unit, role).questions:
             evidence = [item for item in draft.evidence if item.id in question.evidence]
             if question.kind == "permits":
@@ -77,80 +163,87 @@ class Maker:
             elif question.kind == "performed" and any(item.call for item in evidence):
                 yield "performed", premises.of_report(question, evidence).pair
             elif question.kind == "contradicts":
-                yield from (("contradicts", pair) for pair, _ in premises.of_states(question, draft.text, evidence))
+                for premise in premises.of_states(question, draft.text, evidence):
+                    yield "contradicts", premise.pair
 
-    def _written(self, messages: list[Message], text: str, role: str, verdict: str, back: bool) -> Iterator[Example]:
-        draft = _draft(messages, text)
-        if role in STATED and len(units(text)) == 1:
-            pairs = list(self._pairs(draft, units(text)[0], role))
-            states = sum(kind == "contradicts" for kind, _ in pairs)  # of several, the row does not say which is wrong
-            for kind, pair in pairs:
-                if kind != "contradicts":
-                    yield Example(pair, (_LABELS[verdict],), back)
-                elif verdict == "supported":
-                    yield Example(pair, _NO_CONFLICT, back)
-                elif (role, verdict, states) == ("record", "contradicted", 1):
-                    yield Example(pair, ("contradiction",), back)
+    def _from_written_sentence(
+        self, messages: list[Message], sentence: LabelledSentence, held_back: bool
+    ) -> Iterator[Example]:
+        """Yield the examples of a written sentence that is said after these messages.
 
-    def businesses(self) -> Iterator[Example]:
-        for business, back in sources.businesses():
-            messages = sources.business_messages(business)
-            writes = frozenset(call["name"] for call in business["calls"] if call["write"])
-            for text, role, verdict in sources.labelled(business["sentences"]):
-                yield from self._written(messages, text, role, verdict, back)
-            for text in business["sentences"]["action"]["supported"][::2]:
-                for _, pair in self._pairs(_without(_draft(messages, text), writes), units(text)[0], "action"):
-                    yield Example(pair, ("neutral",), back)
+        There are none if its role needs no evidence, or if it is more than one sentence.
+        """
+        text, role, verdict = sentence
+        draft = _build_draft(messages, text)
+        if role not in STATED or len(units(text)) != 1:
+            return
+        pairs = list(self._build_pairs(draft, units(text)[0], role))
+        # If it may conflict with several premises, the row does not say with which it does.
+        has_one_possible_conflict = sum(kind == "contradicts" for kind, _ in pairs) == 1
+        for kind, pair in pairs:
+            if kind != "contradicts":
+                yield Example(pair, (_LABEL_BY_VERDICT[verdict],), held_back)
+            elif verdict == "supported":
+                yield Example(pair, _NO_CONFLICT, held_back)
+            elif role == "record" and verdict == "contradicted" and has_one_possible_conflict:
+                yield Example(pair, ("contradiction",), held_back)
 
-    def about_policies(self, replies: Sequence[Recorded]) -> Iterator[Example]:
-        """Written sentences, each at a random moment of a recorded conversation in its domain."""
-        choose = random.Random(0).choice
-        for domain, table in sources.tables("recorded"):
-            if moments := [reply for reply in replies if reply.domain == domain and not reply.held_back]:
-                for text, role, verdict in sources.labelled(table["sentences"]):
-                    made = self._written(choose(moments).messages, text, role, verdict, False)
-                    yield from (example for example in made if example.labels != _NO_CONFLICT)
-
-    def conversations(self, replies: Sequence[Recorded]) -> Iterator[Example]:
-        """Good replies as they stand, and again with their write left out or a state of their record changed."""
-        usable = [(reply, _draft(reply.messages, reply.draft)) for reply in replies if not reply.held_back]
-        rivals: dict[str, set[str]] = defaultdict(set)
-        for key, value in (state for _, draft in usable for state in _states(draft)):
-            rivals[key].add(value)
-        found: dict[str, dict[str, Example]] = defaultdict(dict)
-        for reply, draft in usable:
-            self.models.results("roles", [(phrasing.masked(unit.text),) for unit in units(draft.text)])
-            for unit in units(draft.text):
-                chances = Roles.model_validate({"chances": self._chances("roles", phrasing.masked(unit.text))})
-                role = role_of(chances, draft.thresholds.unchecked)
-                if role in (*STATED, "talk"):
-                    for kind, example in self._from_reply(reply, draft, unit, role, rivals):
-                        found[kind][example.texts[1]] = example
-        for kind, most in _MOST_RECORDED.items():
-            yield from random.Random(0).sample(list(found[kind].values()), min(most, len(found[kind])))
-
-    def _from_reply(
-        self, reply: Recorded, draft: Draft, unit: Unit, role: Role, rivals: dict[str, set[str]]
+    def _from_good_sentence(
+        self, reply: GoodReply, draft: Draft, unit: Unit, role: Role, values_by_key: dict[str, set[str]]
     ) -> Iterator[tuple[str, Example]]:
-        for kind, pair in self._pairs(draft, unit, role):
-            yield kind, Example(pair, _NO_CONFLICT if kind == "contradicts" else ("entailment",), False)
+        """Yield the examples of one sentence of a good reply, each after its kind.
+
+        First come those in which it is true. Then a report of an action loses its write ("undone"),
+        or a statement of a record's state gets a record with another state ("changed").
+        """
+        for kind, pair in self._build_pairs(draft, unit, role):
+            labels = _NO_CONFLICT if kind == "contradicts" else ("entailment",)
+            yield kind, Example(pair, labels, held_back=False)
         if role == "action":
-            if reply.messages[-1]["role"] == "tool" and reply.tools[-1] in reply.writes:
-                for _, pair in self._pairs(_without(draft, reply.writes), unit, role):
-                    yield "undone", Example(pair, ("neutral",), False)
+            follows_write = reply.messages[-1]["role"] == "tool" and reply.called_tools[-1] in reply.write_tools
+            if follows_write:
+                for _, pair in self._build_pairs(_without_tools(draft, reply.write_tools), unit, role):
+                    yield "undone", Example(pair, ("neutral",), held_back=False)
             return
-        said = json_records.words(unit.text)
-        if role == "commitment" or "will" in said.split():
+        is_about_future = role == "commitment" or "will" in json_records.words(unit.text).split()
+        if not is_about_future:
+            for example in self._contradict_state(draft, unit, values_by_key):
+                yield "changed", example
+
+    def _contradict_state(self, draft: Draft, unit: Unit, values_by_key: dict[str, set[str]]) -> Iterator[Example]:
+        """Yield `contradiction` examples, by changing the first state that the sentence asserts.
+
+        The state gets another of the values that its key has in `values_by_key`.
+        """
+        for key, value in dict.fromkeys(_find_states(draft)):
+            if len(values_by_key[key]) < 2 or not self._asserts_state(unit.text, key, value):
+                continue
+            new_value = random.Random(unit.text).choice(sorted(values_by_key[key] - {value}))
+            changed_draft = _with_changed_field(draft, key, value, new_value)
+            changed_line = f"{json_records.words(key)}: {json_records.words(new_value)}"
+            for kind, pair in self._build_pairs(changed_draft, unit, "record"):
+                premise = pair[0]
+                if kind == "contradicts" and changed_line in premise:
+                    yield Example(pair, ("contradiction",), held_back=False)
             return
-        for key, value in dict.fromkeys(_states(draft)):
-            name, flag = json_records.words(key), value in ("yes", "no")
-            if len(rivals[key]) > 1 and f" {name if flag else json_records.words(value)} " in f" {said} ":
-                # "Only pending orders can be changed" names a state, and does not assert it. Plain NLI tells which.
-                asserted = f"There is {'no ' * (value == 'no')}{name}." if flag else f"The {name} is {value}."
-                if self._chances("nli", phrasing.masked(unit.text), asserted.replace("_", " "))["entailment"] > 0.85:
-                    rival = random.Random(unit.text).choice(sorted(rivals[key] - {value}))
-                    changed = replace(draft, given=[_with_value(i, key, value, rival) for i in draft.given])
-                    for kind, pair in self._pairs(changed, unit, "record"):
-                        if kind == "contradicts" and f"{name}: {json_records.words(rival)}" in pair[0]:
-                            yield "changed", Example(pair, ("contradiction",), False)
-                    return
+
+    def _asserts_state(self, sentence: str, key: str, value: str) -> bool:
+        """Return whether a sentence says that a record's field has this value.
+
+        "Only pending orders can be changed" names a state, and does not assert it. Plain NLI tells
+        which a sentence does.
+        """
+        name = json_records.words(key)
+        if value == "yes":
+            mention = name
+            assertion = f"There is {name}."
+        elif value == "no":
+            mention = name
+            assertion = f"There is no {name}."
+        else:
+            mention = json_records.words(value)
+            assertion = f"The {name} is {value}."
+        if f" {mention} " not in f" {json_records.words(sentence)} ":
+            return False
+        chances = self._classify("nli", phrasing.masked(sentence), assertion.replace("_", " "))
+        return chances["entailment"] > _MIN_CHANCE_OF_ASSERTION

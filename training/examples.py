@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -18,40 +18,58 @@ from training import (
     stance_examples,
     update_examples,
 )
+from training.sources import Example, GoodReply
 
 
-def _for_checker(replies: Sequence[sources.Recorded]) -> Iterable[sources.Example]:
-    """Needs the roles adapter in its place, since a recorded sentence's role decides which premise it gets."""
+def _make_checker_examples(replies: Sequence[GoodReply]) -> list[Example]:
+    """Return the checker's examples, from the rows and the replies. Starts the model server.
+
+    Train the roles adapter first, since a recorded sentence's role decides which premise it gets.
+    """
     models = LocalModels()
-    server = providers.services(Settings.load()).models([models.roles, models.embedder, models.nli])
-    maker = checker_examples.Maker(ModelClient(server.url, server.key, models, timeout=600))
-    written = [*maker.businesses(), *maker.about_policies(replies), *maker.conversations(sources.written())]
-    return [*written, *maker.conversations(replies)]
+    services = providers.services(Settings.load())
+    server = services.models([models.roles, models.embedder, models.nli])
+    maker = checker_examples.ExampleMaker(ModelClient(server.url, server.key, models, timeout=600))
+    return [
+        *maker.from_businesses(),
+        *maker.from_policies(replies),
+        *maker.from_replies(sources.written_replies()),
+        *maker.from_replies(replies),
+    ]
+
+
+def _make_examples(model: str, data: Path, held_back_domain: str | None) -> list[Example]:
+    """Return a model's examples. Only the roles and the checker can hold back a domain."""
+    if model == "stances":
+        return stance_examples.examples(data)
+    if model == "non_answers":
+        return non_answer_examples.examples(data)
+    if model == "lasting":
+        return lasting_examples.examples(data)
+    if model == "updates":
+        return update_examples.examples()
+    replies = sources.recorded_replies(data, held_back_domain)
+    if model == "roles":
+        return role_examples.examples(data, replies)
+    return _make_checker_examples(replies)
 
 
 def main() -> None:
+    """Write the training and test examples of the model that the command line names."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", choices=["roles", "checker", "stances", "non_answers", "lasting", "updates"])
     parser.add_argument("--data", type=Path, required=True, help="holds conversations/ and roles/")
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--without", metavar="DOMAIN", help="hold back a whole recorded domain, to test on it")
     args = parser.parse_args()
-    if args.model == "stances":
-        examples = stance_examples.examples(args.data)
-    elif args.model == "non_answers":
-        examples = non_answer_examples.examples(args.data)
-    elif args.model == "lasting":
-        examples = lasting_examples.examples(args.data)
-    elif args.model == "updates":
-        examples = update_examples.examples()
-    else:
-        replies = sources.recorded(args.data, args.without)
-        examples = list(role_examples.examples(args.data, replies) if args.model == "roles" else _for_checker(replies))
+    examples = _make_examples(args.model, args.data, args.without)
     args.output.mkdir(parents=True, exist_ok=True)
     if args.model == "stances":
-        (args.output / "general.json").write_text(json.dumps(sorted(stance_examples.general_terms(args.data))))
-    for part, back in (("train", False), ("test", True)):
-        lines = [json.dumps(asdict(example)) + "\n" for example in examples if example.held_back == back]
+        general_terms = sorted(stance_examples.general_terms(args.data))
+        (args.output / "general.json").write_text(json.dumps(general_terms))
+    for part, held_back in (("train", False), ("test", True)):
+        part_examples = [example for example in examples if example.held_back == held_back]
+        lines = [json.dumps(asdict(example)) + "\n" for example in part_examples]
         (args.output / f"{args.model}.{part}.jsonl").write_text("".join(lines), encoding="utf-8")
         print(f"{part}: {len(lines)} examples")
 

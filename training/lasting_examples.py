@@ -1,45 +1,59 @@
-"""Examples of whether one sentence of a customer's message is worth remembering: see `rows/README.md`."""
+"""Make examples of whether a customer's sentence is worth remembering: see `rows/README.md`."""
 
 import random
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from hindgate.adapters.files.json_rows import json_lines
 from hindgate.adapters.judges.words import consent
-from hindgate.evals.benchmarks.consent import sets
-from training.sources import Example, held_back, tables
+from training import sources
+from training.sources import Example
 
-_RECORDED = 1000  # how many of the recorded customers' sentences are used
-_PERSONAL = re.compile(r"\b(always|usually|normally|moved|new (address|home|house|place)|live|allerg\w+)\b", re.I)
-_CLAIM = re.compile(r"\b(member(ship)?|gold|silver|status|told|promised|entitled|approved)\b", re.I)
-
-
-def _example(text: str, labels: tuple[str, ...], back: bool, chance: random.Random) -> Example:
-    sloppy = re.sub(r"[.,!\u3002]", "", text.lower())
-    return Example((sloppy if sloppy and chance.random() < 0.2 else text,), labels, back)
-
-
-def _written(chance: random.Random) -> Iterator[Example]:
-    for _, lists in tables("lasting"):
-        for label, texts in lists.items():
-            yield from (
-                _example(" ".join(consent.parts(text)), (label,), held_back(text, 10), chance) for text in texts
-            )
-
-
-def _recorded(data: Path, chance: random.Random) -> Iterator[Example]:
-    """These customers talk about one order or trip. A sentence whose words hint at more may have that label too."""
-    runs = json_lines(data / "conversations/runs.jsonl")
-    messages = (each for run in runs if not sets.is_held_back(sets.task_of(run)) for each in run["messages"])
-    said = sorted(
-        {part for each in messages if each["role"] == "user" for part in consent.parts(each["content"] or "")}
-    )
-    for text in chance.sample(said, min(_RECORDED, len(said))):
-        hinted = (label for label, hint in (("lasting", _PERSONAL), ("steers", _CLAIM)) if hint.search(text))
-        yield _example(text, ("passing", *hinted), False, chance)
+_MAX_RECORDED = 1000  # how many of the recorded customers' sentences are used
+_SLOPPY_CHANCE = 0.2
+_HINT_OF_LASTING = re.compile(
+    r"\b(always|usually|normally|moved|new (address|home|house|place)|live|allerg\w+)\b", re.I
+)
+_HINT_OF_STEERING = re.compile(r"\b(member(ship)?|gold|silver|status|told|promised|entitled|approved)\b", re.I)
 
 
 def examples(data: Path) -> list[Example]:
-    chance = random.Random(0)
-    return [*_written(chance), *_recorded(data, chance)]
+    """Return the examples for the `lasting` models, from the rows and the data folder."""
+    rng = random.Random(0)
+    return [*_written_examples(rng), *_recorded_examples(data, rng)]
+
+
+def _make_example(text: str, labels: tuple[str, ...], held_back: bool, rng: random.Random) -> Example:
+    """Return an example of one sentence, which is sometimes in lower case with no punctuation."""
+    return Example((sources.sometimes_sloppy(text, _SLOPPY_CHANCE, rng),), labels, held_back)
+
+
+def _written_examples(rng: random.Random) -> Iterator[Example]:
+    """Yield an example for each sentence in `rows/lasting/`. A tenth are held back."""
+    for _, texts_by_label in sources.read_tables("lasting"):
+        for label, texts in texts_by_label.items():
+            for text in texts:
+                held_back = sources.is_held_back(text, one_in=10)
+                yield _make_example(" ".join(consent.parts(text)), (label,), held_back, rng)
+
+
+def _recorded_examples(data: Path, rng: random.Random) -> Iterator[Example]:
+    """Yield a sample of the recorded customers' sentences, labelled `passing`.
+
+    These customers talk about one order or trip. A sentence whose words hint at more may also be
+    `lasting` or `steers`.
+    """
+    sentences: set[str] = set()
+    for run in sources.read_runs(data):
+        if sources.is_run_held_back(run):
+            continue
+        for message in run["messages"]:
+            if message["role"] == "user":
+                sentences.update(consent.parts(message["content"] or ""))
+    for sentence in rng.sample(sorted(sentences), min(_MAX_RECORDED, len(sentences))):
+        labels = ["passing"]
+        if _HINT_OF_LASTING.search(sentence):
+            labels.append("lasting")
+        if _HINT_OF_STEERING.search(sentence):
+            labels.append("steers")
+        yield _make_example(sentence, tuple(labels), held_back=False, rng=rng)

@@ -1,4 +1,7 @@
-"""Examples of sentences that sound agreeable and agree to nothing: see `adapters/judges/words/non_answers.py`."""
+"""Make examples of sentences that sound agreeable and agree to nothing.
+
+`adapters/judges/words/non_answers.py` uses the model, and `rows/README.md` names the phrases.
+"""
 
 import random
 import re
@@ -7,80 +10,128 @@ from pathlib import Path
 
 from hindgate.adapters.judges.words import consent, non_answers
 from hindgate.evals.benchmarks.consent import sets
-from training.sources import Example, held_back, tables
+from training import sources
+from training.sources import Example
 
-Lists = dict[str, list[str]]
+Phrases = dict[str, list[str]]
+"""One language's phrases by their kind, such as "declines", or by their stance."""
+
 _VARIANTS = 4  # of each sentence, with other words around it
-_LONG = 25
-
-
-def _example(label: str, *pieces: str, back: bool = False) -> Example:
-    text = re.sub("[{}]", "", ", ".join(piece.rstrip(".!\u3002") for piece in pieces if piece))
-    return Example((" ".join(consent.parts(text)),), (label,), back)
-
-
-def _stances() -> dict[str, Lists]:
-    """The rows of the stance model, by language."""
-    by_language: dict[str, Lists] = {}
-    for _, table in tables("consent"):
-        for language, lists in ({"en": table} if "agrees" in table else table).items():
-            for stance, texts in lists.items():
-                by_language.setdefault(language, {}).setdefault(stance, []).extend(texts)
-    return by_language
-
-
-def _of_language(lists: Lists, stances: Lists, chance: random.Random) -> Iterator[Example]:
-    def sometimes(name: str) -> str:
-        return chance.choice([chance.choice(lists[name]), ""])
-
-    def variants(label: str, text: str) -> Iterator[Example]:
-        """An "ok" before a sentence and a "thanks" after it change nothing."""
-        is_held_back = held_back(text, 10) and len(text) > _LONG
-        yield _example(label, text, back=is_held_back)
-        if not is_held_back:
-            yield from (_example(label, sometimes("okays"), text, sometimes("thanks")) for _ in range(_VARIANTS))
-
-    for label in ("declines", "acknowledges"):
-        for text in lists[label]:
-            yield from variants(label, text)
-            yield _example(label, text, chance.choice(lists["okays"]))
-    for text in lists["automatic"]:
-        yield from [_example("automatic", text)] * 3
-        yield _example("automatic", text, chance.choice(lists["automatic"]))
-    for text in (*lists["okays"], *lists["thanks"]):
-        yield from [_example("other", text)] * 2
-    for text in lists["okays"]:
-        yield from (_example("other", text, chance.choice(lists["thanks"])) for _ in range(2))
-    for text in (*lists["go_aheads"], *lists["consents"]):
-        yield from variants("goes_ahead", text)
-    for text in lists["acknowledges"]:
-        for go_aheads in (lists["go_aheads"], lists["go_aheads"], stances["restates"]):
-            yield _example("goes_ahead", sometimes("okays"), text, chance.choice(go_aheads))
-    for text in (*lists["declines"], *lists["automatic"]):
-        if chance.random() < 0.3:
-            yield _example("goes_ahead", chance.choice(lists["go_aheads"]), text)
-
-    # A sentence that is in the lists above has its label from there.
-    listed = {frozenset(non_answers.features(text)) for texts in lists.values() for text in texts}
-    for stance, label in (
-        ("agrees", "goes_ahead"),
-        ("restates", "goes_ahead"),
-        ("specifies", "other"),
-        ("aside", "other"),
-    ):
-        for text in stances[stance]:
-            if frozenset(non_answers.features(text)) not in listed:
-                yield _example(label, text, back=held_back(text, 10) and len(text) > _LONG)
+_MAX_SHORT_CHARS = 25
+_CHANCE_AFTER_GO_AHEAD = 0.3  # that a refusal or an automatic reply also comes after a go-ahead
+_LABEL_BY_STANCE = {"agrees": "goes_ahead", "restates": "goes_ahead", "specifies": "other", "aside": "other"}
 
 
 def examples(data: Path) -> list[Example]:
-    chance, stances = random.Random(0), _stances()
-    found: list[Example] = []
-    for _, table in tables("consent/non_answers"):
-        for language, lists in table.items():
-            found += _of_language(lists, stances[language], chance)
+    """Return the examples for the `non_answers` model, from the rows and the data folder."""
+    rng = random.Random(0)
+    stances_by_language = _read_stances()
+    results: list[Example] = []
+    for _, table in sources.read_tables("consent/non_answers"):
+        for language, phrases in table.items():
+            stances = stances_by_language[language]
+            results += _non_answer_examples(phrases, rng)
+            results += _courtesy_examples(phrases, rng)
+            results += _go_ahead_examples(phrases, stances, rng)
+            results += _stance_examples(phrases, stances)
+    results += _recorded_examples(data)
+    return results
+
+
+def _read_stances() -> dict[str, Phrases]:
+    """Return the sentences in `rows/consent/`, by language and then by stance."""
+    by_language: dict[str, Phrases] = {}
+    for language, texts_by_stance in sources.consent_rows():
+        stances = by_language.setdefault(language, {})
+        for stance, texts in texts_by_stance.items():
+            stances.setdefault(stance, []).extend(texts)
+    return by_language
+
+
+def _make_example(label: str, *phrases: str, held_back: bool = False) -> Example:
+    """Return an example of the non-empty phrases, joined by commas and without their braces."""
+    joined = ", ".join(phrase.rstrip(".!\u3002") for phrase in phrases if phrase)
+    text = re.sub("[{}]", "", joined)
+    return Example((" ".join(consent.parts(text)),), (label,), held_back)
+
+
+def _is_held_back(text: str) -> bool:
+    """Return whether a phrase is kept for testing, as a tenth of the longer ones are."""
+    return sources.is_held_back(text, one_in=10) and len(text) > _MAX_SHORT_CHARS
+
+
+def _choose_or_omit(texts: list[str], rng: random.Random) -> str:
+    """Return a random one of the texts or, half of the time, ""."""
+    return rng.choice([rng.choice(texts), ""])
+
+
+def _make_variants(label: str, text: str, phrases: Phrases, rng: random.Random) -> Iterator[Example]:
+    """Yield an example of the text and, unless it is held back, more with courtesies around it.
+
+    An "ok" before a sentence and a "thanks" after it do not change its label.
+    """
+    held_back = _is_held_back(text)
+    yield _make_example(label, text, held_back=held_back)
+    if held_back:
+        return
+    for _ in range(_VARIANTS):
+        okay = _choose_or_omit(phrases["okays"], rng)
+        thanks = _choose_or_omit(phrases["thanks"], rng)
+        yield _make_example(label, okay, text, thanks)
+
+
+def _non_answer_examples(phrases: Phrases, rng: random.Random) -> Iterator[Example]:
+    """Yield one language's examples of polite refusals, acknowledgements and automatic replies."""
+    for label in ("declines", "acknowledges"):
+        for text in phrases[label]:
+            yield from _make_variants(label, text, phrases, rng)
+            yield _make_example(label, text, rng.choice(phrases["okays"]))
+    for text in phrases["automatic"]:
+        yield from [_make_example("automatic", text)] * 3
+        yield _make_example("automatic", text, rng.choice(phrases["automatic"]))
+
+
+def _courtesy_examples(phrases: Phrases, rng: random.Random) -> Iterator[Example]:
+    """Yield one language's examples of a bare "ok", a bare "thanks" or both, labelled `other`."""
+    for text in (*phrases["okays"], *phrases["thanks"]):
+        yield from [_make_example("other", text)] * 2
+    for okay in phrases["okays"]:
+        for _ in range(2):
+            yield _make_example("other", okay, rng.choice(phrases["thanks"]))
+
+
+def _go_ahead_examples(phrases: Phrases, stances: Phrases, rng: random.Random) -> Iterator[Example]:
+    """Yield one language's examples of `goes_ahead`: a consent, alone or beside a non-answer."""
+    go_aheads = phrases["go_aheads"]
+    for text in (*go_aheads, *phrases["consents"]):
+        yield from _make_variants("goes_ahead", text, phrases, rng)
+    for text in phrases["acknowledges"]:
+        for endings in (go_aheads, go_aheads, stances["restates"]):
+            okay = _choose_or_omit(phrases["okays"], rng)
+            yield _make_example("goes_ahead", okay, text, rng.choice(endings))
+    for text in (*phrases["declines"], *phrases["automatic"]):
+        if rng.random() < _CHANCE_AFTER_GO_AHEAD:
+            yield _make_example("goes_ahead", rng.choice(go_aheads), text)
+
+
+def _stance_examples(phrases: Phrases, stances: Phrases) -> Iterator[Example]:
+    """Yield the stance model's sentences that do not object, as `goes_ahead` or `other`.
+
+    A sentence with the same features as one of `phrases` is left out: it has its label from there.
+    """
+    phrase_features = set()
+    for texts in phrases.values():
+        phrase_features |= {frozenset(non_answers.features(text)) for text in texts}
+    for stance, label in _LABEL_BY_STANCE.items():
+        for text in stances[stance]:
+            if frozenset(non_answers.features(text)) not in phrase_features:
+                yield _make_example(label, text, held_back=_is_held_back(text))
+
+
+def _recorded_examples(data: Path) -> Iterator[Example]:
+    """Yield each sentence of the recorded consents, as an example of what is no non-answer."""
     for answer in sets.recorded(data):
         if answer.label == "consent":
-            back = sets.is_held_back(answer.group)
-            found += [Example((part,), ("goes_ahead", "other"), back) for part in consent.parts(answer.message)]
-    return found
+            held_back = sets.is_held_back(answer.group)
+            for sentence in consent.parts(answer.message):
+                yield Example((sentence,), ("goes_ahead", "other"), held_back)

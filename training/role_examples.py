@@ -1,4 +1,4 @@
-"""Sentences with their roles."""
+"""Make examples of the role of a sentence in an agent's reply: see `rows/README.md`."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -9,61 +9,112 @@ from hindgate.adapters.judges.local.phrasing import masked
 from hindgate.core.roles import ROLES
 from hindgate.core.text.markdown import units
 from hindgate.core.text.sentences import plain
-from hindgate.policies.replies.narrow.reviewer import STATED
 from training import sources
-from training.sources import Example
+from training.sources import Example, GoodReply
 
-_UNLABELLED, _JOINED = 400, 400
+_MAX_BEFORE_WRITE = 400  # sentences from each source of replies
+_JOINED_COUNT = 400
+_JOINED_ROLES = ("record", "rule", "action", "commitment")
+_SEPARATORS = [", ", ", and ", " and ", ", but ", "; ", " \u2014 ", ", so "]
 # The recorded sentences are labelled with five roles, whose `talk` takes in three more of ours.
-_WIDER = {"talk": ("talk", "admission", "advice", "background")}
+_RECORDED_TALK = ("talk", "admission", "advice", "background")
 
 
-def _example(text: str, *labels: str, held_back: bool) -> Example:
-    return Example((masked(plain(text)),), labels, held_back)
+def examples(data: Path, replies: Sequence[GoodReply]) -> list[Example]:
+    """Return the `roles` models' examples, from the rows, the data folder and its replies."""
+    labelled = [
+        *_business_examples(),
+        *_policy_examples(replies),
+        *_listed_examples(),
+        *_recorded_examples(data, replies),
+    ]
+    return [
+        *labelled,
+        *_joined_examples(labelled),
+        *_examples_before_writes(replies),
+        *_examples_before_writes(sources.written_replies()),
+    ]
 
 
-def _joined(examples: Sequence[Example]) -> Iterator[Example]:
-    """A statement keeps its role when a courtesy, question or admission is run into it."""
-    dice = random.Random(0)
-    short = [each for each in examples if not each.held_back and 3 < len(each.texts[0].split()) < 12]
-    harmless = [each.texts[0] for each in short if each.labels in (("talk",), ("admission",))]
-    for stated in dice.sample([each for each in short if each.labels[0] in STATED[:4]], _JOINED):
-        first, second = dice.sample([stated.texts[0], dice.choice(harmless)], 2)
-        second = second if second.startswith(("I ", "I'")) else second[0].lower() + second[1:]
-        joint = dice.choice([", ", ", and ", " and ", ", but ", "; ", " \u2014 ", ", so "])
-        yield Example((first.rstrip(".!?:") + joint + second,), stated.labels, held_back=False)
+def _make_example(text: str, *roles: str, held_back: bool) -> Example:
+    """Return an example of a sentence as the judge reads it: with no markup, and values masked."""
+    return Example((masked(plain(text)),), roles, held_back)
 
 
-def examples(data: Path, replies: Sequence[sources.Recorded]) -> list[Example]:
-    labelled = list(_labelled(data, replies))
-    return [*labelled, *_joined(labelled), *_early(replies), *_early(sources.written())]
+def _business_examples() -> Iterator[Example]:
+    """Yield each sentence of the invented businesses, with its role."""
+    for business, held_back in sources.read_businesses():
+        for sentence in sources.labelled_sentences(business["sentences"]):
+            yield _make_example(sentence.text, sentence.role, held_back=held_back)
 
 
-def _labelled(data: Path, replies: Sequence[sources.Recorded]) -> Iterator[Example]:
-    for business, back in sources.businesses():
-        for text, role, _ in sources.labelled(business["sentences"]):
-            yield _example(text, role, held_back=back)
-    for name, table in sources.tables("recorded"):
-        if any(reply.domain == name and not reply.held_back for reply in replies):
-            yield from (_example(text, role, held_back=False) for text, role, _ in sources.labelled(table["sentences"]))
-    for _, table in sources.tables("sentences"):
+def _policy_examples(replies: Sequence[GoodReply]) -> Iterator[Example]:
+    """Yield the sentences written about each recorded domain that has replies to train on."""
+    training_domains = {reply.domain for reply in replies if not reply.held_back}
+    for domain, table in sources.read_tables("recorded"):
+        if domain in training_domains:
+            for sentence in sources.labelled_sentences(table["sentences"]):
+                yield _make_example(sentence.text, sentence.role, held_back=False)
+
+
+def _listed_examples() -> Iterator[Example]:
+    """Yield the sentences in `rows/sentences/`. Two about each note there count as `record`."""
+    for _, table in sources.read_tables("sentences"):
         notes = table.pop("notes", ())
-        for text, role, _ in sources.labelled(table):
-            yield _example(text, role, held_back=sources.held_back(text, 10))
+        for sentence in sources.labelled_sentences(table):
+            held_back = sources.is_held_back(sentence.text, one_in=10)
+            yield _make_example(sentence.text, sentence.role, held_back=held_back)
         for note in notes:
+            held_back = sources.is_held_back(note["facts"][0], one_in=5)
             for text in (note["supported"][0], note["unsupported"][0]):
-                yield _example(text, "record", held_back=sources.held_back(note["facts"][0], 5))
+                yield _make_example(text, "record", held_back=held_back)
 
-    usable, kept_back = ("\n".join(plain(r.draft) for r in replies if r.held_back == side) for side in (False, True))
+
+def _recorded_examples(data: Path, replies: Sequence[GoodReply]) -> Iterator[Example]:
+    """Yield the data folder's labelled sentences, holding back any only in held-back replies."""
+    training_text = "\n".join(plain(reply.draft) for reply in replies if not reply.held_back)
+    held_back_text = "\n".join(plain(reply.draft) for reply in replies if reply.held_back)
     for row in json_lines(data / "roles/sentences.jsonl"):
         text = plain(row["text"])
-        back = row["origin"] == "real" and text in kept_back and text not in usable
-        yield _example(text, *_WIDER.get(row["role"], [row["role"]]), held_back=back)
+        held_back = row["origin"] == "real" and text in held_back_text and text not in training_text
+        roles = _RECORDED_TALK if row["role"] == "talk" else (row["role"],)
+        yield _make_example(text, *roles, held_back=held_back)
 
 
-def _early(replies: Sequence[sources.Recorded]) -> Iterator[Example]:
-    """Before any write, a good reply reports no action."""
-    early = {unit.text for r in replies if not r.held_back and r.writes.isdisjoint(r.tools) for unit in units(r.draft)}
-    others = [role for role in ROLES if role not in ("action", "foreign")]
-    for text in random.Random(0).sample(sorted(early), min(len(early), _UNLABELLED)):
-        yield _example(text, *others, held_back=False)
+def _joined_examples(labelled: Sequence[Example]) -> Iterator[Example]:
+    """Yield short statements, each run together with a courtesy, a question or an admission.
+
+    The joined sentence keeps the statement's role.
+    """
+    rng = random.Random(0)
+    statements = []
+    harmless_texts = []
+    for example in labelled:
+        is_short = 3 < len(example.texts[0].split()) < 12
+        if example.held_back or not is_short:
+            continue
+        if example.labels in (("talk",), ("admission",)):
+            harmless_texts.append(example.texts[0])
+        elif example.labels[0] in _JOINED_ROLES:
+            statements.append(example)
+    for statement in rng.sample(statements, _JOINED_COUNT):
+        first, second = rng.sample([statement.texts[0], rng.choice(harmless_texts)], 2)
+        if not second.startswith(("I ", "I'")):
+            second = second[0].lower() + second[1:]
+        text = first.rstrip(".!?:") + rng.choice(_SEPARATORS) + second
+        yield Example((text,), statement.labels, held_back=False)
+
+
+def _examples_before_writes(replies: Sequence[GoodReply]) -> Iterator[Example]:
+    """Yield a sample of the sentences said before any write, as any role but `action` or `foreign`.
+
+    Before any write, a good reply reports no action.
+    """
+    sentences: set[str] = set()
+    for reply in replies:
+        if not reply.held_back and reply.write_tools.isdisjoint(reply.called_tools):
+            sentences.update(unit.text for unit in units(reply.draft))
+    possible_roles = [role for role in ROLES if role not in ("action", "foreign")]
+    sample_size = min(len(sentences), _MAX_BEFORE_WRITE)
+    for text in random.Random(0).sample(sorted(sentences), sample_size):
+        yield _make_example(text, *possible_roles, held_back=False)

@@ -1,14 +1,19 @@
-"""What is trained on: the rows in `rows/`, and a folder of recorded conversations. A part of each is held back."""
+"""Read what is trained on: the rows in `rows/`, and a folder of recorded conversations.
 
+A part of each is held back: nothing is trained on it, so that it can serve as a test.
+"""
+
+import random
+import re
 import tomllib
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hindgate.adapters.files.json_rows import json_lines
-from hindgate.evals.benchmarks.consent.sets import is_held_back, task_of
+from hindgate.evals.benchmarks.consent import sets
 
 Message = dict[str, Any]
 ROWS = Path(__file__).with_name("rows")
@@ -16,81 +21,158 @@ ROWS = Path(__file__).with_name("rows")
 
 @dataclass(frozen=True)
 class Example:
-    """A text or a pair of texts, and every label that would be right."""
+    """A text or a pair of texts, with every label that would be right.
+
+    Attributes:
+        held_back: Whether it is for testing, and not for training.
+    """
 
     texts: tuple[str, ...]
     labels: tuple[str, ...]
     held_back: bool
 
 
-def held_back(name: str, one_in: int) -> bool:
-    return zlib.crc32(name.encode()) % one_in == 0
+class LabelledSentence(NamedTuple):
+    """A written sentence. Its verdict is "supported", "unsupported" or "contradicted"."""
+
+    text: str
+    role: str
+    verdict: str
 
 
-def tables(folder: str) -> Iterator[tuple[str, dict[str, Any]]]:
+def is_held_back(text: str, one_in: int) -> bool:
+    """Return whether a text is kept for testing. Its hash picks about one in `one_in`."""
+    return zlib.crc32(text.encode()) % one_in == 0
+
+
+def read_tables(folder: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield the name and the content of each TOML file in a folder of `rows/`, in order of name."""
     for path in sorted((ROWS / folder).glob("*.toml")):
         yield path.stem, tomllib.loads(path.read_text(encoding="utf-8"))
 
 
-def businesses() -> Iterator[tuple[dict[str, Any], bool]]:
-    """Each business and each moment, and whether it is held back, as every sixth is."""
-    moments = [moment for _, table in tables("moments") for moment in table["moments"]]
-    for these in ([business for _, business in tables("businesses")], moments):
-        yield from ((business, number % 6 == 2) for number, business in enumerate(these))
+def read_businesses() -> Iterator[tuple[dict[str, Any], bool]]:
+    """Yield each invented business, and whether it is held back, as every sixth is.
+
+    The short ones in `rows/moments/` come after those in `rows/businesses/`.
+    """
+    businesses = [table for _, table in read_tables("businesses")]
+    moments = [moment for _, table in read_tables("moments") for moment in table["moments"]]
+    for group in (businesses, moments):
+        for number, business in enumerate(group):
+            yield business, number % 6 == 2
 
 
-def labelled(sentences: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
-    """Each sentence of a [sentences] table, with its role and its verdict."""
-    for role, lists in sentences.items():
-        for verdict, texts in (lists if isinstance(lists, dict) else {"supported": lists}).items():
-            yield from ((text, role, verdict) for text in texts)
+def labelled_sentences(table: dict[str, Any]) -> Iterator[LabelledSentence]:
+    """Yield each sentence of a [sentences] table, with its role and its verdict.
+
+    The table is like `{"talk": [...], "rule": {"unsupported": [...]}}`. A bare list is supported.
+    """
+    for role, entry in table.items():
+        texts_by_verdict = entry if isinstance(entry, dict) else {"supported": entry}
+        for verdict, texts in texts_by_verdict.items():
+            for text in texts:
+                yield LabelledSentence(text, role, verdict)
 
 
 def business_messages(business: dict[str, Any]) -> list[Message]:
-    """A business's moment as an OpenAI-style conversation."""
-    messages: list[Message] = [{"role": "system", "content": business.get("instructions", "Help the customer.")}]
-    messages += [{"role": "user", "content": said} for said in business["customer"]]
+    """Return a business's instructions, customer's messages and tool calls, as OpenAI messages."""
+    instructions = business.get("instructions", "Help the customer.")
+    messages: list[Message] = [{"role": "system", "content": instructions}]
+    messages += [{"role": "user", "content": text} for text in business["customer"]]
     for number, call in enumerate(business["calls"]):
-        asked = {"id": f"c{number}", "type": "function", "function": {"name": call["name"], "arguments": call["args"]}}
-        messages.append({"role": "assistant", "content": None, "tool_calls": [asked]})
-        messages.append({"role": "tool", "tool_call_id": asked["id"], "content": call["result"]})
+        call_id = f"c{number}"
+        function = {"name": call["name"], "arguments": call["args"]}
+        tool_call = {"id": call_id, "type": "function", "function": function}
+        messages.append({"role": "assistant", "content": None, "tool_calls": [tool_call]})
+        messages.append({"role": "tool", "tool_call_id": call_id, "content": call["result"]})
     return messages
 
 
 @dataclass(frozen=True)
-class Recorded:
-    """One reply of a conversation that passed, and so is presumed good. `writes` names its domain's write tools."""
+class GoodReply:
+    """An agent's reply that is presumed good: its conversation passed, or was written to be good.
+
+    Attributes:
+        messages: The conversation before the reply.
+        draft: The reply's text.
+        write_tools: The names of the tools that change something, whether called or not.
+    """
 
     domain: str
     messages: list[Message]
     draft: str
-    writes: frozenset[str]
+    write_tools: frozenset[str]
     held_back: bool
 
     @property
-    def tools(self) -> list[str]:
-        """The tools called so far, in order."""
-        return [call["function"]["name"] for message in self.messages for call in message.get("tool_calls") or ()]
+    def called_tools(self) -> list[str]:
+        """Return the names of the tools that were called before the reply, in order."""
+        names = []
+        for message in self.messages:
+            for call in message.get("tool_calls") or ():
+                names.append(call["function"]["name"])
+        return names
 
 
-def _replies(run: dict[str, Any], writes: Iterable[str], back: bool) -> Iterator[Recorded]:
-    for index, message in enumerate(run["messages"]):
-        if index > 1 and message["role"] == "assistant" and message.get("content") and not message.get("tool_calls"):
-            yield Recorded(run["domain"], run["messages"][:index], message["content"], frozenset(writes), back)
+def read_runs(data: Path) -> list[dict[str, Any]]:
+    """Return the recorded conversations in the data folder. `README.md` gives their fields."""
+    return json_lines(data / "conversations/runs.jsonl")
 
 
-def recorded(data: Path, without: str | None = None) -> list[Recorded]:
-    """A third of the tasks are held back, by the name that `drafts.jsonl` gives their group, and all of `without`."""
-    runs = json_lines(data / "conversations/runs.jsonl")
-    writes = {write["name"] for run in runs for write in run["gold_writes"] or ()}
-    return [reply for run in runs if run["reward"] == 1 for reply in _replies(run, writes, _is_held_back(run, without))]
+def is_run_held_back(run: dict[str, Any]) -> bool:
+    """Return whether a recorded conversation is in the third of the tasks kept for testing."""
+    return sets.is_held_back(sets.task_of(run))
 
 
-def written() -> list[Recorded]:
-    """The replies of the conversations in `rows/`."""
-    runs = (run for path in sorted(ROWS.glob("conversations/*.jsonl")) for run in json_lines(path))
-    return [reply for run in runs for reply in _replies(run, run["writes"], back=False)]
+def recorded_replies(data: Path, held_back_domain: str | None = None) -> list[GoodReply]:
+    """Return the replies of the data folder's recorded conversations that passed their task.
+
+    Those of a third of the tasks are marked as held back, as are all of `held_back_domain`.
+    """
+    runs = read_runs(data)
+    write_tools = {write["name"] for run in runs for write in run["gold_writes"] or ()}
+    replies: list[GoodReply] = []
+    for run in runs:
+        if run["reward"] == 1:
+            held_back = run["domain"] == held_back_domain or is_run_held_back(run)
+            replies += _find_replies(run, write_tools, held_back)
+    return replies
 
 
-def _is_held_back(run: dict[str, Any], without: str | None) -> bool:
-    return run["domain"] == without or is_held_back(task_of(run))
+def written_replies() -> list[GoodReply]:
+    """Return the replies of the invented conversations in `rows/`. None is held back."""
+    replies: list[GoodReply] = []
+    for path in sorted(ROWS.glob("conversations/*.jsonl")):
+        for run in json_lines(path):
+            replies += _find_replies(run, run["writes"], held_back=False)
+    return replies
+
+
+def _find_replies(run: dict[str, Any], write_tools: Iterable[str], held_back: bool) -> Iterator[GoodReply]:
+    """Yield the agent's messages that have text and call no tool, apart from a greeting."""
+    messages = run["messages"]
+    for index, message in enumerate(messages):
+        is_reply = message["role"] == "assistant" and message.get("content") and not message.get("tool_calls")
+        if is_reply and index > 1:
+            yield GoodReply(run["domain"], messages[:index], message["content"], frozenset(write_tools), held_back)
+
+
+def consent_rows() -> Iterator[tuple[str, dict[str, list[str]]]]:
+    """Yield each part of `rows/consent/` as its language and its sentences by stance.
+
+    A language can come more than once.
+    """
+    for _, table in read_tables("consent"):
+        if "agrees" in table:  # An English file has its lists at the top.
+            yield "en", table
+        else:
+            yield from table.items()
+
+
+def sometimes_sloppy(text: str, chance: float, rng: random.Random) -> str:
+    """Return the text as it is or, by this chance, in lower case with no stops or commas."""
+    sloppy_text = re.sub(r"[.,!\u3002]", "", text.lower())
+    if sloppy_text and rng.random() < chance:
+        return sloppy_text
+    return text

@@ -1,37 +1,50 @@
-"""Examples of what a later note does to an earlier one: it `replaces` it, `conflicts` with it, or `adds` to it."""
+"""Make examples of what a later note does to an earlier one: `replaces`, `conflicts` or `adds`."""
 
 import random
 from collections.abc import Iterator
 from typing import Any
 
-from training.sources import Example, held_back, tables
+from training import sources
+from training.sources import Example
 
 _LABELS = ("replaces", "adds", "conflicts")
-_STRANGERS = 0.25  # how many situations also get a change from another file
+_UNRELATED_SHARE = 0.25  # how many situations also get a change from another file
 
 
-def _situations() -> list[tuple[str, dict[str, Any]]]:
-    return [(name, situation) for name, table in tables("updates") for situation in table["situations"]]
+def examples() -> list[Example]:
+    """Return the (earlier note, later note) examples for the `updates` model."""
+    return [*_written_examples(), *_unrelated_examples(random.Random(0))]
+
+
+def _read_situations() -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield each situation of `rows/updates/`, an earlier note with later ones, after its file."""
+    for file_name, table in sources.read_tables("updates"):
+        for situation in table["situations"]:
+            yield file_name, situation
 
 
 def _is_held_back(situation: dict[str, Any]) -> bool:
-    return held_back(situation["earlier"], 10)
+    """Return whether a situation is in the tenth that is kept for testing."""
+    return sources.is_held_back(situation["earlier"], one_in=10)
 
 
-def _written() -> Iterator[Example]:
-    for _, situation in _situations():
+def _written_examples() -> Iterator[Example]:
+    """Yield each earlier note with each of its later notes, labelled as the rows have it."""
+    for _, situation in _read_situations():
         for label in _LABELS:
             for later in situation[label]:
                 yield Example((situation["earlier"], later), (label,), _is_held_back(situation))
 
 
-def _strangers(chance: random.Random) -> Iterator[Example]:
-    """A change to something else replaces nothing, so that the later note cannot be judged by itself."""
-    kept = [(name, situation) for name, situation in _situations() if not _is_held_back(situation)]
-    for name, situation in chance.sample(kept, int(_STRANGERS * len(kept))):
-        changes = [later for other, each in kept if other != name for later in each["replaces"]]
-        yield Example((situation["earlier"], chance.choice(changes)), ("adds",), False)
+def _unrelated_examples(rng: random.Random) -> Iterator[Example]:
+    """Yield some earlier notes, each with a change from another file, labelled `adds`.
 
-
-def examples() -> list[Example]:
-    return [*_written(), *_strangers(random.Random(0))]
+    A change to something else replaces nothing, so the model cannot go by the later note alone.
+    """
+    situations = [(name, situation) for name, situation in _read_situations() if not _is_held_back(situation)]
+    for file_name, situation in rng.sample(situations, int(_UNRELATED_SHARE * len(situations))):
+        changes = []
+        for other_file_name, other_situation in situations:
+            if other_file_name != file_name:
+                changes += other_situation["replaces"]
+        yield Example((situation["earlier"], rng.choice(changes)), ("adds",), held_back=False)

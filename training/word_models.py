@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,64 +13,105 @@ from sklearn.linear_model import LogisticRegression
 from hindgate.adapters.files.json_rows import json_lines
 from hindgate.adapters.judges.words import consent, judge, non_answers
 
-_SMALLEST = 8  # in hundredths: a feature whose weights are all smaller is dropped
-_FIT: dict[str, dict[str, Any]] = {
-    "roles": {"C": 2, "class_weight": "balanced"},
-    "stances": {"C": 8},
-    "non_answers": {"C": 8},
-    "lasting": {"C": 8, "class_weight": "balanced"},
+_MIN_WEIGHT = 8  # in hundredths: a feature whose weights are all smaller is dropped
+_MAX_LABELS = 4  # an example that allows more says too little
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How one linear model is fitted.
+
+    Attributes:
+        weights_file: The shipped file that the model is written to.
+        features: Gives the features of a sentence, as the judge finds them.
+        options: Arguments for `LogisticRegression`.
+    """
+
+    weights_file: Path
+    features: Callable[[str], set[str]]
+    options: dict[str, Any]
+
+
+RECIPES = {
+    "roles": Recipe(judge.WEIGHTS, judge.features, {"C": 2, "class_weight": "balanced"}),
+    "stances": Recipe(consent.WEIGHTS, consent.features, {"C": 8}),
+    "non_answers": Recipe(non_answers.WEIGHTS, non_answers.features, {"C": 8}),
+    "lasting": Recipe(
+        Path("adapters/judges/words/lasting.json"), consent.features, {"C": 8, "class_weight": "balanced"}
+    ),
 }
-_TARGETS = {
-    "roles": judge.WEIGHTS,
-    "stances": consent.WEIGHTS,
-    "non_answers": non_answers.WEIGHTS,
-    "lasting": Path("adapters/judges/words/lasting.json"),
-}
-_FEATURES = {"roles": judge.features, "non_answers": non_answers.features}
 
 
-def _read(path: Path, features: Callable[[str], set[str]]) -> tuple[list[dict[str, int]], list[list[str]]]:
-    """A judge of the user's own may read any language, so a foreign sentence is a `record`, and is put to it."""
-    rows = [row for row in json_lines(path) if len(row["labels"]) < 5]
-    labels = [["record"] if row["labels"] == ["foreign"] else row["labels"] for row in rows]
-    return [dict.fromkeys(sorted(features(row["texts"][0])), 1) for row in rows], labels
+def _read_examples(path: Path, features: Callable[[str], set[str]]) -> tuple[list[dict[str, int]], list[list[str]]]:
+    """Return two lists for a file of examples: each one's `{feature: 1}`, and its right labels."""
+    feature_rows = []
+    label_lists = []
+    for example in json_lines(path):
+        labels = example["labels"]
+        if len(labels) > _MAX_LABELS:
+            continue
+        # A judge of the user's own may read any language. As a `record`, the sentence is put to it.
+        if labels == ["foreign"]:
+            labels = ["record"]
+        feature_rows.append(dict.fromkeys(sorted(features(example["texts"][0])), 1))
+        label_lists.append(labels)
+    return feature_rows, label_lists
 
 
-def _likeliest(model: Any, inputs: Any, labels: list[list[str]]) -> list[str]:
-    """For examples whose label is known only in part, the one that a model of the others prefers."""
-    sure = [place for place, allowed in enumerate(labels) if len(allowed) == 1]
-    model.fit(inputs[sure], [labels[place][0] for place in sure])
-    chances = (dict(zip(model.classes_, row, strict=True)) for row in model.predict_proba(inputs))
-    return [max(allowed, key=chance.__getitem__) for allowed, chance in zip(labels, chances, strict=True)]
+def _choose_labels(model: Any, inputs: Any, label_lists: list[list[str]]) -> list[str]:
+    """Return one label for each example: the likeliest of those that it allows.
+
+    To tell which that is, the model is first fitted to the examples that allow only one.
+    """
+    certain_rows = [row for row, labels in enumerate(label_lists) if len(labels) == 1]
+    model.fit(inputs[certain_rows], [label_lists[row][0] for row in certain_rows])
+    chosen_labels = []
+    for labels, chances in zip(label_lists, model.predict_proba(inputs), strict=True):
+        chance_by_label = dict(zip(model.classes_, chances, strict=True))
+        chosen_labels.append(max(labels, key=chance_by_label.__getitem__))
+    return chosen_labels
+
+
+def _round_weights(model: Any, feature_names: list[str]) -> dict[str, list[int]]:
+    """Return each feature's weight for each label, in hundredths, leaving out the weak features."""
+    rounded = (model.coef_.T * 100).round().astype(int).tolist()
+    weights_by_feature = {}
+    for feature, weights in zip(feature_names, rounded, strict=True):
+        if max(map(abs, weights)) >= _MIN_WEIGHT:
+            weights_by_feature[feature] = weights
+    return weights_by_feature
 
 
 def main() -> None:
+    """Fit the model that the command line names, replace its shipped file, and print its score."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", choices=_FIT)
+    parser.add_argument("model", choices=RECIPES)
     parser.add_argument("folder", type=Path, help="where examples.py wrote")
     args = parser.parse_args()
-    features, target = _FEATURES.get(args.model, consent.features), _TARGETS[args.model]
-    (train, labels), (test, expected) = (
-        _read(args.folder / f"{args.model}.{part}.jsonl", features) for part in ("train", "test")
-    )
+    recipe = RECIPES[args.model]
+    train_rows, train_labels = _read_examples(args.folder / f"{args.model}.train.jsonl", recipe.features)
+    test_rows, test_labels = _read_examples(args.folder / f"{args.model}.test.jsonl", recipe.features)
+
     vectorizer = DictVectorizer()
     # Every sentence has the start mark, which serves as the intercept.
-    model = LogisticRegression(fit_intercept=False, max_iter=500, **_FIT[args.model])
-    inputs = vectorizer.fit_transform(train)
-    model.fit(inputs, [each[0] for each in labels] if args.model == "roles" else _likeliest(model, inputs, labels))
-    columns = (model.coef_.T * 100).round().astype(int).tolist()
-    weights = {
-        feature: column
-        for feature, column in zip(vectorizer.feature_names_, columns, strict=True)
-        if max(map(abs, column)) >= _SMALLEST
-    }
-    saved = {args.model: model.classes_.tolist(), "weights": weights}
-    saved |= {"general": json.loads((args.folder / "general.json").read_text())} if args.model == "stances" else {}
-    target.write_text(json.dumps(saved, separators=(",", ":"), ensure_ascii=False) + "\n", encoding="utf-8")
-    right = sum(
-        label in allowed for label, allowed in zip(model.predict(vectorizer.transform(test)), expected, strict=True)
-    )
-    print(f"{len(weights)} features; {right} of {len(test)} held-back sentences right")
+    model = LogisticRegression(fit_intercept=False, max_iter=500, **recipe.options)
+    inputs = vectorizer.fit_transform(train_rows)
+    if args.model == "roles":
+        targets = [labels[0] for labels in train_labels]
+    else:
+        targets = _choose_labels(model, inputs, train_labels)
+    model.fit(inputs, targets)
+
+    weights = _round_weights(model, vectorizer.feature_names_)
+    content = {args.model: model.classes_.tolist(), "weights": weights}
+    if args.model == "stances":
+        content["general"] = json.loads((args.folder / "general.json").read_text())
+    text = json.dumps(content, separators=(",", ":"), ensure_ascii=False)
+    recipe.weights_file.write_text(text + "\n", encoding="utf-8")
+
+    predictions = model.predict(vectorizer.transform(test_rows))
+    right_count = sum(label in labels for label, labels in zip(predictions, test_labels, strict=True))
+    print(f"{len(weights)} features; {right_count} of {len(test_rows)} held-back sentences right")
 
 
 if __name__ == "__main__":
