@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from hindgate.adapters.files.json_rows import json_object
-from hindgate.adapters.files.text import Problems, lines
+from hindgate.adapters.files.problems import Problems
+from hindgate.adapters.files.text import lines
 from hindgate.core import InputError
 from hindgate.core.values import digest, parse
 from hindgate.graph.gate import Checked, Gate, Row

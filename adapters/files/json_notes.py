@@ -8,7 +8,7 @@ from typing import Any
 
 from hindgate.adapters.files.cells import Record, snake_case
 from hindgate.adapters.files.notices import LeftOut
-from hindgate.adapters.files.text import Problems
+from hindgate.adapters.files.problems import Problems
 from hindgate.core.runtime.caching import recent
 
 _DECODER = json.JSONDecoder()

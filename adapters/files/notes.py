@@ -13,7 +13,8 @@ from hindgate.adapters.files.exports.message import Reading
 from hindgate.adapters.files.exports.owners import OWNER, OwnedNote
 from hindgate.adapters.files.note_fields import NOTE_COLUMNS
 from hindgate.adapters.files.notices import LeftOut, Notice
-from hindgate.adapters.files.text import Problems, read_text
+from hindgate.adapters.files.problems import Problems
+from hindgate.adapters.files.text import read_text
 from hindgate.core import speakers
 from hindgate.core.errors import InputError
 from hindgate.core.evidence import CUSTOMER, Note

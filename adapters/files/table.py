@@ -12,7 +12,8 @@ from pathlib import Path
 from hindgate.adapters.files.cells import snake_case, tidy
 from hindgate.adapters.files.dates import DateOrder, Dates
 from hindgate.adapters.files.notices import LeftOut, Notice
-from hindgate.adapters.files.text import Problems, read_text
+from hindgate.adapters.files.problems import Problems
+from hindgate.adapters.files.text import read_text
 from hindgate.core.errors import InputError
 
 _ONE_COLUMN = "\x1f"  # a delimiter that splits nothing, so that commas in a lone column stay text

@@ -1,8 +1,6 @@
 """Reads a user's file as text, or as numbered lines."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import chardet
@@ -20,35 +18,6 @@ _REFUSED_ENCODINGS = ("kz1048", "cp932", "gb18030", "cp949")
 # DOCX, PDF, RTF and gzip. These can pass for text.
 _REFUSED_SIGNATURES = (b"PK\x03\x04", b"%PDF-", b"{\\rtf", b"\x1f\x8b")
 _DOS_END_OF_FILE = "\x1a"
-_MOST_PROBLEMS = 1000  # `json` counts lines from the top for each error
-
-
-class Problems:
-    """Collects the bad rows of a file, so that one error can name them all."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._problems: list[tuple[int, str]] = []
-
-    def add(self, line: int, problem: str) -> None:
-        """Note a problem on a line. Raises `InputError` at once if there are too many to go on."""
-        self._problems.append((line, problem))
-        if len(self._problems) >= _MOST_PROBLEMS:
-            self.raise_any()
-
-    @contextmanager
-    def on(self, line: int) -> Iterator[None]:
-        """Catch an `InputError` raised in the block, and note it as a problem on this line."""
-        try:
-            yield
-        except InputError as error:
-            self.add(line, str(error))
-
-    def raise_any(self) -> None:
-        """Raise an `InputError` that lists the problems by line, if there are any."""
-        if self._problems:
-            listed = "".join(f"\n  line {line}: {problem}" for line, problem in sorted(self._problems))
-            raise InputError(f"nothing was taken from {self._path}; correct it and try again:{listed}")
 
 
 def lines(path: Path) -> list[tuple[int, str]]:

@@ -9,7 +9,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat
 
 from hindgate.adapters.chat import messages
 from hindgate.adapters.files.json_rows import json_object
-from hindgate.adapters.files.text import Problems, lines
+from hindgate.adapters.files.problems import Problems
+from hindgate.adapters.files.text import lines
 from hindgate.adapters.tools.arguments import is_json
 from hindgate.core import Call, InputError
 from hindgate.core.values import Name, parse

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from hindgate.adapters.files.cells import Record
 from hindgate.adapters.files.dates import DateOrder
 from hindgate.adapters.files.notices import LeftOut, Notice
-from hindgate.adapters.files.text import Problems
+from hindgate.adapters.files.problems import Problems
 from hindgate.core.speakers import UNKNOWN
 from hindgate.core.values import Model, parse
 
