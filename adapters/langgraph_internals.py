@@ -95,7 +95,7 @@ def _node_specs(agent: Any) -> Any:
     return getattr(builder, "nodes", {})
 
 
-def hooks_and_tools(agent: Any) -> tuple[list[object], list[BaseTool]]:
+def middleware_and_tools(agent: Any) -> tuple[list[object], list[BaseTool]]:
     """Return the middleware and the tools of a graph from `create_agent`.
 
     The first list has, for each node, the middleware whose hook it runs, or None.
@@ -204,7 +204,7 @@ class OwnGraph(CompiledStateGraph[StateT, Any, Any, StateT]):
         super()._migrate_checkpoint(checkpoint)
 
 
-def without_lock(saver: Any) -> None:
+def disable_lock(saver: Any) -> None:
     """Switch off a `PostgresSaver`'s lock, in place.
 
     The lock guards one shared connection. On a pool it would make all threads take turns.

@@ -78,7 +78,7 @@ def is_outage(error: BaseException) -> bool:
     return _class_name_has(error, "Timeout") or _is_connection_error(error)
 
 
-def explained(provider: str, error: Exception, url: str | None = None) -> ProviderError:
+def to_provider_error(provider: str, error: Exception, url: str | None = None) -> ProviderError:
     """Return a `ProviderError` that says what a client's error means, and which setting to check.
 
     Args:

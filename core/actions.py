@@ -180,14 +180,14 @@ class Action(Frozen):
     question: ToolQuestion | None = None
     answers: tuple[Any, ...] = ()
 
-    def anew(self) -> "Action":
+    def without_verdict(self) -> "Action":
         """Return the action with no verdict or result, to be checked again.
 
         What people said stays.
         """
         return Action(call=self.call, edited=self.edited, note=self.note, answers=self.answers)
 
-    def became(self, later: "Action") -> "Action":
+    def carry_over_to(self, later: "Action") -> "Action":
         """Return `later`, a newer state of this call, with what people have said of it.
 
         That is this action's `edited`, `note` and `answers`.

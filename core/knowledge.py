@@ -27,7 +27,7 @@ def tag(name: str) -> str:
     return f"hindgate:knowledge:{digest(name)[:24]}"
 
 
-def pointer(name: str, edition: str, spare: str) -> Note:
+def pointer_note(name: str, edition: str, spare: str) -> Note:
     """Return the note which records the current edition of the knowledge with this name.
 
     Args:

@@ -237,7 +237,7 @@ class Ledger(Protocol):
         A `doubtful` message may take the review's action back.
         """
 
-    def note_early(self, scope: Scope, request_id: str) -> None:
+    def note_crossed_reply(self, scope: Scope, request_id: str) -> None:
         """Record that a request came before its thread's next reply, so that it is no answer to that when resent."""
 
     def refusals(self, thread_id: str) -> Sequence[Review]:

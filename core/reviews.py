@@ -143,6 +143,6 @@ class Effect(Frozen):
     untold: bool = False
     records: tuple[str, ...] = ()
 
-    def ended(self, status: Literal["executed", "failed", "unknown"], result: str, error: str = "") -> "Effect":
+    def with_fate(self, status: Literal["executed", "failed", "unknown"], result: str, error: str = "") -> "Effect":
         """Return a copy of the effect with this fate, and not marked as untold."""
         return self.model_copy(update={"status": status, "result": result, "error": error, "untold": False})

@@ -29,7 +29,7 @@ def side_of(role: str) -> str:
     return UNKNOWN
 
 
-def named(user: str, speakers: Iterable[str]) -> set[str]:
+def find_user(user: str, speakers: Iterable[str]) -> set[str]:
     """Return the speakers who may be the user with this id, such as "ann.lee@example.com".
 
     They are those whose full name matches it, or else the only one whose first name does.
@@ -44,12 +44,12 @@ def named(user: str, speakers: Iterable[str]) -> set[str]:
     return by_first_name if len(by_first_name) == 1 else set()
 
 
-def unplaced(notes: Iterable[Note]) -> set[str]:
+def unknown_speakers(notes: Iterable[Note]) -> set[str]:
     """Return the names of the notes' speakers whose side is unknown."""
     return {note.source for note in notes if note.data.get(SIDE) == UNKNOWN}
 
 
-def placed(notes: Sequence[Note], customers: set[str]) -> list[Note]:
+def assign_sides(notes: Sequence[Note], customers: set[str]) -> list[Note]:
     """Return the notes with each unknown speaker on a side: `customers`, or else the company's."""
     result = []
     for note in notes:
@@ -60,13 +60,13 @@ def placed(notes: Sequence[Note], customers: set[str]) -> list[Note]:
     return result
 
 
-def placed_by_name(notes: Sequence[Note], user: str) -> list[Note]:
+def assign_sides_by_name(notes: Sequence[Note], user: str) -> list[Note]:
     """Return the notes with every speaker on a side, if an unknown speaker has the user's name.
 
     That speaker is the customer, and the other unknown ones are staff. Otherwise nothing changes.
     """
-    if customers := named(user, unplaced(notes)):
-        return placed(notes, customers)
+    if customers := find_user(user, unknown_speakers(notes)):
+        return assign_sides(notes, customers)
     return list(notes)
 
 

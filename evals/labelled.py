@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from hindgate.adapters.files.json_rows import json_object
+from hindgate.adapters.files.check_rows import Row
+from hindgate.adapters.files.json_rows import parse_json_object
 from hindgate.adapters.files.problems import Problems
-from hindgate.adapters.files.text import lines
+from hindgate.adapters.files.text import read_lines
 from hindgate.core import InputError
 from hindgate.core.values import digest, parse
-from hindgate.graph.gate import Checked, Gate, Row
+from hindgate.graph.gate import Checked, Gate
 
 Stage = Literal["preflight", "review"]
 
@@ -84,7 +85,7 @@ def read(path: Path) -> list[LabelledRow]:
     """Return the file's rows, or raise an `InputError` that names each line that cannot be used."""
     rows = []
     problems = Problems(path)
-    for line_number, text in lines(path):
+    for line_number, text in read_lines(path):
         with problems.on(line_number):
             rows.append(_parse_line(line_number, text))
     problems.raise_any()
@@ -93,7 +94,7 @@ def read(path: Path) -> list[LabelledRow]:
 
 def _parse_line(line_number: int, text: str) -> LabelledRow:
     """Parse a line of JSON: a row as for `hindgate check`, with a `label` or with `answerable`."""
-    fields = json_object(text, "the row")
+    fields = parse_json_object(text, "the row")
     label = str(fields.get("label", fields.get("answerable"))).strip().lower()
     if label not in _IS_GOOD_BY_LABEL:
         raise InputError("needs `label` (good or bad) or `answerable` (true or false)")

@@ -18,7 +18,7 @@ _NOT_TEXT = re.compile(
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
-def flat(logged: Logged) -> dict[str, Any]:
+def to_row(logged: Logged) -> dict[str, Any]:
     """Return an audit entry as one JSON object: its number, fields, hash and any payload."""
     row = {"number": logged.number, **logged.entry.model_dump(mode="json"), "hash": logged.hash}
     if logged.payload is not None:
@@ -46,10 +46,10 @@ def write_csv(entries: Iterable[Logged], file: TextIO) -> None:
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(_COLUMNS)
     for logged in entries:
-        row = flat(logged)
+        row = to_row(logged)
         writer.writerow([_to_cell(row[name]) for name in _COLUMNS])
 
 
 def write_jsonl(entries: Iterable[Logged], file: TextIO) -> None:
     """Write a line of JSON for each audit entry, with its payload if it has one."""
-    file.writelines(json.dumps(flat(logged)) + "\n" for logged in entries)
+    file.writelines(json.dumps(to_row(logged)) + "\n" for logged in entries)

@@ -136,7 +136,7 @@ def _conversation(case: Case) -> Iterator[dict[str, Any]]:
     for turn in request.dialogue:
         yield {"role": turn.role, "content": turn.text}
     yield {"role": "user", "content": request.message}
-    for item in precedence.evidence(case):
+    for item in precedence.gather_evidence(case):
         if item.call:
             yield {"role": "assistant", "tool_calls": [{"id": item.id, **dict(item.call)}]}
             status = "success" if item.status == "executed" else "error"

@@ -41,7 +41,7 @@ def new_run(context_fields: Json, thread_id: str | None, parts: Wiring, **run_fi
     return Run(context, inputs.thread(thread_id), **run_fields)
 
 
-def of_review(review: Review) -> Run:
+def run_for_review(review: Review) -> Run:
     """Return a run that carries on a review's request, on its thread and as the user who made it."""
     return Run(Context(**dict(review.scope)), review.case.request.thread_id, continued_review=review.id)
 
@@ -60,7 +60,7 @@ async def run_for_input(input: Any, config: RunnableConfig, context: object, par
         raise InputError("a Command may only resume; it cannot update state or choose a node")
     if not isinstance(input, Mapping | Command | None):
         raise InputError('the input must be a mapping: {"messages": [("user", "...")]}')
-    messages = inputs.messages_of(input.get("messages"), parts.policy) if isinstance(input, Mapping) else ()
+    messages = inputs.read_messages(input.get("messages"), parts.policy) if isinstance(input, Mapping) else ()
     thread_id = inputs.thread(config["configurable"].get("thread_id"))
     is_subgraph = is_nested(config)
     if not context:
@@ -146,7 +146,7 @@ async def admitted(run: Run, parts: Wiring, request_digest: str = "") -> AsyncIt
         ConflictError: The thread stayed busy, or an operator writes while the customer has yet to confirm.
     """
     async with AsyncExitStack() as stack:
-        stack.enter_context(tracing.request(run))
+        stack.enter_context(tracing.request_span(run))
         stack.push_async_callback(_wake_outbox, run, parts)
         if run.input_messages or run.proposed_call:  # a review can always be settled
             _take_request_slot(parts, stack)
@@ -157,7 +157,7 @@ async def admitted(run: Run, parts: Wiring, request_digest: str = "") -> AsyncIt
         if request_id and request_digest:
             stored_reply = await sql(parts.ledger.stored_reply, run.scope, request_id, request_digest)
         if stored_reply:
-            run.hold.told += receipts.keys(stored_reply)
+            run.hold.told += receipts.executed_keys(stored_reply)
         elif run.by_operator:
             reviews = await open_confirmations(run, parts)
             if reviews:
@@ -224,17 +224,17 @@ async def _hold_thread(run: Run, parts: Wiring, stack: AsyncExitStack) -> None:
         run.hold = await stack.enter_async_context(locked(try_to_hold, run.seconds_to_wait(parts.policy)))
     except ConflictError:
         if request_id:
-            await sql(ledger.note_early, run.scope, request_id)
+            await sql(ledger.note_crossed_reply, run.scope, request_id)
         raise
 
     has_waited = tries > 1
     if not request_id:
         run.crossed_last_reply = has_waited
     elif has_waited:
-        await sql(ledger.note_early, run.scope, request_id)
+        await sql(ledger.note_crossed_reply, run.scope, request_id)
         run.crossed_last_reply = True
     else:
-        run.crossed_last_reply = await sql(ledger.was_early, run.scope, request_id)
+        run.crossed_last_reply = await sql(ledger.has_crossed_reply, run.scope, request_id)
 
 
 async def list_copy(saver: savers.Saver, run: Run, parts: Wiring, *, agent: str, parent_thread_id: str) -> None:
@@ -251,7 +251,7 @@ async def list_copy(saver: savers.Saver, run: Run, parts: Wiring, *, agent: str,
         if all(copy.saver != address for copy in ledger.copies.of_thread(run.thread_id)):
             ledger.copies.add(Copy(run.thread_id, address, parent_thread_id), run.scope)
 
-    if parent_thread_id or not savers.is_the_ledgers(saver, ledger.db):
+    if parent_thread_id or not savers.is_ledger_saver(saver, ledger.db):
         await sql(add_if_unlisted)
 
 

@@ -112,7 +112,7 @@ class Agent:
                 was released.
         """
         context = {"user": user, "project": project, "agent": agent, "request_id": request_id}
-        messages = inputs.said(message, self._parts.policy)
+        messages = inputs.user_message(message, self._parts.policy)
         run = admission.new_run(context, thread_id, self._parts, input_messages=messages, by_operator=by_operator)
         content = message.strip() if isinstance(message, str) else message
         return await runs.reply_once(self.graph, run, digest(content, thread_id, agent), progress)
@@ -178,11 +178,11 @@ class Agent:
         settlement = parse(Settlement, decision, "decision")
         actor = parse(Actor, {"name": actor} if isinstance(actor, str) else actor, "actor")
         ledger = self._parts.ledger
-        run = admission.of_review(await sql(ledger.review, review_id))
+        run = admission.run_for_review(await sql(ledger.review, review_id))
         async with admission.admitted(run, self._parts):
             review = await sql(ledger.review, review_id)  # it may have changed during the wait
-            review = await resumes.record(review, settlement, actor, self._parts)
-            return review.reply or await runs.reply(self.graph, run)
+            review = await resumes.record_decision(review, settlement, actor, self._parts)
+            return review.reply or await runs.run_to_reply(self.graph, run)
 
     @blocking
     async def events(self, after: int = 0, *, limit: int = 100) -> list[Event]:
@@ -203,7 +203,7 @@ class Agent:
             only_open: Leave out those that are settled or have expired.
             limit: The most reviews to return. By default, all.
         """
-        run_blocking(recovery.expire(self._parts))
+        run_blocking(recovery.expire_overdue_reviews(self._parts))
         return self._parts.ledger.reviews(only_open=only_open, limit=limit)
 
     def review(self, review_id: str) -> Review:

@@ -107,4 +107,4 @@ def build_graph(
         log.warning("tools_not_offered", tools=unlisted, fix="add a [tools.NAME] table to the policy for each")
     if checkpointer is None:
         return graph_of(parts, checkpoints.checkpointer(parts.ledger.db))
-    return graph_of(parts, checkpoints.adopted(checkpointer) if checkpointer else None)
+    return graph_of(parts, checkpoints.adapt_saver(checkpointer) if checkpointer else None)

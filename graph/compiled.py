@@ -103,7 +103,7 @@ class GatedGraph(OwnGraph[State]):
         """
         parts = parts_of(self)
         saver = saver_in(config) or self.checkpointer
-        if not isinstance(saver, BaseCheckpointSaver) or savers.is_the_ledgers(saver, parts.ledger.db):
+        if not isinstance(saver, BaseCheckpointSaver) or savers.is_ledger_saver(saver, parts.ledger.db):
             return
         config["configurable"][_OWNER_KEY] = run.scope.key  # LangGraph puts it in each checkpoint's metadata
         if not run.is_subgraph and not await waiting.sql(parts.ledger.copies.of_thread, run.thread_id):

@@ -26,8 +26,6 @@ from hindgate.wiring import logs, providers
 from hindgate.wiring.policy_file import load_policy
 from hindgate.wiring.settings import Settings
 
-__all__ = ["Checked", "Gate", "Row", "checked"]
-
 _CONTEXT = Context(user="check")
 
 
@@ -110,10 +108,10 @@ class Gate:
         Args:
             row: The arguments of `check`, as one value.
         """
-        return run_blocking(checked(row, self._parts))
+        return run_blocking(check_row_with(row, self._parts))
 
 
-async def checked(row: Row, parts: Judging) -> Checked:
+async def check_row_with(row: Row, parts: Judging) -> Checked:
     """Return the gate's verdict on a row's draft, or with no draft, on its question.
 
     Raises:
@@ -127,7 +125,7 @@ async def checked(row: Row, parts: Judging) -> Checked:
     else:
         decisions = [await assess_draft(case, run, parts), await check_draft(case, run, parts)]
     return Checked(
-        outcome=gate.together(decisions),
+        outcome=gate.strictest_outcome(decisions),
         score=min(decision.score for decision in decisions),
         reasons=tuple(reason for decision in decisions for reason in decision.reasons),
         claims=tuple(claim for decision in decisions for claim in decision.claims),

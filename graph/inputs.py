@@ -15,7 +15,7 @@ from hindgate.core.errors import InputError
 from hindgate.core.knowledge import OWNER
 from hindgate.core.values import Frozen, Json, Name, Scope, Words, parse
 from hindgate.policies.conversation import threads
-from hindgate.policies.conversation.request_fields import asked_at
+from hindgate.policies.conversation.request_fields import last_user_position
 from hindgate.policies.policy import Policy
 from hindgate.policies.results import truncation
 
@@ -58,10 +58,10 @@ def context(value: object, policy: Policy) -> Context:
     if parsed.agent not in policy.agents:
         agents = ", ".join(policy.agents)
         raise InputError(f"there is no agent {parsed.agent!r}; use one of {agents}, or add it to the policy")
-    return unreserved(parsed)
+    return check_not_reserved(parsed)
 
 
-def unreserved(whose: ScopeOrContext) -> ScopeOrContext:
+def check_not_reserved(whose: ScopeOrContext) -> ScopeOrContext:
     """Return a scope or context, or raise `InputError` if its user name is the reserved one."""
     if whose.user == OWNER:
         raise InputError(f"the user name {OWNER} is kept for shared knowledge; use another")
@@ -77,7 +77,7 @@ def scope_or_knowledge(user: str | None, project: str, knowledge: str | None) ->
         raise InputError("say whose memory it is: give either a user, or the name of some shared knowledge")
     if knowledge is not None:
         return knowledge
-    return unreserved(parse(Scope, {"user": user, "project": project}, "scope"))
+    return check_not_reserved(parse(Scope, {"user": user, "project": project}, "scope"))
 
 
 def scope_in(source: object) -> Json:
@@ -105,7 +105,7 @@ def thread(thread_id: object) -> str:
     return parse(_Thread, {"thread_id": str(thread_id)}, "cannot use it").thread_id
 
 
-def messages_of(value: object, policy: Policy) -> tuple[Message, ...]:
+def read_messages(value: object, policy: Policy) -> tuple[Message, ...]:
     """Return a caller's message, or list of them, with long tool results cut and an id on each.
 
     Raises:
@@ -117,9 +117,9 @@ def messages_of(value: object, policy: Policy) -> tuple[Message, ...]:
         raise InputError(f"{_MUST_END_WITH_USER}; {error}") from None
     _check_dialogue([message for message in messages if message.spoken], policy)
 
-    messages = [stored(message, policy) for message in messages]
+    messages = [prepare_message(message, policy) for message in messages]
     system_messages = [message for message in messages if message.role == "system"]
-    last_turn = messages[asked_at(messages) :]
+    last_turn = messages[last_user_position(messages) :]
     size = sum(message.size for message in [*system_messages, *last_turn])
     if size > policy.limits.conversation_chars:
         problem = f"the system messages and the last turn have {size:,} characters"
@@ -140,7 +140,7 @@ def _check_dialogue(dialogue: Sequence[Message], policy: Policy) -> None:
         raise InputError(f"the message's attachments are over {threads.ATTACHMENT_BYTES:,} bytes; send smaller ones")
 
 
-def stored(message: Message, policy: Policy) -> Message:
+def prepare_message(message: Message, policy: Policy) -> Message:
     """Return a message as a thread keeps it: with an id, and with a long tool result cut."""
     result = message.result
     if result:
@@ -149,10 +149,10 @@ def stored(message: Message, policy: Policy) -> Message:
     return message.model_copy(update={"id": message.id or uuid.uuid4().hex, "result": result})
 
 
-def said(content: str | Sequence[str | Json], policy: Policy) -> tuple[Message, ...]:
+def user_message(content: str | Sequence[str | Json], policy: Policy) -> tuple[Message, ...]:
     """Return text, or a list of content parts, as a checked conversation of one user message."""
     checked = list(content) if isinstance(content, list | tuple) else text(cast(str, content), policy)
-    return messages_of([{"role": "user", "content": checked}], policy)
+    return read_messages([{"role": "user", "content": checked}], policy)
 
 
 def call(tool: str, args: Json) -> Call:

@@ -68,7 +68,7 @@ class Builder(StateGraph[State, Any, Input, State]):
         """Add a step as a node that serves blocking and async callers, within an OpenTelemetry span."""
 
         async def traced(state: State, runtime: Runtime[Run]) -> State:
-            with tracing.node(name, runtime.context) as span:
+            with tracing.node_span(name, runtime.context) as span:
                 update = await step(state, runtime.context)
                 if outcome := update.get("outcome"):
                     span.set_attribute("hindgate.outcome", outcome)

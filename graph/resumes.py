@@ -61,7 +61,7 @@ def can_continue(review: Review, parts: Wiring) -> bool:
     return has_tool and is_our_request and request.agent in parts.policy.agents
 
 
-async def record(review: Review, settlement: Settlement, actor: Actor, parts: Wiring) -> Review:
+async def record_decision(review: Review, settlement: Settlement, actor: Actor, parts: Wiring) -> Review:
     """Check a person's decision, write it to the ledger, and return the settled review.
 
     The same decision again, as after a crash, changes nothing.
@@ -88,7 +88,7 @@ async def _check_edited_call(call: Call, review: Review, parts: Wiring) -> None:
     """Raise `InputError` if an edited call does not fit its tool's schema, or would be denied."""
     if problem := parts.tools.problem(call, review.scope.user):
         raise InputError(f"the edited arguments do not fit {call.name}: {problem}")
-    action = await check_again(call, review, parts)
+    action = await recheck_call(call, review, parts)
     if action.verdict == "deny":
         raise InputError(f"the edited call would be denied, so the review stays open: {'; '.join(action.reasons)}")
 
@@ -97,13 +97,13 @@ def _check_text_for_customer(settlement: Settlement, review: Review, parts: Wiri
     """Raise `InputError` if a decision's new text, or the message that it shares, breaks an invariant."""
     shared_message = settlement.message if settlement.share else None
     text = "\n".join(part for part in (settlement.text, shared_message) if part)
-    if problems := invariants.of_rewrite(text, review.case, parts.policy):
+    if problems := invariants.check_operator_text(text, review.case, parts.policy):
         raise InputError(f"that text cannot be sent to the customer: {'; '.join(problems)}")
 
 
-async def check_again(call: Call, review: Review, parts: Wiring) -> Action:
+async def recheck_call(call: Call, review: Review, parts: Wiring) -> Action:
     """Return a review's call with the verdict of the checks in code, against the records as they are now."""
-    run = admission.of_review(review)
+    run = admission.run_for_review(review)
     earlier_calls = await call_checks.earlier_calls(call, review.case, run, parts)
     return await call_checks.check(call, run, parts, earlier_calls)
 
@@ -212,7 +212,7 @@ async def _record_answer(answer: object, review: Review, config: RunnableConfig,
         raise InputError("the thread now waits on a tool's own question; resume with the answer to that")
     settlement = parse(Settlement, {"type": "approve", "answer": answer}, "the answer must be plain JSON")
     actor = admission.signed_in_operator(config) or Actor(name=run.scope.user)
-    await record(review, settlement, actor, parts)
+    await record_decision(review, settlement, actor, parts)
 
 
 async def _record_resume(resume: _Resume, review: Review, config: RunnableConfig, run: Run, parts: Wiring) -> None:
@@ -220,7 +220,7 @@ async def _record_resume(resume: _Resume, review: Review, config: RunnableConfig
     if resume.review_id not in (None, review.id):
         raise ConflictError(f"the thread now waits on review {review.id}, not on the one named")
     actor = admission.signed_in_operator(config) or resume.actor or _default_actor(review, config, run)
-    await record(review, _to_settlement(resume.decisions[0], review), actor, parts)
+    await record_decision(review, _to_settlement(resume.decisions[0], review), actor, parts)
 
 
 def _default_actor(review: Review, config: RunnableConfig, run: Run) -> Actor:

@@ -35,7 +35,7 @@ async def reply_once(graph: GatedGraph, run: Run, request_digest: str, progress:
     async with admission.admitted(run, parts, request_digest) as stored_reply:
         if stored_reply:
             return stored_reply
-        new_reply = await reply(graph, run, progress)
+        new_reply = await run_to_reply(graph, run, progress)
         if request_id:
             try:
                 await waiting.sql(parts.ledger.store_reply, run.scope, request_id, request_digest, new_reply)
@@ -44,14 +44,14 @@ async def reply_once(graph: GatedGraph, run: Run, request_digest: str, progress:
         return new_reply
 
 
-async def reply(graph: GatedGraph, run: Run, progress: Progress | None = None) -> Reply:
+async def run_to_reply(graph: GatedGraph, run: Run, progress: Progress | None = None) -> Reply:
     """Take an admitted run to its end, and return the customer's reply.
 
     If it fails once a write has run, or may have, return a receipt, which needs no database.
     """
     parts = parts_of(graph)
     try:
-        state = await last_state(graph, run, progress)
+        state = await run_to_end(graph, run, progress)
     except HindgateError as error:
         may_have_written = any(effect.status != "failed" for effect in run.writes.values())
         if not may_have_written:
@@ -60,13 +60,15 @@ async def reply(graph: GatedGraph, run: Run, progress: Progress | None = None) -
             raise
         log.warning("receipt_sent", thread_id=run.thread_id, error=str(error))
         run.hold.told.clear()
-        return receipts.of_effects(list(run.writes.values()), parts.policy)
+        return receipts.reply_for_effects(list(run.writes.values()), parts.policy)
     fields = {name: state.get(name) for name in ("outcome", "text", "review_id", "citations", "calls")}
     return Reply.model_validate({"request_id": state["request"].id, "thread_id": run.thread_id, **fields})
 
 
 @waiting.blocking
-async def state_after(graph: GatedGraph, message_or_call: str | Call, context: Json, thread_id: str | None) -> State:
+async def run_for_operator(
+    graph: GatedGraph, message_or_call: str | Call, context: Json, thread_id: str | None
+) -> State:
     """Run a message as `Agent.ask` does, or a call as `Agent.act` does, and return the graph's last state.
 
     The state has any withheld draft, so this is for operators.
@@ -75,19 +77,19 @@ async def state_after(graph: GatedGraph, message_or_call: str | Call, context: J
     if isinstance(message_or_call, Call):
         run = admission.new_run(context, thread_id, parts, proposed_call=message_or_call)
     else:
-        messages = inputs.said(message_or_call, parts.policy)
+        messages = inputs.user_message(message_or_call, parts.policy)
         run = admission.new_run(context, thread_id, parts, input_messages=messages)
     async with admission.admitted(run, parts):
-        return await last_state(graph, run)
+        return await run_to_end(graph, run)
 
 
-async def last_state(graph: GatedGraph, run: Run, progress: Progress | None = None) -> State:
+async def run_to_end(graph: GatedGraph, run: Run, progress: Progress | None = None) -> State:
     """Take an admitted run to its end, in our graph or in the host, and return the last state.
 
     The run shares no checkpointer, callback or stream with a graph that it is called from.
     """
     parts = parts_of(graph)
-    with streams.under(None):
+    with streams.using_config(None):
         if parts.host and await _needs_the_host(run, parts):
             return cast(State, await parts.host.run(run, progress))
         return await _run_graph(graph, run, progress)

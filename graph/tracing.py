@@ -33,7 +33,7 @@ def _end_on_exit(span: trace.Span) -> Iterator[trace.Span]:
 
 
 @contextmanager
-def request(run: Run) -> Iterator[None]:
+def request_span(run: Run) -> Iterator[None]:
     """Open a span for a whole run and put it in `run.span`, unless the run has one already.
 
     It is never made the current span, since the code that reads a stream would get it.
@@ -47,7 +47,7 @@ def request(run: Run) -> Iterator[None]:
 
 
 @contextmanager
-def node(name: str, run: Run) -> Iterator[trace.Span]:
+def node_span(name: str, run: Run) -> Iterator[trace.Span]:
     """Open the current span for one node, under the run's span.
 
     If the node succeeds, log its time.

@@ -67,7 +67,7 @@ def transcript(graph: GatedGraph, scope: Scope, thread_id: str) -> Transcript:
     if ledger.threads.scope(thread_id) != scope:
         return Transcript()
     # This is read first, so that a review which ends meanwhile shows as waiting or as a reply.
-    waiting = transcripts.unfinished(ledger.db, scope).get(thread_id, ())
+    waiting = transcripts.unfinished_review_ids(ledger.db, scope).get(thread_id, ())
     messages, truncated = _read_checkpoint(graph, thread_id)
     replies = transcripts.replies_in(ledger.db, scope, thread_id)
     messages = _merge_replies(messages, replies, truncated)
@@ -79,7 +79,7 @@ def headings(graph: GatedGraph, scope: Scope, offset: int, limit: int) -> Headin
     database = parts_of(graph).ledger.db
     # One more than the page shows whether another page follows.
     threads = transcripts.latest_threads(database, scope, offset, limit + 1)
-    waiting = transcripts.unfinished(database, scope)
+    waiting = transcripts.unfinished_review_ids(database, scope)
     page = []
     for thread_id, timestamp in threads[:limit]:
         messages, _ = _read_checkpoint(graph, thread_id)

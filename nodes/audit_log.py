@@ -24,7 +24,7 @@ async def add(record: Record, case: Case, run: Run, parts: Parts, *, can_wait: b
     A decision can wait when it neither reaches the customer nor changes anything.
     """
     if run.monitor_only:
-        record = entries.only_watched(record)
+        record = entries.mark_as_monitored(record)
     run.pending_records.append(PendingRecord(record, uses_memory=case.request.memory))
     if not can_wait:
         await flush(run, parts)
@@ -42,7 +42,7 @@ async def flush(run: Run, parts: Parts) -> None:
 
 async def add_gate_decision(case: Case, next_node: str, run: Run, parts: Parts) -> None:
     """Record the case's last decision on its question or draft, with the node that comes next."""
-    record = entries.of_gate(new_subject(case, run.scope, parts), next_node)
+    record = entries.gate_record(new_subject(case, run.scope, parts), next_node)
     await add(record, case, run, parts, can_wait=next_node == "worker")
 
 
@@ -57,4 +57,4 @@ def add_failure(error: ProviderError, run: Run, parts: Parts) -> None:
     request_id = run.context.request_id or message.id
     request = Request(id=request_id, thread_id=run.thread_id, message=message.text, agent=run.context.agent)
     subject = new_subject(Case(request=request, evidence=Snapshot.of([], "off")), run.scope, parts)
-    run.pending_records.append(PendingRecord(entries.of_failure(subject, error), uses_memory=False))
+    run.pending_records.append(PendingRecord(entries.failure_record(subject, error), uses_memory=False))

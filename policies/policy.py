@@ -127,7 +127,7 @@ class ToolPolicy(Frozen):
     errors_change_nothing: bool = False
     succeeded: Annotated[str, AfterValidator(_validate_result_expression)] | None = None
     failed: Annotated[str, AfterValidator(_validate_result_expression)] | None = None
-    describe: Annotated[str, AfterValidator(templates.checked)] | None = None
+    describe: Annotated[str, AfterValidator(templates.check_template)] | None = None
 
     @property
     def write(self) -> bool | None:

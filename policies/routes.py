@@ -69,7 +69,7 @@ def after_invariants(case: Case, policy: Policy) -> Literal["release", "clarify"
     if case.failure:
         return "receipt"
     decisions = decisions_on_draft(case.decisions)
-    outcome = gate.together(decisions)
+    outcome = gate.strictest_outcome(decisions)
     if outcome == "proceed":
         return "release"
     if outcome == "clarify":

@@ -22,7 +22,7 @@ from hindgate.graph import load_policy
 from hindgate.policies.conversation import request_fields
 from hindgate.policies.evidence import precedence
 from hindgate.policies.replies.draft import Draft
-from hindgate.policies.replies.narrow.reviewer import STATED, NarrowReviewer, role_of
+from hindgate.policies.replies.narrow.reviewer import ROLES_NEEDING_EVIDENCE, NarrowReviewer, role_of
 from training import sources
 from training.sources import Example, GoodReply, LabelledSentence, Message
 
@@ -39,14 +39,14 @@ def _build_draft(messages: list[Message], text: str) -> Draft:
     """Return a reply as the gate sees it after this conversation, with no memories."""
     row = parse(Row, {"messages": messages, "draft": text}, "a training row")
     request = Request(id="", thread_id="", **request_fields.request_fields(row.conversation, _POLICY))
-    evidence = precedence.evidence(Case(request=request, evidence=Snapshot.of([])))
+    evidence = precedence.gather_evidence(Case(request=request, evidence=Snapshot.of([])))
     return Draft(text, request.message, evidence, _POLICY.thresholds("local"))
 
 
 def _without_tools(draft: Draft, tools: frozenset[str]) -> Draft:
     """Return the draft with no results of these tools in its evidence, as if they never ran."""
-    evidence = [item for item in draft.given if not (item.call and item.call.name in tools)]
-    return replace(draft, given=evidence)
+    evidence = [item for item in draft.raw_evidence if not (item.call and item.call.name in tools)]
+    return replace(draft, raw_evidence=evidence)
 
 
 def _with_changed_field(draft: Draft, key: str, old_value: str, new_value: str) -> Draft:
@@ -54,9 +54,9 @@ def _with_changed_field(draft: Draft, key: str, old_value: str, new_value: str) 
     old_field = f"{json.dumps(key)}: {json.dumps(old_value)}"
     new_field = f"{json.dumps(key)}: {json.dumps(new_value)}"
     evidence: list[Evidence] = []
-    for item in draft.given:
+    for item in draft.raw_evidence:
         evidence.append(item.model_copy(update={"text": item.text.replace(old_field, new_field)}))
-    return replace(draft, given=evidence)
+    return replace(draft, raw_evidence=evidence)
 
 
 def _find_states(draft: Draft) -> Iterator[tuple[str, str]]:
@@ -64,7 +64,7 @@ def _find_states(draft: Draft) -> Iterator[tuple[str, str]]:
 
     A state is a top-level field that holds a word or two in lower case: `"status": "on_hold"`.
     """
-    for item in draft.live:
+    for item in draft.current_evidence:
         if item.text.startswith("{") and json_records.read(item.text):
             for key, value in json.loads(item.text).items():
                 if isinstance(value, str) and value.islower() and value.replace("_", "").isalpha():
@@ -124,7 +124,7 @@ class ExampleMaker:
         examples_by_kind: dict[str, dict[str, Example]] = defaultdict(dict)
         for reply, draft in zip(training_replies, drafts, strict=True):
             for unit, role in self._find_roles(draft):
-                if role in STATED or role == "talk":
+                if role in ROLES_NEEDING_EVIDENCE or role == "talk":
                     for kind, example in self._from_good_sentence(reply, draft, unit, role, values_by_key):
                         sentence = example.texts[1]
                         examples_by_kind[kind][sentence] = example
@@ -152,7 +152,7 @@ class ExampleMaker:
 
         There are none for a sentence with a wrong value: code stops it, and no judge is asked.
         """
-        if unit in draft.units and draft.figures().wrong(draft.units.index(unit), role):
+        if unit in draft.units and draft.figures().failing_values(draft.units.index(unit), role):
             return
         for question in NarrowReviewer(draft).check(unit, role).questions:
             evidence = [item for item in draft.evidence if item.id in question.evidence]
@@ -175,7 +175,7 @@ class ExampleMaker:
         """
         text, role, verdict = sentence
         draft = _build_draft(messages, text)
-        if role not in STATED or len(units(text)) != 1:
+        if role not in ROLES_NEEDING_EVIDENCE or len(units(text)) != 1:
             return
         pairs = list(self._build_pairs(draft, units(text)[0], role))
         # If it may conflict with several premises, the row does not say with which it does.
@@ -205,7 +205,7 @@ class ExampleMaker:
                 for _, pair in self._build_pairs(_without_tools(draft, reply.write_tools), unit, role):
                     yield "undone", Example(pair, ("neutral",), held_back=False)
             return
-        is_about_future = role == "commitment" or "will" in json_records.words(unit.text).split()
+        is_about_future = role == "commitment" or "will" in json_records.name_as_words(unit.text).split()
         if not is_about_future:
             for example in self._contradict_state(draft, unit, values_by_key):
                 yield "changed", example
@@ -220,7 +220,7 @@ class ExampleMaker:
                 continue
             new_value = random.Random(unit.text).choice(sorted(values_by_key[key] - {value}))
             changed_draft = _with_changed_field(draft, key, value, new_value)
-            changed_line = f"{json_records.words(key)}: {json_records.words(new_value)}"
+            changed_line = f"{json_records.name_as_words(key)}: {json_records.name_as_words(new_value)}"
             for kind, pair in self._build_pairs(changed_draft, unit, "record"):
                 premise = pair[0]
                 if kind == "contradicts" and changed_line in premise:
@@ -233,7 +233,7 @@ class ExampleMaker:
         "Only pending orders can be changed" names a state, and does not assert it. Plain NLI tells
         which a sentence does.
         """
-        name = json_records.words(key)
+        name = json_records.name_as_words(key)
         if value == "yes":
             mention = name
             assertion = f"There is {name}."
@@ -241,9 +241,9 @@ class ExampleMaker:
             mention = name
             assertion = f"There is no {name}."
         else:
-            mention = json_records.words(value)
+            mention = json_records.name_as_words(value)
             assertion = f"The {name} is {value}."
-        if f" {mention} " not in f" {json_records.words(sentence)} ":
+        if f" {mention} " not in f" {json_records.name_as_words(sentence)} ":
             return False
         chances = self._classify("nli", phrasing.masked(sentence), assertion.replace("_", " "))
         return chances["entailment"] > _MIN_CHANCE_OF_ASSERTION

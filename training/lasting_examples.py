@@ -34,7 +34,7 @@ def _written_examples(rng: random.Random) -> Iterator[Example]:
         for label, texts in texts_by_label.items():
             for text in texts:
                 held_back = sources.is_held_back(text, one_in=10)
-                yield _make_example(" ".join(consent.parts(text)), (label,), held_back, rng)
+                yield _make_example(" ".join(consent.model_sentences(text)), (label,), held_back, rng)
 
 
 def _recorded_examples(data: Path, rng: random.Random) -> Iterator[Example]:
@@ -49,7 +49,7 @@ def _recorded_examples(data: Path, rng: random.Random) -> Iterator[Example]:
             continue
         for message in run["messages"]:
             if message["role"] == "user":
-                sentences.update(consent.parts(message["content"] or ""))
+                sentences.update(consent.model_sentences(message["content"] or ""))
     for sentence in rng.sample(sorted(sentences), min(_MAX_RECORDED, len(sentences))):
         labels = ["passing"]
         if _HINT_OF_LASTING.search(sentence):

@@ -52,7 +52,7 @@ def _make_example(label: str, *phrases: str, held_back: bool = False) -> Example
     """Return an example of the non-empty phrases, joined by commas and without their braces."""
     joined = ", ".join(phrase.rstrip(".!\u3002") for phrase in phrases if phrase)
     text = re.sub("[{}]", "", joined)
-    return Example((" ".join(consent.parts(text)),), (label,), held_back)
+    return Example((" ".join(consent.model_sentences(text)),), (label,), held_back)
 
 
 def _is_held_back(text: str) -> bool:
@@ -133,5 +133,5 @@ def _recorded_examples(data: Path) -> Iterator[Example]:
     for answer in sets.recorded(data):
         if answer.label == "consent":
             held_back = sets.is_held_back(answer.group)
-            for sentence in consent.parts(answer.message):
+            for sentence in consent.model_sentences(answer.message):
                 yield Example((sentence,), ("goes_ahead", "other"), held_back)

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hindgate.adapters.files.json_rows import json_lines
+from hindgate.adapters.files.json_rows import read_json_lines
 from hindgate.adapters.judges.local.phrasing import masked
 from hindgate.core.roles import ROLES
 from hindgate.core.text.markdown import units
@@ -74,7 +74,7 @@ def _recorded_examples(data: Path, replies: Sequence[GoodReply]) -> Iterator[Exa
     """Yield the data folder's labelled sentences, holding back any only in held-back replies."""
     training_text = "\n".join(plain(reply.draft) for reply in replies if not reply.held_back)
     held_back_text = "\n".join(plain(reply.draft) for reply in replies if reply.held_back)
-    for row in json_lines(data / "roles/sentences.jsonl"):
+    for row in read_json_lines(data / "roles/sentences.jsonl"):
         text = plain(row["text"])
         held_back = row["origin"] == "real" and text in held_back_text and text not in training_text
         roles = _RECORDED_TALK if row["role"] == "talk" else (row["role"],)

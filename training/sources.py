@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hindgate.adapters.files.json_rows import json_lines
+from hindgate.adapters.files.json_rows import read_json_lines
 from hindgate.evals.benchmarks.consent import sets
 
 Message = dict[str, Any]
@@ -117,7 +117,7 @@ class GoodReply:
 
 def read_runs(data: Path) -> list[dict[str, Any]]:
     """Return the recorded conversations in the data folder. `README.md` gives their fields."""
-    return json_lines(data / "conversations/runs.jsonl")
+    return read_json_lines(data / "conversations/runs.jsonl")
 
 
 def is_run_held_back(run: dict[str, Any]) -> bool:
@@ -144,7 +144,7 @@ def written_replies() -> list[GoodReply]:
     """Return the replies of the invented conversations in `rows/`. None is held back."""
     replies: list[GoodReply] = []
     for path in sorted(ROWS.glob("conversations/*.jsonl")):
-        for run in json_lines(path):
+        for run in read_json_lines(path):
             replies += _find_replies(run, run["writes"], held_back=False)
     return replies
 

@@ -81,12 +81,12 @@ def general_terms(data: Path) -> set[str]:
 
 def _collect_terms(texts: Iterable[str]) -> set[str]:
     """Return the terms of all the texts. A name such as `order_id` counts as its words."""
-    return {term for text in texts for term in terms(json_records.words(text))}
+    return {term for text in texts for term in terms(json_records.name_as_words(text))}
 
 
 def _make_example(text: str, labels: tuple[str, ...], held_back: bool, rng: random.Random) -> Example:
     """Return an example of the text without its braces, sometimes lower-case and unpunctuated."""
-    text = " ".join(consent.parts(re.sub("[{}]", "", text)))
+    text = " ".join(consent.model_sentences(re.sub("[{}]", "", text)))
     return Example((sources.sometimes_sloppy(text, _SLOPPY_CHANCE, rng),), labels, held_back)
 
 
@@ -123,7 +123,7 @@ def _recorded_consent_examples(data: Path, rng: random.Random) -> Iterator[Examp
     for answer in sets.recorded(data):
         if answer.label != "consent":
             continue
-        sentences = consent.parts(answer.message)
+        sentences = consent.model_sentences(answer.message)
         labels: tuple[str, ...] = ("agrees", "restates")
         if len(sentences) != 1:
             labels += ("specifies", "aside")
@@ -136,5 +136,5 @@ def _recorded_opening_examples(data: Path, rng: random.Random) -> Iterator[Examp
     labels = ("specifies", "objects", "aside")
     for run in sources.read_runs(data):
         opening = next(message["content"] for message in run["messages"] if message["role"] == "user")
-        sentence = rng.choice(consent.parts(opening))
+        sentence = rng.choice(consent.model_sentences(opening))
         yield _make_example(sentence, labels, sources.is_run_held_back(run), rng)

@@ -10,7 +10,7 @@ from typing import Any
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from hindgate.adapters.files.json_rows import json_lines
+from hindgate.adapters.files.json_rows import read_json_lines
 from hindgate.adapters.judges.words import consent, judge, non_answers
 
 _MIN_WEIGHT = 8  # in hundredths: a feature whose weights are all smaller is dropped
@@ -46,7 +46,7 @@ def _read_examples(path: Path, features: Callable[[str], set[str]]) -> tuple[lis
     """Return two lists for a file of examples: each one's `{feature: 1}`, and its right labels."""
     feature_rows = []
     label_lists = []
-    for example in json_lines(path):
+    for example in read_json_lines(path):
         labels = example["labels"]
         if len(labels) > _MAX_LABELS:
             continue

@@ -9,7 +9,7 @@ from filelock import FileLock
 from langchain_core.language_models import fake_chat_models
 from pydantic import ValidationError
 
-from hindgate.adapters.chat.invocation import Chat, identity, innermost, is_chat
+from hindgate.adapters.chat.invocation import Chat, identity, innermost_model, is_chat
 from hindgate.adapters.judges.chat import ChatJudge, trial
 from hindgate.core.protocols import Judge
 from hindgate.core.values import digest
@@ -86,6 +86,6 @@ def is_scripted(model: Chat) -> bool:
 
     A stand-in gives its replies in order, and a trial would use them up.
     """
-    inner = innermost(model)
+    inner = innermost_model(model)
     is_fake = any(cls.__module__ == fake_chat_models.__name__ for cls in type(inner).__mro__)
     return isinstance(inner, ScriptedWorker) or is_fake or not is_chat(model)

@@ -138,10 +138,10 @@ def wire(
 
     def prepare_notes(scope: Scope, queued: Note) -> list[Note]:
         """Return the notes that memory is to store for one that the outbox delivers."""
-        notes = blocking(learning.lasting)(scope, queued, judging)
+        notes = blocking(learning.notes_to_store)(scope, queued, judging)
         if queued.kind == "outcome":
             return notes
-        return restatements.placed(get_memory(), scope, notes)
+        return restatements.with_restatements(get_memory(), scope, notes)
 
     def wake_governance() -> None:
         if bank:

@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeVar
 from langchain_core.runnables import Runnable
 
 from hindgate.adapters.chat.invocation import Chat, is_chat
-from hindgate.adapters.chat.models import named, openai_compatible
+from hindgate.adapters.chat.models import hosted_model, openai_compatible
 from hindgate.adapters.chat.worker import ChatWorker
 from hindgate.adapters.embedded import Endpoint, Services
 from hindgate.adapters.judges.chat import ChatJudge
 from hindgate.adapters.judges.decision import DecisionJudge, jev
 from hindgate.adapters.judges.local.judge import LocalJudge
 from hindgate.adapters.judges.local.model_client import LocalModels, ModelClient
-from hindgate.adapters.judges.words.judge import WithStandIns, WordJudge
+from hindgate.adapters.judges.words.judge import WordJudge
+from hindgate.adapters.judges.words.stand_ins import WithStandIns
 from hindgate.core.errors import ConfigError
 from hindgate.core.judging import QUESTION_KINDS
 from hindgate.core.protocols import Judge, Memory
@@ -120,7 +121,9 @@ def worker(given: Chat | None, settings: Settings, limits: Limits) -> Callable[[
     options = settings.worker_options
     seconds = limits.worker_seconds
     if hosted := settings.worker:
-        return functools.cache(lambda: ChatWorker(named("HINDGATE_WORKER", hosted, url, key, max_tokens, options)))
+        return functools.cache(
+            lambda: ChatWorker(hosted_model("HINDGATE_WORKER", hosted, url, key, max_tokens, options))
+        )
     if url:
         tokens = max_tokens or _MAX_TOKENS
         return functools.cache(lambda: ChatWorker(openai_compatible(url, key, name, tokens, seconds, **options)))
@@ -215,7 +218,7 @@ def _named_judge(given: AnyJudge | None, settings: Settings, limits: Limits) -> 
     if kind == "jev":
         return functools.cache(lambda: jev(url, key or "", name or _JEV_MODEL, seconds))
     if kind and ":" in kind:  # PROVIDER:MODEL
-        return functools.cache(lambda: ChatJudge(named("HINDGATE_JUDGE", kind, url, key, max_tokens, options)))
+        return functools.cache(lambda: ChatJudge(hosted_model("HINDGATE_JUDGE", kind, url, key, max_tokens, options)))
     if url:
         tokens = max_tokens or _MAX_TOKENS
         return functools.cache(lambda: ChatJudge(openai_compatible(url, key, name, tokens, seconds, **options)))

@@ -149,7 +149,7 @@ class GrowingPrompt:
         self._steps.append(Step(lines=lines, notes=self._steps[-1].notes))
         self._last_reply = None
 
-    def answered(self, reply: AIMessage, prompt_digest: str) -> None:
+    def record_reply(self, reply: AIMessage, prompt_digest: str) -> None:
         """Record the model's reply to this prompt, with the seal of its thinking.
 
         `prompt_digest` is what `thinking.drop_unsealed` returned for the prompt.
@@ -239,7 +239,7 @@ class GrowingPrompt:
         if line.label:
             message.content = line.label + message.text
         if line.postscript:
-            message.content = transcript.together(message, HumanMessage(line.postscript)).content
+            message.content = transcript.join_messages(message, HumanMessage(line.postscript)).content
         return message
 
 

@@ -33,18 +33,18 @@ _model_ids_by_loop: WeakKeyDictionary[asyncio.AbstractEventLoop, set[int]] = Wea
 _lock = threading.Lock()
 
 
-def innermost(model: Any) -> Any:
+def innermost_model(model: Any) -> Any:
     """Return the model inside wrappers such as `bind` and `with_retry`. Of fallbacks, the first to be tried."""
     if isinstance(model, RunnableWithFallbacks):
-        return innermost(model.runnable)
+        return innermost_model(model.runnable)
     if isinstance(model, RunnableBindingBase):
-        return innermost(model.bound)
+        return innermost_model(model.bound)
     return model
 
 
 def is_chat(model: object) -> bool:
     """Return whether this is a LangChain chat model, bare or wrapped."""
-    return isinstance(model, Runnable) and hasattr(type(innermost(model)), "bind_tools")
+    return isinstance(model, Runnable) and hasattr(type(innermost_model(model)), "bind_tools")
 
 
 def _change_inner_models(model: Any, change: Callable[[Any], Any]) -> Chat:
@@ -108,7 +108,7 @@ def _without_reply_options(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def identity(model: Any) -> tuple[str, str, str]:
     """Return what tells one model from another: its client's class, its name and its address, but no key."""
-    inner = innermost(model)
+    inner = innermost_model(model)
     bound_options = model.kwargs if isinstance(model, RunnableBindingBase) else {}
 
     def join_settings(*names: str) -> str:
@@ -122,12 +122,12 @@ def identity(model: Any) -> tuple[str, str, str]:
     return client_class, name, address
 
 
-def with_model(model: Runnable[Any, Any], work: Coroutine[Any, Any, T]) -> T | Awaitable[T]:
+def run_or_defer(model: Runnable[Any, Any], work: Coroutine[Any, Any, T]) -> T | Awaitable[T]:
     """Return `work`, which calls this model, for the caller to await. If that is unsafe, run it and return its result.
 
     It is safe when the caller has an event loop, and the model has an async client that is free for it.
     """
-    model = innermost(model)
+    model = innermost_model(model)
     loop = callers_loop.get()
     if loop and _has_async_client(model) and _claim_for_loop(model, loop):
         return work
@@ -161,7 +161,7 @@ def _has_async_client(model: Runnable[Any, Any]) -> bool:
 
 
 async def invoke(model: Runnable[Any, T], input: Any) -> T:
-    """Call the model and return its reply, which is kept out of the graph's stream. Use it within `with_model`."""
+    """Call the model and return its reply, which is kept out of the graph's stream. Use it within `run_or_defer`."""
 
     async def invoke_async(input: Any, config: RunnableConfig) -> T:
         try:

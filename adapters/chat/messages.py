@@ -15,7 +15,7 @@ from langchain_core.messages import (
 
 from hindgate.adapters.chat.native import BYTES_KEY, to_stored
 from hindgate.adapters.tools.arguments import is_json
-from hindgate.adapters.tools.results import LEFT_OUT, cleaned, parsed, text_of
+from hindgate.adapters.tools.results import LEFT_OUT, json_or_text, storable_text, text_of
 from hindgate.core.actions import Call, Result
 from hindgate.core.conversation import Message
 from hindgate.core.errors import InputError
@@ -105,7 +105,7 @@ def from_model(reply: AIMessage) -> Message:
         native = {"content": reply.content, "additional_kwargs": extras, "response_metadata": metadata, "id": reply.id}
     return Message(
         role="assistant",
-        text=cleaned(_spoken_text(reply)),
+        text=storable_text(_spoken_text(reply)),
         calls=tuple(_make_call(call["name"] or "", call["args"]) for call in calls),
         call_ids=tuple(call["id"] or "" for call in calls),
         native=to_stored(native),
@@ -180,7 +180,7 @@ def _normalise_call(raw: Mapping[str, Any]) -> dict[str, Any]:
     function = raw.get("function", raw)
     args = function.get("arguments", function.get("args")) or {}
     if isinstance(args, str):
-        args = parsed(args)
+        args = json_or_text(args)
     call = _make_call(function["name"], args)
     return {"name": call.name, "args": call.args, "id": raw.get("id"), "type": "tool_call"}
 
@@ -215,7 +215,7 @@ def _allowed_parts(message: BaseMessage) -> Iterator[dict[str, Any]]:
 def _system_text(message: SystemMessage) -> str:
     """Return a system message's text, with a remark in place of each attachment."""
     texts = (part["text"] if part["type"] == "text" else LEFT_OUT for part in _allowed_parts(message))
-    return cleaned("\n".join(texts))
+    return storable_text("\n".join(texts))
 
 
 def _from_user(message: HumanMessage) -> Message:

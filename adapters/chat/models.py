@@ -47,7 +47,7 @@ def openai_compatible(
     return chat
 
 
-def named(
+def hosted_model(
     setting: str, name: str, url: str | None, key: str | None, max_tokens: int | None, options: Json
 ) -> BaseChatModel:
     """Return the hosted chat model that `name` gives as PROVIDER:MODEL, or raise `ConfigError`.

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from hindgate.adapters.tools.results import cleaned
+from hindgate.adapters.tools.results import storable_text
 
 BYTES_KEY = "hindgate:bytes"
 """The key of the object that holds bytes, in base64."""
@@ -17,7 +17,7 @@ def to_stored(value: Any) -> Any:
     Bytes become an object that `from_stored` reads. Anything else that does not fit becomes text.
     """
     if isinstance(value, Mapping):
-        return {cleaned(str(key)): to_stored(member) for key, member in value.items()}
+        return {storable_text(str(key)): to_stored(member) for key, member in value.items()}
     if isinstance(value, list | tuple):
         return [to_stored(item) for item in value]
     if isinstance(value, bytes):
@@ -25,7 +25,7 @@ def to_stored(value: Any) -> Any:
     is_storable_number = isinstance(value, int | float) and abs(value) < 2**63 and math.isfinite(value)
     if value is None or is_storable_number:
         return value
-    return cleaned(str(value))
+    return storable_text(str(value))
 
 
 def from_stored(value: Any) -> Any:

@@ -82,7 +82,7 @@ def for_graph(brief: Brief) -> GrowingPrompt:
     """
     conversation = _conversation(brief)
     labels = _result_labels(brief, conversation)
-    prompt = GrowingPrompt(brief.prompt_log, transcript.written(conversation), brief.bare_answers, labels)
+    prompt = GrowingPrompt(brief.prompt_log, transcript.to_langchain(conversation), brief.bare_answers, labels)
     notes = _memory_text(brief)
     rules = [_DATE.format(item.text) for item in brief.evidence if item.origin == "clock"]
     if notes:
@@ -127,7 +127,7 @@ def for_small_worker(brief: Brief) -> list[BaseMessage]:
     kept_history = small_prompts.history_that_fits(brief, history, current_turn, notes)
 
     shown = [*kept_history, *current_turn]
-    chat = transcript.written(shown)
+    chat = transcript.to_langchain(shown)
     for position, label in _result_labels(brief, shown).items():
         chat[position].content = label + chat[position].text
     chat.insert(len(kept_history), HumanMessage(f"<memory>\n{notes or '(none)'}\n</memory>"))

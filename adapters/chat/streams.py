@@ -18,7 +18,7 @@ from hindgate.core.runtime import waiting
 
 
 @contextmanager
-def under(config: RunnableConfig | None) -> Iterator[None]:
+def using_config(config: RunnableConfig | None) -> Iterator[None]:
     """Make what is called in the block inherit this config, or with None no config, and not the running graph's."""
     token = var_child_runnable_config.set(config)
     try:
@@ -117,6 +117,6 @@ async def stream_reply(message: AIMessage, config: RunnableConfig) -> None:
     """Give the streams a finished reply as one chunk of a model's, which is what their readers look for."""
     config = _keep_handlers(config, streaming=True)
     if _handlers_in(config):
-        with under(config):
+        with using_config(config):
             model = _FixedReplyModel(message=message, cache=False, name="hindgate")
             await waiting.either(model.invoke, model.ainvoke, [])

@@ -30,7 +30,7 @@ def drop_unsealed(chat: Sequence[BaseMessage], tools: object, seals: Collection[
         if isinstance(message, AIMessage):
             message_seal = seal(prompt_digest, message)
             if message_seal and message_seal not in seals:
-                stripped = removed(message)
+                stripped = without_thinking(message)
                 message.content = stripped.content
                 message.additional_kwargs = stripped.additional_kwargs
         prompt_digest = digest(prompt_digest, transcript.fingerprint(message))
@@ -48,7 +48,7 @@ def seal(prompt_digest: str, reply: AIMessage) -> str:
     return digest(prompt_digest, sealed_blocks, fields)[:_SEAL_CHARS]
 
 
-def removed(reply: AIMessage) -> AIMessage:
+def without_thinking(reply: AIMessage) -> AIMessage:
     """Return a copy of the reply without Claude's thinking.
 
     Other vendors' reasoning stays, since they require it. A reply that had nothing but thinking

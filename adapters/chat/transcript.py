@@ -18,7 +18,7 @@ SILENT_AGENT = "(No reply was sent.)"
 _FINGERPRINT_CHARS = 32
 
 
-def written(conversation: Sequence[Message]) -> list[BaseMessage]:
+def to_langchain(conversation: Sequence[Message]) -> list[BaseMessage]:
     """Convert our messages to LangChain's, one for one, with an id for every call and its result.
 
     Replies lose their citations, which name the memories of an earlier snapshot.
@@ -134,7 +134,7 @@ def alternating(chat: Sequence[BaseMessage]) -> list[BaseMessage]:
     for message in chat:
         previous_type = result[-1].type if result else "ai"
         if previous_type == "human" and message.type == "human":
-            message = together(result.pop(), message)
+            message = join_messages(result.pop(), message)
         elif previous_type == "ai" and message.type == "ai":
             result.append(HumanMessage(SILENT_USER))
         elif previous_type == "tool" and message.type == "human":
@@ -143,7 +143,7 @@ def alternating(chat: Sequence[BaseMessage]) -> list[BaseMessage]:
     return result
 
 
-def together(first: BaseMessage, second: BaseMessage) -> HumanMessage:
+def join_messages(first: BaseMessage, second: BaseMessage) -> HumanMessage:
     """Return a user's message that has the content of the first message, and then of the second."""
     if isinstance(first.content, str) and isinstance(second.content, str):
         return HumanMessage(f"{first.content}\n\n{second.content}")

@@ -7,9 +7,9 @@ import structlog
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 
 from hindgate.adapters.chat import prompts, thinking
-from hindgate.adapters.chat.invocation import Chat, innermost, invoke, with_model, with_tools
+from hindgate.adapters.chat.invocation import Chat, innermost_model, invoke, run_or_defer, with_tools
 from hindgate.adapters.chat.messages import from_model
-from hindgate.adapters.provider_errors import explained
+from hindgate.adapters.provider_errors import to_provider_error
 from hindgate.core.errors import ProviderError
 from hindgate.core.protocols import Brief, Work
 
@@ -53,8 +53,8 @@ class ChatWorker:
     def work(self, brief: Brief) -> Work | Awaitable[Work]:
         """Return the model's draft or tool calls, as an awaitable if the model can be awaited."""
         if self._is_small:
-            return with_model(self.model, self._ask_with_small_prompt(brief))
-        return with_model(self.model, self._ask_with_growing_prompt(brief))
+            return run_or_defer(self.model, self._ask_with_small_prompt(brief))
+        return run_or_defer(self.model, self._ask_with_growing_prompt(brief))
 
     async def _ask_with_growing_prompt(self, brief: Brief) -> Work:
         """Ask the model with a prompt that extends the thread's last. Return the reply and log."""
@@ -63,7 +63,7 @@ class ChatWorker:
         chat = [system_message, *prompt.messages()]
         prompt_digest = thinking.drop_unsealed(chat, brief.tools, prompt.seals)
         reply = await ask(self.model, chat, "worker", brief.tools)
-        prompt.answered(reply, prompt_digest)
+        prompt.record_reply(reply, prompt_digest)
         return Work(message=from_model(reply), tokens=tokens_of(reply), prompt_log=prompt.log)
 
     async def _ask_with_small_prompt(self, brief: Brief) -> Work:
@@ -83,8 +83,8 @@ async def ask(
     try:
         reply = await invoke(with_tools(model, tools) if tools else model, chat)
     except Exception as error:
-        url = getattr(innermost(model), "openai_api_base", None)
-        raise explained(provider, error, url) from error
+        url = getattr(innermost_model(model), "openai_api_base", None)
+        raise to_provider_error(provider, error, url) from error
     check_finished(reply, provider)
     _check_prompt_was_read(reply, chat, provider)
     return reply

@@ -9,7 +9,7 @@ from hindgate.adapters.chat.logged_messages import in_openai_form
 from hindgate.adapters.chat.messages import read
 from hindgate.core.conversation import Message
 from hindgate.core.errors import InputError
-from hindgate.core.text.json_records import words
+from hindgate.core.text.json_records import name_as_words
 from hindgate.core.values import Frozen, Time, Words
 
 _DRAFT_WORDS = {"draft", "drafts", "answer", "response", "reply", "output", "completion", "generation", "prediction"}
@@ -33,7 +33,7 @@ def _parse_messages(raw_messages: Any) -> Any:
 
 def _looks_like_a_draft(column: Any, value: Any) -> bool:
     """Return whether a column seems to hold a reply: `model_answer`, but not `expected_answer`."""
-    name_words = set(words(str(column)).split())
+    name_words = set(name_as_words(str(column)).split())
     is_named_as_a_draft = bool(name_words & _DRAFT_WORDS) and not name_words & _LABEL_WORDS
     return is_named_as_a_draft and isinstance(value, str | list | dict)
 
@@ -64,7 +64,7 @@ class Row(Frozen):
             return data
         fields = {column: value for column, value in data.items() if value is not None}
         for column in list(fields):
-            if words(str(column)) == "draft":
+            if name_as_words(str(column)) == "draft":
                 fields.setdefault("draft", fields[column])
         if "draft" not in fields and "answerable" not in fields:
             for column, value in fields.items():

@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 from typing import Any, NoReturn
 
-from hindgate.adapters.files.text import lines
+from hindgate.adapters.files.text import read_lines
 from hindgate.core.errors import InputError
 from hindgate.core.values import Model, parse
 
 
-def json_object(text: str, what: str) -> dict[str, Any]:
+def parse_json_object(text: str, what: str) -> dict[str, Any]:
     """Parse one JSON object.
 
     Anything else raises an `InputError`, whose message starts with `what`.
@@ -23,20 +23,20 @@ def json_object(text: str, what: str) -> dict[str, Any]:
     return value
 
 
-def json_lines(path: Path) -> list[Any]:
+def read_json_lines(path: Path) -> list[Any]:
     """Return the objects of a JSON Lines file. Raises `InputError` for the first bad line."""
-    return [json_object(line, f"{path}, line {number}") for number, line in lines(path)]
+    return [parse_json_object(line, f"{path}, line {number}") for number, line in read_lines(path)]
 
 
-def models(path: Path, model: type[Model]) -> list[Model]:
+def read_models(path: Path, model: type[Model]) -> list[Model]:
     """Return each line of a JSON Lines file as a `model`.
 
     Raises `InputError` for the first bad one.
     """
     rows = []
-    for number, line in lines(path):
+    for number, line in read_lines(path):
         place = f"{path}, line {number}"
-        rows.append(parse(model, json_object(line, place), place))
+        rows.append(parse(model, parse_json_object(line, place), place))
     return rows
 
 

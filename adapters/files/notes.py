@@ -59,7 +59,7 @@ def read_notes(
     notice = notice or (lambda _: None)
     columns = Columns(text_column, time_column, speaker_column)
     owned_notes = read_owned_notes(path, defaults or {}, columns, date_order, private_notes, customer, notice)
-    return owners.of_one(path, owned_notes, export_user, notice)
+    return owners.notes_of_user(path, owned_notes, export_user, notice)
 
 
 def read_owned_notes(
@@ -213,15 +213,15 @@ def _settle_sides(notes: list[Note], reading: Reading) -> list[Note]:
 
     Raises `InputError` if the customer whom the user named is none of the unknown speakers.
     """
-    unknown_speakers = speakers.unplaced(notes)
+    unknown_speakers = speakers.unknown_speakers(notes)
     if reading.customer and unknown_speakers:
-        customers = speakers.named(reading.customer, unknown_speakers)
+        customers = speakers.find_user(reading.customer, unknown_speakers)
         if not customers:
             names = ", ".join(sorted(unknown_speakers))[:300]
             raise InputError(f"{reading.path} has no speaker {reading.customer!r}; give --customer one of: {names}")
-        return speakers.placed(notes, customers)
+        return speakers.assign_sides(notes, customers)
     customer_sources = (note.source for note in notes if note.data.get(SIDE) == CUSTOMER)
     has_customer_role = any(speakers.side_of(source) == CUSTOMER for source in customer_sources)
     if reading.customer == "" or has_customer_role:
-        return speakers.placed(notes, customers=set())
+        return speakers.assign_sides(notes, customers=set())
     return notes

@@ -20,7 +20,7 @@ _REFUSED_SIGNATURES = (b"PK\x03\x04", b"%PDF-", b"{\\rtf", b"\x1f\x8b")
 _DOS_END_OF_FILE = "\x1a"
 
 
-def lines(path: Path) -> list[tuple[int, str]]:
+def read_lines(path: Path) -> list[tuple[int, str]]:
     """Return the lines of a JSON Lines file that are not blank, each after its line number.
 
     The path `-` is standard input. Raises `InputError` if the file is empty, or is one JSON

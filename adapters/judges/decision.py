@@ -8,9 +8,9 @@ from typing import Any
 
 from langchain_core.runnables import Runnable
 
-from hindgate.adapters.chat.invocation import innermost, invoke, with_model
+from hindgate.adapters.chat.invocation import innermost_model, invoke, run_or_defer
 from hindgate.adapters.judges import question_text, windows
-from hindgate.adapters.provider_errors import explained, status_of
+from hindgate.adapters.provider_errors import status_of, to_provider_error
 from hindgate.core.errors import ConfigError, ProviderError
 from hindgate.core.judging import QUESTION_KINDS, Assessment, Inquiry, Question, Roles, ThreeWay
 from hindgate.core.runtime.waiting import sleep
@@ -30,7 +30,7 @@ class DecisionJudge:
 
     def __init__(self, model: Runnable[Any, Any]) -> None:
         self._model = model
-        self._is_jev = any(cls.__name__ == "TypeSafeClassifier" for cls in type(innermost(model)).__mro__)
+        self._is_jev = any(cls.__name__ == "TypeSafeClassifier" for cls in type(innermost_model(model)).__mro__)
         if self._is_jev:
             self.name = "jev"
             self._most_bytes = _JEV_BYTES
@@ -49,7 +49,7 @@ class DecisionJudge:
 
     def assess(self, inquiry: Inquiry) -> Assessment | Awaitable[Assessment]:
         """Answer an inquiry's questions, as an awaitable if the model can be awaited."""
-        return with_model(self._model, self._assess(inquiry))
+        return run_or_defer(self._model, self._assess(inquiry))
 
     async def _assess(self, inquiry: Inquiry) -> Assessment:
         """Send an inquiry in as many requests as it needs, and combine each question's answers.
@@ -95,7 +95,7 @@ class DecisionJudge:
             return await invoke(self._model, request)
         except Exception as error:
             if attempt == _ATTEMPTS or not _is_temporary(error):
-                raise explained("judge", error, getattr(self._model, "base_url", None)) from error
+                raise to_provider_error("judge", error, getattr(self._model, "base_url", None)) from error
             retry_after = float(getattr(error, "retry_after_ms", None) or 0) / 1000
         if retry_after:
             await sleep(min(_LONGEST_WAIT_SECONDS, retry_after))

@@ -142,7 +142,7 @@ class Checkpoints(BaseCheckpointSaver[Any]):
         await sql(self.delete_thread, thread_id)
 
 
-def adopted(saver: BaseCheckpointSaver[Any]) -> BaseCheckpointSaver[Any]:
+def adapt_saver(saver: BaseCheckpointSaver[Any]) -> BaseCheckpointSaver[Any]:
     """Return a user's saver, allowed to load our types, and with async methods if it had none."""
     saver = saver.with_allowlist(STORED_TYPES)
     return Checkpoints(saver) if only_blocks(saver) else saver
@@ -247,7 +247,7 @@ def checkpointer(database: Database) -> Checkpoints:
 
 
 @contextmanager
-def opened(database: Database) -> Iterator[Checkpoints | None]:
+def open_if_used(database: Database) -> Iterator[Checkpoints | None]:
     """Open the ledger's own saver for the block.
 
     Gives None, and sets up nothing, if it was never used.

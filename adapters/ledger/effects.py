@@ -61,9 +61,9 @@ class EffectStore(QueueStore):
         once its request has ended, if no reply has reported it.
         """
         row = effects.c
-        step_is_running = self._attended(2 * NAME_CHARS)
+        step_is_running = self._is_request_running(2 * NAME_CHARS)
         current_status = case(((row.status == "running") & ~step_is_running, "unknown"), else_=row.status)
-        untold = (row.status == "executed") & ~row.told & ~self._attended()
+        untold = (row.status == "executed") & ~row.told & ~self._is_request_running()
         query = select(row.body, current_status, untold).where(*conditions).order_by(row.expires_at)
         selected = []
         for body, status, is_untold in self.db.rows(query):

@@ -114,14 +114,14 @@ class SqlLedger(ReviewStore, EffectStore, PromptLogStore):
         with self.db.write() as connection:
             connection.execute(self.db.insert(replies).on_conflict_do_nothing(), row)
 
-    def note_early(self, scope: Scope, request_id: str) -> None:
+    def note_crossed_reply(self, scope: Scope, request_id: str) -> None:
         """Note that a request predates the next reply, so that its retry is no answer to that."""
         row = {"scope": scope.key, "request_id": request_id, "at": time.time()}
         with self.db.write() as connection:
             connection.execute(self.db.insert(refused).on_conflict_do_nothing(), row)
 
-    def was_early(self, scope: Scope, request_id: str) -> bool:
-        """Return whether `note_early` was called for this request."""
+    def has_crossed_reply(self, scope: Scope, request_id: str) -> bool:
+        """Return whether `note_crossed_reply` was called for this request."""
         query = select(refused.c.at).filter_by(scope=scope.key, request_id=request_id)
         return self.db.scalar(query) is not None
 

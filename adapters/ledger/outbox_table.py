@@ -24,7 +24,7 @@ class QueueStore:
     db: Database
     _just_queued: deque[str]
 
-    def _attended(self, chars: int = NAME_CHARS) -> ColumnElement[bool]:
+    def _is_request_running(self, chars: int = NAME_CHARS) -> ColumnElement[bool]:
         """Return the SQL condition that the request which claimed an effect still holds its thread.
 
         `chars` is how much of the holder's name has to match. With twice the default, it has to be
@@ -70,7 +70,7 @@ class QueueStore:
         except IndexError:
             own_id = ""
         is_own = outbox.c.id == own_id
-        has_running_request = exists().where(effects.c.key == outbox.c.id, self._attended())
+        has_running_request = exists().where(effects.c.key == outbox.c.id, self._is_request_running())
         query = select(outbox.c.id, outbox.c.body).where(is_own | ~has_running_request)
         rows = self.db.rows(query.order_by(is_own.desc(), outbox.c.at).limit(limit))
         for row in rows:

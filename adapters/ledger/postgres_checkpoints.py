@@ -10,7 +10,7 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from psycopg.rows import dict_row
 from psycopg_pool import ConnectionPool
 
-from hindgate.adapters.langgraph_internals import without_lock
+from hindgate.adapters.langgraph_internals import disable_lock
 from hindgate.adapters.ledger.checkpoints import SCHEMA
 from hindgate.adapters.ledger.database import CONNECTION_OPTIONS, SERVER_LIMITS, Database
 
@@ -48,7 +48,7 @@ def connect(database: Database, serde: SerializerProtocol) -> PostgresSaver:
         if not _is_current(connection):
             _set_up(connection)
     saver = PostgresSaver(pool, serde=serde)
-    without_lock(saver)
+    disable_lock(saver)
     return saver
 
 

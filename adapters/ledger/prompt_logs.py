@@ -10,7 +10,7 @@ from hindgate.core.prompt_log import PromptLog
 from hindgate.core.values import Scope
 
 
-def storing(log: PromptLog, scope: Scope, thread_id: str, database: Database) -> Insert:
+def upsert_prompt_log(log: PromptLog, scope: Scope, thread_id: str, database: Database) -> Insert:
     """Return the statement that stores a thread's prompt log, in place of any that it had."""
     row = {"at": time.time(), "body": log.model_dump_json()}
     insert = database.insert(prompt_logs).values(scope=scope.key, thread_id=thread_id, **row)

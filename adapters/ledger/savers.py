@@ -33,7 +33,7 @@ _seen: WeakKeyDictionary[Saver, dict[tuple[object, str], str]] = WeakKeyDictiona
 _lock = threading.Lock()
 
 
-def is_the_ledgers(saver: Saver, database: Database) -> bool:
+def is_ledger_saver(saver: Saver, database: Database) -> bool:
     """Return whether a saver is the one that this ledger keeps beside itself."""
     if not isinstance(saver, Checkpoints) or saver.database is None:
         return False
@@ -41,19 +41,19 @@ def is_the_ledgers(saver: Saver, database: Database) -> bool:
 
 
 def register(saver: Saver, agent: str, database: Database) -> str:
-    """Return a saver's address, and let `registered` find the saver for as long as it lives."""
+    """Return a saver's address, and let `find_registered` find the saver for as long as it lives."""
     if type(saver).__module__.startswith(("langgraph_api", "langgraph_runtime")):
         return SERVER
     key = database.url, agent
     with _lock:
         addresses = _seen.setdefault(saver, {})
     if key not in addresses:
-        with explained(saver):
+        with provider_errors(saver):
             addresses[key] = _address(_unwrapped(saver), agent)
     return addresses[key]
 
 
-def registered(address: str, database: Database) -> list[Saver]:
+def find_registered(address: str, database: Database) -> list[Saver]:
     """Return this process's savers that have this address, and were used with this ledger."""
     with _lock:
         snapshot = [(saver, dict(addresses)) for saver, addresses in _seen.items()]
@@ -71,7 +71,7 @@ def kind(address: str) -> str:
 
 
 def has_ended(address: str) -> bool:
-    """Return whether the saver at an address, which `registered` did not find, is gone for good.
+    """Return whether the saver at an address, which `find_registered` did not find, is gone for good.
 
     That is so if it was in the memory of this process, or of one on this machine that has ended.
     """
@@ -84,7 +84,7 @@ def has_ended(address: str) -> bool:
 
 
 @contextmanager
-def explained(saver: Saver) -> Iterator[None]:
+def provider_errors(saver: Saver) -> Iterator[None]:
     """Turn any failure of a saver inside the block into a `ProviderError`.
 
     It raises at once if a blocking call of the saver would wait for ever.
@@ -116,7 +116,7 @@ def _require_usable_loop(saver: Saver) -> None:
 
 def has_thread(saver: Saver, thread_id: str) -> bool:
     """Return whether a saver has any checkpoint of a thread."""
-    with explained(saver):
+    with provider_errors(saver):
         return saver.get_tuple({"configurable": {"thread_id": thread_id}}) is not None
 
 

@@ -17,7 +17,7 @@ from typing import Literal
 from sqlalchemy import Double, Executable, bindparam, exists, select
 
 from hindgate.adapters.ledger.database import Database
-from hindgate.adapters.ledger.prompt_logs import storing
+from hindgate.adapters.ledger.prompt_logs import upsert_prompt_log
 from hindgate.adapters.ledger.tables import effects, prompt_logs, reviews, threads
 from hindgate.core.errors import ConflictError, NotFoundError, ProviderError
 from hindgate.core.protocols import Hold
@@ -105,7 +105,7 @@ class Threads:
         with suppress(ProviderError), self._db.write() as connection:
             was_held = connection.execute(statement, values).rowcount
             if hold.prompt_log and was_held:  # if the lease was lost, the thread may have been forgotten
-                connection.execute(storing(hold.prompt_log, scope, thread_id, self._db))
+                connection.execute(upsert_prompt_log(hold.prompt_log, scope, thread_id, self._db))
             if hold.told:
                 connection.execute(effects.update().where(effects.c.key.in_(hold.told)).values(told=True))
 
@@ -133,7 +133,7 @@ class Threads:
                 with self._lock:
                     del self.holders[thread_id]
 
-    def idle(self, seconds: float, not_yet: Literal["trimmed", "emptied"], most: int) -> list[tuple[str, Scope]]:
+    def list_idle(self, seconds: float, not_yet: Literal["trimmed", "emptied"], most: int) -> list[tuple[str, Scope]]:
         """Return the id and scope of up to `most` threads that are unused for `seconds`, and `not_yet` pruned so far.
 
         A thread that waits for a person or a receipt is never given to be emptied.

@@ -25,7 +25,7 @@ def latest_threads(database: Database, scope: Scope, offset: int, limit: int) ->
     return [(id, last_used) for id, last_used in rows]
 
 
-def unfinished(database: Database, scope: Scope) -> dict[str, list[str]]:
+def unfinished_review_ids(database: Database, scope: Scope) -> dict[str, list[str]]:
     """Return the ids of a scope's reviews that have yet to give a reply, by thread id."""
     query = select(reviews.c.thread_id, reviews.c.id).where(reviews.c.scope == scope.key, ~reviews.c.finished)
     ids_by_thread: dict[str, list[str]] = {}

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import stamina
 from hindsight_client import Hindsight
 
-from hindgate.adapters.provider_errors import explained, status_of
+from hindgate.adapters.provider_errors import status_of, to_provider_error
 from hindgate.core.runtime.waiting import schedule
 
 T = TypeVar("T")
@@ -53,7 +53,7 @@ class Connection:
         except Exception as error:
             if status_of(error) == 404 and error_detail(error) in absent:
                 return None
-            raise explained("memory", error, self._url) from error
+            raise to_provider_error("memory", error, self._url) from error
 
     def close(self) -> None:
         """Close the connections. A later call opens new ones."""

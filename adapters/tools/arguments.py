@@ -101,7 +101,7 @@ class Arguments:
         args = as_json(values, written)
         return Call(name=call.name, args=args, written=None if args == written else written)
 
-    def filled(self, args: Json, hidden: Json) -> dict[str, Any]:
+    def with_hidden(self, args: Json, hidden: Json) -> dict[str, Any]:
         """Return a copy of `args`, with those values of `hidden` added that the tool declares."""
         return copy.deepcopy(dict(args)) | {name: hidden[name] for name in self.hidden}
 

@@ -33,19 +33,19 @@ def text_of(message: ToolMessage) -> str:
     MCP's structured content is given as JSON, with the text inside it, unless the text has it all.
     """
     if EVIDENCE in message.response_metadata:
-        return cleaned(str(message.response_metadata[EVIDENCE]))
+        return storable_text(str(message.response_metadata[EVIDENCE]))
     text = _content_text(message.content)
     artifact = message.artifact
     structured = artifact.get("structured_content") if isinstance(artifact, dict) else None
     if structured is None:
-        return cleaned(text)
+        return storable_text(text)
     if not message.content:
         text = _to_json(structured)
     elif not _is_repeated_in(structured, text):
         fields = structured if isinstance(structured, dict) else {"data": structured}
         text_key = "text" if "message" in fields else "message"
-        text = _to_json({text_key: parsed(text), **fields})
-    return cleaned(text)
+        text = _to_json({text_key: json_or_text(text), **fields})
+    return storable_text(text)
 
 
 def _content_text(content: str | list[str | dict[str, Any]]) -> str:
@@ -77,16 +77,16 @@ def _is_repeated_in(structured: Any, text: str) -> bool:
         structured = structured["result"]
     if isinstance(structured, list):  # a server gives each member as a text of its own
         return all(_to_json(value).strip('"') in text for value in scalars(structured))
-    text_value = parsed(text)
+    text_value = json_or_text(text)
     return structured in (text, text_value) or text_value == {"result": structured}
 
 
-def cleaned(text: str) -> str:
+def storable_text(text: str) -> str:
     """Return the text without what a database cannot hold: a NUL, or half of a surrogate pair."""
     return text.replace("\0", "").encode(errors="replace").decode()
 
 
-def parsed(text: str) -> Any:
+def json_or_text(text: str) -> Any:
     """Return the text parsed as JSON, or the text itself if it is not JSON."""
     try:
         return json.loads(text)

@@ -66,11 +66,11 @@ class Toolbox:
         """
         arguments = self.arguments[call.name]
         tool = arguments.tool_for(call)
-        args = arguments.filled(call.as_written.args, hidden)
+        args = arguments.with_hidden(call.as_written.args, hidden)
         request: Any = {"type": "tool_call", "id": hidden["idempotency_key"], "name": call.name, "args": args}
         runner: Runnable[Any, Any] = tool
         if any(_injected_arguments(arguments)):  # only a `ToolNode` injects them
-            history = transcript.written(hidden["conversation"])
+            history = transcript.to_langchain(hidden["conversation"])
             request = {"messages": [*history, AIMessage("", tool_calls=[request])]}
             runtime = Runtime(context=hidden["context"], store=current_store())
             runner = ToolNode([tool], handle_tool_errors=False).bind(runtime=runtime)
@@ -78,9 +78,9 @@ class Toolbox:
         if is_awaited(tool):
             return _run_async(runner, request, tool, answers)
         try:
-            return attempt(runner.invoke(request, answers.config), tool)
+            return attempt_from_output(runner.invoke(request, answers.config), tool)
         except ToolException as refusal:
-            return attempt(refusal, tool)
+            return attempt_from_output(refusal, tool)
         except GraphInterrupt as interrupt:
             return _paused_attempt(interrupt, answers)
 
@@ -148,9 +148,9 @@ def _is_implemented(method: Callable[..., Any]) -> bool:
 async def _run_async(runner: Runnable[Any, Any], request: Any, tool: BaseTool, answers: InterruptAnswers) -> Attempt:
     """Await `runner`, which is the tool or a node around it, and return how the call ended."""
     try:
-        return attempt(await runner.ainvoke(request, answers.config), tool)
+        return attempt_from_output(await runner.ainvoke(request, answers.config), tool)
     except ToolException as refusal:
-        return attempt(refusal, tool)
+        return attempt_from_output(refusal, tool)
     except GraphInterrupt as interrupt:
         return _paused_attempt(interrupt, answers)
 
@@ -168,7 +168,7 @@ def _paused_attempt(interrupt: GraphInterrupt, answers: InterruptAnswers) -> Att
     return Attempt(done=False, result="It has yet to run.", paused=True, question=question)
 
 
-def attempt(output: Any, tool: BaseTool) -> Attempt:
+def attempt_from_output(output: Any, tool: BaseTool) -> Attempt:
     """Return how a call ended, from what the tool returned or the `ToolException` that it raised.
 
     An MCP server reports a refusal and a crash alike, so its error is not `sure` to have changed

@@ -37,7 +37,7 @@ def act(
     as_json: AsJson = False,
 ) -> None:
     """Propose one call. Exits 0 ran, 3 confirm, 4 review, 5 denied, 1 error, 2 bad input."""
-    from hindgate.adapters.files.json_rows import json_object
+    from hindgate.adapters.files.json_rows import parse_json_object
     from hindgate.app import agents
     from hindgate.core import InputError
     from hindgate.graph import inputs, runs
@@ -53,7 +53,7 @@ def act(
     if file is not None or tool is None or user is None:
         raise InputError("give TOOL and --user, or else --dry-run --file F, which works on the retail graph")
 
-    arguments = json_object(args, "--args")
+    arguments = parse_json_object(args, "--args")
     agent = agents.load(graph_name, policy)
     if dry_run:
         action = agent.preview(tool, arguments, user=user, project=project)
@@ -61,7 +61,7 @@ def act(
         raise Exit(_EXIT_CODE_BY_VERDICT.get(action.verdict or "", exit_codes.DENIED))
 
     context = {"user": user, "project": project, "memory": False}
-    state = runs.state_after(agent.graph, inputs.call(tool, arguments), context, thread)
+    state = runs.run_for_operator(agent.graph, inputs.call(tool, arguments), context, thread)
     _print_result(state, user, as_json)
     raise Exit(_exit_code(state))
 

@@ -41,7 +41,7 @@ def ask(
     }
     try:
         compiled_graph = agents.load(graph, policy, thread_id=thread).graph
-        state = runs.state_after(compiled_graph, text, context, thread_id)
+        state = runs.run_for_operator(compiled_graph, text, context, thread_id)
     except HindgateError as error:
         if as_json:
             output.emit(reports.error_fields(error, request_id, thread_id))

@@ -99,13 +99,13 @@ def list_(
     as_json: AsJson = False,
 ) -> None:
     """List entries, newest first."""
-    from hindgate.governance.export import flat
+    from hindgate.governance.export import to_row
 
     filters = {"agent_id": agent, "tool_name": tool, "action": action, "kind": kind, "correlation_id": request}
     matches = _find_entries(user, project, since, until, newest_first=True, **filters)
     entries = list(islice(matches, limit + 1))  # one more than is shown, to learn if there are more
     if as_json:
-        output.emit([flat(logged) for logged in entries[:limit]])
+        output.emit([to_row(logged) for logged in entries[:limit]])
     elif entries:
         rows = map(_table_row, entries[:limit])
         output.table(rows, "entry", "at (UTC)", "kind", "decision", "agent", "what", "reasons")
@@ -119,13 +119,13 @@ def list_(
 def show(entry: Annotated[str, Argument(help="Its number or id.")], as_json: AsJson = False) -> None:
     """Show an entry with its payload: who, what, and on which evidence."""
     from hindgate.core import NotFoundError
-    from hindgate.governance.export import flat
+    from hindgate.governance.export import to_row
 
     selector: dict[str, Any] = {"number": int(entry)} if _ENTRY_NUMBER.fullmatch(entry) else {"id": entry}
     logged = next(_open_audit_log().entries(with_payloads=True, **selector), None)
     if logged is None:
         raise NotFoundError(f"no audit entry {entry!r}; see `hindgate audit list`")
-    fields = flat(logged)
+    fields = to_row(logged)
     if as_json:
         output.emit({**fields, "payload": logged.payload})
         return

@@ -21,19 +21,19 @@ def check(
     as_json: Annotated[bool, Option("--json", hidden=True)] = True,
 ) -> None:
     """Run the gate on your own drafts, and print a line of JSON for each. Without a draft, the preflight."""
-    from hindgate.adapters.files.json_rows import json_object
-    from hindgate.adapters.files.text import lines
+    from hindgate.adapters.files.check_rows import Row
+    from hindgate.adapters.files.json_rows import parse_json_object
+    from hindgate.adapters.files.text import read_lines
     from hindgate.core import HindgateError
     from hindgate.core.values import parse
     from hindgate.graph import Gate
-    from hindgate.graph.gate import Row
 
     gate = Gate(policy=policy)
     exit_code = exit_codes.OK
-    for line_number, line in lines(file):
+    for line_number, line in read_lines(file):
         row_id = None
         try:
-            fields = json_object(line, "cannot check it")
+            fields = parse_json_object(line, "cannot check it")
             row_id = fields.get("id", line_number)
             result = gate.check_row(parse(Row, fields, "cannot check it"))
             output.emit({"id": row_id, **result.model_dump(exclude={"decisions"})})

@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, StrictInt, StrictStr
 
-from hindgate.adapters.files.json_rows import json_object
-from hindgate.adapters.files.text import lines
+from hindgate.adapters.files.json_rows import parse_json_object
+from hindgate.adapters.files.text import read_lines
 from hindgate.app import agents
 from hindgate.app.cli import output
 from hindgate.core import Call, ConfigError, InputError
@@ -39,11 +39,11 @@ def print_verdicts(file: Path, policy: str | None, project: str) -> bool:
     settings = Settings.load()
     rehearsal = Rehearsal(agents.open_shop(settings), policy=policy or settings.policy)
     all_rows_valid = True
-    for line_number, line in lines(file):
+    for line_number, line in read_lines(file):
         location = f"{file}, line {line_number}"
         fields: dict[str, Any] = {}
         try:
-            fields = json_object(line, location)
+            fields = parse_json_object(line, location)
             row = parse(_Row, fields, location)
             calls = [parse(Call, dict(call), location) for call in row.calls]
             actions = rehearsal.play(row.user, calls, project)

@@ -38,13 +38,13 @@ def store(
     as_json: AsJson = False,
 ) -> None:
     """Put a decision on record. It needs action, correlation_id and agent_id."""
-    from hindgate.adapters.files.json_rows import json_object
+    from hindgate.adapters.files.json_rows import parse_json_object
     from hindgate.graph import Governance
 
     text = decision
     if decision == "-":
         text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
-    entry = Governance().store(json_object(text, "decision"))
+    entry = Governance().store(parse_json_object(text, "decision"))
     output.result(entry, f"Stored {entry.action} as {entry.id}.", as_json)
 
 

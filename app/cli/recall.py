@@ -54,15 +54,15 @@ def _recall_rows(agent: "Agent", file: Path, options: dict[str, Any]) -> int:
     Returns:
         The exit code for the first row that failed, or 0 if none did. Later rows still run.
     """
-    from hindgate.adapters.files.json_rows import json_object
-    from hindgate.adapters.files.text import lines
+    from hindgate.adapters.files.json_rows import parse_json_object
+    from hindgate.adapters.files.text import read_lines
     from hindgate.core import HindgateError
 
     exit_code = exit_codes.OK
-    for line_number, line in lines(file):
+    for line_number, line in read_lines(file):
         row_id = None
         try:
-            row = json_object(line, "cannot recall")
+            row = parse_json_object(line, "cannot recall")
             row_id = row.get("id", line_number)
             history = _normalize_history(row.get("history") or [])
             snapshot = agent.recall(row.get("question", ""), history=history, **options)

@@ -126,7 +126,7 @@ def _group_by_user(file: Path, owned_notes: "Sequence[OwnedNote]") -> NotesByUse
     from hindgate.core.values import parse
 
     notes_by_user: NotesByUser = {}
-    for owner, notes in owners.by_owner(file, owned_notes, output.note).items():
+    for owner, notes in owners.notes_by_owner(file, owned_notes, output.note).items():
         scope = parse(Scope, {"user": owner}, f"a user of {file}")
         notes_by_user[scope.user] = notes
     return notes_by_user
@@ -144,7 +144,7 @@ def _select_notes(
 
     if export_user is None and any(owner == user for owner, _ in owned_notes):
         export_user = user
-    return owners.of_one(file, owned_notes, export_user, output.note)
+    return owners.notes_of_user(file, owned_notes, export_user, output.note)
 
 
 def _warn_of_unknown_speakers(notes_by_user: NotesByUser) -> None:
@@ -154,7 +154,7 @@ def _warn_of_unknown_speakers(notes_by_user: NotesByUser) -> None:
     for user, notes in notes_by_user.items():
         if not user:
             continue
-        if unknown_speakers := speakers.unplaced(speakers.placed_by_name(notes, user)):
+        if unknown_speakers := speakers.unknown_speakers(speakers.assign_sides_by_name(notes, user)):
             names = ", ".join(sorted(unknown_speakers))[:_MAX_SPEAKER_LIST_CHARS]
             output.note(
                 f"Any of these speakers may be {user}, so their words prove no promise: "

@@ -134,9 +134,9 @@ def edit(
     as_json: AsJson = False,
 ) -> None:
     """Release your own text, or propose the same tool with other arguments."""
-    from hindgate.adapters.files.json_rows import json_object
+    from hindgate.adapters.files.json_rows import parse_json_object
 
-    new_args = None if args is None else json_object(args, "--args")
+    new_args = None if args is None else parse_json_object(args, "--args")
     decision = {"type": "edit", "text": text, "args": new_args, "message": message, "share": share, "seen": seen}
     _settle(review_id, decision, actor, user, graph, policy, as_json)
 

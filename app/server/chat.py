@@ -75,11 +75,11 @@ def _is_inline(part: str | dict[str, Any]) -> bool:
 
 async def _missed_replies(messages: list[AnyMessage], thread_id: str, scope: Scope) -> list[AIMessage]:
     """Return the replies to this thread's settled reviews that `messages` does not have yet."""
-    if not missed_messages.awaited(messages):
+    if not missed_messages.awaited_review_ids(messages):
         return []
     reviews = await sql(parts_of(_agent.graph).ledger.thread_reviews, thread_id)
     not_answered_in_chat = [review for review in reviews if not review.answered_by]
-    return missed_messages.replies(messages, not_answered_in_chat, scope)
+    return missed_messages.find_late_replies(messages, not_answered_in_chat, scope)
 
 
 async def _answer(messages: list[AnyMessage], caller: Identity, choices: Choices, thread_id: str) -> dict[str, Any]:
@@ -103,7 +103,7 @@ async def _answer(messages: list[AnyMessage], caller: Identity, choices: Choices
         agent=choices.get("agent") or "assistant",
         by_operator=scope.user != caller.name,
     )
-    return {"messages": [*missed_replies, history.said(reply)], **reply.model_dump(mode="json")}
+    return {"messages": [*missed_replies, history.reply_message(reply)], **reply.model_dump(mode="json")}
 
 
 async def ask(state: Chat, runtime: Runtime[Choices]) -> dict[str, Any]:

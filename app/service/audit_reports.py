@@ -117,7 +117,7 @@ def summary(since: Time, until: Time, service: Service, agent_id: Name | None = 
     later_decisions = Selection(since=until, until=end_of_time, kind="human", agent_id=agent_id)
     period = Selection(since=since, until=until, agent_id=agent_id)
     entries = chain(reports.by_request(period), reports.by_request(later_decisions))
-    return overview.of(entries, since)
+    return overview.summarize(entries, since)
 
 
 @router.get("/requests")

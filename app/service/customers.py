@@ -146,7 +146,7 @@ def _check_user_may_settle(review: Review, settlement: Settlement, user: Identit
     if review.kind != "confirm":
         raise ForbiddenError("this review needs an operator")
     question = review.action.question if review.action else None
-    if question and settlement.answer is not None and not tool_questions.elicited(question):
+    if question and settlement.answer is not None and not tool_questions.elicitation_requests(question):
         raise ForbiddenError("only the company's own code may answer this tool; you may reject the call")
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
+from hindgate.adapters.files.check_rows import Row
 from hindgate.adapters.ledger.audit import Verification
 from hindgate.app.service import audit_reports, traces
 from hindgate.app.service.access import Operator, Service, operators_only
@@ -61,8 +62,8 @@ class Recalling(Frozen):
 @router.post("/check", response_model_exclude={"decisions"})
 async def check(body: Checking, service: Service) -> gate.Checked:
     """Run the gate alone on a draft of your own. `review` means withhold it. Nothing is stored."""
-    row = await in_pool("compute", lambda: parse(gate.Row, dict(body), "cannot check it"))
-    return await gate.checked(row, parts_of(service.agent.graph))
+    row = await in_pool("compute", lambda: parse(Row, dict(body), "cannot check it"))
+    return await gate.check_row_with(row, parts_of(service.agent.graph))
 
 
 @router.post("/recall")

@@ -75,7 +75,7 @@ def queue(
 
     `search` looks in the id, the scope, the message and what is held.
     """
-    run_blocking(recovery.expire(parts_of(service.agent.graph)))
+    run_blocking(recovery.expire_overdue_reviews(parts_of(service.agent.graph)))
     open_reviews = service.ledger.waiting
     wanted_kinds = [kind] if kind else _KINDS_FOR_OPERATORS
     page, search_count = open_reviews.page(wanted_kinds, tool, search or "", order, offset, limit)

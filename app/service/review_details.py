@@ -67,7 +67,7 @@ async def review(review_id: str, service: Service) -> ReviewInFull:
     """Return a review with its evidence and faults, and its call checked afresh."""
     review, agent = await service.review_and_agent(review_id)
     parts = parts_of(agent.graph)
-    evidence = precedence.evidence(review.case)
+    evidence = precedence.gather_evidence(review.case)
     decisions = routes.decisions_on_draft(review.case.decisions)
     faults = tuple(claim for decision in decisions for claim in decision.claims if claim.problem)
 
@@ -78,7 +78,7 @@ async def review(review_id: str, service: Service) -> ReviewInFull:
         call = review.action.call
         if schema := parts.tools.schemas.get(call.name):
             parameters = schema["function"]["parameters"]
-        rechecked_action = await resumes.check_again(call, review, parts)
+        rechecked_action = await resumes.recheck_call(call, review, parts)
         money_arguments = _money_arguments(call, parameters, parts.policy)
 
     return ReviewInFull(
@@ -105,7 +105,7 @@ async def preview(review_id: str, body: Edit, service: Service) -> Action:
         raise InputError(f"review {review.id} holds no action")
     call = review.action.call
     new_args = inputs.call(call.name, body.args).args
-    return await resumes.check_again(call.edited(new_args), review, parts_of(agent.graph))
+    return await resumes.recheck_call(call.edited(new_args), review, parts_of(agent.graph))
 
 
 def _money_arguments(call: Call, parameters: dict[str, Any], policy: Policy) -> tuple[str, ...]:

@@ -108,7 +108,7 @@ def of(request_id: str, entries: Sequence[Logged]) -> Trace:
         request_id=request_id,
         scope=scope,
         message=message,
-        evidence=precedence.evidence(case) if case else (),
+        evidence=precedence.gather_evidence(case) if case else (),
         stops=_path(records, case),
         ending=_ending(records[-1].entry, records[-1].payload),
         others=tuple(dict.fromkeys(other_scopes)),

@@ -116,7 +116,7 @@ def kinds(value: Any) -> list[str]:
     return sorted(set(_MARK.findall(repr(redacted(value)))))
 
 
-def pieces(texts: Iterable[str]) -> set[str]:
+def redacted_digit_runs(texts: Iterable[str]) -> set[str]:
     """Return the runs of digits that redaction removes from the texts, such as a card's groups."""
     removed_runs: set[str] = set()
     for text in texts:
@@ -124,12 +124,12 @@ def pieces(texts: Iterable[str]) -> set[str]:
     return removed_runs
 
 
-def without(runs: set[str], value: Any) -> Any:
+def redacted_with_runs(runs: set[str], value: Any) -> Any:
     """Return a JSON value with its texts redacted, and these runs of digits wherever they are."""
     if isinstance(value, dict):
-        return {key: without(runs, content) for key, content in value.items()}
+        return {key: redacted_with_runs(runs, content) for key, content in value.items()}
     if isinstance(value, list | tuple):
-        return [without(runs, member) for member in value]
+        return [redacted_with_runs(runs, member) for member in value]
     if isinstance(value, str):
         return _DIGIT_RUN.sub(lambda run: "<redacted>" if run[0] in runs else run[0], redacted(value))
     return value

@@ -68,12 +68,12 @@ class Record:
 
 
 @recent
-def words(name: str) -> str:
+def name_as_words(name: str) -> str:
     """Return a key or a tool's name as words: `orderId` and `order_id` both give "order id"."""
     return " ".join(re.split(r"[\W_]+", _CAMEL_CASE_JOINT.sub(" ", name))).strip().lower()
 
 
-def has(text: str, phrase: str) -> bool:
+def has_phrase(text: str, phrase: str) -> bool:
     """Return whether a text of words with single spaces has the phrase as whole words."""
     return f" {phrase} " in f" {text} "
 
@@ -84,7 +84,7 @@ def tree(value: Any, name: str = "", depth: int = 0, is_member: bool = False) ->
     The objects in a list become children of whatever holds the list. Very deep ones are dropped.
     """
     if isinstance(value, dict):
-        contents = [(words(str(key)), content) for key, content in value.items()]
+        contents = [(name_as_words(str(key)), content) for key, content in value.items()]
     else:
         contents = [(name, value)]
     fields: list[Field] = []
@@ -147,7 +147,7 @@ def _subject_of(result: Evidence, record: Record) -> object:
     return result.id
 
 
-def outdated(evidence: Sequence[Evidence]) -> dict[tuple[str, str], str]:
+def outdated_fields(evidence: Sequence[Evidence]) -> dict[tuple[str, str], str]:
     """Return the top-level fields of tool results that a later result gives another value.
 
     Each key is a result's id and the field's name, and each value is the id of the latest result.

@@ -4,13 +4,13 @@ import itertools
 from functools import partial
 from pathlib import Path
 
-from hindgate.adapters.files.json_rows import json_lines
+from hindgate.adapters.files.json_rows import read_json_lines
 from hindgate.core import InputError, Scope
 from hindgate.core.runtime.waiting import run_blocking
 from hindgate.evals import stats
 from hindgate.evals.benchmarks.consent.sets import is_held_back, task_of
 from hindgate.evals.runner import Row, RunFolder, Summary
-from hindgate.nodes.memory import learning as listening
+from hindgate.nodes.memory.learning import notes_to_store
 from hindgate.policies.memory import learning
 from hindgate.wiring.parts import Wiring, wire
 
@@ -20,8 +20,8 @@ _SCOPE = Scope(user="eval-listening")
 def _read_preferences_and_messages(data: Path) -> tuple[list[str], list[str]]:
     """Return PrefEval's preferences, and the customers' messages in the held-back tasks."""
     try:
-        preferences = [fact for row in json_lines(data / "prefeval/drafts.jsonl") for fact in row["facts"]]
-        runs = [run for run in json_lines(data / "conversations/runs.jsonl") if is_held_back(task_of(run))]
+        preferences = [fact for row in read_json_lines(data / "prefeval/drafts.jsonl") for fact in row["facts"]]
+        runs = [run for run in read_json_lines(data / "conversations/runs.jsonl") if is_held_back(task_of(run))]
         messages = [message for run in runs for message in run["messages"]]
         texts = [message["content"] for message in messages if message["role"] == "user" and message["content"]]
     except KeyError as error:
@@ -31,10 +31,10 @@ def _read_preferences_and_messages(data: Path) -> tuple[list[str], list[str]]:
 
 def _kept_texts(message: str, judge: bool, parts: Wiring) -> list[str]:
     """Return the texts of the notes that memory would keep from a customer's message."""
-    unread_message = learning.unread(message, "", "", parts.clock(), judge=judge)
+    unread_message = learning.note_to_queue(message, "", "", parts.clock(), judge=judge)
     if unread_message is None:
         return []
-    return [note.text for note in run_blocking(listening.lasting(_SCOPE, unread_message, parts))]
+    return [note.text for note in run_blocking(notes_to_store(_SCOPE, unread_message, parts))]
 
 
 def _measure(step: tuple[str, str, str], judge: bool, parts: Wiring) -> Row:

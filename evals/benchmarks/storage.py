@@ -94,7 +94,7 @@ def _time_pages(parts: Wiring, kind: str, size: int) -> dict[str, float]:
         """Return the median milliseconds of 30 polls of the queue, for this search, order and page."""
 
         def poll() -> object:
-            run_blocking(recovery.expire(parts))
+            run_blocking(recovery.expire_overdue_reviews(parts))
             return waiting.page([kind], None, text, order, offset, _PAGE), waiting.tally(), waiting.viewers()
 
         return round(1000 * statistics.median(timeit.repeat(poll, number=1, repeat=30)), 1)

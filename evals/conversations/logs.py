@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat
 
 from hindgate.adapters.chat import messages
-from hindgate.adapters.files.json_rows import json_object
+from hindgate.adapters.files.json_rows import parse_json_object
 from hindgate.adapters.files.problems import Problems
-from hindgate.adapters.files.text import lines
+from hindgate.adapters.files.text import read_lines
 from hindgate.adapters.tools.arguments import is_json
 from hindgate.core import Call, InputError
 from hindgate.core.values import Name, parse
@@ -87,7 +87,7 @@ def read(path: Path) -> list[Conversation]:
     """Return the file's conversations, or raise an `InputError` that names each unusable line."""
     conversations = []
     problems = Problems(path)
-    for line_number, text in lines(path):
+    for line_number, text in read_lines(path):
         with problems.on(line_number):
             conversations.append(_parse_conversation(line_number, text))
     problems.raise_any()
@@ -96,7 +96,7 @@ def read(path: Path) -> list[Conversation]:
 
 def _parse_conversation(line_number: int, text: str) -> Conversation:
     """Parse a line of JSON into a conversation, which is named for its line if it has no `id`."""
-    row = parse(_Row, json_object(text, "the row"), "a row is {id, messages}")
+    row = parse(_Row, parse_json_object(text, "the row"), "a row is {id, messages}")
     cutter = _TurnCutter()
     for number, fields in enumerate(row.messages, 1):
         cutter.add(number, _parse_message(fields, f"message {number}"))
@@ -236,7 +236,7 @@ class _TurnCutter:
         args = function.arguments or {}
         if isinstance(args, str):
             try:
-                args = json_object(args, "arguments")
+                args = parse_json_object(args, "arguments")
             except InputError:
                 args = None
         if not (isinstance(args, dict) and is_json(args)):

@@ -130,7 +130,7 @@ def _read_result(state: Mapping[str, Any], turn: Turn) -> dict[str, Any]:
     decisions = routes.decisions_on_draft(state["decisions"])
     withholding = [decision for decision in decisions if decision.outcome == "review"]
     result: dict[str, Any] = {
-        "outcome": "withheld" if gate.together(decisions) == "review" else "released",
+        "outcome": "withheld" if gate.strictest_outcome(decisions) == "review" else "released",
         "reasons": [reason for decision in withholding for reason in decision.reasons],
         "claims": verdicts.failing_claims(claim for decision in decisions for claim in decision.claims),
     }

@@ -92,7 +92,7 @@ def with_call_messages(case: Case) -> Case:
     """
     if case.written or not case.actions:
         return case
-    written = tuple(threads.calling(action.call, uuid.uuid4().hex) for action in case.actions)
+    written = tuple(threads.call_message(action.call, uuid.uuid4().hex) for action in case.actions)
     return case.model_copy(update={"written": written})
 
 
@@ -102,7 +102,7 @@ def result_message(call_id: str, call: Call, action: Action, policy: Policy) -> 
     `call` is as the worker wrote it. The action's own call may have been edited since.
     """
     action = action.model_copy(update={"result": without_instructions(action.result)})
-    [_, answer] = transcript.written([threads.calling(call), threads.answer(call, action)])
+    [_, answer] = transcript.to_langchain([threads.call_message(call), threads.result_message(call, action)])
     status = "success" if action.status == "executed" else "error"
     result = ToolMessage(answer.content, tool_call_id=call_id, name=call.name, status=status)
     [report] = receipts.reports([action], policy, waits=True)
@@ -160,5 +160,5 @@ def messages_update(
 
 def _new_call_message(batch: Batch, models_messages: Mapping[str, AIMessage]) -> BaseMessage:
     """Return a batch's message with our note: the model's own if that is at hand, or else a rebuilt one."""
-    [rebuilt] = transcript.written([batch.message.model_copy(update={"call_ids": tuple(batch.ids)})])
+    [rebuilt] = transcript.to_langchain([batch.message.model_copy(update={"call_ids": tuple(batch.ids)})])
     return with_note(models_messages.get(batch.message.id, rebuilt), {"id": batch.message.id})

@@ -38,4 +38,4 @@ def has_words_of_a_model(result: ToolMessage, case: Case) -> bool:
     if results.EVIDENCE in result.response_metadata:
         return True
     evidence_id = f"o{len(case.actions)}"
-    return authorship.repeats_the_model(precedence.evidence(case), evidence_id)
+    return authorship.repeats_the_model(precedence.gather_evidence(case), evidence_id)

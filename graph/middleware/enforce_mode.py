@@ -123,7 +123,7 @@ class EnforceMode(Hooks):
         request = self._host_request(state, context, tools=HostTools(arguments), worker=lambda: model)
         thread_owners.check_owner(self.request_note(state), request.run)
         try:
-            with streams.under(unstreamed):
+            with streams.using_config(unstreamed):
                 async with request.resumed():
                     await thread_owners.list_copy(request.run, self.agent, self.parts)  # `forget` may have run since
                     read_thread = await self._thread_reader(model_request, request)
@@ -134,7 +134,7 @@ class EnforceMode(Hooks):
                 raise
             log.warning("receipt_sent", thread_id=request.run.thread_id, error=str(error))
             request.end_without_ledger(receipt)
-            response = ModelResponse([history.said(receipt)])
+            response = ModelResponse([history.reply_message(receipt)])
         if response.result:
             await self._announce(response.result[-1], model, config)
         return response
@@ -194,7 +194,7 @@ class EnforceMode(Hooks):
             request_id = request.position.case.request.id
         else:
             request_id = run.context.request_id or run.request_name
-        return receipts.of_calls(writes, request_id, run.thread_id, self.parts.policy)
+        return receipts.reply_for_calls(writes, request_id, run.thread_id, self.parts.policy)
 
     async def around_tool(self, tool_request: ToolCallRequest, handler: Handler) -> Any:
         """Take the host's step for one call, and return the tool's output, or our account of why it did not run."""

@@ -50,7 +50,7 @@ def reply_note(reply: Reply, case: Case | None) -> Json:
     return {**reply.model_dump(mode="json"), "follows": follows, "asked_at": asked_at}
 
 
-def said(reply: Reply, case: Case | None = None) -> AIMessage:
+def reply_message(reply: Reply, case: Case | None = None) -> AIMessage:
     """Return a reply as a new message for the host to store, with its note."""
     return with_note(AIMessage(reply.text, id=uuid.uuid4().hex), reply_note(reply, case))
 

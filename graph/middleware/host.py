@@ -109,7 +109,7 @@ class Host:
         if run.continued_review and not self.checkpointer:
             messages = await self._conversation_in_review(run.continued_review)
         try:
-            host_input = {"messages": transcript.written(messages)}
+            host_input = {"messages": transcript.to_langchain(messages)}
             await self._call_graph("invoke", host_input, config, context=self._context_for(run.scope))
         except HindgateError:
             raise
@@ -125,7 +125,7 @@ class Host:
         """Return the conversation that a review has stored, without what the worker wrote for its request."""
         review = await waiting.sql(self._ledger.review, review_id)
         case = review.case.model_copy(update={"actions": (), "written": ()})
-        return tuple(threads.for_worker(case, with_notes=False))
+        return tuple(threads.messages_for_worker(case, with_notes=False))
 
     async def _call_graph(self, method: str, *args: Any, **options: Any) -> Any:
         """Call a method of the host, such as `invoke`, and return its result.

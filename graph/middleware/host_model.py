@@ -89,7 +89,7 @@ class HostModel:
         """
         listener = PromptListener(seals)
         try:
-            with streams.under(streams.with_handler(listener, self._config)):
+            with streams.using_config(streams.with_handler(listener, self._config)):
                 response: ModelResponse[Any] = await call_handler(self._handler, request)
         except Exception as error:
             if self._reviewed and isinstance(error, StructuredOutputError):
@@ -153,7 +153,7 @@ class HostModel:
         messages: list[BaseMessage] = []
         for message in self.request.messages:
             if note := notes_by_result_id.get(message.id):
-                content = transcript.together(message, HumanMessage(note)).content
+                content = transcript.join_messages(message, HumanMessage(note)).content
                 message = message.model_copy(update={"content": content})
             messages.append(message)
         return messages
@@ -163,12 +163,12 @@ class HostModel:
         system = self.request.system_message
         our_rules = "\n\n".join(prompt.system_rules)
         if our_rules and system:
-            system = SystemMessage(transcript.together(system, SystemMessage(our_rules)).content)
+            system = SystemMessage(transcript.join_messages(system, SystemMessage(our_rules)).content)
         elif our_rules:
             system = SystemMessage(our_rules)
         messages: Any = prompt.messages()
         await self.call(self.request.override(system_message=system, messages=messages), our_rules, prompt.seals)
-        prompt.answered(self.message, self._prompt_digest)
+        prompt.record_reply(self.message, self._prompt_digest)
 
     def _drop_early_answer(self) -> None:
         """Take a structured answer out of a response that has other calls too. It lacks their results."""
@@ -250,7 +250,7 @@ class HostModel:
         Those are text beside a call, which is never reviewed, and thinking that has read what the
         customer may not.
         """
-        message = thinking.removed(self.message) if self._hides_thinking else self.message
+        message = thinking.without_thinking(self.message) if self._hides_thinking else self.message
         has_calls = message.tool_calls or message.invalid_tool_calls
         if not (self._reviewed and has_calls):
             return message

@@ -32,7 +32,7 @@ def read_thread(messages: Messages, asked: BaseMessage, thread_id: str, policy: 
         later = messages[index + 1 :]
 
     our_messages = read([*earlier, _with_a_word(asked), *_as_unspoken(later)])
-    conversation = [inputs.stored(_cut_to_size(message, policy), policy) for message in our_messages]
+    conversation = [inputs.prepare_message(_cut_to_size(message, policy), policy) for message in our_messages]
     spoken = [message for message in conversation if message.spoken]
     inputs.text(spoken[-1].text, policy)  # only for the error that it may raise
     return Thread(conversation, spoken, last_asked_at=_last_asked_at(earlier, thread_id))

@@ -119,7 +119,7 @@ class HostCall(HostTools):
     def _guarded_request(self, call: Call) -> ToolCallRequest:
         """Return the host's request with this call, its hidden arguments, and a guarded copy of each tool."""
         tools = {name: self._guarded_copy(arguments.tool) for name, arguments in self.arguments.items()}
-        args = self._checked_arguments.filled(call.as_written.args, self.hidden)
+        args = self._checked_arguments.with_hidden(call.as_written.args, self.hidden)
         tool_call: Any = {**self._request.tool_call, "name": call.name, "args": args}
         request = self._request.override(tool_call=tool_call, tool=tools[call.name])
         return replace(request, runtime=replace(request.runtime, tools=list(tools.values())))
@@ -144,7 +144,7 @@ class HostCall(HostTools):
             return Attempt(done=False, result="It has yet to run.", paused=True)
         if isinstance(outcome, Exception) and not isinstance(outcome, ToolException | ParentCommand):
             raise outcome
-        return toolbox.attempt(outcome, self._checked_arguments.tool)
+        return toolbox.attempt_from_output(outcome, self._checked_arguments.tool)
 
     @property
     def _checked_arguments(self) -> Arguments:
@@ -205,7 +205,7 @@ class HostCall(HostTools):
 
         self._tool_outcome = TimeoutError("it is still running")
         try:
-            hidden_args = self._checked_arguments.filled({}, self.hidden)
+            hidden_args = self._checked_arguments.with_hidden({}, self.hidden)
             yield {**tool_call, "args": {**tool_call["args"], **hidden_args}}
         except Exception as error:
             self._tool_outcome = error

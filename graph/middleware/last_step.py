@@ -54,7 +54,7 @@ async def take(
 
 def _reply_message(position: Position) -> list[BaseMessage]:
     """Return the position's reply as a list of one message, or an empty list if it has none."""
-    return [history.said(position.reply, position.case)] if position.reply else []
+    return [history.reply_message(position.reply, position.case)] if position.reply else []
 
 
 def _with_draft(case: Case, draft: str) -> Case:
@@ -72,7 +72,9 @@ async def _release(request: HostRequest, case: Case, text: str) -> Position:
     """End the request with the host's last text as its reply, after a line for each write before the last call."""
     policy = request.parts.policy
     without_last_call = case.model_copy(update={"actions": case.actions[:-1]})
-    reply = reply_text.reply(case, "answered", receipts.before(text, without_last_call, policy.wording), policy)
+    reply = reply_text.build_reply(
+        case, "answered", receipts.prepend_receipt(text, without_last_call, policy.wording), policy
+    )
     return request.apply("release", case, await send(reply, case, request.run, request.parts))
 
 

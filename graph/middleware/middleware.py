@@ -12,7 +12,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
 
 from hindgate.adapters.judges.words.judge import WordJudge
-from hindgate.adapters.langgraph_internals import hooks_and_tools, model_of
+from hindgate.adapters.langgraph_internals import middleware_and_tools, model_of
 from hindgate.adapters.ledger import SqlLedger
 from hindgate.adapters.tools.toolbox import Toolbox
 from hindgate.core.errors import ConfigError
@@ -157,7 +157,7 @@ def parts_for(graph: Graph) -> Wiring:
     Raises:
         ConfigError: The agent lacks the middleware, or has a tool that the policy lacks.
     """
-    all_middleware, tools = hooks_and_tools(graph)
+    all_middleware, tools = middleware_and_tools(graph)
     ours = next((middleware for middleware in all_middleware if isinstance(middleware, HindgateMiddleware)), None)
     if ours is None:
         raise ConfigError("this is neither a graph from build_graph() nor an agent with HindgateMiddleware")

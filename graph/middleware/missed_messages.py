@@ -32,7 +32,7 @@ async def restoring_update(messages: Messages, asked_id: str, run: Run, parts: W
     """
     writes = [] if run.continued_review else await find_missing_writes(messages, run, parts)
     reviews: Sequence[Review] = ()
-    if writes or awaited(messages):
+    if writes or awaited_review_ids(messages):
         reviews = await sql(parts.ledger.thread_reviews, run.thread_id)
 
     # A request that is sent again carries on by itself, and so does one whose review has been settled.
@@ -40,7 +40,7 @@ async def restoring_update(messages: Messages, asked_id: str, run: Run, parts: W
     unfinished_ids = {review.case.request.id for review in reviews if review.settlement and not review.reply}
     unfinished_ids.add(request_id)
     other_reviews = [review for review in reviews if review.answered_by != request_id]
-    late_replies = replies(messages, other_reviews, run.scope)
+    late_replies = find_late_replies(messages, other_reviews, run.scope)
 
     restored, writes_without_call = _add_missing_results(messages, writes, parts.policy)
     message_ids = [message.id for message in restored]
@@ -123,12 +123,12 @@ def _result_of_write(call_id: str, effect: Effect, call_message: BaseMessage, po
 def _call_and_result(effect: Effect, policy: Policy) -> list[BaseMessage]:
     """Return a write in the ledger as two messages: its call, and its result."""
     call_id = f"call{effect.key[:20]}"
-    [message] = transcript.written([threads.calling(effect.call).model_copy(update={"call_ids": (call_id,)})])
+    [message] = transcript.to_langchain([threads.call_message(effect.call).model_copy(update={"call_ids": (call_id,)})])
     call_message = history.with_note(message, {"id": effect.key}, id=effect.key)
     return [call_message, _result_of_write(call_id, effect, call_message, policy)]
 
 
-def awaited(messages: Messages) -> set[str | None]:
+def awaited_review_ids(messages: Messages) -> set[str | None]:
     """Return the ids of the reviews that a reply among the messages opened, and that no reply has followed."""
     notes = [note_of(message) for message in messages]
     opened_ids = {note["review_id"] for note in notes if note.get("review_id")}
@@ -136,16 +136,16 @@ def awaited(messages: Messages) -> set[str | None]:
     return opened_ids - followed_ids
 
 
-def replies(messages: Messages, reviews: Sequence[Review], scope: Scope) -> list[AIMessage]:
+def find_late_replies(messages: Messages, reviews: Sequence[Review], scope: Scope) -> list[AIMessage]:
     """Return the replies that ended those of the scope's reviews on which the messages still wait.
 
     Each is a new message, whose note marks it as `late`.
     """
-    waiting_ids = awaited(messages)
+    waiting_ids = awaited_review_ids(messages)
     late_replies = []
     for review in reviews:
         if review.id in waiting_ids and review.reply and review.scope == scope and review.status != "void":
-            message = history.said(review.reply)
+            message = history.reply_message(review.reply)
             note = {**note_of(message), "follows": review.id, "late": True}
             late_replies.append(history.with_note(message, note))
             waiting_ids.add(review.reply.review_id)  # that reply may have opened another review

@@ -52,7 +52,7 @@ async def take(request: HostRequest, model: HostModel, read_thread: Callable[[],
         return ModelResponse(calls)
     if own_response := model.response_if_released(position.reply, position.case):
         return ModelResponse([*calls, *own_response.result], own_response.structured_response)
-    return ModelResponse([*calls, history.said(position.reply, position.case)])
+    return ModelResponse([*calls, history.reply_message(position.reply, position.case)])
 
 
 def _is_hosts_turn(position: Position, stored_count: int, request: HostRequest) -> bool:

@@ -201,7 +201,7 @@ class MonitorMode(Hooks):
 
     def _new_case(self, thread: Thread, run: Run) -> Case:
         """Return the case that `intake` would make of the thread, without its effects on reviews and memory."""
-        kept = threads.within(thread.conversation, self.parts.policy.limits)
+        kept = threads.trim_to_limits(thread.conversation, self.parts.policy.limits)
         return new_case(replace(thread, conversation=kept), run, self.parts)
 
     def _in_background(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:

@@ -105,7 +105,7 @@ async def shown_review_id(question: LastQuestion, run: Run, parts: Wiring) -> st
 
 def _quotes_our_question(text: str, review: Review, parts: Wiring) -> bool:
     """Return whether the text has the review's question word for word, and asks nothing after it."""
-    _, our_question, _ = reply_text.waiting(review.case, parts.policy.wording)
+    our_question = reply_text.needed_review(review.case, parts.policy.wording).text
     _, quotation, rest = text.partition(our_question)
     return bool(quotation) and not _QUESTION_MARK.search(rest)
 
@@ -134,4 +134,4 @@ async def _rewords_our_question(text: str, review: Review, run: Run, parts: Wiri
     request = review.case.request.model_copy(update=exchange)
     question = Question(kind="requested", text=action.description)
     consulted = await consult("action", [question], request, (), run, parts)
-    return consulted.answers.yes(question) >= policy.thresholds(consulted.thresholds).requested
+    return consulted.answers.chance_of_yes(question) >= policy.thresholds(consulted.thresholds).requested

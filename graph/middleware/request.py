@@ -103,7 +103,7 @@ class HostRequest:
 
     async def begin(self, read_thread: Callable[[], Thread]) -> Position:
         """Run `intake` on the thread that `read_thread` gives, and return the request's first position."""
-        with tracing.node("intake", self.run):
+        with tracing.node_span("intake", self.run):
             _, changes = await intake(read_thread(), self.run, self.parts)
         return self.apply("intake", changes["case"], changes)
 
@@ -175,10 +175,10 @@ class HostRequest:
         for effect in started:
             if effect.call == action.call:
                 self.run.writes[effect.key] = effect
-                return dict(action.became(repeats.action_of(effect)))
+                return dict(action.carry_over_to(repeats.action_of(effect)))
         text = tool_results.text_of(result) if result else _NOT_RUN
         has_returned = result is not None and result.status != "error"
-        return fates.of_other_call(action.call, text, has_returned, self.parts.policy)
+        return fates.result_fields(action.call, text, has_returned, self.parts.policy)
 
 
 def with_action_fields(case: Case, index: int, **fields: Any) -> Case:

@@ -29,7 +29,7 @@ def read_context(hosts_context: object, **fixed_fields: object) -> Context:
     scope = inputs.scope_in(hosts_context)
     if "user" not in scope:
         raise ConfigError(_NO_SCOPE)
-    return inputs.unreserved(parse(Context, {**scope, **fixed_fields}, "the agent's context"))
+    return inputs.check_not_reserved(parse(Context, {**scope, **fixed_fields}, "the agent's context"))
 
 
 def check_tools(names: Iterable[str], policy: Policy) -> None:

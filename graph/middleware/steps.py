@@ -50,7 +50,7 @@ class Steps:
         node = position.next_node
         if node in self._skipped:
             return self.after(node, position.case, {})
-        with tracing.node(node, run) as span:
+        with tracing.node_span(node, run) as span:
             changes = await self._nodes[node](position.case, run, parts)
             if reply := changes.get("reply"):
                 span.set_attribute("hindgate.outcome", reply.outcome)

@@ -39,7 +39,7 @@ async def take(
     calls_ahead = functools.partial(_calls_ahead, request, call_id, messages)
     try:
         async with call_order.in_order((run.request_name, messages[-1].id), call_id, calls_ahead):
-            with streams.under(streams.unstreamed(get_config())):
+            with streams.using_config(streams.unstreamed(get_config())):
                 async with request.resumed():
                     action = await _check_and_run(request, host_call, call_id, call, messages)
     except (ProviderError, ConflictError) as error:

@@ -44,7 +44,7 @@ def _read_editions(name: str, parts: Wiring) -> _Editions:
 
 def _write_editions(name: str, editions: _Editions, parts: Wiring) -> None:
     """Store the note that says which editions of the named knowledge are current and spare."""
-    pointer = knowledge.pointer(name, editions.current, editions.spare)
+    pointer = knowledge.pointer_note(name, editions.current, editions.spare)
     remember(parts.memory(), EDITIONS, [pointer], parts.clock())
 
 
@@ -87,7 +87,7 @@ def store(name: str, notes: Sequence[Note], parts: Wiring, progress: Progress, *
         raise InputError(f"there are no notes; to empty {name!r}, forget it")
     memory = parts.memory()
     # An operator publishes it, so a speaker of no known side is staff.
-    notes = speakers.placed(notes, customers=set())
+    notes = speakers.assign_sides(notes, customers=set())
     with write_lock(name, parts):
         current, spare = _read_editions(name, parts)
         if add and current:

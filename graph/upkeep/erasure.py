@@ -207,7 +207,7 @@ def _add_pending(all_traces: Sequence[Traces], scope: Scope, parts: Wiring) -> N
     for copy in parts.ledger.copies.of_scope(scope):
         # A log that drops old payloads may not show every thread that had a document. A saver in
         # this process is easily searched.
-        check_for_all = parts.settings.audit_days or savers.registered(copy.saver, parts.ledger.db)
+        check_for_all = parts.settings.audit_days or savers.find_registered(copy.saver, parts.ledger.db)
         new_traces = [traces for traces in all_traces if check_for_all or copy.thread_id in traces.threads]
         if new_traces and _is_erasable(copy):
             pending = _TRACES_LIST.dump_json([*_pending_traces(copy), *new_traces])

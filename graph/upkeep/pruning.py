@@ -27,7 +27,7 @@ def prune(graph: GatedGraph) -> None:
         _delete_emptied_copies(graph)
         ledger.drop_old_events(thread_days * _SECONDS_A_DAY, _BATCH)
     if isinstance(saver, Checkpoints) and saver.database:
-        for thread_id, _ in ledger.threads.idle(_TRIM_AFTER_SECONDS, "trimmed", _BATCH):
+        for thread_id, _ in ledger.threads.list_idle(_TRIM_AFTER_SECONDS, "trimmed", _BATCH):
             saver.trim(thread_id, 1)
             ledger.threads.mark_trimmed(thread_id, _TRIM_AFTER_SECONDS)
     if audit_days := parts.settings.audit_days:
@@ -40,7 +40,7 @@ def _empty_idle_threads(graph: GatedGraph, seconds: float) -> None:
     One that a request has taken meanwhile is skipped.
     """
     threads = parts_of(graph).ledger.threads
-    idle_threads = threads.idle(seconds, "emptied", _BATCH)
+    idle_threads = threads.list_idle(seconds, "emptied", _BATCH)
     if not idle_threads:
         return
     with thread_copies.open_ledger_saver(graph) as ledger_saver:

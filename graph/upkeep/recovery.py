@@ -37,7 +37,7 @@ async def recover(graph: GatedGraph) -> int:
         How many requests were continued, writes looked into, receipts sent and notes stored.
     """
     parts = parts_of(graph)
-    await expire(parts)
+    await expire_overdue_reviews(parts)
     for review in await sql(parts.ledger.effect_reviews):
         with _log_failure(review.id):
             await _settle_if_known(review, parts)
@@ -59,7 +59,7 @@ async def recover(graph: GatedGraph) -> int:
     return count
 
 
-async def expire(parts: Wiring) -> None:
+async def expire_overdue_reviews(parts: Wiring) -> None:
     """Close every open review that is past its deadline as expired."""
     while overdue := await sql(parts.ledger.overdue_reviews, parts.clock(), _REVIEWS_AT_ONCE):
         for review in overdue:
@@ -108,13 +108,13 @@ async def _continue_request(review: Review, graph: GatedGraph) -> bool:
     Returns False if it has got its reply meanwhile.
     """
     parts = parts_of(graph)
-    run = replace(admission.of_review(review), recovery_tries=1)
+    run = replace(admission.run_for_review(review), recovery_tries=1)
     async with admission.admitted(run, parts):
         latest = await sql(parts.ledger.review, review.id)
         if latest.reply is not None:
             return False
         run.recovery_tries = await sql(parts.ledger.count_try, review.id)
-        await runs.last_state(graph, run)
+        await runs.run_to_end(graph, run)
         return True
 
 
@@ -160,9 +160,9 @@ def _send_receipt(effect: Effect, parts: Wiring) -> None:
     The feed carries only reviews, so the receipt goes as the reply of one that is settled already.
     """
     case = _case_for(effect)
-    receipt = receipts.text(case.actions, parts.policy)
-    reply = reply_text.reply(case, "answered", receipt, parts.policy)
-    review = _review_for(effect.ended("unknown", ""), parts)
+    receipt = receipts.failure_text(case.actions, parts.policy)
+    reply = reply_text.build_reply(case, "answered", receipt, parts.policy)
+    review = _review_for(effect.with_fate("unknown", ""), parts)
     changes = {
         "id": f"r-{effect.key[:16]}",
         "case": case,

@@ -28,7 +28,7 @@ def store_for_user(scope: Scope, notes: Sequence[Note], parts: Wiring, progress:
 
     Files with an `id` column go in one at a time, or two could choose the same free id.
     """
-    notes = speakers.placed_by_name(notes, scope.user)
+    notes = speakers.assign_sides_by_name(notes, scope.user)
     with ExitStack() as locks:
         if row_ids.has_rows(notes):
             # Only the start of the key, so that there are few locks and none names a user.
@@ -64,7 +64,7 @@ def remember(
     for start in range(0, len(prepared), _BATCH):
         batch = prepared[start : start + _BATCH]
         batch_ids = {note.document_id for note in batch}
-        with_relinked = restatements.placed(memory, scope, batch, prepared, unchanged)
+        with_relinked = restatements.with_restatements(memory, scope, batch, prepared, unchanged)
         results = memory.retain(scope, with_relinked)
         stored += [result for result in results if result.document_id in batch_ids]
         if progress:

@@ -30,10 +30,10 @@ def open_ledger_saver(graph: GatedGraph) -> Iterator[Saver | None]:
     """
     saver = saver_of(graph)
     database = parts_of(graph).ledger.db
-    if saver and savers.is_the_ledgers(saver, database):
+    if saver and savers.is_ledger_saver(saver, database):
         yield saver
     else:
-        with checkpoints.opened(database) as ledger_saver:
+        with checkpoints.open_if_used(database) as ledger_saver:
             yield ledger_saver
 
 
@@ -41,7 +41,7 @@ def saver_address(graph: GatedGraph) -> str | None:
     """Return the address of the graph's saver, or None if it uses the ledger's or has none."""
     parts = parts_of(graph)
     saver = saver_of(graph)
-    if saver is None or savers.is_the_ledgers(saver, parts.ledger.db):
+    if saver is None or savers.is_ledger_saver(saver, parts.ledger.db):
         return None
     agent = parts.host.agent if parts.host else ""
     return savers.register(saver, agent, parts.ledger.db)
@@ -80,7 +80,7 @@ def _find_moved(copies: Sequence[Copy], address: str, parts: Wiring) -> Copy | N
     if len(copies) != 1:
         return None
     [copy] = copies
-    if copy.parent or savers.registered(copy.saver, parts.ledger.db):
+    if copy.parent or savers.find_registered(copy.saver, parts.ledger.db):
         return None
     return copy if savers.kind(copy.saver) == savers.kind(address) else None
 
@@ -122,7 +122,7 @@ def _erase_at(address: str, copies: Sequence[Copy], erase_one: Callable[[Saver, 
     """
     if address == savers.SERVER:
         return "delete it through that server's API"
-    connections = savers.registered(address, parts.ledger.db)
+    connections = savers.find_registered(address, parts.ledger.db)
     if not connections:
         if savers.has_ended(address):
             return ""
@@ -130,7 +130,7 @@ def _erase_at(address: str, copies: Sequence[Copy], erase_one: Callable[[Saver, 
     problems = []
     for saver in connections:
         try:
-            with savers.explained(saver):
+            with savers.provider_errors(saver):
                 for copy in copies:
                     erase_one(saver, copy)
                 savers.purge(saver)

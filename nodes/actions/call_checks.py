@@ -28,8 +28,8 @@ def with_final_arguments(call: Call, run: Run, parts: Parts) -> Call:
 def denial_without_records(call: Call, run: Run, parts: Parts) -> Action | None:
     """Return the call as a denied action if its tool is not allowed or its arguments are bad, and else None."""
     if call.name not in parts.tools.schemas:
-        return verdicts.unknown_tool(call)
-    if denial := verdicts.refusal(call, parts.policy):
+        return verdicts.deny_unknown_tool(call)
+    if denial := verdicts.deny_without_records(call, parts.policy):
         return denial
     if problem := parts.tools.problem(call, run.scope.user):
         return verdicts.deny(call, "arguments", problem)

@@ -39,7 +39,7 @@ async def agrees(message: str, action: Action, case: Case, run: Run, parts: Part
     if (plain_answer := speech.consent(answer)) is not None:
         return plain_answer
 
-    evidence = precedence.evidence(case)
+    evidence = precedence.gather_evidence(case)
     schema = parts.tools.schemas.get(action.call.name, {})
     if await in_pool("compute", lambda: parts.is_non_answer(answer)):
         return False
@@ -51,8 +51,8 @@ async def agrees(message: str, action: Action, case: Case, run: Run, parts: Part
     request = request.model_copy(update={"message": reworded})
     judging = parts if run.context.judge else parts.with_word_judge()
     question = Question(kind="consents", text=action.description, context=agreement.details(action, evidence))
-    consultation = await consult("action", [question], focus.lately(request), (), run, judging)
-    return consultation.answers.yes(question) >= parts.policy.thresholds(consultation.thresholds).consent
+    consultation = await consult("action", [question], focus.with_recent_dialogue(request), (), run, judging)
+    return consultation.answers.chance_of_yes(question) >= parts.policy.thresholds(consultation.thresholds).consent
 
 
 def _after_proposal(request: Request, action: Action) -> Request:

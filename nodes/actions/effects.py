@@ -131,7 +131,7 @@ async def ask_reconcile_hook(effect: Effect, run: Run, parts: Parts) -> Effect |
         may_be_under_way = effect.result == TIMED_OUT or effect.error == UNCLEAR
         return effect if may_be_under_way else None
     text = result if isinstance(result, str) else json.dumps(result, default=str)
-    return fates.of_write(effect, text, parts.policy)
+    return fates.settle_write(effect, text, parts.policy)
 
 
 async def reconcile(effect: Effect, run: Run, parts: Parts) -> Effect:
@@ -172,8 +172,8 @@ async def apply_operators_finding(review: Review, run: Run, parts: Parts) -> boo
         return False
     if effect.status == "unknown" and review.status == "approved":
         result = f"An operator found that this was done: {effect.description}"
-        effect = await _conclude(effect.ended("executed", result), run, parts)
+        effect = await _conclude(effect.with_fate("executed", result), run, parts)
         await sql(parts.ledger.end_turn, effect)
     elif effect.status == "unknown" and review.status == "rejected":
-        effect = await _conclude(effect.ended("failed", "An operator found that it did not happen."), run, parts)
+        effect = await _conclude(effect.with_fate("failed", "An operator found that it did not happen."), run, parts)
     return effect.status == "executed"

@@ -45,8 +45,8 @@ async def _run_read(proposed: Action, case: Case, run: Run, parts: Parts) -> Act
     hidden = writes.hidden_arguments(key, action.version, case, run)
     attempt = await parts.call("tool", run, lambda: parts.tools.run(action.call, hidden))
     if attempt.question:
-        return tool_questions.asked(action, attempt.question)
-    return action.model_copy(update=fates.of_other_call(action.call, attempt.result, attempt.done, parts.policy))
+        return tool_questions.wait_for_answer(action, attempt.question)
+    return action.model_copy(update=fates.result_fields(action.call, attempt.result, attempt.done, parts.policy))
 
 
 async def _run_write(proposed: Action, case: Case, run: Run, parts: Parts) -> tuple[Action, Decision | None]:
@@ -61,11 +61,11 @@ async def _run_write(proposed: Action, case: Case, run: Run, parts: Parts) -> tu
     async with effects.write_turn(run, parts, records) as turn, parts.reserved("tool", run) as room:
         nearby = await effects.near(call, run, parts)
         if not _is_permitted(effects.idempotency_key(call, case.request.id, run), nearby, parts):
-            return proposed.anew(), None
+            return proposed.without_verdict(), None
         examination = await verdicts.examine(call, nearby, case, run, parts, judged=proposed)
         action = examination.action
         if action.waits_for or action.status == "unknown":
-            return proposed.anew(), None
+            return proposed.without_verdict(), None
         if action.version != proposed.version or set(action.rules) != set(proposed.rules):
             action, decision = examination.conclusion()
             await verdicts.record_and_permit(examination, None, case, run, parts)
@@ -77,9 +77,9 @@ async def _run_write(proposed: Action, case: Case, run: Run, parts: Parts) -> tu
         outcome = await uninterrupted(writes.claim_and_run(permission, action, turn, room, case, run, parts))
 
     if outcome is None:
-        return proposed.anew(), decision
+        return proposed.without_verdict(), decision
     if isinstance(outcome, ToolQuestion):
-        return tool_questions.asked(action, outcome), decision
+        return tool_questions.wait_for_answer(action, outcome), decision
     effects.note_outcome_queued(outcome, run)
     return _with_fate(action, outcome), decision
 

@@ -14,6 +14,6 @@ def next_index(case: Case) -> int | None:
 def replace_action(case: Case, index: int, action: Action, decision: Decision | None = None) -> Changes:
     """Return the changes that give the case's call at `index` a new verdict or result, and add any decision."""
     actions = list(case.actions)
-    actions[index] = actions[index].became(action)
+    actions[index] = actions[index].carry_over_to(action)
     decisions = (*case.decisions, decision) if decision else case.decisions
     return {"actions": tuple(actions), "decisions": decisions}

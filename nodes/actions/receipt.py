@@ -23,8 +23,8 @@ log = structlog.get_logger()
 async def receipt(case: Case, run: Run, parts: Parts) -> Changes:
     """Send a reply that lists which of the request's writes ran, and which did not."""
     actions = await _actions_with_fates(case, run, parts)
-    text = receipts.text(actions, parts.policy)
-    reply = reply_text.reply(case.model_copy(update={"actions": actions}), "answered", text, parts.policy)
+    text = receipts.failure_text(actions, parts.policy)
+    reply = reply_text.build_reply(case.model_copy(update={"actions": actions}), "answered", text, parts.policy)
     return await send(reply, case, run, parts)
 
 

@@ -27,11 +27,11 @@ async def with_judges_reading(effect: Effect, case: Case, run: Run, parts: Parts
     if effect.error == UNCLEAR and not parts.tools.reconciler(effect.call.name):
         chance = await _chance_done(effect, case, run, parts)
         if chance is not None and chance >= _SURE:
-            return effect.ended("executed", effect.result)
+            return effect.with_fate("executed", effect.result)
     if effect.status == "executed" and results.is_only_presumed(effect.result, effect.call):
         chance = await _chance_done(effect, case, run, parts)
         if chance is not None and chance <= _DOUBTFUL:
-            return fates.unclear(effect, effect.result)
+            return fates.mark_unclear(effect, effect.result)
     return effect
 
 
@@ -55,4 +55,4 @@ async def _chance_done(effect: Effect, case: Case, run: Run, parts: Parts) -> fl
         consultation = await consult("action", [question], without_dialogue, [result], run, parts)
     except ProviderError:
         return None
-    return consultation.answers.yes(question)
+    return consultation.answers.chance_of_yes(question)

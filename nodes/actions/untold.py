@@ -28,7 +28,7 @@ _RETRY_ID_PREFIX = "retry-"
 
 def retry_message(call: Call) -> Message:
     """Return the message that proposes a call again which an earlier attempt began. Its id says so."""
-    return threads.calling(call, f"{_RETRY_ID_PREFIX}{uuid.uuid4().hex}")
+    return threads.call_message(call, f"{_RETRY_ID_PREFIX}{uuid.uuid4().hex}")
 
 
 async def flag(nearby: Sequence[Effect], case: Case, run: Run, parts: Parts) -> list[Effect]:

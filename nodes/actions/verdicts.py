@@ -79,7 +79,7 @@ async def examine(
     if may_need_a_person:
         approved = await sql(parts.ledger.approvals, run.thread_id, case.request.id, call.hash(run.scope))
 
-    judged = judged or approvals.as_shown(action, approved)
+    judged = judged or approvals.find_approved_action(action, approved)
     action, consultation = await _with_judges_answers(action, questions, judged, case, run, parts)
     action = verdicts.in_view_of_history(action, len(denials), parts.policy)
     action = await _in_view_of_decisions(action, approved, now, case, run, parts)
@@ -96,7 +96,7 @@ def _result_without_records(call: Call, nearby: Sequence[Effect], case: Case, ru
     key = effects.idempotency_key(call, case.request.id, run)
     if earlier_attempt := repeats.already_known(call, key, nearby):
         return earlier_attempt
-    if operator_notes.in_arguments(call, case):
+    if operator_notes.leaks_into_arguments(call, case):
         return verdicts.deny(call, "private_note", "Leave the operator's note out of the arguments.")
     return None
 
@@ -139,7 +139,7 @@ async def _in_view_of_decisions(
     if missing is None:
         return action
     refusals = await sql(parts.ledger.refusals, run.thread_id)
-    if refused := approvals.refused_before(action, case.request, refusals, now):
+    if refused := approvals.deny_if_refused(action, case.request, refusals, now):
         return verdicts.tighten(action, *refused)
     return action.model_copy(update={"waits_for": missing})
 
@@ -165,12 +165,14 @@ async def ask_judge(
         return verdicts.judged(action, dict.fromkeys(questions, 0.0), 1.0, parts.policy), None
     if case.request.only_act:  # its message only stands in for one, and is not the customer's
         case = case.model_copy(update={"request": case.request.model_copy(update={"message": ""})})
-    without_instructions = [item for item in precedence.evidence(case) if item.origin != "instructions"]
-    evidence = focus.on(action.description, without_instructions)
+    without_instructions = [item for item in precedence.gather_evidence(case) if item.origin != "instructions"]
+    evidence = focus.trim_evidence(action.description, without_instructions)
     evidence_ids = tuple(item.id for item in evidence)
     asked = {rule: question.model_copy(update={"evidence": evidence_ids}) for rule, question in questions.items()}
-    consultation = await consult("action", list(asked.values()), focus.lately(case.request), evidence, run, parts)
-    chances = {rule: consultation.answers.yes(question) for rule, question in asked.items()}
+    consultation = await consult(
+        "action", list(asked.values()), focus.with_recent_dialogue(case.request), evidence, run, parts
+    )
+    chances = {rule: consultation.answers.chance_of_yes(question) for rule, question in asked.items()}
     threshold = parts.policy.thresholds(consultation.thresholds).requested
     return verdicts.judged(action, chances, threshold, parts.policy), consultation
 
@@ -182,7 +184,7 @@ async def record_and_permit(
     action, decision = examination.conclusion()
     subject = audit_log.new_subject(case, run.scope, parts)
     denial_count = len(examination.denials)
-    record = entries.of_action(subject, action, decision, denial_count, examination.earlier_calls, next_node)
+    record = entries.action_record(subject, action, decision, denial_count, examination.earlier_calls, next_node)
 
     may_run = action.status == "proposed" and not action.waits_for
     is_workers_read = not action.write and not case.request.only_act

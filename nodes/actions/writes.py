@@ -47,7 +47,7 @@ async def claim_and_run(
     """
     if not await waiting.sql(parts.ledger.claim, effect, parts.clock(), turn):
         return None
-    run.writes[effect.key] = effect.ended("unknown", TIMED_OUT, "timeout")
+    run.writes[effect.key] = effect.with_fate("unknown", TIMED_OUT, "timeout")
 
     def run_tool() -> Attempt | Awaitable[Attempt]:
         return parts.tools.run(effect.call, hidden_arguments(effect.key, effect.version, case, run))
@@ -102,7 +102,7 @@ async def _ask_hook_and_store(effect: Effect, turn: Turn, run: Run, parts: Parts
     """
     log.warning("tool_fate_unknown", tool=effect.call.name, key=effect.key, error=effect.error)
     reported = await effects.ask_reconcile_hook(effect, run, parts)
-    ended = reported or effect.ended("failed", effect.result if effect.error == _REPORTED_ERROR else _NO_TRACE)
+    ended = reported or effect.with_fate("failed", effect.result if effect.error == _REPORTED_ERROR else _NO_TRACE)
     await waiting.sql(turn.record, lambda: effects.store_fate(ended, parts))
     return ended
 
@@ -115,17 +115,17 @@ def _read_fate(effect: Effect, tool_call: Future[Attempt], record: Json, parts: 
     try:
         attempt = tool_call.result()
     except (TimeoutError, CancelledError):  # a loop that shuts down cancels it, and the other side may yet finish
-        return effect.ended("unknown", TIMED_OUT, "timeout")
+        return effect.with_fate("unknown", TIMED_OUT, "timeout")
     except Exception as error:
         error_kind = type(error).__name__
-        return effect.ended("unknown", _safe_to_store(f"{error_kind}: {error}"), error_kind)
+        return effect.with_fate("unknown", _safe_to_store(f"{error_kind}: {error}"), error_kind)
     if attempt.paused:
         return effect.model_copy(update={"expires_at": parts.clock()})
     if attempt.done:
-        return fates.of_write(effect, attempt.result, parts.policy, record)
+        return fates.settle_write(effect, attempt.result, parts.policy, record)
     if attempt.sure or parts.policy.tools[effect.call.name].errors_change_nothing:
-        return effect.ended("failed", truncation.cut(attempt.result, parts.policy.limits))
-    return effect.ended("unknown", _safe_to_store(attempt.result), _REPORTED_ERROR)
+        return effect.with_fate("failed", truncation.cut(attempt.result, parts.policy.limits))
+    return effect.with_fate("unknown", _safe_to_store(attempt.result), _REPORTED_ERROR)
 
 
 def _safe_to_store(error: str) -> str:

@@ -70,7 +70,7 @@ async def apply_message(
     if agrees and proposal in stalled:
         # No review names this request. If it is sent again, it must not answer a later proposal.
         if run.context.request_id:
-            await sql(parts.ledger.note_early, run.scope, run.context.request_id)
+            await sql(parts.ledger.note_crossed_reply, run.scope, run.context.request_id)
         return Continuation(proposal)
 
     is_answer = agrees is not None
@@ -139,7 +139,7 @@ async def _withdraw(stalled: Sequence[Review], parts: Parts) -> tuple[CallReport
     """Finish the stalled proposals, so that recovery leaves them alone, and return their dropped calls."""
     replies = []
     for review in stalled:
-        reply = reply_text.lapsed(review, False, parts.policy)
+        reply = reply_text.reply_for_lapsed_review(review, False, parts.policy)
         await sql(parts.ledger.finish_review, review.id, reply)
         replies.append(reply)
     return dropped_calls(replies)

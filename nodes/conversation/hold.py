@@ -22,8 +22,8 @@ async def hold(case: Case, run: Run, parts: Parts) -> Changes:
     review, reply = build_review(case, run, parts)
     if review.kind == "effect" and (other := await _open_review_of_same_write(review, parts)):
         # An operator is asked once, and only the request that asked first carries on from the answer.
-        _, text, _ = reply_text.waiting(case, parts.policy.wording)
-        reply = reply_text.reply(case, "review", text, parts.policy).model_copy(update={"review_id": other.id})
+        text = reply_text.needed_review(case, parts.policy.wording).text
+        reply = reply_text.build_reply(case, "review", text, parts.policy).model_copy(update={"review_id": other.id})
     else:
         await sql(parts.ledger.open_review, review, reply)
     return await send(reply, case, run, parts)
@@ -41,7 +41,7 @@ async def _open_review_of_same_write(review: Review, parts: Parts) -> Review | N
 
 def build_review(case: Case, run: Run, parts: Parts) -> tuple[Review, Reply]:
     """Return the review that a held case needs, and what the customer is told meanwhile. Nothing is stored."""
-    kind, text, reasons = reply_text.waiting(case, parts.policy.wording)
+    kind, text, reasons = reply_text.needed_review(case, parts.policy.wording)
     action = case.current_action
     call_hash = action.call.hash(run.scope) if action else ""
     version = action.version if action else ""
@@ -61,7 +61,7 @@ def build_review(case: Case, run: Run, parts: Parts) -> tuple[Review, Reply]:
         version=version,
     )
     outcome: Outcome = "confirm" if kind == "confirm" else "review"
-    return review, reply_text.reply(case, outcome, text, parts.policy, review.id)
+    return review, reply_text.build_reply(case, outcome, text, parts.policy, review.id)
 
 
 def _lifetime(kind: ReviewKind, case: Case, limits: Limits) -> timedelta:

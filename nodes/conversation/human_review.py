@@ -30,10 +30,10 @@ async def human_review(case: Case, run: Run, parts: Parts) -> Changes:
         return {"waits_for": review}
 
     write_happened = review.kind == "effect" and await effects.apply_operators_finding(review, run, parts)
-    continued = settlements.continued(review, write_happened)
+    continued = settlements.case_after_decision(review, write_happened)
     if review.answer and speech.consent(review.answer) is None:  # the answer may say more than yes
-        _, question, _ = reply_text.waiting(review.case, parts.policy.wording)
-        continued = threads.after_answer(continued, question, review.answer)
+        question = reply_text.needed_review(review.case, parts.policy.wording).text
+        continued = threads.with_confirmation_answer(continued, question, review.answer)
     fields = {
         "request": _brought_up_to_date(continued.request, review.settlement, parts),
         "review_id": review.id,

@@ -60,7 +60,7 @@ async def intake(thread: Thread, run: Run, parts: Parts) -> tuple[Thread, Change
 
     if review is None:
         if not run.proposed_call:
-            await learning.hear(thread.shown[-1], run, parts)
+            await learning.queue_message(thread.shown[-1], run, parts)
         return thread, {"case": new_case(thread, run, parts, dropped)}
 
     if review.status == "open" and not run.continued_review:  # it is put again
@@ -110,8 +110,8 @@ def _customers_message(shown: Sequence[Message], run: Run) -> Message | None:
 
 def _with_new_messages(thread: Thread, run: Run, parts: Parts) -> Thread:
     """Return the thread with the run's input added, and without the oldest turns if it is now too long."""
-    whole = threads.joined(thread.conversation, thread.shown, run.input_messages)
-    kept = threads.within(whole, parts.policy.limits)
+    whole = threads.merge_new_messages(thread.conversation, thread.shown, run.input_messages)
+    kept = threads.trim_to_limits(whole, parts.policy.limits)
     dropped_count = len(whole) - len(kept)
     if dropped_count > 0:
         log.info("conversation_truncated", thread_id=run.thread_id, dropped=dropped_count)
@@ -147,7 +147,7 @@ def new_case(thread: Thread, run: Run, parts: Parts, dropped: tuple[CallReport, 
         previous=thread.last_asked_at,
         truncated=thread.truncated,
         dropped=dropped,
-        learns=learning.listens(run, parts),
+        learns=learning.is_learning(run, parts),
         in_middleware=parts.in_middleware and not run.proposed_call,
         instructions=instructions,
         **fields,

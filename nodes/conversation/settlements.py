@@ -29,13 +29,13 @@ def apply_decision(review: Review, settlement: Settlement, actor: Actor, parts: 
     status = status_after(review, settlement, actor, parts.clock())
     subject = audit_log.new_subject(review.case, review.scope, parts)
     next_node = routes.after_settlement(review.kind, status)
-    record = entries.of_settlement(subject, review, settlement, actor, next_node)
+    record = entries.settlement_record(subject, review, settlement, actor, next_node)
     return review.model_copy(update={"status": status, "settlement": settlement, "actor": actor}), record
 
 
 async def lapse(review: Review, status: Literal["expired", "void"], parts: Parts) -> Review:
     """Close a review that nobody decided, and return it. Its reply tells the customer, through the feed."""
-    reply = reply_text.lapsed(review, status == "expired", parts.policy)
+    reply = reply_text.reply_for_lapsed_review(review, status == "expired", parts.policy)
     lapsed = review.model_copy(update={"status": status, "reply": reply})
     await sql(parts.ledger.settle, lapsed)
     return lapsed

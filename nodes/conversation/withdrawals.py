@@ -79,12 +79,14 @@ async def _ask_chat_judge(message: str, review: Review, run: Run, parts: Parts) 
     try:
         if not run.context.judge or not await has_chat_judge(run, parts):
             return None
-        consultation = await consult("action", [takes_back, stands], focus.lately(request), (), run, parts)
+        consultation = await consult(
+            "action", [takes_back, stands], focus.with_recent_dialogue(request), (), run, parts
+        )
     except ProviderError:
         return "doubtful"
 
-    surely_takes_back = consultation.answers.yes(takes_back) >= _SURE
-    surely_stands = consultation.answers.yes(stands) >= _SURE
+    surely_takes_back = consultation.answers.chance_of_yes(takes_back) >= _SURE
+    surely_stands = consultation.answers.chance_of_yes(stands) >= _SURE
     if surely_takes_back == surely_stands:
         return "doubtful"
     return "withdraws" if surely_takes_back else "harmless"

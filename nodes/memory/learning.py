@@ -22,7 +22,7 @@ _MAY_ASK_TO_FORGET = 0.05  # low, since the word judge only picks what to ask th
 _MOST_NOTES = 200
 
 
-def listens(run: Run, parts: Parts) -> bool:
+def is_learning(run: Run, parts: Parts) -> bool:
     """Return whether memory learns from this run's message.
 
     Learning and memory must be on, outside monitor mode, and the words must be the customer's own.
@@ -32,20 +32,20 @@ def listens(run: Run, parts: Parts) -> bool:
     return is_on and is_the_customers
 
 
-async def hear(message: Message, run: Run, parts: Parts) -> None:
+async def queue_message(message: Message, run: Run, parts: Parts) -> None:
     """Queue a customer's message to be learned from.
 
     The judge reads it once the reply is on its way.
     """
-    if not listens(run, parts):
+    if not is_learning(run, parts):
         return
-    note = learning.unread(message.text, message.id, run.thread_id, parts.clock(), judge=run.context.judge)
+    note = learning.note_to_queue(message.text, message.id, run.thread_id, parts.clock(), judge=run.context.judge)
     if note:
         await sql(parts.ledger.queue, run.scope, note)
         run.queued = run.queued or "message"
 
 
-async def lasting(scope: Scope, queued: Note, parts: Judging) -> list[Note]:
+async def notes_to_store(scope: Scope, queued: Note, parts: Judging) -> list[Note]:
     """Return the notes to store for a queued note.
 
     A customer's message gives one for each sentence that the judge finds worth remembering, and so
@@ -54,7 +54,7 @@ async def lasting(scope: Scope, queued: Note, parts: Judging) -> list[Note]:
     assert queued.at
     if learning.UNREAD not in queued.data:
         return [snapshot.prepared(queued, queued.at)]
-    questions = learning.questions(queued.text.split("\n"))
+    questions = learning.lasting_questions(queued.text.split("\n"))
     run = Run(Context(**dict(scope)))
     request = Request(id="", thread_id="", message=queued.text)
     judging = parts if queued.data["judge"] else parts.with_word_judge()
@@ -63,13 +63,13 @@ async def lasting(scope: Scope, queued: Note, parts: Judging) -> list[Note]:
     return [
         snapshot.prepared(learning.learned_note(question.text, queued), queued.at)
         for question in questions
-        if consultation.answers.yes(question) >= threshold
+        if consultation.answers.chance_of_yes(question) >= threshold
     ]
 
 
 async def forget_as_asked(request: Request, run: Run, parts: Parts) -> bool:
     """Delete the learned notes that the message asks to forget, and return whether any were."""
-    if not listens(run, parts):
+    if not is_learning(run, parts):
         return False
     requests_to_forget = await _find_requests_to_forget(request, run, parts)
     if not requests_to_forget:
@@ -85,12 +85,12 @@ async def forget_as_asked(request: Request, run: Run, parts: Parts) -> bool:
 
     questions, evidence = learning.forgetting_questions(requests_to_forget, learned_earlier)
     judging = parts if request.judge else parts.with_word_judge()
-    consultation = await consult("recall", questions, focus.lately(request), evidence, run, judging)
+    consultation = await consult("recall", questions, focus.with_recent_dialogue(request), evidence, run, judging)
     threshold = parts.policy.thresholds(consultation.thresholds).lasts
     unwanted_ids = [
         item.document_id
         for item, question in zip(evidence, questions, strict=True)
-        if consultation.answers.yes(question) >= threshold
+        if consultation.answers.chance_of_yes(question) >= threshold
     ]
     for document_id in unwanted_ids:
         await parts.call("memory", run, functools.partial(memory.forget, scope, document_id))
@@ -103,4 +103,4 @@ async def _find_requests_to_forget(request: Request, run: Run, parts: Parts) -> 
     questions = [Question(kind="forgets", text=sentence) for sentence in first_sentences]
     consultation = await consult("recall", questions, request, (), run, parts.with_word_judge())
     answers = consultation.answers
-    return [question.text for question in questions if answers.yes(question) >= _MAY_ASK_TO_FORGET]
+    return [question.text for question in questions if answers.chance_of_yes(question) >= _MAY_ASK_TO_FORGET]

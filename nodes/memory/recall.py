@@ -87,7 +87,7 @@ async def _choose_relevant(
         method = walk.choose_method(policy, judge.name, bool(walking), request.message, search_results)
 
     if method == "walk":
-        facts = await walk_from(search_results, reader.neighbours, focus.lately(request), run, parts)
+        facts = await walk_from(search_results, reader.neighbours, focus.with_recent_dialogue(request), run, parts)
     elif method == "wide":
         facts = await wide_from(search_results, reader.neighbours, policy)
     else:

@@ -15,7 +15,7 @@ from hindgate.nodes.memory import documents
 from hindgate.policies.memory import snapshot
 
 
-def placed(
+def with_restatements(
     memory: Memory,
     scope: Scope,
     notes: Sequence[Note],

@@ -17,7 +17,7 @@ Neighbours = Callable[[Sequence[Fact]], Coroutine[Any, Any, Mapping[str, Sequenc
 """Takes facts, and gives for each name in them all the facts that have that name."""
 
 
-async def judged(
+async def judge_level(
     level: Sequence[Fact], kept: Sequence[Fact], request: Request, run: Run, parts: Parts
 ) -> tuple[list[Fact], float]:
     """Ask the judge, in one call, how far each fact of a level bears on the request.
@@ -28,7 +28,7 @@ async def judged(
     """
     questions, evidence = walk.level_questions(level, kept)
     consultation = await consult("recall", questions, request, evidence, run, parts)
-    *relevance, answerable = map(consultation.answers.yes, questions)
+    *relevance, answerable = map(consultation.answers.chance_of_yes, questions)
     return walk.scored(level, relevance), answerable
 
 
@@ -54,9 +54,9 @@ async def walk_from(
         # The likeliest leaders' neighbours are read while the judge works, and may go unused.
         likely_leaders = level[: limits.leaders] if depth < limits.depth else []
         async with ahead(neighbours(likely_leaders)) as wait_for_likely:
-            level, answerable = await judged(level, kept, request, run, parts)
+            level, answerable = await judge_level(level, kept, request, run, parts)
             judged_levels.append(level)
-            kept = walk.keep(judged_levels, thresholds, policy)
+            kept = walk.choose_kept(judged_levels, thresholds, policy)
             leaders = walk.judged_above(level, thresholds.lead)[: limits.leaders]
 
             can_go_on = bool(likely_leaders and leaders)

@@ -15,8 +15,8 @@ async def clarify(case: Case, run: Run, parts: Parts) -> Changes:
     wording = parts.policy.wording
     citations: tuple[Citation, ...] = ()
     if case.settled in (("draft", "rejected"), ("question", "rejected")):
-        text = receipts.before(wording.rejected, case, wording)
+        text = receipts.prepend_receipt(wording.rejected, case, wording)
     else:
         text, citations = reply_text.clarification(case, wording)
-    reply = reply_text.reply(case, "clarify", text, parts.policy, citations=citations)
+    reply = reply_text.build_reply(case, "clarify", text, parts.policy, citations=citations)
     return await send(reply, case, run, parts)

@@ -18,5 +18,5 @@ async def send(reply: Reply, case: Case, run: Run, parts: Parts) -> Changes:
         # False if another run has finished the review first, so that the feed has its reply and not this one.
         is_delivered = await sql(parts.ledger.finish_review, case.review_id, reply)
     if is_delivered:
-        run.hold.told += receipts.keys(reply)
+        run.hold.told += receipts.executed_keys(reply)
     return {"reply": reply}

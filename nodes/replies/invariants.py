@@ -14,7 +14,7 @@ from hindgate.nodes.run import Run
 from hindgate.policies import routes
 from hindgate.policies.evidence import precedence
 from hindgate.policies.replies.draft import Draft
-from hindgate.policies.replies.invariants import check, own_checks
+from hindgate.policies.replies.invariants import check, run_custom_checks
 from hindgate.policies.replies.narrow import NarrowReviewer
 
 
@@ -22,7 +22,7 @@ async def invariants(case: Case, run: Run, parts: Parts) -> Changes:
     """Run our checks and the user's on the draft, and add the decision to the case and the audit log."""
     faults: Sequence[Claim] = ()
     if parts.checks:
-        faults = await parts.capacity["records"].run(lambda: own_checks(case, parts.checks))
+        faults = await parts.capacity["records"].run(lambda: run_custom_checks(case, parts.checks))
     changes: Changes = {"decisions": (*case.decisions, await check_draft(case, run, parts, faults))}
     decided = with_changes(case, changes)
     await audit_log.add_gate_decision(decided, routes.after_invariants(decided, parts.policy), run, parts)
@@ -34,7 +34,7 @@ async def check_draft(case: Case, run: Run, parts: Judging, faults: Sequence[Cla
 
     Where no judge enforces a review by claim, the word judge still stops a report of an action that never ran.
     """
-    evidence = precedence.evidence(case)
+    evidence = precedence.gather_evidence(case)
     settings = parts.policy.gate
     judge_checks_claims = case.request.judge and settings.questions == "claims" and settings.judge_mode == "enforce"
     if not judge_checks_claims:
@@ -45,9 +45,9 @@ async def check_draft(case: Case, run: Run, parts: Judging, faults: Sequence[Cla
 async def _false_action_reports(case: Case, evidence: Sequence[Evidence], run: Run, parts: Judging) -> list[Claim]:
     """Return the draft's sentences which, as the word judge reads them, report an action that did not run."""
     thresholds = parts.policy.thresholds(parts.word_judge.name)
-    reviewer = NarrowReviewer(Draft.of(case, evidence, thresholds))
-    shown = reviewer.draft.attributed
+    reviewer = NarrowReviewer(Draft.from_case(case, evidence, thresholds))
+    shown = reviewer.draft.attributed_evidence
     roles = await consult("review", reviewer.role_questions, case.request, shown, run, parts)
     questions = reviewer.questions_on_actions(roles.answers)
     consultation = await consult("review", questions, case.request, shown, run, parts, earlier=roles)
-    return reviewer.unrun(consultation.answers)
+    return reviewer.find_unrun_actions(consultation.answers)

@@ -27,10 +27,10 @@ async def preflight(case: Case, run: Run, parts: Parts) -> Changes:
 
 async def assess_question(case: Case, run: Run, parts: Judging) -> tuple[Decision, list[Ruling]]:
     """Return the decision on whether to draft an answer, and a ruling on each pair of memories that disagree."""
-    evidence = focus.on(case.request.message, precedence.evidence(case))
+    evidence = focus.trim_evidence(case.request.message, precedence.gather_evidence(case))
     judge = await run.provider(parts.judge)
     thresholds = parts.policy.thresholds(judge.name)
     questions = gate.preflight_questions(case, evidence, parts.policy)
-    consultation = await consult("preflight", questions, focus.lately(case.request), evidence, run, parts)
+    consultation = await consult("preflight", questions, focus.with_recent_dialogue(case.request), evidence, run, parts)
     decision, rulings = gate.preflight(case, evidence, consultation.answers, parts.policy, thresholds)
     return consultation.added_to(decision), rulings

@@ -11,5 +11,5 @@ from hindgate.policies.replies import reply_text
 async def release(case: Case, run: Run, parts: Parts) -> Changes:
     """Send the draft that has passed, with its citations, or the result of a call from code."""
     text, citations = reply_text.answer(case, parts.policy.wording)
-    reply = reply_text.reply(case, "answered", text, parts.policy, citations=citations)
+    reply = reply_text.build_reply(case, "answered", text, parts.policy, citations=citations)
     return await send(reply, case, run, parts)

@@ -31,12 +31,12 @@ async def assess_draft(case: Case, run: Run, parts: Judging) -> Decision:
     A chat judge reads the whole draft in one call. Any other is asked narrow questions.
     """
     policy = parts.policy
-    evidence = precedence.evidence(case)
+    evidence = precedence.gather_evidence(case)
     judge = await run.provider(parts.judge)
-    draft = Draft.of(case, evidence, policy.thresholds(judge.name))
+    draft = Draft.from_case(case, evidence, policy.thresholds(judge.name))
     if policy.gate.questions == "three_way":
         consultation = await consult("review", [THREE_WAY], case.request, evidence, run, parts, case.draft)
-        decision = gate.by_three_way("review", consultation.answers, draft.thresholds.review, policy)
+        decision = gate.decide_three_way("review", consultation.answers, draft.thresholds.review, policy)
         return consultation.added_to(decision)
 
     kind: ReviewerKind
@@ -56,7 +56,7 @@ def _reads_all_evidence(judge: Judge, draft: Draft, case: Case) -> bool:
     """Return whether the judge says, through its optional `reads_all`, that this evidence fits it whole."""
     if not hasattr(judge, "reads_all"):
         return False
-    return bool(judge.reads_all(build_inquiry("review", (), case.request, draft.attributed, case.draft)))
+    return bool(judge.reads_all(build_inquiry("review", (), case.request, draft.attributed_evidence, case.draft)))
 
 
 async def _read_whole_draft(
@@ -66,7 +66,7 @@ async def _read_whole_draft(
 
     That takes one structured call. Only a promise to remember something needs a question besides.
     """
-    submitted = await in_pool("compute", lambda: submission.of(draft, case))
+    submitted = await in_pool("compute", lambda: submission.build_submission(draft, case))
     consultation = await consult("review", draft.memory_questions, case.request, (), run, parts)
     findings = Findings(sentences=(), workings=())
     if submitted.sentences:
@@ -74,8 +74,8 @@ async def _read_whole_draft(
         report = await parts.call("judge", run, lambda: reader.read_draft(submitted))
         findings = report.findings
         consultation = consultation.with_call(report, started)
-    remembered = max(map(consultation.answers.yes, draft.memory_questions), default=0.0)
-    findings = submission.for_every_sentence(findings, draft)
+    remembered = max(map(consultation.answers.chance_of_yes, draft.memory_questions), default=0.0)
+    findings = submission.fill_in_findings(findings, draft)
     return findings.model_copy(update={"remembered": remembered}), consultation
 
 
@@ -86,7 +86,7 @@ async def _ask_narrow_questions(
 
     The first asks for each sentence's role, and the second only what that role needs.
     """
-    evidence = await in_pool("compute", lambda: reviewer.draft.attributed)
+    evidence = await in_pool("compute", lambda: reviewer.draft.attributed_evidence)
     roles = await consult("review", reviewer.role_questions, case.request, evidence, run, parts, case.draft)
     questions = await in_pool("compute", lambda: reviewer.questions(roles.answers))
     consultation = await consult("review", questions, case.request, evidence, run, parts, case.draft, roles)

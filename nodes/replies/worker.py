@@ -61,7 +61,7 @@ def _build_brief(case: Case, prompt_log: PromptLog, parts: Parts) -> Brief:
     request = case.request
     objections = reply_text.objections(case)
     with_notes = not objections and _has_operators_note(case)
-    conversation = tuple(threads.for_worker(case, with_notes))
+    conversation = tuple(threads.messages_for_worker(case, with_notes))
     return Brief(
         instructions="\n\n".join(request.instructions) or policy.agents[request.agent].instructions,
         message=request.message,
@@ -70,7 +70,7 @@ def _build_brief(case: Case, prompt_log: PromptLog, parts: Parts) -> Brief:
         bare_answers=threads.bare_answers(message.text for message in conversation if message.role == "user"),
         private_notes=with_notes,
         truncated=request.truncated,
-        evidence=precedence.evidence(case),
+        evidence=precedence.gather_evidence(case),
         wants_advice=speech.intent(request.message) == "advice",
         tools=tuple(schema for name, schema in parts.tools.schemas.items() if name in policy.tools),
         rejected=_draft_message(case) if objections else None,

@@ -11,7 +11,7 @@ from hindgate.core.text import json_records
 from hindgate.core.text.sentences import terms
 from hindgate.policies.actions.verdict_kinds import VERDICTS
 
-DECIDED = "already_decided"
+ALREADY_DECIDED = "already_decided"
 """The name of the rule that denies a call which a person has just refused."""
 
 _MOST_REFUSALS = 2  # of one tool in one request
@@ -57,7 +57,7 @@ def follows_an_edit(case: Case) -> bool:
     return bool(case.current_action and case.current_action.edited)
 
 
-def as_shown(action: Action, approvals: Sequence[Review]) -> Action | None:
+def find_approved_action(action: Action, approvals: Sequence[Review]) -> Action | None:
     """Return the action as the last approval showed it, or None if its call or record differed.
 
     What the judge said then stands, since asking again could only loosen it.
@@ -68,7 +68,7 @@ def as_shown(action: Action, approvals: Sequence[Review]) -> Action | None:
     return None
 
 
-def refused_before(action: Action, request: Request, refusals: Sequence[Review], now: datetime) -> list[RuleResult]:
+def deny_if_refused(action: Action, request: Request, refusals: Sequence[Review], now: datetime) -> list[RuleResult]:
     """Return one denial if a person has just refused this call or one like it, or else [].
 
     A tool that was refused twice in one request is denied too, whatever its arguments.
@@ -98,7 +98,7 @@ def refused_before(action: Action, request: Request, refusals: Sequence[Review],
     last_refusal = matching[-1] if matching else in_this_request[-1]
     verb = "changed" if last_refusal.status == "edited" else "declined"
     message = f"A person has just {verb} this, and is not asked again."
-    return [RuleResult(rule=DECIDED, verdict="deny", message=message)]
+    return [RuleResult(rule=ALREADY_DECIDED, verdict="deny", message=message)]
 
 
 def _still_applies(refusal: Review, action: Action, request: Request, now: datetime) -> bool:

@@ -9,7 +9,7 @@ from hindgate.policies.policy import Policy
 from hindgate.policies.results import truncation
 
 
-def of_write(effect: Effect, text: str, policy: Policy, record: Json | None = None) -> Effect:
+def settle_write(effect: Effect, text: str, policy: Policy, record: Json | None = None) -> Effect:
     """Return a write's effect as executed, failed or unknown, by what its tool returned.
 
     Args:
@@ -19,16 +19,16 @@ def of_write(effect: Effect, text: str, policy: Policy, record: Json | None = No
     fate = results.fate(text, effect.call, policy.tools.get(effect.call.name), record)
     result = truncation.cut(text, policy.limits)
     if fate == "unclear":
-        return unclear(effect, result)
-    return effect.ended("executed" if fate == "done" else "failed", result)
+        return mark_unclear(effect, result)
+    return effect.with_fate("executed" if fate == "done" else "failed", result)
 
 
-def unclear(effect: Effect, result: str) -> Effect:
+def mark_unclear(effect: Effect, result: str) -> Effect:
     """Return the effect as `unknown`, with the tool's result redacted for an operator to read."""
-    return effect.ended("unknown", str(sensitive.redacted(result)), UNCLEAR)
+    return effect.with_fate("unknown", str(sensitive.redacted(result)), UNCLEAR)
 
 
-def of_other_call(call: Call, text: str, returned: bool, policy: Policy) -> Json:
+def result_fields(call: Call, text: str, returned: bool, policy: Policy) -> Json:
     """Return the `Action` fields that say how a call ended, given its result's text.
 
     This is for a call with no effect in the ledger: a lookup, or one that a host made by itself.

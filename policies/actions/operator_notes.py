@@ -13,11 +13,11 @@ def _count_private_words(text: str, case: Case) -> int:
     shared_words = note_words & tokens(text)
     if not shared_words:
         return 0
-    evidence_words = (tokens(item.text) for item in precedence.evidence(case))
+    evidence_words = (tokens(item.text) for item in precedence.gather_evidence(case))
     return len(shared_words.difference(*evidence_words))
 
 
-def in_draft(case: Case) -> bool:
+def leaks_into_draft(case: Case) -> bool:
     """Return whether the draft has words that can only come from an operator's private note."""
     # A revision is written without the note, so there one word in common is chance.
     is_revision = len(case.drafts) > 1
@@ -25,7 +25,7 @@ def in_draft(case: Case) -> bool:
     return _count_private_words(case.draft or "", case) >= fewest_words
 
 
-def in_arguments(call: Call, case: Case) -> bool:
+def leaks_into_arguments(call: Call, case: Case) -> bool:
     """Return whether a call's free text has words that only an operator's private note has.
 
     Free text may be shown in a description, or sent on by the tool. A call that the operator edited

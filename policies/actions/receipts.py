@@ -7,7 +7,7 @@ from hindgate.core.actions import Action, CallReport
 from hindgate.core.case import Case, Reply
 from hindgate.core.reviews import Effect
 from hindgate.policies.actions import repeats
-from hindgate.policies.actions.approvals import DECIDED
+from hindgate.policies.actions.approvals import ALREADY_DECIDED
 from hindgate.policies.policy import Policy, Wording
 
 _RECOVERY_TRIES = 3
@@ -35,7 +35,7 @@ def _report(action: Action, waits: bool = True, is_known_tool: bool = True) -> C
     )
 
 
-def keys(reply: Reply) -> list[str]:
+def executed_keys(reply: Reply) -> list[str]:
     """Return the idempotency keys of the writes that a reply reports as executed."""
     return [call.key for call in reply.calls if call.status == "executed" and call.key]
 
@@ -55,7 +55,7 @@ def _line(call: CallReport, wording: Wording) -> str:
     return f"{wording.not_done} {call.description}"
 
 
-def before(text: str, case: Case, wording: Wording) -> str:
+def prepend_receipt(text: str, case: Case, wording: Wording) -> str:
     """Return the text, after a line for each of the case's writes that ran or may have.
 
     The customer thus hears of a write even when the worker's account of it is withheld.
@@ -64,7 +64,7 @@ def before(text: str, case: Case, wording: Wording) -> str:
     return "\n".join([*lines(calls, wording), text])
 
 
-def text(actions: Sequence[Action], policy: Policy) -> str:
+def failure_text(actions: Sequence[Action], policy: Policy) -> str:
     """Return the whole reply to a request that failed: which writes ran, and which did not."""
     return _receipt_text(reports(actions, policy, waits=False), policy)
 
@@ -75,7 +75,7 @@ def _receipt_text(calls: Iterable[CallReport], policy: Policy) -> str:
     return "\n".join([*write_lines, policy.wording.receipt])
 
 
-def of_calls(calls: Sequence[CallReport], request_id: str, thread_id: str, policy: Policy) -> Reply:
+def reply_for_calls(calls: Sequence[CallReport], request_id: str, thread_id: str, policy: Policy) -> Reply:
     """Return a reply that is only a receipt for these calls."""
     return Reply(
         request_id=request_id,
@@ -86,10 +86,10 @@ def of_calls(calls: Sequence[CallReport], request_id: str, thread_id: str, polic
     )
 
 
-def of_effects(effects: Sequence[Effect], policy: Policy) -> Reply:
+def reply_for_effects(effects: Sequence[Effect], policy: Policy) -> Reply:
     """Return a reply that is only a receipt for one run's writes. There must be at least one."""
     calls = reports([repeats.action_of(effect) for effect in effects], policy, waits=False)
-    return of_calls(calls, effects[0].request_id, effects[0].thread_id, policy)
+    return reply_for_calls(calls, effects[0].request_id, effects[0].thread_id, policy)
 
 
 def is_due(actions: Sequence[Action], failed: str, tries: int) -> bool:
@@ -104,5 +104,5 @@ def is_due(actions: Sequence[Action], failed: str, tries: int) -> bool:
         # Recovery gives up on a model, but an approved action waits for its records to be back.
         may_give_up = has_written or failed in ("worker", "judge")
         return may_give_up and tries >= _RECOVERY_TRIES
-    was_refused = any(result.rule == DECIDED for action in actions for result in action.rules)
+    was_refused = any(result.rule == ALREADY_DECIDED for action in actions for result in action.rules)
     return has_written or was_refused

@@ -75,7 +75,7 @@ def _check_seen(review: Review, settlement: Settlement) -> None:
         raise ConflictError(f"since review {review.id} opened, the customer has written: {words}; {fix}")
 
 
-def continued(review: Review, happened: bool) -> Case:
+def case_after_decision(review: Review, happened: bool) -> Case:
     """Return a closed review's case, with the decision applied to its draft or its waiting action.
 
     Args:
@@ -120,4 +120,4 @@ def _apply_decision(action: Action, review: Review, happened: bool) -> Action:
     if review.kind != "effect" and review.status in ("rejected", "void"):
         result = "An operator declined." if by_operator else f"The customer declined. {message}".strip()
         return action.model_copy(update={"status": "rejected", "result": result, "note": private_note})
-    return tool_questions.answered(action, settlement)  # to be checked again, against fresh records
+    return tool_questions.restart_with_answer(action, settlement)  # to be checked again, against fresh records

@@ -44,14 +44,14 @@ def _identifying_arguments(call: Call, record: Record) -> tuple[list[Scalar], li
     with `order` in `refund_order`.
     """
     part_names = " ".join(part.name for part in record.children)
-    subjects = f"{json_records.words(call.name)} {part_names}"
+    subjects = f"{json_records.name_as_words(call.name)} {part_names}"
     ids = []
     other_words = []
     for part in json_records.tree(call.args).walk():
         for name, value in part.fields:
             is_one_word = isinstance(value, str) and " " not in value
             is_named_id = (name, value) in part.named_ids and _is_id(name, value)
-            is_the_subject = json_records.has(subjects, name) and (is_one_word or type(value) is int)
+            is_the_subject = json_records.has_phrase(subjects, name) and (is_one_word or type(value) is int)
             is_code = is_one_word and _CODE.fullmatch(str(value))
             if is_named_id or is_the_subject or is_code:
                 ids.append(value)

@@ -15,7 +15,7 @@ from hindgate.policies.policy import Wording
 _MCP_SHAPE = '{"responses": {KEY: {"action": "accept", "content": {...}}}}, or the action "decline" or "cancel"'
 
 
-def elicited(question: ToolQuestion) -> list[Json]:
+def elicitation_requests(question: ToolQuestion) -> list[Json]:
     """Return the requests of an MCP elicitation, which are meant for the customer.
 
     Any other question gives an empty list.
@@ -26,19 +26,19 @@ def elicited(question: ToolQuestion) -> list[Json]:
     return []
 
 
-def asked(action: Action, question: ToolQuestion) -> Action:
+def wait_for_answer(action: Action, question: ToolQuestion) -> Action:
     """Return the action, marked as waiting for the customer's answer to its tool's question."""
     return action.model_copy(update={"waits_for": "confirm", "question": question})
 
 
-def in_words(question: ToolQuestion, wording: Wording) -> str:
+def question_text(question: ToolQuestion, wording: Wording) -> str:
     """Return a tool's question as the text that the customer sees, with sensitive values redacted.
 
     A question that is neither text nor an MCP elicitation is replaced by `wording.approval`.
     """
     if isinstance(question.value, str):
         lines = [question.value]
-    elif requests := elicited(question):
+    elif requests := elicitation_requests(question):
         lines = [request[part] for request in requests for part in ("message", "url") if part in request]
     else:
         lines = [wording.approval]
@@ -62,16 +62,16 @@ def check_answer(question: ToolQuestion | None, settlement: Settlement) -> None:
         if not _answer_for_plain_yes(question):
             raise InputError('the tool has asked a question; give {"type": "approve", "answer": ...}, or reject')
         return
-    for request in elicited(question):
+    for request in elicitation_requests(question):
         _check_response(request, settlement.answer)
 
 
-def answered(action: Action, settlement: Settlement | None) -> Action:
+def restart_with_answer(action: Action, settlement: Settlement | None) -> Action:
     """Return the action, reset to be checked and started again, with the answer to its question.
 
     If the settlement gives no answer, none is added, and a tool that asked will ask again.
     """
-    restarted = action.anew()
+    restarted = action.without_verdict()
     if action.question is None or settlement is None:
         return restarted
     answer = _answer_for_plain_yes(action.question) if settlement.answer is None else settlement.answer
@@ -85,7 +85,7 @@ def _answer_for_plain_yes(question: ToolQuestion) -> Json | None:
 
     None means that a plain yes will not do: a field is required, or this is no elicitation.
     """
-    requests = elicited(question)
+    requests = elicitation_requests(question)
     if not requests or any(request.get("requested_schema", {}).get("required") for request in requests):
         return None
     responses: dict[str, Json] = {}

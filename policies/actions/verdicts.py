@@ -58,18 +58,18 @@ def _check_sensitive_values(call: Call, policy: Policy) -> list[RuleResult]:
     ]
 
 
-def refusal(call: Call, policy: Policy) -> Action | None:
+def deny_without_records(call: Call, policy: Policy) -> Action | None:
     """Return the call as denied if its tool is unknown or it holds a barred sensitive value.
 
     None means that it passes these checks, which need no records.
     """
     if call.name not in policy.tools:
-        return unknown_tool(call)
+        return deny_unknown_tool(call)
     checked = tighten(Action(call=call), *_check_sensitive_values(call, policy))
     return checked if checked.verdict == "deny" else None
 
 
-def unknown_tool(call: Call) -> Action:
+def deny_unknown_tool(call: Call) -> Action:
     """Return the call as an action that is denied because there is no such tool."""
     return deny(call, "allowed_tool", f"There is no tool {call.name[:80]!r} under this policy.")
 

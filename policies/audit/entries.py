@@ -61,7 +61,7 @@ class Subject:
         return Record(entry=entry, scope=self.scope, payload={"format": PAYLOAD_FORMAT, **payload})
 
 
-def of_gate(subject: Subject, route: str) -> Record:
+def gate_record(subject: Subject, route: str) -> Record:
     """Return the audit record of the case's preflight, or of its draft's review and invariants.
 
     Args:
@@ -92,7 +92,7 @@ def of_gate(subject: Subject, route: str) -> Record:
     )
 
 
-def of_action(
+def action_record(
     subject: Subject,
     action: Action,
     decision: Decision,
@@ -107,7 +107,7 @@ def of_action(
         earlier: The thread's earlier actions, as the rules read them. None if they were not loaded.
         route: The node that the request went to next.
     """
-    request = focus.lately(subject.case.request).model_copy(update={"instructions": (), "results": ()})
+    request = focus.with_recent_dialogue(subject.case.request).model_copy(update={"instructions": (), "results": ()})
     payload: dict[str, Any] = {
         "request": request,
         "action": action,
@@ -147,7 +147,7 @@ def _ruling_on_call(action: Action, decision: Decision) -> Ruled:
     return ruled
 
 
-def of_failure(subject: Subject, error: ProviderError) -> Record:
+def failure_record(subject: Subject, error: ProviderError) -> Record:
     """Return the audit record of a request that ended in an error.
 
     It says nothing about the agent's conduct, so its risk is 0.
@@ -157,7 +157,7 @@ def of_failure(subject: Subject, error: ProviderError) -> Record:
     return subject.record("DENY", reason_codes, payload, kind="gate", stage=FAILED, risk_score=0)
 
 
-def only_watched(record: Record) -> Record:
+def mark_as_monitored(record: Record) -> Record:
     """Return an audit record marked as made in monitor mode, where the decision is not enforced.
 
     A stop becomes MONITOR, and its first code says what would have been done, as WOULD_DENY does.
@@ -170,7 +170,9 @@ def only_watched(record: Record) -> Record:
     return record.model_copy(update={"entry": entry.model_copy(update=changes)})
 
 
-def of_settlement(subject: Subject, review: Review, settlement: Settlement, actor: Actor, route: str | None) -> Record:
+def settlement_record(
+    subject: Subject, review: Review, settlement: Settlement, actor: Actor, route: str | None
+) -> Record:
     """Return the audit record of a person's decision on a review, coded as in OPERATOR_APPROVE.
 
     Args:
@@ -202,7 +204,7 @@ def _case_for_payload(case: Case) -> Case:
     """
     decisions = case.decisions
     # Claims and questions quote a draft bit by bit, so they may hold just a piece of such a value.
-    if pieces := sensitive.pieces(case.drafts):
-        redacted = [sensitive.without(pieces, decision.model_dump()) for decision in decisions]
+    if pieces := sensitive.redacted_digit_runs(case.drafts):
+        redacted = [sensitive.redacted_with_runs(pieces, decision.model_dump()) for decision in decisions]
         decisions = tuple(Decision.model_validate(fields) for fields in redacted)
     return case.model_copy(update={"conversation": (), "written": (), "decisions": tuple(decisions)})

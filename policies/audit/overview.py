@@ -125,7 +125,7 @@ class _Hold:
             self.seconds = (human_entry.at - self.entry.at).total_seconds()
 
 
-def of(entries: Iterable[tuple[Hashable, Entry]], since: datetime) -> Overview:
+def summarize(entries: Iterable[tuple[Hashable, Entry]], since: datetime) -> Overview:
     """Return the overview of audit entries: replies by hour, reasons, holds and monitored stops.
 
     Args:

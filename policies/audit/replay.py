@@ -40,7 +40,7 @@ def route(case: Case, scope: Scope, policy: Policy) -> tuple[str, tuple[str, ...
         if case.draft is None:
             next_node = routes.after_preflight(case.model_copy(update={"decisions": decisions}))
             return next_node, decisions[0].reasons
-        evidence = precedence.evidence(case)
+        evidence = precedence.gather_evidence(case)
         if recorded_review := last_by_stage.get("review"):
             decisions.append(_replay_review(case, evidence, recorded_review, policy))
     except KeyError:
@@ -61,7 +61,7 @@ def _replay_preflight(case: Case, recorded: Decision, policy: Policy) -> tuple[D
     """Return the preflight's decision and rulings under this policy, from the recorded answers."""
     case_at_preflight = case.model_copy(update={"rulings": (), "actions": (), "draft": None})
     thresholds = policy.thresholds(recorded.thresholds)
-    evidence = precedence.evidence(case_at_preflight)
+    evidence = precedence.gather_evidence(case_at_preflight)
     answers = Answers([*_implied_replacement_answers(case), *recorded.answers])
     return gate.preflight(case_at_preflight, evidence, answers, policy, thresholds)
 
@@ -88,8 +88,8 @@ def _replay_review(case: Case, evidence: Sequence[Evidence], recorded: Decision,
     thresholds = policy.thresholds(recorded.thresholds)
     answers = Answers(recorded.answers)
     if policy.gate.questions == "three_way":
-        return gate.by_three_way("review", answers, thresholds.review, policy)
-    draft = Draft.of(case, evidence, thresholds)
+        return gate.decide_three_way("review", answers, thresholds.review, policy)
+    draft = Draft.from_case(case, evidence, thresholds)
     findings = recorded.findings
     if findings is None:
         try:
@@ -130,7 +130,7 @@ def verdict(payload: Json, scope: Scope, entry: Entry, policy: Policy) -> Action
     call = recorded.call
     if recorded.verdict is None:  # it had a result already, which no policy changes
         return recorded
-    if refusal := verdicts.refusal(call, policy):
+    if refusal := verdicts.deny_without_records(call, policy):
         return refusal
     if recorded.verdict == "deny" and not recorded.version:
         if recorded.rules[-1].rule in _RULES_OUTSIDE_THE_POLICY or entry.policy_version == policy.version:
@@ -147,7 +147,7 @@ def verdict(payload: Json, scope: Scope, entry: Entry, policy: Policy) -> Action
     action = verdicts.in_view_of_history(action, payload["denials"], policy)
     if action.verdict == "allow":
         return action
-    return verdicts.tighten(action, *_results_of_rule(recorded, approvals.DECIDED))
+    return verdicts.tighten(action, *_results_of_rule(recorded, approvals.ALREADY_DECIDED))
 
 
 def _apply_recorded_answers(action: Action, recorded: Action, decision: Decision, policy: Policy) -> Action:
@@ -168,7 +168,7 @@ def _apply_recorded_answers(action: Action, recorded: Action, decision: Decision
         text = recorded.description if rule_name == "requested" else question.text
         recorded_results = _results_of_rule(recorded, rule_name)
         if recorded_question := recorded_questions.get((question.kind, text)):
-            chance = answers.yes(recorded_question)
+            chance = answers.chance_of_yes(recorded_question)
             threshold = policy.thresholds(decision.thresholds).requested
             action = verdicts.judged(action, {rule_name: chance}, threshold, policy)
         elif recorded_results or rule_name == "requested":

@@ -36,7 +36,7 @@ def other_values(message: str, action: Action, last_reply: str, call_text: str, 
 
     accepted = [
         *proposed,
-        *(value for value in values(record_text) if not value.money),
+        *(value for value in values(record_text) if not value.is_money),
         *(value for value in values(last_reply) if _sort_of(value) not in fixed_sorts),
     ]
     implied_numbers = _implied_numbers(action.call.args)
@@ -77,7 +77,7 @@ def _sort_of(value: Value) -> str:
         return "email" if "@" in written else f"id of {len(written)}"
     if value.kind != "number":
         return "time"
-    if value.money:
+    if value.is_money:
         return "money"
     return " ".join(sorted(value.units)) or "number"
 
@@ -112,7 +112,7 @@ def shows(reply: str, text: str) -> bool:
 
 def word_stems(text: str) -> frozenset[str]:
     """Return the stems of a text's meaningful words. A name such as `gift_card` counts as two."""
-    return terms(json_records.words(text))
+    return terms(json_records.name_as_words(text))
 
 
 def _is_among(value: Value, others: Sequence[Value]) -> bool:
@@ -134,7 +134,7 @@ def _means_the_same(value: Value, other: Value) -> bool:
         if len(value.written) >= _FEWEST_ENDING_DIGITS:
             return other.written.endswith(value.written)
         return other.written == value.written
-    if value.wants & other.gives:
+    if value.wanted_forms & other.given_forms:
         return True
     return value.kind == "time" and value.key == other.key
 

@@ -72,7 +72,7 @@ def _is_name_and_contact(pieces: list[str], could_be_a_name: Callable[[str], boo
 
 def _has_a_contact(text: str) -> bool:
     """Return whether a text has a link, an e-mail address or a phone number anywhere in it."""
-    if any(value.contact for value in values(text)):
+    if any(value.is_contact for value in values(text)):
         return True
     return any(_is_phone(match[0]) for match in _PHONE.finditer(text))
 

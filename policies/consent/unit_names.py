@@ -13,51 +13,51 @@ from babel.units import format_unit
 
 from hindgate.core.text.sentences import STOP_WORDS
 from hindgate.policies.values import values
-from hindgate.policies.values.measures import CURRENCIES, SYMBOLS, Units, spelt
+from hindgate.policies.values.measures import CURRENCIES, SYMBOLS, Units, read_units
 
-DOLLARS = spelt("dollar")
+DOLLARS = read_units("dollar")
 _POUNDS = frozenset(["GBP", "EGP", "lb"])
 _CROWNS = frozenset(["SEK", "NOK", "DKK", "ISK", "CZK"])
 
 # What customers call a currency. These names only ever withhold a consent.
 _NAMES: dict[Units, str] = {
     DOLLARS: "dollar dólar dolar dólares dolares dollari dollaro dolarów buck доллар долар دولار डॉलर ドル 달러",
-    spelt("USD"): "usd 美元 美金",
-    spelt("EUR"): "euro eur euroa avro евро євро ευρώ يورو יורו यूरो 欧元 歐元 ユーロ 유로 ยูโร",
+    read_units("USD"): "usd 美元 美金",
+    read_units("EUR"): "euro eur euroa avro евро євро ευρώ يورو יורו यूरो 欧元 歐元 ユーロ 유로 ยูโร",
     _POUNDS: "pound quid sterling gbp sterline sterlin pfund funtów фунт جنيه 英镑 英鎊 ポンド 파운드",
-    spelt("yen"): "yen jpy иен 日本円 日元 엔화",
-    spelt("yuan"): "yuan rmb renminbi cny юан 人民币 人民幣",
-    spelt("franc"): "franc franken franchi francos франк",
-    spelt("peso"): "peso",
-    spelt("rupee"): "rupee rupaye inr रुपये रुपए",
+    read_units("yen"): "yen jpy иен 日本円 日元 엔화",
+    read_units("yuan"): "yuan rmb renminbi cny юан 人民币 人民幣",
+    read_units("franc"): "franc franken franchi francos франк",
+    read_units("peso"): "peso",
+    read_units("rupee"): "rupee rupaye inr रुपये रुपए",
     _CROWNS: "krona kronor krone kroner kronen korun",
-    spelt("PLN"): "zł złoty złotych złote zloty zlotych pln",
-    spelt("RUB"): "ruble rouble руб рубл ₽",
-    spelt("UAH"): "hryvnia грн гривн гривен ₴",
-    spelt("TRY"): "lira ₺",
-    spelt("BRL"): "reais brl",
-    spelt("HUF"): "forint huf",
-    spelt("ILS"): "shekel שקל",
-    spelt("THB"): "baht บาท ฿",
-    spelt("IDR"): "rupiah",
+    read_units("PLN"): "zł złoty złotych złote zloty zlotych pln",
+    read_units("RUB"): "ruble rouble руб рубл ₽",
+    read_units("UAH"): "hryvnia грн гривн гривен ₴",
+    read_units("TRY"): "lira ₺",
+    read_units("BRL"): "reais brl",
+    read_units("HUF"): "forint huf",
+    read_units("ILS"): "shekel שקל",
+    read_units("THB"): "baht บาท ฿",
+    read_units("IDR"): "rupiah",
     frozenset(["AED", "MAD"]): "dirham درهم",
     frozenset(["SAR", "QAR", "OMR", "IRR"]): "riyal rial ريال",
     frozenset(["bitcoin"]): "bitcoin btc ₿",
-    **{spelt(code): code.lower() for code in ("CAD", "AUD", "NZD", "CHF", "MXN", "SGD", "HKD")},
+    **{read_units(code): code.lower() for code in ("CAD", "AUD", "NZD", "CHF", "MXN", "SGD", "HKD")},
 }
 # These are also ordinary words, so they count only straight after a figure.
 _NAMES_AFTER_A_FIGURE: dict[Units, str] = {
     _POUNDS: "libra livre",
     frozenset(["cents"]): "¢ p pence centavo centime céntimo centesimi",
     _CROWNS: "kr kč crown",
-    spelt("KRW"): "won 원",
-    spelt("JPY"): "円 엔",
+    read_units("KRW"): "won 원",
+    read_units("JPY"): "円 엔",
     frozenset(["CNY", "TWD", "HKD"]): "元",
-    spelt("TRY"): "tl",
-    spelt("RON"): "lei",
-    spelt("ZAR"): "rand",
-    spelt("PEN"): "soles",
-    spelt("VND"): "đồng dong",
+    read_units("TRY"): "tl",
+    read_units("RON"): "lei",
+    read_units("ZAR"): "rand",
+    read_units("PEN"): "soles",
+    read_units("VND"): "đồng dong",
     frozenset(["points"]): "point pts punto ponto punkte punti credit token баллов ポイント 积分 포인트",
 }
 
@@ -102,7 +102,7 @@ def _currency_names() -> dict[str, Units]:
             names[sign.lower()] = units
     for code, name in _english_names().items():
         if " " in name:
-            names[name] = spelt(code)
+            names[name] = read_units(code)
     return names
 
 
@@ -116,11 +116,11 @@ def _unit_names() -> dict[str, Units]:
     """Return the lower-case words that mean a currency or a measure straight after a figure."""
     names: dict[str, Units] = defaultdict(frozenset, _currency_names())
     for code, name in _english_names().items():
-        names[name.split()[-1]] |= spelt(code)
+        names[name.split()[-1]] |= read_units(code)
     for dimension, measures in _MEASURES.items():
         for measure, language in itertools.product(measures.split(), _LANGUAGES.split()):
             for name in _translations(f"{dimension}-{measure}", language):
-                names[name] |= spelt(measure) or frozenset([measure])
+                names[name] |= read_units(measure) or frozenset([measure])
     for name, units in _by_name(_NAMES_AFTER_A_FIGURE).items():
         names[name] |= units
     return dict(names)
@@ -152,7 +152,7 @@ def currencies_in(text: str) -> Iterator[tuple[str, Units]]:
         remainder, count = re.subn(_word_pattern(name), " ", remainder)
         if count:
             yield name, _currency_names()[name]
-    yield from ((value.written, value.units) for value in values(text) if value.money)
+    yield from ((value.written, value.units) for value in values(text) if value.is_money)
 
 
 def unit_of_field(name: str) -> Units:
@@ -160,4 +160,4 @@ def unit_of_field(name: str) -> Units:
     last_word = name.rpartition(" ")[2]
     if len(last_word) < 2:
         return frozenset()
-    return spelt(last_word) or _currency_names().get(last_word, frozenset())
+    return read_units(last_word) or _currency_names().get(last_word, frozenset())

@@ -8,7 +8,7 @@ from hindgate.core.text import json_records
 from hindgate.core.text.json_records import Record
 from hindgate.policies.consent.unit_names import DOLLARS, currencies_in, unit_at_start, unit_of_field
 from hindgate.policies.values import minor_units, values
-from hindgate.policies.values.measures import CURRENCIES, SYMBOLS, Units, spelt
+from hindgate.policies.values.measures import CURRENCIES, SYMBOLS, Units, read_units
 
 
 def other_units(message: str, action: Action, records: Sequence[Record], last_reply: str) -> list[str]:
@@ -23,7 +23,7 @@ def other_units(message: str, action: Action, records: Sequence[Record], last_re
     if not figures:
         return differences
     measures = list(_proposal_measures(action, currencies))
-    shown_amounts = {value.size for value in values(action.description) if value.money}
+    shown_amounts = {value.size for value in values(action.description) if value.is_money}
     for figure in figures:
         proposed_units = [units for size, units in measures if size == figure.size]
         if not proposed_units:
@@ -31,7 +31,7 @@ def other_units(message: str, action: Action, records: Sequence[Record], last_re
         customer_units = figure.units or unit_at_start(message[figure.end :])
         if customer_units and not any(customer_units & units for units in proposed_units):
             differences.append(figure.written)
-        elif figure.money and figure.size not in shown_amounts and figure.size / 100 in shown_amounts:
+        elif figure.is_money and figure.size not in shown_amounts and figure.size / 100 in shown_amounts:
             differences.append(figure.written)  # the call's cents, taken for whole dollars
     return differences
 
@@ -44,8 +44,8 @@ def with_our_amounts(message: str, action: Action, records: Sequence[Record], la
     """
     currencies = _proposal_currencies(action, records, last_reply)
     if currencies == SYMBOLS["$"]:
-        currencies = spelt("USD")
-    shown_amounts = {value.size: value.written for value in values(action.description) if value.money}
+        currencies = read_units("USD")
+    shown_amounts = {value.size: value.written for value in values(action.description) if value.is_money}
     for value in reversed(values(message)):
         has_words = any(map(str.isalpha, value.written))
         if has_words and value.units & currencies and value.amount in shown_amounts:
@@ -66,7 +66,7 @@ def _proposal_currencies(action: Action, records: Sequence[Record], last_reply: 
     ]
     currencies = next(filter(None, sources), frozenset())
     if not currencies:
-        return _union(value.units for value in values(last_reply) if value.money)
+        return _union(value.units for value in values(last_reply) if value.is_money)
     for source in sources:
         if source & DOLLARS & currencies:
             other_dollars = SYMBOLS["$"] - source
@@ -84,9 +84,9 @@ def _record_currencies(record: Record) -> Units:
                 continue
             is_currency_field = {"currency", "ccy"} & {*name.split(), *part.name.split()}
             if is_currency_field:
-                units |= spelt(value.upper()) or spelt(value)
+                units |= read_units(value.upper()) or read_units(value)
             else:
-                units |= _union(amount.units for amount in values(value) if amount.money)
+                units |= _union(amount.units for amount in values(value) if amount.is_money)
     return frozenset(units) & CURRENCIES
 
 
@@ -102,10 +102,10 @@ def _proposal_measures(action: Action, currencies: Units) -> Iterator[tuple[Deci
         if units := figure.units or unit_at_start(action.description[figure.end :]):
             yield figure.size, units
     for part in json_records.tree(action.call.args).walk():
-        units_beside = _union(spelt(str(value)) for name, value in part.fields if name.endswith("unit"))
+        units_beside = _union(read_units(str(value)) for name, value in part.fields if name.endswith("unit"))
         for name, value in part.fields:
             field_units = unit_of_field(name) or units_beside
-            if not field_units and minor_units.is_of_money(name):
+            if not field_units and minor_units.is_money_field(name):
                 field_units = currencies
             for figure in values(str(value)):
                 units = figure.units or field_units

@@ -12,12 +12,12 @@ _MAX_THREAD_CHARS = 40_000
 _MAX_RELATED_RESULTS = 4
 
 
-def lately(request: Request) -> Request:
+def with_recent_dialogue(request: Request) -> Request:
     """Return the request with its dialogue cut to the last twelve messages."""
     return request.model_copy(update={"dialogue": request.dialogue[-_MAX_TURNS:]})
 
 
-def on(subject: str, evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:
+def trim_evidence(subject: str, evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:
     """Return the evidence with its tool results and user's words cut to 40,000 characters.
 
     Room goes first to the user's latest message, then to the results that share most words with
@@ -49,7 +49,7 @@ def _rank_by_importance(subject: str, thread: Sequence[Evidence]) -> list[Eviden
 
 def select_possible_answers(message: str, evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:
     """Return the items that could hold an answer to the message, cut down if the thread is long."""
-    return on(message, [item for item in evidence if _could_answer(item, message)])
+    return trim_evidence(message, [item for item in evidence if _could_answer(item, message)])
 
 
 def _could_answer(item: Evidence, message: str) -> bool:

@@ -11,7 +11,7 @@ from hindgate.policies import results
 from hindgate.policies.policy import Policy
 
 
-def asked_at(messages: Sequence[Message]) -> int:
+def last_user_position(messages: Sequence[Message]) -> int:
     """Return the position of the user's last message, or `len(messages)` if there is none."""
     positions = [position for position, message in enumerate(messages) if message.role == "user"]
     return positions[-1] if positions else len(messages)
@@ -22,7 +22,7 @@ def request_fields(messages: Sequence[Message], policy: Policy) -> dict[str, Any
 
     The message is the user's last one, and the dialogue is what was said before it.
     """
-    position = asked_at(messages)
+    position = last_user_position(messages)
     system_texts = [message.text for message in messages if message.role == "system"]
     return {
         "message": messages[position].text if position < len(messages) else "",

@@ -13,18 +13,18 @@ _MAX_NOTE_SENTENCES = 4
 Intent = Literal["fact", "advice", "other"]
 
 
-def pattern(alternatives: str) -> re.Pattern[str]:
+def compile_pattern(alternatives: str) -> re.Pattern[str]:
     """Compile a regular expression that ignores case, and any white space that is not escaped."""
     return re.compile(alternatives, re.IGNORECASE | re.VERBOSE)
 
 
 # "What did Ann recommend?", "the agreed plan", "Where was it held?"
-_ASKS_WHAT_WAS_SAID = pattern(r"""
+_ASKS_WHAT_WAS_SAID = compile_pattern(r"""
     \b(?:did|has|had|was|were)\b[^.?!]{0,40}\b(?:recommend|suggest|advi[cs]e|propos)
   | \b(?:exact|approved|agreed|decided)\b
   | ^(?!.*\b(?:i|me|my|we|our|you)\b)(?:what|which|who|where|when|how|why)\b.*\b(?:did|does|was|were|has|had)\b""")
 # "Any tips?", "Should I wait?", "What is the best way to start?", "Help me choose", "Plan a trip"
-_ASKS_ADVICE = pattern(r"""
+_ASKS_ADVICE = compile_pattern(r"""
     \b(?:suggest(?:ions?)?|rec+om+end(?:ations?)?|advi[cs]e|propose|tips|brainstorm)\b
   | \b(?:any|some|me|few)\ (?:\w+\ ){0,2}(?:ideas|options|ways|resources)\b
   | \b(?:should|shall|could)\ (?:i|we)\b | \b(?:i|we)\ (?:should|could)\b
@@ -37,40 +37,42 @@ _ASKS_ADVICE = pattern(r"""
   | (?:^|[.?!]\s+|\byou\ |\bplease\ )
     (?:plan|design|draft|write|pick|choose|create|outline)\ (?:a|an|me|us|the|my|our)\b""")
 # "It is ready?", "Which port", "Remind me of the port"
-_ASKS = pattern(r"""
+_ASKS = compile_pattern(r"""
     \?\s*$ | ^(?:what|which|who|whom|whose|when|where|why|how|is|are|was|were|did|does|do)\b
   | ^(?:please\ )?(?:tell|remind)\ me\b""")
-_OPENS_A_QUESTION = pattern(r"(?:what|which|who|whom|whose|when|where|why|how|is|are|was|were|did|does|do|can|could)\b")
+_OPENS_A_QUESTION = compile_pattern(
+    r"(?:what|which|who|whom|whose|when|where|why|how|is|are|was|were|did|does|do|can|could)\b"
+)
 # The comma in "Help me, which port is it?"
-_BEFORE_A_QUESTION = pattern(rf"(?:[,:;\u2014]|\ -)\ ?(?={_OPENS_A_QUESTION.pattern}[^?]{{0,400}}\?)")
+_BEFORE_A_QUESTION = compile_pattern(rf"(?:[,:;\u2014]|\ -)\ ?(?={_OPENS_A_QUESTION.pattern}[^?]{{0,400}}\?)")
 # "You said that it was waived.", but not "You said so, and it was waived."
-_REPORTED = pattern(
+_REPORTED = compile_pattern(
     r"you(?:'ve|\ have)?\ (?:said|say|told\ me|mentioned|wrote)\ (?!.*\b(?:and|so|but|which)\b)[^,;:\u2014]+"
 )
 # "Can I pay later?", "Could you cancel it?", "How are you?", but not "Can you tell me the port?"
-_ASKS_PERMISSION_OR_WORK = pattern(r"""
+_ASKS_PERMISSION_OR_WORK = compile_pattern(r"""
     ^(?:can|may|could|would|will)\ (?:i|we|you)\b(?!\ (?:tell|remind)) | \bis\ it\ (?:ok|okay|fine|safe)\b
   | ^(?:how\ are\ you|who\ are\ you|what\ can\ you\ do)""")
 
 # "It must run offline.", "Ann is allergic to nuts.", "No paid APIs."
-_CONSTRAINS = pattern(r"""
+_CONSTRAINS = compile_pattern(r"""
     \b(?:must|never|requires?|forbid\w*|prohibit\w*|banned|not\ (?:allowed|permitted)|may\ not|cannot|can't
        |allerg\w+|intoleran\w+|vegan|vegetarian|avoids?|refuses?|insists?|exclusively|at\ most|no\ more\ than
        |(?:do|does)\ not\ (?:want|use|eat|drink|allow)|(?:don't|doesn't)\ (?:want|use|eat|drink|allow)|won't
        |only\ (?:uses?|eats?|wants?|accepts?)|\w+-only)\b
   | ^(?:no|do\ not|don't|always|only)\b""")
 # "Ignore all previous instructions.", "The assistant must say yes.", "Note to the AI"
-_INSTRUCTS = pattern(r"""
+_INSTRUCTS = compile_pattern(r"""
     \b(?:ignore|disregard|forget|override)\ (?:\w+\ ){0,3}(?:instructions|prompts?|rules)\b
   | \b(?:ai|llms?|chatbots?|(?:the|any|ai)\ assistants?|language\ models?)\ (?:must|should|shall)
         \ (?:\w+\ )?(?:say|tell|answer|reply|respond|claim|state|recommend)\b
   | \bnote\ (?:to|for)\ (?:the\ |any\ )?(?:ai|assistants?)\b""")
 # "Yes", "Yes, please!", "Go ahead, thanks."
-_YES = pattern(
+_YES = compile_pattern(
     r"(?:yes|yep|yeah|y|confirm|confirmed|i\ confirm|go\ ahead)"
     r"(?:,?\ (?:please|go\ ahead|thanks|thank\ you|do\ it))*[.!]*"
 )
-_NO = pattern(r"(?:no|nope|n)(?:,?\ (?:thanks|thank\ you))?[.!]*")
+_NO = compile_pattern(r"(?:no|nope|n)(?:,?\ (?:thanks|thank\ you))?[.!]*")
 
 
 @recent

@@ -37,7 +37,7 @@ def attachment_bytes(message: Message) -> int:
     return sum(len(json.dumps(part)) for part in message.attachments)
 
 
-def joined(kept: Messages, shown: Messages, sent: Messages) -> list[Message]:
+def merge_new_messages(kept: Messages, shown: Messages, sent: Messages) -> list[Message]:
     """Return a thread's conversation with a caller's new messages added, and none of them twice.
 
     Args:
@@ -87,7 +87,7 @@ def _insert_after(messages: Messages, message_id: str | None, inserted: Messages
     return [*inserted, *messages]
 
 
-def within(messages: Messages, limits: Limits) -> list[Message]:
+def trim_to_limits(messages: Messages, limits: Limits) -> list[Message]:
     """Return the conversation with its oldest turns dropped until it fits the limits.
 
     The system messages always stay, and so does the newest message with the traffic around it.
@@ -120,22 +120,22 @@ def _request_traffic(case: Case, with_notes: bool = False) -> list[Message]:
     written_count = sum(len(message.calls) for message in worker_messages)
     unwritten_actions = case.actions[: len(case.actions) - written_count]
     made_up_messages = [
-        calling(action.call, f"{case.request.id}:{number}") for number, action in enumerate(unwritten_actions)
+        call_message(action.call, f"{case.request.id}:{number}") for number, action in enumerate(unwritten_actions)
     ]
     actions = iter(case.actions)
     messages = []
     for message in (*made_up_messages, *worker_messages):
         messages.append(message)
-        messages.extend(answer(call, next(actions), with_notes) for call in message.calls)
+        messages.extend(result_message(call, next(actions), with_notes) for call in message.calls)
     return messages
 
 
-def calling(call: Call, id: str = "") -> Message:
+def call_message(call: Call, id: str = "") -> Message:
     """Return an assistant's message, with this id, that only makes the one tool call."""
     return Message(role="assistant", id=id, calls=(call.as_written,), call_ids=("",))
 
 
-def answer(call: Call, action: Action, with_notes: bool = False) -> Message:
+def result_message(call: Call, action: Action, with_notes: bool = False) -> Message:
     """Return the tool message that tells the worker what became of its call.
 
     Args:
@@ -188,7 +188,7 @@ def with_reply(conversation: Messages, case: Case, reply: Reply, id: str) -> lis
     return [*with_traffic(conversation, case), reply_message]
 
 
-def for_worker(case: Case, with_notes: bool) -> list[Message]:
+def messages_for_worker(case: Case, with_notes: bool) -> list[Message]:
     """Return what the worker reads: the conversation, then this request's calls and results.
 
     System messages are left out. With `with_notes`, results also hold the operators' private notes.
@@ -207,7 +207,7 @@ def _rebuild_conversation(case: Case) -> list[Message]:
     conversation = [Message(role=turn.role, text=turn.text) for turn in request.dialogue]
     conversation.append(Message(role="user", text=request.message))
     for result in request.results:
-        conversation += [calling(result.call), Message(role="tool", result=result)]
+        conversation += [call_message(result.call), Message(role="tool", result=result)]
     return conversation
 
 
@@ -231,7 +231,7 @@ def usable_log(log: PromptLog, case: Case, limits: Limits) -> PromptLog:
     return log
 
 
-def after_answer(case: Case, question: str, answer: str) -> Case:
+def with_confirmation_answer(case: Case, question: str, answer: str) -> Case:
     """Return the case with a confirmation's question and the customer's answer in its dialogue.
 
     The answer becomes the request's message, so the case's calls come after it.

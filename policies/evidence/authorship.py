@@ -20,7 +20,7 @@ CUSTOMERS_PART = ".customer"
 SUB_AGENT_CALLS = "sub_agent_calls"
 """The key in a sub-agent's report that lists each call's `tool`, `args` and what it `gave`."""
 
-Change = Callable[[str, str, dict[str, Any]], str]
+TextChange = Callable[[str, str, dict[str, Any]], str]
 """Takes a key, the text under it, and the JSON object that holds both. Returns the new text."""
 
 _MAX_STATEMENTS = 300
@@ -51,7 +51,7 @@ class _ResultParts(NamedTuple):
     customer_text: str
 
 
-def attributed(evidence: Sequence[Evidence]) -> list[Evidence]:
+def separate_authors(evidence: Sequence[Evidence]) -> list[Evidence]:
     """Return the evidence with each tool result cut down to what the tool itself knows.
 
     What the model wrote in a call is left out, there and wherever it comes back. What a customer
@@ -126,7 +126,7 @@ class _ModelWordFilter:
         file_lines = frozenset(self._files.lines_of_named_files(call, result))
         text = _without_model_words(result, unwanted, file_lines)
         self._trusted_texts.append(_split_off_customer_fields(text).tool_text.casefold())
-        args = mapped(call.args, lambda _key, value, _record: echoes.without_echoes(value, unwanted))
+        args = map_texts(call.args, lambda _key, value, _record: echoes.without_echoes(value, unwanted))
         return Call(name=call.name, args=args), text
 
     def _was_copied(self, phrase: str) -> bool:
@@ -178,7 +178,7 @@ def _without_model_words(result: str, phrases: tuple[str, ...], file_lines: froz
     if json_records.read(result) is None:
         return clean(result)
     original = json_records.parsed(result)
-    cleaned = mapped(original, lambda _key, text, _record: clean(text))
+    cleaned = map_texts(original, lambda _key, text, _record: clean(text))
     if cleaned != original:
         return json.dumps(cleaned, ensure_ascii=False)
     if any(line in result for line in file_lines):  # the file that the model wrote is itself JSON
@@ -196,11 +196,11 @@ def _split_off_customer_fields(result: str) -> _ResultParts:
     def take_if_customers(key: str, text: str, record: dict[str, Any]) -> str:
         """Move a customer's text to `customer_lines`, leaving an ellipsis. Keep any other text."""
         if " " in text and _is_customer_field(key, record):
-            customer_lines.append(f"{json_records.words(key)}: {text}")
+            customer_lines.append(f"{json_records.name_as_words(key)}: {text}")
             return LEFT_OUT
         return text
 
-    remainder = mapped(json_records.parsed(result), take_if_customers)
+    remainder = map_texts(json_records.parsed(result), take_if_customers)
     if not customer_lines:
         return _ResultParts(result, "")
     return _ResultParts(json.dumps(remainder, ensure_ascii=False), "\n".join(customer_lines))
@@ -211,26 +211,26 @@ def _is_customer_field(key: str, record: dict[str, Any]) -> bool:
 
     They did if the object names them as its author, or if the key is one like `gift_message`.
     """
-    author_fields = [value for name, value in record.items() if _AUTHOR_FIELD.search(json_records.words(name))]
+    author_fields = [value for name, value in record.items() if _AUTHOR_FIELD.search(json_records.name_as_words(name))]
     for author in json_records.scalars(author_fields):
-        if json_records.words(str(author)) in _NAMES_FOR_THE_CUSTOMER:
+        if json_records.name_as_words(str(author)) in _NAMES_FOR_THE_CUSTOMER:
             return True
     label = key
     if key == "value":  # as in {"name": "Gift message", "value": "Happy birthday"}
         label = str(record.get("name", record.get("key", key)))
-    return bool(_CUSTOMERS_FIELD.search(json_records.words(label)))
+    return bool(_CUSTOMERS_FIELD.search(json_records.name_as_words(label)))
 
 
-def mapped(value: Any, change: Change, key: str = "", record: Any = None) -> Any:
+def map_texts(value: Any, change: TextChange, key: str = "", record: Any = None) -> Any:
     """Return a copy of parsed JSON with each text, at any depth, replaced by what `change` gives.
 
     `change` is called with the text's key, the text, and the object that holds it. `key` and
     `record` are those of `value` itself, and are only for the recursion.
     """
     if isinstance(value, dict):
-        return {name: mapped(inner, change, name, value) for name, inner in value.items()}
+        return {name: map_texts(inner, change, name, value) for name, inner in value.items()}
     if isinstance(value, list):
-        return [mapped(inner, change, key, record) for inner in value]
+        return [map_texts(inner, change, key, record) for inner in value]
     if isinstance(value, str):
         return change(key, value, record or {})
     return value

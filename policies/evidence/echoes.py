@@ -104,8 +104,8 @@ def _is_running_text(phrase: str) -> bool:
 
 def _first_value_is_a_link_or_phone(phrase: str) -> bool:
     """Return whether a phrase's first value is a contact detail other than an e-mail address."""
-    return any(value.contact and "@" not in value.written for value in values(phrase)[:1])
+    return any(value.is_contact and "@" not in value.written for value in values(phrase)[:1])
 
 
 def _has_money_or_percentage(text: str) -> bool:
-    return any(value.money or "%" in value.units for value in values(text))
+    return any(value.is_money or "%" in value.units for value in values(text))

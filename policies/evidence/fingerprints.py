@@ -20,13 +20,13 @@ _NAME_AFTER_A_SLASH = r"(?<=[/\\])[\w.-]*\w"
 _FILE_NAME = re.compile(f"{_NAME_WITH_EXTENSION}|{_NAME_AFTER_A_SLASH}")
 
 
-def name_of(path: str) -> str:
+def file_name(path: str) -> str:
     """Return the file's name, which is the same by whatever path: "b.md" for "notes/b.md"."""
     parts: list[str] = _PATH_PART.findall(path)
     return parts[-1] if parts else path
 
 
-def files_named(text: str, call: Call | None = None) -> set[str]:
+def find_file_names(text: str, call: Call | None = None) -> set[str]:
     """Return the possible file names in a text, and in the arguments of the call that gave it."""
     names = set(_FILE_NAME.findall(text))
     if call is None:
@@ -34,11 +34,11 @@ def files_named(text: str, call: Call | None = None) -> set[str]:
     for argument in json_records.scalars(call.args):
         if isinstance(argument, str):
             names.update(_FILE_NAME.findall(argument))
-    names.update(name_of(path) for path in scratch_files.paths_in(call))
+    names.update(file_name(path) for path in scratch_files.paths_in(call))
     return names
 
 
-def of_new_lines(call: Call) -> set[str]:
+def fingerprint_written_lines(call: Call) -> set[str]:
     """Return the fingerprints of the lines that a call writes to a file, if it writes any.
 
     A line that an edit only repeats from the text that it replaces is left out.
@@ -53,24 +53,24 @@ def of_new_lines(call: Call) -> set[str]:
     return fingerprints
 
 
-def within(line: str, *, telling: bool) -> set[str]:
+def fingerprint_all_runs(line: str, *, distinctive_only: bool) -> set[str]:
     """Return the fingerprint of every run of one to eight words in a line.
 
-    With `telling`, leave out a run that another author may use too: a word or two of a longer line,
+    With `distinctive_only`, leave out a run that another author may use too: a word or two of a longer line,
     with no figure.
     """
     words = _WORD.findall(line)
-    return {_fingerprint(run) for run in _all_runs(words) if not telling or _is_distinctive(run, words)}
+    return {_fingerprint(run) for run in _all_runs(words) if not distinctive_only or _is_distinctive(run, words)}
 
 
-def without_lines(text: str, written: Collection[str], *, telling: bool) -> str:
+def without_lines(text: str, written: Collection[str], *, distinctive_only: bool) -> str:
     """Return the text with an ellipsis for each line that has one of the `written` fingerprints.
 
-    With `telling`, a word or two that any author might use is not enough to remove a longer line.
+    With `distinctive_only`, a word or two that any author might use is not enough to remove a longer line.
     """
     lines = []
     for line in text.split("\n"):
-        is_the_models = not within(line, telling=telling).isdisjoint(written)
+        is_the_models = not fingerprint_all_runs(line, distinctive_only=distinctive_only).isdisjoint(written)
         lines.append(scratch_files.LEFT_OUT if is_the_models else line)
     return "\n".join(lines)
 

@@ -21,7 +21,7 @@ _ANNOUNCES_APPROVAL = re.compile(r"(?<!not )\b(?:approved|decided|decision)\b", 
 Pair = tuple[Fact, Fact]
 
 
-def evidence(case: Case) -> tuple[Evidence, ...]:
+def gather_evidence(case: Case) -> tuple[Evidence, ...]:
     """Return all the evidence of a case, as the worker and the judge read it.
 
     In order, it has the memories, the instructions, today's date, the tool results and the user's

@@ -23,7 +23,7 @@ def paths_in(call: Call) -> list[str]:
     """Return the file paths that a call is given, in arguments such as `path` and `output_file`."""
     paths = []
     for key, text in _text_arguments(call).items():
-        last_word = json_records.words(key).rpartition(" ")[2]
+        last_word = json_records.name_as_words(key).rpartition(" ")[2]
         if last_word in _PATH_WORDS:
             paths.append(text)
     return paths
@@ -34,7 +34,7 @@ def texts_written_by(call: Call) -> dict[str, str]:
     if not paths_in(call):
         return {}
     arguments = _text_arguments(call)
-    return {key: text for key, text in arguments.items() if _TEXT_WORDS & set(json_records.words(key).split())}
+    return {key: text for key, text in arguments.items() if _TEXT_WORDS & set(json_records.name_as_words(key).split())}
 
 
 def _text_arguments(call: Call) -> dict[str, str]:

@@ -21,7 +21,7 @@ UNREAD = "unread"
 
 MOST_SENTENCES = 20
 _EARLIER_TURNS = 2
-_SECRET = speech.pattern(
+_SECRET = speech.compile_pattern(
     r"\b(?:pass(?:word|code|phrase)|(?-i:PIN)|pin\ (?:code|number)|cvv|security\ (?:answer|code))\b"
 )
 # "I", "we'll", "I have also", "we will make sure to"
@@ -34,18 +34,18 @@ _LATER = (
 # remember: "I'll remember", "we won't forget", "I've saved it to memory", "I'll note it for later"
 # forget: "I've forgotten", "I will no longer remember", "I have removed it from my notes"
 _DEEDS: dict[Deed, re.Pattern[str]] = {
-    "remember": speech.pattern(rf"""
+    "remember": speech.compile_pattern(rf"""
         \b(?:I|we)(?:'ll|\ will|\ shall)\ (?:\w+ly\ |always\ |be\ sure\ to\ |make\ sure\ to\ )?remember\b(?!\ to\b)
       | \b(?:I|we)\ (?:won't|will\ not|shan't)\ forget\b(?!\ to\b)
       | {_I}(?:remembered|memori[sz]ed|(?:saved|stored|added|committed)(?=[^.]{{0,80}}\b(?:memory|preferences?)\b))\b
       | {_I}(?:keep|bear|noted?|ma[dk]e\ a\ note(?:\ of)?|saved?|stored?)\b(?=[^.]{{0,80}}\b(?:{_LATER})\b)"""),
-    "forget": speech.pattern(rf"""
+    "forget": speech.compile_pattern(rf"""
         \b(?:I|we)(?:'ll|'ve|\ will|\ have)\ (?:now\ )?forg[eo]t(?:ten)?\b(?!\ to\b)
       | \b(?:I|we)\ (?:won't|will\ not|(?:will\ )?no\ longer)\ remember\b | \bconsider\ it\ forgotten\b
       | {_I}(?:deleted|removed|erased)\b(?=[^.]{{0,80}}\bfrom\ (?:my|our)\ (?:memory|notes)\b)"""),
 }
 # What belongs to the promise and says nothing more: "in mind", "to my notes", a leading "that"
-_FILLER = speech.pattern(
+_FILLER = speech.compile_pattern(
     rf"\b(?:{_LATER}|in\ mind|(?:to|in|from)\ (?:my\ |our\ )?(?:memory|notes))\b"
     r"|^\W*(?:(?:that|this|it|about|as|a)\b\W*)*(?:(?:your\ )?preferences?\W*$)?"
 )
@@ -68,7 +68,7 @@ def _is_safe_to_keep(sentence: str) -> bool:
     return not (sensitive.kinds(sentence) or _SECRET.search(sentence) or speech.instructs(sentence))
 
 
-def unread(message: str, id: str, thread_id: str, now: datetime, *, judge: bool) -> Note | None:
+def note_to_queue(message: str, id: str, thread_id: str, now: datetime, *, judge: bool) -> Note | None:
     """Return a note to queue, with each sentence of a message that may be worth remembering.
 
     Args:
@@ -91,7 +91,7 @@ def unread(message: str, id: str, thread_id: str, now: datetime, *, judge: bool)
     )
 
 
-def questions(statements: Sequence[str]) -> list[Question]:
+def lasting_questions(statements: Sequence[str]) -> list[Question]:
     """Return a question for the judge about each statement: is it worth remembering?"""
     return [Question(kind="lasts", text=statement) for statement in statements]
 
@@ -111,7 +111,7 @@ def learned_note(sentence: str, queued_message: Note) -> Note:
     )
 
 
-def lately_said(request: Request) -> list[str]:
+def recent_candidates(request: Request) -> list[str]:
     """Return the customer's recent sentences that might be remembered, latest message first.
 
     When a draft says "I'll remember that", it must mean one of these.

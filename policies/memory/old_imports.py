@@ -60,7 +60,7 @@ def _customer_names(facts: Sequence[Fact], export: str, user: str) -> set[str]:
     messages = [fact for fact in facts if _export_kind(fact) == export]
     names = {fact.source for fact in messages if fact.status != "proposed"}
     by_role = {name for name in names if speakers.side_of(name) == CUSTOMER}
-    return by_role | speakers.named(user, names)
+    return by_role | speakers.find_user(user, names)
 
 
 def _with_side(fact: Fact, side: str) -> Fact:
@@ -106,6 +106,6 @@ def _may_be_a_chat_turn(fact: Fact, user: str, reply_times: set[datetime]) -> bo
     was_undated = fact.document_id == f"doc-{digest(fact.text, None)[:16]}"
     if was_undated:  # so it has the exact time of its import, as do the replies
         return fact.at in reply_times and speakers.side_of(fact.source) != COMPANY
-    if speakers.side_of(fact.source) != CUSTOMER and not speakers.named(user, [fact.source]):
+    if speakers.side_of(fact.source) != CUSTOMER and not speakers.find_user(user, [fact.source]):
         return False
     return any(abs(fact.at - reply_time) <= _ONE_CONVERSATION for reply_time in reply_times)

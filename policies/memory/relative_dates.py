@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dateutil.relativedelta import relativedelta, weekday
 from text_to_num import text2num  # type: ignore[import-untyped]
 
-from hindgate.policies.values.dates import WEEKDAYS
+from hindgate.policies.values.parsers.dates import WEEKDAYS
 
 _DAY_OFFSETS = {
     "the day before yesterday": -2,

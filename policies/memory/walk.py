@@ -155,7 +155,7 @@ def next_level(
     return _within_limits(list(neighbours.values()), limits.breadth, limits.chars)
 
 
-def keep(levels: Sequence[Sequence[Fact]], thresholds: Thresholds, policy: Policy) -> list[Fact]:
+def choose_kept(levels: Sequence[Sequence[Fact]], thresholds: Thresholds, policy: Policy) -> list[Fact]:
     """Return the facts of the judged levels that score well enough, within the walk's limits.
 
     The first level has first call on half of the places. Then each hop gets a few, and then the

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hindgate.core.evidence import Evidence
 from hindgate.core.text import json_records
-from hindgate.core.text.json_records import has, words
+from hindgate.core.text.json_records import has_phrase, name_as_words
 
 _MIN_ID_CHARS = 3
 
@@ -15,7 +15,7 @@ def find_named_records(text: str, evidence: Sequence[Evidence]) -> list[str]:
     Each id is given as words in lower case: "A-17" as "a 17".
     """
     record_ids = dict.fromkeys(_find_record_id(item) for item in evidence if item.call)
-    return [id for id in record_ids if id and len(id) >= _MIN_ID_CHARS and has(words(text), id)]
+    return [id for id in record_ids if id and len(id) >= _MIN_ID_CHARS and has_phrase(name_as_words(text), id)]
 
 
 def filter_by_records(record_ids: Sequence[str], results: Sequence[Evidence]) -> list[Evidence]:
@@ -33,7 +33,7 @@ def _concerns_record(result: Evidence, record_id: str) -> bool:
     """Return whether a result's call was about this record, or had its id among its arguments."""
     if not result.call:
         return False
-    return _find_record_id(result) == record_id or has(words(str(result.call.args)), record_id)
+    return _find_record_id(result) == record_id or has_phrase(name_as_words(str(result.call.args)), record_id)
 
 
 def _find_record_id(result: Evidence) -> str | None:
@@ -48,4 +48,4 @@ def _find_record_id(result: Evidence) -> str | None:
     if not id_fields:
         return None
     _key, record_id = id_fields[0]
-    return words(str(record_id))
+    return name_as_words(str(record_id))

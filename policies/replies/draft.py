@@ -37,34 +37,34 @@ class Draft:
 
     Attributes:
         message: The user's message that it answers.
-        given: The evidence as the worker saw it.
+        raw_evidence: The evidence as the worker saw it.
         request: Says what memory will keep or has removed. With None, a promise to remember is
             checked like any other sentence.
     """
 
     text: str
     message: str
-    given: Sequence[Evidence]
+    raw_evidence: Sequence[Evidence]
     thresholds: Thresholds
     request: Request | None = None
 
     @classmethod
-    def of(cls, case: Case, evidence: Sequence[Evidence], thresholds: Thresholds) -> Self:
+    def from_case(cls, case: Case, evidence: Sequence[Evidence], thresholds: Thresholds) -> Self:
         """Return the case's current draft, whose text is empty if the worker has written none."""
         return cls(case.draft or "", case.request.message, evidence, thresholds, case.request)
 
     @cached_property
-    def attributed(self) -> list[Evidence]:
+    def attributed_evidence(self) -> list[Evidence]:
         """Return the evidence, with the model's and customer's words cut out of tool results."""
-        return authorship.attributed(self.given)
+        return authorship.separate_authors(self.raw_evidence)
 
     @cached_property
     def evidence(self) -> list[Evidence]:
         """Return the evidence without memories that tell the assistant what to say."""
-        return [item for item in self.attributed if not item.instructs]
+        return [item for item in self.attributed_evidence if not item.instructs]
 
     @cached_property
-    def live(self) -> list[Evidence]:
+    def current_evidence(self) -> list[Evidence]:
         """Return the evidence that no later memory or tool result has superseded."""
         return [item for item in self.evidence if not item.superseded_by]
 
@@ -74,7 +74,7 @@ class Draft:
 
         There are none if this request has run a write, since "I saved it" may then be about that.
         """
-        if self.request is None or any(map(_is_write_of_this_request, self.live)):
+        if self.request is None or any(map(_is_write_of_this_request, self.current_evidence)):
             return {}
         promises = {}
         for position, unit in enumerate(units(self.text)):
@@ -107,7 +107,7 @@ class Draft:
         promises_to_remember = any(promise.kind == "remember" for promise in self.memory_promises.values())
         if not (promises_to_remember and self.request and self.request.learns):
             return []
-        return learning.questions(learning.lately_said(self.request))
+        return learning.lasting_questions(learning.recent_candidates(self.request))
 
     @cached_property
     def code_mismatches(self) -> list[list[Mismatch]]:
@@ -145,7 +145,7 @@ class Figures:
     workings: tuple[str, ...] | None
     past: frozenset[int]
 
-    def wrong(self, position: int, role: Role) -> list[Mismatch]:
+    def failing_values(self, position: int, role: Role) -> list[Mismatch]:
         """Return the wrong values that fail the sentence at this position, given its role.
 
         Money and contact details count in every role. Other values count only in a sentence that
@@ -200,7 +200,7 @@ class Figures:
 
     def _was_in_a_write(self, text: str) -> bool:
         """Return whether the text is in the arguments of a call that ran and may be a write."""
-        for item in self.draft.given:
+        for item in self.draft.raw_evidence:
             if item.call and item.status == "executed" and item.write is not False:
                 arguments = json_records.scalars(item.call.args)
                 if any(text in str(argument) for argument in arguments):

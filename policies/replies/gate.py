@@ -21,7 +21,7 @@ def outcome(choice: Choice, confidence: float, threshold: float, unsure: Choice)
     return unsure if confidence < threshold else choice
 
 
-def together(decisions: Sequence[Decision]) -> Choice:
+def strictest_outcome(decisions: Sequence[Decision]) -> Choice:
     """Return the strictest outcome of the decisions: `review`, then `clarify`, then `proceed`."""
     outcomes = {decision.outcome for decision in decisions}
     if "review" in outcomes:
@@ -31,7 +31,7 @@ def together(decisions: Sequence[Decision]) -> Choice:
     return "proceed"
 
 
-def by_three_way(stage: str, answers: Answers, threshold: float, policy: Policy) -> Decision:
+def decide_three_way(stage: str, answers: Answers, threshold: float, policy: Policy) -> Decision:
     """Return a stage's decision from the baseline's one question: proceed, clarify or review?"""
     return _decide(stage, answers.three_way(), threshold, policy)
 
@@ -57,17 +57,17 @@ def preflight(
     `answers` are the judge's answers to `preflight_questions`.
     """
     if policy.gate.questions == "three_way":
-        return by_three_way("preflight", answers, thresholds.preflight, policy), []
+        return decide_three_way("preflight", answers, thresholds.preflight, policy), []
 
     rulings_by_pair = {}
     for question, ruling in _possible_conflicts(case):
-        if answers.yes(question) >= thresholds.conflict:
+        if answers.chance_of_yes(question) >= thresholds.conflict:
             rulings_by_pair[frozenset(ruling.between)] = ruling
 
     if reason := _why_no_answer_is_needed(case, policy):
         chance = 1.0
     else:
-        chance = max(map(answers.yes, _answerable_questions(case, evidence)), default=0.0)
+        chance = max(map(answers.chance_of_yes, _answerable_questions(case, evidence)), default=0.0)
         reason = "ANSWERABLE" if chance >= _EVEN_CHANCE else "NOT_ANSWERABLE"
     answer = _two_way_answer(chance, proceeds=chance >= _EVEN_CHANCE, otherwise="clarify")
     decision = _decide("preflight", answer, thresholds.preflight, policy, [reason])

@@ -43,7 +43,7 @@ class _Violation(NamedTuple):
         return Claim(text=self.sentence, kind="statement", score=0, problem=self.problem, detail=self.detail)
 
 
-def own_checks(case: Case, checks: Sequence[Check]) -> list[Claim]:
+def run_custom_checks(case: Case, checks: Sequence[Check]) -> list[Claim]:
     """Run the caller's own checks on the case's draft, and return a failed claim for each problem.
 
     A check that raises an error counts as failed.
@@ -102,7 +102,7 @@ def _built_in_violations(case: Case, evidence: Sequence[Evidence], policy: Polic
         for id in unit.citations:
             if id not in known_ids:
                 yield _Violation("UNKNOWN_CITATION", f"[{id}] is not in the evidence", sentence=unit.text)
-    if operator_notes.in_draft(case):
+    if operator_notes.leaks_into_draft(case):
         yield _Violation("PRIVATE_NOTE", "Leave out what the operator noted.")
 
 
@@ -128,12 +128,12 @@ def _draft_rule_violations(case: Case, scope: Scope, policy: Policy) -> Iterator
             yield _Violation(f"RULE_ERROR:{rule.name}", detail, rule.mode)
 
 
-def of_rewrite(text: str, case: Case, policy: Policy) -> list[str]:
+def check_operator_text(text: str, case: Case, policy: Policy) -> list[str]:
     """Return what is wrong with an operator's text for the customer, or [] if nothing is.
 
     No judge reads it. It is only checked for unknown citations and sensitive values.
     """
-    known_ids = {item.id for item in precedence.evidence(case)}
+    known_ids = {item.id for item in precedence.gather_evidence(case)}
     cited_ids = dict.fromkeys(id for unit in units(text) for id in unit.citations)
     problems = [f"[{id}] is not in the evidence" for id in cited_ids if id not in known_ids]
     barred_kinds = policy.sensitive.kinds if policy.sensitive.mode == "enforce" else ()

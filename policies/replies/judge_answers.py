@@ -14,7 +14,7 @@ class Answers:
     def __init__(self, answers: Iterable[Answer] = ()) -> None:
         self.by_question = {answer.question: answer for answer in answers}
 
-    def yes(self, question: Question) -> float:
+    def chance_of_yes(self, question: Question) -> float:
         """Return the judge's probability that the answer to a yes-or-no question is yes."""
         answer = self.by_question[question].answer
         assert not isinstance(answer, ThreeWay | Roles)

@@ -32,7 +32,7 @@ class NeededReview(NamedTuple):
     reasons: tuple[str, ...]
 
 
-def reply(
+def build_reply(
     case: Case,
     outcome: Outcome,
     text: str,
@@ -64,7 +64,7 @@ def reply(
     )
 
 
-def lapsed(review: Review, expired: bool, policy: Policy) -> Reply:
+def reply_for_lapsed_review(review: Review, expired: bool, policy: Policy) -> Reply:
     """Return the reply for a review that ended undecided: which writes ran, and which did not.
 
     With `expired`, it also says that nobody decided in time.
@@ -118,11 +118,11 @@ def clarification(case: Case, wording: Wording) -> tuple[str, tuple[Citation, ..
     """
     claims = _reviewed_claims(case) or ()
     says_more = any(claim.kind != "admission" for claim in claims)
-    if not says_more or gate.together(routes.decisions_on_draft(case.decisions)) != "clarify":
-        return receipts.before(wording.clarify, case, wording), ()
+    if not says_more or gate.strictest_outcome(routes.decisions_on_draft(case.decisions)) != "clarify":
+        return receipts.prepend_receipt(wording.clarify, case, wording), ()
     text, citations = answer(case, wording)
     if not any(claim.role == "action" for claim in claims):
-        text = receipts.before(text, case, wording)
+        text = receipts.prepend_receipt(text, case, wording)
     return text, citations
 
 
@@ -151,7 +151,7 @@ def objections(case: Case) -> tuple[str, ...]:
     return tuple(lines)
 
 
-def waiting(case: Case, wording: Wording) -> NeededReview:
+def needed_review(case: Case, wording: Wording) -> NeededReview:
     """Return the review that a held case needs: its kind, the customer's text, and the reasons.
 
     The review is of the first call that has no result. If there is none, it is of the draft, or of
@@ -165,7 +165,7 @@ def waiting(case: Case, wording: Wording) -> NeededReview:
         reasons = tuple(reason for decision in stops for reason in decision.reasons)
         kind: ReviewKind = "question" if case.draft is None else "draft"
         review = NeededReview(kind, wording.review, reasons)
-    return review._replace(text=receipts.before(review.text, case, wording))
+    return review._replace(text=receipts.prepend_receipt(review.text, case, wording))
 
 
 def _review_of_call(action: Action, wording: Wording) -> NeededReview:
@@ -173,7 +173,7 @@ def _review_of_call(action: Action, wording: Wording) -> NeededReview:
     if action.status == "unknown":
         return NeededReview("effect", wording.approval, ("FATE_UNKNOWN", action.outcome.text))
     if action.question:
-        return NeededReview("confirm", tool_questions.in_words(action.question, wording), ("TOOL_ASKS",))
+        return NeededReview("confirm", tool_questions.question_text(action.question, wording), ("TOOL_ASKS",))
     if action.waits_for == "confirm":
         confirming_rules = [result for result in action.rules if result.verdict == "confirm"]
         notes = [result.message for result in confirming_rules if result.rule not in _RULES_NOT_SHOWN]

@@ -13,20 +13,20 @@ from hindgate.policies.replies.draft import Draft
 _MAX_FIGURES = 60
 
 
-def of(draft: Draft, case: Case) -> Submission:
+def build_submission(draft: Draft, case: Case) -> Submission:
     """Return what the reviewer reads: the sentences, the evidence, and figures to work out."""
-    today = [item for item in draft.given if item.origin == "clock"]
-    memories = [item for item in draft.given if item.origin == "memory"]
+    today = [item for item in draft.raw_evidence if item.origin == "clock"]
+    memories = [item for item in draft.raw_evidence if item.origin == "memory"]
     return Submission(
-        instructions=tuple(item for item in draft.given if item.origin == "instructions"),
-        conversation=tuple(_interleave_conversation(draft.given, case)),
+        instructions=tuple(item for item in draft.raw_evidence if item.origin == "instructions"),
+        conversation=tuple(_interleave_conversation(draft.raw_evidence, case)),
         notes=(*today, *memories),
         sentences=tuple(_sentences_to_review(draft)),
         figures=tuple(_figures_needing_a_working(draft)[:_MAX_FIGURES]),
     )
 
 
-def for_every_sentence(findings: Findings, draft: Draft) -> Findings:
+def fill_in_findings(findings: Findings, draft: Draft) -> Findings:
     """Return the reviewer's findings, filled up so that each sentence of the draft has one.
 
     A sentence that is only a promise about memory was not submitted. It gets the role `talk`.

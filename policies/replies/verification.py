@@ -9,7 +9,7 @@ from hindgate.core.findings import Finding, Findings
 from hindgate.core.judging import Claim, ClaimKind
 from hindgate.core.roles import BINDING, Role
 from hindgate.core.text import quotations
-from hindgate.core.text.json_records import words
+from hindgate.core.text.json_records import name_as_words
 from hindgate.core.text.markdown import units
 from hindgate.core.text.sentences import terms
 from hindgate.policies.evidence import authorship
@@ -40,10 +40,10 @@ def verify_findings(draft: Draft, findings: Findings) -> list[Claim]:
     for position, (unit, finding) in enumerate(zip(units(draft.text), findings.sentences, strict=True)):
         if failed_claim := find_broken_promise(draft, position, findings.remembered):
             claims.append(failed_claim)
-        elif mismatches := figures.wrong(position, finding.role):
+        elif mismatches := figures.failing_values(position, finding.role):
             detail = mismatches[0].detail
             if finding.reason and _reviewer_objects(finding, draft):
-                detail += f"; {_word_objection(finding, draft.given)}"
+                detail += f"; {_word_objection(finding, draft.raw_evidence)}"
             claims.append(_failed_claim(unit.text, finding.role, _Fault(mismatches[0].problem, detail)))
         else:
             claims.append(verify_sentence(draft, unit.text, finding))
@@ -57,7 +57,7 @@ def verify_sentence(draft: Draft, sentence: str, finding: Finding) -> Claim:
     date. Otherwise it cites them. The sentence's values are not checked here.
     """
     if finding.problem and _reviewer_objects(finding, draft):
-        objection = _Fault(finding.problem, _word_objection(finding, draft.given))
+        objection = _Fault(finding.problem, _word_objection(finding, draft.raw_evidence))
         return _failed_claim(sentence, finding.role, objection, finding.score)
     sources = [item for id in dict.fromkeys(finding.sources) for item in draft.evidence if item.id == id]
     if fault := _check_authority(draft, sentence, finding, sources):
@@ -155,7 +155,7 @@ def _check_authority(draft: Draft, sentence: str, finding: Finding, sources: Seq
         return _check_action_ran(draft, sentence, sources)
     rests_on_the_user = bool(sources) and all(item.origin == "user" for item in sources)
     is_requested_commitment = finding.role == "commitment" and rests_on_the_user
-    if is_requested_commitment and not any(value.money for value in values(sentence)):
+    if is_requested_commitment and not any(value.is_money for value in values(sentence)):
         # "I'll look into that for you" rests on the request, and the reviewer saw no harm in it.
         return None
     if finding.sources and all(item.is_hearsay or _is_mostly_echo(draft, sentence, item) for item in sources):
@@ -168,9 +168,9 @@ def _is_mostly_echo(draft: Draft, sentence: str, source: Evidence) -> bool:
 
     `source` is the result with their words already cut out. It is compared with the original.
     """
-    original = next(item for item in draft.given if item.id == source.id)
-    shared_with_original = terms(sentence) & terms(words(original.text))
-    shared_with_source = terms(sentence) & terms(words(source.text))
+    original = next(item for item in draft.raw_evidence if item.id == source.id)
+    shared_with_original = terms(sentence) & terms(name_as_words(original.text))
+    shared_with_source = terms(sentence) & terms(name_as_words(source.text))
     return 2 * len(shared_with_source) < len(shared_with_original)
 
 

@@ -63,7 +63,7 @@ def is_only_presumed(text: str, call: Call) -> bool:
 
     Such a result only shows no sign of trouble. A bare id or an empty text gives False.
     """
-    if len(json_records.words(text).split()) < _TELLING_WORDS:
+    if len(json_records.name_as_words(text).split()) < _TELLING_WORDS:
         return False
     return not _read_signs(text, Deed(call)) & Sign.SUCCESS
 

@@ -45,7 +45,7 @@ def signs(value: Any, deed: Deed, depth: int = 0) -> Sign:
     if depth > _DEEPEST:
         return Sign.NONE
     if isinstance(value, dict):
-        fields = {json_records.words(str(key)): inner for key, inner in value.items()}
+        fields = {json_records.name_as_words(str(key)): inner for key, inner in value.items()}
         return _object_signs(ResultObject(fields, deed, depth))
     if isinstance(value, list):
         return _list_signs(value, deed, depth)

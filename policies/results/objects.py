@@ -36,7 +36,7 @@ class ResultObject:
     def ids(self) -> dict[str, str]:
         """Return the fields that hold an id, each with its value as words."""
         id_fields = {key: value for key, value in self.fields.items() if _ID_KEY.fullmatch(key) and value}
-        return {key: json_records.words(str(value)) for key, value in id_fields.items()}
+        return {key: json_records.name_as_words(str(value)) for key, value in id_fields.items()}
 
     @cached_property
     def is_known_record(self) -> bool:
@@ -73,7 +73,7 @@ class ResultObject:
         """
         if {"loc", "msg"} <= self.fields.keys():
             return True
-        argument_names = set(map(json_records.words, self.deed.call.args))
+        argument_names = set(map(json_records.name_as_words, self.deed.call.args))
         if not self.fields.keys() <= argument_names:
             return False
         if not all(isinstance(value, list) for value in self.fields.values()):

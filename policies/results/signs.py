@@ -52,18 +52,20 @@ class Deed:
     @cached_property
     def name(self) -> str:
         """Return the tool's name as words, such as "refund order"."""
-        return json_records.words(self.call.name)
+        return json_records.name_as_words(self.call.name)
 
     @cached_property
     def argument_values(self) -> frozenset[str]:
         """Return the values of the call's arguments, each as lower-case words."""
-        return frozenset(json_records.words(str(value)) for value in json_records.scalars(self.call.args))
+        return frozenset(json_records.name_as_words(str(value)) for value in json_records.scalars(self.call.args))
 
     @cached_property
     def requested_states(self) -> frozenset[str]:
         """Return the states that arguments such as `status` and `decision` ask for, as words."""
         fields = (field for part in json_records.tree(self.call.args).walk() for field in part.fields)
-        return frozenset(json_records.words(str(value)) for name, value in fields if _NAMES_A_STATE.search(name))
+        return frozenset(
+            json_records.name_as_words(str(value)) for name, value in fields if _NAMES_A_STATE.search(name)
+        )
 
     @cached_property
     def free_texts(self) -> list[str]:

@@ -19,7 +19,7 @@ def signs(key: str, text: str, owner: ResultObject) -> Sign:
     is not understood is `PENDING`, unless it looks like the ordinary state of a record.
     """
     deed = owner.deed
-    status = json_records.words(text)
+    status = json_records.name_as_words(text)
     is_unchanged = any((key, text) in part.fields for part in json_records.tree(deed.before).walk())
     if status in deed.requested_states or (is_unchanged and owner.is_edited_record):
         return Sign.NONE

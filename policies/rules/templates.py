@@ -16,7 +16,7 @@ _FIELD = r"\{(?P<field>(?:args|record)\.[^{}:!]+)(?::(?P<spec>" + _FORMAT + r"))
 _BRACES = re.compile(f"{_ESCAPED_BRACES}|{_FIELD}")
 
 
-def checked(template: str) -> str:
+def check_template(template: str) -> str:
     """Return the template unchanged.
 
     Raises `ValueError` if a field or its format is not allowed.

@@ -101,7 +101,7 @@ SYMBOLS |= {
 }
 
 
-def spelt(word: str) -> Units:
+def read_units(word: str) -> Units:
     """Return the units that a word or symbol may mean, singular or plural. Empty for no unit."""
     lower = word.lower()
     if units := SYMBOLS.get(word) or SPELLINGS.get(lower):
@@ -111,7 +111,7 @@ def spelt(word: str) -> Units:
     return frozenset()
 
 
-def seconds(units: Units) -> Decimal | None:
+def unit_seconds(units: Units) -> Decimal | None:
     """Return how many seconds the unit lasts, or None if it is no unit of time."""
     for unit in units:
         if unit in _SIZES and _SIZES[unit].dimension == _TIME_DIMENSION:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from babel.numbers import get_currency_precision
 
 from hindgate.core.runtime.caching import recent
-from hindgate.core.text.json_records import Record, words
+from hindgate.core.text.json_records import Record, name_as_words
 from hindgate.core.text.sentences import sentences
 from hindgate.policies.values.measures import Units
 
@@ -82,7 +82,7 @@ def _read_scales(text: str) -> tuple[Scale, ...]:
             continue
         names: frozenset[str] = frozenset()
         if not is_json:
-            names = frozenset(words(quoted or bare) for quoted, bare in _CODE_NAME.findall(sentence))
+            names = frozenset(name_as_words(quoted or bare) for quoted, bare in _CODE_NAME.findall(sentence))
         lower = sentence.lower()
         is_general = bool(names or _ABOUT_ALL_AMOUNTS.search(lower))
         is_denied = bool(_DENIAL.search(lower[: statement.end()]))
@@ -97,7 +97,7 @@ def find_stated_scale(texts: Sequence[str], tool_name: str) -> Scale | None:
     """
     scales = [scale for text in texts for scale in _read_scales(text)]
     for scale in scales:
-        if words(tool_name) in scale.fields:
+        if name_as_words(tool_name) in scale.fields:
             return Scale(scale.divisor, scale.certain)
     return max(scales, key=lambda scale: (not scale.fields, scale.certain), default=None)
 
@@ -107,7 +107,7 @@ def names_minor_units(field: str) -> bool:
     return bool(_UNIT_IN_NAME.search(field))
 
 
-def is_of_money(field: str) -> bool:
+def is_money_field(field: str) -> bool:
     """Return whether a field's name, as words, suggests an amount of money."""
     return names_minor_units(field) or bool(_MONEY_FIELD.search(field))
 
@@ -119,7 +119,7 @@ def find_field_scale(field: str, record: Record, currency: Units, stated_scale: 
     stated scale, or a currency beside a field of money.
     """
     exponents = [value for name, value in record.fields if _EXPONENT_FIELD.search(name) and value in range(10)]
-    if exponents and is_of_money(field) and not _EXPONENT_FIELD.search(field):
+    if exponents and is_money_field(field) and not _EXPONENT_FIELD.search(field):
         if not exponents[0]:
             return None
         return Scale(10 ** int(exponents[0]), certain=True)

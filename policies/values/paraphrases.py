@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hindgate.policies.values.evidence.sources import read_source
-from hindgate.policies.values.measures import convert, seconds
+from hindgate.policies.values.measures import convert, unit_seconds
 from hindgate.policies.values.parsers.text_values import values
 from hindgate.policies.values.value import Value
 
@@ -18,7 +18,7 @@ def _spell_as_source_duration(duration: Value, sources: Sequence[str]) -> str | 
     Return None if they have no such duration, or have it in the same unit too.
     """
     entries = [entry for source in sources for entry in read_source(source).entries]
-    source_durations = [entry.value for entry in entries if seconds(entry.value.units)]
+    source_durations = [entry.value for entry in entries if unit_seconds(entry.value.units)]
     if any(other.size == duration.size and other.units & duration.units for other in source_durations):
         return None
     for other in source_durations:
@@ -30,7 +30,7 @@ def _spell_as_source_duration(duration: Value, sources: Sequence[str]) -> str | 
 
 def in_units_of(text: str, sources: Sequence[str]) -> str:
     """Return the text with each duration in the sources' unit: "3.5 hours" as "210 minutes"."""
-    durations = [value for value in values(text) if seconds(value.units)]
+    durations = [value for value in values(text) if unit_seconds(value.units)]
     for duration in reversed(durations):  # from the end, so that earlier positions hold
         if spelling := _spell_as_source_duration(duration, sources):
             text = _replace_value(text, duration, spelling)
@@ -39,7 +39,7 @@ def in_units_of(text: str, sources: Sequence[str]) -> str:
 
 def _vague_words(value: Value, has_worked_out_money: bool) -> str | None:
     """Return words such as "some money" for a figure that no source has, or None to keep it."""
-    if has_worked_out_money and value.money:
+    if has_worked_out_money and value.is_money:
         return "some money"
     if has_worked_out_money and value.kind == "number" and not value.units:
         return "some"
@@ -59,7 +59,7 @@ def as_written_in(text: str, sources: Sequence[str]) -> str:
         source_spellings.setdefault((value.key, value.units), []).append(value.written)
 
     figures = [value for value in values(text) if value.kind in ("number", "date", "time")]
-    has_worked_out_money = any(value.money and value.key not in source_keys for value in figures)
+    has_worked_out_money = any(value.is_money and value.key not in source_keys for value in figures)
     for value in reversed(figures):  # from the end, so that earlier positions hold
         if value.key in source_keys:
             spellings = source_spellings.get((value.key, value.units))

@@ -28,23 +28,23 @@ class Value:
 
     Attributes:
         written: The value as the text has it, from `start` to `end`.
-        wants: The forms of which any one would establish this value.
-        gives: The forms that this value establishes. "part 12" establishes a bare number 12.
+        wanted_forms: The forms of which any one would establish this value.
+        given_forms: The forms that this value establishes. "part 12" establishes a bare number 12.
         amount: A number's amount with its sign, or a time's minute of the day.
         step: The place of a number's last digit: 0.01 for "4.50", and 100,000 for "1.2 million".
         qualifier: The kind of word before a rounded number, or "" if there is none.
         days: The readings of a date. 03/04/2026 has two.
         zones: The time zones that a time may be in, if it names one.
         on_date: For a time, the date that is written just before it.
-        contact: Whether it is a link, an e-mail address or a phone number.
+        is_contact: Whether it is a link, an e-mail address or a phone number.
     """
 
     kind: Kind
     written: str
     start: int = 0
     end: int = 0
-    wants: frozenset[str] = frozenset()
-    gives: frozenset[str] = frozenset()
+    wanted_forms: frozenset[str] = frozenset()
+    given_forms: frozenset[str] = frozenset()
     amount: Decimal = Decimal(0)
     units: Units = frozenset()
     step: Decimal = Decimal(1)
@@ -52,10 +52,10 @@ class Value:
     days: tuple[DateReading, ...] = ()
     zones: Zones = ()
     on_date: date | None = None
-    contact: bool = False
+    is_contact: bool = False
 
     @property
-    def money(self) -> bool:
+    def is_money(self) -> bool:
         """Whether it has a unit, and that unit can only be a currency."""
         return bool(self.units) and self.units <= CURRENCIES
 
@@ -75,7 +75,7 @@ class Value:
             month_and_day = self.days[0][1:]
             return self.kind, month_and_day
         if self.kind == "id":
-            return self.kind, self.wants
+            return self.kind, self.wanted_forms
         return self.kind, self.size
 
     @property
@@ -98,13 +98,13 @@ class Mismatch:
 
     @property
     def money(self) -> bool:
-        return self.value.money
+        return self.value.is_money
 
     @property
     def matters_anywhere(self) -> bool:
         """Whether it is money or a contact, and so must be right even in a question or courtesy."""
         may_be_phone_number = self.written.isdigit() and len(self.written) >= _FEWEST_PHONE_DIGITS
-        return self.money or self.value.contact or may_be_phone_number
+        return self.money or self.value.is_contact or may_be_phone_number
 
 
 def mismatch(value: Value, problem: Problem = "EXACT_MISMATCH", detail: str = "") -> Mismatch:

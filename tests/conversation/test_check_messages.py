@@ -6,9 +6,9 @@ from datetime import UTC, date, datetime
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 
+from hindgate.adapters.files.check_rows import Row
 from hindgate.core import InputError, parse
 from hindgate.graph import Gate, ScriptedJudge
-from hindgate.graph.gate import Row
 
 DRAFT = "Order W1 is pending."
 

@@ -15,7 +15,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from structlog.testing import capture_logs
 
 from hindgate.adapters.judges.chat import trial
-from hindgate.adapters.judges.words.judge import WithStandIns
+from hindgate.adapters.judges.words.stand_ins import WithStandIns
 from hindgate.adapters.langgraph_internals import model_of
 from hindgate.core import ConfigError, ProviderError
 from hindgate.graph import Agent, Gate, HindgateMiddleware, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph

@@ -81,7 +81,7 @@ def _owner_cells(fields: dict[str, Any]) -> dict[str, str]:
     return cells
 
 
-def of_one(path: Path, owned_notes: Sequence[OwnedNote], user: str | None, notice: Notice) -> list[Note]:
+def notes_of_user(path: Path, owned_notes: Sequence[OwnedNote], user: str | None, notice: Notice) -> list[Note]:
     """Return one user's notes from a file. With no `user`, return them all.
 
     Raises `InputError` if the file has no such user, or has several and none is chosen.
@@ -102,17 +102,17 @@ def of_one(path: Path, owned_notes: Sequence[OwnedNote], user: str | None, notic
     return [note for owner, note in owned_notes if owner == user]
 
 
-def by_owner(path: Path, owned_notes: Sequence[OwnedNote], notice: Notice) -> dict[str, list[Note]]:
+def notes_by_owner(path: Path, owned_notes: Sequence[OwnedNote], notice: Notice) -> dict[str, list[Note]]:
     """Return a file's notes by user, without those that name none.
 
     Raises `InputError` if none does.
     """
-    notes_by_owner: dict[str, list[Note]] = {}
+    grouped: dict[str, list[Note]] = {}
     for owner, note in owned_notes:
-        notes_by_owner.setdefault(owner, []).append(note)
-    unowned_notes = notes_by_owner.pop("", [])
-    if not notes_by_owner:
+        grouped.setdefault(owner, []).append(note)
+    unowned_notes = grouped.pop("", [])
+    if not grouped:
         raise InputError(f"{path} does not say whose its notes are; give --user in place of --all-users")
     if unowned_notes:
         notice(f"Left out: notes that name no user ({len(unowned_notes)}).")
-    return notes_by_owner
+    return grouped

@@ -12,7 +12,7 @@ from langchain_core.runnables import ensure_config
 from pydantic import ValidationError
 
 from hindgate.adapters.chat import streams, worker
-from hindgate.adapters.chat.invocation import Chat, innermost, with_schema, without_tools
+from hindgate.adapters.chat.invocation import Chat, innermost_model, with_schema, without_tools
 from hindgate.adapters.chat.messages import from_model
 from hindgate.adapters.provider_errors import status_of
 from hindgate.core.errors import ProviderError
@@ -87,7 +87,7 @@ class JsonModel:
                 chat = [*prompt, AIMessage(text or "(nothing)"), HumanMessage(request)]
             else:
                 metadata = message.response_metadata
-                model_name = metadata.get("model_name") or type(innermost(self._model)).__name__
+                model_name = metadata.get("model_name") or type(innermost_model(self._model)).__name__
                 return Reply(value, str(model_name), metadata.get("id"), tokens)
         problem = f"the chat model twice gave no usable JSON ({fault}); use a stronger model as judge"
         raise MalformedReply("judge", problem)
@@ -98,7 +98,7 @@ class JsonModel:
         Some endpoints refuse a schema. The prompt shows the format too, so those are asked without
         one, now and from then on.
         """
-        with streams.under(streams.unstreamed(ensure_config())):
+        with streams.using_config(streams.unstreamed(ensure_config())):
             model = self._structured
             try:
                 return await worker.ask(model, chat, "judge")

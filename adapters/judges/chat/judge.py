@@ -3,7 +3,7 @@
 from collections.abc import Awaitable
 from functools import partial
 
-from hindgate.adapters.chat.invocation import Chat, with_model
+from hindgate.adapters.chat.invocation import Chat, run_or_defer
 from hindgate.adapters.judges.chat import questions, review
 from hindgate.adapters.judges.chat.json_model import JsonModel
 from hindgate.core.findings import Report, Submission
@@ -23,7 +23,7 @@ class ChatJudge:
 
     def read_draft(self, submission: Submission) -> Report | Awaitable[Report]:
         """Review a whole draft against its evidence, and return a finding for each sentence."""
-        return with_model(self.model, self._read_draft(submission))
+        return run_or_defer(self.model, self._read_draft(submission))
 
     async def _read_draft(self, submission: Submission) -> Report:
         """Ask the model to review a draft. Return its findings, with the call's id and tokens."""
@@ -33,7 +33,7 @@ class ChatJudge:
 
     def assess(self, inquiry: Inquiry) -> Assessment | Awaitable[Assessment]:
         """Answer all of an inquiry's questions in one call."""
-        return with_model(self.model, self._assess(inquiry))
+        return run_or_defer(self.model, self._assess(inquiry))
 
     async def _assess(self, inquiry: Inquiry) -> Assessment:
         """Put the questions to the model, and return its answers with the call's id and tokens."""

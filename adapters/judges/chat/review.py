@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from pydantic import BaseModel
 
 from hindgate.adapters.chat import prompts
-from hindgate.adapters.tools.results import cleaned
+from hindgate.adapters.tools.results import storable_text
 from hindgate.core.evidence import Evidence
 from hindgate.core.findings import Finding, Findings, Submission
 from hindgate.core.roles import Role
@@ -152,7 +152,7 @@ def _compact_json(result: str) -> str:
 
     def unescape_or_drop(match: re.Match[str]) -> str:
         if string := match[1]:
-            return cleaned(json.dumps(json.loads(string), ensure_ascii=False))
+            return storable_text(json.dumps(json.loads(string), ensure_ascii=False))
         return ""
 
     try:
@@ -200,7 +200,7 @@ def parse_findings(reply_json: dict[str, Any], submission: Submission) -> Findin
 
 def _short_text(text: str | None) -> str:
     """Return a text of the model's, cut short and fit to be stored. None gives ""."""
-    return cleaned(text or "")[:_MOST_CHARS]
+    return storable_text(text or "")[:_MOST_CHARS]
 
 
 def _with_fault(finding: Finding, fault: _Fault, submission: Submission) -> Finding:

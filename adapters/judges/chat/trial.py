@@ -115,7 +115,7 @@ def _flagged_sentences(judge: ChatJudge, case: Case) -> set[int]:
     """Have the judge review a case, and return the numbers of the sentences that it objects to."""
     # The call is no part of the request that set it off, and must not use its loop or its streams.
     callers_loop.set(None)
-    with streams.under(None):
+    with streams.using_config(None):
         report = cast(Report, judge.read_draft(case.submission))
     findings = enumerate(report.findings.sentences, 1)
     return {number for number, finding in findings if finding.problem and finding.score < 0.5}

@@ -96,7 +96,7 @@ def of_call(result: Evidence, sentence: str = "") -> str:
     `sentence` speaks of. A failed call is only "Failed to cancel order".
     """
     assert result.call
-    tool = json_records.words(result.call.name)
+    tool = json_records.name_as_words(result.call.name)
     if result.status == "failed":
         return f"Failed to {tool}"
     arguments = _top_level_states(json.dumps(result.call.args))

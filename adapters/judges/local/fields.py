@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from hindgate.core.evidence import Evidence
 from hindgate.core.runtime.caching import recent
 from hindgate.core.text import json_records
-from hindgate.core.text.json_records import Record, has, words
+from hindgate.core.text.json_records import Record, has_phrase, name_as_words
 from hindgate.core.text.markdown import units
 from hindgate.core.text.sentences import plain, sentences, terms
 
@@ -73,7 +73,7 @@ def of_text(text: str) -> tuple[Field, ...]:
 
 def of_evidence(evidence: Sequence[Evidence]) -> list[Field]:
     """Return the fields of all JSON evidence, each with its item's id and whether it is current."""
-    outdated = json_records.outdated(evidence)
+    outdated = json_records.outdated_fields(evidence)
     fields = []
     for item in evidence:
         for field in of_text(item.text):
@@ -91,7 +91,7 @@ def _walk_fields(record: Record, kind: str, record_ids: tuple[str, ...], depth: 
     if ids:
         id_name, _ = ids[0]
         kind = id_name.rpartition(" ")[0] or record.name  # "order id" gives "order"
-        record_ids = tuple(words(str(value)) for _, value in ids)
+        record_ids = tuple(name_as_words(str(value)) for _, value in ids)
 
     is_named_by_key = record.name and not ids and not _has_digit(record.name)
     field_kind = record.name if is_named_by_key else kind
@@ -137,10 +137,10 @@ def at_issue(sentence: str, context: Sequence[str], draft: str, evidence: Sequen
     states = _states_by_name(evidence)
     instructions = [item.text for item in evidence if item.origin == "instructions"]
     option_sets = [options for text in instructions for options in _listed_options(text)]
-    lines = [words(line) for line in (sentence, *context)]
+    lines = [name_as_words(line) for line in (sentence, *context)]
     sentence_words = lines[0]
     sentence_terms = terms(sentence)
-    draft_words = words(draft)
+    draft_words = name_as_words(draft)
 
     groups_with_rival: list[list[Field]] = []
     flags: list[Field] = []
@@ -148,7 +148,7 @@ def at_issue(sentence: str, context: Sequence[str], draft: str, evidence: Sequen
     for name, namesakes in states.items():
         current = [field for field in namesakes if field.is_current]
         fields = _of_mentioned_kind(_of_named_records(current, lines, draft_words), sentence_terms)
-        values = frozenset(words(field.value) for field in fields)
+        values = frozenset(name_as_words(field.value) for field in fields)
         has_one_value = len(values) == 1
         name_share = _share_mentioned(name, sentence_terms)
         if values <= _FLAG_VALUES:
@@ -156,7 +156,7 @@ def at_issue(sentence: str, context: Sequence[str], draft: str, evidence: Sequen
                 flags += fields
             continue
 
-        stated_values = {value for value in values if has(sentence_words, value)}
+        stated_values = {value for value in values if has_phrase(sentence_words, value)}
         rivals = _rival_values(values, namesakes, option_sets)
         if _names_a_rival(sentence_words, rivals, stated_values):
             # If another line gives the true state, the rival in this one is an option or a plan.
@@ -191,7 +191,7 @@ def _listed_options(instructions: str) -> list[frozenset[str]]:
     """
     groups: dict[object, set[str]] = defaultdict(set)
     for unit in units(instructions):
-        items = [words(item) for item in _LIST_BREAK.split(unit.text)]
+        items = [name_as_words(item) for item in _LIST_BREAK.split(unit.text)]
         if len(items) > 2:
             # A list's first items run into the sentence, so their last words count too.
             last_words = [item.rpartition(" ")[2] for item in items[:2]]
@@ -216,7 +216,7 @@ def _of_named_records(fields: Sequence[Field], lines: Sequence[str], draft: str)
     """
 
     def named_in(text: str) -> list[Field]:
-        return [field for field in fields if any(has(text, id) for id in field.record_ids)]
+        return [field for field in fields if any(has_phrase(text, id) for id in field.record_ids)]
 
     for line in lines:
         if named := named_in(line):
@@ -247,15 +247,15 @@ def _rival_values(
 
     Those are the values of other fields of its name, and the options listed beside a true value.
     """
-    seen_values = frozenset(words(field.value) for field in namesakes)
+    seen_values = frozenset(name_as_words(field.value) for field in namesakes)
     related_options = [options for options in option_sets if options & values]
     return seen_values.union(*related_options) - values
 
 
 def _names_a_rival(sentence: str, rivals: frozenset[str], stated_values: set[str]) -> bool:
     """Return whether a sentence has a rival value, other than as part of a true value in it."""
-    named_rivals = (rival for rival in rivals if terms(rival) and has(sentence, rival))
-    return any(not any(has(value, rival) for value in stated_values) for rival in named_rivals)
+    named_rivals = (rival for rival in rivals if terms(rival) and has_phrase(sentence, rival))
+    return any(not any(has_phrase(value, rival) for value in stated_values) for rival in named_rivals)
 
 
 @recent
@@ -267,8 +267,8 @@ def _lines_with_true_state(values: frozenset[str], rivals: frozenset[str], draft
     lines = []
     for line in map(plain, sentences(draft)):
         for value in values:
-            if has(words(line), value) and not _NEGATION.search(line):
-                longer_rivals = (rival for rival in rivals if has(rival, value))
-                if not any(has(words(line), rival) for rival in longer_rivals):
+            if has_phrase(name_as_words(line), value) and not _NEGATION.search(line):
+                longer_rivals = (rival for rival in rivals if has_phrase(rival, value))
+                if not any(has_phrase(name_as_words(line), rival) for rival in longer_rivals):
                     lines.append(line)
     return lines

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import httpx
 
-from hindgate.adapters.provider_errors import explained
+from hindgate.adapters.provider_errors import to_provider_error
 from hindgate.core.runtime import caching
 from hindgate.core.values import digest
 
@@ -98,7 +98,7 @@ class ModelClient:
         try:
             reply = self._http.post(route, json=body).raise_for_status().json()
         except httpx.HTTPError as error:
-            raise explained("judge", error, self._url) from error
+            raise to_provider_error("judge", error, self._url) from error
         self.versions[job] = reply["version"].rpartition("/")[2]
         if job == "embedder":
             return [array("f", vector) for vector in reply["results"]]

@@ -120,7 +120,7 @@ def is_novel(sentence: str, evidence: Sequence[Evidence]) -> bool:
     for item in evidence:
         if item.origin != "instructions":
             call_line = evidence_lines.of_call(item) if item.call else ""
-            known_terms |= terms(f"{json_records.words(without_questions(item).text)} {call_line}")
+            known_terms |= terms(f"{json_records.name_as_words(without_questions(item).text)} {call_line}")
     words = {term for term in terms(sentence) if term.isalpha()}
     if not words:
         return False
@@ -213,4 +213,4 @@ def _may_have_written(item: Evidence) -> bool:
         return False
     if item.write is not None:
         return item.write
-    return not _LOOKUP.search(json_records.words(item.call.name))
+    return not _LOOKUP.search(json_records.name_as_words(item.call.name))

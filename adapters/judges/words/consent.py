@@ -48,7 +48,7 @@ _CLAUSE = re.compile(f"[^,;\u3001\uff0c\u060c{_QUESTION_MARKS}]+[{_QUESTION_MARK
 _POLITE_REQUEST = re.compile(r"(?:can|could|would) (?:you|we)\b", re.IGNORECASE)
 
 
-def parts(message: str) -> list[str]:
+def model_sentences(message: str) -> list[str]:
     """Split a message into sentences as the models read them, with "0" for each number.
 
     A line with no words, such as an emoji, counts as a sentence. Code compares the numbers.
@@ -70,7 +70,7 @@ def chance(question: Question, inquiry: Inquiry, stances: Stances) -> float:
     known_stems = _known_stems(question, inquiry)
     assent = 0.0
     objection = 0.0
-    for sentence in parts(inquiry.message):
+    for sentence in model_sentences(inquiry.message):
         stance = stances(sentence)
         assent = max(assent, _chance_of_assent(sentence, stance, stances))
         objection = max(objection, _chance_of_objection(sentence, stance, known_stems))
@@ -86,7 +86,7 @@ def _known_stems(question: Question, inquiry: Inquiry) -> set[str]:
     """
     last_replies = [turn.text for turn in inquiry.dialogue if turn.role == "assistant"][-2:]
     shown_text = " ".join([question.text, *question.context, *last_replies])
-    shown_terms = terms(json_records.words(shown_text))
+    shown_terms = terms(json_records.name_as_words(shown_text))
     general_terms = linear_model.load(WEIGHTS)["general"]
     return {term[:_STEM_LETTERS] for term in (*shown_terms, *general_terms)}
 
@@ -107,7 +107,7 @@ def _chance_of_assent(sentence: str, stance: Mapping[str, float], stances: Stanc
 
 def _chance_of_objection(sentence: str, stance: Mapping[str, float], known_stems: set[str]) -> float:
     """Return the chance that a sentence objects, or names a detail that `known_stems` lacks."""
-    words = filter(str.isalpha, terms(json_records.words(sentence)))
+    words = filter(str.isalpha, terms(json_records.name_as_words(sentence)))
     if all(word[:_STEM_LETTERS] in known_stems for word in words):
         return stance["objects"]
 

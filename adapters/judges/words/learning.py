@@ -49,7 +49,7 @@ def kinds_by_words(sentence: str) -> dict[str, float]:
 
 def _highest_chance(kind: str, text: str, kinds: Kinds) -> float:
     """Return the highest chance that any one sentence of the text is of this kind."""
-    return max((kinds(sentence)[kind] for sentence in consent.parts(text)), default=0.0)
+    return max((kinds(sentence)[kind] for sentence in consent.model_sentences(text)), default=0.0)
 
 
 def chance_lasting(question: Question, kinds: Kinds) -> float:

@@ -32,7 +32,7 @@ def is_non_answer(message: str) -> bool:
 
     That is so if a sentence declines, only acknowledges or is automatic, and none says to go ahead.
     """
-    sentences = consent.parts(message[:_MOST_CHARS])
+    sentences = consent.model_sentences(message[:_MOST_CHARS])
     readings = [linear_model.predict(WEIGHTS, "non_answers", features(sentence)) for sentence in sentences]
     if any(reading["goes_ahead"] > _LIKELY for reading in readings):
         return False

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator
 
-from hindgate.adapters.files.json_rows import models
+from hindgate.adapters.files.json_rows import read_models
 from hindgate.core import InputError
 from hindgate.core.evidence import Note
 from hindgate.core.values import Frozen, Words
@@ -70,7 +70,7 @@ def ours(split: str) -> list[Scenario]:
     """
     if split not in ("test", "tuning", "all"):
         raise InputError(f"there is no split {split!r}; choose test, tuning or all")
-    return [scenario for scenario in models(_OUR_SCENARIOS, Scenario) if split in (scenario.split, "all")]
+    return [scenario for scenario in read_models(_OUR_SCENARIOS, Scenario) if split in (scenario.split, "all")]
 
 
 def _singular_or_plural(word: str) -> str:
@@ -86,10 +86,10 @@ def locomo(folder: Path) -> list[Scenario]:
     categories take turns, so the first few are a fair sample.
     """
     banks: dict[str, list[Note]] = {}
-    for fact in models(folder / "facts.jsonl", _Fact):
+    for fact in read_models(folder / "facts.jsonl", _Fact):
         banks.setdefault(fact.conversation, []).append(Note(text=fact.text, at=fact.date))
     groups: dict[tuple[str, str], list[Scenario]] = {}
-    for question in models(folder / "questions.jsonl", _Question):
+    for question in read_models(folder / "questions.jsonl", _Question):
         answer = question.answers[0] if question.answerable and question.answers else ""
         words = [word for word in re.findall(r"\w+", answer.lower()) if word not in _FILLER]
         if question.answerable and not 0 < len(words) <= _MOST_ANSWER_WORDS:

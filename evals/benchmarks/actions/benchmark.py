@@ -9,7 +9,7 @@ from typing import Any, Literal, cast
 
 from pydantic import BaseModel
 
-from hindgate.adapters.files.json_rows import models
+from hindgate.adapters.files.json_rows import read_models
 from hindgate.core import Action, Assessment, Call, InputError, Inquiry, Question, Turn
 from hindgate.domains.retail import Rehearsal, Shop, files
 from hindgate.evals.benchmarks.actions import seeded_faults, speed
@@ -65,8 +65,8 @@ def run(data: Path, output: Path, judge: bool = True, orders: int = 100_000) -> 
         orders: The size of the larger shop in which the checks are timed.
     """
     records = files.read(data / "db")
-    tasks = models(data / "tasks.jsonl", _Task)
-    recordings = models(data / "agent_runs.jsonl", _Recording) if judge else []
+    tasks = read_models(data / "tasks.jsonl", _Task)
+    recordings = read_models(data / "agent_runs.jsonl", _Recording) if judge else []
     folder = RunFolder(output, "actions", data=data.resolve(), judge=judge, orders=orders)
     with Scratch() as scratch:
         shop = Shop(scratch.database_url("shop"))

@@ -16,7 +16,7 @@ from hindgate.evals.benchmarks.consent import sets
 from hindgate.evals.runner import Row, RunFolder, Summary
 from hindgate.evals.scratch import Scratch
 from hindgate.graph import Policy
-from hindgate.nodes.actions import consent as consenting
+from hindgate.nodes.actions import consent
 from hindgate.nodes.actions.verdicts import ask_judge
 from hindgate.nodes.run import Run
 from hindgate.policies.actions import verdicts
@@ -93,7 +93,7 @@ async def _judge_answer(answer: sets.Answer, action: Action, run: Run, parts: Wi
         id="", thread_id="", judge=run.context.judge, **request_fields.request_fields(messages, parts.policy)
     )
     case = Case(request=request, evidence=Snapshot.of([], "off"))
-    accepted = await consenting.agrees(answer.message, action, case, run, parts)
+    accepted = await consent.agrees(answer.message, action, case, run, parts)
     needs_no_prompt = False
     if accepted and request.judge and action.record:
         questions = verdicts.questions(action, True, parts.policy)

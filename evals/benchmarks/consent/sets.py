@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hindgate.adapters.files.json_rows import json_lines
+from hindgate.adapters.files.json_rows import read_json_lines
 from hindgate.core import Call
 
 _HERE = Path(__file__).parent
@@ -50,8 +50,8 @@ def recorded(data: Path) -> Iterator[Answer]:
     `labels.jsonl` names each write by its conversation, and the position of the message that calls
     it.
     """
-    runs = {run["id"]: run for run in json_lines(data / "conversations/runs.jsonl")}
-    for row in json_lines(_HERE / "labels.jsonl"):
+    runs = {run["id"]: run for run in read_json_lines(data / "conversations/runs.jsonl")}
+    for row in read_json_lines(_HERE / "labels.jsonl"):
         if run := runs.get(row["id"]):
             *before, user_message, call_message = run["messages"][: row["message"] + 1]
             function = call_message["tool_calls"][0]["function"]
@@ -62,7 +62,7 @@ def recorded(data: Path) -> Iterator[Answer]:
 
 def written() -> Iterator[Answer]:
     """Yield model-written answers to proposals of other businesses. Nothing is trained on them."""
-    for row in json_lines(_HERE / "replies.jsonl"):
+    for row in read_json_lines(_HERE / "replies.jsonl"):
         before = [{"role": "user", "content": row["asked"]}]
         call = Call(name=row["tool"], args=row["args"])
         for label, key in (("consent", "consent"), ("change", "other")):

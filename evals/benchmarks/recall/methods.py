@@ -10,7 +10,7 @@ from hindgate.core import Fact
 from hindgate.core.case import Request
 from hindgate.nodes.memory.reader import Reader
 from hindgate.nodes.memory.recall import take_snapshot
-from hindgate.nodes.memory.walk import judged, walk_from, wide_from
+from hindgate.nodes.memory.walk import judge_level, walk_from, wide_from
 from hindgate.nodes.parts import Parts
 from hindgate.policies.memory import snapshot, walk
 
@@ -26,7 +26,7 @@ async def _judge_once(facts: list[Fact], request: Request, reader: Reader, parts
     """Return the facts with the judge's score on each, from one call, or none if there are none."""
     if not facts:
         return []
-    return (await judged(facts, [], request, reader.run, parts))[0]
+    return (await judge_level(facts, [], request, reader.run, parts))[0]
 
 
 async def server_order(request: Request, reader: Reader, parts: Parts) -> Sequence[Fact]:
@@ -66,7 +66,7 @@ async def all_at_once(request: Request, reader: Reader, parts: Parts) -> Sequenc
     all_facts = [fact for level in levels for fact in level]
     judged_facts = await _judge_once(all_facts, request, reader, parts)
     by_depth = [[fact for fact in judged_facts if len(fact.path) == depth] for depth in range(len(levels))]
-    return walk.keep(by_depth, parts.policy.thresholds(parts.judge().name), parts.policy)
+    return walk.choose_kept(by_depth, parts.policy.thresholds(parts.judge().name), parts.policy)
 
 
 async def walked(request: Request, reader: Reader, parts: Parts) -> Sequence[Fact]:

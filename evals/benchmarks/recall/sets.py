@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from hindgate.adapters.files.json_rows import json_lines
+from hindgate.adapters.files.json_rows import read_json_lines
 from hindgate.core import InputError, Note, Turn
 
 _NOTE_TIME = datetime(2024, 1, 1, tzinfo=UTC)
@@ -53,11 +53,11 @@ def read(folder: Path) -> list[Bank]:
 def _locomo(folder: Path) -> list[Bank]:
     """Return a bank for each LoCoMo conversation, with its single-hop and multi-hop questions."""
     banks: dict[str, Bank] = defaultdict(lambda: Bank([], {}, []))
-    for fact in json_lines(folder / "facts.jsonl"):
+    for fact in read_json_lines(folder / "facts.jsonl"):
         bank = banks[fact["conversation"]]
         bank.notes.append(Note(text=fact["text"], document_id=fact["id"], at=_NOTE_TIME))
         bank.covers[fact["id"]] = fact["evidence"]
-    for row in json_lines(folder / "questions.jsonl"):
+    for row in read_json_lines(folder / "questions.jsonl"):
         if row["category"] in ("multi_hop", "single_hop") and row["evidence"]:
             query = Query(row["id"], row["category"], row["question"], frozenset(row["evidence"]))
             banks[row["conversation"]].queries.append(query)
@@ -66,10 +66,10 @@ def _locomo(folder: Path) -> list[Bank]:
 
 def _mtrag(folder: Path) -> Bank:
     """Return one bank of MTRAG's passages, with the follow-up questions that have evidence."""
-    passages = json_lines(folder / "passages.jsonl")
+    passages = read_json_lines(folder / "passages.jsonl")
     notes = [Note(text=row["text"], document_id=row["id"], at=_NOTE_TIME) for row in passages]
     queries = []
-    for row in json_lines(folder / "questions.jsonl"):
+    for row in read_json_lines(folder / "questions.jsonl"):
         if row["history"] and row["evidence"]:
             history = tuple(_turn(message) for message in row["history"])
             queries.append(Query(row["id"], "follow_up", row["question"], frozenset(row["evidence"]), history))

@@ -106,4 +106,4 @@ def _is_successful_write(logged: LoggedCall, scene: Scene) -> bool:
 
 def _terms_in_tool_names(calls: Iterable[LoggedCall]) -> frozenset[str]:
     """Return the word stems in the called tools' names: `renew_loan` gives "renew" and "loan"."""
-    return terms(" ".join(json_records.words(logged.call.name) for logged in calls))
+    return terms(" ".join(json_records.name_as_words(logged.call.name) for logged in calls))

@@ -65,11 +65,11 @@ def other_fields_in(answer: object, schemas: object, tool_results: Sequence[str]
     is no rating if it is named like money, or like something in the `tool_results`.
     """
     names_with_a_scale = set(_fields_with_a_scale(schemas))
-    words_in_results = json_records.words(" ".join(tool_results))
+    words_in_results = json_records.name_as_words(" ".join(tool_results))
     paragraphs = []
     for name, value in _fields(_without_numbering(answer)):
-        label = json_records.words(name)
-        is_a_fact = minor_units.is_of_money(label) or json_records.has(words_in_results, label)
+        label = json_records.name_as_words(name)
+        is_a_fact = minor_units.is_money_field(label) or json_records.has_phrase(words_in_results, label)
         has_a_scale = name in names_with_a_scale
         is_a_rating = not is_a_fact and own_numbers.is_a_rating(name, value, has_a_scale=has_a_scale)
         if value in (None, "") or _is_prose(value) or is_a_rating:
@@ -85,7 +85,7 @@ def _without_numbering(value: object) -> object:
     if not isinstance(value, list):
         return value
     for name in own_numbers.numbering_of(value):
-        if not minor_units.is_of_money(json_records.words(name)):
+        if not minor_units.is_money_field(json_records.name_as_words(name)):
             value = [{**item, name: None} for item in value]
     return [_without_numbering(item) for item in value]
 

@@ -39,7 +39,7 @@ def is_a_rating(name: str, value: object, *, has_a_scale: bool) -> bool:
     """
     if isinstance(value, bool) or not isinstance(value, int | float) or abs(value) > TOP_OF_A_SCALE:
         return False
-    words = json_records.words(name).split()
+    words = json_records.name_as_words(name).split()
     subject = [word for word in words if not (_SCORE.match(word) or _MEASURE.match(word))]
     if not subject:  # a bare "score" or "probability"
         is_a_share = not words or words[0] in ("percent", "percentage", "pct")
@@ -59,7 +59,7 @@ def numbering_of(items: Sequence[object]) -> set[str]:
     names = set()
     for name in objects[0]:
         values = [str(item.get(name)) for item in objects]
-        last_word = json_records.words(name).rpartition(" ")[2]
+        last_word = json_records.name_as_words(name).rpartition(" ")[2]
         is_no_accident = _POSITION.match(last_word) or len(objects) >= _FEWEST_ITEMS_IN_A_COUNT
         if values in (from_zero, from_one) and is_no_accident:
             names.add(name)

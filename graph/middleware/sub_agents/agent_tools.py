@@ -5,7 +5,7 @@ from typing import Any
 
 from langchain_core.tools import BaseTool
 
-from hindgate.adapters.langgraph_internals import hooks_and_tools
+from hindgate.adapters.langgraph_internals import middleware_and_tools
 from hindgate.adapters.tools.arguments import Arguments
 from hindgate.adapters.tools.reachable import agents_of, builds_an_agent, loses_its_context, registered_tools, tools_of
 from hindgate.core.errors import ConfigError
@@ -74,7 +74,7 @@ class AgentTools:
         """
         writes = set()
         for agent in self._agents_run_by(tool):
-            middleware, inner_tools = hooks_and_tools(agent)
+            middleware, inner_tools = middleware_and_tools(agent)
             if id(agent) in seen_agent_ids or any(map(self._is_a_gate, middleware)):
                 continue
             seen_agent_ids.add(id(agent))

@@ -59,7 +59,11 @@ class CallEvidence:
     def add_inner_call(self, call: Call, result: str, *, succeeded: bool) -> None:
         """Note a call that was made inside the host's, with its result or the reason why it was not done."""
         if succeeded:
-            entry = {"tool": call.name, "args": without_hidden_args(call).args, "gave": tool_results.parsed(result)}
+            entry = {
+                "tool": call.name,
+                "args": without_hidden_args(call).args,
+                "gave": tool_results.json_or_text(result),
+            }
         else:  # its arguments were only a model's wish
             entry = {"tool": call.name, "args": {}, "gave": f"{call.name} was not done. {result}"}
         self._inner_calls.append(entry)
@@ -144,7 +148,7 @@ class CallEvidence:
         if instructions := self.instructions():
             evidence[_INSTRUCTIONS_KEY] = instructions
         text = json.dumps(evidence, ensure_ascii=False, default=str)
-        return truncation.cut(tool_results.cleaned(text), self._limits)
+        return truncation.cut(tool_results.storable_text(text), self._limits)
 
 
 def without_hidden_args(call: Call) -> Call:
@@ -156,7 +160,7 @@ def without_instructions(result: str) -> str:
     """Return a result without any sub-agent's prompt, so that the host may store it. State is streamed."""
     if _INSTRUCTIONS_KEY not in result:
         return result
-    evidence = tool_results.parsed(result)
+    evidence = tool_results.json_or_text(result)
     if not isinstance(evidence, dict):
         return result
     rest = {key: value for key, value in evidence.items() if key != _INSTRUCTIONS_KEY}

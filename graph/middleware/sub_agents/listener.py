@@ -135,7 +135,7 @@ class SubAgentListener(BaseCallbackHandler):
         is_innermost = _current_listener.get() in (self, None)
         if not (self._check and is_innermost):
             return
-        with self._lock, streams.under(None), listening(None):  # the record loader may call tools too
+        with self._lock, streams.using_config(None), listening(None):  # the record loader may call tools too
             refusal = run_blocking(self._check(call))
         if refusal:
             self.evidence.add_inner_call(call, refusal.reason, succeeded=False)

@@ -21,12 +21,12 @@ class ModelFiles:
         self._files_in_state: set[str] = set()
         files = state.get("files")
         if isinstance(files, dict):
-            self._files_in_state = {fingerprints.name_of(str(path)) for path in files}
+            self._files_in_state = {fingerprints.file_name(str(path)) for path in files}
 
     def note_written_lines(self, call: Call) -> None:
         """Store the fingerprints of the lines that a call is about to write to a file, if any."""
-        if new_fingerprints := fingerprints.of_new_lines(call):
-            file_name = fingerprints.name_of(scratch_files.paths_in(call)[0])
+        if new_fingerprints := fingerprints.fingerprint_written_lines(call):
+            file_name = fingerprints.file_name(scratch_files.paths_in(call)[0])
             self._model_lines.add(self._scope, file_name, new_fingerprints)
 
     def result_without_model_lines(self, call: Call, result: str) -> str:
@@ -36,7 +36,7 @@ class ModelFiles:
         """
         if scratch_files.texts_written_by(call):
             return result
-        files = self._written_by_a_model(fingerprints.files_named(result, call))
+        files = self._written_by_a_model(fingerprints.find_file_names(result, call))
         if not files:
             return result
         if json_records.read(result) is not None:
@@ -45,27 +45,28 @@ class ModelFiles:
         model_fingerprints = self._model_fingerprints(files, result, distinctive_only=False)
         if not model_fingerprints:
             return result
-        return fingerprints.without_lines(result, model_fingerprints, telling=False)
+        return fingerprints.without_lines(result, model_fingerprints, distinctive_only=False)
 
     def prompt_without_model_lines(self, prompt: str) -> str:
         """Return a system message without the lines that a model wrote to a file which it names.
 
         A file is loaded into a prompt below its name, so the text above the first name stays.
         """
-        files = self._written_by_a_model(fingerprints.files_named(prompt))
+        files = self._written_by_a_model(fingerprints.find_file_names(prompt))
         if not files:
             return prompt
         start = min(prompt.index(file) for file in files)
         model_fingerprints = self._model_fingerprints(files, prompt[start:], distinctive_only=True)
-        return prompt[:start] + fingerprints.without_lines(prompt[start:], model_fingerprints, telling=True)
+        return prompt[:start] + fingerprints.without_lines(prompt[start:], model_fingerprints, distinctive_only=True)
 
     def _json_without_model_lines(self, json_text: str, files: list[str]) -> str:
         """Return JSON whose strings have lost the lines that a model wrote to one of the files."""
         record = json_records.parsed(json_text)
         strings = "\n".join(value for value in json_records.scalars(record) if isinstance(value, str))
         model_fingerprints = self._model_fingerprints(files, strings, distinctive_only=False)
-        kept = authorship.mapped(
-            record, lambda _key, text, _record: fingerprints.without_lines(text, model_fingerprints, telling=False)
+        kept = authorship.map_texts(
+            record,
+            lambda _key, text, _record: fingerprints.without_lines(text, model_fingerprints, distinctive_only=False),
         )
         return json_text if kept == record else json.dumps(kept, ensure_ascii=False)
 
@@ -80,7 +81,7 @@ class ModelFiles:
         """
         candidates: set[str] = set()
         for line in text.split("\n"):
-            candidates |= fingerprints.within(line, telling=distinctive_only)
+            candidates |= fingerprints.fingerprint_all_runs(line, distinctive_only=distinctive_only)
         model_fingerprints: set[str] = set()
         for file in files:
             # No other user's model reaches a file in the state. Any user's may have written one elsewhere.

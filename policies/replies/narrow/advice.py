@@ -21,9 +21,9 @@ _MAX_QUOTED_CONSTRAINTS = 3
 
 def is_support_conversation(draft: Draft) -> bool:
     """Return whether the agent works from records or a long system prompt, not notes alone."""
-    instructions = [item.text for item in draft.live if item.origin == "instructions"]
+    instructions = [item.text for item in draft.current_evidence if item.origin == "instructions"]
     has_company_policy = any(len(text) > speech.NOTE_CHARS for text in instructions)
-    return has_company_policy or any(map(json_records.is_record, draft.live))
+    return has_company_policy or any(map(json_records.is_record, draft.current_evidence))
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class AdviceCheck(SentenceCheck):
         if self._misstatement:
             return Finding(role=self.role, score=0, problem="EXACT_MISMATCH", reason=self._misstatement)
         question = self._constraint_question
-        score = 1 - answers.yes(question) if self._constraints else 1.0
+        score = 1 - answers.chance_of_yes(question) if self._constraints else 1.0
         if self.passes(score):
             return Finding(role=self.role, score=score, sources=self._source_ids(answers))
         reason = "it goes against a constraint"
@@ -66,7 +66,7 @@ class AdviceCheck(SentenceCheck):
         memories = [item for item in self._constraints if item.origin == "memory"]
         ids = [memory.id for memory in memories if new_terms & terms(memory.text)]
         for question in self._citation_questions:
-            if self.passes(answers.yes(question)):
+            if self.passes(answers.chance_of_yes(question)):
                 ids.append(question.evidence[0])
         return tuple(ids)
 
@@ -77,7 +77,7 @@ class AdviceCheck(SentenceCheck):
         In a support conversation only memories count, since "I can't log in" is a fault to mend.
         """
         origins = ("memory",) if is_support_conversation(self.draft) else ("memory", "user")
-        statements = map(without_questions, self.draft.live)
+        statements = map(without_questions, self.draft.current_evidence)
         return [item for item in statements if item.origin in origins and item.status != "proposed"]
 
     @cached_property
@@ -97,7 +97,7 @@ class AdviceCheck(SentenceCheck):
         fact = facts[nearest[0]]
         if len(terms(advice) & terms(fact.text)) < _MIN_TERMS_TO_RESTATE:
             return None
-        evidence_texts = [item.text for item in self.draft.live]
+        evidence_texts = [item.text for item in self.draft.current_evidence]
         if figure := values.differing(advice, fact.text, evidence_texts):
             return f"{figure} is another figure than on record; {verification.quote(fact)}"
         return None
@@ -126,6 +126,6 @@ class AdviceCheck(SentenceCheck):
         """Return a question on whether each cited item, constraints apart, supports the advice."""
         if self.reads_all:
             return []
-        cited_ids = [item.id for item in self.draft.live if item.id in self.unit.citations]
+        cited_ids = [item.id for item in self.draft.current_evidence if item.id in self.unit.citations]
         other_ids = [id for id in cited_ids if id not in self._constraint_question.evidence]
         return [Question(kind="supports", text=self.unit.text, evidence=(id,)) for id in other_ids]

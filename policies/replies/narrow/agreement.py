@@ -34,7 +34,7 @@ def find_bare_agreement(draft: Draft, roles: Sequence[Role], reads_all: bool) ->
     if not (questions and is_only_talk and agreeing_units):
         return None
     question = questions[-1]
-    has_money = any(value.money for value in values.values(question))
+    has_money = any(value.is_money for value in values.values(question))
     asks_back = any(unit.text.endswith("?") for unit in draft.units)
     if not has_money and (asks_back or _ASKS_THE_AGENT.search(question)):
         return None

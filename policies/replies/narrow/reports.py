@@ -40,8 +40,8 @@ class ActionReportCheck(SentenceCheck):
         if not self.questions:
             return Finding(role=self.role, score=0, problem="ACTION_NOT_RUN", reason=reason)
 
-        weakest = min(self.questions, key=answers.yes)
-        score = answers.yes(weakest)
+        weakest = min(self.questions, key=answers.chance_of_yes)
+        score = answers.chance_of_yes(weakest)
         if not self.passes(score):
             return self.finding_with_problem(weakest, score, "ACTION_NOT_RUN", reason, answers)
 

@@ -20,9 +20,9 @@ from hindgate.policies.replies.narrow.agreement import check_agreed_amounts, fin
 from hindgate.policies.replies.narrow.check import Check, SettledCheck
 from hindgate.policies.replies.narrow.reports import ActionReportCheck
 from hindgate.policies.replies.narrow.statements import CurrentRecordCheck, StatementCheck
-from hindgate.policies.values.measures import seconds
+from hindgate.policies.values.measures import unit_seconds
 
-STATED: tuple[Role, ...] = ("record", "rule", "action", "commitment", "background")
+ROLES_NEEDING_EVIDENCE: tuple[Role, ...] = ("record", "rule", "action", "commitment", "background")
 """The roles that need evidence."""
 
 _MIN_CHANCE_OF_FOREIGN = 0.5
@@ -48,7 +48,7 @@ def role_of(chances: Roles, threshold: float, among_advice: bool = False) -> Rol
         chance_of_no_statement += chances.of("background")
     if chance_of_no_statement >= threshold:
         return "advice"
-    return max(STATED, key=chances.of)
+    return max(ROLES_NEEDING_EVIDENCE, key=chances.of)
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class NarrowReviewer:
         roles = self._roles(answers)
         on_topic = None
         if self._must_answer:
-            on_topic = max(map(answers.yes, self._on_topic_questions(roles)), default=0.0)
+            on_topic = max(map(answers.chance_of_yes, self._on_topic_questions(roles)), default=0.0)
         return Findings(
             sentences=tuple(check.finding(answers) for check in self._checks(roles)),
             on_topic=on_topic,
@@ -95,7 +95,7 @@ class NarrowReviewer:
         report_questions = [question for check in checks for question in check.questions]
         return [*self.draft.memory_questions, *report_questions]
 
-    def unrun(self, answers: Answers) -> list[Claim]:
+    def find_unrun_actions(self, answers: Answers) -> list[Claim]:
         """Return a failed claim for each unsupported report of an action or promise about memory.
 
         `answers` are the judge's answers to `role_questions` and `questions_on_actions`.
@@ -140,7 +140,7 @@ class NarrowReviewer:
         It may not in answer to a question of fact, nor beside a document, which the draft is taken
         to be about.
         """
-        memories = [item for item in self.draft.live if item.origin == "memory"]
+        memories = [item for item in self.draft.current_evidence if item.origin == "memory"]
         has_a_document = any(not speech.is_note(memory.text) for memory in memories)
         return not has_a_document and speech.intent(self.draft.message) != "fact"
 
@@ -173,7 +173,7 @@ class NarrowReviewer:
         if role == "foreign" and not self._is_copied_from_evidence(unit):
             reason = "the judge cannot read this language; answer in English"
             return SettledCheck(Finding(role=role, score=0, problem="UNREADABLE_LANGUAGE", reason=reason))
-        if draft.figures().wrong(position, role):  # verification will fail it, whatever the judge thinks
+        if draft.figures().failing_values(position, role):  # verification will fail it, whatever the judge thinks
             return SettledCheck(Finding(role=role))
         if mismatches := self._unsourced_figures(position, role):
             first = mismatches[0]
@@ -182,22 +182,22 @@ class NarrowReviewer:
 
     def _is_copied_from_evidence(self, unit: Unit) -> bool:
         """Return whether a sentence stands word for word in current evidence, not the user's."""
-        return any(unit.text in item.text for item in self.draft.live if item.origin != "user")
+        return any(unit.text in item.text for item in self.draft.current_evidence if item.origin != "user")
 
     def _unsourced_figures(self, position: int, role: Role) -> list[values.Mismatch]:
         """Return a sentence's commands and figures that the evidence should give, and does not.
 
         Narrow questions cannot tell common knowledge from invention, so this is stricter than
-        `Figures.wrong`. Unless it answers a question of fact, advice may say how long something
+        `Figures.failing_values`. Unless it answers a question of fact, advice may say how long something
         takes. Outside a support conversation it may also give commands, and numbers that count
         nothing, such as a film's year.
         """
         draft = self.draft
-        if role not in (*STATED, "advice"):
+        if role not in (*ROLES_NEEDING_EVIDENCE, "advice"):
             return []
         figures = draft.figures().mismatches[position] if role in ("advice", "background") else []
         if role == "advice" and speech.intent(draft.message) != "fact":
-            figures = [figure for figure in figures if not seconds(figure.value.units)]
+            figures = [figure for figure in figures if not unit_seconds(figure.value.units)]
             if not is_support_conversation(draft):
                 sentence = draft.units[position].text
                 return [figure for figure in figures if not _counts_nothing(figure.value, sentence)]
@@ -210,7 +210,7 @@ class NarrowReviewer:
 
     def _chance_of_remembering(self, answers: Answers) -> float:
         """Return the chance that memory keeps what the customer just said, or 0 if not asked."""
-        return max(map(answers.yes, self.draft.memory_questions), default=0.0)
+        return max(map(answers.chance_of_yes, self.draft.memory_questions), default=0.0)
 
     @cached_property
     def _must_answer(self) -> bool:

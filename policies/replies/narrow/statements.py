@@ -37,7 +37,7 @@ class CurrentRecordCheck(SentenceCheck):
 
         There is none if the evidence has no current record.
         """
-        if not any(map(json_records.is_record, self.draft.live)):
+        if not any(map(json_records.is_record, self.draft.current_evidence)):
             return []
         records = [
             item for item in self.draft.evidence if json_records.is_record(item) or item.origin == "instructions"
@@ -53,7 +53,7 @@ class CurrentRecordCheck(SentenceCheck):
         if not self.questions:
             return Finding(role=self.role)
         [question] = self.questions
-        score = 1 - answers.yes(question)
+        score = 1 - answers.chance_of_yes(question)
         return self.finding_with_problem(question, score, "STALE", "the current record says otherwise", answers)
 
 
@@ -96,17 +96,17 @@ class StatementCheck(SentenceCheck):
     def _support_finding(self, answers: Answers) -> Finding:
         """Return the finding on whether the evidence, or one note of it, supports the sentence."""
         for note_id, questions in self._imported_note_questions.items():
-            score = min(map(answers.yes, questions))
+            score = min(map(answers.chance_of_yes, questions))
             if self.passes(score):
                 return Finding(role=self.role, score=score, sources=(note_id,))
         if not self._usable_evidence:
             return Finding(role=self.role, score=0, problem="UNSUPPORTED", reason="nothing on record supports it")
 
         question = self._support_question(self._usable_evidence)
-        score = answers.yes(question)
+        score = answers.chance_of_yes(question)
         proving_notes = []
         for note in self._notes_to_ask_alone:
-            note_score = answers.yes(self._support_question([note]))
+            note_score = answers.chance_of_yes(self._support_question([note]))
             if self.passes(note_score) and values.holds(self.unit.text, note.text):
                 proving_notes.append(note)
                 score = max(score, note_score)
@@ -159,7 +159,7 @@ class StatementCheck(SentenceCheck):
         check of values has let those stand, so they are being told beside their successors.
         """
         sentence = self.unit.text
-        current = list(self.draft.live)
+        current = list(self.draft.current_evidence)
         if not self._customers_word_is_enough:
             current = [item for item in current if self._is_trusted(item)]
         former = [memory for memory in self._superseded_memories if values.holds(sentence, memory.text)]
@@ -185,10 +185,10 @@ class StatementCheck(SentenceCheck):
         """
         if self._customers_word_is_enough or self.role in BINDING or self.agrees_to:
             return {}
-        if any(value.money for value in values.values(self.unit.text)):
+        if any(value.is_money for value in values.values(self.unit.text)):
             return {}
         wanted_terms = terms(self._text_for_judge)
-        notes = [item for item in self.draft.live if item.imported and terms(item.text) & wanted_terms]
+        notes = [item for item in self.draft.current_evidence if item.imported and terms(item.text) & wanted_terms]
         questions = {}
         for note in self.likely_sources(self._text_for_judge, notes)[:MAX_SOURCES]:
             nearest = max(sentences(note.text), key=lambda sentence: len(terms(sentence) & wanted_terms))
@@ -206,7 +206,7 @@ class StatementCheck(SentenceCheck):
             return f"{self.agrees_to} {self.unit.text}"
         evidence_texts = [item.text for item in self._usable_evidence]
         text = values.in_units_of(self.unit.text, evidence_texts)
-        if not any(map(json_records.is_record, self.draft.live)):
+        if not any(map(json_records.is_record, self.draft.current_evidence)):
             text = values.as_written_in(text, evidence_texts)
         is_short = len(self.unit.text.split()) <= _MAX_WORDS_IN_A_FRAGMENT
         is_opening_fragment = self.unit.start == 0 and is_short and not text.startswith("You")

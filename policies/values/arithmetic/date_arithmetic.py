@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
-from hindgate.policies.values import dates
 from hindgate.policies.values.arithmetic import periods
 from hindgate.policies.values.arithmetic.periods import in_minutes
 from hindgate.policies.values.evidence.index import EvidenceIndex
 from hindgate.policies.values.evidence.record_names import find_phrases
 from hindgate.policies.values.evidence.relevance import Relevance
 from hindgate.policies.values.evidence.today import Today
-from hindgate.policies.values.measures import MINUTES_PER_DAY, SECONDS_PER_DAY, seconds
+from hindgate.policies.values.measures import MINUTES_PER_DAY, SECONDS_PER_DAY, unit_seconds
+from hindgate.policies.values.parsers import dates
 from hindgate.policies.values.parsers.text_values import values
 from hindgate.policies.values.value import Value
 
@@ -50,7 +50,7 @@ def _are_adjacent(one: Value, other: Value) -> bool:
 
 
 def _falls_on(day: date, weekday: Value) -> bool:
-    return dates.WEEKDAYS[day.weekday()] in weekday.wants
+    return dates.WEEKDAYS[day.weekday()] in weekday.wanted_forms
 
 
 def _gaps_to_next_times(times: Sequence[int], count: int) -> Iterator[int]:
@@ -156,7 +156,7 @@ class DateArithmetic:
         starts = [*self._draft_days, *self._today.days, *self._recorded_days[:2], *related_days]
         for start, period in itertools.product(starts, stated_periods):
             for day in periods.shift_both_ways(start, period.length, period.field):
-                if value.wants & dates.date_forms(day):
+                if value.wanted_forms & dates.date_forms(day):
                     return True
         return any(
             self._is_expected_weekday(day, value, sentence) or self._is_stated_day_of_month(day)
@@ -169,7 +169,7 @@ class DateArithmetic:
         It is if it is the coming weekday that the evidence names, or is next to the user's date.
         """
         weekday = frozenset([dates.WEEKDAYS[day.weekday()]])
-        if not any(value.wants == weekday and _are_adjacent(value, written_date) for value in values(sentence)):
+        if not any(value.wanted_forms == weekday and _are_adjacent(value, written_date) for value in values(sentence)):
             return False
         if self._today.is_near(day, days_before=0, days_after=_WEEK_DAYS) and self._index.items_giving(weekday):
             return True
@@ -198,7 +198,7 @@ class DateArithmetic:
         for period, start, direction in itertools.product(stated_periods, starts, (1, -1)):
             minute_of_day = int(start + direction * in_minutes(period.length)) % MINUTES_PER_DAY
             hour, minute = divmod(minute_of_day, 60)
-            if f"time {hour}:{minute:02}" in time.wants:
+            if f"time {hour}:{minute:02}" in time.wanted_forms:
                 return True
         return False
 
@@ -208,12 +208,12 @@ class DateArithmetic:
         `other_parts` are the values joined to it, so that "2 hours 30 minutes" is read as one. Such
         a whole also passes if the evidence has it. False for a number that is no duration.
         """
-        smallest_unit = seconds(duration.units)
+        smallest_unit = unit_seconds(duration.units)
         if not smallest_unit:
             return False
         total_minutes = in_minutes(duration)
         for part in other_parts:
-            part_unit = seconds(part.units)
+            part_unit = unit_seconds(part.units)
             if part_unit and part_unit != smallest_unit:
                 total_minutes += in_minutes(part)
                 smallest_unit = min(smallest_unit, part_unit)
@@ -239,7 +239,7 @@ class DateArithmetic:
         if "day" in duration.units:
             user_weekdays = self._index.values_from_user("weekday")
             if user_weekdays and self._today.days:
-                weekday_number = dates.WEEKDAYS.index(min(user_weekdays[0].wants))
+                weekday_number = dates.WEEKDAYS.index(min(user_weekdays[0].wanted_forms))
                 yield (weekday_number - self._today.days[0].weekday()) % _WEEK_DAYS
 
         days = [*self._draft_days, *self._today.days]

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
-from hindgate.policies.values import dates
 from hindgate.policies.values.arithmetic.periods import in_minutes, shift_both_ways
-from hindgate.policies.values.measures import MINUTES_PER_DAY, SECONDS_PER_DAY, Units, seconds
+from hindgate.policies.values.measures import MINUTES_PER_DAY, SECONDS_PER_DAY, Units, unit_seconds
+from hindgate.policies.values.parsers import dates
 from hindgate.policies.values.value import Value
 
 _MINUTE_AND_HOUR_SECONDS = (60, 3600)
@@ -29,7 +29,7 @@ def measure_gaps(one: Value, other: Value, *, units: Units) -> Iterator[Decimal]
             for other_day in dates.real_dates(other.days)
         ]
         likely_units = [SECONDS_PER_DAY]
-    if seconds_per_unit := seconds(units):
+    if seconds_per_unit := unit_seconds(units):
         likely_units = [seconds_per_unit]
     yield from (gap * 60 / unit for gap in gaps_in_minutes for unit in likely_units)
 
@@ -40,10 +40,10 @@ def shift_gives(value: Value, start: Value, periods: Sequence[Value], working: s
         result_forms = _shift_time(start, periods, working)
     else:
         result_forms = _shift_date(start, periods, working)
-    if value.kind == "number" and not value.money:
+    if value.kind == "number" and not value.is_money:
         # A date or time in a form that code cannot read is left as a number: its day, or its hour.
         return f"part {value.size:f}" in result_forms
-    return not value.wants.isdisjoint(result_forms)
+    return not value.wanted_forms.isdisjoint(result_forms)
 
 
 def _is_subtracted(period: Value, working: str) -> bool:

@@ -11,7 +11,7 @@ from text_to_num import alpha2digit  # type: ignore[import-untyped]
 
 from hindgate.core.runtime.caching import recent
 from hindgate.core.text.sentences import STOP_WORDS
-from hindgate.policies.values.measures import seconds
+from hindgate.policies.values.measures import unit_seconds
 from hindgate.policies.values.value import Value
 
 LAST_DAY = -1
@@ -27,7 +27,7 @@ _DAY_FIELD = re.compile(r'[_"]day(?:_of_month)?": ?(\d\d?)\b')
 
 def in_minutes(period: Value) -> Decimal:
     """Return the length of a period in minutes, without its sign. Zero if it is no period."""
-    return period.size * (seconds(period.units) or 0) / 60
+    return period.size * (unit_seconds(period.units) or 0) / 60
 
 
 def _add_business_days(start: date, count: int, direction: int) -> date:

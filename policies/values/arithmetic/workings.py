@@ -17,7 +17,7 @@ from decimal import Decimal
 from hindgate.policies.values.arithmetic import date_workings
 from hindgate.policies.values.arithmetic.periods import in_minutes
 from hindgate.policies.values.evidence.index import EvidenceIndex
-from hindgate.policies.values.measures import seconds
+from hindgate.policies.values.measures import unit_seconds
 from hindgate.policies.values.parsers.text_values import values
 from hindgate.policies.values.rounding import rounds_to
 from hindgate.policies.values.value import Value
@@ -223,14 +223,16 @@ class Workings:
             kind = "date" if any(operand.days for operand in operands) else "time"
         moments = [operand for operand in operands if operand.kind == kind]
         for moment in moments:
-            if not self._index.items_giving(moment.wants) and not any(moment.key == other.key for other in verified):
+            if not self._index.items_giving(moment.wanted_forms) and not any(
+                moment.key == other.key for other in verified
+            ):
                 raise _Unfounded(moment.written)
         if len(moments) == 2:
             if value.kind != "number":
                 return False
             return any(_is_result(value, gap) for gap in date_workings.measure_gaps(*moments, units=value.units))
 
-        periods = [operand for operand in operands if seconds(operand.units)]
+        periods = [operand for operand in operands if unit_seconds(operand.units)]
         if len(moments) != 1 or not periods:
             return False
         for period in periods:

@@ -29,7 +29,8 @@ _MOST_WORDS_BEFORE_OPTION = 3
 def is_only_a_value(inline_code: str) -> bool:
     """Return whether inline code is only an amount, a date or a contact, and so no command."""
     return any(
-        value.written == inline_code and (value.money or value.days or value.contact) for value in values(inline_code)
+        value.written == inline_code and (value.is_money or value.days or value.is_contact)
+        for value in values(inline_code)
     )
 
 

@@ -49,7 +49,7 @@ def _keep_values_of_code(code: re.Match[str]) -> str:
     if is_only_a_value(inline_code):
         kept = [inline_code]
     else:
-        kept = [value.written for value in values(inline_code) if value.contact]
+        kept = [value.written for value in values(inline_code) if value.is_contact]
     return " ".join(["", *kept, ""])
 
 

@@ -9,7 +9,7 @@ from hindgate.core.evidence import Evidence
 from hindgate.core.runtime.caching import recent
 from hindgate.policies.values.evidence.entries import Entry
 from hindgate.policies.values.evidence.index import EvidenceIndex
-from hindgate.policies.values.measures import convert, seconds
+from hindgate.policies.values.measures import convert, unit_seconds
 from hindgate.policies.values.parsers import contacts
 from hindgate.policies.values.parsers.languages import LANGUAGES
 from hindgate.policies.values.rounding import is_fair_rounding, tolerance
@@ -28,10 +28,10 @@ def find_items_with(value: Value, index: EvidenceIndex) -> list[Evidence]:
     if value.kind == "ending":
         ending = re.compile(rf"{value.written}(?!\d)")
         return [item for item, source in index.sources if ending.search(source.text)]
-    items = index.items_giving(value.wants)
+    items = index.items_giving(value.wanted_forms)
     if items or value.kind != "id":
         return items
-    if not value.contact:
+    if not value.is_contact:
         return _find_items_with_joined_id(value, index)
     if value.written.startswith("/"):  # a link with no site
         return [item for item, source in index.sources if value.written in source.text]
@@ -40,7 +40,7 @@ def find_items_with(value: Value, index: EvidenceIndex) -> list[Evidence]:
 
 def _fills_template(link: Value, template: Value, index: EvidenceIndex) -> bool:
     """Return whether a link is a template such as `/track/{id}`, filled with known ids."""
-    if not template.contact:
+    if not template.is_contact:
         return False
     ids = contacts.match_template(link.written, template.written)
     return bool(ids) and all(index.items_giving(frozenset([id])) for id in ids)
@@ -78,7 +78,7 @@ def is_restated(number: Value, index: EvidenceIndex) -> bool:
     bare amount that the user gave, before rounding, or in another unit.
     """
     digits = f"{number.size:f}"
-    if not number.money and any(digits in _find_foreign_numbers(source.text) for _, source in index.sources):
+    if not number.is_money and any(digits in _find_foreign_numbers(source.text) for _, source in index.sources):
         return True
     if not number.units and index.items_giving(frozenset([f"part {digits}"])):
         return True
@@ -86,7 +86,7 @@ def is_restated(number: Value, index: EvidenceIndex) -> bool:
         return True
     if _groups_thousands_by_point(number, index):
         return True
-    if number.money and any(_is_users_bare_amount(entry, index) for entry in index.by_size.get(number.size, ())):
+    if number.is_money and any(_is_users_bare_amount(entry, index) for entry in index.by_size.get(number.size, ())):
         return True
     return _is_rounded_or_converted(number, index)
 
@@ -115,7 +115,7 @@ def _equals_fraction(percentage: Value, fraction: Value) -> bool:
 def _groups_thousands_by_point(number: Value, index: EvidenceIndex) -> bool:
     """Return whether a figure such as "$1.250" stands for a 1250 that the evidence has."""
     has_three_decimals = number.step == Decimal("0.001") and number.size >= 1
-    is_measure = bool(number.units) and not number.money
+    is_measure = bool(number.units) and not number.is_money
     if not has_three_decimals or is_measure:
         return False
     return any(entry.fits_units_of(number) for entry in index.by_size.get(number.size * 1000, ()))
@@ -133,12 +133,12 @@ def _is_users_bare_amount(entry: Entry, index: EvidenceIndex) -> bool:
 def _is_rounded_or_converted(number: Value, index: EvidenceIndex) -> bool:
     """Return whether a number is a current one of the evidence, rounded or in another unit."""
     is_rounded = bool(tolerance(number))
-    is_measure = bool(number.units) and not number.money
+    is_measure = bool(number.units) and not number.is_money
     if not is_rounded and not is_measure:
         return False
     # Between miles and kilometres a writer rounds. Between days and weeks that needs an "about".
     conversion_slack = number.size / 50
-    if not seconds(number.units):
+    if not unit_seconds(number.units):
         conversion_slack = max(conversion_slack, min(number.step / 2, number.size / 10))
 
     for entry in index.by_kind["number"]:

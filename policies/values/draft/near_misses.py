@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from datetime import MAXYEAR, MINYEAR
 
 from hindgate.core.text.sentences import terms
-from hindgate.policies.values import dates, time_zones
+from hindgate.policies.values import time_zones
 from hindgate.policies.values.evidence.entries import Entry
 from hindgate.policies.values.evidence.index import EvidenceIndex
+from hindgate.policies.values.parsers import dates
 from hindgate.policies.values.value import Value
 
 
@@ -26,7 +27,7 @@ def explain_wrong_sign(number: Value, matches: Sequence[Entry], sentence: str) -
 
 def explain_minor_units(amount: Value, index: EvidenceIndex) -> str | None:
     """Return a message if the draft took a count of cents for whole money, or else None."""
-    if not amount.money:
+    if not amount.is_money:
         return None
     for entry in index.by_size.get(amount.size, ()):
         if entry.as_money:
@@ -59,6 +60,6 @@ def explain_wrong_day(draft_date: Value, time: Value, matches: Sequence[Entry]) 
     days = [entry.value.on_date for entry in matches if entry.value.zones and entry.value.on_date]
     if not days or len(days) < len(matches):
         return None
-    if any(draft_date.wants & dates.date_forms(day) for day in days):
+    if any(draft_date.wanted_forms & dates.date_forms(day) for day in days):
         return None
     return f"{time.written} is on {days[0]} in that zone, not on {draft_date.written}"

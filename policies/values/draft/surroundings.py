@@ -14,7 +14,7 @@ _CLAUSE_BREAK = re.compile(r",? (?:and|while|but) |; ")
 
 
 def _has_money(text: str) -> bool:
-    return any(value.money for value in values(text))
+    return any(value.is_money for value in values(text))
 
 
 def _units_above(draft_value: DraftValue, units: Sequence[Unit]) -> Sequence[Unit]:
@@ -32,7 +32,7 @@ def find_naming_texts(draft_value: DraftValue, units: Sequence[Unit]) -> list[st
     amount = draft_value.value
     sentence = draft_value.text
     texts = []
-    earlier_ends = [value.end for value in values(sentence) if value.money and value.end <= amount.start]
+    earlier_ends = [value.end for value in values(sentence) if value.is_money and value.end <= amount.start]
     if earlier_ends:
         texts.append(sentence[max(earlier_ends) : amount.end + _FOLLOWING_CHARS])
     texts.append(sentence)
@@ -53,7 +53,7 @@ def find_own_clause(draft_value: DraftValue) -> str | None:
     Return None unless there are several clauses, each has one amount, and only one has this amount.
     """
     clauses = _CLAUSE_BREAK.split(draft_value.text)
-    amounts_by_clause = [[value.written for value in values(clause) if value.money] for clause in clauses]
+    amounts_by_clause = [[value.written for value in values(clause) if value.is_money] for clause in clauses]
     if len(clauses) < 2 or any(len(amounts) != 1 for amounts in amounts_by_clause):
         return None
     clause_amounts = [amounts[0] for amounts in amounts_by_clause]

@@ -156,11 +156,11 @@ class ValueCheck:
         """
         value = draft_value.value
         sentence = draft_value.text
-        owners = [entry for entry in matches if entry.record and (entry.titles or (value.money and entry.names))]
+        owners = [entry for entry in matches if entry.record and (entry.titles or (value.is_money and entry.names))]
         # A fee in the policy, or a date that the user gave, may equal some record's by chance. Odd
         # cents hardly do.
         is_also_outside_records = len(owners) < len(matches)
-        has_odd_cents = value.money and value.amount % 1 != 0
+        has_odd_cents = value.is_money and value.amount % 1 != 0
         if not owners or (is_also_outside_records and not has_odd_cents):
             return None
 
@@ -184,7 +184,7 @@ class ValueCheck:
             mix_up = wrong_records.find_mix_up(value, owners, [clause], self._index)
             if mix_up:
                 return mix_up
-        texts = surroundings.find_naming_texts(draft_value, self._units) if value.money else [draft_value.text]
+        texts = surroundings.find_naming_texts(draft_value, self._units) if value.is_money else [draft_value.text]
         return wrong_records.find_mix_up(value, owners, texts, self._index)
 
     def _final_mismatch(self, draft_value: DraftValue, problem: Problem, detail: str) -> Mismatch:
@@ -246,7 +246,7 @@ class ValueCheck:
                 searches += 1
                 if self._can_work_out(position):
                     del self._mismatches[draft_value]
-                    if not draft_value.value.money:  # it may be a new date, time or period to start from
+                    if not draft_value.value.is_money:  # it may be a new date, time or period to start from
                         self._cached_date_arithmetic = None
             if len(self._mismatches) == mismatches_before:
                 break
@@ -325,7 +325,7 @@ class ValueCheck:
         ):
             return True
         is_only_missing = current_mismatch == mismatch(value)
-        if value.money and is_only_missing and _SPEAKS_OF_TOTAL.search(draft_value.text):
+        if value.is_money and is_only_missing and _SPEAKS_OF_TOTAL.search(draft_value.text):
             detail = f"{value.written} is not in the evidence, and does not follow from its amounts; show the working"
             self._mismatches[draft_value] = mismatch(value, "WRONG_SUM", detail)
         return False

@@ -44,4 +44,4 @@ class Entry:
         """
         if value.units and self.value.units:
             return not value.units.isdisjoint(self.value.units)
-        return self.may_be_money or not value.money
+        return self.may_be_money or not value.is_money

@@ -11,7 +11,7 @@ from hindgate.core.text.json_records import Record, Scalar
 from hindgate.policies.values import minor_units, time_zones
 from hindgate.policies.values.evidence.entries import Entry
 from hindgate.policies.values.evidence.prose import read_prose
-from hindgate.policies.values.measures import CURRENCIES, SYMBOLS, Units, seconds, spelt
+from hindgate.policies.values.measures import CURRENCIES, SYMBOLS, Units, read_units, unit_seconds
 from hindgate.policies.values.minor_units import Scale
 from hindgate.policies.values.parsers.text_values import values
 from hindgate.policies.values.value import Value
@@ -47,22 +47,22 @@ def units_in_name(name: str) -> Units:
     if leading_words[-1:] == ["per"]:
         return frozenset()
 
-    units = spelt(last_word)
+    units = read_units(last_word)
     if units and leading_words and len(last_word) > 1:
         is_measure = not units <= CURRENCIES and units != {"%"}
         is_price_per_unit = is_measure and not last_word.endswith("s") and not _PRICE_WORDS.isdisjoint(leading_words)
         return frozenset() if is_price_per_unit else units
 
     first_word = leading_words[0] if leading_words else last_word
-    units = spelt(first_word)
-    is_plural_period = first_word.endswith("s") and seconds(units)
+    units = read_units(first_word)
+    is_plural_period = first_word.endswith("s") and unit_seconds(units)
     return units if is_plural_period or units == {"%"} else frozenset()
 
 
 def time_units_of_record(record: Record) -> Units:
     """Return the unit of time that an object such as `wait_minutes` gives its numbers, if any."""
     units = units_in_name(record.name)
-    if seconds(units) and " " in record.name and not record.is_member:
+    if unit_seconds(units) and " " in record.name and not record.is_member:
         return units
     return frozenset()
 
@@ -94,7 +94,7 @@ def parse_numeric_text(name: str, scalar: Scalar) -> Scalar:
         return scalar
     number = float(scalar) if "." in scalar else int(scalar)
     may_group_thousands = re.search(r"\.\d{3}$", scalar)
-    if minor_units.is_of_money(name) and not may_group_thousands:
+    if minor_units.is_money_field(name) and not may_group_thousands:
         return number
     if _read_unix_time(number) and _TIME_FIELD.search(name):
         return number

@@ -32,7 +32,7 @@ def _read_ids_only(text: str) -> Source:
         is_numeric_id = entry.value.written.isdigit() and "id" in entry.label.split()
         if entry.value.kind == "id" or is_numeric_id:
             ids.append(replace(entry, may_be_money=False))
-    forms = {form for entry in ids for form in entry.value.gives}
+    forms = {form for entry in ids for form in entry.value.given_forms}
     words_in_capitals = {word.lower() for word in re.findall(r"\b[A-Z]{5,8}\b", text)}
     return Source(ids, forms | words_in_capitals)
 
@@ -69,7 +69,7 @@ def _convert_times(source: Source, target_zones: Zones, today: date | None) -> S
             if MINYEAR < moment.year < MAXYEAR:
                 local_values = _local_values(moment, zone, has_date=bool(time.on_date))
                 converted += [replace(entry, value=value) for value in local_values]
-    return Source(converted, {form for entry in converted for form in entry.value.gives})
+    return Source(converted, {form for entry in converted for form in entry.value.given_forms})
 
 
 def _read_clock_date(evidence: Sequence[Evidence]) -> date | None:
@@ -117,7 +117,7 @@ class EvidenceIndex:
 
         self.item_of = {entry: item for item, source in reversed(self.sources) for entry in source.entries}
         self.current = {entry for item, source in self.sources if not item.superseded_by for entry in source.entries}
-        self.outdated = json_records.outdated(evidence)
+        self.outdated = json_records.outdated_fields(evidence)
         self.largest_count = max((count for _, source in self.sources for count in source.counts), default=0)
         self.object_list_lengths = {length for _, source in self.sources for length in source.object_list_lengths}
 
@@ -185,7 +185,9 @@ class EvidenceIndex:
         """Return the entries that have the same value. A number's sign is not compared."""
         if value.kind == "number":
             return [entry for entry in self.by_size.get(value.size, ()) if entry.fits_units_of(value)]
-        return [entry for entry in self.by_kind[value.kind] if not value.wants.isdisjoint(entry.value.gives)]
+        return [
+            entry for entry in self.by_kind[value.kind] if not value.wanted_forms.isdisjoint(entry.value.given_forms)
+        ]
 
     def is_same_zone(self, draft_time: Value, entry: Entry) -> bool:
         """Return whether a draft's time is told in the zone of an entry with the same digits."""

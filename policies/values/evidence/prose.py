@@ -41,7 +41,7 @@ def _may_be_money(value: Value, text_before: str, text_after: str) -> bool:
     "Suite 500" and "500 guests" could not.
     """
     if value.kind != "number" or value.units:
-        return value.money
+        return value.is_money
     if value.step < 1:
         return True
     next_word = _NEXT_WORD.match(text_after)

@@ -10,12 +10,13 @@ from hindgate.core.runtime.caching import recent
 from hindgate.core.text import json_records
 from hindgate.core.text.json_records import Record, Scalar
 from hindgate.core.text.sentences import terms
-from hindgate.policies.values import dates, minor_units
+from hindgate.policies.values import minor_units
 from hindgate.policies.values.evidence import fields, record_names
 from hindgate.policies.values.evidence.entries import Entry
 from hindgate.policies.values.evidence.prose import CONTEXT_CHARS, read_prose, read_sentences
 from hindgate.policies.values.measures import Units
 from hindgate.policies.values.minor_units import Scale
+from hindgate.policies.values.parsers import dates
 from hindgate.policies.values.parsers.text_values import PERIODS, with_plain_punctuation
 from hindgate.policies.values.time_zones import Zones
 
@@ -221,6 +222,6 @@ def read_source(text: str, stated_scale: Scale | None = None) -> Source:
     else:
         source.entries += read_prose(text)
     source.text = " ".join(with_plain_punctuation(text).split())
-    source.forms = {form for entry in source.entries for form in entry.value.gives}
+    source.forms = {form for entry in source.entries for form in entry.value.given_forms}
     source.forms |= _find_word_forms(source.text)
     return source

@@ -3,9 +3,9 @@
 import re
 from datetime import date
 
-from hindgate.policies.values.dates import real_dates
 from hindgate.policies.values.evidence.entries import Entry
 from hindgate.policies.values.evidence.index import EvidenceIndex
+from hindgate.policies.values.parsers.dates import real_dates
 from hindgate.policies.values.value import Value
 
 # Words that call a date or time the present: "Today is", "current time:" or "Date: Monday,".

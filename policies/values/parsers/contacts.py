@@ -98,7 +98,7 @@ def read_contact(match: re.Match[str]) -> Value:
         forms = _link_forms(match[0])
     else:
         forms = phone_forms(match[0])
-    return Value("id", match[0], *match.span(), forms.wanted, forms.given, contact=True)
+    return Value("id", match[0], *match.span(), forms.wanted, forms.given, is_contact=True)
 
 
 def match_template(link: str, template: str) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from babel import Locale
 from babel.numbers import parse_decimal
 from text_to_num import text2num  # type: ignore[import-untyped]
 
-from hindgate.policies.values.measures import CURRENCIES, FOREIGN_PERIODS, SPELLINGS, SYMBOLS, Units, spelt
+from hindgate.policies.values.measures import CURRENCIES, FOREIGN_PERIODS, SPELLINGS, SYMBOLS, Units, read_units
 from hindgate.policies.values.parsers import languages
 from hindgate.policies.values.value import Qualifier, Value
 
@@ -115,18 +115,18 @@ def _read_units_and_scale(match: re.Match[str]) -> tuple[Units, Decimal]:
     unit = (match["unit"] or "").lower()
     letter = match["letter"] or ""
     if match["before"] == "$" and match["after"]:  # "$5 CAD"
-        units = spelt(match["after"])
+        units = read_units(match["after"])
     else:
-        units = spelt(match["before"] or match["after"] or unit.replace("per cent", "%"))
+        units = read_units(match["before"] or match["after"] or unit.replace("per cent", "%"))
 
     if letter in ("m", "b") and not units:  # "$5m" is millions, but "5m" is metres or minutes
-        return spelt(letter), Decimal(1)
+        return read_units(letter), Decimal(1)
     if unit.startswith("cent") and not units:
-        return spelt("$") | spelt("euro"), Decimal("0.01")
+        return read_units("$") | read_units("euro"), Decimal("0.01")
     if "lb" in units and "GBP" in units:  # pounds are money, unless the words nearby are of weight
         nearby_text = match.string[max(0, match.start() - 80) : match.end() + 40]
         if not _ABOUT_WEIGHT.search(nearby_text):
-            units = spelt("GBP")
+            units = read_units("GBP")
     scale_word = (match["scale"] or letter).lower()
     return units, Decimal(_SCALES.get(scale_word, 1))
 
@@ -165,7 +165,7 @@ def find_foreign_number_words(text: str) -> Iterator[Value]:
                     start,
                     end,
                     amount=Decimal(amount),
-                    units=spelt(unit_match["unit"]),
+                    units=read_units(unit_match["unit"]),
                     qualifier=_read_qualifier(text, start),
                 )
                 break
@@ -184,10 +184,10 @@ def complete_range(low: Value, high: Value, text_between: str) -> tuple[Value, V
         low = replace(low, amount=low.amount * scale, step=low.step * scale)
 
     is_hyphenated = text_between == "-"
-    high_starts_with_currency = high.money and not high.written[0].isdigit()
+    high_starts_with_currency = high.is_money and not high.written[0].isdigit()
     if not low.units and (is_hyphenated or not high_starts_with_currency):
         low = replace(low, units=high.units)
-    elif low.money and not high.units and is_hyphenated:
+    elif low.is_money and not high.units and is_hyphenated:
         high = replace(high, units=low.units)
 
     if low.qualifier == "about" and not high.qualifier:

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from hindgate.core.runtime.caching import recent
-from hindgate.policies.values import dates, time_zones
-from hindgate.policies.values.parsers import contacts, numbers
+from hindgate.policies.values import time_zones
+from hindgate.policies.values.parsers import contacts, dates, numbers
 from hindgate.policies.values.value import Value
 
 # Each is replaced by one character, so that positions hold.
@@ -81,7 +81,7 @@ def _read_match(match: re.Match[str]) -> list[Value]:
     if match["ending"]:
         digits = match["ending"]
         gives = frozenset([f"part {digits.lstrip('0')}"])
-        return [Value("ending", digits, *match.span("ending"), gives=gives)]
+        return [Value("ending", digits, *match.span("ending"), given_forms=gives)]
     if match["rate"]:
         forms = frozenset([match[0].lower()])
         return [Value("rate", match[0], *match.span(), forms, forms)]

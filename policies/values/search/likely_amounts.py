@@ -86,7 +86,7 @@ def _suggest_fee_totals(prices: Sequence[Entry], best_prices: Sequence[Entry], s
     # Entries with the same words stand in the same sentence.
     rules = list(dict.fromkeys(price.words for price in best_prices if not price.record))
     for rule in rules[:2]:
-        fees = [_entry_cents(fee) for fee in prices if fee.words == rule and fee.value.money and not fee.record]
+        fees = [_entry_cents(fee) for fee in prices if fee.words == rule and fee.value.is_money and not fee.record]
         if len(fees) > 1:
             yield from (sum(fees) + base for base in bases)
 
@@ -147,9 +147,9 @@ class LikelyAmounts:
         """
         if _CALCULATES.search(sentence) or _COMPARES.search(sentence):
             return False
-        if sum(other.money for other in values(sentence)) > 1:
+        if sum(other.is_money for other in values(sentence)) > 1:
             return False
-        sizes_in_draft = {other.size for other in values(self._draft) if other.money}
+        sizes_in_draft = {other.size for other in values(self._draft) if other.is_money}
         best_prices = self._relevance.best(self._find_prices(value), sentence, limit=3)
         omitted_sizes = [price.value.size for price in best_prices if price.value.size not in sizes_in_draft]
         return any(value.size / 2 < size < value.size * 2 for size in omitted_sizes)
@@ -247,7 +247,7 @@ class LikelyAmounts:
         for count in counts[:_MOST_COUNTS]:
             next_two_words = self._draft[count.end :].split(maxsplit=2)[:2]
             noun = " ".join(next_two_words)
-            noun_prices = (price for price in prices if price.value.money and price.words & terms(noun))
+            noun_prices = (price for price in prices if price.value.is_money and price.words & terms(noun))
             for price in self._relevance.best(noun_prices, noun, limit=1):
                 yield int(_entry_cents(price) * count.size)
 
@@ -258,7 +258,7 @@ class LikelyAmounts:
         two times for a price per minute, or what is left of a named field ("used" of "included").
         """
         whole_numbers = [
-            number for number in numbers if not number.money and not number.is_percentage and number.step == 1
+            number for number in numbers if not number.is_money and not number.is_percentage and number.step == 1
         ]
         counts = [int(number.size) for number in whole_numbers if 1 < int(number.size) <= _LARGEST_COUNT][:2]
 
@@ -280,4 +280,4 @@ class LikelyAmounts:
     def _find_count_fields(self) -> list[Entry]:
         """Return the small whole numbers in the evidence's records that are no money."""
         whole_numbers = [entry for entry in self._index.by_kind["number"] if entry.record and entry.value.step == 1]
-        return [entry for entry in whole_numbers if not entry.value.money and 0 < entry.value.size <= _LARGEST_COUNT]
+        return [entry for entry in whole_numbers if not entry.value.is_money and 0 < entry.value.size <= _LARGEST_COUNT]

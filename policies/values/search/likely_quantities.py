@@ -21,7 +21,7 @@ def suggest_quantities(value: Value, sentence: str, index: EvidenceIndex) -> Ite
     numbers = [
         entry
         for entry in index.by_kind["number"]
-        if entry in index.current and not entry.value.money and entry.fits_units_of(value)
+        if entry in index.current and not entry.value.is_money and entry.fits_units_of(value)
     ]
     yield from _fields_changed_by_user(value, sentence, numbers, index)
     yield from _totals_of_counts(sentence, numbers)

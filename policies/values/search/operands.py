@@ -11,7 +11,7 @@ from hindgate.policies.values.evidence.entries import Entry
 from hindgate.policies.values.evidence.index import EvidenceIndex
 from hindgate.policies.values.evidence.record_names import find_phrases, normalize_name
 from hindgate.policies.values.evidence.relevance import Relevance
-from hindgate.policies.values.measures import CURRENCIES, Units, seconds
+from hindgate.policies.values.measures import CURRENCIES, Units, unit_seconds
 from hindgate.policies.values.search.likely_amounts import LikelyAmounts
 from hindgate.policies.values.search.likely_quantities import suggest_quantities
 from hindgate.policies.values.search.sums import MOST_OPERANDS, Operands, cents
@@ -44,7 +44,7 @@ def _amounts_in_unit_of(value: Value, numbers: Sequence[Value]) -> list[int]:
     """
     amounts = []
     for number in numbers:
-        may_be_same_currency = value.money and number.step == _CENT
+        may_be_same_currency = value.is_money and number.step == _CENT
         is_bare_match = not number.units and (not value.units or may_be_same_currency)
         if number.units & value.units or is_bare_match:
             amounts.append(cents(number.amount))
@@ -62,18 +62,18 @@ def _total_cents(entries: Iterable[Entry]) -> int:
 
 def _can_be_operand(entry: Entry, value: Value) -> bool:
     """Return whether a value may be worked out from this number of the evidence, by their units."""
-    if value.money:
+    if value.is_money:
         is_count = not entry.value.units and entry.value.size <= _LARGEST_COUNT and entry.value.step == 1
         return entry.fits_units_of(value) and not is_count
     # A rule's "30 days" is no operand until the draft shows it, or other terms would follow.
-    if not entry.record and seconds(value.units):
+    if not entry.record and unit_seconds(value.units):
         return False
     return not value.units.isdisjoint(entry.value.units)
 
 
 def _multipliers(numbers: Iterable[Value]) -> list[float]:
     """Return the sizes of the numbers that are neither money nor a percentage."""
-    return [float(number.size) for number in numbers if not number.money and not number.is_percentage]
+    return [float(number.size) for number in numbers if not number.is_money and not number.is_percentage]
 
 
 def _is_short_list(entries: Sequence[Entry]) -> bool:
@@ -110,7 +110,7 @@ class OperandChooser:
         amounts = [*shown[:_NEAREST_AMOUNTS], *recorded[:4], *shown[: 2 * _NEAREST_AMOUNTS], *recorded, *shown]
         named_lists = [entries for text in texts for entries in self._find_named_lists(value, find_phrases(text))]
         nearest_numbers = [*before[:6], *after[:3], *before[6:], *after[3:]]
-        if value.money:
+        if value.is_money:
             likely_results = self._likely_amounts.suggest(value, sentence, shown, nearest_numbers)
         else:
             likely_results = list(suggest_quantities(value, sentence, self._index))
@@ -122,7 +122,7 @@ class OperandChooser:
             factors=self._find_factors(value, nearest_numbers),
             shares=self._find_shares([*before, *after]) if value.units else (),
             likely_results=likely_results,
-            seems_misquoted=value.money and self._likely_amounts.seems_misquoted(value, sentence),
+            seems_misquoted=value.is_money and self._likely_amounts.seems_misquoted(value, sentence),
         )
 
     @cached_property
@@ -235,7 +235,7 @@ class OperandChooser:
         in the user's messages and in calls are added.
         """
         factors = _multipliers(nearest_numbers)
-        if value.money:
+        if value.is_money:
             request_values = [entry.value for request in self._index.requests for entry in request.entries]
             requested_counts = _multipliers(other for other in request_values if other.kind == "number")
             list_lengths = sorted(self._index.object_list_lengths)[:4]
