@@ -143,6 +143,7 @@ def test_the_turn_after_a_cancelled_write_knows_of_it(till):
         running.cancel()
         for _ in range(1000):  # enough turns of the loop for the cancellation to reach the innermost task
             await asyncio.sleep(0)
+        assert not running.done()  # or the next turn could start before the write has ended
         finish.set()
         await asyncio.wait([running])
         await shop.graph.ainvoke(said("Did it work?"), THREAD, context=ALICE)
