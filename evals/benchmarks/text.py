@@ -11,8 +11,11 @@ from hindgate.graph import Policy, ScriptedJudge, ScriptedMemory, ScriptedWorker
 
 # Each is repeated, with a new number for "{}", so that no cache hides the cost of a sentence.
 _PROSE = ("Order W{} for Ana came to $12.50 on May 3. ", "and item {} costs $4.20 ", "\n- Item {} is blue")
-SHAPES = (*_PROSE, "\n| Lamp {} | $3 |", "`run {}` ", "[m1]", "a", "7", "4111 ", "a.", "!", " ", "\n")
-PLACES = ("message", "draft", "memory", "result", "system")
+_MARKUP = ("\n| Lamp {} | $3 |", "`run {}` ", "[m1]")
+_FIGURES = ("7", "4111 ", "1,", "1 ", "one ", "$7 + ", "= $3 ")
+_CHARACTERS = ("a", "a.", "a-", "!", "$", "(", "-", " ", "\n")
+SHAPES = (*_PROSE, *_MARKUP, *_FIGURES, *_CHARACTERS)
+PLACES = ("message", "draft", "memory", "result", "system", "draft and result")
 
 
 def _cpu_seconds(place: str, shape: str, chars: int, ledger: str) -> float:
@@ -22,7 +25,8 @@ def _cpu_seconds(place: str, shape: str, chars: int, ledger: str) -> float:
     """
     repeated = "".join(shape.format(number) for number in range(chars, 2 * chars))
     text = dict.fromkeys(PLACES, "The lamp costs $12.50.")
-    text[place] = f"Help {repeated[:chars]}now ({place})"
+    for part in place.split(" and "):
+        text[part] = f"Help {repeated[:chars]}now ({place})"
     policy = load_policy().model_dump()
     policy["limits"] |= dict.fromkeys(("message_chars", "tool_result_chars", "conversation_chars"), 10**9)
     graph = build_graph(

@@ -127,13 +127,6 @@ def test_many_amounts_on_record_do_not_let_most_wrong_ones_through(wrong):
     assert len(passed) < len(invented) / 5
 
 
-@pytest.mark.parametrize("piece", ["1", "1,", "1 ", "a", "a.", "a-", "$", "(", "one ", "$7 + ", "= $3 ", "`a b` ", "-"])
-def test_a_long_repetitive_text_raises_no_error(wrong, piece):
-    text = piece * (6000 // len(piece))
-    wrong(text, text + " end", STAY)
-    wrong(text, STAY)
-
-
 PIECES = [*"0123456789$€.,-+*/=%():` \n", " May ", " pm", " days", " million", "about ", "İ", "\u017f", "٣", "{", "}"]
 
 
