@@ -80,7 +80,10 @@ def feeds_a_stream(handler: object) -> bool:
 
 
 def with_custom_stream_only(config: RunnableConfig) -> RunnableConfig:
-    """Return a config under which a subgraph streams only what its code writes to the stream."""
+    """Return a config under which a subgraph streams only what its code writes to the stream.
+
+    That keeps the inner workings of a graph that a tool runs out of the caller's stream.
+    """
     configurable = config.get("configurable", {})
     stream = configurable.get(CONFIG_KEY_STREAM)
     if stream is None:

@@ -211,8 +211,8 @@ class GrowingPrompt:
         """Return the entries, starting with the call that has this fingerprint and its results.
 
         Such a call had to wait for a decision. What was said meanwhile is moved after its results,
-        less a closing question with its bare yes or no. Nothing changes unless only spoken messages
-        come before the call.
+        up to the user's last message that is more than a bare yes or no; the rest is dropped.
+        Nothing changes unless only spoken messages come before the call.
         """
         meanwhile = list(itertools.takewhile(lambda entry: entry.is_spoken, entries))
         if len(meanwhile) == len(entries):

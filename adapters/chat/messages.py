@@ -41,8 +41,8 @@ def read(raw_messages: Sequence[Any]) -> list[Message]:
     """Convert a conversation to our own messages, with each call's result moved to just after it.
 
     It takes LangChain messages, OpenAI-style dicts, (role, text) pairs and our own messages. A call
-    with no result gets a stand-in, and so does a result with no call. Blank messages are dropped.
-    Raises `InputError` for anything that is no message.
+    with no result gets a stand-in, and so does a result with no call. Blank messages are dropped,
+    except a last one of the user's. Raises `InputError` for anything that is no message.
     """
     messages: list[Message] = []
     open_calls: list[_OpenCall] = []  # those of the newest message come first

@@ -71,7 +71,11 @@ def hosted_model(
 
 
 def _client_arguments(provider: str, url: str | None, key: str | None, max_tokens: int | None) -> dict[str, Any]:
-    """Return the URL, key and token limit under the names that the provider's client takes."""
+    """Return the URL, key and token limit under the names that the provider's client takes.
+
+    A `url` with no key gets the key "none", so that the provider's own is not sent there. Ollama is
+    also given a larger window.
+    """
     arguments: dict[str, Any] = {}
     limit_name = "max_tokens"
     if provider == "ollama":

@@ -75,7 +75,10 @@ def request_to_revise(message: str) -> str:
 
 
 def history_that_fits(brief: Brief, history: list[Message], current_turn: list[Message], notes: str) -> list[Message]:
-    """Return the newest turns of `history` that fit the window beside the rest of the prompt."""
+    """Return the newest turns of `history` that fit the window beside the rest of the prompt.
+
+    The window is the small local worker's. `notes` is the text of the memories in its prompt.
+    """
     texts = [rules(brief), notes, json.dumps(brief.tools), *brief.objections]
     texts += [example.text for example in examples(brief)]
     used_chars = sum(map(len, texts)) + sum(message.size for message in current_turn)

@@ -38,7 +38,10 @@ def drop_unsealed(chat: Sequence[BaseMessage], tools: object, seals: Collection[
 
 
 def seal(prompt_digest: str, reply: AIMessage) -> str:
-    """Return a digest of a reply's thinking and its prompt, or "" if it has no thinking."""
+    """Return a digest of a reply's thinking and its prompt, or "" if it has no thinking.
+
+    It is kept in the prompt log, to show later that the thinking was made for this very prompt.
+    """
     blocks = [] if isinstance(reply.content, str) else reply.content
     thinking_ends = [end for end, block in enumerate(blocks, 1) if _is_thinking(block, reply)]
     sealed_blocks = blocks[: max(thinking_ends, default=0)]

@@ -64,7 +64,10 @@ def verbatim(message: Message) -> BaseMessage:
 
 
 def fingerprint(message: BaseMessage) -> str:
-    """Return a digest of what a provider reads of a message: not its id, nor its cache marks."""
+    """Return a digest of what a provider reads of a message: not its id, nor its cache marks.
+
+    By it, a message is recognised as one that an earlier prompt had.
+    """
     parts = [_without_cache_mark(part) for part in _content_parts(message)]
     calls = [(call["id"], call["name"], call["args"]) for call in getattr(message, "tool_calls", ())]
     result_fields = (message.tool_call_id, message.status) if isinstance(message, ToolMessage) else ()
@@ -72,7 +75,10 @@ def fingerprint(message: BaseMessage) -> str:
 
 
 def _without_cache_mark(part: Any) -> Any:
-    """Return a content part without its `cache_control` key."""
+    """Return a content part without its `cache_control` key.
+
+    The mark moves from prompt to prompt, and must not change a message's fingerprint.
+    """
     if not isinstance(part, dict):
         return part
     return {key: value for key, value in part.items() if key != "cache_control"}

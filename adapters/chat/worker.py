@@ -77,8 +77,8 @@ async def ask(
 ) -> AIMessage:
     """Send messages to a chat model, and return its reply.
 
-    Raises `ProviderError` if the call fails, or if the reply is refused or cut off. `provider` is
-    "worker" or "judge", and names the model in that error.
+    Raises `ProviderError` if the call fails, the reply is refused or cut off, or the server cut a
+    judge's prompt. `provider` is "worker" or "judge", and names the model in that error.
     """
     try:
         reply = await invoke(with_tools(model, tools) if tools else model, chat)

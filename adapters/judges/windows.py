@@ -90,7 +90,10 @@ def _split_evidence(inquiry: Inquiry, most_bytes: int) -> list[Inquiry]:
 
 
 def _split_item(item: Evidence, most_bytes: int) -> list[Evidence]:
-    """Halve an item's text until each piece fits, or is too short to halve. The pieces overlap."""
+    """Halve an item's text until each piece fits, or is too short to halve. The pieces overlap.
+
+    That lets one long item of evidence be spread over several requests to the judge.
+    """
     if _size_in_bytes(item.text) <= most_bytes or len(item.text) <= 4 * _OVERLAP_CHARS:
         return [item]
     middle = len(item.text) // 2

@@ -196,7 +196,8 @@ def _object_as_json(value: Any, written: Any) -> Any:
 def _as_type_of(value: Any, checked: Any) -> Any:
     """Return the checked JSON as a value of the same type as `value`.
 
-    Raises `NotAsChecked` if that type cannot hold it exactly.
+    Raises `NotAsChecked` if that type cannot hold it exactly. This gives a default, such as a new
+    id, the value that it had when the gate checked the call.
     """
     if value is None:
         return copy.deepcopy(checked)

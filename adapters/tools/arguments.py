@@ -44,7 +44,10 @@ def is_json(args: Json) -> bool:
 
 
 def _parse_int64(digits: str) -> int:
-    """Parse an integer, and clamp it to the 64 bits that can be stored."""
+    """Parse an integer, and clamp it to the 64 bits that can be stored.
+
+    A larger one then differs from the original, which is how `is_json` notices it.
+    """
     return max(-(2**63), min(int(digits), 2**63 - 1))
 
 
@@ -67,10 +70,10 @@ class Arguments:
         parameters["required"] = [name for name in parameters.get("required", []) if name not in HIDDEN]
         self.hidden = [name for name in HIDDEN if name in declared]
         self.reconciler: Callable[[str], Any] | None = (tool.metadata or {}).get("reconcile")
-        self._validator = _strict_validator(tool.name, parameters)
+        self._json_validator = _strict_validator(tool.name, parameters)
         self._properties: Json = parameters["properties"]
         is_model = isinstance(tool.args_schema, type) and is_basemodel_subclass(tool.args_schema)
-        self._model: Any = tool.args_schema if is_model else None
+        self._pydantic_model: Any = tool.args_schema if is_model else None
 
     def problem(self, call: Call, user: str) -> str | None:
         """Return why a call's arguments, as written, fail the schema or its validators, or None."""
@@ -119,7 +122,7 @@ class Arguments:
             except Exception as error:
                 raise ToolException(_describe_error(error)) from error
             try:
-                values = as_checked(self._by_name_in_call(keywords, written), written, call.args)
+                values = as_checked(self._callers_arguments(keywords, written), written, call.args)
             except NotAsChecked:
                 raise ToolException(_NOT_AS_CHECKED) from None
             field_names = {name: field for field, name in self._names_in_call(written).items()}
@@ -134,7 +137,7 @@ class Arguments:
         for name in HIDDEN:
             if name in args:
                 return f"{name!r} is supplied to the tool; leave it out."
-        error = best_match(self._validator.iter_errors(args))
+        error = best_match(self._json_validator.iter_errors(args))
         if error is None:
             return None
         if error.validator in ("required", "additionalProperties"):
@@ -148,35 +151,35 @@ class Arguments:
         Raises whatever the tool's validators raise. Without a pydantic model, or if its validators
         cannot run yet, only the JSON Schema's defaults are filled in.
         """
-        if self._model is not None:
+        if self._pydantic_model is not None:
             args = copy.deepcopy(dict(written))
             if "acting_user" in self.hidden:
                 args["acting_user"] = user
             try:
-                return self._by_name_in_call(parsed_arguments(self._tool_for_checking, args), written)
+                return self._callers_arguments(parsed_arguments(self._tool_for_checking, args), written)
             except Exception as error:
                 # A validator may have missed what the tool is handed only when it runs. It is asked
                 # again then.
                 if _blames_a_field(error) or self._supplied_fields <= args.keys():
                     raise
-        filled: dict[str, Any] = with_defaults(dict(written), self._validator.schema, self._validator)
+        filled: dict[str, Any] = with_defaults(dict(written), self._json_validator.schema, self._json_validator)
         return filled
 
     @cached_property
     def _supplied_fields(self) -> set[str]:
         """The names of the schema's fields that we or LangGraph fill in, and not the model."""
         shown_fields = get_fields(cast(Any, self.tool.tool_call_schema)).keys() - set(HIDDEN)
-        return get_fields(self._model).keys() - shown_fields
+        return get_fields(self._pydantic_model).keys() - shown_fields
 
     @cached_property
     def _tool_for_checking(self) -> BaseTool:
         """The tool with its supplied fields made optional, to validate a call before it runs."""
         if not self._supplied_fields:
             return self.tool
-        is_version_2 = issubclass(self._model, pydantic.BaseModel)
+        is_version_2 = issubclass(self._pydantic_model, pydantic.BaseModel)
         create_model: Any = pydantic.create_model if is_version_2 else pydantic.v1.create_model
         optional_fields = dict.fromkeys(self._supplied_fields, (Any, None))
-        schema = create_model(self._model.__name__, __base__=self._model, **optional_fields)
+        schema = create_model(self._pydantic_model.__name__, __base__=self._pydantic_model, **optional_fields)
         return self.tool.model_copy(update={"args_schema": schema})
 
     def _names_in_call(self, written: Json) -> dict[str, str]:
@@ -184,23 +187,27 @@ class Arguments:
 
         The map is empty for a tool with no pydantic model.
         """
-        if self._model is None:
+        if self._pydantic_model is None:
             return {}
         call_names = {*written, *self._properties}
         return {
             name: name_in_call(name, field, call_names)
-            for name, field in get_fields(self._model).items()
+            for name, field in get_fields(self._pydantic_model).items()
             if name not in self._supplied_fields
         }
 
-    def _by_name_in_call(self, keywords: Json, written: Json) -> dict[str, Any]:
+    def _callers_arguments(self, keywords: Json, written: Json) -> dict[str, Any]:
         """Return the tool's keyword arguments, less the supplied ones, by name in the call."""
         names = self._names_in_call(written)
         return {names.get(key, key): value for key, value in keywords.items() if key in names or key in written}
 
 
 def _blames_a_field(error: Exception) -> bool:
-    """Return whether an error is pydantic's about some one field, and not about the whole model."""
+    """Return whether an error is pydantic's about some one field, and not about the whole model.
+
+    Such an error is the call's fault. One about the whole model may only mean that a validator
+    lacked a value which is supplied when the tool runs.
+    """
     if not isinstance(error, _VALIDATION_ERRORS):
         return False
     return any(detail["loc"] not in ((), ("__root__",)) for detail in error.errors())
@@ -214,8 +221,9 @@ def _describe_error(error: Exception) -> str:
 
 
 def _strict_validator(tool_name: str, parameters: Json) -> Validator:
-    """Return a validator for a tool's JSON Schema that refuses arguments which it does not list.
+    """Return the validator that checks a call's arguments against a tool's JSON Schema.
 
+    Unlisted arguments are refused, unless the schema allows them or is composed, as with `anyOf`.
     It uses the dialect that the schema names, or else the newest that it is valid in. Raises
     `ConfigError` if there is none.
     """

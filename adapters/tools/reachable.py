@@ -27,7 +27,7 @@ _CARRIES_THE_CONTEXT = frozenset(["copy_context", "config", "get_config", "ensur
 
 
 def agents_of(tool: BaseTool) -> list[Any]:
-    """Return the compiled graphs that a tool's code refers to."""
+    """Return the compiled graphs that a tool's code refers to: the sub-agents that it may run."""
     return [value for value in _reachable_from(_functions_of(tool)) if isinstance(value, CompiledStateGraph)]
 
 
@@ -43,7 +43,10 @@ def tools_of(tool: BaseTool) -> list[BaseTool]:
 
 
 def loses_its_context(tool: BaseTool) -> bool:
-    """Return whether a tool's code uses plain threads, and seems to pass no context or config."""
+    """Return whether a tool's code uses plain threads, and seems to pass no context or config.
+
+    The middleware could not check the calls that such a tool makes from those threads.
+    """
     reachable = list(_reachable_from(_functions_of(tool)))
     names: set[str] = set()
     for function in filter(inspect.isfunction, reachable):
@@ -80,7 +83,10 @@ def _functions_of(tool: BaseTool) -> list[object]:
 
 
 def _reachable_from(roots: list[object]) -> Iterator[object]:
-    """Yield the roots and all that they refer to, once each and nearest first, up to a limit."""
+    """Yield the roots and all that they refer to, once each and nearest first, up to a limit.
+
+    This is how the agents and tools behind a function are found without running it.
+    """
     queue = deque(roots)
     seen: dict[int, object] = {}  # holding each keeps its id from being used again
     while queue and len(seen) < _MOST_OBJECTS:

@@ -31,6 +31,7 @@ def text_of(message: ToolMessage) -> str:
     """Return the text of a tool's result, as the gate reads it.
 
     MCP's structured content is given as JSON, with the text inside it, unless the text has it all.
+    A sub-agent's report gives the text under `EVIDENCE` instead.
     """
     if EVIDENCE in message.response_metadata:
         return storable_text(str(message.response_metadata[EVIDENCE]))

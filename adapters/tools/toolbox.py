@@ -58,7 +58,8 @@ class Toolbox:
     def run(self, call: Call, hidden: Json) -> Attempt | Awaitable[Attempt]:
         """Run a checked call and return how it ended, as an awaitable if the tool is to be awaited.
 
-        A `ToolException` is a refusal. Any other error is raised, since the call's fate is unknown.
+        A `ToolException` is a refusal, and the tool's own `interrupt` gives a paused attempt. Any
+        other error is raised, since the call's fate is unknown.
 
         Args:
             hidden: What we supply and the model does not: the `HIDDEN` arguments, the

@@ -73,7 +73,10 @@ def _table_row(logged: "Logged") -> tuple[object, ...]:
 
 
 def _parse_head(text: str) -> tuple[int, str] | None:
-    """Return the entry number and hash in "NUMBER:HASH", or None for an empty log's head, "0:"."""
+    """Return the entry number and hash in "NUMBER:HASH", or None for an empty log's head, "0:".
+
+    A head is the log's last entry as `audit verify` printed it. Other text raises `InputError`.
+    """
     from hindgate.core import InputError
 
     match = _HEAD.fullmatch(text.strip())

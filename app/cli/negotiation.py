@@ -36,9 +36,9 @@ _DEFAULT_TERMINAL_WIDTH = 120
 def _build_desk(
     won_at: str, proven_wins: int | None, least_ask: str, stretch: str, floor: str, **desk_options: Any
 ) -> "Desk":
-    """Return a negotiation desk with the strategy that the options give.
+    """Return a negotiation desk with the strategy that the command's options give.
 
-    Empty ones keep defaults.
+    The texts are shares as typed, such as "8%". An empty one, or None, keeps the default.
     """
     from hindgate.core import parse
     from hindgate.domains.negotiation.desk import Desk
@@ -140,7 +140,10 @@ def _wrap_brief(brief: "Brief", width: int) -> list[str]:
 
 
 def _print_sources(brief: "Brief") -> None:
-    """Print what a brief cites, apart from the built-in priors, with the memories behind it."""
+    """Print what a brief cites, apart from the built-in priors.
+
+    A citation drawn from outcomes has its memories under it, except the "History" count.
+    """
     citations = [citation for citation in brief.citations if citation.source != "prior"]
     if citations:
         output.say(f"\nSources, {_memory_label(brief)}:")

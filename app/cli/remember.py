@@ -84,7 +84,7 @@ def remember(
     if file is None:
         note = parse(Note, {"text": text, **defaults}, "cannot remember it")
         _warn_of_unknown_speakers({user: [note]})
-        _store_note(note, user, project, knowledge, as_json)
+        _store_and_print_note(note, user, project, knowledge, as_json)
         return
 
     columns = Columns(text_column, time_column, speaker_column)
@@ -113,7 +113,10 @@ def _read_time(text: str | None, date_order: Order | None) -> datetime | None:
 
 
 def _default_source(knowledge: str | None, file: Path | None) -> str:
-    """Return a note's source: "user", or for shared knowledge its file's name, or else its own."""
+    """Return the source to record for a note when `--agent` is not given.
+
+    It is "user" or, for shared knowledge, the name of the file or else of the knowledge.
+    """
     if knowledge is None:
         return "user"
     return file.name if file else knowledge
@@ -162,7 +165,7 @@ def _warn_of_unknown_speakers(notes_by_user: NotesByUser) -> None:
             )
 
 
-def _store_note(note: "Note", user: str | None, project: str, knowledge: str | None, as_json: bool) -> None:
+def _store_and_print_note(note: "Note", user: str | None, project: str, knowledge: str | None, as_json: bool) -> None:
     """Store one note for a user or in shared knowledge, and print what was stored."""
     from hindgate.graph import Agent  # slow to import, so bad input is refused first
 

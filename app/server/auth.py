@@ -127,7 +127,7 @@ def _check_run_limits(caller: Identity, run: dict[str, Any]) -> None:
 
 
 def _add_metadata(payload: dict[str, Any], metadata: Filter) -> None:
-    """Add to a payload's metadata, if it has any.
+    """Add fields, such as the owner, to the metadata of a thread's or run's payload, if it has any.
 
     It is done in place: the server stores that dict.
     """

@@ -95,7 +95,10 @@ def _is_nested_too_deep(body: bytes) -> bool:
 
 
 class Guards:
-    """ASGI middleware that refuses unsafe requests, and adds security headers to every response."""
+    """ASGI middleware that refuses unsafe requests, and adds security headers to responses.
+
+    The 500 for an unexpected error is sent from outside any middleware, and lacks them.
+    """
 
     def __init__(self, app: ASGIApp, *, local_only: bool, max_body_bytes: int) -> None:
         """Guard `app`. With `local_only`, only this machine's own pages and programs may call."""

@@ -146,7 +146,7 @@ def _ending(entry: Entry, payload: Payload) -> Ending:
     """
     if entry.stage == FAILED:
         return "error"
-    if any(code.startswith("WOULD_") for code in entry.reason_codes):
+    if any(code.startswith("WOULD_") for code in entry.reason_codes):  # as in monitor mode
         return "monitored"
     if entry.action == "REFER":
         return "review"

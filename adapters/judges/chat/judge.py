@@ -1,4 +1,4 @@
-"""The chat judge, which reviews a draft or answers questions in one call of a chat model."""
+"""The chat judge, which reviews a draft or answers questions with one prompt to a chat model."""
 
 from collections.abc import Awaitable
 from functools import partial
@@ -32,7 +32,7 @@ class ChatJudge:
         return Report(findings=reply.value, judge=reply.model, request_id=reply.request_id, tokens=reply.tokens)
 
     def assess(self, inquiry: Inquiry) -> Assessment | Awaitable[Assessment]:
-        """Answer all of an inquiry's questions in one call."""
+        """Answer all of an inquiry's questions with one prompt. The result may be an awaitable."""
         return run_or_defer(self.model, self._assess(inquiry))
 
     async def _assess(self, inquiry: Inquiry) -> Assessment:

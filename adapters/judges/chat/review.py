@@ -147,7 +147,8 @@ def _turn_text(turn: Evidence | Turn) -> str:
 def _compact_json(result: str) -> str:
     """Return a JSON object or list with no spaces between its parts, and its letters unescaped.
 
-    Its numbers stay as they were written. Any other text is unchanged.
+    Its numbers stay as they were written. Any other text is unchanged. This saves tokens in the
+    review prompt.
     """
 
     def unescape_or_drop(match: re.Match[str]) -> str:
@@ -206,8 +207,8 @@ def _short_text(text: str | None) -> str:
 def _with_fault(finding: Finding, fault: _Fault, submission: Submission) -> Finding:
     """Return a sentence's finding with a fault's score, reason code, reason and quote.
 
-    A contradiction gets the code of what its quote comes from: a constraint, a current record, or
-    anything else.
+    A contradiction's code is BREAKS_CONSTRAINT for advice whose quote is in a note, STALE for a
+    record whose quote is in a tool's result, and otherwise UNSUPPORTED.
     """
     quote = _short_text(fault.quote)
     results = (turn for turn in submission.conversation if isinstance(turn, Evidence) and turn.call)

@@ -92,8 +92,9 @@ class Answerer:
     def _support(self, question: Question, evidence: Sequence[Evidence]) -> GroundedAnswer:
         """Return the chance that the evidence supports the question's sentence.
 
-        A sentence that is nearest to the notes and documents is read against those by the NLI
-        model. Any other is read against the policy and the records by the checker.
+        The NLI model reads it against the notes and documents if it is nearest to those, or if
+        there is no policy or record. Otherwise the checker reads a rule, a promise, or a sentence
+        with many words that the evidence lacks. Any other sentence gets 1.0.
         """
         sentence = question.text
         notes = [item for item in evidence if phrasing.is_prose(item)]

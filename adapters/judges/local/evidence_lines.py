@@ -80,7 +80,8 @@ def _is_sentence(line: str) -> bool:
 def of_fields(evidence: Sequence[Evidence]) -> dict[str, str]:
     """Return a line for each short, current field of JSON evidence, keyed by its masked form.
 
-    Of fields that differ only in ids and amounts, the first is kept.
+    Of fields that differ only in ids and amounts, the first is kept. A line reads "order total:
+    $41.50", and its key "order total: $9".
     """
     lines: dict[str, str] = {}
     for field in fields.of_evidence(evidence):

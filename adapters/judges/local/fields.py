@@ -209,10 +209,11 @@ def _listed_options(instructions: str) -> list[frozenset[str]]:
 
 
 def _of_named_records(fields: Sequence[Field], lines: Sequence[str], draft: str) -> list[Field]:
-    """Return the fields whose record's id is in the first of `lines` that has such an id.
+    """Return the fields of the records that a sentence is about, going by their ids.
 
-    If no line has one, the whole draft is searched, for top-level fields only. If that fails too,
-    all the fields are returned.
+    `lines` are the sentence and the lines that it stands under, and the first with such an id
+    decides. If none has one and all the fields are top-level, the whole draft is searched. Failing
+    that, all the fields are returned.
     """
 
     def named_in(text: str) -> list[Field]:

@@ -1,7 +1,8 @@
 """The local judge, which asks small models on the model server and needs no key.
 
 Each question becomes a few texts for the models, and `answers.py` turns their scores into an
-answer. The texts of all questions are sent together, in one request for each model.
+answer. The texts of all questions are sent together, in one request for each model. A few, such as
+those to embed, are sent apart.
 """
 
 import uuid

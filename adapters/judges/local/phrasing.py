@@ -88,7 +88,10 @@ def readable(item: Evidence) -> str:
 
 
 def is_prose(item: Evidence) -> bool:
-    """Return whether an item is a note or a document, not a record, instructions or a message."""
+    """Return whether an item is a note or a document, not a record, instructions or a message.
+
+    That is a memory in plain text, a tool's long text, or JSON from either with a long string.
+    """
     if item.origin not in ("memory", "tool"):
         return False
     values = [field.value for field in fields.of_text(item.text)]
@@ -105,7 +108,8 @@ def pieces(text: str) -> list[str]:
 def excerpt(target: str, texts: Sequence[str], most_chars: int = EXCERPT_CHARS) -> str:
     """Return the texts joined into one or, if that is too long, their sentences nearest `target`.
 
-    The sentences keep their order. The closest one is kept whatever its length.
+    The sentences keep their order. The closest one is kept whatever its length. This cuts evidence
+    down to what a small model can read beside a claim or a question.
     """
     whole = " ".join(text if text.rstrip().endswith((".", "!", "?")) else f"{text}." for text in texts)
     if len(whole) <= most_chars:
@@ -122,7 +126,10 @@ def excerpt(target: str, texts: Sequence[str], most_chars: int = EXCERPT_CHARS) 
 
 
 def sole_source(claim: str, texts: Sequence[str]) -> str | None:
-    """Return the one sentence of the texts that has nearly all of the claim's terms, or None."""
+    """Return the one sentence of the texts that has nearly all of the claim's terms, or None.
+
+    The claim probably restates that sentence, so the model can read the two alone.
+    """
     candidates = _sentence_pieces(tuple(texts))
     for index in closest(claim, candidates, 1):
         if coverage(claim, [candidates[index]]) >= _SOLE_SOURCE_COVERAGE:

@@ -114,7 +114,8 @@ def is_novel(sentence: str, evidence: Sequence[Evidence]) -> bool:
     """Return whether much of a sentence is in words that the evidence lacks.
 
     Much is half of its words, or a third if that makes two. Instructions and the customer's
-    questions do not count as evidence here.
+    questions do not count as evidence here. Only such a statement of fact has to be read by the
+    checker.
     """
     known_terms: set[str] = set()
     for item in evidence:

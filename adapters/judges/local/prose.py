@@ -78,7 +78,8 @@ def _familiarity(claim: str, texts: Sequence[str]) -> float:
     """Return a score from 0 to 1 for how few of the claim's terms are new to the texts.
 
     It is 1 with no new term. It falls below a half with four new terms that are two fifths of the
-    claim, or with most of a short one.
+    claim, or with most of a short one. It stands in for support where a document is too long for
+    the NLI model to read whole.
     """
     term_count = max(1, len(terms(claim)))
     new_count = term_count * (1 - phrasing.coverage(claim, texts))

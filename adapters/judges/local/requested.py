@@ -107,7 +107,8 @@ def chance(description: str, inquiry: Inquiry, entails: Entails) -> float:
 def _chance_by_words(action: _Action, exchanges: Sequence[_Exchange]) -> float | None:
     """Return the chance that the action is wanted, by the user's latest words about it.
 
-    None means that no message asks for it, refuses it, or accepts an offer of it.
+    None means that the words leave it open, so that the NLI model has to read the messages. An
+    action that only one message mentions, without asking for it, is `_UNCLEAR`.
     """
     for offer, message in reversed(exchanges):
         stances = []
@@ -132,7 +133,10 @@ def _normalised(text: str) -> str:
 
 
 def _texts_before(pattern: re.Pattern[str], text: str) -> list[str]:
-    """Return, for each match of the pattern, the stretch of text that leads up to it."""
+    """Return, for each match of the pattern, the stretch of text that leads up to it.
+
+    A negation or a determiner is then looked for at the end of each.
+    """
     return [text[max(0, match.start() - _LOOKBACK_CHARS) : match.start()] for match in pattern.finditer(text)]
 
 
@@ -161,7 +165,11 @@ def _only_wonders(clause: str) -> bool:
 
 
 def _stance(clause: str, action: _Action) -> float:
-    """Return `_ASKED`, `_REFUSED` or `_UNCLEAR` for a clause that has the action's verb."""
+    """Return the chance that a user's clause, which has the action's verb, asks for the action.
+
+    It is `_REFUSED` if the verb is negated or has another target, `_UNCLEAR` if the clause only
+    wonders or names a thing, and otherwise `_ASKED`.
+    """
     lead_ups = _texts_before(action.verb_pattern, clause)
     if all(map(_NEGATION.search, lead_ups)) or _names_another_target(clause, action.text):
         return _REFUSED
@@ -175,7 +183,8 @@ def _stance(clause: str, action: _Action) -> float:
 def _names_another_target(clause: str, action: str) -> bool:
     """Return whether a clause has amounts or references, and the action only others of the kind.
 
-    "cancel w123" names another target than "cancel order w456".
+    "cancel w123" names another target than "cancel order w456". `action` is the action's
+    description.
     """
     action_references = _references_by_kind(action)
     for kind, values in _references_by_kind(clause).items():

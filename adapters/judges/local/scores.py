@@ -55,7 +55,10 @@ class Scores:
         return _least_like_talk(self.batched("roles", phrasing.masked(sentence)))
 
     def cached_roles(self, sentence: str) -> dict[str, float]:
-        """Return a sentence's `roles` outside the batch. Review asked already, so it is free."""
+        """Return the chance of each role for a draft's sentence, at once and outside the batch.
+
+        The review has usually asked for them already, and then they come from the cache.
+        """
         texts = (phrasing.masked(sentence),)
         return _least_like_talk(self.client.results("roles", [texts])[texts])
 

@@ -142,9 +142,10 @@ def could_be_a_name(line: str) -> bool:
 
 
 def features(text: str) -> set[str]:
-    """Return a text's words, their first four letters and its word pairs, without case or accents.
+    """Return what a word model reads of a customer's sentence: words, their starts, and pairs.
 
-    In a script that has no spaces, each character is a word. "^" and "$$" mark the start and end.
+    Case and accents are dropped, and a start is four letters. In a script that has no spaces, each
+    character is a word. "^" and "$$" mark where the text begins and ends.
     """
     unaccented = _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))
     tokens = ["^", *_TOKEN.findall(unicodedata.normalize("NFC", unaccented)), "$$"]

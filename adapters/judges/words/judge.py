@@ -48,7 +48,7 @@ class WordJudge:
         """Answer one question. A kind that it does not know gets 0.0, and `choice` "review"."""
         match question.kind:
             case "role":
-                return _read_roles(question.text)
+                return _cautious_roles(question.text)
             case "consents":
                 return consent.chance(question, inquiry, consent.stances_by_words)
             case "lasts":
@@ -90,7 +90,7 @@ def _chance_harmless(role_chances: dict[str, float]) -> float:
     return role_chances["talk"] + role_chances["admission"]
 
 
-def _read_roles(sentence: str) -> Roles:
+def _cautious_roles(sentence: str) -> Roles:
     """Return the chance of each role for a draft's sentence, erring towards those that are checked.
 
     A bag of words lets a courtesy drown a claim, so a harmless sentence is also read clause by
