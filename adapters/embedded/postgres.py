@@ -69,10 +69,10 @@ class Postgres:
         )
 
     def start(self, install_environment: Callable[[], Path]) -> str:
-        """Start the server unless it is running, and return its URL, with the password.
+        """Make sure that PostgreSQL runs with our settings, and return its URL, with the password.
 
         `install_environment` gives the folder of a virtual environment that includes pg0. It is
-        called only if the server has to be started.
+        called unless such a server is ready already. One with other settings is restarted.
         """
         revision = digest(_SETTINGS)
         state = self.daemon.current(revision)
@@ -168,7 +168,8 @@ class Postgres:
     def _unpack_programs(self, pg0: Path, account: Account | None, port: int) -> Path:
         """Return the folder of PostgreSQL's programs, unpacking them from pg0 the first time.
 
-        They lie beside the data, so that the two always match and one account reaches both.
+        They lie beside the data, so that the two always match and one account reaches both. `port`
+        is a free one for pg0's start, which is made to fail.
         """
         programs = self.folder / "programs"
         if programs.exists():

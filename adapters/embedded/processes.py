@@ -33,8 +33,8 @@ _POLL_SECONDS = 0.05
 def inherited_environment() -> dict[str, str]:
     """Return the environment variables that a child process gets from the caller.
 
-    These are the basic paths, and the settings of proxies, certificates and Hugging Face. No model
-    provider's key is among them, and telemetry is turned off.
+    These are the basic paths, and the settings of proxies, certificates and Hugging Face, with its
+    token. No other provider's key is among them, and telemetry is turned off.
     """
     variables = {}
     for name, value in os.environ.items():

@@ -64,6 +64,7 @@ class Services:
     def postgres(self) -> str:
         """Return PostgreSQL's URL, with its password. It is installed and started if need be."""
         with self._explain_errors("postgres"):
+            # pg0, which bundles PostgreSQL, is among Hindsight's packages.
             return self._postgres.start(lambda: hindsight.environment(self._cache))
 
     def memory(self, embedder: embedders.Embedder | None = None) -> Endpoint:

@@ -13,7 +13,10 @@ _BEFORE_LAST_CAMEL_WORD = re.compile(r"(?<=[a-z]{2})(?=I[dD]$|[A-Z][a-z]*$)")  #
 
 
 def tidy(text: str) -> str:
-    """Return the text trimmed, in NFC, with Unix line ends and no invisible or special spaces."""
+    """Return a file's text trimmed, in NFC and with Unix line ends, so that it compares equal.
+
+    Byte order marks and zero-width spaces are dropped, and no-break spaces become plain ones.
+    """
     return normalized("NFC", with_unix_line_ends(text).translate(_INVISIBLE)).strip()
 
 

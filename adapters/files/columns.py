@@ -38,8 +38,8 @@ class Columns:
     def to_rows(self, records: list[Record], reading: Reading) -> list[Record]:
         """Return the records with the named columns renamed to `text`, `at` and `source`.
 
-        Rows in which nobody said anything are left out. Raises `InputError` if no row has a named
-        column.
+        Rows in which nobody said anything are left out, and so are columns that only look like a
+        note's fields. Raises `InputError` if one of the named columns is in no row.
         """
         choices = {"text": self.text, "at": self.time, "source": self.speaker}
         names_by_field = {field: name for field, name in choices.items() if name}
@@ -79,7 +79,8 @@ class Columns:
     def _finish_row(self, row: dict[str, Any], left_out: LeftOut) -> dict[str, Any] | None:
         """Return a renamed row with its text joined, and its speaker's side and status.
 
-        Gives None, and counts it in `left_out`, for a system or tool message or one with no words.
+        Gives None, and counts it in `left_out`, if a system or tool speaks, or there are no words.
+        A chat message only gets the named text and speaker, since `chats.to_row` does the rest.
         """
         if chats.is_message(row):
             return self._prefer_named_columns(row)

@@ -77,7 +77,11 @@ class Dates:
         return _parse_whole_date(text)
 
     def _without_range_end(self, text: str) -> str:
-        """Return the date with `09:00-17:00` cut to `09:00`, as dateutil takes the end for a zone."""
+        """Return the date with `09:00-17:00` cut to `09:00`, as dateutil takes the end for a zone.
+
+        An end that may be a zone stays, unless the file has a clear range elsewhere. Raises
+        `InputError` if both readings then make sense.
+        """
         hours = hour_ranges.find_range(text)
         if not hours:
             return text

@@ -43,8 +43,8 @@ def may_be_zone(hours: re.Match[str]) -> bool:
 def require_clear_zone(text: str, hours: re.Match[str]) -> None:
     """Raise `InputError` if a time that seems to have a zone makes sense as a range of hours too.
 
-    `09:00-05:00` passes, since it would end before it starts. `09:00-11:00` and `22:00-06:00` do
-    not.
+    `hours` is what `find_range` found in the date `text`. `09:00-05:00` passes, since it would end
+    before it starts. `09:00-11:00` does not, and `22:00-06:00` passes only in an ISO date.
     """
     start_hour = int(hours["hour"])
     end_hour = int(hours["end_hour"])

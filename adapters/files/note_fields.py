@@ -42,7 +42,11 @@ def to_note(fields: dict[str, Any], defaults: Mapping[str, Any], dates: Dates) -
 
 
 def mark_imported(note: Note, fields: dict[str, Any]) -> Note:
-    """Return the note marked as coming from a file, with its speaker's side if its row tells that."""
+    """Return the note marked as coming from a file, with its speaker's side if its row tells that.
+
+    An unknown speaker counts as the company's if the note is no plain fact, or is approved or
+    executed.
+    """
     marks = {IMPORTED: "yes"}
     if SIDE in fields:
         marks[SIDE] = fields[SIDE]
@@ -57,7 +61,8 @@ def mark_imported(note: Note, fields: dict[str, Any]) -> Note:
 def mark_file(note: Note, fields: dict[str, Any], file_id: str) -> Note:
     """Return the note marked with its file, if it is named by its row's `id` or supersedes another.
 
-    Another file may use the same `id` for another note.
+    `fields` is that row. The mark is needed since another file may use the same `id` for another
+    note.
     """
     has_document_id = bool(_cell_text("document_id", fields.get("document_id")))
     row_id = "" if has_document_id else _cell_text("id", fields.get("id"))

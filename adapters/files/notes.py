@@ -141,11 +141,10 @@ class _DistinctNotes:
         self._by_identity: dict[tuple[str, object], _NoteOnLine] = {}
 
     def add(self, owner: str, note: Note, line: int, *, is_message: bool) -> None:
-        """Keep a note unless it repeats one.
+        """Keep a note unless it repeats one. A user's words replace an assistant's same words.
 
-        Raises `InputError` if it has another's identity, and differs.
-
-        Chat messages with no id may differ, since two speakers can say the same thing.
+        Raises `InputError` if it has another's id, or its text and time, and differs. Chat messages
+        with no id may differ, since two speakers can say the same thing.
         """
         identity = (owner, note.document_id or (note.text, note.at))
         first = self._by_identity.setdefault(identity, _NoteOnLine(line, note))
@@ -162,7 +161,10 @@ class _DistinctNotes:
 
 
 def _to_owned_rows(records: list[Record], reading: Reading) -> tuple[list[Record], set[int]]:
-    """Return the records as rows that name their owner, and the lines that were chat messages."""
+    """Return the records as rows that name their owner, and the lines that were chat messages.
+
+    A chat message becomes the row of a note, or is left out as `chats.to_row` decides.
+    """
     rows = []
     message_lines = set()
     for (line, fields), owner in zip(records, owners.find_owners(records), strict=True):
@@ -209,9 +211,10 @@ def _with_id_by_speaker(note: Note) -> Note:
 
 
 def _settle_sides(notes: list[Note], reading: Reading) -> list[Note]:
-    """Return the notes with every unknown speaker taken for staff, once the customer is known.
+    """Return the notes with each unknown speaker on a side, if it is known who the customer is.
 
-    Raises `InputError` if the customer whom the user named is none of the unknown speakers.
+    The speaker whom the user named is the customer, and the others are staff. Raises `InputError`
+    if there are unknown speakers, and the named one is none of them.
     """
     unknown_speakers = speakers.unknown_speakers(notes)
     if reading.customer and unknown_speakers:

@@ -20,7 +20,7 @@ _MARK_AND_NBSP = re.compile(r"^([ \t]*(?:#{1,6}|[-*+•◦▪\u2013]|\d+[.)]))\x
 # "Bob is vegan", but not "What is due" or "These are due:".
 _STATEMENT = re.compile(r"(?i)(?!wh|how\b)\S.* (?:am|is|are|was|were|has|have|must|cannot|will) .*[^?:]")
 _UNESCAPED_BAR = re.compile(r"(?<!\\)\|")
-_EMPTY_HEADINGS = {"notes", "my_notes", "memory", "memories", "facts", "misc", "general", "other", "untitled"}
+_GENERIC_HEADINGS = {"notes", "my_notes", "memory", "memories", "facts", "misc", "general", "other", "untitled"}
 _LIST_TYPES = ("bullet_list", "ordered_list")
 
 
@@ -79,8 +79,9 @@ def _parse(lines: list[str]) -> list[SyntaxTreeNode]:
 def _mark_dividers(lines: list[str], markdown: bool) -> list[str]:
     """Return the lines with `***` in place of each `---` or `===` that only divides notes.
 
-    Markdown takes such a line for the underline of a heading. It is a divider wherever it stands if
-    once it is just above and below one line, or in plain text is once under a statement.
+    Markdown would take the text above such a line for a heading. All lines of one spelling count as
+    dividers if two of them enclose a text or, unless the file is `markdown`, if one stands under a
+    statement.
     """
     headings_by_underline = {}
     for node in _parse(lines):
@@ -175,7 +176,7 @@ def _table_blocks(table: SyntaxTreeNode, context: list[str], lines: list[str]) -
 def _adds_context(heading: str, text: str) -> bool:
     """Return whether a heading says something that the text does not. `Notes` never does."""
     heading_words = snake_case(heading)
-    if not heading_words or heading_words in _EMPTY_HEADINGS:
+    if not heading_words or heading_words in _GENERIC_HEADINGS:
         return False
     return f"_{heading_words}_" not in f"_{snake_case(text)}_"
 

@@ -24,7 +24,7 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
     """Return the lines of a JSON Lines file that are not blank, each after its line number.
 
     The path `-` is standard input. Raises `InputError` if the file is empty, or is one JSON
-    document.
+    document whose outer brackets stand on lines of their own.
     """
     numbered_lines = enumerate(read_text(path).split("\n"), 1)
     rows = [(number, line) for number, line in numbered_lines if line.strip()]

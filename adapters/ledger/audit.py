@@ -278,10 +278,10 @@ class AuditLog:
         return counts
 
     def counter(self, name: Literal["audit", "retained", "expired"]) -> int:
-        """Return the number of the last entry that has reached a stage, or 0.
+        """Return the number of the last audit entry that has reached a stage, or 0.
 
-        The stage `audit` is being written, `retained` is being stored in the governance bank, and
-        `expired` is being past its retention.
+        The stages are `audit` (written), `retained` (stored in the governance bank) and `expired`
+        (past its retention).
         """
         return self._db.scalar(select(counters.c.value).where(counters.c.name == name)) or 0
 

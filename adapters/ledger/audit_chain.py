@@ -103,9 +103,10 @@ class ChainCheck:
         return None
 
     def _check_erasure(self, row: Row[Any], entry: Entry) -> Fault | None:
-        """Tick off the earlier payloads that this entry erased or rewrote.
+        """Tick off the earlier payloads that this audit entry erased or rewrote.
 
-        Returns a fault if a payload names this entry, and is not as the entry left it. Else None.
+        Returns a fault if a payload that names it as its rewriter is not as it left it. Else None.
+        If more erased payloads name it than it admits to, they stay for `find_fault` to report.
         """
         for number, commitment in self._new_commitments.pop(row.number, {}).items():
             if commitment != _commitments(entry, row.payload).get(str(number)):

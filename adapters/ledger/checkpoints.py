@@ -76,10 +76,11 @@ class Checkpoints(BaseCheckpointSaver[Any]):
     def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
         """Store a checkpoint and return its config.
 
-        The ledger's own saver then trims the thread.
+        The ledger's own saver then drops the thread's oldest ones, if it has grown too long.
         """
         thread_id = str(config["configurable"]["thread_id"])
         state = checkpoint["channel_values"]
+        # A request that begins and gets its outcome in one step has only this checkpoint.
         is_whole_request = "request" in new_versions and bool(state.get("outcome"))
         with self._explained():
             stored_config = self.saver.put(config, checkpoint, metadata, new_versions)
@@ -154,10 +155,11 @@ def only_blocks(saver: BaseCheckpointSaver[Any]) -> bool:
 
 
 def rewrite_thread(saver: BaseCheckpointSaver[Any], thread_id: str, change: Callable[[Any], Any]) -> None:
-    """Apply `change` to what a saver holds of a thread. If it alters nothing, nothing is written.
+    """Erase text from a saver's thread, by applying `change` to all that it holds of it.
 
-    Otherwise only the last checkpoint is kept, with any pause, and the last of each subgraph. A
-    graph that rebuilds its state from earlier steps keeps them all.
+    If that alters nothing, nothing is written. Otherwise only the last checkpoint is kept, with any
+    pause, and the last of each subgraph. A graph that rebuilds its state from earlier steps keeps
+    them all.
     """
     newest_first = list(saver.list({"configurable": {"thread_id": thread_id}}))
     newest_first.sort(key=lambda stored: stored.checkpoint["id"], reverse=True)
@@ -218,6 +220,7 @@ def _put_back(saver: BaseCheckpointSaver[Any], stored: CheckpointTuple, parent: 
     for task_id, channel, value in stored.pending_writes or ():
         writes_by_task.setdefault(task_id, []).append((channel, value))
     for position, (task_id, writes) in enumerate(writes_by_task.items()):
+        # Savers sort pending writes by their task's path, so the position stands in for it.
         saver.put_writes(config, writes, task_id, f"{position:06}")
 
 

@@ -144,9 +144,10 @@ class EffectStore(QueueStore):
         return True
 
     def conclude(self, effect: Effect, outcome: Note | None, *, first_hand: bool = False) -> None:
-        """Record an effect's fate, and queue any `outcome` for memory in the same transaction.
+        """Record how a write ended and, if that is news, queue any `outcome` for memory with it.
 
-        Only the tool's own result is `first_hand`, and only that corrects a fate which is already on record.
+        Only the tool's own result is `first_hand`, and only that corrects a fate which is already
+        on record.
         """
         values = {
             "status": effect.status,

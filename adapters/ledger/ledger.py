@@ -121,7 +121,7 @@ class SqlLedger(ReviewStore, EffectStore, PromptLogStore):
             connection.execute(self.db.insert(refused).on_conflict_do_nothing(), row)
 
     def has_crossed_reply(self, scope: Scope, request_id: str) -> bool:
-        """Return whether `note_crossed_reply` was called for this request."""
+        """Return whether a request was noted as sent before a reply, and so is no answer to it."""
         query = select(refused.c.at).filter_by(scope=scope.key, request_id=request_id)
         return self.db.scalar(query) is not None
 
@@ -132,9 +132,10 @@ class SqlLedger(ReviewStore, EffectStore, PromptLogStore):
                 connection.execute(table.delete().where(table.c.at < time.time() - _REPLIES_KEPT_SECONDS))
 
     def erase(self, scope: Scope, thread_ids: Sequence[str] | None = None) -> None:
-        """Remove all that is held of a scope: open reviews, queued notes and audit payloads too.
+        """Delete a scope's rows, open reviews and queued notes too, and erase its audit payloads.
 
-        A thread keeps its row if it still has a copy, or if `thread_ids` is given and lacks it. Its
+        Checkpoints are the caller's to delete, and `thread_ids` are the threads that it has dealt
+        with (by default, all). Any other thread keeps its row, as does one with a listed copy. Its
         checkpoints can then still be found, and no other scope can take it.
         """
         threads = tables.threads
@@ -149,9 +150,10 @@ class SqlLedger(ReviewStore, EffectStore, PromptLogStore):
             self.audit.erase_within(connection, scope)
 
     def rewrite(self, scope: Scope, change: Callable[[Any], Any], erased_requests: Collection[str]) -> None:
-        """Apply `change` to a scope's replies, reviews, events, paused requests and audit payloads.
+        """Erase text from a scope's replies, reviews, events, paused requests and audit payloads.
 
-        A payload that it would alter is erased whole if its request's id is in `erased_requests`.
+        `change` takes each, and gives it back without that text. A payload that it would alter is
+        erased whole if its request's id is in `erased_requests`.
         """
         erased_numbers = []
         new_payloads = {}

@@ -40,9 +40,9 @@ class ModelLines:
         return written_files
 
     def known(self, file: str, fingerprints: Collection[str], scope: Scope | None) -> set[str]:
-        """Return those of the fingerprints that a model wrote to the file.
+        """Return those of the fingerprints that are of lines which a model wrote to the file.
 
-        With no `scope`, for anyone.
+        With a `scope`, only lines written for it count.
         """
         query = select(model_lines.c.fingerprint).filter_by(file=_file_key(file)).distinct()
         if scope:

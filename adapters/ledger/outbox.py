@@ -36,7 +36,7 @@ class Outbox:
     ) -> None:
         self._ledger = ledger
         self._memory = memory
-        self._read = read
+        self._prepare_notes = read
         self._pool = ThreadPoolExecutor(_THREADS, "hindgate-outbox")  # a process waits for it as it exits
         self._wake_slots = threading.Semaphore(_MOST_PENDING_WAKES)
         self._scope_locks = [threading.Lock() for _ in range(_LOCK_COUNT)]
@@ -85,7 +85,7 @@ class Outbox:
             if id not in dict(self._ledger.queued_for(scope)):
                 return False
             try:
-                notes = self._read(scope, queued_note)
+                notes = self._prepare_notes(scope, queued_note)
                 stored_notes = self._memory().retain(scope, notes) if notes else ()
             except Exception:
                 self._ledger.requeue(id)
@@ -93,6 +93,7 @@ class Outbox:
             for stored in stored_notes:
                 if not stored.facts:
                     log.warning("note_not_stored", document_id=stored.document_id, why="memory found no fact in it")
+            # A `forget` may have run meanwhile, and this delivery must not undo it.
             was_still_queued = bool(self._ledger.dequeue([id]))
             was_scope_forgotten = not was_still_queued and not self._ledger.thread_ids(scope)
             if was_scope_forgotten:

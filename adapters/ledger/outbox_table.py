@@ -89,6 +89,7 @@ class QueueStore:
 
     def unqueue(self, scope: Scope, document_id: str) -> None:
         """Drop an action's queued outcome, so that it does not reach memory once forgotten."""
+        # An outcome is queued under its effect's key, and stored as the document `action-KEY`.
         is_the_outcome = "action-" + outbox.c.id == document_id
         with self.db.write() as connection:
             connection.execute(outbox.delete().where(outbox.c.scope == scope.key, is_the_outcome))

@@ -146,7 +146,10 @@ class ReviewStore:
         raise _no_review_error(review_id)
 
     def reviews(self, scope: Scope | None = None, *, only_open: bool = True, limit: int | None = None) -> list[Review]:
-        """Return a scope's reviews, oldest first. With no `scope`, everyone's."""
+        """Return a scope's reviews, oldest first, by default only the open ones.
+
+        With no `scope`, everyone's.
+        """
         where: ColumnElement[bool] = true()
         if only_open:
             where = ~reviews.c.finished & (reviews.c.status == "open")
@@ -187,8 +190,8 @@ class ReviewStore:
     def add_later(self, review_id: str, message: str, doubtful: bool) -> Review:
         """Add a customer's later message to an open review, and return the review.
 
-        Raises `ConflictError` if it is not open. A `doubtful` message is the last to be dropped
-        when the review has too many.
+        Raises `ConflictError` if it is not open. A `doubtful` message may take the review's action
+        back, so it is the last to be dropped when the review has too many.
         """
         with self.db.write() as connection:
             review = self._lock_review(connection, review_id)
@@ -219,11 +222,11 @@ class ReviewStore:
         return self._find_reviews(is_same_request & is_same_call & (reviews.c.status == "approved"))
 
     def settle(self, settled: Review, record: Record | None = None) -> None:
-        """Close an open review, and append its audit record in the same transaction.
+        """Store an open review as `settled` has it, with any audit record, in one transaction.
 
         Raises `ConflictError` if it is closed already, or if the customer has written since it was
-        read for a decision. With no settlement no request carries on, so the feed gets its reply at
-        once.
+        read for a decision. If nobody decided it, no request carries on, so it is finished and the
+        feed gets its reply at once.
         """
         sealed = self.audit.sealed(record) if record else None
         nobody_decided = settled.settlement is None
@@ -240,9 +243,10 @@ class ReviewStore:
                 self.audit.append_within(connection, sealed)
 
     def finish_review(self, review_id: str, reply: Reply) -> bool:
-        """Record the reply that followed a settlement, and put it on the feed.
+        """Record the reply that followed the decision on a review, and put it on the feed.
 
-        Returns False if another run has done so, and this reply was not recorded.
+        Returns False if another run has done so, and this reply was not recorded. For a review that
+        nobody has decided, it records nothing and returns True.
         """
         with self.db.write(numbered=True) as connection:
             review = self._lock_review(connection, review_id)

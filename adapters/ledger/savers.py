@@ -41,7 +41,11 @@ def is_ledger_saver(saver: Saver, database: Database) -> bool:
 
 
 def register(saver: Saver, agent: str, database: Database) -> str:
-    """Return a saver's address, and let `find_registered` find the saver for as long as it lives."""
+    """Return a saver's address, and let `find_registered` find the saver for as long as it lives.
+
+    `agent` is a name that stands for the saver if it is neither SQLite nor in memory. The LangGraph
+    server's saver gets the address `SERVER`, and is not registered.
+    """
     if type(saver).__module__.startswith(("langgraph_api", "langgraph_runtime")):
         return SERVER
     key = database.url, agent

@@ -102,10 +102,10 @@ class Copies:
             if owner == scope.key:
                 connection.execute(insert_copy, {**vars(copy), "scope": scope.key})
 
-    def set_to_erase(self, copy: Copy, to_erase: str) -> None:
-        """Note what is still to be erased from a copy, as JSON. An empty string means nothing."""
+    def set_to_erase(self, copy: Copy, pending_json: str) -> None:
+        """Note what a `forget` has yet to erase from a copy of a thread. Empty means nothing."""
         with self._db.write() as connection:
-            connection.execute(copies.update().where(_is_row_of(copy)).values(to_erase=to_erase))
+            connection.execute(copies.update().where(_is_row_of(copy)).values(to_erase=pending_json))
 
     def remove(self, copy: Copy) -> None:
         """Take a copy off the list. The saver is not touched."""

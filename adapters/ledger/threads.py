@@ -134,9 +134,10 @@ class Threads:
                     del self.holders[thread_id]
 
     def list_idle(self, seconds: float, not_yet: Literal["trimmed", "emptied"], most: int) -> list[tuple[str, Scope]]:
-        """Return the id and scope of up to `most` threads that are unused for `seconds`, and `not_yet` pruned so far.
+        """Return the id and scope of up to `most` threads to prune, each unused for `seconds`.
 
-        A thread that waits for a person or a receipt is never given to be emptied.
+        `not_yet` is the stage of pruning that they have yet to reach. A thread with an unfinished
+        review, or with a write that is unsettled or unreported, is never given to be emptied.
         """
         conditions = [threads.c.pruned.in_(range(PRUNED[not_yet])), threads.c.held_until < time.time() - seconds]
         if not_yet == "emptied":
@@ -154,7 +155,7 @@ class Threads:
             connection.execute(threads.update().where(still_idle).values(pruned=PRUNED["trimmed"]))
 
     def empty(self, thread_id: str) -> None:
-        """Delete a thread's reviews, effects and prompt log, and mark it as emptied.
+        """Delete an old thread's reviews, effects and prompt log, and mark it as emptied.
 
         Its own row stays, so that the id never passes to another scope.
         """

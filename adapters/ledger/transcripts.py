@@ -52,7 +52,10 @@ def _stored_replies(database: Database, scope: Scope, text: str) -> list[tuple[f
 
 
 def _replies_on_feed(database: Database, scope: Scope, text: str) -> list[tuple[float, Reply]]:
-    """Return `(Unix time, reply)` for a scope's latest events whose JSON holds the text."""
+    """Return `(Unix time, reply)` for a scope's latest review events whose JSON holds the text.
+
+    Events with no reply, and those of voided reviews, are left out.
+    """
     query = select(events.c.body).order_by(events.c.id.desc())
     query = query.where(events.c.scope == scope.key, events.c.body.contains(text, autoescape=True))
     feed = [Event.model_validate_json(row.body) for row in database.rows(query.limit(_MOST_REPLIES))]

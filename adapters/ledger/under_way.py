@@ -31,9 +31,9 @@ class UnderWay:
             connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=row))
 
     def rewrite(self, scope: Scope, change: Callable[[Any], Any]) -> None:
-        """Apply `change` to the parsed JSON of a scope's requests.
+        """Erase text from a scope's requests, by applying `change` to the parsed JSON of each.
 
-        One that moved on meanwhile stays.
+        One that was saved again meanwhile is left as it is.
         """
         for id, body in self._db.rows(select(under_way.c.id, under_way.c.body).filter_by(scope=scope.key)):
             stored = json.loads(body)

@@ -40,7 +40,7 @@ class SqlTurn:
         self._db = database
         self._seconds = seconds + _SLACK_SECONDS
         self._holder = uuid.uuid4().hex
-        self._user_count = 1
+        self._share_count = 1
         self._lock = threading.Lock()
         self._file_lock = FileLock(self._lock_path(self._holder), thread_local=False)
         self._pending_writes: list[Callable[[], object]] = []
@@ -127,44 +127,45 @@ class SqlTurn:
         except OSError:
             return None
 
-    def start(self, connection: Connection, effect: str) -> bool:
+    def start(self, connection: Connection, effect_key: str) -> bool:
         """Note that an effect's tool is about to run, and restart the turn's time.
 
         Returns False if the turn was lost, and so the records may have changed.
         """
-        values = {"effect": effect, "runs_until": self._db.now + self._seconds}
+        values = {"effect": effect_key, "runs_until": self._db.now + self._seconds}
         update = turns.update().where(turns.c.holder == self._holder).values(values)
         return bool(connection.execute(update).rowcount)
 
     def keep(self) -> None:
-        """Make the turn last until one more call of `release`."""
+        """Make the turn last until one more `release`, for a tool that may outlive its request."""
         with self._lock:
-            self._user_count += 1
+            self._share_count += 1
 
     def record(self, write: Callable[[], object]) -> None:
-        """Make a write to the ledger now, or as soon as the database is back.
+        """Call `write`, which stores something in the ledger, before the turn ends.
 
-        The turn lasts until then.
+        It is tried now. If the database is away, it is tried again when the turn is released, which
+        lasts until that works.
         """
         with self._lock:
             self._pending_writes.append(write)
             self._flush_writes()
 
     def release(self) -> None:
-        """Let go of the turn.
+        """Give up one share of the turn: the taker's own, or one that `keep` added.
 
-        The last user to do so ends it, in the background if the database is away.
+        The last one ends the turn, in the background if the database is away.
         """
         with self._lock:
-            self._user_count -= 1
-            if self._user_count:
+            self._share_count -= 1
+            if self._share_count:
                 return
         self._pending_writes.append(self._give_up_turn)
         if not self._flush_writes():
             threading.Thread(target=self._retry_writes, name="hindgate-turn", daemon=True).start()
 
     def _flush_writes(self) -> bool:
-        """Make the pending writes, in order.
+        """Make the turn's pending writes to the ledger, in order.
 
         Returns False if the database is away, and some are left.
         """

@@ -65,7 +65,8 @@ def _warn_once_of_rewording() -> None:
 async def _speed_up_search(client: Any, bank: str) -> None:
     """Turn off the slower kinds of search in a bank of shared knowledge, if the server allows it.
 
-    Every request searches this bank, uses only its best few facts, and follows links by the walk.
+    Every request searches this bank and uses only its best few facts, and hindgate follows the
+    links between facts itself.
     """
     try:
         await client.aupdate_bank_config(bank, **_FAST_SEARCH)

@@ -31,7 +31,7 @@ class Connection:
 
         Args:
             absent: The messages of a 404 that mean that the thing does not exist.
-            seconds: A longer time limit. Such a call is also repeated while the server is busy.
+            seconds: A longer time limit. With one, a busy server is tried up to five times.
 
         Returns:
             None if the server answers with one of the `absent` messages.
@@ -72,9 +72,9 @@ def error_detail(error: BaseException) -> str:
 
 
 def _is_deadlocked(error: BaseException) -> bool:
-    """Return whether a call deadlocked with the server's background work.
+    """Return whether a call to Hindsight failed in a deadlock with its background work.
 
-    Ours are safe to repeat.
+    All our calls are safe to repeat.
     """
     return status_of(error) == 500 and "deadlock" in error_detail(error).lower()
 

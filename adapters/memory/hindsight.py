@@ -202,7 +202,9 @@ class HindsightMemory:
     def neighbours(
         self, scope: Scope, facts: Sequence[Fact], most: int, until: datetime | None
     ) -> dict[str, list[Fact]]:
-        """Return, for each entity of these facts that another fact has too, all facts that name it.
+        """Return the facts that name each entity of these facts, if more than one does.
+
+        At most 24 entities are looked up.
 
         Args:
             scope: Whose memories to read.
@@ -232,7 +234,10 @@ class HindsightMemory:
         return self._call_bank(bank, read_neighbours) or {}
 
     async def _entity_filters(self, client: Any, scope: Scope, facts: Sequence[Fact]) -> dict[str, dict[str, str]]:
-        """Return, for each entity of these facts, the server's filter for the facts with it."""
+        """Return, by name, the server's filter for the facts that share an entity with these.
+
+        At most `_MOST_NAMES` entities are taken.
+        """
         if self._shared_bank(scope):
             # Other programs' facts have no tag of ours, and may have no entities on the server.
             names = list(dict.fromkeys(name for fact in facts for name in fact.entities))

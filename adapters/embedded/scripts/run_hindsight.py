@@ -12,9 +12,10 @@ from typing import Any
 
 
 def without_text(*args: Any, **kwargs: Any) -> logging.LogRecord:
-    """Return a `LogRecord` of these arguments that holds no text of a user's.
+    """Return a `LogRecord` of these arguments, without the parts that may quote a user.
 
-    Its message becomes the function and line that logged it, and its exception loses its message.
+    Its message becomes the function and line that logged it, unless Uvicorn logged it. Its
+    exception loses its message.
     """
     record = logging.LogRecord(*args, **kwargs)
     # Uvicorn's messages are fixed, or say why a start failed.

@@ -139,7 +139,10 @@ def _match_stamp(line: str) -> re.Match[str] | None:
 
 
 def _stamp_layout(stamp: re.Match[str]) -> str:
-    """Return a stamp's shape without its values: `0/0/0, 0:0 a -` for `3/14/24, 9:05 PM -`."""
+    """Return a time stamp's shape, to tell the app's stamps from times that someone typed.
+
+    `3/14/24, 9:05 PM -` gives `0/0/0, 0:0 a -`.
+    """
     stamp_text = stamp.string[: stamp.start("rest")].strip()
     without_numbers = re.sub(r"\d\d?", "0", stamp_text)
     return re.sub(r"[^\W\d]+", "a", without_numbers)
@@ -178,8 +181,8 @@ def _date_and_time(stamp: re.Match[str]) -> str:
 def _written_text(entry: _Entry, first_line_text: str, left_out: LeftOut) -> str | None:
     """Return what a person wrote in an entry, without what the app added.
 
-    Gives None, and counts it in `left_out`, for a deleted message, a system line or a bare
-    attachment.
+    `first_line_text` is what follows the speaker's name. Gives None, and counts it in `left_out`,
+    for a deleted message, a system line or a bare attachment.
     """
     text, attachment_count = _remove_attachments(_join_lines(entry, first_line_text))
     left_out["attachments"] += attachment_count
@@ -196,9 +199,10 @@ def _written_text(entry: _Entry, first_line_text: str, left_out: LeftOut) -> str
 
 
 def _join_lines(entry: _Entry, first_line_text: str) -> str:
-    """Return an entry's text without the mark of an edit.
+    """Return a chat message's lines as one text, without the mark of an edit.
 
-    `image omitted` gets a line of its own.
+    `first_line_text` is what follows the speaker's name. An `image omitted` after a caption gets a
+    line of its own, so that it can be removed alone.
     """
     if _CAPTIONED.search(entry.lines[0]) and first_line_text.count(" ") > 1:
         caption = first_line_text.rsplit(" ", 2)[0]

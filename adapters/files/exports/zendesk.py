@@ -138,9 +138,10 @@ def _note_text(comment: _Item, subject: str) -> str:
 
 
 def _author_side(comment: _Item, requester: str, role: str) -> str:
-    """Return whose side a comment's author is on.
+    """Return whose side a comment's author is on: customer, company, outsider or unknown.
 
-    A page of comments may lack requester and roles.
+    `requester` is the customer whose ticket it is, and `role` is the author's. Either is empty if
+    the export lacks it.
     """
     if not comment.public:
         return COMPANY
@@ -180,9 +181,10 @@ def _comments_in(item: _Item, reading: Reading) -> Iterator[_TicketComment]:
 
 
 def _own_comments(item: _Item, ticket: _Item, reading: Reading) -> list[_Item]:
-    """Return an item's comments, or the item itself if it is one.
+    """Return the comments on an item's own ticket, or the item itself if it is a comment.
 
-    A ticket's description repeats its first comment, so it is added only if that one is missing.
+    `ticket` is the ticket that the item wraps, or else the item. Its description repeats its first
+    comment, so it is added only if that one is missing.
     """
     comments = item.comments or ticket.comments or list(_comments_in_audits(item, reading))
     is_comment = (item.body, item.plain_body, item.html_body) != (None, None, None)
