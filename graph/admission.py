@@ -240,6 +240,8 @@ async def _hold_thread(run: Run, parts: Wiring, stack: AsyncExitStack) -> None:
 async def list_copy(saver: savers.Saver, run: Run, parts: Wiring, *, agent: str, parent_thread_id: str) -> None:
     """Have the ledger list the saver that holds the run's thread, so that `forget` finds it.
 
+    The ledger's own saver is listed only for a run within another graph.
+
     Args:
         agent: The name of the host whose saver it is, or "" for our own graph.
         parent_thread_id: The thread of the graph that the run is within, or "" if there is none.

@@ -49,7 +49,8 @@ class _Resume(Frozen):
 def can_continue(review: Review, parts: Wiring) -> bool:
     """Return whether these parts can carry on a review's request: the same agent, with its tool and role.
 
-    A graph without them would use up the approval and do nothing.
+    A graph without them would use up the approval and do nothing. Any parts can carry on a host's
+    held draft, and a call from code needs only its tool and role.
     """
     request = review.case.request
     if request.in_middleware and review.kind == "draft":  # it needs no model, and its agent picks up the reply

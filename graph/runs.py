@@ -47,7 +47,7 @@ async def reply_once(graph: GatedGraph, run: Run, request_digest: str, progress:
 async def run_to_reply(graph: GatedGraph, run: Run, progress: Progress | None = None) -> Reply:
     """Take an admitted run to its end, and return the customer's reply.
 
-    If it fails once a write has run, or may have, return a receipt, which needs no database.
+    On a `HindgateError` once a write has run, or may have, return a receipt, which needs no database.
     """
     parts = parts_of(graph)
     try:

@@ -31,7 +31,7 @@ class Judging:
     """The parts that checking a draft needs.
 
     Attributes:
-        judge: Gives the judge, and starts it if need be. A request with the judge off never calls this.
+        judge: Gives the judge, and starts it if need be. No node calls this with the judge off.
         word_judge: Runs in this process, and stands in where the judge is off.
         capacity: How many calls of each provider may run at once.
     """

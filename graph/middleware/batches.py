@@ -74,9 +74,10 @@ def in_case(case: Case) -> list[Batch]:
 
 
 def count_settled(case: Case) -> int:
-    """Return how many batches come before the first with a call that waits, or whose fate is unknown.
+    """Return how many of the case's messages with calls come before the first that is unfinished.
 
-    When the host has just taken a step, those are the batches that it has stored for good.
+    That one has a call that waits, or whose fate is unknown. When the host has just taken a step,
+    the earlier ones are those that it has stored for good.
     """
     batches = in_case(case)
     for count, batch in enumerate(batches):

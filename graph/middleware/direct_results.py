@@ -34,7 +34,10 @@ def mask_sensitive(output: Any, policy: Policy) -> None:
 
 
 def has_words_of_a_model(result: ToolMessage, case: Case) -> bool:
-    """Return whether `result`, the case's last, is a sub-agent's report or hands back a model's text."""
+    """Return whether `result`, the case's last, is a sub-agent's report or hands back a model's text.
+
+    Such a result needs review before it can be the reply.
+    """
     if results.EVIDENCE in result.response_metadata:
         return True
     evidence_id = f"o{len(case.actions)}"

@@ -142,7 +142,11 @@ class EnforceMode(Hooks):
     async def _as_the_model_sees_it(
         self, model_request: ModelRequest[Any], arguments: Mapping[str, Arguments], handler: Handler
     ) -> ModelRequest[Any]:
-        """Return the request with sub-agents' reports put back, and without the arguments that we hand to tools."""
+        """Return the request with sub-agents' reports in place of their stand-ins.
+
+        If calls are checked, its tools also lose the arguments that the gate supplies, and
+        `ConfigError` is raised if a sub-agent has a write that would escape the gate.
+        """
         scope = self.run_of(model_request.state, model_request.runtime.context).scope
         with suppress(ProviderError):  # the step itself meets a ledger that is away too, and knows what is due then
             messages = await reports.with_reports(model_request.messages, self.parts.ledger, scope)
@@ -154,7 +158,11 @@ class EnforceMode(Hooks):
         return model_request.override(tools=[shown_schemas.get(id(tool), tool) for tool in model_request.tools])
 
     async def _announce(self, message: BaseMessage, model: HostModel, config: RunnableConfig) -> None:
-        """Give a model step's last message the agent's name. If it is a reply that no stream has heard, stream it."""
+        """Stream a model step's last message, if it is a reply that has not been streamed yet.
+
+        A model's message with no name gets the agent's. A reply that code wrote also goes to any
+        gate further out, as evidence.
+        """
         if isinstance(message, AIMessage) and not message.name:  # a supervisor finds an agent's reply by its name
             message.name = config.get("metadata", {}).get("lc_agent_name")
         if "outcome" not in history.note_of(message):
@@ -202,15 +210,15 @@ class EnforceMode(Hooks):
             tool_request.state["messages"], self.arguments_in(tool_request)
         )
         if self.checks_calls:
-            output = await self._checked_call(tool_request, handler)
+            output = await self._run_through_gate(tool_request, handler)
         else:
-            output = await self._unchecked_call(tool_request, handler)
+            output = await self._run_without_verdict(tool_request, handler)
         evidence.hide_instructions(output)
         if is_the_reply:
             direct_results.mask_sensitive(output, self.parts.policy)
         return output
 
-    async def _unchecked_call(self, tool_request: ToolCallRequest, handler: Handler) -> Any:
+    async def _run_without_verdict(self, tool_request: ToolCallRequest, handler: Handler) -> Any:
         """Run a call with no verdict, and return its output. Review still learns what any sub-agent read."""
         if not self.reviews_replies or listener.has_outer_gate():  # a gate further out goes on checking
             return await call_handler(handler, tool_request)
@@ -224,7 +232,7 @@ class EnforceMode(Hooks):
         files = self.files_of(tool_request.state, run)
         return SubAgentListener(tool_request, self.parts.policy, files, check, keep_report)
 
-    async def _checked_call(self, tool_request: ToolCallRequest, handler: Handler) -> Any:
+    async def _run_through_gate(self, tool_request: ToolCallRequest, handler: Handler) -> Any:
         """Put a call through the gate, after the calls written before it, and return what the host is to store."""
         policy = self.parts.policy
         messages = tool_request.state["messages"]

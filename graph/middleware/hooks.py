@@ -55,7 +55,7 @@ def _is_a_gate_on_calls(middleware: object) -> bool:
 
 
 def _name_messages(state: Json) -> None:
-    """Give an id to each of the state's messages that has none."""
+    """Give an id, in place, to each of the state's messages that has none. The gate tells them apart by it."""
     ids.name_messages(state["messages"], _thread_id("") if is_checkpointed(get_config()) else None)
 
 
@@ -137,6 +137,7 @@ class Hooks(ABC):
         )
 
     def files_of(self, state: Json, run: Run) -> ModelFiles:
+        """Return the record of the lines that models wrote to files, which are no evidence."""
         return ModelFiles(self.parts.ledger, run.scope, state)
 
     def request_note(self, state: Json) -> Json:
@@ -153,7 +154,7 @@ class Hooks(ABC):
         return {"name": name, "trace": {}, "asked": history.unanswered_message_id(messages, _thread_id(""))}
 
     def thread_of(self, state: Json, messages: Sequence[BaseMessage | None]) -> Thread:
-        """Return these messages of the host's as our thread, which ends with the message that the request answers."""
+        """Return the host's messages as our thread, whose last spoken message is the one being answered."""
         note = self.request_note(state)
         asked = next((message for message in state["messages"] if message.id == note["asked"]), None)
         return host_thread.read_thread(

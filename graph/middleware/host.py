@@ -122,7 +122,10 @@ class Host:
         return {**dict(position.case), **dict(position.reply)}
 
     async def _conversation_in_review(self, review_id: str) -> tuple[Message, ...]:
-        """Return the conversation that a review has stored, without what the worker wrote for its request."""
+        """Return the conversation that a review has stored, without what the worker wrote for its request.
+
+        A host with no checkpointer needs this to carry on after a decision.
+        """
         review = await waiting.sql(self._ledger.review, review_id)
         case = review.case.model_copy(update={"actions": (), "written": ()})
         return tuple(threads.messages_for_worker(case, with_notes=False))

@@ -62,6 +62,7 @@ class HostModel:
         draft_of: Callable[[Any], str],
         reviewed: bool,
     ) -> None:
+        """`reviewed` says that what the model writes will be checked before anyone sees it."""
         self.request = request
         self.case: Case | None = None
         self.response: ModelResponse[Any] | None = None
@@ -71,9 +72,9 @@ class HostModel:
         self._handler = handler
         self._config = config
         self._draft_of = draft_of
-        self._reviewed = reviewed
+        self._will_be_reviewed = reviewed
         # `work` is called from another thread, which cannot tell whether the host blocks.
-        self._work_for_host = for_caller(blocking(self._work), self._work)
+        self._work_for_host = for_caller(blocking(self._ask_model), self._ask_model)
         self._answer_schemas = answers.schemas_of(request.response_format)
         self._prompt_digest = ""
         self._hides_thinking = False
@@ -92,7 +93,7 @@ class HostModel:
             with streams.using_config(streams.with_handler(listener, self._config)):
                 response: ModelResponse[Any] = await call_handler(self._handler, request)
         except Exception as error:
-            if self._reviewed and isinstance(error, StructuredOutputError):
+            if self._will_be_reviewed and isinstance(error, StructuredOutputError):
                 self.raised = answers.error_without_the_answer(error)
                 raise self.raised from None
             self.raised = error
@@ -109,10 +110,11 @@ class HostModel:
         """Return the model's draft or calls for a brief. The result is to be awaited if the host is async."""
         return self._work_for_host(brief)
 
-    async def _work(self, brief: Brief) -> Work:
+    async def _ask_model(self, brief: Brief) -> Work:
         """Ask the model, and return its draft or calls.
 
-        While its structured answer is unusable it is asked again here, where no stream or state sees it.
+        If replies are reviewed, an unusable structured answer is asked for again here, where no
+        stream or state sees it. After five tries in all, `ProviderError` is raised.
         """
         prompt = self._build_prompt(brief)
         tokens = 0
@@ -120,7 +122,7 @@ class HostModel:
             await self._send(prompt)
             tokens += tokens_of(self.message)
             error_results: list[Message] = []
-            if self._reviewed:
+            if self._will_be_reviewed:
                 self._hides_thinking = brief.private_notes or prompt.has_withheld_words
                 check_finished(self.message, "worker")
                 self._drop_early_answer()
@@ -138,7 +140,7 @@ class HostModel:
         changes: dict[str, Any] = {"bare_answers": threads.bare_answers(user_texts)}
         if brief.rejected and self.response:
             changes["rejected"] = from_model(self.message)  # as the model wrote it, and not as it was reviewed
-        return prompts.for_host(messages, brief.model_copy(update=changes), cites=self._reviewed)
+        return prompts.for_host(messages, brief.model_copy(update=changes), cites=self._will_be_reviewed)
 
     def _messages_with_operator_notes(self) -> list[BaseMessage]:
         """Return a copy of the host's messages, with an operator's note on a call at the end of its result."""
@@ -159,7 +161,10 @@ class HostModel:
         return messages
 
     async def _send(self, prompt: GrowingPrompt) -> None:
-        """Call the model with a prompt, whose rules end the host's system message. Give the prompt the reply."""
+        """Call the model with a prompt, and record its reply in that prompt's log.
+
+        The prompt's rules go at the end of the host's system message.
+        """
         system = self.request.system_message
         our_rules = "\n\n".join(prompt.system_rules)
         if our_rules and system:
@@ -171,7 +176,10 @@ class HostModel:
         prompt.record_reply(self.message, self._prompt_digest)
 
     def _drop_early_answer(self) -> None:
-        """Take a structured answer out of a response that has other calls too. It lacks their results."""
+        """Take a structured answer out of the last response, if that has other calls too.
+
+        The model wrote such an answer before it had those calls' results.
+        """
         called_names = {call.name for call in from_model(self.message).calls}
         answer_names = set(self._answer_schemas)
         if called_names & answer_names and called_names - answer_names:
@@ -217,7 +225,7 @@ class HostModel:
         if answer is not None:
             return self._answer_as_draft(answer)
         self.has_prose = bool(sentences(message.text))
-        if self.has_prose or self._reviewed:
+        if self.has_prose or self._will_be_reviewed:
             return message
         return Message(role="assistant", text=_NO_TEXT)
 
@@ -225,7 +233,8 @@ class HostModel:
         """Return a structured answer as a draft, and set `has_prose`.
 
         The draft is the answer's prose, followed by its other fields. Those are checked, and not sent as
-        text. An answer with neither is given as JSON.
+        text. With the user's own `draft_of`, they are only the sensitive ones. An answer with
+        neither is given as JSON.
         """
         raw_answer = answers.as_written(self.message, answer)
         if self._draft_of is answers.prose_in:
@@ -248,11 +257,11 @@ class HostModel:
         """Return the model's last message without the parts that the host may not store.
 
         Those are text beside a call, which is never reviewed, and thinking that has read what the
-        customer may not.
+        customer may not. Both are kept if replies are not reviewed.
         """
         message = thinking.without_thinking(self.message) if self._hides_thinking else self.message
         has_calls = message.tool_calls or message.invalid_tool_calls
-        if not (self._reviewed and has_calls):
+        if not (self._will_be_reviewed and has_calls):
             return message
         blocks = () if isinstance(message.content, str) else message.content
         other_blocks = [block for block in blocks if isinstance(block, dict) and block.get("type") != "text"]
@@ -261,7 +270,8 @@ class HostModel:
     def response_if_released(self, reply: Reply, case: Case) -> ModelResponse[Any] | None:
         """Return the model's own response with the reply's note, or None if the reply does not hold its draft.
 
-        Unless the response is a structured answer, it gets the reply's text, which may say more.
+        Unless the response is a structured answer, it gets the reply's text, which may say more. A
+        reply that waits for a person always gives None.
         """
         if not self.response or reply.outcome not in ("answered", "clarify"):
             return None

@@ -39,20 +39,20 @@ async def take(
         case, position.next_node, returns_directly=result is not None, needs_review=needs_review
     )
     if next_node in ("hold", "receipt"):
-        return _reply_message(await request.advance(Position(case, next_node)))
+        return _reply_as_list(await request.advance(Position(case, next_node)))
     if next_node == "review":
         position = await _review(request, Position(_with_draft(case, last.text), next_node))
         if position.next_node != "release":
             withheld = last.model_copy(update={"content": direct_results.WITHHELD, "artifact": None})
-            return [withheld, *_reply_message(await request.advance(position))]
+            return [withheld, *_reply_as_list(await request.advance(position))]
         case = position.case
 
     position = await _release(request, case, last.text)
     adds_to_the_result = result is not None and position.reply is not None and position.reply.text != last.text
-    return _reply_message(position) if adds_to_the_result else []
+    return _reply_as_list(position) if adds_to_the_result else []
 
 
-def _reply_message(position: Position) -> list[BaseMessage]:
+def _reply_as_list(position: Position) -> list[BaseMessage]:
     """Return the position's reply as a list of one message, or an empty list if it has none."""
     return [history.reply_message(position.reply, position.case)] if position.reply else []
 
@@ -79,11 +79,15 @@ async def _release(request: HostRequest, case: Case, text: str) -> Position:
 
 
 async def _end_unstarted(request: HostRequest) -> list[BaseMessage]:
-    """Return the reply for a run that was to carry out a person's decision, and ended before the model step."""
+    """End a request whose host stopped before its model step, though a person's decision was to be carried out.
+
+    Return the reply as a list of one message, or an empty list if there is none.
+    """
+    # An empty thread will do, since the case comes from the review.
     position = await request.begin(Thread)
     if not position.reply:
         position = await request.advance(position)
     if not position.reply:
         next_node = routes.after_decision_without_host(position.next_node)
         position = await request.advance(Position(position.case, next_node))
-    return _reply_message(position)
+    return _reply_as_list(position)

@@ -80,7 +80,7 @@ def _reported_keys(messages: Messages) -> set[str | None]:
 
 
 def _calls_answered_without_note(messages: Messages) -> list[Call]:
-    """Return the calls among the messages whose result has no note of ours."""
+    """Return the calls whose result has no note of ours, so that their writes do not count as missing."""
     results = [message for message in messages if isinstance(message, ToolMessage)]
     call_ids = {result.tool_call_id for result in results if not note_of(result)}
     return [call for message in messages for call_id, call in _calls_in(message) if call_id in call_ids]

@@ -64,6 +64,7 @@ def _is_hosts_turn(position: Position, stored_count: int, request: HostRequest) 
 
 
 def _has_run(batch: batches.Batch) -> bool:
+    """Return whether any call of the batch has run, or may have, whether or not it succeeded."""
     return any(action.status in ("executed", "failed", "unknown") for action in batch.actions)
 
 
@@ -89,7 +90,10 @@ async def _take_one_node(
 
 
 async def _with_hosts_instructions(case: Case, model: HostModel, request: HostRequest) -> Case:
-    """Return the case with the system prompt that the model was really sent, less any lines that a model wrote."""
+    """Return the case with the system prompt that the model was really sent, less any lines that a model wrote.
+
+    Review reads these instructions as evidence. `model.instructions` is set to them too.
+    """
     files = ModelFiles(request.parts.ledger, request.run.scope, model.request.state)
     model.instructions = tuple([await sql(files.prompt_without_model_lines, text) for text in model.instructions])
     return with_instructions(case, model.instructions)

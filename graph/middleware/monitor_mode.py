@@ -103,7 +103,7 @@ class MonitorMode(Hooks):
         return update
 
     async def around_model(self, model_request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
-        """Return the model's response untouched. If it is a reply, start its review in the background."""
+        """Return the model's response untouched. If it is a reply to review, do that in the background."""
         model = HostModel(model_request, handler, get_config(), self.draft_of, reviewed=False)
         response = await model.call(model_request)
         with _errors_only_logged():
@@ -138,10 +138,14 @@ class MonitorMode(Hooks):
         await audit_log.flush(run, parts)
 
     async def around_tool(self, tool_request: ToolCallRequest, handler: Handler) -> Any:
-        """Return the tool's output untouched. Its call, and those of any sub-agent, are checked in the background."""
+        """Run the tool and return its output. Its call, and any sub-agent's, are checked in the background.
+
+        The output's content is untouched. Its metadata may gain the evidence that review is to
+        read.
+        """
         sub_agents = None
         with _errors_only_logged():
-            sub_agents = await self._watch_tool(tool_request)
+            sub_agents = await self._watch_tool_step(tool_request)
         if sub_agents is None:
             return await call_handler(handler, tool_request)
         with listener.listening(sub_agents):
@@ -160,7 +164,7 @@ class MonitorMode(Hooks):
             run = self.run_of(tool_request.state, tool_request.runtime.context)
             self._sub_agent_prompts.append((run.request_name, sub_agents.evidence.instructions()))
 
-    async def _watch_tool(self, tool_request: ToolCallRequest) -> SubAgentListener | None:
+    async def _watch_tool_step(self, tool_request: ToolCallRequest) -> SubAgentListener | None:
         """Start the check of a call. Return a listener that does the same for each call of a sub-agent within it.
 
         Return None if a gate further out listens already.
@@ -175,7 +179,7 @@ class MonitorMode(Hooks):
                 call = evidence.without_hidden_args(call)
                 own_run = replace(run, pending_records=[])  # the checks of several calls run at once
                 with _errors_only_logged():
-                    await self._watch_call(call, sub_agent_calls.tools_for(call, arguments), thread, own_run)
+                    await self._start_call_check(call, sub_agent_calls.tools_for(call, arguments), thread, own_run)
 
         call = tool_handler.call_in(tool_request)
         await watch(call)
@@ -188,7 +192,7 @@ class MonitorMode(Hooks):
         sub_agents.raise_error = False
         return sub_agents
 
-    async def _watch_call(self, call: Call, tools: HostTools, thread: Thread, run: Run) -> None:
+    async def _start_call_check(self, call: Call, tools: HostTools, thread: Thread, run: Run) -> None:
         """Load a call's record now, before the call changes it, and take the call's steps in the background."""
         parts = self.parts_for(run, tools=tools)
         call = call_checks.with_final_arguments(call, run, parts)
@@ -214,6 +218,7 @@ class MonitorMode(Hooks):
         if len(self._pending) >= self.parts.settings.requests_at_once:
             log.warning("not_monitored", error="too many checks are waiting; raise HINDGATE_THREADS")
             return
+        # In an empty context, so that the host's callbacks and streams do not hear the judge.
         future = self._pool.submit(contextvars.Context().run, run_work)
         self._pending.add(future)
         future.add_done_callback(self._pending.discard)

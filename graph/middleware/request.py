@@ -73,7 +73,10 @@ class HostRequest:
         self._waited = waited
 
     async def wait_for_thread(self) -> bool:
-        """Wait until no other request has the thread, and return whether one had."""
+        """Wait until no other request has the thread, and return whether one had.
+
+        Return False at once if `Agent` runs the host, since it has done the waiting.
+        """
         if self._driver or not await sql(self.parts.ledger.threads.is_held, self.run.thread_id):
             return False
         async with admission.admitted(self.run, self.parts):
@@ -81,7 +84,11 @@ class HostRequest:
 
     @asynccontextmanager
     async def resumed(self) -> AsyncIterator[None]:
-        """Hold the thread and load the request for the length of the block. Afterwards, store where it got to."""
+        """Set up one step of the host: hold the thread, load any stored position, and start the clock.
+
+        If the block ends with no error, an unfinished request is stored for the next step, and one
+        that has its reply is removed. When `Agent` runs the host, it holds the thread already.
+        """
         run = self.run
         async with nullcontext() if self._driver else admission.admitted(run, self.parts):
             run.crossed_last_reply |= self._waited
@@ -128,7 +135,7 @@ class HostRequest:
         return self._move_to(self._steps.after(node, case, changes), node)
 
     def _move_to(self, position: Position, finished_node: str) -> Position:
-        """Make this the request's position, tell any driver, and return it."""
+        """Make this the request's position and return it. If `Agent` runs the host, tell it of the finished node."""
         self.position = position
         if driver := self._driver:
             driver.position = position
@@ -145,8 +152,9 @@ class HostRequest:
     async def take_in_results(self, position: Position, messages: Sequence[BaseMessage], *, final: bool) -> Position:
         """Give a result to each waiting call that the host has dealt with itself, and return the new position.
 
-        Such a call has a result among the host's `messages`, or was taken out of them. With `final`, no
-        call is still to come, so every waiting call gets a result.
+        Such a call has a result among the host's `messages`, or was taken out of them. With
+        `final`, no call is still to come, so every waiting call gets a result. If calls are checked
+        and the host never stored their message, they stay waiting.
         """
         if position.next_node not in routes.CALL_NODES:
             return position

@@ -46,7 +46,10 @@ async def claim(state: Json, request_note: dict[str, Any], run: Run, agent: str,
 
 
 async def _was_forgotten(state: Json, run: Run, parts: Wiring) -> bool:
-    """Return whether a stored thread has a reply of the gate's, though the ledger lists no copy of it."""
+    """Return whether a stored thread has a reply of the gate's, though the ledger lists no copy of it.
+
+    Its owner is then taken to have been forgotten, and nobody may take the thread over.
+    """
     is_stored = KEY in state or _parent_thread_id(run)
     if not is_stored or not any(history.is_reply(message, run.thread_id) for message in state["messages"]):
         return False

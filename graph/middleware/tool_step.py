@@ -60,7 +60,10 @@ async def take(
 
 
 async def _calls_ahead(request: HostRequest, call_id: str, messages: Sequence[BaseMessage]) -> list[str]:
-    """Return the ids of the calls that the model wrote before this one, and that the host has yet to make."""
+    """Return the ids of the calls that the model wrote before this one, and that the host has yet to make.
+
+    This call waits for them, so that calls run in the order written.
+    """
     all_ids = (call["id"] for call in history.last_ai_message(messages).tool_calls)
     earlier_ids = list(itertools.takewhile(lambda other: other != call_id, all_ids))
     if not earlier_ids:

@@ -170,7 +170,8 @@ def _remove_from_memory(all_traces: Sequence[Traces], scope: Scope, parts: Wirin
 def _stored_cases(thread_ids: Sequence[str], scope: Scope, graph: GatedGraph) -> Iterator[tuple[Case, str | None]]:
     """Yield each case of the scope's in the audit log, the reviews and our own graph's checkpoints.
 
-    Each comes with the text that an operator sent in place of its draft, or None.
+    Each comes with the text that an operator sent in place of its draft, or None. Erasure searches
+    them for what came from a forgotten document.
     """
     parts = parts_of(graph)
     saver = saver_of(graph)
@@ -190,7 +191,10 @@ def _stored_cases(thread_ids: Sequence[str], scope: Scope, graph: GatedGraph) ->
 
 
 def _pending_traces(copy: Copy) -> list[Traces]:
-    """Return the traces of the documents that are yet to be erased from a thread's copy."""
+    """Return the traces of the documents that are yet to be erased from a thread's copy.
+
+    The ledger keeps them as JSON in the copy's `to_erase`, which is empty if there are none.
+    """
     return _TRACES_LIST.validate_json(copy.to_erase or "[]")
 
 

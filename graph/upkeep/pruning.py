@@ -15,8 +15,8 @@ _BATCH = 500
 def prune(graph: GatedGraph) -> None:
     """Delete replies, threads, events and audit payloads that are past their retention.
 
-    It also trims each idle thread to its last checkpoint. One call does a bounded amount, and reads
-    nothing that an earlier call has dealt with.
+    In our own saver it also trims each idle thread to its last checkpoint. One call does a bounded
+    amount, and reads nothing that an earlier call has dealt with.
     """
     parts = parts_of(graph)
     saver = saver_of(graph)

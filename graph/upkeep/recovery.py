@@ -82,6 +82,7 @@ async def _settle_if_known(review: Review, parts: Wiring) -> None:
     The tool may have ended late, or its reconcile hook may have the answer.
     """
     for effect in await sql(parts.ledger.effects, review.call_hash):
+        # Such a review has the write's key as its `version`.
         if effect.key != review.version:
             continue
         if effect.status == "unknown":
@@ -125,12 +126,12 @@ async def _look_into_unknown_effects(parts: Wiring) -> int:
     for effect in await sql(parts.ledger.unknown_effects):
         if effect.key not in under_review:
             with _log_failure(effect.key):
-                await _look_into(effect, parts)
+                await _reconcile_or_open_review(effect, parts)
                 count += 1
     return count
 
 
-async def _look_into(effect: Effect, parts: Wiring) -> None:
+async def _reconcile_or_open_review(effect: Effect, parts: Wiring) -> None:
     """Ask the tool's reconcile hook whether a write ran, and failing that open a review."""
     run = _run_for(effect)
     async with admission.admitted(run, parts):
@@ -162,6 +163,7 @@ def _send_receipt(effect: Effect, parts: Wiring) -> None:
     case = _case_for(effect)
     receipt = receipts.failure_text(case.actions, parts.policy)
     reply = reply_text.build_reply(case, "answered", receipt, parts.policy)
+    # A review of a write is built only for one of unknown fate.
     review = _review_for(effect.with_fate("unknown", ""), parts)
     changes = {
         "id": f"r-{effect.key[:16]}",

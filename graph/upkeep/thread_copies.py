@@ -118,7 +118,7 @@ def find_refused_still_stored(copies: Sequence[Copy], parts: Wiring) -> Unerased
 def _erase_at(address: str, copies: Sequence[Copy], erase_one: Callable[[Saver, Copy], object], parts: Wiring) -> str:
     """Call `erase_one` for each copy in the saver at `address`, and purge that saver.
 
-    Returns why that could not be done, or "" if the copies are gone.
+    Returns why that could not be done, or "" if it was, or if the saver no longer exists.
     """
     if address == savers.SERVER:
         return "delete it through that server's API"

@@ -83,9 +83,10 @@ async def started_by_request(case: Case, run: Run, parts: Parts) -> list[Effect]
 
 
 def store_fate(effect: Effect, parts: Parts, *, first_hand: bool = False) -> None:
-    """Store an effect's fate, and queue a note of it for memory if it is known. This blocks.
+    """Store a write's fate. If that is known and its request uses memory, queue a note of it too.
 
-    `first_hand` says that the fate is the tool's own result, which may correct one that is on record.
+    `first_hand` says that the fate is the tool's own result, which may correct one that is on
+    record. This blocks.
     """
     was_executed = effect.status == "executed"
     outcome = Note(

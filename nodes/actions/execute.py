@@ -85,7 +85,7 @@ async def _run_write(proposed: Action, case: Case, run: Run, parts: Parts) -> tu
 
 
 def _is_permitted(key: str, nearby: Sequence[Effect], parts: Parts) -> bool:
-    """Return whether the effects include an unused permission for this key, which has not expired."""
+    """Return whether a write may start: `nearby` has an unused, unexpired permission for its key."""
     permissions = (effect for effect in nearby if effect.key == key and effect.status == "permitted")
     return any(permission.expires_at > parts.clock() for permission in permissions)
 

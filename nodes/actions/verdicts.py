@@ -145,7 +145,10 @@ async def _in_view_of_decisions(
 
 
 async def _recent_denials(call: Call, case: Case, run: Run, parts: Parts) -> Sequence[Entry]:
-    """Return the audit entries in which this agent was denied the call's tool, within the policy's `history`."""
+    """Return up to 100 audit entries in which this agent was recently denied the call's tool.
+
+    The policy's `history` says how far back to look, and whether other scopes count.
+    """
     if call.name not in parts.policy.tools:
         return ()
     history = parts.policy.history
@@ -180,7 +183,10 @@ async def ask_judge(
 async def record_and_permit(
     examination: Examination, next_node: str | None, case: Case, run: Run, parts: Parts
 ) -> None:
-    """Add a verdict to the audit log. If it lets a write run, then store that write's permission."""
+    """Add a verdict to the audit log. If it lets a write run, then store that write's permission.
+
+    Monitor mode stores no permission. `next_node` is only for the audit entry.
+    """
     action, decision = examination.conclusion()
     subject = audit_log.new_subject(case, run.scope, parts)
     denial_count = len(examination.denials)

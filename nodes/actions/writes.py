@@ -43,7 +43,8 @@ async def claim_and_run(
     """Use a write's permission, run its tool, and return the effect with its fate, which is also stored.
 
     Return the tool's question if it stopped to ask one, and None if the permission was gone or the
-    tool paused. In both cases the call has yet to run, and needs a new permission.
+    tool paused. In both cases the call has yet to run, and needs a new permission. `turn` is the
+    lock on writing, and `room` the place reserved for one call of a tool.
     """
     if not await waiting.sql(parts.ledger.claim, effect, parts.clock(), turn):
         return None
@@ -70,8 +71,8 @@ async def _wait_and_store(
 ) -> None:
     """Wait for a running tool, and put its fate in the ledger and in `run.writes`.
 
-    If the tool overruns, return at once, and store its fate whenever it does end. Either way the write
-    turn is kept until then.
+    If the tool overruns, return at once, and store its fate whenever it does end. Either way the
+    write turn is kept until then. `record` is what the record loader gave before the write.
     """
     fate_in_time: Effect | None = None
 
@@ -110,7 +111,8 @@ async def _ask_hook_and_store(effect: Effect, turn: Turn, run: Run, parts: Parts
 def _read_fate(effect: Effect, tool_call: Future[Attempt], record: Json, parts: Parts) -> Effect:
     """Return the effect as executed, failed or unknown, going by how its finished tool call ended.
 
-    A tool that paused gives an expired permission.
+    A tool that paused gives an expired permission. `record` is what the record loader gave before
+    the write, and no audit record.
     """
     try:
         attempt = tool_call.result()

@@ -113,6 +113,7 @@ def _repeats_the_request(text: str, review: Review) -> bool:
 
 
 def _is_operators_edit(review: Review) -> bool:
+    """Return whether the review proposes a call as an operator has edited it."""
     return approvals.follows_an_edit(review.case)
 
 

@@ -18,9 +18,12 @@ _FOR_EVER = timedelta(days=36500)
 
 
 async def hold(case: Case, run: Run, parts: Parts) -> Changes:
-    """Open the review that the case needs, and return the reply which tells the customer so."""
+    """Open the review that the case needs, and return the reply which tells the customer so.
+
+    A write of unknown fate that has an open review already gets no second one.
+    """
     review, reply = build_review(case, run, parts)
-    if review.kind == "effect" and (other := await _open_review_of_same_write(review, parts)):
+    if review.kind == "effect" and (other := await _find_review_of_same_write(review, parts)):
         # An operator is asked once, and only the request that asked first carries on from the answer.
         text = reply_text.needed_review(case, parts.policy.wording).text
         reply = reply_text.build_reply(case, "review", text, parts.policy).model_copy(update={"review_id": other.id})
@@ -29,7 +32,7 @@ async def hold(case: Case, run: Run, parts: Parts) -> Changes:
     return await send(reply, case, run, parts)
 
 
-async def _open_review_of_same_write(review: Review, parts: Parts) -> Review | None:
+async def _find_review_of_same_write(review: Review, parts: Parts) -> Review | None:
     """Return the thread's other open review of the same write of unknown fate, if there is one."""
     request = review.case.request
     for other in await sql(parts.ledger.reviews_for, request.thread_id, request.id):

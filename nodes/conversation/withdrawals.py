@@ -25,7 +25,8 @@ _SURE = 0.9
 async def apply_message(message: str, run: Run, parts: Parts) -> list[Reply | None]:
     """Attach a message to each of the customer's actions that waits for an operator, on any thread.
 
-    Void those that it withdraws, and return the replies which say so.
+    Void those that it withdraws, and return the replies which say so. An action is skipped if the
+    message repeats its request, or the last message attached to it.
     """
     if not parts.policy.writes:
         return []

@@ -33,7 +33,7 @@ def is_learning(run: Run, parts: Parts) -> bool:
 
 
 async def queue_message(message: Message, run: Run, parts: Parts) -> None:
-    """Queue a customer's message to be learned from.
+    """Queue a customer's message to be learned from, if learning is on and it may hold something.
 
     The judge reads it once the reply is on its way.
     """
@@ -68,7 +68,10 @@ async def notes_to_store(scope: Scope, queued: Note, parts: Judging) -> list[Not
 
 
 async def forget_as_asked(request: Request, run: Run, parts: Parts) -> bool:
-    """Delete the learned notes that the message asks to forget, and return whether any were."""
+    """Delete the learned notes that the message asks to forget, and return whether any were.
+
+    At most 200 notes are considered, and none if learning is off for this run.
+    """
     if not is_learning(run, parts):
         return False
     requests_to_forget = await _find_requests_to_forget(request, run, parts)

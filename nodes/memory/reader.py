@@ -74,7 +74,7 @@ class Reader:
         return snapshot.merged(rankings) if rankings else None
 
     async def standing_constraints(self) -> list[Fact]:
-        """Return the facts of all banks that are to be recalled whatever the message."""
+        """Return the facts that are recalled whatever the message, up to 500 from each bank."""
         tags = {name: [snapshot.STANDING] for name in self.banks}
         return await self._list_tagged(tags, _MOST_CONSTRAINTS)
 
@@ -96,7 +96,7 @@ class Reader:
         return by_entity
 
     async def with_successors(self, facts: list[Fact]) -> list[Fact]:
-        """Return the facts and all that supersede them, with the superseded ones marked.
+        """Return the facts and up to 20 later versions in turn, with the superseded ones marked.
 
         A successor is read by its tag, since it may share no word with the question.
         """

@@ -56,7 +56,10 @@ def with_restatements(
 
 
 def _restated_tag(document_id: str) -> str:
-    """Return the tag of a document that has been moved to the end of its chain of versions."""
+    """Return the tag of a document that has been moved to the end of its chain of versions.
+
+    It lets a later import find the note, and leave it there.
+    """
     return f"hindgate:restated:{digest(document_id)[:24]}"
 
 

@@ -112,4 +112,5 @@ def _with_calls(case: Case, messages: Sequence[Message], calls: Sequence[Call]) 
 
 
 def _messages_with_calls(case: Case) -> list[Message]:
+    """Return what the worker has written for the case, without its drafts."""
     return [message for message in case.written if message.calls]

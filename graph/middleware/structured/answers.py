@@ -124,7 +124,10 @@ def _is_prose(value: object) -> bool:
 
 
 def _fields_with_a_scale(schema: object) -> Iterator[str]:
-    """Yield the names of the fields, at any depth of a JSON schema, whose values lie on a scale."""
+    """Yield the names of the fields, at any depth of a JSON schema, whose values lie on a scale.
+
+    A number in such a field may be the model's own rating, which needs no evidence.
+    """
     if isinstance(schema, list):
         for inner in schema:
             yield from _fields_with_a_scale(inner)

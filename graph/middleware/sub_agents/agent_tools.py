@@ -36,7 +36,7 @@ class AgentTools:
             handler: Calls the main model.
         """
         for name, arguments in offered.items():
-            self._check_threads(arguments.tool)
+            self._check_python_threads(arguments.tool)
             only_sub_agents = self._ungated_writes(arguments.tool, set()) - offered.keys()
             if only_sub_agents:  # middleware before ours may offer only some of the main agent's tools
                 only_sub_agents -= registered_tools(handler)
@@ -53,7 +53,7 @@ class AgentTools:
         limits = policy.limits.model_copy(update={"tool_seconds": seconds})
         return policy.model_copy(update={"limits": limits, "version": policy.version})
 
-    def _check_threads(self, tool: BaseTool) -> None:
+    def _check_python_threads(self, tool: BaseTool) -> None:
         """Raise `ConfigError` if the tool could run a write in a Python thread where no callback is heard."""
         if self._tools_with_safe_threads.get(tool.name) is tool:
             return

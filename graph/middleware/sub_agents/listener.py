@@ -89,7 +89,7 @@ class SubAgentListener(BaseCallbackHandler):
             self.evidence.add_sub_agent(message.text for message in messages[0] if message.type == "system")
 
     def on_llm_end(self, response: LLMResult, **_: Any) -> None:
-        """Remember the names of the tools that a model's response calls."""
+        """Remember which tools a model has called, so that they are not taken for helpers that code calls."""
         if not response.generations:
             return
         for generation in response.generations[0]:

@@ -24,7 +24,10 @@ class ModelFiles:
             self._files_in_state = {fingerprints.file_name(str(path)) for path in files}
 
     def note_written_lines(self, call: Call) -> None:
-        """Store the fingerprints of the lines that a call is about to write to a file, if any."""
+        """Store the fingerprints of the lines that a call is about to write to a file, if any.
+
+        A model wrote them, so they must not count as evidence when the file is read back.
+        """
         if new_fingerprints := fingerprints.fingerprint_written_lines(call):
             file_name = fingerprints.file_name(scratch_files.paths_in(call)[0])
             self._model_lines.add(self._scope, file_name, new_fingerprints)
@@ -77,7 +80,8 @@ class ModelFiles:
     def _model_fingerprints(self, files: list[str], text: str, *, distinctive_only: bool) -> set[str]:
         """Return the fingerprints of the runs of words in the text that a model wrote to one of the files.
 
-        With `distinctive_only`, short runs that another author may use too are left out.
+        With `distinctive_only`, short runs that another author may use too are left out. A
+        fingerprint is a hash by which a model's lines are recognised, and kept out of the evidence.
         """
         candidates: set[str] = set()
         for line in text.split("\n"):
