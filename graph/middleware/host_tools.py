@@ -17,6 +17,7 @@ from hindgate.adapters.tools.arguments import Arguments
 from hindgate.core.actions import Call
 from hindgate.core.errors import ConflictError
 from hindgate.core.protocols import Attempt
+from hindgate.core.runtime.capacity import callers_loop
 from hindgate.core.runtime.waiting import schedule
 from hindgate.core.values import Json
 from hindgate.policies.policy import Policy
@@ -164,7 +165,8 @@ class HostCall(HostTools):
         def invoke(tool_call: Json, *args: Any, **kwargs: Any) -> Any:
             """Run the checked call, even if its tool is async, and return the output. A write is not run again."""
             with self._guard(tool, tool_call) as call_to_run:
-                if call_to_run and toolbox.is_awaited(tool):  # as when an operator's command runs the host
+                host_blocks = callers_loop.get() is None  # as when an operator's command runs it
+                if call_to_run and host_blocks and toolbox.is_awaited(tool):
                     future = schedule(checked_tool().ainvoke(call_to_run, *args, **kwargs), math.inf)
                     self._tool_outcome = future.result()
                 elif call_to_run:

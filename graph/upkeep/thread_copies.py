@@ -50,7 +50,8 @@ def saver_address(graph: GatedGraph) -> str | None:
 def update_list(thread_ids: Sequence[str], scope: Scope, graph: GatedGraph, ledger_saver: Saver | None) -> None:
     """Bring the ledger's list of copies up to date with where these threads are found now.
 
-    The list may be wrong about a thread that is older than it, or one whose saver has moved.
+    The list says which savers have each thread, so that `forget` reaches them. It may be wrong about a
+    thread that is older than it, or one whose saver has moved. The ledger's own saver is never listed.
     """
     parts = parts_of(graph)
     saver = saver_of(graph)
@@ -64,8 +65,8 @@ def update_list(thread_ids: Sequence[str], scope: Scope, graph: GatedGraph, ledg
             is_found = True
             if address not in copies_by_saver:
                 outdated = unlocated or _find_moved(list(copies_by_saver.values()), address, parts)
-                to_erase = outdated.to_erase if outdated else ""
-                copy_list.add(Copy(thread_id, address, to_erase=to_erase), scope)
+                pending_erasures = outdated.to_erase if outdated else ""
+                copy_list.add(Copy(thread_id, address, to_erase=pending_erasures), scope)
                 if outdated:
                     copy_list.remove(outdated)
         if unlocated and is_found:

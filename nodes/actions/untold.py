@@ -62,8 +62,13 @@ def _was_crossed(effect: Effect, case: Case, run: Run, parts: Parts) -> bool:
 
 
 async def _was_told_with_review(effect: Effect, case: Case, parts: Parts) -> bool:
-    """Return whether the case carries on from a review whose opening reply reported this write as done."""
+    """Return whether the case carries on from a review whose opening reply reported this write as done.
+
+    That no longer counts once the worker has proposed the write again, since it has then lost track of it.
+    """
     if not case.review_id:
         return False
     review = await sql(parts.ledger.review, case.review_id)
-    return any(action.call == effect.call and action.status == "executed" for action in review.case.actions)
+    before = [action for action in review.case.actions if action.call == effect.call]
+    by_now = [action for action in case.actions if action.call == effect.call]
+    return len(by_now) == len(before) and any(action.status == "executed" for action in before)

@@ -60,3 +60,12 @@ def test_a_write_that_followed_a_yes_and_then_died_counts_when_the_yes_is_sent_a
     reply = shop.agent.ask("yes", **ALICE, thread_id="t", request_id="r2")
 
     assert (reply.outcome, ON_TOP in reply.text, shop.paid) == ("confirm", True, [1000])
+
+
+def test_a_worker_that_proposes_a_told_write_again_after_a_review_has_lost_track_of_it(till):
+    shop = till(TIP, PAY, TIP, OTHER_TIP)
+    shop.say()
+
+    reply = shop.say("yes")
+
+    assert (reply.outcome, ON_TOP in reply.text, shop.paid) == ("confirm", True, [100, 1000])
