@@ -89,7 +89,8 @@ def after_invariants(case: Case, policy: Policy) -> Literal["release", "clarify"
 def after_result(case: Case) -> Literal["action_review", "worker", "release", "hold", "receipt"]:
     """Return the node that follows a call's result: the next call's check, or whoever proposed it.
 
-    A person is asked first if a write's fate is unknown, or if a tool has put a question.
+    The request ends in `receipt` after a failure. A person is asked first if a write's fate is
+    unknown, or if a tool has put a question.
     """
     if case.failure:
         return "receipt"
@@ -145,7 +146,8 @@ REVIEW_NODES: Final = ("preflight", "review", "invariants")
 def after_hosts_model(case: Case, *, has_prose: bool) -> str:
     """Return the node that follows the host's model, once the calls that the host answers itself have results.
 
-    A reply with no words, such as a bare rating, leaves nothing to review.
+    The host is the agent that has the middleware. Without `has_prose`, the reply has no words, as
+    with a bare rating, and leaves nothing to review.
     """
     if not case.written[-1].calls:
         return "review" if has_prose else "release"

@@ -58,9 +58,10 @@ def follows_an_edit(case: Case) -> bool:
 
 
 def find_approved_action(action: Action, approvals: Sequence[Review]) -> Action | None:
-    """Return the action as the last approval showed it, or None if its call or record differed.
+    """Return the action as the last approval showed it, so that the judge is not asked again.
 
-    What the judge said then stands, since asking again could only loosen it.
+    None means that there is no approval, or its call or record differed. Asking the judge again
+    could only loosen what it said then.
     """
     shown = approvals[-1].action if approvals else None
     if shown and shown.call == action.call and shown.version == action.version:
@@ -71,7 +72,8 @@ def find_approved_action(action: Action, approvals: Sequence[Review]) -> Action 
 def deny_if_refused(action: Action, request: Request, refusals: Sequence[Review], now: datetime) -> list[RuleResult]:
     """Return one denial if a person has just refused this call or one like it, or else [].
 
-    A tool that was refused twice in one request is denied too, whatever its arguments.
+    A tool that was refused twice in one request is denied too, whatever its arguments, unless this
+    call was proposed beside the refused ones or is a person's own edit.
 
     Args:
         refusals: The thread's reviews that a person rejected or edited.
@@ -127,7 +129,8 @@ def _is_similar(action: Action, refused_call: Call, refusal: Review, request: Re
     """Return whether the action only proposes a refused call again, with no change that matters.
 
     It does if its description is the same and the customer has said nothing since, or if none of
-    its arguments has a real change.
+    its arguments has a real change. `refused_call` is the call of `refusal`, and `request` is the
+    one that proposes the action.
     """
     is_same_request = refusal.case.request.id == request.id
     customer_terms = frozenset() if is_same_request else terms(request.message)
@@ -141,7 +144,7 @@ def _is_similar(action: Action, refused_call: Call, refusal: Review, request: Re
         old_value = refused_call.args.get(name)
         if new_value == old_value:
             return False
-        names_an_id = bool(json_records.tree({name: 1}).ids)
+        names_an_id = bool(json_records.tree({name: 1}).ids)  # any value would do
         if names_an_id:
             return True
         if type(new_value) in (int, float) and isinstance(old_value, int | float):
@@ -157,8 +160,8 @@ def _is_similar(action: Action, refused_call: Call, refusal: Review, request: Re
 def _is_rewording(new_value: Any, old_value: Any, customer_terms: frozenset[str]) -> bool:
     """Return whether a changed argument is only free text that the worker has put in other words.
 
-    It is not if it has new words, and the customer's latest message (`customer_terms`) has them
-    all.
+    An argument is free text if either of its values has a space. It is no rewording if it has new
+    words, and all its words are in the customer's latest message (`customer_terms`).
     """
     if isinstance(new_value, str):
         has_new_words = bool(terms(new_value) - terms(str(old_value)))

@@ -28,8 +28,9 @@ def leaks_into_draft(case: Case) -> bool:
 def leaks_into_arguments(call: Call, case: Case) -> bool:
     """Return whether a call's free text has words that only an operator's private note has.
 
-    Free text may be shown in a description, or sent on by the tool. A call that the operator edited
-    gives False, since the words are then their own choice.
+    Free text is an argument with a space or a letter outside ASCII. It may be shown in a
+    description, or sent on by the tool. A call that the operator edited gives False, since the
+    words are then their own choice.
     """
     if any(action.edited and action.call == call for action in case.actions):
         return False

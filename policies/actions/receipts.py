@@ -24,7 +24,10 @@ def reports(actions: Sequence[Action], policy: Policy, waits: bool) -> tuple[Cal
 
 
 def _report(action: Action, waits: bool = True, is_known_tool: bool = True) -> CallReport:
-    """Return what the customer may know of an action. With no result, it `waits` or is dropped."""
+    """Return what the customer may know of an action. With no result, it `waits` or is dropped.
+
+    The name of a tool that the policy does not list (`is_known_tool`) is hidden.
+    """
     status_without_result: Literal["waiting", "dropped"] = "waiting" if waits else "dropped"
     return CallReport(
         tool=action.call.name if is_known_tool else "(unknown)",  # a worker can invent any name
@@ -41,7 +44,7 @@ def executed_keys(reply: Reply) -> list[str]:
 
 
 def lines(calls: Iterable[CallReport], wording: Wording) -> list[str]:
-    """Return a receipt's line for each write that has a description, with no line twice."""
+    """Return a receipt's line, such as "Done: Refund W1", for each described write, once each."""
     return list(dict.fromkeys(_line(call, wording) for call in calls if call.description))
 
 
@@ -93,7 +96,11 @@ def reply_for_effects(effects: Sequence[Effect], policy: Policy) -> Reply:
 
 
 def is_due(actions: Sequence[Action], failed: str, tries: int) -> bool:
-    """Return whether a failure ends the request with a receipt (True) or with an error (False).
+    """Return whether a request that has failed should now end with a receipt.
+
+    It should if a write ran or may have, or a person has refused a call. In recovery it should only
+    from the third try, and then if a write ran or may have, or a model failed. With False, the
+    error is raised.
 
     Args:
         failed: The part that failed, such as "worker" or "judge".

@@ -9,7 +9,10 @@ from hindgate.core.values import Json, Scope
 
 
 def action_of(effect: Effect) -> Action:
-    """Return a write that was started as an action with its result. One that is still running is `unknown`."""
+    """Return the ledger's record of a started write as an action with its result.
+
+    A write that has neither run nor failed, such as one that is still running, is `unknown`.
+    """
     fields = effect.model_dump(include={"call", "description", "result", "key", "error"})
     if effect.status in ("executed", "failed"):
         return Action.model_validate({**fields, "status": effect.status})
@@ -56,7 +59,10 @@ def doubts(call: Call, effects: Sequence[Effect]) -> list[RuleResult]:
 
 
 def doubts_of_others(records: Sequence[str], unknown: Sequence[Effect], scope: Scope) -> list[RuleResult]:
-    """Return a `review` result for each `unknown` write that another user or project made on these records."""
+    """Return a `review` result for each `unknown` write that another user or project made on these records.
+
+    `records` are keys from `shared_records.keys`, and `scope` is whose call is being checked.
+    """
     results = []
     for effect in unknown:
         if effect.scope != scope and set(effect.records) & set(records):
@@ -66,9 +72,10 @@ def doubts_of_others(records: Sequence[str], unknown: Sequence[Effect], scope: S
 
 
 def history(results: Sequence[Result], effects: Sequence[Effect]) -> list[Json]:
-    """Return what rules read as `actions`: the conversation's successful calls, then the ledger's writes.
+    """Return what rules read as `actions`: the conversation's successful calls, then the ledger's.
 
-    A write that both have is taken from the ledger, which never drops one.
+    Of the ledger's writes, only those that ran or may have are listed. A write that both have is
+    taken from the ledger, which never drops one.
     """
     calls = []
     for result in results:

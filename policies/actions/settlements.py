@@ -53,20 +53,23 @@ def status_after(review: Review, settlement: Settlement, actor: Actor, now: date
         raise ConflictError(f"review {review.id} is already {review.status}")
     if now >= review.expires_at:
         raise ConflictError(f"review {review.id} has expired; ask again for a new one")
-    is_final_edit = settlement.type == "edit" and not _customer_confirms(review)
+    is_final_edit = settlement.type == "edit" and not _customer_always_confirms(review)
     if settlement.type == "approve" or is_final_edit:
-        _check_seen(review, settlement)
+        _check_withdrawals_seen(review, settlement)
     return STATUS[settlement.type]
 
 
-def _customer_confirms(review: Review) -> bool:
+def _customer_always_confirms(review: Review) -> bool:
     """Return whether the customer confirms every call of the review's tool, even if edited."""
     rules = review.action.rules if review.action else ()
     return any((result.rule, result.verdict) == ("approval", "confirm") for result in rules)
 
 
-def _check_seen(review: Review, settlement: Settlement) -> None:
-    """Raise `ConflictError` if the operator has not read a possible withdrawal."""
+def _check_withdrawals_seen(review: Review, settlement: Settlement) -> None:
+    """Raise `ConflictError` if the customer may have withdrawn in a message not yet seen.
+
+    `settlement.seen` is the number of the last message that the person deciding has read.
+    """
     last_seen = settlement.seen or 0
     unseen = [message for message in review.later if message.doubtful and message.number > last_seen]
     if unseen:
@@ -76,7 +79,7 @@ def _check_seen(review: Review, settlement: Settlement) -> None:
 
 
 def case_after_decision(review: Review, happened: bool) -> Case:
-    """Return a closed review's case, with the decision applied to its draft or its waiting action.
+    """Return a closed review's case, with an edit of its draft or the decision on its action.
 
     Args:
         happened: For a review of a write that was in doubt, whether the write ran.

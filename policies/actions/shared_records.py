@@ -30,7 +30,10 @@ def keys(action: Action, scope: Scope) -> tuple[str, ...]:
 
 
 def _own_id(record: Record) -> list[Scalar]:
-    """Return the record's first id, or else that of its first part, as a list of at most one."""
+    """Return the record's first id, or else that of its first part, as a list of at most one.
+
+    The list is empty if that id is only a code that many records share.
+    """
     id_fields = record.named_ids
     if not id_fields and record.children:
         id_fields = record.children[0].named_ids

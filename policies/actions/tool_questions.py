@@ -48,9 +48,10 @@ def question_text(question: ToolQuestion, wording: Wording) -> str:
 
 
 def check_answer(question: ToolQuestion | None, settlement: Settlement) -> None:
-    """Raise `InputError` unless the decision answers the question, or declines the call.
+    """Raise `InputError` if a person's decision does not fit the question that a tool has asked.
 
-    A tool that failed on a bad answer would leave its write in doubt.
+    With no question, it raises if the decision has an `answer`. Only an approval needs one, and it
+    is checked first because a tool that failed on a bad answer would leave its write in doubt.
     """
     if question is None:
         if settlement.answer is not None:
@@ -69,7 +70,8 @@ def check_answer(question: ToolQuestion | None, settlement: Settlement) -> None:
 def restart_with_answer(action: Action, settlement: Settlement | None) -> Action:
     """Return the action, reset to be checked and started again, with the answer to its question.
 
-    If the settlement gives no answer, none is added, and a tool that asked will ask again.
+    Without an answer, a plain yes is used where the question takes one. Otherwise none is added,
+    and a tool that asked will ask again.
     """
     restarted = action.without_verdict()
     if action.question is None or settlement is None:

@@ -75,7 +75,10 @@ def deny_unknown_tool(call: Call) -> Action:
 
 
 def _record_version(record: Json) -> str:
-    """Return the record's `version` field as text, or a digest of the record if it has none."""
+    """Return the record's `version` field as text, or a digest of the record if it has none.
+
+    An approval holds only for the version that the person was shown.
+    """
     version = record.get("version")
     if version is None:
         return digest(record)[:32]
@@ -105,7 +108,11 @@ def _unevaluable_denial(rule: str, problem: str, error: readable.Unevaluable, mo
 
 
 def _apply_rule(rule: ActionRule, variables: Json, template_values: Json) -> RuleResult:
-    """Return a rule's result: allow if it holds, its own verdict if not, deny on an error."""
+    """Return a rule's result: allow if it holds, its own verdict if not, deny on an error.
+
+    `variables` are for its expression, and `template_values` for its message. A rule in monitor
+    mode allows the call in every case.
+    """
     try:
         if rule.holds(variables):
             return RuleResult(rule=rule.name, verdict="allow")
@@ -115,7 +122,7 @@ def _apply_rule(rule: ActionRule, variables: Json, template_values: Json) -> Rul
 
 
 def _violation(rule: ActionRule, template_values: Json, mode: Mode) -> RuleResult:
-    """Return the result of a rule that does not hold, with its texts filled in."""
+    """Return the result of a broken rule, with its `message` and `instead` filled in."""
     message = templates.fill_leniently(rule.message, template_values)
     instead = templates.fill_leniently(rule.instead or "", template_values)
     return _objection(rule.name, rule.otherwise, message, mode).model_copy(update={"instead": instead})

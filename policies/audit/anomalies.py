@@ -110,9 +110,9 @@ def find(entries: Iterable[Entry], recent_from: datetime, alpha: float) -> Anoma
 
 
 def _count_decisions(entries: Iterable[Entry], recent_from: datetime) -> dict[tuple[str, str], _Periods]:
-    """Return the tallies before and since `recent_from`, for each agent's id and tool or stage.
+    """Return the counts of decisions and denials before and since `recent_from`.
 
-    People's decisions and erasures are left out.
+    They are keyed by agent's id, and tool or stage. People's decisions and erasures are left out.
     """
     periods_by_key: defaultdict[tuple[str, str], _Periods] = defaultdict(_Periods)
     for entry in entries:

@@ -64,6 +64,8 @@ class Subject:
 def gate_record(subject: Subject, route: str) -> Record:
     """Return the audit record of the case's preflight, or of its draft's review and invariants.
 
+    Its ruling is REFER for a hold, DENY for any other stop, and otherwise MONITOR or ALLOW.
+
     Args:
         route: The node that the request went to next.
     """

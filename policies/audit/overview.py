@@ -113,9 +113,10 @@ class _Hold:
     seconds: float | None = None
 
     def settle(self, human_entry: Entry) -> None:
-        """Take the decision and its time from a person's audit entry, if it is an operator's first.
+        """Record how and when this hold was decided, from the audit entry of a person's decision.
 
-        A confirmation, or a word on whether a write has run, decides no hold.
+        Only an operator's first decision counts. A confirmation, or a word on whether a write has
+        run, decides no hold.
         """
         if human_entry.stage in ("confirm", "effect") or self.seconds is not None:
             return
@@ -180,7 +181,10 @@ def _count_fates_by_hour(replies: Iterable[_ReplyHistory], since: datetime) -> d
 def _count_reasons(
     replies: Mapping[Hashable, _ReplyHistory], holds: Mapping[Hashable, Sequence[_Hold]]
 ) -> tuple[Reason, ...]:
-    """Return how many replies each reason code stopped, commonest first. Both are by request."""
+    """Return how many replies each reason code stopped, commonest first.
+
+    `replies` and `holds` are keyed by request. A hold that was approved counts as overturned.
+    """
     fates_by_code: defaultdict[str, Counter[str]] = defaultdict(Counter)
     overturned_by_code: Counter[str] = Counter()
     for request_key, reply in replies.items():

@@ -153,8 +153,8 @@ def verdict(payload: Json, scope: Scope, entry: Entry, policy: Policy) -> Action
 def _apply_recorded_answers(action: Action, recorded: Action, decision: Decision, policy: Policy) -> Action:
     """Return the action with a result for each rule that asks the judge, from its recorded answers.
 
-    Where there is no answer, the rule's recorded result stands. Raises `Undecidable` if a rule's
-    `ask` has neither.
+    The judge's own question, whether the customer asked for a write, is included. Where there is no
+    answer, the rule's recorded result stands. Raises `Undecidable` if a rule's `ask` has neither.
 
     Args:
         action: The call as the new policy's exact rules have judged it.

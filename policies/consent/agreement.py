@@ -35,6 +35,7 @@ def own_words(
     """Return what the customer wrote in answer to this proposal, without signature or quotations.
 
     It is "" if they only quote, ask the proposal back, or quote a question about another proposal.
+    `could_be_a_name` tells a signature's name from a remark.
     """
     if quotations.quotes_another_question(message, action.description, policy.wording.confirm):
         return ""
@@ -48,12 +49,18 @@ def own_words(
 
 
 def with_our_amounts(answer: str, action: Action, last_reply: str, evidence: Sequence[Evidence]) -> str:
-    """Return the answer with the proposal's amounts in its form: "fifty dollars" as "$50.00"."""
+    """Return the answer with the proposal's amounts in its form: "fifty dollars" as "$50.00".
+
+    The judge then need not work out that the two are the same.
+    """
     return units.with_our_amounts(answer, action, records.of_call(action, evidence), last_reply)
 
 
 def details(action: Action, evidence: Sequence[Evidence]) -> tuple[str, str]:
-    """Return two texts about a proposal: its tool and arguments, and the words of its records."""
+    """Return what the judge of a consent reads: the call's tool and arguments, and its records.
+
+    Both are texts. The second has only the records' words, and is cut to 4,000 characters.
+    """
     call_text = f"{action.call.name} {json.dumps(action.call.args, ensure_ascii=False)}"
     texts = (text for record in records.of_call(action, evidence) for text in records.texts(record))
     record_text = "; ".join(dict.fromkeys(texts))
@@ -82,9 +89,10 @@ def differences(message: str, action: Action, last_reply: str, evidence: Sequenc
 def was_shown(action: Action, request: Request, effects: Sequence[Effect], policy: Policy) -> bool:
     """Return whether the agent's last reply already showed all that a confirmation would.
 
-    If so, the customer's yes to that reply may count as the confirmation. The reply must be recent
-    and have every value of the action's description. No rule may have added a reason to confirm,
-    and none of the thread's writes (`effects`) may have started with the same description.
+    If so, the customer's yes to that reply may count as the confirmation. The policy must allow
+    that, and the judge must have found that the customer asked for the call. The reply must be
+    recent and have every value of the action's description. No rule may have added a reason to
+    confirm, and none of the thread's writes (`effects`) may have started with the same description.
     """
     if not policy.gate.consent_already_given or action.waits_for != "confirm" or request.only_act:
         return False
@@ -102,17 +110,18 @@ def was_shown(action: Action, request: Request, effects: Sequence[Effect], polic
     last_reply = next((turn.text for turn in request.dialogue[-1:] if turn.role == "assistant"), "")
     receipt_starts = (policy.wording.done, policy.wording.not_done, policy.wording.may_have_run)
     lines = [line for line in last_reply.splitlines() if not line.startswith(receipt_starts)]
-    offer = _without_refusals("\n".join(lines))
+    offer = _without_declining_sentences("\n".join(lines))
     described = _described_values(action, policy)
     return bool(described) and all(comparisons.shows(offer, value) for value in described)
 
 
 def shows_proposal(text: str, action: Action, policy: Policy) -> bool:
-    """Return whether a reworded question has every value of the action's description.
+    """Return whether `text`, a reworded request to confirm, has every value of the description.
 
-    It must also have each reason to confirm that a rule of the policy has added.
+    Sentences that decline show no value. The text must also have each reason to confirm that a rule
+    of the policy has added.
     """
-    offer = _without_refusals(text)
+    offer = _without_declining_sentences(text)
     described = _described_values(action, policy) or [action.description]
     if not all(comparisons.shows(offer, value) for value in described):
         return False
@@ -139,8 +148,8 @@ def keeps_our_words(text: str, action: Action, policy: Policy) -> bool:
     return required_words <= word_stems(text)
 
 
-def _without_refusals(text: str) -> str:
-    """Return the text without its sentences that decline, since they offer nothing to agree to."""
+def _without_declining_sentences(text: str) -> str:
+    """Return the agent's text without sentences with a "not" or "never", which offer nothing."""
     return "\n".join(sentence for sentence in sentences(text) if not _DECLINES.search(sentence))
 
 

@@ -49,14 +49,17 @@ def other_values(message: str, action: Action, last_reply: str, call_text: str, 
 
 
 def _implied_numbers(args: Json) -> set[Decimal]:
-    """Return the length of each list argument, and each amount of cents in whole units."""
+    """Return the numbers that a customer may use for a call though no argument has them.
+
+    They are the length of each list argument, and each amount of cents in whole units.
+    """
     lengths = {Decimal(len(value)) for value in args.values() if isinstance(value, list)}
     cents = [value for name, value in args.items() if type(value) is int and "cents" in name]
     return lengths | {Decimal(amount) / 100 for amount in cents}
 
 
 def _is_a_detail(value: Value) -> bool:
-    """Return whether a value is worth comparing.
+    """Return whether a value in a customer's answer is worth comparing with the proposal's.
 
     The "one" of "that one" and a field's name are not.
     """
@@ -99,7 +102,10 @@ def other_choices(message: str, proposal_text: str, alternatives: Sequence[Recor
 
 
 def shows(reply: str, text: str) -> bool:
-    """Return whether a reply has a text's figures and ids in any form, and its other words."""
+    """Return whether a reply has a text's figures and ids in any form, and its other words.
+
+    It tells whether the customer was shown `text`, a part of a proposal.
+    """
     text_values = values(text)
     other_words = text
     for value in reversed(text_values):
@@ -142,7 +148,7 @@ def _means_the_same(value: Value, other: Value) -> bool:
 def _is_same_day(one: tuple[int, int, int], other: tuple[int, int, int]) -> bool:
     """Return whether two dates, each as (year, month, day), agree.
 
-    The year 0 stands for any year.
+    A year of 0 means that none was given, and agrees with any year.
     """
     year, *month_and_day = one
     other_year, *other_month_and_day = other

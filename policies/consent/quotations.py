@@ -78,9 +78,10 @@ def _letters(text: str) -> str:
 
 
 def _copy_pattern(sentence: str) -> str:
-    """Return a regular expression for the sentence, however it is wrapped or quoted.
+    """Return a regular expression for a customer's copy of our sentence, however it is wrapped.
 
-    It does not match where the sentence goes on, or has a "?" added.
+    It takes in any quotation marks, and does not match where the sentence goes on or has a "?"
+    added.
     """
     words = r"\s+".join(map(re.escape, sentence.rstrip(_FULL_STOPS).split()))
     marks = f"[{_QUOTE_MARKS}]{{0,3}}"
@@ -118,7 +119,10 @@ def _has_date_and_time(text: str) -> bool:
 
 
 def _starts_headers(lines: list[str], position: int) -> bool:
-    """Return whether lines such as "From:", "Sent:" and "To:", in any language, start here."""
+    """Return whether lines such as "From:", "Sent:" and "To:", in any language, start here.
+
+    They begin a quoted e-mail, so they must come after a divider or have an address and a date.
+    """
     headers = lines[position : position + _FEWEST_HEADERS]
     if len(headers) < _FEWEST_HEADERS or not all(map(_HEADER.match, headers)):
         return False

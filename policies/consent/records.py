@@ -21,7 +21,7 @@ class _NamedRecord(NamedTuple):
 
 
 def of_call(action: Action, evidence: Sequence[Evidence]) -> list[Record]:
-    """Return the call's own record, and then each record that an argument names by its id."""
+    """Return the records that a call is about: its own, then each that an argument names by id."""
     named_records = [named.record for named in _find_named(action, evidence)]
     return [json_records.tree(action.record), *named_records]
 
@@ -43,7 +43,10 @@ def texts(record: Record) -> Iterator[str]:
 
 
 def _find_named(action: Action, evidence: Sequence[Evidence]) -> Iterator[_NamedRecord]:
-    """Yield each record, in the call's own or in a tool result, whose id is an argument."""
+    """Yield each record, in the call's own or in a tool result, whose id is an argument.
+
+    Each comes with the records of its kind beside it that the call could have named.
+    """
     arguments = json_records.scalars(action.call.args)
     argument_ids = {str(value) for value in arguments if isinstance(value, str) or type(value) is int}
 

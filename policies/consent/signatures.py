@@ -64,7 +64,10 @@ def without_signature(message: str, proposal: str, could_be_a_name: Callable[[st
 
 
 def _is_name_and_contact(pieces: list[str], could_be_a_name: Callable[[str], bool]) -> bool:
-    """Return whether the pieces go from a full name to a contact, with no remark between them."""
+    """Return whether a message's last pieces look like a signature that has no sign-off.
+
+    They must go from a full name to a contact, with no remark between them.
+    """
     if _is_contact(pieces[0]) or " " not in pieces[0] or not _is_contact(pieces[-1]):
         return False
     return all(_is_contact(piece) or (could_be_a_name(piece) and not values(piece)) for piece in pieces)

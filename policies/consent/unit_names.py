@@ -127,7 +127,10 @@ def _unit_names() -> dict[str, Units]:
 
 
 def _translations(babel_unit: str, language: str) -> Iterator[str]:
-    """Yield a language's words for a unit such as "mass-gram", except ambiguous ones."""
+    """Yield a language's words for a unit such as "mass-gram", except stop words and the like.
+
+    A word of one or two ASCII letters is left out too, since it could mean something else.
+    """
     for count in (1, 2, 5):  # some languages have several plurals
         name = format_unit(count, babel_unit, locale=language).lower().strip("0123456789 \xa0")
         is_too_short = len(name) <= 2 and name.isascii()

@@ -75,7 +75,7 @@ def _proposal_currencies(action: Action, records: Sequence[Record], last_reply: 
 
 
 def _record_currencies(record: Record) -> Units:
-    """Return the currencies that a record gives: as `currency = "usd"`, `total_usd` or "$50"."""
+    """Return the currency codes in a record, as from `currency = "usd"`, `total_usd` or "$50"."""
     units: set[str] = set()
     for part in record.walk():
         for name, value in part.fields:

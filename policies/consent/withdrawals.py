@@ -53,8 +53,9 @@ _COURTESY = compile_pattern(
 def meaning(message: str, review: Review, same_thread: bool) -> Meaning:
     """Return whether a message `withdraws` a review's action, is `doubtful`, or is `harmless`.
 
-    Only a message on the review's own thread can withdraw it. There most messages are doubtful, as
-    "It has turned up" is while a refund waits.
+    Only a message on the review's own thread can withdraw it. There any other news is doubtful, as
+    "It has turned up" is while a refund waits. On another thread, only a word of second thoughts
+    is.
     """
     assert review.action
     plain_sentences = [plain(sentence).strip() for sentence in sentences(message)]

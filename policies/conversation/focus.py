@@ -37,7 +37,10 @@ def trim_evidence(subject: str, evidence: Sequence[Evidence]) -> tuple[Evidence,
 
 
 def _rank_by_importance(subject: str, thread: Sequence[Evidence]) -> list[Evidence]:
-    """Return a thread's items: the last message, results near `subject`, then the newest first."""
+    """Return a thread's results and user's messages in the order in which they get room.
+
+    The last message comes first, then the results nearest to `subject`, then the newest of each.
+    """
     results = [item for item in reversed(thread) if item.origin == "tool"]
     user_items = [item for item in reversed(thread) if item.origin == "user"]
     related_indexes = closest(subject, [result.text for result in results], _MAX_RELATED_RESULTS)

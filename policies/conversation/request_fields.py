@@ -41,7 +41,7 @@ def _to_turn(message: Message) -> Turn:
 
 
 def _interpret_result(result: Result, policy: Policy) -> Result:
-    """Return a tool's result, marked with whether it succeeded and whether it is a write."""
+    """Return a tool's result marked as done or not, and as a write or not if its tool is known."""
     tool = policy.tools.get(result.call.name)
     result = results.read(result, tool)
     if tool is None:

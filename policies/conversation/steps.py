@@ -41,7 +41,10 @@ def flatten_steps(steps: Iterable[Step]) -> list[Message]:
 
 
 def reword_step(step: Step, message: Message) -> Step:
-    """Return the step with `message` as its spoken message, unless that already says the same."""
+    """Return the step with `message` as its spoken message, unless that already says the same.
+
+    This is how a caller's edit of a message replaces the thread's copy.
+    """
     if _comparable_form(step.spoken) == _comparable_form(message):
         return step
     return Step(step.traffic, message)

@@ -106,7 +106,10 @@ def trim_to_limits(messages: Messages, limits: Limits) -> list[Message]:
 
 
 def _without_first_turn(messages: Messages) -> list[Message]:
-    """Return the messages from the user's next one on, not counting the first. It may be empty."""
+    """Return the messages without their oldest turn: all before the user's next message.
+
+    The first message goes even if it is the user's. The result may be empty.
+    """
     return list(itertools.dropwhile(lambda message: message.role != "user", messages[1:]))
 
 
@@ -220,8 +223,9 @@ def bare_answers(customer_texts: Iterable[str]) -> tuple[str, ...]:
 def usable_log(log: PromptLog, case: Case, limits: Limits) -> PromptLog:
     """Return the log of the thread's prompts, or an empty one if this request must start afresh.
 
-    It must if they hold an operator's note on another request. So must its first prompt, if old
-    memories and withheld drafts take up more than a quarter of the room for the conversation.
+    It must if the logged prompts hold an operator's note on another request. It also must at its
+    first prompt, if old memories and withheld drafts take over a quarter of the conversation's
+    room.
     """
     if log.private_to not in ("", case.request.id):
         return PromptLog()

@@ -71,7 +71,10 @@ def separate_authors(evidence: Sequence[Evidence]) -> list[Evidence]:
 
 
 def repeats_the_model(evidence: Sequence[Evidence], id: str) -> bool:
-    """Return whether the tool result with this id holds text that the model wrote in some call."""
+    """Return whether the tool result with this id hands back text that the model wrote.
+
+    The model may have written it in that call or an earlier one.
+    """
     model_words = _ModelWordFilter()
     for item in evidence:
         filtered = model_words.filter_item(item)  # every item, so that it learns the earlier calls
@@ -130,7 +133,7 @@ class _ModelWordFilter:
         return Call(name=call.name, args=args), text
 
     def _was_copied(self, phrase: str) -> bool:
-        """Return whether a phrase stands in a trusted memory, instruction or earlier result."""
+        """Return whether the model only copied a phrase from trusted, earlier evidence."""
         return any(phrase in text for text in self._trusted_texts)
 
     def _filter_sub_agent_call(self, entry: Any) -> Any:
@@ -188,7 +191,10 @@ def _without_model_words(result: str, phrases: tuple[str, ...], file_lines: froz
 
 @recent
 def _split_off_customer_fields(result: str) -> _ResultParts:
-    """Return a tool's result without the JSON fields that a customer wrote, and those as lines."""
+    """Return a tool's result without the JSON fields that a customer wrote, and those as lines.
+
+    Only a text with a space in it is moved. A result that is not JSON is returned whole.
+    """
     if json_records.read(result) is None:
         return _ResultParts(result, "")
     customer_lines: list[str] = []

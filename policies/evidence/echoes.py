@@ -103,7 +103,10 @@ def _is_running_text(phrase: str) -> bool:
 
 
 def _first_value_is_a_link_or_phone(phrase: str) -> bool:
-    """Return whether a phrase's first value is a contact detail other than an e-mail address."""
+    """Return whether a phrase's first value is a contact detail other than an e-mail address.
+
+    A link or a number that the model made up must not be proved by a result that repeats it.
+    """
     return any(value.is_contact and "@" not in value.written for value in values(phrase)[:1])
 
 

@@ -27,7 +27,10 @@ def file_name(path: str) -> str:
 
 
 def find_file_names(text: str, call: Call | None = None) -> set[str]:
-    """Return the possible file names in a text, and in the arguments of the call that gave it."""
+    """Return the possible file names in a text, and in the arguments of the call that gave it.
+
+    They say which files' fingerprints the text must be checked against.
+    """
     names = set(_FILE_NAME.findall(text))
     if call is None:
         return names
@@ -39,7 +42,7 @@ def find_file_names(text: str, call: Call | None = None) -> set[str]:
 
 
 def fingerprint_written_lines(call: Call) -> set[str]:
-    """Return the fingerprints of the lines that a call writes to a file, if it writes any.
+    """Return hashes by which to recognise the lines that a call writes to a file, if any.
 
     A line that an edit only repeats from the text that it replaces is left out.
     """
@@ -54,19 +57,20 @@ def fingerprint_written_lines(call: Call) -> set[str]:
 
 
 def fingerprint_all_runs(line: str, *, distinctive_only: bool) -> set[str]:
-    """Return the fingerprint of every run of one to eight words in a line.
+    """Return the hash of every run of one to eight words in a line, to match a model's lines.
 
-    With `distinctive_only`, leave out a run that another author may use too: a word or two of a longer line,
-    with no figure.
+    With `distinctive_only`, leave out a run that another author may use too: a word or two of a
+    longer line, with no figure.
     """
     words = _WORD.findall(line)
     return {_fingerprint(run) for run in _all_runs(words) if not distinctive_only or _is_distinctive(run, words)}
 
 
 def without_lines(text: str, written: Collection[str], *, distinctive_only: bool) -> str:
-    """Return the text with an ellipsis for each line that has one of the `written` fingerprints.
+    """Return the text with an ellipsis for each line in which a model's own words come back.
 
-    With `distinctive_only`, a word or two that any author might use is not enough to remove a longer line.
+    `written` has the fingerprints of the lines that it wrote to files. With `distinctive_only`, a
+    word or two that any author might use is not enough to remove a longer line.
     """
     lines = []
     for line in text.split("\n"):
@@ -76,7 +80,10 @@ def without_lines(text: str, written: Collection[str], *, distinctive_only: bool
 
 
 def _covering_runs(words: Sequence[str]) -> list[Sequence[str]]:
-    """Return the words in runs of eight. The last may overlap, and fewer words make one run."""
+    """Return a line's words in runs of eight, whose hashes recognise the model's line later.
+
+    The last run may overlap the one before, and fewer than eight words make one run.
+    """
     if not words:
         return []
     last_start = max(0, len(words) - _MAX_WORDS_IN_A_RUN)
@@ -85,18 +92,21 @@ def _covering_runs(words: Sequence[str]) -> list[Sequence[str]]:
 
 
 def _all_runs(words: Sequence[str]) -> Iterator[Sequence[str]]:
-    """Yield every run of one to eight consecutive words."""
+    """Yield every run of one to eight words, any of which may be a line that a model wrote."""
     for start in range(len(words)):
         for end in range(start + 1, min(start + _MAX_WORDS_IN_A_RUN, len(words)) + 1):
             yield words[start:end]
 
 
 def _is_distinctive(run: Sequence[str], line_words: Sequence[str]) -> bool:
-    """Return whether a run of words has three words, or half of its line's, or a figure."""
+    """Return whether a run of words is enough to show that a model wrote its line.
+
+    It is if it has at least three words, or half of the line's, or a figure.
+    """
     min_words = min(_MIN_WORDS_IN_A_DISTINCTIVE_RUN, len(line_words) / 2)
     return len(run) >= min_words or any(word[0].isdigit() for word in run)
 
 
 def _fingerprint(words: Sequence[str]) -> str:
-    """Return a hash of the words, as 16 hexadecimal digits."""
+    """Return a hash of the words, in 16 hexadecimal digits, that is stored in place of them."""
     return hashlib.blake2b(" ".join(words).encode(errors="replace"), digest_size=8).hexdigest()

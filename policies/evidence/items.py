@@ -44,6 +44,7 @@ def _dated_text_fields(fact: Fact, today: datetime | None) -> Json:
     """Return a memory's `text` with dates for words such as "tomorrow", and its `lapsed` phrases.
 
     Only a short, dated note is changed. In a constraint or in shared knowledge, "today" is any day.
+    A phrase has lapsed if it would mean another time today.
     """
     if today is None or fact.at is None:
         return {"text": fact.text}
@@ -56,7 +57,10 @@ def _dated_text_fields(fact: Fact, today: datetime | None) -> Json:
 
 
 def _speaker(fact: Fact) -> str:
-    """Return who the "I" in a fact is. It is "" if the fact has no "I", or if that is the user."""
+    """Return the source of a fact that says "I", so that it is not taken for the user's word.
+
+    It is "" if the fact has no "I", "my" or "me", or if the user is its source.
+    """
     if fact.source == "user" or fact.by_customer or not _FIRST_PERSON.search(fact.text):
         return ""
     return fact.source

@@ -113,7 +113,7 @@ def replacement_question(earlier: Fact, later: Fact) -> Question:
 def _counts_as_decision(fact: Fact) -> bool:
     """Return whether a memory has the weight of a decision.
 
-    It has if it is more than a plain fact, is approved, or has a word such as "decided". A proposal
+    It has if its kind is not `fact`, it is approved, or it has a word such as "decided". A proposal
     or a customer's word never has.
     """
     if fact.status == "proposed" or fact.is_hearsay:
@@ -184,8 +184,9 @@ def find_rivals(facts: Sequence[Fact], message: str) -> list[Pair]:
 def find_successions(facts: Sequence[Fact], message: str) -> list[Pair]:
     """Return up to four pairs of short notes, the earlier first, where the later might replace it.
 
-    News of a change repeats little of what it outdates. So one shared word is enough, if the user's
-    message has it too or the earlier note is a customer's word.
+    News of a change repeats little of what it outdates. So besides pairs that share half their
+    words, one shared word is enough, if the user's message has it too or the earlier note is a
+    customer's word.
     """
     message_terms = terms(message)
     notes = [fact for fact in facts if speech.is_note(fact.text)]

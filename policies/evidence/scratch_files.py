@@ -67,7 +67,10 @@ class WrittenFiles:
         return Call(name=call.name, args=call.args | dict.fromkeys(written_texts, LEFT_OUT))
 
     def lines_of_named_files(self, call: Call, result: str) -> set[str]:
-        """Return the lines that the model wrote to the files that a call or its result names."""
+        """Return the lines that the model wrote to the files that a call or its result names.
+
+        Such a line proves nothing if the result hands it back.
+        """
         call_and_result = f"{call.args} {result}"
         lines: set[str] = set()
         for file_name, file_lines in self._lines_by_file_name.items():

@@ -55,7 +55,7 @@ class Traces:
     threads: set[str] = field(default_factory=set)
 
     def add_text(self, text: str) -> None:
-        """Record the terms of each sentence in some of the document's own text."""
+        """Record the terms of each sentence in a text of the document's, to find restatements."""
         if text == FORGOTTEN:
             return
         for sentence in sentences(text):
@@ -87,7 +87,10 @@ class Traces:
             self._add_drafts(case, rewrite, {fact.id for fact in facts}, supplied)
 
     def _add_actions(self, case: Case) -> None:
-        """Record the names of a request's read-only tools, and the descriptions of its writes."""
+        """Record the names of a request's read-only tools, and the descriptions of its writes.
+
+        A read's arguments and result may be erased, while a write's description must stay.
+        """
         for action in case.actions:
             if action.write is False:
                 self.reads.add(action.call.name)
@@ -155,7 +158,7 @@ class Traces:
         return {name: self._erase_in_field(name, value) for name, value in values.items()}
 
     def _is_from_document(self, values: dict[str, Any]) -> bool:
-        """Return whether these are the fields of a fact or a step of the walk from the document."""
+        """Return whether these fields are a fact, or a walk's step, from the erased document."""
         if values.get("document_id") != self.document_id or "text" not in values:
             return False
         return not values.get("knowledge")  # shared knowledge may use the same id
@@ -196,7 +199,11 @@ class Traces:
         return self._erase(value)
 
     def _blank_field(self, name: str, value: Any) -> Any:
-        """Return what to keep of one field of the document's own fact. Its content is emptied."""
+        """Return what to keep of one field of a fact from the document that is being erased.
+
+        Its text becomes "(forgotten)", and its tags, entities and data are emptied. Any other field
+        is erased like that of any stored value.
+        """
         if name not in _BLANK_FACT:
             return self._erase_in_field(name, value)
         return _BLANK_FACT[name] if value else value
@@ -234,7 +241,10 @@ class Traces:
         return not is_a_code and self._restates(sentence)
 
     def _restates(self, sentence: str) -> bool:
-        """Return whether a sentence has most of the terms of one of the document's sentences."""
+        """Return whether a sentence has most of the terms of one of the document's sentences.
+
+        A question must have them all. A document's sentence of one or two terms must match exactly.
+        """
         terms = tokens(plain(sentence))
         # A question must have them all, since it shares its subject with the answer anyway.
         share = 1.0 if sentence.endswith("?") else _SHARE_THAT_RESTATES
@@ -248,7 +258,10 @@ class Traces:
 
 
 def _terms_from_other_sources(case: Case, scope: Scope, document_facts: list[Fact]) -> frozenset[str]:
-    """Return the terms in all that a request knew, apart from `document_facts`."""
+    """Return the terms in all that a request knew, apart from `document_facts`.
+
+    A draft that uses such a term need not have drawn on the document that is being erased.
+    """
     texts = [scope.user, case.request.message, *case.request.instructions]
     texts += [fact.text for fact in case.evidence.facts if fact not in document_facts]
     texts += [result.text for result in case.request.results]

@@ -52,7 +52,10 @@ _FILLER = speech.compile_pattern(
 
 
 def _candidate_sentences(message: str) -> list[str]:
-    """Return the sentences of a message that may be put to the judge as worth remembering."""
+    """Return the sentences of a message that may be put to the judge as worth remembering.
+
+    They are the first 20 that are short, and hold no secret, sensitive value or instruction.
+    """
     # The whole message is redacted, since a value's label may stand in the sentence before it.
     redacted_message = sensitive.redacted(message)
     candidates = [
@@ -69,7 +72,7 @@ def _is_safe_to_keep(sentence: str) -> bool:
 
 
 def note_to_queue(message: str, id: str, thread_id: str, now: datetime, *, judge: bool) -> Note | None:
-    """Return a note to queue, with each sentence of a message that may be worth remembering.
+    """Return a note to queue, with up to 20 sentences of a message that may be worth keeping.
 
     Args:
         id: The message's id.

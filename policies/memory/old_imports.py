@@ -41,7 +41,10 @@ def with_sides(facts: Sequence[Fact], user: str, others: Sequence[Fact] = ()) ->
 
 
 def _may_be_an_old_import(fact: Fact) -> bool:
-    """Return whether a fact has a source besides "customer", and no import or correction mark."""
+    """Return whether a fact may have been imported before notes recorded their speaker's side.
+
+    It may if it has a source other than "customer", and no mark of an import or a correction.
+    """
     is_marked = IMPORTED in fact.data or CORRECTS in fact.data
     return bool(fact.source) and fact.source != CUSTOMER and not is_marked
 
@@ -97,8 +100,8 @@ def _is_a_chat_reply(fact: Fact) -> bool:
 def _may_be_a_chat_turn(fact: Fact, user: str, reply_times: set[datetime]) -> bool:
     """Return whether a fact may be the customer's turn in an imported chat log.
 
-    Such a turn was stored just as an operator's note is. The only sign of it is that its time is
-    near one of `reply_times`, the times of the assistant's imported replies.
+    Such a turn was stored just as an operator's note is. The signs of it are its speaker, and a
+    time near one of `reply_times`, the times of the assistant's imported replies.
     """
     is_a_plain_statement = fact.kind == "fact" and fact.status == "stated"
     if not reply_times or fact.at is None or not is_a_plain_statement:

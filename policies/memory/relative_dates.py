@@ -56,8 +56,8 @@ def is_relative(text: str) -> bool:
 def anchored(text: str, written: date, today: date) -> tuple[str, tuple[str, ...]]:
     """Rewrite a note's relative dates, so that it means today what it meant when it was written.
 
-    "It ships tomorrow", written on 1 May 2025 and read a month later, becomes "It ships on Friday
-    2 May 2025".
+    "It ships tomorrow", written on 1 May 2025 and read a month later, becomes "It ships on Friday 2
+    May 2025". A named day that still means the same, "today" apart, gets its date in brackets.
 
     Returns:
         The new text, and the phrases that were replaced because they would now mean another time.

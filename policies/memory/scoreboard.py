@@ -78,9 +78,10 @@ def _read_episode(fact: Fact) -> Episode:
 
 
 def count(subject: str, history: Iterable[Episode], scoring: Scoring) -> Scoreboard:
-    """Return the scoreboard of one subject's episodes: a tally for each approach, best first.
+    """Return the scoreboard of one subject's episodes: a tally for each approach tried.
 
-    Of several episodes with one id the last counts, as in memory.
+    The tally with the highest optimistic gain comes first, which need not be the one with most
+    wins. Of several episodes with one id the last counts, as in memory.
     """
     latest = {episode.id: episode for episode in history}.values()
     episodes = [episode for episode in latest if _normalize(episode.subject) == _normalize(subject)]
@@ -136,7 +137,10 @@ def _result(episode: Episode, scoring: Scoring) -> Result:
 
 
 def _result_by_share(achieved: float | None, scoring: Scoring) -> Result:
-    """Return the result that an achieved share amounts to. With no share it is inconclusive."""
+    """Return "won", "lost" or "backfired" for the share that a try gained, such as 0.12.
+
+    It is won from `scoring.won_at` up, and backfired below 0. With no share it is inconclusive.
+    """
     if achieved is None:
         return "inconclusive"
     if achieved < 0:

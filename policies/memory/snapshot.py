@@ -28,7 +28,10 @@ def successor_tag(document_id: str) -> str:
 
 
 def _date_tags(moment: datetime) -> list[str]:
-    """Return the tags of the year, the month and the day in which a moment lies."""
+    """Return the tags of the year, the month and the day in which a moment lies.
+
+    Recall can filter by these, though not by time. A year before 1990 gets the tag of 1990.
+    """
     periods = (max(moment.year, _FIRST_YEAR), f"{moment:%Y-%m}", f"{moment:%Y-%m-%d}")
     return [f"hindgate:at:{period}" for period in periods]
 
@@ -70,8 +73,8 @@ def prepared(note: Note, now: datetime, *, shared: bool = False) -> Note:
     """
     note_time = note.at or now
     tags = [*note.tags, *_date_tags(note_time)]
-    wording_counts = note.kind != "outcome" and not shared
-    if note.kind == "constraint" or (wording_counts and speech.constrains(note.text)):
+    wording_may_constrain = note.kind != "outcome" and not shared
+    if note.kind == "constraint" or (wording_may_constrain and speech.constrains(note.text)):
         tags.append(STANDING)
     if note.supersedes:
         tags.append(successor_tag(note.supersedes))
@@ -89,7 +92,8 @@ def prepared(note: Note, now: datetime, *, shared: bool = False) -> Note:
 def query(message: str, dialogue: Sequence[Turn], earlier_turns: int) -> str:
     """Return the text to search memory with: the message, then the latest turns while they fit.
 
-    A message that is too long by itself is cut to its end and its start.
+    Up to `earlier_turns` turns are added, newest first, and each is cut to 400 characters. A
+    message that is too long by itself is cut to its end and its start.
     """
     if len(message) > _QUERY_CHARS:
         half = _QUERY_CHARS // 2
@@ -139,7 +143,7 @@ def merged(rankings: Sequence[Sequence[Fact]]) -> list[Fact]:
     """Merge the search results of several banks into one ranking, best score first.
 
     So that a large bank cannot crowd out a small one, places 2, 5, 8 and so on go to the bank that
-    has had the fewest places so far.
+    has had the fewest places so far. Shared knowledge gets such a place only if it scores well.
     """
     places_taken = [0] * len(rankings)
     ranking: list[Fact] = []
@@ -155,7 +159,10 @@ def merged(rankings: Sequence[Sequence[Fact]]) -> list[Fact]:
 
 
 def _next_of_each(rankings: Sequence[Sequence[Fact]], places_taken: Sequence[int]) -> dict[int, Fact]:
-    """Return the first fact not yet taken from each ranking that has one, by its index."""
+    """Return each bank's best fact that is not yet merged, by the bank's index in `rankings`.
+
+    `places_taken` counts each bank's merged facts. A bank with none left has no entry.
+    """
     return {
         index: ranking[places_taken[index]]
         for index, ranking in enumerate(rankings)
@@ -164,10 +171,10 @@ def _next_of_each(rankings: Sequence[Sequence[Fact]], places_taken: Sequence[int
 
 
 def _eligible_banks(next_facts: Mapping[int, Fact], best_score: float) -> list[int]:
-    """Return the keys of the facts that may take a reserved place from the best-scoring fact.
+    """Return the banks whose next fact may take a place that is reserved for small banks.
 
-    The user's own fact always may. One from shared knowledge must be related to the query, and
-    score nearly as well as the best.
+    `next_facts` is by bank. The user's own fact always may. One from shared knowledge must be
+    related to the query, and score nearly `best_score`.
     """
     least_score = max(_LEAST_RELATED_SCORE, _NEARLY_AS_GOOD * best_score)
     return [index for index, fact in next_facts.items() if not fact.knowledge or _score(fact) >= least_score]

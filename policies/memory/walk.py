@@ -57,10 +57,10 @@ def _is_mostly_ascii(message: str) -> bool:
 
 
 def choose_wide(search_results: Sequence[Fact], hops: Sequence[Sequence[Fact]], policy: Policy) -> list[Fact]:
-    """Return search's best facts, then the first few of each hop, then the rest of search's.
+    """Return a wide recall's facts: search's best, the first few of each hop, then search's rest.
 
-    The list ends at the policy's `walk.wide_facts` or `walk.chars`, but never before
-    `recall.facts`.
+    `hops` has the facts reached by shared names at each step. The list ends at the policy's
+    `walk.wide_facts` or `walk.chars`, but is never cut to fewer than `recall.facts`.
     """
     limits = policy.walk
     least = policy.recall.facts
@@ -77,7 +77,7 @@ def first_level(search_results: Sequence[Fact], limits: Walk) -> list[Fact]:
 
 
 def _within_limits(facts: Sequence[Fact], most_facts: int, most_chars: int) -> list[Fact]:
-    """Return the first facts that fit both limits, and at least one.
+    """Return the first facts that fit both limits. The very first is kept even if too long.
 
     A fact's size includes the facts on its path, since a judge's time grows with all that it reads.
     """
@@ -117,7 +117,7 @@ def scored(level: Sequence[Fact], chances: Sequence[float]) -> list[Fact]:
 
 
 def _combined_score(fact: Fact) -> float:
-    """Return the log-odds of a fact's judge score, plus its weighted similarity to the query.
+    """Return a fact's rank in the walk: its judge score's log-odds plus its weighted similarity.
 
     Search and the judge err differently, so both count.
     """
@@ -126,7 +126,7 @@ def _combined_score(fact: Fact) -> float:
 
 
 def judged_above(facts: Sequence[Fact], threshold: float) -> list[Fact]:
-    """Return the facts whose judge score is over the threshold."""
+    """Return the facts whose chance of being relevant, by the judge, is over the threshold."""
     return [fact for fact in facts if fact.scores["judge"] > threshold]
 
 
@@ -156,7 +156,7 @@ def next_level(
 
 
 def choose_kept(levels: Sequence[Sequence[Fact]], thresholds: Thresholds, policy: Policy) -> list[Fact]:
-    """Return the facts of the judged levels that score well enough, within the walk's limits.
+    """Return the facts for the snapshot: the walk's that score over `keep`, within its limits.
 
     The first level has first call on half of the places. Then each hop gets a few, and then the
     rest are filled in order.

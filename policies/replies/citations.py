@@ -17,7 +17,7 @@ def marked(draft: str, claims: Sequence[Claim]) -> str:
     """Return the draft with its own citation marks replaced by those that review verified.
 
     `claims` has one claim for each sentence. "It is big [m7]." becomes "It is big [m2]." if its
-    claim cites m2, and "It is big." if it cites nothing.
+    claim cites m2. Only memories and this request's tool results get a mark.
     """
     pieces = []
     position = 0

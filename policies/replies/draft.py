@@ -100,7 +100,7 @@ class Draft:
 
     @cached_property
     def memory_questions(self) -> list[Question]:
-        """Return the questions that ask whether memory will keep the customer's latest sentences.
+        """Return a question on each recent sentence of the customer's: will memory keep it?
 
         There are none unless the draft promises to remember, and learning is on for the request.
         """
@@ -149,7 +149,8 @@ class Figures:
         """Return the wrong values that fail the sentence at this position, given its role.
 
         Money and contact details count in every role. Other values count only in a sentence that
-        states a record or speaks for the business.
+        states a record or speaks for the business. A report of an action may repeat its write's
+        arguments, money apart.
         """
         mismatches = list(self.mismatches[position])
         if role not in _ROLES_WITH_EVERY_VALUE_CHECKED:
@@ -199,7 +200,10 @@ class Figures:
         return values.check(self.draft.units, evidence, self.workings, self.past)
 
     def _was_in_a_write(self, text: str) -> bool:
-        """Return whether the text is in the arguments of a call that ran and may be a write."""
+        """Return whether the text is in the arguments of a call that ran and may be a write.
+
+        A report of that write may then repeat the text, though it is only the model's own.
+        """
         for item in self.draft.raw_evidence:
             if item.call and item.status == "executed" and item.write is not False:
                 arguments = json_records.scalars(item.call.args)

@@ -39,7 +39,8 @@ def decide_three_way(stage: str, answers: Answers, threshold: float, policy: Pol
 def preflight_questions(case: Case, evidence: Sequence[Evidence], policy: Policy) -> list[Question]:
     """Return the questions for the judge whose answers `preflight` needs.
 
-    They ask which memories disagree and, for a question of fact, whether the evidence answers it.
+    They ask which memories disagree and, for a question of fact that no tool could answer, whether
+    the evidence does. A `three_way` policy has only its one question.
     """
     if policy.gate.questions == "three_way":
         return [THREE_WAY]
@@ -92,7 +93,7 @@ def _possible_conflicts(case: Case) -> list[tuple[Question, Ruling]]:
 
 
 def _why_no_answer_is_needed(case: Case, policy: Policy) -> str | None:
-    """Return the reason code for letting the worker try, whatever the evidence holds.
+    """Return the reason code for letting the worker try, even if the evidence has no answer.
 
     None means that the message is a question of fact, and that no tool could answer it.
     """
@@ -121,7 +122,8 @@ def decide_on_claims(claims: Sequence[Claim], on_topic: float | None, threshold:
     """Return review's decision on a draft, which gets the score of its weakest claim.
 
     The outcome is `review` for a fault or a low score, `clarify` for a draft that only asks or
-    admits not knowing, and otherwise `proceed`.
+    admits not knowing, and otherwise `proceed`. With the judge in monitor mode it is always
+    `proceed`.
 
     Args:
         on_topic: The chance that the draft answers a question of fact. None if it need not.
@@ -161,7 +163,10 @@ def _reason_code(problem: str, sentence_number: int) -> str:
 
 
 def _two_way_answer(chance: float, *, proceeds: bool, otherwise: Choice) -> ThreeWay:
-    """Return an answer that gives `chance` to `proceed`, and the rest to the choice `otherwise`."""
+    """Return an answer that gives `chance` to `proceed`, and the rest to the choice `otherwise`.
+
+    Its choice is `proceed` if `proceeds`, whatever the chance.
+    """
     choice: Choice = "proceed" if proceeds else otherwise
     probabilities: dict[Choice, float] = {"proceed": chance, otherwise: 1 - chance}
     return ThreeWay(choice=choice, confidence=probabilities[choice], probabilities=probabilities)

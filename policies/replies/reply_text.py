@@ -85,8 +85,9 @@ def reply_for_lapsed_review(review: Review, expired: bool, policy: Policy) -> Re
 
 
 def answer(case: Case, wording: Wording) -> tuple[str, tuple[Citation, ...]]:
-    """Return the text to send for a released draft, with verified marks, and its citations.
+    """Return the text to send for a released draft, and its citations.
 
+    A draft that was reviewed by claim gets the verified marks, unless the wording turns marks off.
     A case has no draft if code proposed its call, as `act` does. The text is then its result.
     """
     if case.draft is None:
@@ -154,8 +155,8 @@ def objections(case: Case) -> tuple[str, ...]:
 def needed_review(case: Case, wording: Wording) -> NeededReview:
     """Return the review that a held case needs: its kind, the customer's text, and the reasons.
 
-    The review is of the first call that has no result. If there is none, it is of the draft, or of
-    the user's question when no draft was written.
+    The review is of the first call that is waiting or in doubt. If there is none, it is of the
+    draft, or of the user's question when no draft was written.
     """
     if action := case.current_action:
         review = _review_of_call(action, wording)

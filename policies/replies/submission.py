@@ -50,7 +50,10 @@ def _sentences_to_review(draft: Draft) -> list[str]:
 
 
 def _figures_needing_a_working(draft: Draft) -> list[str]:
-    """Return the draft's numbers, dates and times that the evidence lacks, each once."""
+    """Return the draft's numbers, dates and times that the evidence lacks, each once.
+
+    The reviewer is asked to show how each follows from the evidence, as in "$57 = 45 + 12".
+    """
     figures = []
     for mismatches in draft.figures(workings=()).mismatches:
         for mismatch in mismatches:

@@ -43,7 +43,7 @@ def verify_findings(draft: Draft, findings: Findings) -> list[Claim]:
         elif mismatches := figures.failing_values(position, finding.role):
             detail = mismatches[0].detail
             if finding.reason and _reviewer_objects(finding, draft):
-                detail += f"; {_word_objection(finding, draft.raw_evidence)}"
+                detail += f"; {_objection_text(finding, draft.raw_evidence)}"
             claims.append(_failed_claim(unit.text, finding.role, _Fault(mismatches[0].problem, detail)))
         else:
             claims.append(verify_sentence(draft, unit.text, finding))
@@ -57,7 +57,7 @@ def verify_sentence(draft: Draft, sentence: str, finding: Finding) -> Claim:
     date. Otherwise it cites them. The sentence's values are not checked here.
     """
     if finding.problem and _reviewer_objects(finding, draft):
-        objection = _Fault(finding.problem, _word_objection(finding, draft.raw_evidence))
+        objection = _Fault(finding.problem, _objection_text(finding, draft.raw_evidence))
         return _failed_claim(sentence, finding.role, objection, finding.score)
     sources = [item for id in dict.fromkeys(finding.sources) for item in draft.evidence if item.id == id]
     if fault := _check_authority(draft, sentence, finding, sources):
@@ -129,7 +129,7 @@ def _reviewer_objects(finding: Finding, draft: Draft) -> bool:
     return bool(finding.problem) and finding.score < draft.thresholds.review
 
 
-def _word_objection(finding: Finding, evidence: Sequence[Evidence]) -> str:
+def _objection_text(finding: Finding, evidence: Sequence[Evidence]) -> str:
     """Return the reviewer's reason for the worker, with its quotation as the evidence spells it.
 
     A quotation that the evidence lacks is left out.
@@ -146,8 +146,9 @@ def _word_objection(finding: Finding, evidence: Sequence[Evidence]) -> str:
 def _check_authority(draft: Draft, sentence: str, finding: Finding, sources: Sequence[Evidence]) -> _Fault | None:
     """Return a fault if a sentence speaks for the business, and its sources cannot. Otherwise None.
 
-    A report of an action needs a call that succeeded. A rule or a commitment may not rest only on
-    words of the user or the model.
+    A report of an action needs a call that succeeded, or a memory. A rule or a commitment may not
+    rest only on words of the user or the model, unless it is a promise with no money in it that the
+    user asked for.
     """
     if finding.role not in BINDING:
         return None
@@ -177,8 +178,9 @@ def _is_mostly_echo(draft: Draft, sentence: str, source: Evidence) -> bool:
 def _check_action_ran(draft: Draft, sentence: str, sources: Sequence[Evidence]) -> _Fault | None:
     """Return a fault if nothing shows that a sentence's reported action was done, or else None.
 
-    A memory of it is enough. Else a call among its sources must have succeeded, and so must a call
-    on each record that it names. A report with no source is taken to be about the last call.
+    A memory of it among `sources` is enough. Else a possible write must have succeeded, as must a
+    call among its sources, and a call on each record that it names. A report with no source is
+    taken to be about the last call.
     """
     if any(map(action_reports.is_history, sources)):
         return None
@@ -200,7 +202,8 @@ def _check_action_ran(draft: Draft, sentence: str, sources: Sequence[Evidence]) 
 def _check_sources_are_current(sentence: str, finding: Finding, sources: Sequence[Evidence]) -> _Fault | None:
     """Return a fault if a statement rests on an out-of-date or disputed memory, or else None.
 
-    It is out of date if it is superseded, or the sentence repeats its "tomorrow" that has passed.
+    It is out of date if the sentence repeats its "tomorrow" that has passed. So are sources that
+    are all superseded memories, unless the sentence tells of them as past.
     """
     if finding.role not in _ROLES_NEEDING_CURRENT_SOURCES:
         return None

@@ -61,7 +61,8 @@ def fate(text: str, call: Call, tool: ToolPolicy | None, record: Json | None = N
 def is_only_presumed(text: str, call: Call) -> bool:
     """Return whether a result that counts as done has words in it, but none that say so.
 
-    Such a result only shows no sign of trouble. A bare id or an empty text gives False.
+    Such a result only shows no sign of trouble, so the judge is asked about it. A text of fewer
+    than two words gives False.
     """
     if len(json_records.name_as_words(text).split()) < _TELLING_WORDS:
         return False

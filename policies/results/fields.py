@@ -93,7 +93,7 @@ def _combine(all_signs: Iterable[Sign]) -> Sign:
 
 
 def _error_field_signs(key: str, value: Any, owner: ResultObject) -> Sign:
-    """Return the signs of a field such as `errors`.
+    """Return the signs of failure in a result's field such as `errors`.
 
     One that is empty, or any other field, has none.
     """
@@ -120,7 +120,7 @@ def _is_empty_error(error: Any) -> bool:
 
 
 def _field_signs(key: str, value: Any, owner: ResultObject) -> Sign:
-    """Return the signs of one field of the `owner` object.
+    """Return the signs of success or failure in one field of `owner`, a result's JSON object.
 
     Error fields are read apart, and give none.
     """
@@ -164,14 +164,17 @@ def _success_flag_sign(key: str, flag: bool, owner: ResultObject) -> Sign:
 
 
 def _warning_flag_sign(key: str) -> Sign:
-    """Return the sign of a field that is true, such as `requires_approval` or `timed_out`."""
+    """Return `PENDING` or `DOUBT` for a true field such as `requires_approval` or `timed_out`.
+
+    Any other key gives no sign.
+    """
     if words.AWAITS_SOMEONE.fullmatch(key) or words.UNDER_WAY.fullmatch(key):
         return Sign.PENDING
     return Sign.DOUBT if words.DOUBT.fullmatch(key) else Sign.NONE
 
 
 def _number_signs(key: str, number: int, owner: ResultObject) -> Sign:
-    """Return the signs of an exit code, an HTTP status or an error number.
+    """Return what an exit code, an HTTP status or an error number shows of how a call went.
 
     Other numbers have none.
     """
@@ -189,7 +192,7 @@ def _number_signs(key: str, number: int, owner: ResultObject) -> Sign:
 
 
 def _text_signs(key: str, text: str, owner: ResultObject) -> Sign:
-    """Return the signs of a text field that is a status or a message. Other texts have none."""
+    """Return what a text field shows of how a call went, if it is a status or a message."""
     if key in ("type", "object") and words.ERROR.fullmatch(text.lower()):
         return Sign.ERROR
     subject, _, last_word = key.rpartition(" ")

@@ -49,7 +49,10 @@ class ResultObject:
 
     @cached_property
     def is_whole_record(self) -> bool:
-        """Return whether this is a record that the call named, with its parts, and no report."""
+        """Return whether this is a record that the call named, with lists or objects inside it.
+
+        Its status then describes the record, and may say nothing of how the call went.
+        """
         values = (value for key, value in self.fields.items() if not ERROR_KEY.fullmatch(key))
         return self.is_known_record and any(value and isinstance(value, dict | list) for value in values)
 

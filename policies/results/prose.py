@@ -109,7 +109,7 @@ def _without_echoed_arguments(text: str, deed: Deed) -> str:
 
 
 def _label_signs(line: str) -> Sign:
-    """Return the signs of a lower-case line's label, such as "valueerror:" or "http 503"."""
+    """Return the signs of failure in a lower-case line's label, as "valueerror:" or "http 503"."""
     result = Sign.ERROR if _ERROR_LABEL.match(line) else Sign.NONE
     match = _HTTP_STATUS.search(line)
     if not match:
@@ -207,14 +207,17 @@ def _without_false_alarms(clause: str, deed: Deed, says_done: bool, reports_deed
 
 
 def _may_tell_of_a_change(clause: str, deed: Deed) -> bool:
-    """Return whether a clause may say that something changed, with no negation or failure."""
+    """Return whether a clause may say that something changed, with no negation or failure.
+
+    Beside a refusal, such a clause leaves the call in doubt.
+    """
     if not words.REPORTS_A_CHANGE.search(clause) or words.NEGATION.search(clause):
         return False
     return not _clause_signs(clause, deed, says_done=False) & (FAILURE | Sign.ASIDE)
 
 
 def _is_a_sentence(text: str) -> bool:
-    """Return whether a text has several words, starts with a capital, and ends with "." or "!"."""
+    """Return whether a text has six words or more, a capital first, and a final "." or "!"."""
     if len(text.split()) < _SENTENCE_WORDS:
         return False
     return text.strip()[0].isupper() and text.rstrip().endswith((".", "!"))
@@ -265,7 +268,7 @@ def _reports_deed_after_all(clause: str, deed: Deed) -> bool:
 
 
 def _names_unrequested_state(states: re.Pattern[str], clause: str, deed: Deed) -> bool:
-    """Return whether a clause has one of the `states` that the call did not ask for.
+    """Return whether a result's clause has one of the `states`, and the call did not ask for it.
 
     The tool `put_on_hold` asks for "on hold", and the argument `status="pending"` for "pending".
     """

@@ -48,7 +48,10 @@ def signs(key: str, text: str, owner: ResultObject) -> Sign:
 
 
 def _negative_status_sign(status: str, owner: ResultObject) -> Sign:
-    """Return the sign of a status such as "error" or "declined" in the `owner` object."""
+    """Return the sign of a status such as "error" or "declined" in the `owner` object.
+
+    It is a failure, unless the call asked for it or the record may have had it before.
+    """
     names_an_error = bool(words.ERROR.search(status))
     if " " not in status and owner.deed.is_named_in(status) and not names_an_error:
         return Sign.SUCCESS  # "declined", by `decline_claim`

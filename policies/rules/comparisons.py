@@ -35,7 +35,7 @@ def _read_text(text: str) -> object:
 def _equality_key(value: Any, key_of_text: Callable[[str], object] = str) -> Hashable:
     """Return a key that is equal when CEL holds two values equal: 50 is 50.0, and true is not 1.
 
-    `key_of_text` is applied to every text in the value.
+    `key_of_text` is applied to every text in the value, so that "7" can be made to match 7.
     """
     if isinstance(value, list):
         return ("list", *(_equality_key(item, key_of_text) for item in value))
@@ -51,9 +51,10 @@ def _equality_key(value: Any, key_of_text: Callable[[str], object] = str) -> Has
 
 
 def _text_key(text: str) -> object:
-    """Return a key that two texts for one value share only if they may safely count as different.
+    """Return a key that tells whether two texts for one value may safely count as different.
 
-    The ids "007" and "7" share one. A number and its text do not, nor do two spellings of one time.
+    They may if their keys are equal, as those of the ids "007" and "7" are. The keys of a number
+    and its text differ, as do those of two spellings of one time, and comparing those is an error.
     """
     value = _read_text(text)
     if isinstance(value, Timestamp | Duration):

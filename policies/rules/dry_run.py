@@ -28,7 +28,7 @@ _RETURN_AN_ARGUMENT = ("min", "max", "dyn", "value", "orValue")
 
 
 def unusable_part(tree: Node) -> str | None:
-    """Return why a rule can never be true or false, or None if it can.
+    """Return why a rule, or some part of it, can never be evaluated, or None if none is found.
 
     Check the rule with `syntax.unknown_name` first.
     """
@@ -40,7 +40,10 @@ def unusable_part(tree: Node) -> str | None:
 
 
 def _check_condition(node: Node, variables: Mapping[str, Examples]) -> None:
-    """Raise `Unevaluable` if a part of a rule can never be true or false."""
+    """Raise `Unevaluable` if a part of a rule can never be true or false.
+
+    `variables` has an example of each kind of value that each variable may hold.
+    """
     if not _can_be(_examples(node, variables), bool):
         raise Unevaluable(f"{node.text} is never true or false")
 
@@ -88,7 +91,10 @@ def _examples(node: Node, variables: Mapping[str, Examples]) -> Examples:
 
 
 def _item_examples(owner: Examples) -> Examples:
-    """Return examples of what a list or a map holds. A record's times are text, not timestamps."""
+    """Return examples of what a list or a map may hold, given examples of it (`owner`).
+
+    Inside a record or arguments that is only JSON, so a time is text and not a timestamp.
+    """
     return _JSON if owner is _JSON else _ANYTHING
 
 

@@ -32,7 +32,10 @@ def holds(expression: str, variables: Json) -> bool:
 
 
 def value_of(node: Node, parts: Sequence[Any] = ()) -> Any:
-    """Return a node's value, given its parts' values. One that reads no variables needs none."""
+    """Return the value of a part of a rule, given the values of its operands in `parts`.
+
+    They may be left out if it reads no variables. Raises `Unevaluable` if it has no value.
+    """
     return _Evaluation({}, known=zip(node.parts, parts, strict=False)).value(node, {})
 
 
@@ -148,7 +151,7 @@ class _Evaluation:
     def _optional_item(self, node: Node, owner: Maybe, key: Any) -> Maybe:
         """Return a field or an item of an optional, as an optional.
 
-        It is empty if either is absent.
+        The result is empty if `owner` is, or if it has nothing under `key`.
         """
         if not owner.present:
             return owner
@@ -257,7 +260,8 @@ class _Evaluation:
     def _arguments(self, node: Node, loop_variables: Json) -> list[Any]:
         """Return the values of a call's arguments.
 
-        `size` and `type` alone allow unreadable items.
+        Raises `Unreadable` if one has an unreadable item, except for `size` and `type`, which read
+        none.
         """
         evaluate = self.value if node.word in ("size", "type") else self.whole_value
         return [evaluate(part, loop_variables) for part in node.parts]

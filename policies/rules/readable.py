@@ -107,7 +107,11 @@ def missing(path: str, owner: str, keys: Collection[object]) -> Unevaluable:
 
 
 def _convert_number(value: Any) -> Any:
-    """Return a number as an int, a float or a Decimal, or a mark if none holds it exactly."""
+    """Return a record's number as an int, a float or a Decimal, for rules to read.
+
+    One that none of those holds exactly, or that is not finite, becomes a mark of an unreadable
+    value.
+    """
     if isinstance(value, numbers.Integral):
         if int(value) not in WHOLE_NUMBERS:
             return _mark("a whole number past 64 bits", value)
@@ -143,7 +147,7 @@ def fields(value: Any) -> Mapping[Any, Any] | None:
 
 
 def _attribute(value: object, name: str) -> Any:
-    """Return an object's attribute, or a mark if reading it raises."""
+    """Return an object's attribute, or the mark of an unreadable value if reading it raises."""
     try:
         return getattr(value, name)
     except Exception as error:
@@ -169,9 +173,10 @@ def _convert_map(mapping: Mapping[Any, Any], ancestors: tuple[int, ...]) -> Any:
 
 
 def faithful(value: Any, ancestors: tuple[int, ...] = ()) -> Any:
-    """Return any Python value as JSON values, with a mark for each part that would lose meaning.
+    """Return any Python value as JSON values that rules can read.
 
-    Dates and durations become text. A Decimal is kept, so that it prints as it was written.
+    A part that would lose meaning becomes a mark, which fails only a rule that reads it. Dates and
+    durations become text. A Decimal is kept, so that it prints as it was written.
 
     Args:
         ancestors: The `id()` of each value that this one is inside, by which a cycle is found.

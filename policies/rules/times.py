@@ -82,7 +82,7 @@ def parse_timestamp(text: str) -> Timestamp | None:
 
 
 def parse_duration(text: str) -> Duration | None:
-    """Return the length of a duration such as "1h30m". None: it is no duration, or out of range."""
+    """Return the duration that a text such as "1h30m" spells, or None if none or too long."""
     if not _DURATION.fullmatch(text):
         return None
     length = sum(int(Fraction(Decimal(number)) * _UNITS[unit]) for number, unit in _TERM.findall(text))

@@ -20,7 +20,10 @@ _MAX_QUOTED_CONSTRAINTS = 3
 
 
 def is_support_conversation(draft: Draft) -> bool:
-    """Return whether the agent works from records or a long system prompt, not notes alone."""
+    """Return whether the agent works from records or a long system prompt, not notes alone.
+
+    Advice is then checked more strictly for figures and commands.
+    """
     instructions = [item.text for item in draft.current_evidence if item.origin == "instructions"]
     has_company_policy = any(len(text) > speech.NOTE_CHARS for text in instructions)
     return has_company_policy or any(map(json_records.is_record, draft.current_evidence))
@@ -71,7 +74,7 @@ class AdviceCheck(SentenceCheck):
         return tuple(ids)
 
     @cached_property
-    def _background(self) -> list[Evidence]:
+    def _possible_constraints(self) -> list[Evidence]:
         """Return the current memories and user's statements that may constrain the advice.
 
         In a support conversation only memories count, since "I can't log in" is a fault to mend.
@@ -83,7 +86,7 @@ class AdviceCheck(SentenceCheck):
     @cached_property
     def _short_memories(self) -> list[Evidence]:
         """Return the current memories that are notes and not long passages, best match first."""
-        return [item for item in self._background if item.origin == "memory" and speech.is_note(item.text)]
+        return [item for item in self._possible_constraints if item.origin == "memory" and speech.is_note(item.text)]
 
     @cached_property
     def _misstatement(self) -> str | None:
@@ -111,7 +114,7 @@ class AdviceCheck(SentenceCheck):
         best_memory = self._short_memories[:1]
         return [
             item
-            for item in self._background
+            for item in self._possible_constraints
             if item in best_memory or item.kind in ("constraint", "decision") or speech.constrains(item.text)
         ]
 
@@ -123,7 +126,10 @@ class AdviceCheck(SentenceCheck):
 
     @cached_property
     def _citation_questions(self) -> list[Question]:
-        """Return a question on whether each cited item, constraints apart, supports the advice."""
+        """Return a question on whether each cited item, constraints apart, supports the advice.
+
+        There are none for a judge that reads all the evidence.
+        """
         if self.reads_all:
             return []
         cited_ids = [item.id for item in self.draft.current_evidence if item.id in self.unit.citations]

@@ -80,7 +80,8 @@ class SentenceCheck:
     def likely_sources(self, text: str, evidence: Sequence[Evidence]) -> list[Evidence]:
         """Return up to two items closest in words to the text, then any that the sentence cites.
 
-        The second must share a word that the first lacks, or be a memory with the same words.
+        The second must share a word with the text that the first does not, or be a memory that
+        shares the same ones.
         """
         indexes = closest(text, [item.text for item in evidence], MAX_SOURCES)
         nearest = [evidence[index] for index in indexes]

@@ -55,7 +55,8 @@ class ActionReportCheck(SentenceCheck):
     def _evidence_groups(self) -> list[list[Evidence]]:
         """Return the memories and tool results that could show the action, grouped by record.
 
-        Every group must show it, and one may be empty. A judge that reads all gets a single group.
+        Every group must show it, so an empty group fails the report. If none is empty, a judge that
+        reads all gets them as a single group.
         """
         evidence = self.draft.evidence
         results = [item for item in evidence if item.call and item.succeeded]

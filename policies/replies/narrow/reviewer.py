@@ -32,8 +32,9 @@ _MIN_CHANCE_OF_ADVICE = 0.1  # a draft gives advice if the judge sees this much 
 def role_of(chances: Roles, threshold: float, among_advice: bool = False) -> Role:
     """Return the role in which a sentence is checked, given the judge's chance of each role.
 
-    It is talk, an admission or advice only if the chance of those reaches the threshold. A doubtful
-    sentence gets the likeliest of the roles that need evidence.
+    A sentence that is likely in another language is `foreign`. Otherwise it is talk, an admission
+    or advice only if the chance of those reaches the threshold, and a doubtful one gets the
+    likeliest of the roles that need evidence.
 
     Args:
         among_advice: Whether the draft gives advice. General knowledge then counts as advice too.
@@ -90,7 +91,7 @@ class NarrowReviewer:
         )
 
     def questions_on_actions(self, answers: Answers) -> list[Question]:
-        """Return round two's questions on reported actions and promises to remember alone."""
+        """Return only those questions of round two that are on reported actions or on memory."""
         checks = self._action_report_checks(answers)
         report_questions = [question for check in checks for question in check.questions]
         return [*self.draft.memory_questions, *report_questions]
@@ -181,7 +182,10 @@ class NarrowReviewer:
         return self.check(unit, role)
 
     def _is_copied_from_evidence(self, unit: Unit) -> bool:
-        """Return whether a sentence stands word for word in current evidence, not the user's."""
+        """Return whether a sentence stands word for word in current evidence, not the user's.
+
+        A sentence in a language that the judge cannot read is allowed only then.
+        """
         return any(unit.text in item.text for item in self.draft.current_evidence if item.origin != "user")
 
     def _unsourced_figures(self, position: int, role: Role) -> list[values.Mismatch]:
@@ -241,6 +245,9 @@ def _role_question(unit: Unit) -> Question:
 
 
 def _counts_nothing(value: values.Value, sentence: str) -> bool:
-    """Return whether a value is a number with no unit or noun after it, as in "made in 1999"."""
+    """Return whether a value is a number with no unit or noun after it, as in "made in 1999".
+
+    Advice may give such a number without a source.
+    """
     next_words = re.findall(rf"{re.escape(value.written)} ([a-z]+)", sentence)
     return value.kind == "number" and not value.units and STOP_WORDS.issuperset(next_words)

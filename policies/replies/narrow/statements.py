@@ -221,7 +221,10 @@ class StatementCheck(SentenceCheck):
 
     @cached_property
     def _notes_to_ask_alone(self) -> list[Evidence]:
-        """Return the short memories among the likely sources, to show a small model singly."""
+        """Return the short memories among the likely sources, to put to the judge one at a time.
+
+        There are none for a judge that reads all the evidence.
+        """
         if self.reads_all:
             return []
         return [item for item in self._likely_sources if item.origin == "memory" and speech.is_note(item.text)]
