@@ -49,7 +49,10 @@ class Call(Frozen):
 
     @property
     def values(self) -> dict[str, Any]:
-        """Return the arguments that are not None or "", with text such as "50.00" as a number."""
+        """Return the arguments in the form in which `repeats` compares two calls.
+
+        Those that are None or "" are left out, and text such as "50.00" becomes a number.
+        """
         filled = {name: value for name, value in self.args.items() if value not in (None, "")}
         return {name: _number_or_text(value) if isinstance(value, str) else value for name, value in filled.items()}
 

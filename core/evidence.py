@@ -141,9 +141,10 @@ class Snapshot(Frozen):
 
     @classmethod
     def of(cls, facts: Iterable[Fact], when_none: RecallStatus = "empty", omitted: int = 0) -> Self:
-        """Return a snapshot of the facts, labelled m1, m2, ...
+        """Return a snapshot of the facts, labelled m1, m2, ... for a draft to cite.
 
-        With none, its status is `when_none`.
+        With no facts, its status is `when_none`. `omitted` counts only the standing constraints
+        that did not fit, and no other fact that recall left out.
         """
         labelled = tuple(fact.model_copy(update={"id": f"m{number}"}) for number, fact in enumerate(facts, 1))
         status = "found" if labelled else when_none
@@ -204,7 +205,10 @@ class Evidence(Frozen):
 
 
 def without_questions(item: Evidence) -> Evidence:
-    """Return a user's words without their questions. Any other evidence is returned as it is."""
+    """Return a user's words without their questions, which establish nothing.
+
+    Any other evidence is returned as it is.
+    """
     if item.origin != "user":
         return item
     statements = [sentence for sentence in sentences(item.text) if not sentence.endswith("?")]

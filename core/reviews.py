@@ -87,13 +87,14 @@ class Review(Frozen):
 
     @property
     def action(self) -> Action | None:
-        """The action that waits, unless this is a review of a question or a draft."""
+        """The action that waits, or None if the review is of a question or a draft."""
         return self.case.current_action
 
     def with_later(self, text: str, doubtful: bool) -> "Review":
-        """Return the review with one more `later` message from the customer.
+        """Return the review with one more message that the customer wrote while it waited.
 
-        When it has too many, the oldest that is not doubtful goes, or else the oldest of all.
+        A `doubtful` message may take the review's action back. When there are too many, the oldest
+        that is not doubtful goes, or else the oldest of all.
         """
         number = self.later[-1].number + 1 if self.later else 1
         kept = list(self.later)
@@ -144,5 +145,8 @@ class Effect(Frozen):
     records: tuple[str, ...] = ()
 
     def with_fate(self, status: Literal["executed", "failed", "unknown"], result: str, error: str = "") -> "Effect":
-        """Return a copy of the effect with this fate, and not marked as untold."""
+        """Return a copy of the effect that says how its write ended, with `untold` cleared.
+
+        `error` is the kind of error that left the status unknown.
+        """
         return self.model_copy(update={"status": status, "result": result, "error": error, "untold": False})

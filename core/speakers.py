@@ -22,9 +22,9 @@ def is_assistant(role: str) -> bool:
 
 def side_of(role: str) -> str:
     """Return `CUSTOMER` or `COMPANY` for a role such as `end-user`, or `UNKNOWN`, as for a name."""
-    if _letters(role) in _CUSTOMER_ROLES:
+    if _normalize_name(role) in _CUSTOMER_ROLES:
         return CUSTOMER
-    if _letters(role) in _COMPANY_ROLES:
+    if _normalize_name(role) in _COMPANY_ROLES:
         return COMPANY
     return UNKNOWN
 
@@ -34,13 +34,13 @@ def find_user(user: str, speakers: Iterable[str]) -> set[str]:
 
     They are those whose full name matches it, or else the only one whose first name does.
     """
-    user_name = _letters(user.partition("@")[0])
+    user_name = _normalize_name(user.partition("@")[0])
     if not user_name:
         return set()
     names = set(speakers)
-    if in_full := {name for name in names if _letters(name) in (user_name, _letters(user))}:
+    if in_full := {name for name in names if _normalize_name(name) in (user_name, _normalize_name(user))}:
         return in_full
-    by_first_name = {name for name in names if _letters(name.partition(" ")[0]) == user_name}
+    by_first_name = {name for name in names if _normalize_name(name.partition(" ")[0]) == user_name}
     return by_first_name if len(by_first_name) == 1 else set()
 
 
@@ -50,7 +50,10 @@ def unknown_speakers(notes: Iterable[Note]) -> set[str]:
 
 
 def assign_sides(notes: Sequence[Note], customers: set[str]) -> list[Note]:
-    """Return the notes with each unknown speaker on a side: `customers`, or else the company's."""
+    """Return the notes with each unknown speaker on a side.
+
+    Those whose name is in `customers` are the customer, and the others are the company's.
+    """
     result = []
     for note in notes:
         if note.data.get(SIDE) == UNKNOWN:
@@ -70,6 +73,6 @@ def assign_sides_by_name(notes: Sequence[Note], user: str) -> list[Note]:
     return list(notes)
 
 
-def _letters(name: str) -> str:
+def _normalize_name(name: str) -> str:
     """Return only a name's letters and digits, in lower case: "End-User" gives "enduser"."""
     return re.sub(r"[\W_]", "", name.casefold())

@@ -85,7 +85,10 @@ def _check_words(text: str) -> str:
 
 
 def _in_utc(moment: datetime) -> datetime:
-    """Return a time in UTC. One with no zone is taken to be in UTC already."""
+    """Return a time in UTC. One with no zone is taken to be in UTC already.
+
+    Raises `ValueError` if it would then fall outside the calendar.
+    """
     try:
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except OverflowError:
@@ -110,7 +113,7 @@ class Scope(Frozen):
 
     @property
     def key(self) -> str:
-        """Return an id that no other user and project share. It names the scope's memory bank."""
+        """Return an id that no other user and project share. By default it names their bank."""
         return digest(self.user, self.project)[:40]
 
 

@@ -86,7 +86,7 @@ def _to_note(entry: Entry, importance: float) -> Note:
     text = f"{entry.action} of {subject} for agent {entry.agent_id}"
     if reasons := ", ".join(entry.reason_codes)[:_REASON_CHARS]:
         text += f": {reasons}"
-    band_tag = agent_tags(entry.agent_id, importance)[0]
+    band_tag = agent_tags(entry.agent_id, importance)[0]  # the lowest band is its own
     fades_at = entry.at + decay.lifetime(importance)
     return Note(
         text=text.replace("_", " ").replace("\0", ""),  # as words, which a question can match

@@ -83,9 +83,9 @@ class _Keeper:
                 self._changed.wait(min(waits, default=None))
 
     def _update(self, bank: Bank, schedule: _Schedule) -> None:
-        """Catch a bank up, and prune it if that is due.
+        """Store a bank's new audit entries, and prune it if that is due.
 
-        After an error, retry with a growing wait.
+        An error is not raised. It schedules a retry, with a growing wait.
         """
         try:
             bank.catch_up()

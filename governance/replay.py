@@ -66,21 +66,22 @@ def _compare(logged: Logged, policy: Policy) -> dict[str, Any]:
         return {"result": "undecidable", "reasons": ["a later release recorded it"]}
     scope = Scope.model_validate(payload["scope"])
     is_an_action = "action" in payload
-    on_to_worker = "proceed" if logged.entry.stage == "preflight" else "revise"
-    was = payload["action"]["verdict"] if is_an_action else _OUTCOMES.get(payload["route"], on_to_worker)
+    # A route that is not in `_OUTCOMES` leads on to the worker, for a first draft or a revision.
+    worker_outcome = "proceed" if logged.entry.stage == "preflight" else "revise"
+    was = payload["action"]["verdict"] if is_an_action else _OUTCOMES.get(payload["route"], worker_outcome)
 
     try:
         if is_an_action:
             now, reasons = _replay_action(payload, scope, logged.entry, policy)
         else:
             route, reasons = replay.route(Case.model_validate(payload["case"]), scope, policy)
-            now = _OUTCOMES.get(route, on_to_worker)
+            now = _OUTCOMES.get(route, worker_outcome)
     except replay.Undecidable as error:
         return {"result": "undecidable", "was": was, "reasons": [str(error)]}
 
     if now == was:
         return {"result": "same", "was": was, "now": now, "reasons": reasons}
-    if now == on_to_worker:
+    if now == worker_outcome:
         reason = "the worker would run, and that draft was never written"
         return {"result": "undecidable", "was": was, "now": now, "reasons": [reason]}
     if FORGOTTEN in json.dumps(payload):
@@ -129,7 +130,10 @@ def operator_labels(entries: Iterable[Logged]) -> Iterator[dict[str, Any]]:
 
 
 def _conversation(case: Case) -> Iterator[dict[str, Any]]:
-    """Yield a case's instructions, dialogue, message and tool results as OpenAI-style messages."""
+    """Yield a case as OpenAI-style messages, for a row that `calibrate` can check again.
+
+    They are its instructions, dialogue and message, then each tool call with its result.
+    """
     request = case.request
     for text in request.instructions:
         yield {"role": "system", "content": text}

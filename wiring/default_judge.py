@@ -29,6 +29,10 @@ class DefaultJudge:
     """
 
     def __init__(self, folder: Path, seconds: float, local: Callable[[], Judge]) -> None:
+        """Keep verdicts in `folder`, and hold each trial to `seconds`.
+
+        `local` gives the local judge, which takes the place of a model that fails.
+        """
         self._folder = folder
         self._seconds = seconds
         self._local_judge = local
@@ -38,8 +42,8 @@ class DefaultJudge:
     def choose(self, judge: ChatJudge) -> Judge:
         """Return this judge if its model passes the trial, and otherwise the local judge.
 
-        Raises:
-            ProviderError: The trial cannot reach the model.
+        A model's verdict is reused. A test's stand-in gets no trial, and so the local judge. Raises
+        `ProviderError` if the trial cannot reach the model.
         """
         if is_scripted(judge.model):
             return self._local_judge()

@@ -77,7 +77,7 @@ def ledger_url(settings: Settings) -> str:
 def open_ledger(ledger: str | SqlLedger | None, settings: Settings) -> SqlLedger:
     """Open the ledger at a URL, or with None the one in the settings. An open ledger is returned as it is.
 
-    Its tables are brought up to date, except in the production profile.
+    One that is opened here has its tables brought up to date, except in the production profile.
 
     Raises:
         ConfigError: The production profile has no PostgreSQL ledger, or the file cannot be written.

@@ -149,22 +149,33 @@ class Judges:
     """Gives the judge that the caller or the settings name, or else a worker model's default."""
 
     def __init__(self, given: AnyJudge | None, settings: Settings, limits: Limits) -> None:
+        """Prepare to choose a judge, without starting a service or calling a model.
+
+        `given` is the caller's `judge=`, which overrides the settings. If neither names a judge, it
+        is chosen later by the worker's model. Raises `ConfigError` if the named one is unusable.
+        """
         self._settings = settings
         self._limits = limits
         self._get_named_judge = _named_judge(given, settings, limits)
-        # Making this getter raises in the production profile, so that waits until it is needed.
-        self._local_judge_getter = functools.cache(lambda: _local_judge(settings, limits))
-        self._default = DefaultJudge(settings.home / "judge-trials", limits.judge_seconds, self._get_local_judge)
-        self._last_chat_judge: ChatJudge | None = None
+        # Gives the local judge's getter. Making that raises in the production profile, which runs
+        # no embedded service, so it is put off until the local judge is really chosen.
+        self._prepare_local_judge = functools.cache(lambda: _local_judge(settings, limits))
+        self._default_judge = DefaultJudge(
+            settings.home / "judge-trials", limits.judge_seconds, self._start_local_judge
+        )
+        self._last_chat_judge: ChatJudge | None = None  # reused while the model stays the same
 
-    def _get_local_judge(self) -> Judge:
-        get_judge = self._local_judge_getter()
+    def _start_local_judge(self) -> Judge:
+        """Return the local judge, and start its model server if that is not running."""
+        get_judge = self._prepare_local_judge()
         return get_judge()
 
     def of_model(self, model: Chat | None) -> Judge:
-        """Return the judge for an agent with this model: a named one, the model, or the local one.
+        """Return the judge for an agent with this model.
 
-        While the model is not known, the word judge stands in, which permits no call.
+        That is the one that the caller or the settings name. Failing that, it is the model itself
+        if the settings say `chat` or it passes a trial, and otherwise the local judge. While the
+        model is not known (None), the word judge stands in, which permits no call.
         """
         if self._get_named_judge:
             return self._get_named_judge()
@@ -176,13 +187,14 @@ class Judges:
             self._last_chat_judge = judge
         if self._settings.judge == "chat":
             return judge
-        return self._default.choose(judge)
+        return self._default_judge.choose(judge)
 
     def of_worker(self, given: Chat | None, get_worker: Callable[[], ChatWorker] | None = None) -> Callable[[], Judge]:
         """Return a getter of the judge for our own graph.
 
-        The embedded worker is too small to judge, and a scripted one cannot. With those it is the
-        local judge, unless the settings say `chat`.
+        A judge that the caller or the settings name comes first. Otherwise `of_model` chooses by
+        the worker's model. The embedded worker is too small to judge, and a scripted one cannot, so
+        those get the local judge, unless the settings say `chat`.
 
         Args:
             given: The caller's worker model, or None for the one in the settings.
@@ -194,13 +206,16 @@ class Judges:
         if settings.judge != "chat":
             is_embedded = given is None and not (settings.worker or settings.worker_url)
             if is_embedded or (given is not None and is_scripted(given)):
-                return self._local_judge_getter()
+                return self._prepare_local_judge()
         get_the_worker = get_worker or worker(given, settings, self._limits)
         return lambda: self.of_model(get_the_worker().model)
 
 
 def _named_judge(given: AnyJudge | None, settings: Settings, limits: Limits) -> Callable[[], Judge] | None:
-    """Return a getter of the judge that the caller or the settings name, or else None."""
+    """Return a getter of the judge that the caller or the settings name.
+
+    None means that the judge depends on the worker's model: none is named, or `chat` has no URL.
+    """
     if given is not None and given != "local":
         given_judge = _to_judge(given)
         return lambda: given_judge

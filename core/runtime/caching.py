@@ -16,8 +16,8 @@ T = TypeVar("T")
 MOST_BYTES = 128 << 20
 _ENTRY_BYTES = 100  # its slot in a dict
 
-_kept: dict[Hashable, Any] = {}
-_clear_functions: list[Callable[[], None]] = [_kept.clear]
+_results_by_key: dict[Hashable, Any] = {}
+_clear_functions: list[Callable[[], None]] = [_results_by_key.clear]
 _used_bytes = 0
 
 
@@ -41,12 +41,12 @@ def recent(function: Callable[P, T]) -> Callable[P, T]:
 def keep(key: Hashable, result: object) -> None:
     """Cache a result under a key of the caller's own. This is for one that no single call gives, as in a batch."""
     _count_entry(key, result)
-    _kept[key] = result
+    _results_by_key[key] = result
 
 
 def kept(key: Hashable) -> Any:
     """Return what `keep` was given for the key, or None if that has been dropped."""
-    return _kept.get(key)
+    return _results_by_key.get(key)
 
 
 def clear() -> None:

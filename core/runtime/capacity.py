@@ -113,6 +113,7 @@ class Capacity:
     """
 
     def __init__(self, calls: int, threads: int) -> None:
+        """Allow `calls` at once, of which `threads` may block a thread for an event loop."""
         self._calls = _Slots(calls)
         self._threads = _Slots(threads)
 

@@ -114,13 +114,13 @@ async def sleep(seconds: float) -> None:
 
 
 async def uninterrupted(work: Coroutine[Any, Any, T]) -> T:
-    """Return the work's result. If the caller is cancelled meanwhile, the work still runs to its end first."""
+    """Return the work's result. If the caller is cancelled, raise that once the work has ended."""
     if _is_blocking():
         return await work
-    return await _seen_through(asyncio.create_task(work))
+    return await _wait_despite_cancellation(asyncio.create_task(work))
 
 
-async def _seen_through(future: Future[T] | asyncio.Task[T]) -> T:
+async def _wait_despite_cancellation(future: Future[T] | asyncio.Task[T]) -> T:
     """Return the future's result. If the caller is cancelled meanwhile, raise that once the future has ended."""
     try:
         await ended(cast(Future[T], future))
@@ -140,9 +140,10 @@ async def _seen_through(future: Future[T] | asyncio.Task[T]) -> T:
 
 @asynccontextmanager
 async def ahead(work: Coroutine[Any, Any, T]) -> AsyncIterator[Callable[[], Awaitable[T]]]:
-    """Start work whose result may not be needed, and yield the function that waits for that result.
+    """Start work whose result may not be needed, and yield a function that waits for that result.
 
-    Leaving the block cancels the work.
+    On a loop, leaving the block cancels the work. For a caller that blocks, the work has a thread
+    of its own, and runs to its end.
     """
     if (loop := running_loop()) is None:
         future = spawn(lambda: run_blocking(work))
@@ -166,6 +167,7 @@ def _pool(name: str) -> ThreadPoolExecutor:
 
 
 def _submit(name: str, function: Callable[[], T]) -> Future[T]:
+    """Start a call in the named pool of threads, in the caller's context. Return its future."""
     return _pool(name).submit(contextvars.copy_context().run, function)
 
 
@@ -187,7 +189,7 @@ async def sql(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) ->
     query = functools.partial(function, *args, **kwargs)
     if _is_blocking():
         return query()
-    return await _seen_through(_submit("sql", query))
+    return await _wait_despite_cancellation(_submit("sql", query))
 
 
 @asynccontextmanager

@@ -70,7 +70,7 @@ def find_cards(text: str, field: str) -> Iterator[tuple[int, int]]:
     """Yield the start and end of each card number in a text with ASCII digits.
 
     A card starts where its run of digits does, or at a later group of four or more. `field` is the
-    name that the text stands under.
+    JSON key that the text stands under, or "".
     """
     for run in _DIGIT_RUN.finditer(text):
         later_starts = [group.start() for group in _GROUP_START.finditer(text, run.start() + 1, run.end())]
@@ -86,7 +86,10 @@ def find_cards(text: str, field: str) -> Iterator[tuple[int, int]]:
 
 
 def _checksum_ends(text: str, start: int) -> Iterator[int]:
-    """Yield each end of a group at which 12 to 19 digits from `start` pass the Luhn checksum."""
+    """Yield each end of a group at which the digits from `start` could be a card's number.
+
+    They must be 12 to 19, not start with 0, and pass the Luhn checksum.
+    """
     digits = ""
     end = start
     while group := _GROUP.match(text, end):
@@ -119,6 +122,10 @@ class _Candidate:
     """
 
     def __init__(self, text: str, start: int, end: int, last_card_end: int) -> None:
+        """Take `text[start:end]` as a possible card.
+
+        `last_card_end` is where the text's previous card ended, or 0.
+        """
         self.text = text
         self.start = start
         self.end = end
@@ -132,7 +139,7 @@ class _Candidate:
     def is_card(self, field: str) -> bool:
         """Return whether the digits are a card, by their issuer, their layout and the words nearby.
 
-        `field` is the name that the text stands under.
+        `field` is the JSON key that the text stands under, or "".
         """
         has_issuer = bool(_ISSUED.match(self.digits))
         stands_alone = self._stands_alone()

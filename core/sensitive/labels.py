@@ -64,7 +64,10 @@ class Surroundings:
 
     @classmethod
     def of(cls, text: str, start: int, end: int, field: str) -> Self:
-        """Return the words around `text[start:end]`. The field's name goes before the text."""
+        """Return the words around the number at `text[start:end]`.
+
+        `field` is the JSON key that the text stands under. It is read as words before the text.
+        """
         before = text[max(0, start - _CHARS_BEFORE) : start]
         if field and start <= _CHARS_BEFORE:
             before = f"{field[-_CHARS_BEFORE:]}: {before}"

@@ -52,7 +52,10 @@ def _find_spans(text: str, field: str) -> Iterator[_Span]:
 
 
 def _redact_scalar(value: object, field: str) -> object:
-    """Return a text or number with marks for its sensitive parts, or unchanged if it has none."""
+    """Return a text or number with marks for its sensitive parts, or unchanged if it has none.
+
+    `field` is the JSON key that it stands under, which may tell what a number is.
+    """
     text = str(value)
     if len(text) < _FEWEST_CHARS or not _WORTH_A_LOOK.search(text):
         return value
@@ -125,7 +128,11 @@ def redacted_digit_runs(texts: Iterable[str]) -> set[str]:
 
 
 def redacted_with_runs(runs: set[str], value: Any) -> Any:
-    """Return a JSON value with its texts redacted, and these runs of digits wherever they are."""
+    """Return a JSON value with its texts redacted, and each of the `runs` of digits in them too.
+
+    `runs` come from `redacted_digit_runs`, so that a part of a card is hidden where it is quoted
+    alone. Keys and numbers are left as they are.
+    """
     if isinstance(value, dict):
         return {key: redacted_with_runs(runs, content) for key, content in value.items()}
     if isinstance(value, list | tuple):

@@ -139,7 +139,10 @@ def is_record(item: Evidence) -> bool:
 
 
 def _subject_of(result: Evidence, record: Record) -> object:
-    """Return a key for what a result describes: its first id, or else its call, or else itself."""
+    """Return a key that tool results share if they describe the same thing.
+
+    It is the first id of `record`, the result's parsed JSON, or else its call, or else its own id.
+    """
     if record.ids:
         return record.ids[0]
     if result.call:

@@ -124,7 +124,10 @@ def units(draft: str) -> tuple[Unit, ...]:
 
 
 def is_table_header(unit: Unit, draft_units: Sequence[Unit]) -> bool:
-    """Return whether a unit is a table's header, and the rows under it name every column."""
+    """Return whether a unit is a table's header, and the rows under it name every column.
+
+    Such a header needs no check of its own, since its words are checked with the rows.
+    """
     if not unit.is_header:
         return False
     rows_text = " ".join(row.text for row in draft_units if row.block == unit.block and row.start > unit.start)

@@ -97,9 +97,10 @@ def holds(text: str, note: str) -> bool:
 
 
 def differing(text: str, note: str, evidence_texts: Sequence[str]) -> str | None:
-    """Return the first measure of the text that the evidence lacks and whose unit the note uses.
+    """Return a figure by which the text may go against a note, or None if there is none.
 
-    For "It takes 5 days" and the note "It takes 3 days", that is "5 days". None if there is none.
+    It is the first that has a unit which the note uses, and that the evidence does not establish.
+    For "It takes 5 days" and the note "It takes 3 days", that is "5 days".
     """
     note_units = {unit for value in values(note) for unit in value.units}
     comparable = [value.written for value in values(text) if value.units & note_units]

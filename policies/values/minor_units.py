@@ -71,7 +71,10 @@ def _find_statement(text: str) -> re.Match[str] | None:
 
 @recent
 def _read_scales(text: str) -> tuple[Scale, ...]:
-    """Return a scale for each sentence of a text such as "All amounts are in cents"."""
+    """Return a scale for each sentence that speaks of minor units: "All amounts are in cents".
+
+    It is certain only if the sentence is about amounts or names its fields, and has no denial.
+    """
     if not _find_statement(text):
         return ()
     is_json = text.lstrip().startswith(("{", "["))

@@ -29,7 +29,10 @@ def _spell_as_source_duration(duration: Value, sources: Sequence[str]) -> str | 
 
 
 def in_units_of(text: str, sources: Sequence[str]) -> str:
-    """Return the text with each duration in the sources' unit: "3.5 hours" as "210 minutes"."""
+    """Return the text with its durations in the sources' unit: "3.5 hours" as "210 minutes".
+
+    This spares a small judge the conversion. A duration that no source equals stays as it is.
+    """
     durations = [value for value in values(text) if unit_seconds(value.units)]
     for duration in reversed(durations):  # from the end, so that earlier positions hold
         if spelling := _spell_as_source_duration(duration, sources):
@@ -38,7 +41,10 @@ def in_units_of(text: str, sources: Sequence[str]) -> str:
 
 
 def _vague_words(value: Value, has_worked_out_money: bool) -> str | None:
-    """Return words such as "some money" for a figure that no source has, or None to keep it."""
+    """Return words such as "some money" for a figure that no source has, or None to keep it.
+
+    `has_worked_out_money` says that its sentence has an amount of money that no source has.
+    """
     if has_worked_out_money and value.is_money:
         return "some money"
     if has_worked_out_money and value.kind == "number" and not value.units:
@@ -47,10 +53,10 @@ def _vague_words(value: Value, has_worked_out_money: bool) -> str | None:
 
 
 def as_written_in(text: str, sources: Sequence[str]) -> str:
-    """Return the text with each number, date and time spelt as the sources spell it.
+    """Return the text with its numbers, dates and times spelt as the sources spell them.
 
-    A figure that was worked out is left vague: "3 towels cost $12" becomes "some towels cost some
-    money".
+    So that a small judge has no sum to do, money and percentages that no source has are left vague,
+    as are the counts beside such money: "3 towels cost $12" becomes "some towels cost some money".
     """
     source_values = [value for source in sources for value in values(source)]
     source_keys = {value.key for value in source_values}

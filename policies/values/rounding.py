@@ -31,5 +31,5 @@ def is_fair_rounding(value: Value, exact: Decimal) -> bool:
 
 
 def rounds_to(exact: Decimal, value: Value) -> bool:
-    """Return whether an exact amount rounds to a figure, exactly or as "about" allows."""
+    """Return whether an unsigned amount rounds to a figure, to its digits or as "about" allows."""
     return abs(exact - value.size) <= value.step / 2 or is_fair_rounding(value, exact)

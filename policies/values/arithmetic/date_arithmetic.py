@@ -67,6 +67,10 @@ class DateArithmetic:
     """
 
     def __init__(self, draft: str, verified: Sequence[Value], index: EvidenceIndex, relevance: Relevance) -> None:
+        """Gather the days, times and periods that arithmetic for a draft may start from.
+
+        `verified` are the draft's own values that are known to be right so far.
+        """
         self._draft = draft
         self._index = index
         self._relevance = relevance
@@ -166,7 +170,8 @@ class DateArithmetic:
     def _is_expected_weekday(self, day: date, written_date: Value, sentence: str) -> bool:
         """Return whether a date is written beside its weekday, and that day is to be expected.
 
-        It is if it is the coming weekday that the evidence names, or is next to the user's date.
+        `day` is what `written_date` is taken to mean. It is expected if it is the coming weekday
+        that the evidence names, or lies within two days of the user's date.
         """
         weekday = frozenset([dates.WEEKDAYS[day.weekday()]])
         if not any(value.wanted_forms == weekday and _are_adjacent(value, written_date) for value in values(sentence)):

@@ -12,9 +12,9 @@ _MINUTE_AND_HOUR_SECONDS = (60, 3600)
 
 
 def measure_gaps(one: Value, other: Value, *, units: Units) -> Iterator[Decimal]:
-    """Yield each length that the gap between two dates, or two times, may have in the given unit.
+    """Yield each length that the gap between two dates, or two times, may have in `units`.
 
-    A figure whose unit is in a language that is not read has none here. Dates then give days, and
+    If those are no unit of time, as when the figure's language is not read, dates give days, and
     times give both minutes and hours.
     """
     likely_units: Sequence[Decimal | int]

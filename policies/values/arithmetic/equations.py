@@ -127,9 +127,10 @@ def _evaluate(tokens: Sequence[Token]) -> Decimal | None:
 
 
 def _evaluate_endings(tokens: Sequence[Token]) -> list[Decimal]:
-    """Return the result of the longest expression that the tokens end with, if there is one.
+    """Return what the tokens before an equation's "=" may come to. Empty for no arithmetic.
 
-    Add that of each expression that starts after a "-", since a dash may be no minus.
+    First is the result of the longest expression that they end with. Then comes that of each one
+    that starts after a "-", since a dash may be no minus.
     """
     results: list[Decimal] = []
     for start in range(len(tokens)):

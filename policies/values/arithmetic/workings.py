@@ -110,6 +110,10 @@ class Workings:
     """Checks a reviewer's workings, each `FIGURE = ARITHMETIC`, against a draft's evidence."""
 
     def __init__(self, workings: Sequence[str], index: EvidenceIndex) -> None:
+        """Split each of a reviewer's workings, such as `$57 = 45 + 12`, into figure and arithmetic.
+
+        One with no "=" is dropped.
+        """
         self._index = index
         self._figures_and_workings: list[tuple[str, str]] = []
         for working in workings:
@@ -152,9 +156,10 @@ class Workings:
         return fault
 
     def _compute(self, working: str, verified: Sequence[Value], may_copy: bool) -> Decimal:
-        """Return the result of a working's arithmetic.
+        """Return the result of a working's arithmetic, which may use the draft's `verified` values.
 
-        Raise `_Unfounded` if it lacks a source, or only copies a number when that is not allowed.
+        Raise `_Unfounded` if it cannot be read, lacks a source, or only repeats one number although
+        `may_copy` is False.
         """
         tree = _parse_arithmetic(working)
         term = self._evaluate(tree, verified)
@@ -215,7 +220,8 @@ class Workings:
     def _follows_from_dates(self, value: Value, working: str, verified: Sequence[Value]) -> bool:
         """Return whether a working such as "2031-05-02 + 7 days" or "17:00 - 9:00" gives the value.
 
-        Raise `_Unfounded` if it uses a date, time or period that has no source.
+        Raise `_Unfounded` if it uses a date, time or period that is neither in the evidence nor
+        `verified`. A time may move by up to 14 hours with no source, as between time zones.
         """
         operands = values(working)
         kind = value.kind

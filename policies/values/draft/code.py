@@ -35,9 +35,10 @@ def is_only_a_value(inline_code: str) -> bool:
 
 
 def find_code_lines(text: str) -> list[str]:
-    """Return each piece of inline code, and each line of a block that is no comment.
+    """Return the code of a text that must be checked: inline code, and the lines of its blocks.
 
-    Each has single spaces, and no "()" at its end.
+    Comments in blocks are left out, as is inline code that is only an amount, a date or a contact.
+    Each result has single spaces, and no "()" at its end.
     """
     lines: list[str] = []
     for block, inline_code in CODE.findall(text):

@@ -54,7 +54,11 @@ def _keep_values_of_code(code: re.Match[str]) -> str:
 
 
 def _strip_to_prose(text: str) -> str:
-    """Return the text without its code, or the numbers of a list that is run into one line."""
+    """Return a draft's text without the parts whose digits state no value.
+
+    Those are code (but for a value set as inline code), "24/7", keys of JSON, and the numbering of
+    a list that is run into one line.
+    """
     text = with_plain_punctuation(CODE.sub(_keep_values_of_code, text))
     text = _NOT_A_VALUE.sub(" ", text)
     if _INLINE_LIST_START.search(text):

@@ -122,7 +122,10 @@ def _groups_thousands_by_point(number: Value, index: EvidenceIndex) -> bool:
 
 
 def _is_users_bare_amount(entry: Entry, index: EvidenceIndex) -> bool:
-    """Return whether it is a user's number that may be money: "is 250 OK?", not "250 guests"."""
+    """Return whether an entry is a number with no unit by which the user may have meant money.
+
+    "Is 250 OK?" may be money, and "250 guests" is not.
+    """
     item = index.item_of[entry]
     number = entry.value
     if item.origin != "user" or entry.record or number.units or number.spelt_out:

@@ -63,7 +63,7 @@ def find_own_clause(draft_value: DraftValue) -> str | None:
 
 
 def text_since_last_amount(draft_value: DraftValue, units: Sequence[Unit]) -> str:
-    """Return the lines above a value as one text, back to the last line with money in it.
+    """Return the few lines above a value as one text, nearest first, until one has money.
 
     If the value is a total, these lines name what it adds up.
     """

@@ -25,13 +25,7 @@ _JOINING_WORDS = ("", "and", "y", "e", "et", "und")
 
 
 class ValueCheck:
-    """The check of one draft's values against its evidence. Call `run` once.
-
-    Args:
-        workings: The reviewer's arithmetic for the figures that the evidence lacks. With None, a
-            search stands in for it.
-        past_positions: The positions of the units that speak of the past, and so may be outdated.
-    """
+    """The check of one draft's values against its evidence. Call `run` once."""
 
     def __init__(
         self,
@@ -41,6 +35,11 @@ class ValueCheck:
         workings: Sequence[str] | None,
         past_positions: Collection[int],
     ) -> None:
+        """Prepare to check the `draft_values` of a draft's `units` against the indexed evidence.
+
+        `workings` are the reviewer's arithmetic, or None to search for it. The units at
+        `past_positions` speak of the past, so their values may be outdated.
+        """
         self._units = units
         self._draft_values = draft_values
         self._index = index
@@ -232,9 +231,10 @@ class ValueCheck:
         return self._cached_date_arithmetic
 
     def _work_out_mismatches(self) -> None:
-        """Drop the mismatch of each value that can be worked out from the verified ones.
+        """Drop each mismatch that is not final, if its value follows from the verified ones.
 
-        This takes a few passes, since one figure may follow from another that comes later.
+        This takes a few passes, since one figure may follow from another that comes later. After
+        `MOST_SEARCHES` tries, the remaining mismatches stand.
         """
         searches = 0
         for _ in range(_PASSES):
@@ -252,7 +252,11 @@ class ValueCheck:
                 break
 
     def _can_work_out(self, position: int) -> bool:
-        """Return whether the draft's nth value follows from the evidence and its neighbours."""
+        """Return whether a value that failed its lookup follows from verified values and evidence.
+
+        `position` is its place among the draft's values. If it does not follow, its mismatch may be
+        reworded to say why.
+        """
         draft_value = self._draft_values[position]
         before = self._draft_values[max(0, position - _NEIGHBOURS) : position][::-1]
         after = self._draft_values[position + 1 : position + _NEIGHBOURS]

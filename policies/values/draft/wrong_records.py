@@ -53,7 +53,10 @@ def _value_keys(text: str) -> set[object]:
 
 
 def _identifying_words(entry: Entry) -> set[str]:
-    """Return the words of an entry's field, of its record's key and of its nearest title."""
+    """Return the words by which a sentence can point to an entry and not to another.
+
+    They are those of its field, of its record's key and of its nearest title.
+    """
     record_key = entry.record.name if entry.record else ""
     return set(name_words(" ".join([entry.label, record_key, *entry.titles[:1]])))
 
@@ -66,7 +69,8 @@ def _leading_content_words(words: Iterable[str]) -> Iterable[str]:
 def adjacent_words_name_owner(value: Value, sentence: str, owner: Entry, rival: Entry) -> bool:
     """Return whether the words right next to a value name its owner and not the rival.
 
-    "The $92 plan price" names the plan, whatever else the sentence is about.
+    The `owner` has the value, and the `rival` is the record that the draft seemed to name. "The $92
+    plan price" names the plan, whatever else the sentence is about.
     """
     words_before = name_words(re.split(r"[,;.(|]", sentence[: value.start])[-1])
     words_after = name_words(re.split(r"[,;:.()|]", sentence[value.end :])[0])
@@ -104,10 +108,11 @@ def explain_absent_record(value: Value, owners: Sequence[Entry], sentence: str, 
 
 
 def find_mix_up(value: Value, owners: Sequence[Entry], texts: Sequence[str], index: EvidenceIndex) -> MixUp | None:
-    """Return the mix-up if the texts around a value name a rival's record, or else None.
+    """Return the mix-up if the texts around a value name a record that lacks it, or else None.
 
-    The `texts` are read nearest first, until one names a rival better than every owner, or names
-    an owner by a title that no rival has.
+    `owners` are the entries that have the value, and a rival has another in the same sort of field.
+    The `texts` are read nearest first, until one names a rival better than every owner, or names an
+    owner by a title that no rival has.
     """
     rivals = _find_rivals(value, owners, texts, index)
     if not rivals:
@@ -131,7 +136,10 @@ def find_mix_up(value: Value, owners: Sequence[Entry], texts: Sequence[str], ind
 
 
 def _find_rivals(value: Value, owners: Sequence[Entry], texts: Sequence[str], index: EvidenceIndex) -> list[Entry]:
-    """Return the entries of named records that have another value in the owners' sort of field."""
+    """Return the entries that a draft may have confused with the value's `owners`, which have it.
+
+    Each has another value in the same sort of field, in a record that one of the `texts` names.
+    """
     field_types = sorted({field_type for owner in owners for field_type in owner.field_types})
     phrases = frozenset().union(*map(find_phrases, texts))
     key = value.key

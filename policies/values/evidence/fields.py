@@ -39,9 +39,10 @@ class FieldValue(NamedTuple):
 
 @recent
 def units_in_name(name: str) -> Units:
-    """Return the unit that a field's name gives, as words. Empty if it gives none.
+    """Return the unit that a field's name gives its number. Empty if it gives none.
 
-    "fee eur", "used gb" and "minutes on site" give one. "fee per gb" and "price month" do not.
+    `name` is the key as words. "fee eur", "used gb" and "minutes on site" give one. "fee per gb"
+    and "price month" do not.
     """
     *leading_words, last_word = name.split() or [""]
     if leading_words[-1:] == ["per"]:

@@ -38,7 +38,10 @@ def _read_ids_only(text: str) -> Source:
 
 
 def _only_echoes_its_call(item: Evidence) -> bool:
-    """Return whether a result is empty or repeats its arguments, and is of no known write."""
+    """Return whether a result is empty or repeats its arguments, and is of no known write.
+
+    Such a result proves only ids, or the worker could make evidence of its own words.
+    """
     if not item.call or item.write:
         return False
     args = item.call.args
@@ -59,7 +62,10 @@ def _local_values(moment: datetime, zone: tzinfo, has_date: bool) -> list[Value]
 
 
 def _convert_times(source: Source, target_zones: Zones, today: date | None) -> Source:
-    """Return a new source with each time of this one that names its zone, in each target zone."""
+    """Return a new source with the times of this one that name a zone, in each target zone.
+
+    A time with no date is taken to be `today`, which decides on summer time.
+    """
     zoned_times = (entry for entry in source.entries if entry.value.zones)
     converted = []
     for entry in itertools.islice(zoned_times, _MOST_CONVERTED_TIMES):
@@ -83,9 +89,9 @@ def _read_clock_date(evidence: Sequence[Evidence]) -> date | None:
 
 
 class EvidenceIndex:
-    """The values of all the evidence for one draft. In every list, later items come first.
+    """The values of all the evidence for one draft.
 
-    `draft` is read only for the time zones that it names.
+    In every list, later items come first, and times converted to other zones come last.
 
     Attributes:
         sources: Each item with what was read from it. Its date, its call's arguments and its
@@ -104,6 +110,7 @@ class EvidenceIndex:
     """
 
     def __init__(self, evidence: Sequence[Evidence], draft: str = "") -> None:
+        """Read and index the values of the evidence. `draft` is read only for its time zones."""
         self.sources: list[tuple[Evidence, Source]] = []
         self.requests: list[Source] = []
         instructions = [item.text for item in evidence if item.origin == "instructions"]
@@ -155,7 +162,10 @@ class EvidenceIndex:
             self.sources.append((item, source))
 
     def _add_local_times(self, evidence: Sequence[Evidence], draft: str) -> None:
-        """Add the evidence's times, converted to each zone that it or the draft names."""
+        """Add the evidence's times, converted to the first few zones that the draft or it names.
+
+        A draft may then tell a time in the customer's zone. This also sets `default_zones`.
+        """
         draft_zones = [zone for value in values(draft) for zone in value.zones]
         draft_zones += time_zones.find_named(draft)
         keyed_zones = tuple(zone for item in evidence for zone in time_zones.find_by_key(item.text))
@@ -190,7 +200,11 @@ class EvidenceIndex:
         ]
 
     def is_same_zone(self, draft_time: Value, entry: Entry) -> bool:
-        """Return whether a draft's time is told in the zone of an entry with the same digits."""
+        """Return whether a draft's time may be in the zone of an entry with the same digits.
+
+        It is True if either has no zone, except that against a time in UTC, a draft's time with no
+        zone is read in `default_zones`.
+        """
         evidence_time = entry.value
         draft_zones = draft_time.zones
         if not draft_zones and evidence_time.zones == (UTC,):

@@ -39,7 +39,10 @@ def find_phrases(text: str) -> frozenset[str]:
 
 @recent
 def last_words(*keys: str) -> tuple[str, ...]:
-    """Return the distinct last words of the keys, in the singular: "unit prices" gives "price"."""
+    """Return the distinct last words of JSON keys, which tell the sort of a field.
+
+    Each is in the singular: "unit prices" gives "price".
+    """
     return tuple(dict.fromkeys(word for key in keys for word in name_words(key)[-1:]))
 
 
@@ -78,7 +81,10 @@ def _find_describing_parts(record: Record) -> list[Record]:
 
 
 def find_names(record: Record) -> set[str]:
-    """Return the normalized short texts and ids of a record and of parts that describe it."""
+    """Return the names by which a draft can point to a record, normalized.
+
+    They are the short texts and ids of the record, and the texts of the parts that describe it.
+    """
     fields = [field for part in (record, *_find_describing_parts(record)) for field in part.fields]
     field_counts = Counter(name for name, _ in fields)
     texts = [text for name, text in fields if isinstance(text, str) and field_counts[name] == 1]

@@ -177,7 +177,10 @@ def _add_record(source: Source, record: Record, outer_context: _RecordContext) -
 
 
 def _find_escaped_strings(root: Record) -> Iterator[str]:
-    """Yield the strings of a JSON tree that its text may write with escapes, such as "café"."""
+    """Yield the strings of a JSON tree that its text may write with escapes, such as "café".
+
+    A search of the raw text would miss them.
+    """
     for record in root.walk():
         for _, value in record.fields:
             if isinstance(value, str) and (not value.isascii() or re.search(r'["\\\n]', value)):

@@ -62,6 +62,10 @@ class Today:
     """
 
     def __init__(self, index: EvidenceIndex) -> None:
+        """Find today's date and the present time in the instructions, results and clock.
+
+        `_anchors` are the days near which a date with no year is placed.
+        """
         dated = [(entry, day) for entry in index.by_kind["date"] for day in real_dates(entry.value.days)]
         stated = [(entry, day) for entry, day in dated if _is_called_the_present(entry, index)][:_MOST_STATED_DAYS]
         stated_days = [day for _, day in stated]

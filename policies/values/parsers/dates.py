@@ -64,7 +64,11 @@ def real_dates(readings: Iterable[DateReading]) -> list[date]:
 
 
 def _given_forms(year: int, month: int, day: int) -> frozenset[str]:
-    """Return the forms that a date establishes. With year 0, that is the day in any year."""
+    """Return the standard spellings that a date in the evidence establishes, for matching.
+
+    May 3, 2031 gives "date 5/3" and "date 5/3 2031". Year 0 gives "date 5/3 ?", which fits any
+    year.
+    """
     return frozenset([f"date {month}/{day}", f"date {month}/{day} {year or '?'}"])
 
 
@@ -74,7 +78,10 @@ def date_forms(day: date) -> frozenset[str]:
 
 
 def _wanted_forms(year: int, month: int, day: int) -> set[str]:
-    """Return the forms of which any one would establish a date. Year 0 means that it has none."""
+    """Return the standard spellings of which the evidence must give one to establish a date.
+
+    May 3, 2031 wants "date 5/3 2031" or "date 5/3 ?". With year 0, for none, it wants "date 5/3".
+    """
     if year:
         return {f"date {month}/{day} {year}", f"date {month}/{day} ?"}
     return {f"date {month}/{day}"}

@@ -74,6 +74,8 @@ def _may_be_price(entry: Entry) -> bool:
 def _suggest_fee_totals(prices: Sequence[Entry], best_prices: Sequence[Entry], shown: Sequence[int]) -> Iterator[int]:
     """Yield the sum of the fees that one sentence of a rule lists, alone and on top of an amount.
 
+    First comes the sum of the two best prices, if neither is in a record. All are in hundredths.
+
     Args:
         prices: All the evidence's prices.
         best_prices: Those that the draft's sentence is likeliest to be about.

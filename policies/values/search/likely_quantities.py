@@ -30,9 +30,10 @@ def suggest_quantities(value: Value, sentence: str, index: EvidenceIndex) -> Ite
 def _fields_changed_by_user(
     value: Value, sentence: str, numbers: Sequence[Entry], index: EvidenceIndex
 ) -> Iterator[int]:
-    """Yield, in hundredths, each field plus and minus a number from the user's latest message.
+    """Yield what a count may have become: a field plus or minus a number that the user just gave.
 
-    The words after the value must name the field, unless it is too large to be met by chance.
+    Results are in hundredths. `numbers` are the evidence's that fit the value's unit. The words
+    after the value must name the field, unless the value is too large to be met by chance.
     """
     latest_message = next((item for item, _ in index.sources if item.origin == "user"), None)
     changes = [entry.value.amount for entry in numbers if index.item_of[entry] is latest_message][:2]

@@ -72,7 +72,7 @@ def _can_be_operand(entry: Entry, value: Value) -> bool:
 
 
 def _multipliers(numbers: Iterable[Value]) -> list[float]:
-    """Return the sizes of the numbers that are neither money nor a percentage."""
+    """Return the sizes of the numbers that may multiply an amount: no money or percentage."""
     return [float(number.size) for number in numbers if not number.is_money and not number.is_percentage]
 
 
@@ -229,10 +229,10 @@ class OperandChooser:
         return amounts
 
     def _find_factors(self, value: Value, nearest_numbers: Sequence[Value]) -> list[float]:
-        """Return the small numbers that a value may be a multiple of something by, likeliest first.
+        """Return the counts that an amount may have been multiplied by to give the value.
 
-        They are the draft's counts. For money, the lengths of the evidence's lists and the counts
-        in the user's messages and in calls are added.
+        They are the draft's small `nearest_numbers`, likeliest first. For money, the lengths of the
+        evidence's lists and the counts in the user's messages and in calls are added.
         """
         factors = _multipliers(nearest_numbers)
         if value.is_money:

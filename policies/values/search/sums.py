@@ -60,7 +60,10 @@ class Operands:
     seems_misquoted: bool = False
 
     def without(self, excluded: int) -> "Operands":
-        """Return a copy that lacks one of the `amounts`, and has no likely results."""
+        """Return a copy without the amount `excluded`, so that an outdated figure is no operand.
+
+        The copy has no likely results either.
+        """
         return replace(self, amounts=[amount for amount in self.amounts if amount != excluded], likely_results=())
 
 
@@ -154,10 +157,11 @@ def can_derive(value: Value, operands: Operands, *, may_subtract: bool) -> bool:
 
 
 def follows_from_named_record(value: Value, record_amount: Value, operands: Operands) -> bool:
-    """Return whether another record's amount also follows from the named record's own.
+    """Return whether a figure that is another record's also follows from the named record's own.
 
-    It may be a simple multiple, sum or difference of that and the draft's nearest figures. This
-    would be a coincidence, so it is believed only of whole amounts.
+    `record_amount` is the amount of the record that the draft names. The figure may be a simple
+    multiple, sum or difference of that and the draft's nearest figures. This would be a
+    coincidence, so it is believed only of whole amounts.
     """
     wanted = cents(value.amount)
     base = cents(record_amount.amount)
