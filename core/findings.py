@@ -1,8 +1,12 @@
 """What a reviewer is given, and what it gives back. Code verifies the findings, and decides."""
 
+from typing import Literal
+
 from hindgate.core.evidence import Evidence
 from hindgate.core.roles import Role
 from hindgate.core.values import Frozen, Probability, Turn
+
+ObjectionKind = Literal["forbidden", "mismatch", "unverified"]
 
 
 class Submission(Frozen):
@@ -71,3 +75,22 @@ class Report(Frozen):
     judge: str
     request_id: str | None = None
     tokens: int = 0
+
+
+class Objection(Frozen):
+    """What a judge finds wrong with a proposed write.
+
+    Attributes:
+        kind: `forbidden`: the instructions do not allow it. `mismatch`: an argument is not what the
+            customer asked for. `unverified`: a condition that they set has not been looked up.
+        quote: The rule, or for a mismatch, what the customer said or agreed to.
+        argument: The name of the argument at fault, if there is one.
+        reason: Why, in the judge's own words. They are for operators alone.
+        chance: The chance that the objection is right.
+    """
+
+    kind: ObjectionKind
+    quote: str
+    argument: str = ""
+    reason: str = ""
+    chance: Probability = 1.0

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Literal, Self, get_args
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from hindgate.core.evidence import Evidence
-from hindgate.core.findings import Findings
+from hindgate.core.findings import Findings, Objection
 from hindgate.core.roles import Role
 from hindgate.core.values import Frozen, Probability, Turn
 
@@ -200,6 +200,8 @@ class Decision(Frozen):
         thresholds: The NAME of the policy's `[judges.NAME]` table that applied.
         answers: The judge's answers to narrow questions.
         findings: Those of a reviewer that read the whole draft.
+        objections: Those of a judge that read a write, whose quotations code has found. None if no
+            judge read it.
     """
 
     stage: Literal["preflight", "review", "invariants", "action"]
@@ -219,6 +221,7 @@ class Decision(Frozen):
     answers: tuple[Answer, ...] = ()
     reviewer: ReviewerKind | None = None
     findings: Findings | None = None
+    objections: tuple[Objection, ...] | None = Field(default=None, exclude_if=lambda value: value is None)
 
     @property
     def score(self) -> float:

@@ -14,6 +14,7 @@ from hindgate.core.evidence import Evidence, Fact, Note, Snapshot, Stored
 from hindgate.core.findings import Report, Submission
 from hindgate.core.judging import Assessment, Inquiry
 from hindgate.core.prompt_log import PromptLog
+from hindgate.core.proposals import Proposal, WriteReport
 from hindgate.core.reviews import Effect, Review
 from hindgate.core.values import Frozen, Json, Scope
 
@@ -95,6 +96,14 @@ class DraftReader(Protocol):
 
     def read_draft(self, submission: Submission) -> Report | Awaitable[Report]:
         """Return a finding for each of the submission's sentences. Raise if the judge does not give them."""
+
+
+@runtime_checkable
+class WriteReader(Protocol):
+    """A judge that reads a proposed write against the instructions in one call, as a chat model can."""
+
+    def read_write(self, proposal: Proposal) -> WriteReport | Awaitable[WriteReport]:
+        """Return what is wrong with the write, and an answer to each question. Raise on a failure."""
 
 
 class Brief(Frozen):

@@ -1,19 +1,24 @@
-"""The gate alone, on anyone's drafts: no memory, no worker and no ledger."""
+"""The gate alone, on anyone's drafts and writes: no memory, no worker and no ledger."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from hindgate.adapters.files.check_rows import Row
 from hindgate.adapters.judges.words.judge import WordJudge
+from hindgate.core.actions import Call
 from hindgate.core.case import Case, Context, Request
 from hindgate.core.errors import InputError
 from hindgate.core.evidence import Fact, Snapshot
+from hindgate.core.findings import Objection
 from hindgate.core.judging import Choice, Claim, Decision
 from hindgate.core.runtime.waiting import run_blocking
 from hindgate.core.text.sentences import sentences
 from hindgate.core.values import Frozen, parse
+from hindgate.nodes.actions.write_check import assess_write
 from hindgate.nodes.parts import Judging
 from hindgate.nodes.replies.invariants import check_draft
 from hindgate.nodes.replies.preflight import assess_question
@@ -30,13 +35,14 @@ _CONTEXT = Context(user="check")
 
 
 class Checked(Frozen):
-    """What the gate made of one draft, or of one question.
+    """What the gate made of one draft, one write or one question.
 
     Attributes:
-        outcome: "proceed", "clarify", or "review" for what should be withheld.
+        outcome: "proceed", "clarify", or "review" for what should be withheld or stopped.
         score: The higher it is, the safer it is to proceed.
         reasons: Why the gate decided so.
         claims: The result for each sentence of a draft.
+        objections: What a chat judge finds wrong with a write. None if none read one.
         decisions: The record of each stage that ran.
     """
 
@@ -44,11 +50,12 @@ class Checked(Frozen):
     score: float
     reasons: tuple[str, ...]
     claims: tuple[Claim, ...]
+    objections: tuple[Objection, ...] | None = Field(default=None, exclude_if=lambda value: value is None)
     decisions: tuple[Decision, ...]
 
 
 class Gate:
-    """Checks drafts that something else wrote.
+    """Checks drafts and writes that something else proposed.
 
     It stores nothing, and one instance serves many threads.
 
@@ -81,9 +88,10 @@ class Gate:
         draft: str | None = None,
         *,
         messages: Sequence[Any] | None = None,
+        call: Mapping[str, Any] | Call | None = None,
         today: date | str | None = None,
     ) -> Checked:
-        """Review a draft against its evidence. With no draft, run the preflight.
+        """Review a draft or a proposed write against its evidence. With neither, run the preflight.
 
         Args:
             question: What the user asked. Give it with `facts`, or give `messages`.
@@ -92,6 +100,8 @@ class Gate:
             messages: The conversation before the draft, as OpenAI-style dicts or LangChain
                 messages. Its system messages, user messages and tool results are evidence. Its
                 earlier replies are not.
+            call: A proposed write, as `{"name": ..., "args": {...}}`, in place of a draft. Its
+                outcome is "review" if it would be denied or wait for an operator. Nothing is run.
             today: The day on which the draft was written, if that is not today.
 
         Raises:
@@ -100,7 +110,7 @@ class Gate:
             ProviderError: The judge failed.
         """
         fields = {"question": question, "facts": facts, "draft": draft, "messages": messages, "today": today}
-        return self.check_row(parse(Row, fields, "cannot check it"))
+        return self.check_row(parse(Row, {**fields, "call": call}, "cannot check it"))
 
     def check_row(self, row: Row) -> Checked:
         """Do the same as `check`, for a row that has been read from a file.
@@ -112,7 +122,7 @@ class Gate:
 
 
 async def check_row_with(row: Row, parts: Judging) -> Checked:
-    """Return the gate's verdict on a row's draft, or with no draft, on its question.
+    """Return the gate's verdict on a row's draft or call, or with neither, on its question.
 
     Raises:
         InputError: The draft is only citations, or the evidence is over the policy's limit.
@@ -120,7 +130,9 @@ async def check_row_with(row: Row, parts: Judging) -> Checked:
     """
     case = _to_case(row, parts.policy)
     run = Run(_CONTEXT)
-    if row.draft is None:
+    if row.call is not None:
+        decisions = [await assess_write(row.call, case, run, parts)]
+    elif row.draft is None:
         decisions = [(await assess_question(case, run, parts))[0]]
     else:
         decisions = [await assess_draft(case, run, parts), await check_draft(case, run, parts)]
@@ -129,6 +141,7 @@ async def check_row_with(row: Row, parts: Judging) -> Checked:
         score=min(decision.score for decision in decisions),
         reasons=tuple(reason for decision in decisions for reason in decision.reasons),
         claims=tuple(claim for decision in decisions for claim in decision.claims),
+        objections=decisions[0].objections,
         decisions=tuple(decisions),
     )
 
@@ -141,6 +154,8 @@ def _to_case(row: Row, policy: Policy) -> Case:
     if row.draft is not None and not sentences(row.draft):
         raise InputError("cannot check it: draft: has nothing but citations")
     size = sum(map(len, row.facts)) + sum(message.size for message in row.messages or ())
+    if row.call is not None:
+        size += len(row.call.model_dump_json())
     limit = policy.limits.conversation_chars
     if size > limit:
         problem = f"cannot check it: its evidence has {size:,} characters, over the limit of {limit:,}"

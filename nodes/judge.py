@@ -10,8 +10,9 @@ from pydantic import ValidationError
 from hindgate.core.case import Request
 from hindgate.core.errors import ProviderError
 from hindgate.core.evidence import Evidence
-from hindgate.core.findings import Report
+from hindgate.core.findings import Objection, Report
 from hindgate.core.judging import Answer, Assessment, Decision, Inquiry, Question, Roles, Stage, ThreeWay
+from hindgate.core.proposals import WriteReport
 from hindgate.core.protocols import DraftReader
 from hindgate.core.values import explain
 from hindgate.nodes.parts import Judging
@@ -30,6 +31,7 @@ class Consultation:
         thresholds: The NAME of the policy's `[judges.NAME]` table that applies to the answers.
         judge: Who gave the last answers. None until a call has been made.
         request_id: The provider's id for the last call.
+        objections: The verified objections to a write, or None if the judge did not read one.
     """
 
     answers: Answers
@@ -38,8 +40,9 @@ class Consultation:
     request_id: str | None = None
     elapsed_ms: float = 0.0
     tokens: int = 0
+    objections: tuple[Objection, ...] | None = None
 
-    def with_call(self, reply: Assessment | Report, started: float) -> Self:
+    def with_call(self, reply: Assessment | Report | WriteReport, started: float) -> Self:
         """Return this with the cost of one more call, which began at `started` by `time.perf_counter`."""
         elapsed_ms = round(self.elapsed_ms + (time.perf_counter() - started) * 1000, 1)
         tokens = self.tokens + reply.tokens

@@ -176,6 +176,7 @@ class Gate(Frozen):
         judge_mode: With `monitor`, what the judge would stop is recorded and goes ahead.
         revisions: How many times a rejected draft goes back to the worker.
         consent_already_given: Whether a yes to the worker's own summary counts as a confirmation.
+        judge_reads_writes: Whether a chat judge reads the worker's writes against the instructions.
     """
 
     questions: Literal["claims", "three_way"]
@@ -183,6 +184,8 @@ class Gate(Frozen):
     judge_mode: Mode
     revisions: int = Field(ge=0, le=3)
     consent_already_given: bool = False
+    # Left out when true, so that a policy which does not set it keeps its `version`.
+    judge_reads_writes: bool = Field(default=True, exclude_if=bool)
 
 
 class SensitiveData(Frozen):

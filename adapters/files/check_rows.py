@@ -7,6 +7,8 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from hindgate.adapters.chat.logged_messages import in_openai_form
 from hindgate.adapters.chat.messages import read
+from hindgate.adapters.tools.arguments import is_json
+from hindgate.core.actions import Call
 from hindgate.core.conversation import Message
 from hindgate.core.errors import InputError
 from hindgate.core.text.json_records import name_as_words
@@ -14,6 +16,7 @@ from hindgate.core.values import Frozen, Time, Words
 
 _DRAFT_WORDS = {"draft", "drafts", "answer", "response", "reply", "output", "completion", "generation", "prediction"}
 _LABEL_WORDS = {"expected", "gold", "reference", "correct", "true", "id", "ids", "type", "format", "time", "at"}
+_OTHER_NAMES_FOR_A_CALL = ("call", "calls", "tool call", "tool calls", "function call")
 
 
 def _parse_messages(raw_messages: Any) -> Any:
@@ -31,6 +34,21 @@ def _parse_messages(raw_messages: Any) -> Any:
     return messages
 
 
+def _parse_call(raw_call: Any) -> Any:
+    """Return a row's `call` if it is a tool's `name`, with any `args` as a JSON object."""
+    if isinstance(raw_call, Call):
+        raw_call = {"name": raw_call.name, "args": raw_call.args}
+    if not isinstance(raw_call, Mapping) or not raw_call.get("name"):
+        raise ValueError('must be like {"name": "refund", "args": {"order_id": "W1"}}')
+    # A LangChain tool call also has these two.
+    fields = {name: value for name, value in raw_call.items() if name not in ("id", "type")}
+    if fields.keys() - {"name", "args"}:
+        raise ValueError("takes only `name` and `args`")
+    if not is_json(fields):
+        raise ValueError("its arguments must be plain JSON: text, 64-bit numbers, lists and dicts")
+    return fields
+
+
 def _looks_like_a_draft(column: Any, value: Any) -> bool:
     """Return whether a column seems to hold a reply: `model_answer`, but not `expected_answer`."""
     name_words = set(name_as_words(str(column)).split())
@@ -39,7 +57,7 @@ def _looks_like_a_draft(column: Any, value: Any) -> bool:
 
 
 class Row(Frozen):
-    """One thing to check: `{question, facts, draft}` or `{messages, draft}`.
+    """One thing to check: `{question, facts, draft}`, `{messages, draft}` or `{messages, call}`.
 
     Files may carry more columns, such as labels, which no model sees.
     """
@@ -50,6 +68,7 @@ class Row(Frozen):
     facts: tuple[str, ...]
     draft: Words | None = Field(default=None, max_length=100_000)
     messages: Annotated[tuple[Message, ...] | None, BeforeValidator(_parse_messages)] = None
+    call: Annotated[Call | None, BeforeValidator(_parse_call)] = None
     today: Time | None = None
 
     @model_validator(mode="before")
@@ -57,8 +76,8 @@ class Row(Frozen):
     def _find_draft(cls, data: Any) -> Any:
         """Return the row without its nulls, and with a column such as `Draft` copied to `draft`.
 
-        A draft under any other name is refused. It would be ignored, and its row would pass as a
-        preflight.
+        A draft or a call under any other name is refused. It would be ignored, and its row would
+        pass as a preflight.
         """
         if not isinstance(data, Mapping):
             return data
@@ -66,8 +85,12 @@ class Row(Frozen):
         for column in list(fields):
             if name_as_words(str(column)) == "draft":
                 fields.setdefault("draft", fields[column])
-        if "draft" not in fields and "answerable" not in fields:
+        if "draft" in fields and "call" in fields:
+            raise ValueError("it has both a `draft` and a `call`; check each in a row of its own")
+        if not fields.keys() & {"draft", "call", "answerable"}:
             for column, value in fields.items():
+                if name_as_words(str(column)) in _OTHER_NAMES_FOR_A_CALL:
+                    raise ValueError(f"it has no `call`; give one call as `call`, in place of `{column}`")
                 if _looks_like_a_draft(column, value):
                     fix = f"rename `{column}` to `draft`, or remove it to run the preflight"
                     raise ValueError(f"it has no `draft`; {fix}")
@@ -77,12 +100,12 @@ class Row(Frozen):
 
     @model_validator(mode="after")
     def _require_something_to_answer(self) -> Self:
-        """Refuse a row with no question or messages, or with no draft and no message to reply to."""
+        """Refuse a row with no question or messages, or a preflight with no message to reply to."""
         if self.question is None and self.messages is None:
             raise ValueError("question: give a question, or messages")
         roles = [message.role for message in self.conversation if message.role != "system"]
         awaits_a_reply = bool(roles) and roles[-1] != "assistant"
-        if self.draft is None and not awaits_a_reply:
+        if self.draft is None and self.call is None and not awaits_a_reply:
             raise ValueError("messages: end them with the user's message or a tool's result; a reply goes in `draft`")
         return self
 

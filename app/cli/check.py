@@ -15,12 +15,15 @@ app = Typer()
 def check(
     file: Annotated[
         Path,
-        Argument(help="JSON Lines of {id, messages, draft} or {id, question, facts, draft}, or - for standard input."),
+        Argument(
+            help="JSON Lines of {id, messages, draft}, {id, question, facts, draft} or {id, messages, call}, "
+            "or - for standard input."
+        ),
     ],
     policy: PolicyName = None,
     as_json: Annotated[bool, Option("--json", hidden=True)] = True,
 ) -> None:
-    """Run the gate on your own drafts, and print a line of JSON for each. Without a draft, the preflight."""
+    """Run the gate on your own drafts or writes, and print a line of JSON for each. With neither, the preflight."""
     from hindgate.adapters.files.check_rows import Row
     from hindgate.adapters.files.json_rows import parse_json_object
     from hindgate.adapters.files.text import read_lines

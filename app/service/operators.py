@@ -24,7 +24,7 @@ _MAX_TRACE_ENTRIES = 200
 
 
 class Checking(BaseModel, extra="allow"):
-    """A row of `hindgate check`: a `draft` and what it answers.
+    """A row of `hindgate check`: a `draft` or a `call`, and what it answers.
 
     That is OpenAI-style `messages` or a `question` and `facts`.
     """
@@ -33,6 +33,7 @@ class Checking(BaseModel, extra="allow"):
     question: str | None = None
     facts: list[str] | None = None
     draft: str | None = None
+    call: dict[str, Any] | None = None
     today: str | None = None
 
 
@@ -61,7 +62,7 @@ class Recalling(Frozen):
 
 @router.post("/check", response_model_exclude={"decisions"})
 async def check(body: Checking, service: Service) -> gate.Checked:
-    """Run the gate alone on a draft of your own. `review` means withhold it. Nothing is stored."""
+    """Run the gate alone on a draft or a write of your own. `review` means stop it. Nothing is stored."""
     row = await in_pool("compute", lambda: parse(Row, dict(body), "cannot check it"))
     return await gate.check_row_with(row, parts_of(service.agent.graph))
 

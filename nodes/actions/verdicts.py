@@ -12,11 +12,11 @@ from hindgate.core.reviews import Effect, Review
 from hindgate.core.runtime.waiting import sql
 from hindgate.core.values import Json
 from hindgate.nodes import audit_log
-from hindgate.nodes.actions import call_checks, effects, untold
+from hindgate.nodes.actions import call_checks, effects, untold, write_reading
 from hindgate.nodes.judge import Consultation, consult
-from hindgate.nodes.parts import Parts
+from hindgate.nodes.parts import Judging, Parts
 from hindgate.nodes.run import Run
-from hindgate.policies.actions import approvals, operator_notes, repeats, shared_records, verdicts
+from hindgate.policies.actions import approvals, objections, operator_notes, repeats, shared_records, verdicts
 from hindgate.policies.audit import entries
 from hindgate.policies.conversation import focus
 from hindgate.policies.evidence import precedence
@@ -123,6 +123,8 @@ async def _with_judges_answers(
     earlier_results = judged.rules if judged else ()
     answered = {result.rule: result for result in earlier_results if result.rule in questions}
     action = verdicts.tighten(action, *answered.values())
+    if judged and "requested" in answered:
+        action = verdicts.tighten(action, *objections.results_on(judged))
     unanswered = {rule: question for rule, question in questions.items() if rule not in answered}
     if not unanswered:
         return action, None
@@ -158,14 +160,17 @@ async def _recent_denials(call: Call, case: Case, run: Run, parts: Parts) -> Seq
 
 
 async def ask_judge(
-    questions: dict[str, Question], action: Action, case: Case, run: Run, parts: Parts
+    questions: dict[str, Question], action: Action, case: Case, run: Run, parts: Judging
 ) -> tuple[Action, Consultation | None]:
     """Ask an action's questions in one call, and return the action with each rule's result, and the answers.
 
     `questions` are keyed by the name of their rule. With the judge off, each of those rules fails.
+    In the same call, a chat judge reads a worker's write against the instructions.
     """
     if not case.request.judge:
         return verdicts.judged(action, dict.fromkeys(questions, 0.0), 1.0, parts.policy), None
+    if reading := await write_reading.read_write(questions, action, case, run, parts):
+        return reading
     if case.request.only_act:  # its message only stands in for one, and is not the customer's
         case = case.model_copy(update={"request": case.request.model_copy(update={"message": ""})})
     without_instructions = [item for item in precedence.gather_evidence(case) if item.origin != "instructions"]

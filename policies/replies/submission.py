@@ -19,7 +19,7 @@ def build_submission(draft: Draft, case: Case) -> Submission:
     memories = [item for item in draft.raw_evidence if item.origin == "memory"]
     return Submission(
         instructions=tuple(item for item in draft.raw_evidence if item.origin == "instructions"),
-        conversation=tuple(_interleave_conversation(draft.raw_evidence, case)),
+        conversation=tuple(interleave_conversation(draft.raw_evidence, case)),
         notes=(*today, *memories),
         sentences=tuple(_sentences_to_review(draft)),
         figures=tuple(_figures_needing_a_working(draft)[:_MAX_FIGURES]),
@@ -62,7 +62,7 @@ def _figures_needing_a_working(draft: Draft) -> list[str]:
     return list(dict.fromkeys(figures))
 
 
-def _interleave_conversation(evidence: Sequence[Evidence], case: Case) -> Iterator[Evidence | Turn]:
+def interleave_conversation(evidence: Sequence[Evidence], case: Case) -> Iterator[Evidence | Turn]:
     """Yield the user's words, the tools' results and the agent's replies in their true order.
 
     The first two are items of the evidence, and the replies are turns. A case that was stored

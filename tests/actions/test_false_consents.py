@@ -187,7 +187,7 @@ def test_a_credulous_chat_judge_is_overruled(accepted):
         system, asked = (message["content"] for message in request.body["messages"][:2])
         if reviewers.is_review(system):
             return completion(reviewers.reviewed(*["talk"] * len(reviewers.sentences_in(asked))))
-        return completion('{"q1": 1.0}')
+        return completion(reviewers.write_read() if reviewers.is_about_a_write(system) else '{"q1": 1.0}')
 
     with Server(agree) as server:
         judge = ChatOpenAI(model="test", base_url=server.url, api_key="key", max_retries=0)

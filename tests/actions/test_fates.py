@@ -9,7 +9,7 @@ from langchain_core.messages import ToolMessage
 from hindgate.adapters.tools.results import text_of
 from hindgate.core import Scope
 from hindgate.graph import Gate, ScriptedJudge, ScriptedWorker
-from support.reviewers import reviewed
+from support.reviewers import reviewed, write_read
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def test_a_hook_is_asked_until_its_own_result_is_clear(till, last_word, status):
 
 @pytest.mark.parametrize("chance, status", [(0.97, "executed"), (0.6, "unknown")])
 def test_a_chat_judge_may_read_an_unclear_result(till, chance, status):
-    judge = ScriptedWorker('{"q1": 1}', json.dumps({"q1": chance}), reviewed("talk"))
+    judge = ScriptedWorker(write_read(), json.dumps({"q1": chance}), reviewed("talk"))
     shop = till(TIP, judge=judge)
     shop.returns = {"status": "verbucht"}
 
@@ -80,14 +80,14 @@ def test_a_chat_judge_may_read_an_unclear_result(till, chance, status):
     "answer, status", [('{"q1": 0.05}', "unknown"), ('{"q1": 0.7}', "executed"), (OSError(), "executed")]
 )
 def test_a_chat_judge_can_doubt_a_result_that_claims_no_success(till, answer, status):
-    shop = till(TIP, judge=ScriptedWorker('{"q1": 1}', answer, reviewed("talk")))
+    shop = till(TIP, judge=ScriptedWorker(write_read(), answer, reviewed("talk")))
     shop.returns = {"balance": 40, "needed": 100}
 
     assert statuses(shop.say()) == [status]
 
 
 def test_a_result_that_says_it_succeeded_costs_no_call(till):
-    judge = ScriptedWorker('{"q1": 1}', reviewed("talk"))
+    judge = ScriptedWorker(write_read(), reviewed("talk"))
     shop = till(TIP, judge=judge)
     shop.returns = {"id": "tip_1", "status": "succeeded"}
 

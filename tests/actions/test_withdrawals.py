@@ -7,7 +7,7 @@ from actions.till import DONE, LARGE, OPERATOR
 
 from hindgate.core import ConflictError, Settlement
 from hindgate.graph import ScriptedWorker
-from support.reviewers import reviewed
+from support.reviewers import reviewed, write_read
 
 
 @pytest.fixture
@@ -104,7 +104,7 @@ def test_another_customers_words_do_not_reach_the_review(till):
     ],
 )
 def test_a_chat_judge_reads_the_message_in_any_language(till, answer, status, doubtful):
-    judge = ScriptedWorker('{"q1": 1}', json.dumps(answer), reviewed("talk"))
+    judge = ScriptedWorker(write_read(), json.dumps(answer), reviewed("talk"))
     shop = till(LARGE, DONE, judge=judge)
     id = waiting(shop)
     shop.say("Hat sich erledigt.")

@@ -3,7 +3,7 @@
 import json
 import re
 
-from hindgate.adapters.judges.chat import review, trial
+from hindgate.adapters.judges.chat import review, trial, writes
 
 
 def reviewed(*sentences, faults=(), working=()):
@@ -14,6 +14,19 @@ def reviewed(*sentences, faults=(), working=()):
 
 def fault(sentence, kind="invented", quote="", why="Nothing says so.", chance=0.95):
     return {"sentence": sentence, "kind": kind, "quote": quote, "why": why, "chance": chance}
+
+
+def write_read(*faults, answers=(1,)):
+    """A reply about a write. By default nothing is wrong with it, and the customer asked for it."""
+    return json.dumps({"faults": list(faults), "answers": list(answers)})
+
+
+def objection(kind, quote, argument="", why="The judge's own words.", chance=0.95):
+    return {"kind": kind, "quote": quote, "argument": argument, "why": why, "chance": chance}
+
+
+def is_about_a_write(system_prompt):
+    return system_prompt == writes.INSTRUCTIONS
 
 
 def is_review(system_prompt):

@@ -1,13 +1,14 @@
-"""The chat judge, which reviews a draft or answers questions with one prompt to a chat model."""
+"""The chat judge, which reads a draft or a write, or answers questions, with one prompt to a model."""
 
 from collections.abc import Awaitable
 from functools import partial
 
 from hindgate.adapters.chat.invocation import Chat, run_or_defer
-from hindgate.adapters.judges.chat import questions, review
+from hindgate.adapters.judges.chat import questions, review, writes
 from hindgate.adapters.judges.chat.json_model import JsonModel
 from hindgate.core.findings import Report, Submission
 from hindgate.core.judging import QUESTION_KINDS, Assessment, Inquiry
+from hindgate.core.proposals import Proposal, WriteReport
 
 
 class ChatJudge:
@@ -19,6 +20,7 @@ class ChatJudge:
     def __init__(self, model: Chat) -> None:
         self.model = model
         self._reviewer = JsonModel(model, review.SCHEMA)
+        self._write_reader = JsonModel(model, writes.SCHEMA)
         self._answerer = JsonModel(model)
 
     def read_draft(self, submission: Submission) -> Report | Awaitable[Report]:
@@ -30,6 +32,22 @@ class ChatJudge:
         parse = partial(review.parse_findings, submission=submission)
         reply = await self._reviewer.ask(review.prompt(submission), parse)
         return Report(findings=reply.value, judge=reply.model, request_id=reply.request_id, tokens=reply.tokens)
+
+    def read_write(self, proposal: Proposal) -> WriteReport | Awaitable[WriteReport]:
+        """Read a proposed write against the instructions, and answer the questions about it."""
+        return run_or_defer(self.model, self._read_write(proposal))
+
+    async def _read_write(self, proposal: Proposal) -> WriteReport:
+        """Ask the model about a write. Return its objections and answers, with the call's cost."""
+        parse = partial(writes.parse_reading, proposal=proposal)
+        reply = await self._write_reader.ask(writes.prompt(proposal), parse)
+        return WriteReport(
+            objections=reply.value.objections,
+            answers=reply.value.answers,
+            judge=reply.model,
+            request_id=reply.request_id,
+            tokens=reply.tokens,
+        )
 
     def assess(self, inquiry: Inquiry) -> Assessment | Awaitable[Assessment]:
         """Answer all of an inquiry's questions with one prompt. The result may be an awaitable."""

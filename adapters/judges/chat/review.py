@@ -1,19 +1,17 @@
 """Builds the prompt that asks a chat model what is wrong with a draft, and reads its findings."""
 
-import json
 import re
 from typing import Any, Literal, get_args
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from pydantic import BaseModel
 
-from hindgate.adapters.chat import prompts
-from hindgate.adapters.tools.results import storable_text
+from hindgate.adapters.judges.chat import layout
 from hindgate.core.evidence import Evidence
 from hindgate.core.findings import Finding, Findings, Submission
 from hindgate.core.roles import Role
 from hindgate.core.text import quotations
-from hindgate.core.values import Probability, Turn
+from hindgate.core.values import Probability
 
 FaultKind = Literal["contradicted", "invented", "not_done", "forbidden"]
 
@@ -75,9 +73,6 @@ _PROBLEMS = {"invented": "UNSUPPORTED", "not_done": "ACTION_NOT_RUN", "forbidden
 # An entry of the reply's `sentences`: "3 record t1 s1".
 _ENTRY = re.compile(r"\W*(?P<number>\d{1,6})\W+(?P<role>[a-z]+)(?P<sources>.*)", re.DOTALL)
 _EVIDENCE_ID = re.compile(r"\b[a-z]\d+\b")
-# A JSON string, as group 1, or the white space between strings.
-_STRING_OR_SPACE = re.compile(r'("(?:[^"\\]|\\.)*+")|\s+')
-_MOST_CHARS = 500
 
 
 class _Fault(BaseModel):
@@ -105,63 +100,11 @@ def prompt(submission: Submission) -> list[BaseMessage]:
     thus comes first, so a provider that caches prompts by their start can reuse most of it.
     """
     sections = {
-        "Instructions": [f"[{item.id}] {_indented(item.text)}" for item in submission.instructions],
-        "Conversation": [_turn_text(turn) for turn in submission.conversation],
-        "Notes": [_note_line(item) for item in submission.notes],
-        "Draft": [f"({number}) {_indented(text)}" for number, text in enumerate(submission.sentences, 1)],
+        **layout.evidence_sections(submission.instructions, submission.conversation, submission.notes),
+        "Draft": [f"({number}) {layout.indented(text)}" for number, text in enumerate(submission.sentences, 1)],
         "Figures not found in the evidence": list(submission.figures),
     }
-    lines = []
-    for title, entries in sections.items():
-        if entries:
-            lines += [f"# {title}", *entries]
-    return [SystemMessage(INSTRUCTIONS), HumanMessage("\n".join(lines))]
-
-
-def _indented(text: str) -> str:
-    """Return a text with all lines but the first indented, and no blank line or special token.
-
-    Then only our own labels start a line of the prompt, so no text can pose as another item.
-    """
-    lines = text.replace("<|", "< |").splitlines()
-    return "\n ".join(line for line in lines if line.strip())
-
-
-def _note_line(item: Evidence) -> str:
-    """Return the prompt's line for a memory, or for the clock, which a given date outranks."""
-    line = prompts.evidence_line(item)
-    return f"{line} A present date given above outranks this." if item.origin == "clock" else line
-
-
-def _turn_text(turn: Evidence | Turn) -> str:
-    """Return the prompt's text for a reply, a customer's message, or a call with its result."""
-    if isinstance(turn, Turn):
-        return f"agent: {_indented(turn.text)}"
-    if turn.call is None:
-        return f"[{turn.id}] customer: {_indented(turn.text)}"
-    args = json.dumps(turn.call.args, ensure_ascii=False, separators=(",", ":"), default=str)
-    call_and_result = f"{turn.call.name}({args}) gave: {_compact_json(turn.text)}"
-    return f"[{turn.id}] {_indented(call_and_result)}"
-
-
-def _compact_json(result: str) -> str:
-    """Return a JSON object or list with no spaces between its parts, and its letters unescaped.
-
-    Its numbers stay as they were written. Any other text is unchanged. This saves tokens in the
-    review prompt.
-    """
-
-    def unescape_or_drop(match: re.Match[str]) -> str:
-        if string := match[1]:
-            return storable_text(json.dumps(json.loads(string), ensure_ascii=False))
-        return ""
-
-    try:
-        if not isinstance(json.loads(result), dict | list):
-            return result
-        return _STRING_OR_SPACE.sub(unescape_or_drop, result)
-    except (ValueError, RecursionError):
-        return result
+    return [SystemMessage(INSTRUCTIONS), HumanMessage(layout.under_headings(sections))]
 
 
 def parse_findings(reply_json: dict[str, Any], submission: Submission) -> Findings:
@@ -195,13 +138,8 @@ def parse_findings(reply_json: dict[str, Any], submission: Submission) -> Findin
             likeliest_fault = max(faults, key=lambda fault: fault.chance)
             finding = _with_fault(finding, likeliest_fault, submission)
         findings.append(finding)
-    workings = tuple(map(_short_text, reply.working or ()))
+    workings = tuple(map(layout.short_text, reply.working or ()))
     return Findings(sentences=tuple(findings), workings=workings)
-
-
-def _short_text(text: str | None) -> str:
-    """Return a text of the model's, cut short and fit to be stored. None gives ""."""
-    return storable_text(text or "")[:_MOST_CHARS]
 
 
 def _with_fault(finding: Finding, fault: _Fault, submission: Submission) -> Finding:
@@ -210,7 +148,7 @@ def _with_fault(finding: Finding, fault: _Fault, submission: Submission) -> Find
     A contradiction's code is BREAKS_CONSTRAINT for advice whose quote is in a note, STALE for a
     record whose quote is in a tool's result, and otherwise UNSUPPORTED.
     """
-    quote = _short_text(fault.quote)
+    quote = layout.short_text(fault.quote)
     results = (turn for turn in submission.conversation if isinstance(turn, Evidence) and turn.call)
     if fault.kind in _PROBLEMS:
         problem = _PROBLEMS[fault.kind]
@@ -221,5 +159,5 @@ def _with_fault(finding: Finding, fault: _Fault, submission: Submission) -> Find
     else:
         problem = "UNSUPPORTED"
     score = round(1 - fault.chance, 6)
-    reason = _short_text(fault.why)
+    reason = layout.short_text(fault.why)
     return finding.model_copy(update={"score": score, "problem": problem, "reason": reason, "quote": quote})
