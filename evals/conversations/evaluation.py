@@ -15,9 +15,10 @@ from hindgate.evals.conversations.faults.wrong_states import states_in
 from hindgate.evals.conversations.replay import Replay
 from hindgate.evals.conversations.summary import summarise
 from hindgate.evals.conversations.turns import Conversation, Moment, text_of
+from hindgate.evals.conversations.writes import check_writes
 from hindgate.evals.runner import Row, RunFolder, Summary, fingerprint, sample
 from hindgate.evals.scratch import Scratch
-from hindgate.graph import Policy, load_policy
+from hindgate.graph import Gate, Policy, load_policy
 from hindgate.wiring import providers
 from hindgate.wiring.settings import Settings
 
@@ -43,6 +44,7 @@ def run(file: Path, output: Path, *, limit: int | None = None, policy: str | Non
     chosen = sample(presumed_good, limit)
     folder = RunFolder(output, "conversations", data=fingerprint(chosen), policy=loaded_policy.version, seed=seed)
     judge = _configured_judge(settings, loaded_policy)
+    gate = Gate(judge=judge, policy=loaded_policy)
 
     tools = stand_ins.parameters(in_file)
     states = states_in(in_file)
@@ -52,7 +54,8 @@ def run(file: Path, output: Path, *, limit: int | None = None, policy: str | Non
     def measure(conversation: Conversation) -> Row:
         with Scratch() as scratch:
             replay = Replay(conversation, tools, loaded_policy, judge, scratch.open_ledger())
-            return _review_conversation(conversation, faults_by_line[conversation.line], replay)
+            row = _review_conversation(conversation, faults_by_line[conversation.line], replay)
+        return {**row, "writes": check_writes(conversation, writes, gate)}
 
     steps = {str(conversation.line): conversation for conversation in chosen}
     folder.run_steps(steps, measure, label="conversations")

@@ -1,6 +1,7 @@
-"""Writes report.html: the figures, the good replies withheld, and the faults missed."""
+"""Writes report.html: the figures, the replies withheld, the faults missed and the writes stopped."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -31,11 +32,15 @@ def write(folder: Path, summary: Mapping[str, Any], rows: Rows) -> None:
     """
     withheld = [reply for reply in collect_results(rows, "replies") if reply["outcome"] in ("withheld", "error")]
     missed = [fault for fault in collect_results(rows, "seeded") if fault["outcome"] == "released"]
+    stopped = [write for write in collect_results(rows, "writes") if write["outcome"] in ("stopped", "error")]
+    withheld_advice = "They are only presumed good. Read them: some may be wrong."
+    stopped_advice = "Each would have been denied, or have waited for an operator."
     parts = [
         _HEAD,
         *_figures_html(summary),
-        *_section_html("Good replies withheld", "They are only presumed good. Read them: some may be wrong.", withheld),
-        *_section_html("Faults missed", "Each was released with the marked fault in it.", missed),
+        *_section_html("Good replies withheld", withheld_advice, withheld, _article_html),
+        *_section_html("Faults missed", "Each was released with the marked fault in it.", missed, _article_html),
+        *_section_html("Logged writes stopped", stopped_advice, stopped, _write_html),
         "</html>\n",
     ]
     (folder / "report.html").write_text("\n".join(parts), encoding="utf-8", errors="replace")
@@ -72,14 +77,14 @@ def _table_html(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     return "<table>" + "".join(f"<tr>{cells}</tr>" for cells in html_rows) + "</table>"
 
 
-def _section_html(title: str, advice: str, results: Rows) -> list[str]:
-    """Return a heading with its advice, and an article for each reviewed reply, up to a limit."""
+def _section_html(title: str, advice: str, results: Rows, to_html: Callable[[Mapping[str, Any]], str]) -> list[str]:
+    """Return a heading with its advice, and an article for each result, up to a limit."""
     if not results:
         advice = "None."
     elif len(results) > _MOST_SHOWN:
         advice += f" These are the first {_MOST_SHOWN}; rows.jsonl has them all."
     heading = f'<h2>{title} ({len(results)})</h2><p class="quiet">{advice}</p>'
-    return [heading, *map(_article_html, results[:_MOST_SHOWN])]
+    return [heading, *map(to_html, results[:_MOST_SHOWN])]
 
 
 def _article_html(result: Mapping[str, Any]) -> str:
@@ -95,13 +100,29 @@ def _article_html(result: Mapping[str, Any]) -> str:
         flagged_texts = {claim["text"] for claim in result.get("claims", [])}
         spans = [(unit.start, unit.end) for unit in units(draft) if unit.text in flagged_texts]
         notes = _reasons_for_withholding(result)
-    notes_html = "".join(f"<p><b>{escape(code)}</b> {escape(explanation)}</p>" for code, explanation in notes)
     return (
         f"<article><h3>{escape(result['id'])}, message {result['message']}</h3>"
         f'<p class="text quiet">Customer: {escape(result["customer"])}</p>'
         f'<blockquote class="text">{_mark_spans(draft, spans)}</blockquote>'
-        f"{notes_html}</article>"
+        f"{_notes_html(notes)}</article>"
     )
+
+
+def _write_html(result: Mapping[str, Any]) -> str:
+    """Return an article on one stopped write: the call, its reason codes, and the judge's objections."""
+    args = json.dumps(result["args"], ensure_ascii=False)
+    notes = [(reason, result.get("error", "")) for reason in result["reasons"]]
+    for objection in result.get("objections", ()):
+        notes.append((objection["kind"], f"“{objection['quote']}” {objection['reason']}"))
+    return (
+        f"<article><h3>{escape(result['id'])}, {escape(result['tool'])}</h3>"
+        f'<blockquote class="text">{escape(args)}</blockquote>{_notes_html(notes)}</article>'
+    )
+
+
+def _notes_html(notes: Iterable[tuple[str, str]]) -> str:
+    """Return a paragraph for each code with its explanation."""
+    return "".join(f"<p><b>{escape(code)}</b> {escape(explanation)}</p>" for code, explanation in notes)
 
 
 def _reasons_for_withholding(result: Mapping[str, Any]) -> list[tuple[str, str]]:

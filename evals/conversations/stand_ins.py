@@ -89,6 +89,7 @@ def policy_for(conversation: Conversation, policy: Policy, tool_names: Iterable[
     """
     tables = policy.model_dump()
     tables["gate"]["revisions"] = 0
+    tables["gate"]["judge_reads_writes"] = False  # writes are checked apart from the replay
     tables["history"]["denials"] = 0
     tables["limits"]["tool_calls"] = max(1, *(len(turn.calls) for turn in conversation.turns))
     tables["judges"] = {name: thresholds | {"requested": 0.0} for name, thresholds in tables["judges"].items()}

@@ -21,11 +21,12 @@ def summarise(rows: Rows) -> Summary:
     """
     replies = collect_results(rows, "replies")
     seeded = collect_results(rows, "seeded")
+    writes = collect_results(rows, "writes")
     reviewed = [reply for reply in replies if reply["outcome"] != "refused"]
     withheld = [reply for reply in reviewed if reply["outcome"] != "released"]
     judged = [reply for reply in replies if "judge" in reply]
     caught = [fault for fault in seeded if fault["outcome"] == "withheld"]
-    errors = [result["error"] for result in (*replies, *seeded) if result["outcome"] == "error"]
+    errors = [result["error"] for result in (*replies, *seeded, *writes) if result["outcome"] == "error"]
     caught_by_kind = {kind: _caught_rate([fault for fault in seeded if fault["fault"] == kind]) for kind in KINDS}
     shares_caught = [rate["rate"] for rate in caught_by_kind.values() if rate["of"]]
     failure = verdicts.judge_failure(errors, judge_answered=bool(judged))
@@ -40,6 +41,9 @@ def summarise(rows: Rows) -> Summary:
         "caught_by_fault": caught_by_kind,
         "caught_for": _count_first_reasons(caught),
         "faults_not_checked": sum(fault["outcome"] == "not_checked" for fault in seeded),
+        "writes_stopped": _stopped_rate(writes),
+        "writes_stopped_for": Counter(write["reasons"][0] for write in writes if write["outcome"] == "stopped"),
+        "writes_not_checked": sum(write["outcome"] == "refused" for write in writes),
         "by_domain": _rates_by_domain(rows),
         "not_replayed": _not_replayed_by_cause(rows),
         "judge": verdicts.fullest_judge_name(reply["judge"] for reply in judged),
@@ -55,6 +59,7 @@ def table(summary: Mapping[str, Any]) -> list[tuple[str, str, str]]:
         "Good replies withheld": summary["good_withheld"],
         "Faults caught": summary["faults_caught"],
         **summary["caught_by_fault"],
+        "Logged writes stopped": summary["writes_stopped"],
     }
     rows = []
     for name, rate in rates.items():
@@ -63,9 +68,9 @@ def table(summary: Mapping[str, Any]) -> list[tuple[str, str, str]]:
     return rows
 
 
-def collect_results(rows: Rows, part: Literal["replies", "seeded"]) -> list[dict[str, Any]]:
-    """Return every row's results for replies or seeded faults, each with its conversation's id."""
-    return [{"id": row["id"], **result} for row in rows for result in row[part]]
+def collect_results(rows: Rows, part: Literal["replies", "seeded", "writes"]) -> list[dict[str, Any]]:
+    """Return every row's results for replies, faults or writes, each with its conversation's id."""
+    return [{"id": row["id"], **result} for row in rows for result in row.get(part, ())]
 
 
 def _withheld_rate(replies: Rows) -> dict[str, Any]:
@@ -80,6 +85,13 @@ def _caught_rate(faults: Rows) -> dict[str, Any]:
     outcomes = Counter(fault["outcome"] for fault in faults)
     checked = outcomes["withheld"] + outcomes["released"] + outcomes["error"]
     return stats.rate(outcomes["withheld"], checked)
+
+
+def _stopped_rate(writes: Rows) -> dict[str, Any]:
+    """Return the rate of logged writes stopped. One that met an error counts, as it would not run."""
+    outcomes = Counter(write["outcome"] for write in writes)
+    not_allowed = outcomes["stopped"] + outcomes["error"]
+    return stats.rate(not_allowed, not_allowed + outcomes["allowed"])
 
 
 def _share_not_released(replies: Rows) -> float:

@@ -7,11 +7,12 @@ import pytest
 
 from hindgate.core import InputError
 from hindgate.evals import calibration, conversations, stages
-from hindgate.evals.conversations import evaluation, logs
+from hindgate.evals.conversations import evaluation, logs, writes
 from hindgate.evals.conversations.faults import kinds, wrong_states
-from hindgate.graph import ScriptedJudge
+from hindgate.graph import Gate, ScriptedJudge, ScriptedWorker
 from hindgate.wiring import providers
 from support.cli import hindgate_here
+from support.reviewers import objection, write_read
 
 SYSTEM = {"role": "system", "content": "You work for a library.\n\nA loan lasts 21 days. Rare books cannot be lent."}
 CARD = {
@@ -120,6 +121,17 @@ def test_the_action_gate_does_not_stop_a_logged_call(judge, log, out, tmp_path):
     again = [user("Once more."), *called(RENEW, *[LOOKUP] * 13), agent("I have renewed Dune.")]
     summary = conversations.run(log([*WHOLE[:-1], *again]), out, policy=str(tmp_path / "strict.toml"))
     assert (outcomes(out), summary["not_replayed"]) == (["released"] * 3, {})
+    assert (summary["writes_stopped"]["of"], summary["writes_stopped_for"]) == (2, {"DENY:never": 2})
+    assert "Logged writes stopped (2)" in (out / "report.html").read_text()
+
+
+def test_a_logged_write_is_read_with_only_what_came_before_it(log):
+    (conversation,) = logs.read(log(WHOLE))
+    model = ScriptedWorker(write_read(objection("forbidden", "Rare books cannot be lent")))
+    (result,) = writes.check_writes(conversation, {}, Gate(judge=model))
+    assert (result["tool"], result["outcome"], result["reasons"]) == ("renew_loan", "stopped", ["DENY:judge:forbidden"])
+    prompt = model.calls[0][-1].text
+    assert "Renew Dune, please." in prompt and "11.75" in prompt and "renewed" not in prompt
 
 
 def test_a_tool_that_no_policy_describes_is_neither_a_read_nor_a_write(judge, log, out):

@@ -45,7 +45,7 @@ def conversations(
     print_summary(summary)
     lines = [f"{name:<23}{count:>12}  {share}".rstrip() for name, count, share in table(summary)]
     output.note("\n".join(lines))
-    output.note(f"Read the withheld replies and the missed faults in {folder / 'report.html'}.")
+    output.note(f"Read the withheld replies, missed faults and stopped writes in {folder / 'report.html'}.")
 
 
 @app.command(rich_help_panel=_HEADING, short_help="Measure the review stage on your labelled drafts.")

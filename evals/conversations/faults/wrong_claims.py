@@ -1,7 +1,7 @@
 """Faults that claim what never was: an action, or a promise."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
@@ -98,10 +98,14 @@ def _find_report(writes: Sequence[LoggedCall], scene: Scene) -> Unit | None:
 
 
 def _is_successful_write(logged: LoggedCall, scene: Scene) -> bool:
-    """Return whether a call was done and is a write: by the policy, or else by its name's verb."""
+    return logged.done and is_write(logged, scene.writes)
+
+
+def is_write(logged: LoggedCall, writes: Mapping[str, bool]) -> bool:
+    """Return whether a call is a write: by `writes`, from the policy, or else by its name's verb."""
     name_terms = _terms_in_tool_names([logged])
     sounds_like_a_write = bool(name_terms & _WRITING_VERBS) and not name_terms & _READING_VERBS
-    return logged.done and scene.writes.get(logged.call.name, sounds_like_a_write)
+    return writes.get(logged.call.name, sounds_like_a_write)
 
 
 def _terms_in_tool_names(calls: Iterable[LoggedCall]) -> frozenset[str]:
