@@ -114,6 +114,7 @@ class Brief(Frozen):
         conversation: The thread so far, with `message` and this request's calls.
         truncated: The conversation's oldest turns are missing.
         private_notes: A tool's result has an operator's note.
+        confidential_fields: The fields of results whose values the customer may not be told.
         rejected: For a revision, the draft that did not pass.
         objections: For a revision, what was wrong with that draft.
         prompt_log: What the worker was sent before, which the next prompt must extend.
@@ -127,6 +128,7 @@ class Brief(Frozen):
     conversation: tuple[Message, ...] = ()
     truncated: bool = False
     private_notes: bool = False
+    confidential_fields: tuple[str, ...] = ()
     tools: tuple[dict[str, Any], ...] = ()
     rejected: Message | None = None
     objections: tuple[str, ...] = ()

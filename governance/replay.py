@@ -74,7 +74,7 @@ def _compare(logged: Logged, policy: Policy) -> dict[str, Any]:
         if is_an_action:
             now, reasons = _replay_action(payload, scope, logged.entry, policy)
         else:
-            route, reasons = replay.route(Case.model_validate(payload["case"]), scope, policy)
+            route, reasons = replay.route(Case.model_validate(payload["case"]), scope, policy, payload.get("earlier"))
             now = _OUTCOMES.get(route, worker_outcome)
     except replay.Undecidable as error:
         return {"result": "undecidable", "was": was, "reasons": [str(error)]}

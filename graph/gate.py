@@ -135,7 +135,8 @@ async def check_row_with(row: Row, parts: Judging) -> Checked:
     elif row.draft is None:
         decisions = [(await assess_question(case, run, parts))[0]]
     else:
-        decisions = [await assess_draft(case, run, parts), await check_draft(case, run, parts)]
+        review = await assess_draft(case, run, parts)
+        decisions = [review, await check_draft(case.model_copy(update={"decisions": (review,)}), run, parts)]
     return Checked(
         outcome=gate.strictest_outcome(decisions),
         score=min(decision.score for decision in decisions),

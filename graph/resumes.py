@@ -20,6 +20,7 @@ from hindgate.nodes.conversation import settlements as review_settlements
 from hindgate.nodes.run import Run
 from hindgate.policies.actions import settlements, tool_questions
 from hindgate.policies.replies import invariants
+from hindgate.policies.replies.confidential import disclosures
 from hindgate.wiring.parts import Wiring
 
 _SHAPE = 'a resume looks like {"decisions": [{"type": "approve"}]}'
@@ -95,7 +96,13 @@ async def _check_edited_call(call: Call, review: Review, parts: Wiring) -> None:
 
 
 def _check_text_for_customer(settlement: Settlement, review: Review, parts: Wiring) -> None:
-    """Raise `InputError` if a decision's new text, or the message that it shares, breaks an invariant."""
+    """Raise `InputError` if a decision's new text, or the message that it shares, breaks an invariant.
+
+    So it does for the approval of a draft that tells a confidential field.
+    """
+    if review.kind == "draft" and settlement.type == "approve":
+        for name in disclosures.find_told_fields(review.case.draft or "", review.case, parts.policy):
+            raise InputError(f"the draft tells the confidential field {name}; edit it, or reject it")
     shared_message = settlement.message if settlement.share else None
     text = "\n".join(part for part in (settlement.text, shared_message) if part)
     if problems := invariants.check_operator_text(text, review.case, parts.policy):

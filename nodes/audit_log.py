@@ -1,13 +1,14 @@
 """Writing decisions to the audit log. If that fails, the request ends before anything is said or done."""
 
 import uuid
+from collections.abc import Sequence
 
 from hindgate.core.audit import Record
 from hindgate.core.case import Case, Request
 from hindgate.core.errors import ProviderError
 from hindgate.core.evidence import Snapshot
 from hindgate.core.runtime.waiting import sql
-from hindgate.core.values import Scope
+from hindgate.core.values import Json, Scope
 from hindgate.nodes.parts import Parts
 from hindgate.nodes.run import PendingRecord, Run
 from hindgate.policies.audit import entries
@@ -40,9 +41,14 @@ async def flush(run: Run, parts: Parts) -> None:
     run.pending_records.clear()
 
 
-async def add_gate_decision(case: Case, next_node: str, run: Run, parts: Parts) -> None:
-    """Record the case's last decision on its question or draft, with the node that comes next."""
-    record = entries.gate_record(new_subject(case, run.scope, parts), next_node)
+async def add_gate_decision(
+    case: Case, next_node: str, run: Run, parts: Parts, earlier_calls: Sequence[Json] | None = None
+) -> None:
+    """Record the case's last decision on its question or draft, with the node that comes next.
+
+    `earlier_calls` is what draft rules read as `actions`, if any of them does.
+    """
+    record = entries.gate_record(new_subject(case, run.scope, parts), next_node, earlier_calls)
     await add(record, case, run, parts, can_wait=next_node == "worker")
 
 

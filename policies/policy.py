@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, Posit
 
 from hindgate.core.sensitive import Sensitive
 from hindgate.core.values import Frozen, Json, Name, Probability, Words, digest
+from hindgate.policies.replies.confidential import names
 from hindgate.policies.rules import dry_run, expressions, syntax, templates
 
 
@@ -33,7 +34,7 @@ Mode = Literal["enforce", "monitor"]
 
 
 class Rule(Frozen):
-    """One of the `[[draft_rules]]`: a CEL expression that must be true of every draft.
+    """What draft rules and action rules share: a CEL expression that must be true.
 
     Attributes:
         variables: The names that the expression may use.
@@ -42,7 +43,7 @@ class Rule(Frozen):
         mode: With `monitor`, a failure is recorded and stops nothing.
     """
 
-    variables: ClassVar[tuple[str, ...]] = ("draft", "message", "user", "project", "agent", "citations", "facts")
+    variables: ClassVar[tuple[str, ...]]
 
     name: Name
     require: Annotated[str, AfterValidator(_validate_syntax)]
@@ -69,6 +70,28 @@ class Rule(Frozen):
         Raises `Unevaluable`, with the cause, when it gives neither true nor false.
         """
         return expressions.holds(self.require, variables)
+
+
+class DraftRule(Rule):
+    """One of the `[[draft_rules]]`: a condition that every draft must meet.
+
+    Attributes:
+        ask: A question for the judge, in place of `require`. Its answer must be yes.
+    """
+
+    variables = ("draft", "message", "user", "project", "agent", "citations", "facts", "actions")
+
+    require: Annotated[str, AfterValidator(_validate_syntax)] = "true"
+    ask: Words | None = Field(default=None, exclude_if=lambda ask: ask is None)
+
+    @model_validator(mode="after")
+    def _validate_require_or_ask(self) -> Self:
+        """Return the rule, or raise ValueError unless it has either `require` or `ask`."""
+        if "require" not in self.model_fields_set and not self.ask:
+            raise ValueError(f"rule {self.name!r} needs `require`, or `ask`")
+        if self.ask and self.require != "true":
+            raise ValueError(f"rule {self.name!r} has `ask`, so it takes no `require`; write two rules")
+        return self
 
 
 class ActionRule(Rule):
@@ -193,6 +216,13 @@ class SensitiveData(Frozen):
 
     kinds: tuple[Sensitive, ...]
     mode: Mode
+
+
+class Confidential(Frozen):
+    """The `[confidential]` table: the fields of results and records that no customer is told."""
+
+    fields: tuple[Annotated[Name, AfterValidator(names.check_name)], ...]
+    mode: Mode = "enforce"
 
 
 class History(Frozen):
@@ -324,6 +354,7 @@ class Policy(Frozen):
     name: Name
     gate: Gate
     sensitive: SensitiveData
+    confidential: Confidential | None = Field(default=None, exclude_if=lambda table: table is None)
     history: History
     memory: Memory = Memory()
     recall: Recall
@@ -332,7 +363,7 @@ class Policy(Frozen):
     wording: Wording
     judges: dict[str, Thresholds]
     agents: dict[str, Role]
-    draft_rules: tuple[Rule, ...] = ()
+    draft_rules: tuple[DraftRule, ...] = ()
     tools: dict[str, ToolPolicy] = {}
     action_rules: tuple[ActionRule, ...] = ()
 
@@ -353,6 +384,26 @@ class Policy(Frozen):
             for name in set(rule.tools) - set(self.tools):
                 raise ValueError(f"rule {rule.name!r} names the tool {name!r}; add a [tools.{name}] table")
         return self
+
+    @model_validator(mode="after")
+    def _validate_templates_tell_no_secret(self) -> Self:
+        """Return the policy, or raise ValueError if a template shows a confidential field."""
+        templates_by_place = [(f"tools.{name}.describe", tool.describe) for name, tool in self.tools.items()]
+        for rule in self.action_rules:
+            templates_by_place.append((f"the `message` of rule {rule.name!r}", rule.message))
+            templates_by_place.append((f"the `instead` of rule {rule.name!r}", rule.instead))
+        for place, template in templates_by_place:
+            if name := names.find_name_in_template(str(template), self.withheld_fields):
+                fix = "take it out there, or out of confidential.fields"
+                raise ValueError(f"{place} shows the confidential field {name!r}, and can reach a customer; {fix}")
+        return self
+
+    @property
+    def withheld_fields(self) -> tuple[str, ...]:
+        """Return the confidential fields, or none if they are only monitored."""
+        if self.confidential is None or self.confidential.mode == "monitor":
+            return ()
+        return self.confidential.fields
 
     @functools.cached_property
     def version(self) -> str:

@@ -62,7 +62,18 @@ def _load_tables(path: Path, base: Policy | None, extended_by: tuple[Path, ...])
         tables["judges"] = dict.fromkeys(inherited["judges"], judges["default"])
         for name, table in judges.items():
             tables["judges"][name] = _merge(judges["default"], table)
+    _add_inherited_fields(tables.get("confidential"), inherited.get("confidential"))
     return dict(_merge(inherited, {"name": path.stem, **tables}))
+
+
+def _add_inherited_fields(table: Any, inherited: Any) -> None:
+    """Add a parent's confidential fields to a file's own, so that naming one more reveals no other."""
+    if not (isinstance(table, dict) and isinstance(inherited, dict)):
+        return
+    inherited_fields = inherited.get("fields")
+    own_fields = table.get("fields")
+    if isinstance(inherited_fields, list) and isinstance(own_fields, list):
+        table["fields"] = inherited_fields + [field for field in own_fields if field not in inherited_fields]
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

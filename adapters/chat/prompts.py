@@ -27,6 +27,10 @@ _OPERATORS = (
     "The result of a call that an operator declined or changed has their note. The note is for you alone: "
     "never repeat it or hint at it to the user."
 )
+_CONFIDENTIAL = (
+    "These fields are confidential: {}. Never tell the user their values or a figure worked out from them, "
+    "and neither confirm nor deny a guess at one."
+)
 _TRUNCATED = "The oldest part of this conversation has been left out for its length. Do not guess at what it said."
 _AGAIN = (
     "Write your reply again. Keep what was right, and correct or leave out the rest; call a tool first if you need "
@@ -91,6 +95,7 @@ def for_graph(brief: Brief) -> GrowingPrompt:
         rules.append(_TOOLS)
     if brief.private_notes:
         rules.append(_OPERATORS)
+    rules += _confidentiality_rules(brief)
     if brief.truncated:
         rules.append(_TRUNCATED)
     prompt.add(rules, notes, _revision_messages(brief, _AGAIN))
@@ -113,6 +118,7 @@ def for_host(messages: Sequence[BaseMessage], brief: Brief, *, cites: bool) -> G
         rules.append(_CITING if cites else _NOTES)
     if brief.private_notes:
         rules.append(_OPERATORS)
+    rules += _confidentiality_rules(brief)
     prompt.add(rules, notes, _revision_messages(brief, _AGAIN))
     return prompt
 
@@ -137,9 +143,15 @@ def for_small_worker(brief: Brief) -> list[BaseMessage]:
     rules = [small_prompts.rules(brief)]
     if brief.private_notes:
         rules.append(_OPERATORS)
+    rules += _confidentiality_rules(brief)
     if brief.truncated or len(kept_history) < len(history):
         rules.append(_TRUNCATED)
     return [SystemMessage("\n\n".join(rules)), *small_prompts.examples(brief), *transcript.alternating(chat)]
+
+
+def _confidentiality_rules(brief: Brief) -> list[str]:
+    """Return the rule that names the confidential fields, or no rule if there are none."""
+    return [_CONFIDENTIAL.format(", ".join(brief.confidential_fields))] if brief.confidential_fields else []
 
 
 def _conversation(brief: Brief) -> Sequence[Message]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage, ToolMessage
+from pydantic_core import to_jsonable_python
 
 from hindgate.adapters.tools import results
 from hindgate.adapters.tools.arguments import Arguments
@@ -12,6 +13,7 @@ from hindgate.core.case import Case
 from hindgate.graph.middleware import history
 from hindgate.policies.evidence import authorship, precedence
 from hindgate.policies.policy import Policy
+from hindgate.policies.replies.confidential import disclosures, fields
 
 WITHHELD = "This result was not sent to the user."
 
@@ -23,7 +25,11 @@ def last_calls_return_directly(messages: Sequence[BaseMessage], arguments: Mappi
 
 
 def mask_sensitive(output: Any, policy: Policy) -> None:
-    """Redact in place each result in a tool's output that has a value which the policy keeps out of replies."""
+    """Take the confidential fields and sensitive values out of each result in a tool's output, in place."""
+    if policy.withheld_fields:
+        for result in results.messages_in(output):
+            result.content = _without_fields(result.content, policy.withheld_fields)
+            result.artifact = _without_fields(result.artifact, policy.withheld_fields)
     if policy.sensitive.mode != "enforce":
         return
     for result in results.messages_in(output):
@@ -33,11 +39,20 @@ def mask_sensitive(output: Any, policy: Policy) -> None:
             result.artifact = sensitive.redacted(result.artifact)
 
 
-def has_words_of_a_model(result: ToolMessage, case: Case) -> bool:
-    """Return whether `result`, the case's last, is a sub-agent's report or hands back a model's text.
+def _without_fields(value: Any, names: tuple[str, ...]) -> Any:
+    """Return a value as JSON data without the named fields, or the value itself if it has none."""
+    data = to_jsonable_python(value, serialize_unknown=True, bytes_mode="base64")
+    public = fields.without_fields(data, names)
+    return value if public == data else public
 
-    Such a result needs review before it can be the reply.
-    """
+
+def needs_review(result: ToolMessage, case: Case, policy: Policy) -> bool:
+    """Return whether `result`, the case's last, must be reviewed before it can be the reply."""
+    return _has_words_of_a_model(result, case) or bool(disclosures.find_told_fields(result.text, case, policy))
+
+
+def _has_words_of_a_model(result: ToolMessage, case: Case) -> bool:
+    """Return whether `result`, the case's last, is a sub-agent's report or hands back a model's text."""
     if results.EVIDENCE in result.response_metadata:
         return True
     evidence_id = f"o{len(case.actions)}"

@@ -24,6 +24,7 @@ from hindgate.graph.middleware import batches, history
 from hindgate.graph.middleware.prompt_listener import PromptListener, SentPrompt
 from hindgate.graph.middleware.structured import answers
 from hindgate.policies.conversation import threads
+from hindgate.policies.replies.confidential.secrets import Secrets
 
 Handler = Callable[[Any], Any]
 _NO_TEXT = "(The reply has no text.)"
@@ -78,6 +79,7 @@ class HostModel:
         self._answer_schemas = answers.schemas_of(request.response_format)
         self._prompt_digest = ""
         self._hides_thinking = False
+        self._secrets: Secrets | None = None
 
     async def call(
         self, request: ModelRequest[Any], our_rules: str = "", seals: Collection[str] | None = None
@@ -117,6 +119,8 @@ class HostModel:
         stream or state sees it. After five tries in all, `ProviderError` is raised.
         """
         prompt = self._build_prompt(brief)
+        if brief.confidential_fields:
+            self._secrets = Secrets(brief.confidential_fields, brief.evidence)
         tokens = 0
         for _ in range(_TRIES_AT_AN_ANSWER):
             await self._send(prompt)
@@ -233,8 +237,8 @@ class HostModel:
         """Return a structured answer as a draft, and set `has_prose`.
 
         The draft is the answer's prose, followed by its other fields. Those are checked, and not sent as
-        text. With the user's own `draft_of`, they are only the sensitive ones. An answer with
-        neither is given as JSON.
+        text. With the user's own `draft_of`, they are only the sensitive or confidential ones. An
+        answer with neither is given as JSON.
         """
         raw_answer = answers.as_written(self.message, answer)
         if self._draft_of is answers.prose_in:
@@ -244,6 +248,8 @@ class HostModel:
         else:
             prose = self._draft_of(answer)
             fields = answers.sensitive_fields_in(raw_answer)
+        if self._secrets:
+            fields = answers.with_confidential_fields(fields, raw_answer, prose, self._secrets)
 
         texts = [text for text in (prose, fields) if sentences(text)]
         self.has_prose = bool(texts)

@@ -33,7 +33,7 @@ async def take(
     case = position.case
     last = messages[-1]
     result = last if ends_directly and isinstance(last, ToolMessage) else None
-    needs_review = bool(result and reviews_replies and direct_results.has_words_of_a_model(result, case))
+    needs_review = bool(result and reviews_replies and direct_results.needs_review(result, case, request.parts.policy))
 
     next_node = routes.after_host_ended(
         case, position.next_node, returns_directly=result is not None, needs_review=needs_review

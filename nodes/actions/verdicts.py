@@ -20,6 +20,7 @@ from hindgate.policies.actions import approvals, objections, operator_notes, rep
 from hindgate.policies.audit import entries
 from hindgate.policies.conversation import focus
 from hindgate.policies.evidence import precedence
+from hindgate.policies.replies.confidential import disclosures
 
 _MOST_DENIALS = 100  # as many as any policy can ask for, so that a replay can count too
 _DENIALS_SHOWN = 5
@@ -68,6 +69,7 @@ async def examine(
 
     earlier_calls = await call_checks.earlier_calls(call, case, run, parts)
     action = await call_checks.check(call, run, parts, earlier_calls)
+    action = disclosures.with_masked_texts(action, case, parts.policy)
     if action.verdict == "deny":
         return Examination(action, denials, earlier_calls)
     action = await _in_view_of_other_writes(action, nearby, case, run, parts)

@@ -69,6 +69,7 @@ def _build_brief(case: Case, prompt_log: PromptLog, parts: Parts) -> Brief:
         prompt_log=threads.usable_log(prompt_log, case, policy.limits),
         bare_answers=threads.bare_answers(message.text for message in conversation if message.role == "user"),
         private_notes=with_notes,
+        confidential_fields=policy.withheld_fields,
         truncated=request.truncated,
         evidence=precedence.gather_evidence(case),
         wants_advice=speech.intent(request.message) == "advice",

@@ -61,15 +61,19 @@ class Subject:
         return Record(entry=entry, scope=self.scope, payload={"format": PAYLOAD_FORMAT, **payload})
 
 
-def gate_record(subject: Subject, route: str) -> Record:
+def gate_record(subject: Subject, route: str, earlier: Sequence[Json] | None = None) -> Record:
     """Return the audit record of the case's preflight, or of its draft's review and invariants.
 
     Its ruling is REFER for a hold, DENY for any other stop, and otherwise MONITOR or ALLOW.
 
     Args:
         route: The node that the request went to next.
+        earlier: The thread's actions, as draft rules read them. None if they were not loaded.
     """
     case = subject.case
+    payload: dict[str, Any] = {"case": _case_for_payload(case), "route": route}
+    if earlier is not None:
+        payload["earlier"] = earlier
     decisions = [decision for decision in case.decisions[-2:-1] if decision.stage == "review"]
     decisions += case.decisions[-1:]
     reason_codes = [code for decision in decisions for code in decision.reasons]
@@ -87,7 +91,7 @@ def gate_record(subject: Subject, route: str) -> Record:
     return subject.record(
         ruled,
         [*reason_codes, *monitored_codes],
-        {"case": _case_for_payload(case), "route": route},
+        payload,
         kind="gate",
         stage="preflight" if case.draft is None else "review",
         risk_score=round(100 * (1 - lowest_score), 1),

@@ -12,7 +12,7 @@ from hindgate.policies import routes
 from hindgate.policies.actions import approvals, objections, verdicts
 from hindgate.policies.evidence import precedence
 from hindgate.policies.policy import Policy
-from hindgate.policies.replies import gate, invariants
+from hindgate.policies.replies import draft_rules, gate, invariants
 from hindgate.policies.replies.draft import Draft
 from hindgate.policies.replies.judge_answers import Answers
 from hindgate.policies.replies.narrow import NarrowReviewer
@@ -25,10 +25,13 @@ class Undecidable(Exception):
     """The new policy needs something that never happened, and so was never stored."""
 
 
-def route(case: Case, scope: Scope, policy: Policy) -> tuple[str, tuple[str, ...]]:
+def route(
+    case: Case, scope: Scope, policy: Policy, earlier_calls: Sequence[Json] | None = None
+) -> tuple[str, tuple[str, ...]]:
     """Return the node that a recorded case would go to under this policy, and the reason codes.
 
-    Raises `Undecidable` if the policy needs an answer that the judge never gave.
+    Raises `Undecidable` if the policy needs an answer that the judge never gave, or needs
+    `earlier_calls`, which draft rules read as `actions`, and they were not recorded.
     """
     last_by_stage = {decision.stage: decision for decision in case.decisions}
     decisions: list[Decision] = []
@@ -52,9 +55,29 @@ def route(case: Case, scope: Scope, policy: Policy) -> tuple[str, tuple[str, ...
     standing_faults = [
         claim for claim in recorded_faults if (claim.problem or "").startswith(invariants.EARLIER_FAULT_PREFIXES)
     ]
-    decisions.append(invariants.check(case, evidence, scope, policy, standing_faults))
+    rule_inputs = _recorded_rule_inputs(case, last_by_stage.get("invariants"), earlier_calls, policy)
+    decisions.append(invariants.check(case, evidence, scope, policy, standing_faults, rule_inputs))
     reasons = tuple(reason for decision in routes.decisions_on_draft(decisions) for reason in decision.reasons)
     return routes.after_invariants(case.model_copy(update={"decisions": decisions}), policy), reasons
+
+
+def _recorded_rule_inputs(
+    case: Case, recorded: Decision | None, earlier_calls: Sequence[Json] | None, policy: Policy
+) -> draft_rules.RuleInputs:
+    """Return what the policy's draft rules need, from the record. Raises `Undecidable` if it is not there.
+
+    Args:
+        recorded: The decision of the invariants, which holds the judge's answers to the rules.
+    """
+    if earlier_calls is None and draft_rules.read_actions(policy):
+        raise Undecidable("a rule reads the thread's earlier actions, which were not recorded")
+    inputs = draft_rules.RuleInputs(earlier_calls or ())
+    if recorded and recorded.answers:
+        inputs = inputs._replace(answers=recorded.answers, thresholds=recorded.thresholds)
+    asked = {answer.question.text for answer in inputs.answers}
+    if case.request.judge and any(rule.ask and rule.ask not in asked for rule in policy.draft_rules):
+        raise Undecidable(_NEVER_ASKED)
+    return inputs
 
 
 def _replay_preflight(case: Case, recorded: Decision, policy: Policy) -> tuple[Decision, list[Ruling]]:

@@ -3,22 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import structlog
-
 from hindgate.core import sensitive
 from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence
 from hindgate.core.judging import Choice, Claim, Decision
 from hindgate.core.protocols import Check
 from hindgate.core.text.markdown import units
-from hindgate.core.text.sentences import cited
 from hindgate.core.values import Scope
 from hindgate.policies.actions import operator_notes
 from hindgate.policies.evidence import precedence
 from hindgate.policies.policy import Mode, Policy
-from hindgate.policies.rules.readable import Unevaluable
-
-log = structlog.get_logger()
+from hindgate.policies.replies import draft_rules
+from hindgate.policies.replies.confidential import disclosures
 
 EARLIER_FAULT_PREFIXES = ("CHECK:", "RULE_ERROR:CHECK:", "ACTION_NOT_RUN")
 """How the reason codes start of the faults that `check` is handed, and cannot find by itself."""
@@ -61,7 +57,12 @@ def run_custom_checks(case: Case, checks: Sequence[Check]) -> list[Claim]:
 
 
 def check(
-    case: Case, evidence: Sequence[Evidence], scope: Scope, policy: Policy, earlier_faults: Sequence[Claim] = ()
+    case: Case,
+    evidence: Sequence[Evidence],
+    scope: Scope,
+    policy: Policy,
+    earlier_faults: Sequence[Claim],
+    rule_inputs: draft_rules.RuleInputs,
 ) -> Decision:
     """Check the case's draft in code, and decide: `proceed`, or `review` for any fault.
 
@@ -70,7 +71,9 @@ def check(
     Args:
         earlier_faults: What the caller's own checks and the word judge have already found.
     """
-    violations = [*_built_in_violations(case, evidence, policy), *_draft_rule_violations(case, scope, policy)]
+    violations = list(_built_in_violations(case, evidence, policy))
+    for rule in draft_rules.find_broken_rules(case, scope, policy, rule_inputs):
+        violations.append(_Violation(rule.problem, rule.detail, rule.mode))
     faults = list(earlier_faults)
     monitored_codes = []
     for violation in violations:
@@ -85,18 +88,21 @@ def check(
         outcome=outcome,
         confidence=1.0,
         reasons=tuple(dict.fromkeys(claim.problem for claim in faults if claim.problem)),
-        monitored=tuple(monitored_codes),
+        monitored=tuple(dict.fromkeys(monitored_codes)),
         claims=tuple(faults),
     )
 
 
 def _built_in_violations(case: Case, evidence: Sequence[Evidence], policy: Policy) -> Iterator[_Violation]:
-    """Yield a violation for each sensitive value, unknown citation or private note in the draft."""
+    """Yield a violation for each sensitive or confidential value, unknown citation or private note."""
     draft = case.draft or ""
     for kind in sensitive.kinds(draft):
         if kind in policy.sensitive.kinds:
             detail = f"Leave out the sensitive value ({kind})."
             yield _Violation(f"PII_DETECTED:{kind}", detail, policy.sensitive.mode)
+    if confidential := policy.confidential:
+        for objection in disclosures.objections_to_draft(case, confidential.fields):
+            yield _Violation(disclosures.REASON_CODE, objection, confidential.mode)
     known_ids = {item.id for item in evidence}
     for unit in units(draft):
         for id in unit.citations:
@@ -106,32 +112,10 @@ def _built_in_violations(case: Case, evidence: Sequence[Evidence], policy: Polic
         yield _Violation("PRIVATE_NOTE", "Leave out what the operator noted.")
 
 
-def _draft_rule_violations(case: Case, scope: Scope, policy: Policy) -> Iterator[_Violation]:
-    """Yield a violation for each draft rule that is false or cannot be evaluated."""
-    draft = case.draft or ""
-    variables = {
-        "draft": draft,
-        "message": case.request.message,
-        "user": scope.user,
-        "project": scope.project,
-        "agent": case.request.agent,
-        "citations": list(cited(draft)),
-        "facts": [fact.text for fact in case.evidence.facts],
-    }
-    for rule in policy.draft_rules:
-        try:
-            if not rule.holds(variables):
-                yield _Violation(f"RULE:{rule.name}", rule.message, rule.mode)
-        except Unevaluable as error:
-            log.warning("rule_not_evaluated", rule=rule.name, error=error.in_full)
-            detail = f"The rule could not be evaluated: {error.in_full}."
-            yield _Violation(f"RULE_ERROR:{rule.name}", detail, rule.mode)
-
-
 def check_operator_text(text: str, case: Case, policy: Policy) -> list[str]:
     """Return what is wrong with an operator's text for the customer, or [] if nothing is.
 
-    No judge reads it. It is only checked for unknown citations and sensitive values.
+    No judge reads it. It is only checked for unknown citations, and sensitive or confidential values.
     """
     known_ids = {item.id for item in precedence.gather_evidence(case)}
     cited_ids = dict.fromkeys(id for unit in units(text) for id in unit.citations)
@@ -140,4 +124,6 @@ def check_operator_text(text: str, case: Case, policy: Policy) -> list[str]:
     for kind in sensitive.kinds(text):
         if kind in barred_kinds:
             problems.append(f"it holds a sensitive value ({kind})")
+    for name in disclosures.find_told_fields(text, case, policy):
+        problems.append(f"it tells the confidential field {name}")
     return problems

@@ -18,6 +18,7 @@ from pydantic_core import to_jsonable_python
 from hindgate.core import sensitive
 from hindgate.core.text import json_records
 from hindgate.graph.middleware.structured import own_numbers
+from hindgate.policies.replies.confidential.secrets import Secrets
 from hindgate.policies.values import minor_units
 
 _RAW_CALL_FIELDS = ("tool_calls", "function_call")
@@ -104,6 +105,20 @@ def sensitive_fields_in(answer: object) -> str:
     """Return an answer's fields that hold a card number or the like, as `name: value` paragraphs."""
     lines = (f"{name}: {value}" for name, value in _fields(answer))
     return "\n\n".join(line for line in lines if sensitive.kinds(line))
+
+
+def with_confidential_fields(paragraphs: str, answer: object, prose: str, secrets: Secrets) -> str:
+    """Return the paragraphs, and a `name: value` one for each field of an answer that tells a secret.
+
+    Review would otherwise miss a field that passes for a rating, or that a user's `draft_of` omits.
+    """
+    all_paragraphs = [paragraphs] if paragraphs else []
+    for name, value in _fields(answer):
+        paragraph = _field_as_text(json_records.name_as_words(name), value)
+        is_reviewed = paragraph in paragraphs or (_is_prose(value) and str(value) in prose)
+        if not is_reviewed and secrets.find_disclosures(paragraph):
+            all_paragraphs.append(paragraph)
+    return "\n\n".join(all_paragraphs)
 
 
 def _fields(value: object, name: str = "") -> Iterator[tuple[str, object]]:

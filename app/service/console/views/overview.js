@@ -16,6 +16,7 @@ const MEANINGS = {
   ACTION_NOT_RUN: "Reports something that was not done",
   BREAKS_CONSTRAINT: "Goes against a constraint",
   CHECK: "Fails a check of your own",
+  CONFIDENTIAL: "Tells a confidential field, or a figure worked out from one",
   CONFLICT: "Rests on memories that disagree",
   DOES_NOT_ANSWER: "Does not answer the question",
   EXACT_MISMATCH: "Has a value that the evidence lacks",

@@ -1,0 +1,66 @@
+"""Applies a policy's confidential fields to each kind of text that reaches a customer."""
+
+import json
+from collections.abc import Sequence
+
+from hindgate.core.actions import Action
+from hindgate.core.case import Case
+from hindgate.core.evidence import Evidence
+from hindgate.policies.evidence import precedence
+from hindgate.policies.policy import Policy
+from hindgate.policies.replies.confidential import fields
+from hindgate.policies.replies.confidential.secrets import Secrets
+
+REASON_CODE = "CONFIDENTIAL"
+
+
+def _secrets_of(case: Case, names: tuple[str, ...], actions: Sequence[Action] = ()) -> Secrets:
+    """Return the named fields' values in a case's evidence, and in its and these calls' records."""
+    records = [action.record for action in (*case.actions, *actions) if action.record]
+    record_items = [
+        Evidence(id=f"r{number}", text=json.dumps(record, default=str, ensure_ascii=False), origin="tool")
+        for number, record in enumerate(records, 1)
+    ]
+    return Secrets(names, [*precedence.gather_evidence(case), *record_items])
+
+
+def objections_to_draft(case: Case, names: tuple[str, ...]) -> list[str]:
+    """Return what the worker must leave out of the case's draft, a sentence for each value."""
+    draft = case.draft or ""
+    secrets = _secrets_of(case, names)
+    objections = {}
+    for name, (start, end) in secrets.find_disclosures(draft):
+        written = draft[start:end]
+        objections[written] = f'Leave out "{written}": {name} is confidential. Neither confirm nor hint at it.'
+
+    review = next((decision for decision in reversed(case.decisions) if decision.stage == "review"), None)
+    workings = review.findings.workings if review and review.findings else None
+    for written in secrets.find_derived_figures(draft, workings):
+        objections.setdefault(written, f'Leave out "{written}": it is worked out from a confidential field.')
+    return list(objections.values())
+
+
+def find_told_fields(text: str, case: Case, policy: Policy) -> list[str]:
+    """Return the names of the enforced confidential fields whose values a text tells."""
+    if not policy.withheld_fields:
+        return []
+    disclosures = _secrets_of(case, policy.withheld_fields).find_disclosures(text)
+    return list(dict.fromkeys(disclosure.name for disclosure in disclosures))
+
+
+def public_result(result: str, policy: Policy) -> str:
+    """Return a tool's result without the enforced confidential fields, for a customer to read."""
+    return fields.split(result, policy.withheld_fields).public_text if policy.withheld_fields else result
+
+
+def with_masked_texts(action: Action, case: Case, policy: Policy) -> Action:
+    """Return a checked call with no confidential value in its description or its rules' messages.
+
+    A template can show one inside a whole object, and the worker can put one in an argument.
+    """
+    if not policy.withheld_fields:
+        return action
+    secrets = _secrets_of(case, policy.withheld_fields, [action])
+    rules = tuple(rule.model_copy(update={"message": secrets.mask(rule.message)}) for rule in action.rules)
+    texts = {"description": secrets.mask(action.description), "result": secrets.mask(action.result)}
+    return action.model_copy(update={"rules": rules, **texts})
