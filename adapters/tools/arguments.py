@@ -104,6 +104,23 @@ class Arguments:
         args = as_json(values, written)
         return Call(name=call.name, args=args, written=None if args == written else written)
 
+    @cached_property
+    def titled_parameters(self) -> Json:
+        """The JSON Schema of the arguments with its titles, which the model is not shown."""
+        if isinstance(self.tool.args_schema, dict):
+            return self.tool.args_schema
+        if self._pydantic_model is None:
+            return {"properties": self._properties}
+        call_schema: Any = self.tool.tool_call_schema
+        is_version_2 = issubclass(call_schema, pydantic.BaseModel)
+        parameters: Json = copy.deepcopy(call_schema.model_json_schema() if is_version_2 else call_schema.schema())
+        # LangChain drops the titles of the outermost fields.
+        for name, field in get_fields(self._pydantic_model).items():
+            field_info: Any = getattr(field, "field_info", field)  # pydantic 1 keeps it apart
+            if field_info.title and name in parameters.get("properties", {}):
+                parameters["properties"][name]["title"] = field_info.title
+        return parameters
+
     def with_hidden(self, args: Json, hidden: Json) -> dict[str, Any]:
         """Return a copy of `args`, with those values of `hidden` added that the tool declares."""
         return copy.deepcopy(dict(args)) | {name: hidden[name] for name in self.hidden}

@@ -36,6 +36,10 @@ class HostTools:
         self.arguments = arguments
         self.schemas = {name: tool_arguments.schema for name, tool_arguments in arguments.items()}
 
+    def parameters(self, name: str) -> Json:
+        """Return the JSON Schema of a tool's arguments, with their titles, to word a call from."""
+        return self.arguments[name].titled_parameters
+
     def problem(self, call: Call, user: str) -> str | None:
         """Return why a call's arguments do not fit its tool's schema, or None if they fit."""
         return self.arguments[call.name].problem(call, user)

@@ -9,6 +9,7 @@ from hindgate.core.case import Case, Request
 from hindgate.core.reviews import Review
 from hindgate.core.text import json_records
 from hindgate.core.text.sentences import terms
+from hindgate.policies.actions.descriptions import says_the_same
 from hindgate.policies.actions.verdict_kinds import VERDICTS
 
 ALREADY_DECIDED = "already_decided"
@@ -46,10 +47,19 @@ def _covers(approval: Review, action: Action) -> bool:
     shown = approval.action
     if shown is None or approval.version != action.version:
         return False
-    if shown.description != action.description or shown.call.args != action.call.args:
+    if shown.call.args != action.call.args or not says_the_same(shown.description, action.description, action):
         return False
     reasons_for_it = [result for result in action.rules if VERDICTS[result.verdict].review == approval.kind]
-    return all(result in shown.rules for result in reasons_for_it)
+    return all(_is_among(reason, shown.rules, action) for reason in reasons_for_it)
+
+
+def _is_among(reason: RuleResult, shown_reasons: Sequence[RuleResult], action: Action) -> bool:
+    """Return whether a rule's result on the action is one of those that a person was shown."""
+    for shown in shown_reasons:
+        is_otherwise_equal = shown.model_copy(update={"message": reason.message}) == reason
+        if is_otherwise_equal and says_the_same(shown.message, reason.message, action):
+            return True
+    return False
 
 
 def follows_an_edit(case: Case) -> bool:
@@ -134,7 +144,7 @@ def _is_similar(action: Action, refused_call: Call, refusal: Review, request: Re
     """
     is_same_request = refusal.case.request.id == request.id
     customer_terms = frozenset() if is_same_request else terms(request.message)
-    reads_the_same = refusal.action is not None and refusal.action.description == action.description
+    reads_the_same = refusal.action and says_the_same(refusal.action.description, action.description, action)
     if reads_the_same and not customer_terms:
         return True
 

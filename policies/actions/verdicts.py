@@ -1,6 +1,5 @@
 """The verdict on a tool call, from exact rules over current records. It can only get stricter."""
 
-import json
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
@@ -8,6 +7,7 @@ from hindgate.core import sensitive
 from hindgate.core.actions import Action, Call, RuleResult, Verdict
 from hindgate.core.judging import Choice, Decision, Question
 from hindgate.core.values import Json, Scope, digest
+from hindgate.policies.actions.descriptions import describe
 from hindgate.policies.actions.verdict_kinds import VERDICTS
 from hindgate.policies.policy import ActionRule, Mode, Policy
 from hindgate.policies.rules import readable, templates
@@ -87,17 +87,6 @@ def _record_version(record: Json) -> str:
     return str(version)
 
 
-def describe(call: Call, record: Json, template: str | None) -> str:
-    """Return the description of a call that a person approves. The worker has no say in it.
-
-    It is the template filled in from the call and its record, or else the tool's name and its
-    arguments as JSON. Raises `Unevaluable` if a field of the template has no value.
-    """
-    if template is None:
-        return f"{call.name} {json.dumps(call.args, ensure_ascii=False, sort_keys=True)}"
-    return templates.fill(template, {"args": call.args, "record": record})
-
-
 def _unevaluable_denial(rule: str, problem: str, error: readable.Unevaluable, mode: Mode) -> RuleResult:
     """Return the denial for a rule or a template that could not be evaluated.
 
@@ -124,12 +113,18 @@ def _apply_rule(rule: ActionRule, variables: Json, template_values: Json) -> Rul
 def _violation(rule: ActionRule, template_values: Json, mode: Mode) -> RuleResult:
     """Return the result of a broken rule, with its `message` and `instead` filled in."""
     message = templates.fill_leniently(rule.message, template_values)
-    instead = templates.fill_leniently(rule.instead or "", template_values)
+    instead = templates.fill_leniently(rule.instead or "", template_values, for_a_model=True)
     return _objection(rule.name, rule.otherwise, message, mode).model_copy(update={"instead": instead})
 
 
 def examine(
-    call: Call, record: Json, scope: Scope, now: datetime, policy: Policy, earlier: Sequence[Json] = ()
+    call: Call,
+    record: Json,
+    scope: Scope,
+    now: datetime,
+    policy: Policy,
+    earlier: Sequence[Json] = (),
+    parameters: Json | None = None,
 ) -> Action:
     """Return the call as an action, with the verdict of its tool's rules and its description.
 
@@ -139,6 +134,7 @@ def examine(
 
     Args:
         earlier: The thread's calls that ran, or may have, which rules read as `actions`.
+        parameters: The JSON Schema of the tool's arguments. It only words the description.
     """
     tool = policy.tools[call.name]
     record = readable.faithful(record)
@@ -170,7 +166,7 @@ def examine(
     if approval != "allow":
         results.append(RuleResult(rule="approval", verdict=approval, message=VERDICTS[approval].reason))
     try:
-        action = action.model_copy(update={"description": describe(call, record, tool.describe)})
+        action = action.model_copy(update={"description": describe(call, record, tool.describe, parameters)})
     except readable.Unevaluable as error:
         problem = "The description could not be written"
         results.append(_unevaluable_denial("describe", problem, error, "enforce"))
@@ -190,7 +186,7 @@ def questions(action: Action, by_worker: bool, policy: Policy) -> dict[str, Ques
     template_values = {"args": action.call.args, "record": action.record}
     for rule in policy.rules_for(action.call.name):
         if rule.ask:
-            text = templates.fill_leniently(rule.ask, template_values)
+            text = templates.fill_leniently(rule.ask, template_values, for_a_model=True)
             by_rule[rule.name] = Question(kind="holds", text=text)
     return by_rule
 

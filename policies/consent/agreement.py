@@ -2,7 +2,6 @@
 
 import json
 import re
-import string
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 
@@ -10,13 +9,12 @@ from hindgate.core.actions import Action
 from hindgate.core.case import Request
 from hindgate.core.evidence import Evidence
 from hindgate.core.reviews import Effect
-from hindgate.core.text import json_records
 from hindgate.core.text.sentences import sentences
 from hindgate.core.values import Json
-from hindgate.policies.consent import comparisons, quotations, records, signatures, units
+from hindgate.policies.actions.descriptions import says_the_same
+from hindgate.policies.consent import comparisons, quotations, records, shown_values, signatures, units
 from hindgate.policies.consent.comparisons import word_stems
 from hindgate.policies.policy import Policy
-from hindgate.policies.rules import templates
 
 _DETAIL_CHARS = 4000
 _COMMON_PHRASE_CHARS = 20  # a customer may well say "Sounds good." after the agent has
@@ -100,7 +98,8 @@ def was_shown(action: Action, request: Request, effects: Sequence[Effect], polic
         return False
     if not any(result.rule == "requested" and result.verdict == "allow" for result in action.rules):
         return False
-    if any(effect.description == action.description and effect.status != "permitted" for effect in effects):
+    started = [effect for effect in effects if effect.status != "permitted"]
+    if any(says_the_same(effect.description, action.description, action) for effect in started):
         return False
     if request.today and request.previous:
         reply_age = request.today - request.previous
@@ -108,10 +107,8 @@ def was_shown(action: Action, request: Request, effects: Sequence[Effect], polic
             return False
 
     last_reply = next((turn.text for turn in request.dialogue[-1:] if turn.role == "assistant"), "")
-    receipt_starts = (policy.wording.done, policy.wording.not_done, policy.wording.may_have_run)
-    lines = [line for line in last_reply.splitlines() if not line.startswith(receipt_starts)]
-    offer = _without_declining_sentences("\n".join(lines))
-    described = _described_values(action, policy)
+    offer = _without_declining_sentences(shown_values.without_receipts(last_reply, policy))
+    described = shown_values.described_values(action, policy)
     return bool(described) and all(comparisons.shows(offer, value) for value in described)
 
 
@@ -122,8 +119,9 @@ def shows_proposal(text: str, action: Action, policy: Policy) -> bool:
     of the policy has added.
     """
     offer = _without_declining_sentences(text)
-    described = _described_values(action, policy) or [action.description]
-    if not all(comparisons.shows(offer, value) for value in described):
+    described = shown_values.described_values(action, policy) or [action.description]
+    has_our_lines = "\n".join(sentences(action.description)) in offer
+    if not has_our_lines and not all(comparisons.shows(offer, value) for value in described):
         return False
     confirming = [result for result in action.rules if result.verdict == "confirm"]
     reasons = [result.message for result in confirming if result.rule not in ("approval", "requested")]
@@ -136,8 +134,7 @@ def keeps_our_words(text: str, action: Action, policy: Policy) -> bool:
     This stands in for a judge that can tell "Shall I make the payment?" from "Shall I call off the
     payment?".
     """
-    has_template = policy.tools[action.call.name].describe
-    action_name = action.description if has_template else action.call.name
+    action_name = shown_values.action_name(action, policy)
     required_words = set(filter(str.isalpha, word_stems(action_name)))
     allowed_words = required_words | word_stems(f"{action.description} {policy.wording.confirm} {_GO_AHEAD}")
     questions = [sentence for sentence in sentences(text) if sentence.endswith(_QUESTION_MARKS)]
@@ -151,19 +148,3 @@ def keeps_our_words(text: str, action: Action, policy: Policy) -> bool:
 def _without_declining_sentences(text: str) -> str:
     """Return the agent's text without sentences with a "not" or "never", which offer nothing."""
     return "\n".join(sentence for sentence in sentences(text) if not _DECLINES.search(sentence))
-
-
-def _described_values(action: Action, policy: Policy) -> list[str]:
-    """Return the values that the action's description shows, such as ["W1", "50.00"].
-
-    They are the fields of its tool's `describe` template, or all its arguments if there is none.
-    """
-    template = policy.tools[action.call.name].describe
-    if template is None:
-        return [str(value) for value in json_records.scalars(action.call.args)]
-    template_values = {"args": action.call.args, "record": action.record}
-    return [
-        templates.fill(f"{{{field}:{spec}}}", template_values)
-        for _, field, spec, _ in string.Formatter().parse(template)
-        if field is not None
-    ]

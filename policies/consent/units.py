@@ -7,7 +7,7 @@ from hindgate.core.actions import Action
 from hindgate.core.text import json_records
 from hindgate.core.text.json_records import Record
 from hindgate.policies.consent.unit_names import DOLLARS, currencies_in, unit_at_start, unit_of_field
-from hindgate.policies.values import minor_units, values
+from hindgate.policies.values import Value, minor_units, values
 from hindgate.policies.values.measures import CURRENCIES, SYMBOLS, Units, read_units
 
 
@@ -23,17 +23,21 @@ def other_units(message: str, action: Action, records: Sequence[Record], last_re
     if not figures:
         return differences
     measures = list(_proposal_measures(action, currencies))
-    shown_amounts = {value.size for value in values(action.description) if value.is_money}
+    shown_amounts = {value.size for value in values(action.description) if _is_an_amount(value)}
     for figure in figures:
         proposed_units = [units for size, units in measures if size == figure.size]
-        if not proposed_units:
-            continue
         customer_units = figure.units or unit_at_start(message[figure.end :])
-        if customer_units and not any(customer_units & units for units in proposed_units):
+        if proposed_units and customer_units and not any(customer_units & units for units in proposed_units):
             differences.append(figure.written)
         elif figure.is_money and figure.size not in shown_amounts and figure.size / 100 in shown_amounts:
             differences.append(figure.written)  # the call's cents, taken for whole dollars
     return differences
+
+
+def _is_an_amount(value: Value) -> bool:
+    """Return whether a description's value is money: "$12", or "12.50" with no currency."""
+    has_two_decimals = value.kind == "number" and value.written[-3:-2] == "."
+    return value.is_money or (has_two_decimals and not value.units)
 
 
 def with_our_amounts(message: str, action: Action, records: Sequence[Record], last_reply: str) -> str:

@@ -6,14 +6,20 @@ import string
 from decimal import Decimal
 from typing import Any
 
+from hindgate.core.text.json_records import name_as_words
 from hindgate.core.values import Json
 from hindgate.policies.rules.kinds import is_number, kind
 from hindgate.policies.rules.readable import Unevaluable, missing, read, read_whole
+from hindgate.policies.wording import arguments, text, times
 
-_FORMAT = r"money|,?\.\df"  # money, .2f or ,.2f
+_TIME_FORMATS = {"datetime": times.timestamp_in_words, "date": times.date_in_words, "time": times.time_in_words}
+_TIME_EXAMPLES = {"datetime": "2027-01-05T09:00:00-06:00", "date": "2027-01-05", "time": "09:00"}
+_FORMAT = r"money|datetime|date|time|words|exact|,?\.\df"  # the last is .2f or ,.2f
+_FORMAT_NAMES = ":money, :datetime, :date, :time, :words, :exact or :.2f"
 _ESCAPED_BRACES = r"\{\{[^{}]*\}\}"
 _FIELD = r"\{(?P<field>(?:args|record)\.[^{}:!]+)(?::(?P<spec>" + _FORMAT + r"))?\}"
 _BRACES = re.compile(f"{_ESCAPED_BRACES}|{_FIELD}")
+_FIELD_WITH_ANY_FORMAT = re.compile(_ESCAPED_BRACES + r"|\{(?P<field>(?:args|record)\.[\w.]+):(?P<spec>[^{}]+)\}")
 
 
 def check_template(template: str) -> str:
@@ -24,11 +30,23 @@ def check_template(template: str) -> str:
     for _, field, spec, _ in string.Formatter().parse(template):
         if field is None:
             continue
-        has_known_source = field.split(".")[0] in ("args", "record")
-        has_known_format = not spec or re.fullmatch(_FORMAT, spec)
-        if not has_known_source or not has_known_format:
-            raise ValueError(f"{{{field}}} must be {{args.NAME}} or {{record.NAME}}, with an optional :money or :.2f")
+        if field.split(".")[0] not in ("args", "record"):
+            raise ValueError(f"{{{field}}} must be {{args.NAME}} or {{record.NAME}}, with an optional {_FORMAT_NAMES}")
+        _check_format(field, spec)
     return template
+
+
+def check_message(message: str) -> str:
+    """Return a rule's message unchanged. Raises `ValueError` if a field has an unknown format."""
+    for match in _FIELD_WITH_ANY_FORMAT.finditer(message):
+        _check_format(match["field"], match["spec"])
+    return message
+
+
+def _check_format(field: str, spec: str | None) -> None:
+    """Raise `ValueError` if a field has a format, and it is none of ours."""
+    if spec and not re.fullmatch(_FORMAT, spec):
+        raise ValueError(f"{{{field}:{spec}}} has an unknown format; use {_FORMAT_NAMES}")
 
 
 def _look_up(field: str, values: Json) -> Any:
@@ -45,35 +63,92 @@ def _look_up(field: str, values: Json) -> Any:
     return read_whole(value, field)
 
 
-def _format_field(field: str, spec: str | None, values: Json) -> str:
+def as_given(value: Any) -> str:
+    """Return a JSON value as one line, with nothing put into words. A list gives "a, b"."""
+    line = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+    return " ".join(line.split())
+
+
+def has_inner_parts(value: Any) -> bool:
+    """Return whether a value is a map, or a list that holds maps or lists."""
+    if isinstance(value, list):
+        return any(isinstance(item, dict | list) for item in value)
+    return isinstance(value, dict)
+
+
+def as_readable(value: Any, name: str) -> str:
+    """Return the JSON value of the field `name` as one line, with timestamps and maps in words."""
+    if has_inner_parts(value):
+        return arguments.in_words(value, name, arguments.Schema())
+    if text.names_an_id(name):
+        return as_given(value)
+    items = value if isinstance(value, list) else [value]
+    return as_given([times.timestamp_in_words(str(item)) or item for item in items])
+
+
+def _format_words(value: Any, name: str) -> str:
+    """Return a value for `:words`: "BASIC_ECONOMY" gives "basic economy", and True gives "yes"."""
+    if isinstance(value, str):
+        return name_as_words(value) if text.is_name(value) else as_given(value)
+    if value and isinstance(value, list) and not has_inner_parts(value):
+        return ", ".join(_format_words(item, name) for item in value)
+    return arguments.in_words(value, name, arguments.Schema())
+
+
+def _format_time(value: Any, field: str, spec: str, readable: bool) -> str:
+    """Return a value, or each of a list, for `:datetime`, `:date` or `:time`.
+
+    Raises `Unevaluable` if it is not in ISO form, or lacks the part that the format shows. Without
+    `readable`, that part comes back in ISO form.
+    """
+    if value and isinstance(value, list):
+        return "; ".join(_format_time(item, field, spec, readable) for item in value)
+    words = _TIME_FORMATS[spec](value) if isinstance(value, str) else None
+    if words is None:
+        raise Unevaluable(f"{field} is {kind(value)}, and :{spec} needs text such as {_TIME_EXAMPLES[spec]}")
+    return words if readable else times.iso_part(value, spec)
+
+
+def _format_field(field: str, spec: str | None, values: Json, readable: bool) -> str:
     """Return a template field's value as one line of text. The spec `money` shows 5000 as "50.00".
 
-    Raises `Unevaluable` if the field has no value, or has a spec and is not a number.
+    Raises `Unevaluable` if the field has no value, or one that its spec cannot show.
     """
     value = _look_up(field, values)
-    if not spec:
+    name = field.rpartition(".")[2]
+    if spec in _TIME_FORMATS:
+        return _format_time(value, field, spec, readable)
+    if not spec or spec in ("words", "exact"):
         value = json.loads(json.dumps(value, default=str))
-        text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-        return " ".join(text.split())
+        if spec == "words":
+            return _format_words(value, name)
+        return as_readable(value, name) if readable and not spec else as_given(value)
     if not (is_number(value) or isinstance(value, Decimal)):
         raise Unevaluable(f"{field} is {kind(value)}, and :{spec} needs a number")
     return f"{value / 100:,.2f}" if spec == "money" else format(value, spec)
 
 
-def fill(template: str, values: Json) -> str:
-    """Return the template with its fields filled in. Raises `Unevaluable` if one has no value."""
+def fill(template: str, values: Json, readable: bool = True) -> str:
+    """Return the template with its fields filled in. Raises `Unevaluable` if one has no value.
+
+    Args:
+        readable: If False, dates and times stay in ISO form, for code to compare.
+    """
     pieces = []
-    for text, field, spec, _ in string.Formatter().parse(template):
-        pieces.append(text)
+    for literal, field, spec, _ in string.Formatter().parse(template):
+        pieces.append(literal)
         if field is not None:
-            pieces.append(_format_field(field, spec, values))
+            pieces.append(_format_field(field, spec, values, readable))
     return "".join(pieces)
 
 
-def fill_leniently(message: str, values: Json) -> str:
+def fill_leniently(message: str, values: Json, for_a_model: bool = False) -> str:
     """Return the message with its fields filled in.
 
     Other braces, and fields with no value, stay.
+
+    Args:
+        for_a_model: Whether a field with no format is left as a tool would take it.
     """
 
     def replace(match: re.Match[str]) -> str:
@@ -81,7 +156,8 @@ def fill_leniently(message: str, values: Json) -> str:
         if not match["field"]:
             return match[0]
         try:
-            return _format_field(match["field"], match["spec"], values)
+            is_readable = bool(match["spec"]) or not for_a_model
+            return _format_field(match["field"], match["spec"], values, is_readable)
         except Unevaluable:
             return match[0]
 

@@ -98,7 +98,7 @@ def test_a_rule_sees_what_the_schema_makes_of_an_argument(shop, schema, args):
 def test_the_customer_agrees_to_what_runs_and_the_validator_is_applied_once(shop):
     loaded = []
     till = shop(WithFee, {"amount": 20}, records=lambda call, scope: loaded.append(call.args))
-    assert till.say().text.startswith('refund {"amount": 25.0}')
+    assert till.say().text.startswith("Refund:\n- Amount: 25.0\n")
     assert (till.say("yes").text, till.got) == (DONE, [{"amount": 25, "note": None}])
     assert loaded[0] == {"amount": 25}
     assert "changed the arguments" not in till.results[0]
@@ -113,7 +113,7 @@ def test_json_schema_defaults_are_shown_and_sent_at_any_depth(shop):
         blank={"type": ["string", "null"], "default": None},
     )
     till = shop(schema | {"$defs": {"line": line}}, {"lines": [{}, {"count": 2}]})
-    assert till.say().text.startswith('refund {"amount": 10, "lines": [{"count": 1}, {"count": 2}]}\n')
+    assert till.say().text.startswith("Refund:\n- Amount: 10\n- Lines:\n  - count: 1\n  - count: 2\n")
     till.say("yes")
     assert till.got == [{"amount": 10, "lines": [{"count": 1}, {"count": 2}]}]
 
@@ -150,7 +150,7 @@ def test_the_customer_is_asked_again_when_a_validator_has_changed_its_mind(shop)
     till = shop(Changing, {"amount": 20})
     till.say()
     fees.append(7)
-    assert (till.say("yes").text.splitlines()[0], till.got) == ('refund {"amount": 27}', [])
+    assert (till.say("yes").text.splitlines()[1], till.got) == ("- Amount: 27", [])
     till.say("yes")
     assert till.got == [{"amount": 27}]
 
@@ -186,7 +186,7 @@ def test_a_validator_knows_the_user_and_its_refusal_comes_before_the_question(sh
             return self
 
     till = shop(Limited, {"amount": 40}, DONE, {"amount": 40})
-    assert till.say().text.startswith('refund {"amount": 15}')
+    assert till.say().text.startswith("Refund:\n- Amount: 15\n")
     till.say("yes")
     assert till.got == [{"amount": 15, "acting_user": "alice"}]
     assert till.say(thread="his", user="bob").calls[0].status == "denied"

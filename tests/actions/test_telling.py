@@ -67,7 +67,7 @@ def test_a_failure_after_a_write_ends_in_a_receipt(till, failing):
 @pytest.mark.graph_only
 def test_the_graph_itself_sends_the_receipt_and_a_failure_with_no_write_is_an_error(till):
     shop = till(TIP, DOWN, BALANCE, DOWN)
-    assert shop.invoke({"messages": [("user", "Tip them.")]})["messages"][-1].text.startswith("Done: tip")
+    assert shop.invoke({"messages": [("user", "Tip them.")]})["messages"][-1].text.startswith("Done: Tip:")
     with pytest.raises(ProviderError, match="worker"):
         shop.invoke({"messages": [("user", "And my balance?")]}, THREAD)
 
@@ -195,7 +195,7 @@ def test_what_the_customer_supplies_after_a_rejection_makes_a_new_proposal(till)
 
 
 def test_a_question_after_a_write_comes_with_its_receipt(till):
-    assert till(TIP, "Is there anything else?").say().text.startswith("Done: tip")
+    assert till(TIP, "Is there anything else?").say().text.startswith("Done: Tip:")
 
 
 @pytest.mark.parametrize(

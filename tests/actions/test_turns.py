@@ -294,7 +294,7 @@ def test_with_the_database_away_after_a_write_the_customer_still_gets_a_receipt(
     shop, other = Till(tmp_path, outage.url, TIP, lease=0.4), Till(tmp_path, postgres_url)
     shop.after = lambda: outage.set_down(True)
     reply = shop.say()
-    assert (reply.text.startswith("Done: tip"), reply.calls[0].status) == (True, "executed")
+    assert (reply.text.startswith("Done: Tip:"), reply.calls[0].status) == (True, "executed")
     for call in (shop.say, shop.agent.recover, shop.agent.events, lambda: shop.state):
         with pytest.raises(HindgateError):
             call()

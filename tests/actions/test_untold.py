@@ -43,7 +43,7 @@ def test_a_write_of_an_earlier_attempt_counts_even_after_recovery_has_told_the_f
 
 def test_a_write_before_a_review_was_told_by_the_reply_that_opened_it(till):
     shop = till(TIP, PAY, OTHER_TIP)
-    assert "Done: tip" in shop.say().text
+    assert "Done: Tip:" in shop.say().text
 
     assert (shop.say("yes").outcome, shop.paid) == ("answered", [100, 1000, 200])
 

@@ -53,7 +53,7 @@ def last_text(agent, *texts):
     ("write", "texts", "told"),
     [
         (PAY, ["Pay my bill.", "yes"], "Done: Pay 10.00 from Savings."),
-        (TIP, ["Leave a tip."], 'Done: tip {"account": "a1", "cents": 100}'),
+        (TIP, ["Leave a tip."], "Done: Tip:\n- Account: a1\n- Amount: 1.00"),
     ],
 )
 def test_the_customer_is_told_of_a_write_that_came_before(till, write, texts, told):

@@ -128,7 +128,7 @@ def test_a_summary_may_replace_the_history_midway(bank):
 
 def test_a_limit_that_ends_the_run_after_a_write_does_not_hide_it(bank):
     host = bank(TIP, others=[theirs.ModelCallLimitMiddleware(run_limit=1)])
-    assert (host.say().startswith("Done: tip"), Agent(host.agent).recover()) == (True, 0)
+    assert (host.say().startswith("Done: Tip:"), Agent(host.agent).recover()) == (True, 0)
 
 
 def test_a_call_that_other_middleware_answers_holds_up_no_other(bank):

@@ -19,7 +19,7 @@ from hindgate.graph import Policy
 from hindgate.nodes.actions import consent
 from hindgate.nodes.actions.verdicts import ask_judge
 from hindgate.nodes.run import Run
-from hindgate.policies.actions import verdicts
+from hindgate.policies.actions import descriptions, verdicts
 from hindgate.policies.consent import agreement
 from hindgate.policies.conversation import request_fields
 from hindgate.wiring.parts import Wiring, wire
@@ -76,7 +76,7 @@ def _proposal(answer: sets.Answer, rehearsal: retail.Rehearsal) -> Action:
         [action] = rehearsal.play(users[0], [answer.call])
         if action.verdict != "deny":
             return action
-    description = answer.description or verdicts.describe(answer.call, {}, None)
+    description = answer.description or descriptions.describe(answer.call, {}, None)
     described = Action(call=answer.call, description=description)
     return verdicts.tighten(described, RuleResult(rule="approval", verdict="confirm"))
 

@@ -1,0 +1,1 @@
+"""Puts a call's values into the words that a customer reads: names, text, times and money."""
