@@ -5,6 +5,7 @@ tests/test_langgraph_internals.py checks each of them.
 
 import copy
 import dataclasses
+import functools
 import inspect
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import nullcontext
@@ -175,6 +176,39 @@ def with_arguments(tool: BaseTool, choose: Callable[[Callable[[], Any]], dict[st
     # The tool itself still does the work, since it may keep state.
     vars(tool_copy).update(_parse_input=parse_input, _run=tool._run, _arun=tool._arun)
     return tool_copy
+
+
+def with_output_kept(tool: BaseTool, keep: Callable[[Any], None]) -> BaseTool:
+    """Return a copy of the tool that passes what its function returns to `keep`, before that is made text."""
+
+    @functools.wraps(tool._run)  # LangChain reads the signature to know what to pass
+    def run(*args: Any, **kwargs: Any) -> Any:
+        output = tool._run(*args, **kwargs)
+        keep(output)
+        return output
+
+    @functools.wraps(tool._arun)
+    async def run_async(*args: Any, **kwargs: Any) -> Any:
+        output = await tool._arun(*args, **kwargs)
+        keep(output)
+        return output
+
+    tool_copy = copy.copy(tool)
+    vars(tool_copy).update(_run=run, _arun=run_async)
+    return tool_copy
+
+
+def detached_config(runtime: object, thread_id: str) -> RunnableConfig:
+    """Return a config for work that is no part of the running graph, with this runtime.
+
+    It keeps the caller's own `configurable` values, and has no callback, stream or checkpointer.
+    """
+    own_values = {
+        key: value
+        for key, value in ensure_config()["configurable"].items()
+        if not key.startswith(("__", "checkpoint_"))
+    }
+    return {"configurable": {"thread_id": thread_id, **own_values, CONFIG_KEY_RUNTIME: runtime}}
 
 
 class OwnGraph(CompiledStateGraph[StateT, Any, Any, StateT]):

@@ -90,7 +90,7 @@ def build_graph(
         judge: A chat model, a decision model, a `Judge` or `"local"`. By default the worker's model judges, once it
             has passed a short trial. The embedded worker and a scripted one get the local judge.
         tools: LangChain tools. The worker is offered those that the policy lists.
-        records: Loads the current records for a call and a scope. The policy's rules read them.
+        records: Loads the current records for a call and a scope, unless its tool's table has a `record`.
         policy: `default`, `baseline`, a policy file or a `Policy`.
         ledger: A SQLite or PostgreSQL URL. Checkpoints are kept beside it.
         checkpointer: A saver of your own instead, or False for none (the LangGraph server brings its own).

@@ -2,15 +2,17 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, TypeVar
 
 from hindgate.core.errors import HindgateError, ProviderError
 from hindgate.core.protocols import Check, Judge, Ledger, Memory, Outbox, Recall, RecordLoader, Tools, Worker
+from hindgate.core.record_reads import RecordReader
 from hindgate.core.runtime import waiting
 from hindgate.core.runtime.capacity import Capacity, Reservation
 from hindgate.nodes.run import Run
+from hindgate.policies.actions.record_reads import Records
 from hindgate.policies.policy import Policy
 
 T = TypeVar("T")
@@ -104,6 +106,8 @@ class Parts(Judging):
     Attributes:
         memory: Gives the memory, and starts it if need be. So does `worker`, for the worker.
         records: The user's loader of current records.
+        reader: Makes the reads from which the policy takes records.
+        records_before_call: In monitor mode, the records as they were before the host made the call.
         recall: The user's own search, in place of the default one.
         checks: The user's own invariants.
         is_non_answer: Tells whether a message is a polite no, an acknowledgement or an automatic reply.
@@ -118,6 +122,8 @@ class Parts(Judging):
     worker: Callable[[], Worker]
     tools: Tools
     records: RecordLoader | None
+    reader: RecordReader
+    records_before_call: Records | None = field(default=None, kw_only=True)
     recall: Recall | None
     checks: Sequence[Check]
     is_non_answer: Callable[[str], bool]

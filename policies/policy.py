@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, Posit
 
 from hindgate.core.sensitive import Sensitive
 from hindgate.core.values import Frozen, Json, Name, Probability, Words, digest
+from hindgate.policies.actions.record_table import RecordTable
 from hindgate.policies.replies.confidential import names
 from hindgate.policies.rules import dry_run, expressions, syntax, templates
 
@@ -125,10 +126,14 @@ class ActionRule(Rule):
     @model_validator(mode="after")
     def _validate_ownership_is_enforced(self) -> Self:
         """Return the rule, or raise ValueError if it checks ownership and is only monitored."""
-        reads_the_scope = self.reads("user") or self.reads("project")
-        if self.mode == "monitor" and (self.ownership or reads_the_scope):
+        if self.mode == "monitor" and self.checks_ownership:
             raise ValueError(f"{self.name!r} checks ownership, which cannot be only monitored")
         return self
+
+    @property
+    def checks_ownership(self) -> bool:
+        """Return whether the rule is marked as `ownership`, or reads `user` or `project`."""
+        return self.ownership or self.reads("user") or self.reads("project")
 
 
 class ToolPolicy(Frozen):
@@ -138,6 +143,7 @@ class ToolPolicy(Frozen):
         may_receive: The kinds of sensitive value that its arguments may hold.
         approval: Who must agree to a call: nobody, the customer or an operator. With None, a read
             is allowed, and the customer must confirm a write.
+        record: The read whose result is a call's record. With None, the user's loader gives that.
         errors_change_nothing: Whether an error from the tool shows that the call had no effect.
         succeeded: A CEL expression over `result` and `args` that is true if the call did its work.
         failed: The same, for a call that did not.
@@ -147,6 +153,7 @@ class ToolPolicy(Frozen):
     may_receive: tuple[Sensitive, ...] = ()
     read_only: bool = False
     approval: Literal["allow", "confirm", "review"] | None = None
+    record: RecordTable | None = Field(default=None, exclude_if=lambda record: record is None)
     errors_change_nothing: bool = False
     succeeded: Annotated[str, AfterValidator(_validate_result_expression)] | None = None
     failed: Annotated[str, AfterValidator(_validate_result_expression)] | None = None
@@ -404,6 +411,16 @@ class Policy(Frozen):
         if self.confidential is None or self.confidential.mode == "monitor":
             return ()
         return self.confidential.fields
+
+    @model_validator(mode="after")
+    def _validate_reads_of_records(self) -> Self:
+        """Return the policy, or raise ValueError if a `record` names a tool that is not a read."""
+        for name, tool in self.tools.items():
+            read = tool.record.tool if tool.record else None
+            if read and not (read in self.tools and self.tools[read].read_only):
+                fix = f"name a read, or if {read} changes nothing, put `read_only = true` under [tools.{read}]"
+                raise ValueError(f"the `record` of [tools.{name}] names {read!r}, which is not a read; {fix}")
+        return self
 
     @functools.cached_property
     def version(self) -> str:

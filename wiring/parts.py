@@ -16,6 +16,7 @@ from hindgate.adapters.judges.words.judge import WordJudge
 from hindgate.adapters.judges.words.non_answers import is_non_answer
 from hindgate.adapters.ledger import SqlLedger
 from hindgate.adapters.ledger.outbox import Outbox
+from hindgate.adapters.tools.reader import Reader
 from hindgate.adapters.tools.toolbox import Toolbox
 from hindgate.core.errors import ConfigError
 from hindgate.core.evidence import Note
@@ -31,6 +32,7 @@ from hindgate.policies.audit.decay import Importance, default_importance
 from hindgate.policies.policy import Policy
 from hindgate.wiring import logs, providers
 from hindgate.wiring.policy_file import load_policy
+from hindgate.wiring.record_reads import check_record_reads
 from hindgate.wiring.settings import Settings, secret
 
 
@@ -126,6 +128,8 @@ def wire(
     logs.set_up(settings.log_level)
     clock = clock or now
     policy = load_policy(policy or settings.policy or "default")
+    toolbox = Toolbox(tools)
+    check_record_reads(toolbox.arguments, toolbox.arguments, policy, in_host=False)
     get_memory = providers.memory(memory, settings, policy.limits)
     judges = providers.Judges(judge, settings, policy.limits)
     get_worker = providers.no_worker if hosts_model else providers.worker(worker, settings, policy.limits)
@@ -151,8 +155,9 @@ def wire(
         **vars(judging),
         memory=get_memory,
         worker=get_worker,
-        tools=Toolbox(tools),
+        tools=toolbox,
         records=records,
+        reader=Reader(toolbox.arguments),
         recall=recall,
         checks=tuple(checks),
         is_non_answer=is_non_answer,

@@ -95,12 +95,14 @@ def _read_toml(path: Path) -> dict[str, Any]:
 def _merge(parent: Any, child: Any) -> Any:
     """Return a policy's value laid over the one that it inherits.
 
-    Tables merge key by key, and lists of rules by name. Any other value replaces the parent's.
+    Tables merge key by key, and lists of rules by name. Any other value replaces the parent's, and so
+    does a tool's `record` that names its read, since the parent's `args` were for another.
     """
     if isinstance(parent, dict) and isinstance(child, dict):
         merged = dict(parent)
         for key, value in child.items():
-            merged[key] = _merge(parent.get(key), value)
+            names_a_read = key == "record" and isinstance(value, dict) and "tool" in value
+            merged[key] = value if names_a_read else _merge(parent.get(key), value)
         return merged
     if child == [] and parent and _is_rule_list(parent):
         return parent  # an empty list removes no rule

@@ -70,7 +70,7 @@ class Toolbox:
         args = arguments.with_hidden(call.as_written.args, hidden)
         request: Any = {"type": "tool_call", "id": hidden["idempotency_key"], "name": call.name, "args": args}
         runner: Runnable[Any, Any] = tool
-        if any(_injected_arguments(arguments)):  # only a `ToolNode` injects them
+        if takes_injected_arguments(arguments):  # only a `ToolNode` injects them
             history = transcript.to_langchain(hidden["conversation"])
             request = {"messages": [*history, AIMessage("", tool_calls=[request])]}
             runtime = Runtime(context=hidden["context"], store=current_store())
@@ -91,6 +91,23 @@ class Toolbox:
         None means that the tool has no such hook, or that there is no such tool.
         """
         return self.arguments[name].reconciler if name in self.arguments else None
+
+
+def takes_injected_arguments(arguments: Arguments) -> bool:
+    """Return whether a tool expects a `ToolNode` to inject an argument, such as its runtime."""
+    return any(_injected_arguments(arguments))
+
+
+def argument_nobody_injects(arguments: Arguments, *, in_host: bool) -> str | None:
+    """Return the name of an argument that a tool needs and a bare `ToolNode` cannot inject, or None.
+
+    Only a host has more in its state than the messages.
+    """
+    for name, annotation in _injected_arguments(arguments):
+        is_hosts_state = in_host and _is_of_class(annotation, InjectedState)
+        if not (is_hosts_state or _is_of_class(annotation, InjectedStore) or _can_inject(annotation)):
+            return name
+    return None
 
 
 def _injected_arguments(arguments: Arguments) -> Iterator[tuple[str, Any]]:

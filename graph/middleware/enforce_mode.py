@@ -64,7 +64,7 @@ class EnforceMode(Hooks):
         else:
             driver = None
         waited = self.request_note(state).get("waited", False)
-        parts = self.parts_for(run, **own_parts)
+        parts = self.parts_for(run, reader=self.reader_for(state, context), **own_parts)
         return HostRequest(run, parts, self.steps, driver, checks_calls=self.checks_calls, waited=waited)
 
     async def before_agent(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What both modes need at each of the host's hooks: whose request it is, its conversation, and its tools."""
 
+import functools
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -16,6 +17,7 @@ from langgraph.runtime import Runtime
 from hindgate.adapters.chat.messages import KEY
 from hindgate.adapters.langgraph_internals import is_checkpointed
 from hindgate.adapters.tools.arguments import Arguments
+from hindgate.adapters.tools.reader import Reader
 from hindgate.core.values import Json
 from hindgate.graph import inputs, tracing
 from hindgate.graph.build import draw
@@ -23,11 +25,13 @@ from hindgate.graph.middleware import history, host_thread, ids, requirements
 from hindgate.graph.middleware.agent_models import AgentModels
 from hindgate.graph.middleware.host_model import Handler
 from hindgate.graph.middleware.steps import Steps
+from hindgate.graph.middleware.sub_agents import listener
 from hindgate.graph.middleware.sub_agents.agent_tools import AgentTools
 from hindgate.graph.middleware.sub_agents.model_files import ModelFiles
 from hindgate.nodes.conversation.intake import Thread
 from hindgate.nodes.run import Run
 from hindgate.wiring.parts import Wiring
+from hindgate.wiring.record_reads import check_record_reads
 
 DRIVER = "hindgate_driver"
 """The key in the host's config under which `Agent` passes its `Driver`."""
@@ -111,9 +115,15 @@ class Hooks(ABC):
         return None
 
     def check_tools(self, names: Sequence[str]) -> None:
-        """Raise `ConfigError` if calls are checked, and the policy lacks one of these tools."""
+        """Raise `ConfigError` if calls are checked, and one of these tools has no table or a bad `record`."""
         if self.checks_calls:
             requirements.check_tools(names, self.parts.policy)
+            check_record_reads(names, self.known_arguments, self.parts.policy, in_host=True)
+
+    def reader_for(self, state: Json, context: object) -> Reader:
+        """Return what makes the gate's own reads with the host's tools, in this state and context."""
+        unheard = functools.partial(listener.listening, None)
+        return Reader(self.known_arguments, lambda _: context, lambda _: state, unheard=unheard)
 
     def flush(self) -> None:
         """Wait for any checks that are running in the background."""

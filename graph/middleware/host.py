@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, get_type_hints
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -11,6 +11,8 @@ from pydantic import TypeAdapter
 
 from hindgate.adapters.chat import transcript
 from hindgate.adapters.ledger import SqlLedger, checkpoints
+from hindgate.adapters.tools.arguments import Arguments
+from hindgate.adapters.tools.reader import Reader
 from hindgate.core.conversation import Message
 from hindgate.core.errors import ConfigError, ConflictError, HindgateError, ProviderError
 from hindgate.core.runtime import waiting
@@ -79,6 +81,17 @@ class Host:
             return dict(scope)
         fields = {name: TypeAdapter(types[name]).validate_python(text) for name, text in scope if name in types}
         return schema(**fields)
+
+    def reader(self, tools: Mapping[str, Arguments]) -> Reader:
+        """Return what makes the gate's own reads while the host is not running, as for an operator's edit."""
+        return Reader(tools, lambda context: self._context_for(context.scope), self._stored_state, self._graph.store)
+
+    def _stored_state(self, thread_id: str) -> Json:
+        """Return the host's state on a thread. It is empty if there is no such thread, as for `preview`."""
+        if not thread_id or not self.checkpointer:
+            return {}
+        state: Json = self._graph.get_state({"configurable": {"thread_id": thread_id}}).values
+        return state
 
     async def run(self, run: Run, progress: Callable[[str], object] | None) -> Json:
         """Run the host to its reply, and return the fields of the case and the reply, as our graph's state would.

@@ -47,7 +47,7 @@ class HindgateMiddleware(AgentMiddleware[_State, Any]):
 
     Args:
         policy: `default`, a policy file or a `Policy`. With `actions`, it needs an entry for each tool.
-        records: Loads the current records for a call and a scope. The policy's rules read them.
+        records: Loads the current records for a call and a scope, unless its tool's table has a `record`.
         memory: Where facts are kept and searched, or False for no memory.
         judge: A chat model, a decision model, a `Judge`, `"local"`, or False for the checks in code alone. By default
             the agent's own model judges, once it has passed a short trial.
@@ -164,6 +164,7 @@ def parts_for(graph: Graph) -> Wiring:
     hooks = ours.hooks
     if model := model_of(graph):  # an operator's process may judge before the agent has run in it
         hooks.models.remember(model)
-    hooks.check_tools([tool.name for tool in tools])
+    arguments = hooks.arguments_of(tools)
+    hooks.check_tools(list(arguments))
     host = Host(graph, hooks.agent, hooks.parts.ledger, ours.context, monitor_only=not hooks.enforces)
-    return replace(hooks.parts, tools=Toolbox(tools, in_host=True), host=host)
+    return replace(hooks.parts, tools=Toolbox(tools, in_host=True), reader=host.reader(arguments), host=host)

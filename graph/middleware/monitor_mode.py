@@ -28,7 +28,6 @@ from hindgate.core.values import Json
 from hindgate.graph.middleware import thread_owners
 from hindgate.graph.middleware.hooks import Hooks
 from hindgate.graph.middleware.host_model import Handler, HostModel, call_handler
-from hindgate.graph.middleware.host_tools import HostTools
 from hindgate.graph.middleware.model_step import with_instructions
 from hindgate.graph.middleware.steps import Position
 from hindgate.graph.middleware.sub_agents import calls as sub_agent_calls
@@ -36,7 +35,7 @@ from hindgate.graph.middleware.sub_agents import evidence, listener, tool_handle
 from hindgate.graph.middleware.sub_agents.listener import SubAgentListener
 from hindgate.graph.middleware.sub_agents.model_files import ModelFiles
 from hindgate.nodes import audit_log
-from hindgate.nodes.actions import call_checks
+from hindgate.nodes.actions import call_checks, records
 from hindgate.nodes.conversation.intake import Thread, new_case
 from hindgate.nodes.parts import Parts
 from hindgate.nodes.run import Run
@@ -173,13 +172,15 @@ class MonitorMode(Hooks):
         run = self.run_of(state, tool_request.runtime.context)
         arguments = self.arguments_in(tool_request)
         thread = self.thread_of(state, state["messages"])
+        reader = self.reader_for(state, tool_request.runtime.context)
 
         async def watch(call: Call) -> None:
             if self.checks_calls and call.name in self.parts.policy.tools:
                 call = evidence.without_hidden_args(call)
                 own_run = replace(run, pending_records=[])  # the checks of several calls run at once
                 with _errors_only_logged():
-                    await self._start_call_check(call, sub_agent_calls.tools_for(call, arguments), thread, own_run)
+                    parts = self.parts_for(own_run, tools=sub_agent_calls.tools_for(call, arguments), reader=reader)
+                    await self._start_call_check(call, thread, own_run, parts)
 
         call = tool_handler.call_in(tool_request)
         await watch(call)
@@ -192,14 +193,11 @@ class MonitorMode(Hooks):
         sub_agents.raise_error = False
         return sub_agents
 
-    async def _start_call_check(self, call: Call, tools: HostTools, thread: Thread, run: Run) -> None:
+    async def _start_call_check(self, call: Call, thread: Thread, run: Run, parts: Parts) -> None:
         """Load a call's record now, before the call changes it, and take the call's steps in the background."""
-        parts = self.parts_for(run, tools=tools)
         call = call_checks.with_final_arguments(call, run, parts)
-        record = None
         if not call_checks.denial_without_records(call, run, parts):
-            record = await call_checks.load_record(call, run, parts)
-        parts = replace(parts, records=lambda *_: record)
+            parts = replace(parts, records_before_call=await records.load(call, run, parts))
         case = self._new_case(thread, run).model_copy(update={"actions": (Action(call=call),)})
         self._in_background(lambda: self._take_steps(Position(case, routes.NEW_CALL), run, parts))
 

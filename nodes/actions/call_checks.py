@@ -1,19 +1,17 @@
 """The exact checks on a call: an allowed tool, its argument schema, and the rules over current records."""
 
-import functools
 from collections.abc import Sequence
 
 import structlog
 
 from hindgate.core.actions import Action, Call
 from hindgate.core.case import Case
-from hindgate.core.errors import ProviderError
 from hindgate.core.runtime.waiting import in_pool, sql
 from hindgate.core.values import Json
+from hindgate.nodes.actions import records
 from hindgate.nodes.parts import Parts
 from hindgate.nodes.run import Run
-from hindgate.policies.actions import repeats, verdicts
-from hindgate.policies.rules import readable
+from hindgate.policies.actions import record_reads, repeats, verdicts
 
 log = structlog.get_logger()
 
@@ -41,18 +39,12 @@ async def earlier_calls(call: Call, case: Case | None, run: Run, parts: Parts) -
 
     Return None, and spare the ledger, if no rule of this call's tool reads them.
     """
-    if not any(rule.reads("actions") for rule in parts.policy.rules_for(call.name)):
+    rules = [*parts.policy.rules_for(call.name), *record_reads.borrowed_rules(call.name, parts.policy)]
+    if not any(rule.reads("actions") for rule in rules):
         return None
     results = [*case.request.results, *(action.outcome for action in case.actions)] if case else []
     nearby = await sql(parts.ledger.effects_near, run.scope, run.thread_id)
     return repeats.history(results, [effect for effect in nearby if effect.thread_id == run.thread_id])
-
-
-async def load_record(call: Call, run: Run, parts: Parts) -> Json | None:
-    """Return what the user's record loader gives for a call, or None if there is no loader."""
-    if parts.records is None:
-        return None
-    return await parts.call("records", run, functools.partial(parts.records, call.model_copy(deep=True), run.scope))
 
 
 async def check(call: Call, run: Run, parts: Parts, earlier: Sequence[Json] | None = None) -> Action:
@@ -61,18 +53,15 @@ async def check(call: Call, run: Run, parts: Parts, earlier: Sequence[Json] | No
     `earlier` is what `earlier_calls` gave. No judge is asked.
 
     Raises:
-        ProviderError: The record loader failed, or returned something other than a dict or None.
+        ProviderError: The record could not be loaded: its read or its loader failed.
     """
     call = with_final_arguments(call, run, parts)
     if denial := denial_without_records(call, run, parts):
         return denial
-    record = await load_record(call, run, parts)
-    fields = {} if record is None else readable.fields(record)
-    if fields is None:
-        raise ProviderError("records", f"the loader returned a {type(record).__name__}; return a dict or None")
+    loaded = parts.records_before_call or await records.load(call, run, parts)
     now = parts.clock()
     action = await in_pool(
-        "compute", lambda: verdicts.examine(call, fields, run.scope, now, parts.policy, earlier or ())
+        "compute", lambda: record_reads.examine(call, loaded, run.scope, now, parts.policy, earlier or ())
     )
     for result in action.rules:
         if result.error:

@@ -6,6 +6,7 @@ from hindgate.core.actions import Action, Call
 from hindgate.core.text import json_records
 from hindgate.core.text.json_records import Record, Scalar
 from hindgate.core.values import Scope, digest
+from hindgate.policies.results.objects import TRACING_KEY
 
 _HAS_DIGIT = re.compile(r"\d")
 _CODE = re.compile(r"(?=.*\d)(?=.*[^\W\d_])[#\w-]+|\d{3,}")  # W1 and 10432, but no date or sum
@@ -34,10 +35,15 @@ def _own_id(record: Record) -> list[Scalar]:
 
     The list is empty if that id is only a code that many records share.
     """
-    id_fields = record.named_ids
+    id_fields = _lasting_ids(record)
     if not id_fields and record.children:
-        id_fields = record.children[0].named_ids
+        id_fields = _lasting_ids(record.children[0])
     return [value for name, value in id_fields[:1] if _is_id(name, value)]
+
+
+def _lasting_ids(record: Record) -> list[tuple[str, Scalar]]:
+    """Return a record's id fields, less any such as `request_id`, which is new on each read."""
+    return [(name, value) for name, value in record.named_ids if not TRACING_KEY.fullmatch(name)]
 
 
 def _identifying_arguments(call: Call, record: Record) -> tuple[list[Scalar], list[Scalar]]:

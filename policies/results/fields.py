@@ -34,8 +34,8 @@ _EXIT_KEY = re.compile(r"(?:exit|return) ?(?:code|status)|rc")
 _COUNT_KEY = re.compile(
     r"(?:\w+ )?(?:affected|matched|modified|updated|deleted|inserted|upserted)(?: count| rows)?|rowcount"
 )
-_MESSAGE_KEYS = ("message", "msg", "detail", "mensaje", "stdout", "output", "text", "title")
-_WRAPPER_KEYS = ("data", "result", "results", "response", "responses", "body", "payload", "content", "json", "meta")
+MESSAGE_KEYS = ("message", "msg", "detail", "mensaje", "stdout", "output", "text", "title")
+WRAPPER_KEYS = ("data", "result", "results", "response", "responses", "body", "payload", "content", "json", "meta")
 # What an error field holds when there is no error: "", "0", "none", "no errors"
 _NO_ERROR = re.compile(r"[0.]*|200|n/a|(?:none|null|nil|false|no|ok|(?:\w+ )?succe\w+|no[ _]errors?)\.?")
 
@@ -130,7 +130,7 @@ def _field_signs(key: str, value: Any, owner: ResultObject) -> Sign:
     if value == [] and deed.is_reported_by(key):
         return Sign.PENDING  # "refunded": []
     if isinstance(value, dict | list):
-        is_wrapper = key in (*_WRAPPER_KEYS, "status", "detail") or len(owner.fields) == 1
+        is_wrapper = key in (*WRAPPER_KEYS, "status", "detail") or len(owner.fields) == 1
         is_deeds_record = isinstance(value, dict) and deed.is_named_in(key) and not owner.is_known_record
         if is_wrapper or is_deeds_record:
             return signs(value, deed, owner.depth + 1)
@@ -201,7 +201,7 @@ def _text_signs(key: str, text: str, owner: ResultObject) -> Sign:
         if len(text.split()) <= _STATUS_WORDS and json_records.parsed(text) is None:
             return statuses.signs(key, text, owner)
         return signs(text, owner.deed, owner.depth + 1)
-    is_message = key in _MESSAGE_KEYS or key in _WRAPPER_KEYS or len(owner.fields) == 1
+    is_message = key in MESSAGE_KEYS or key in WRAPPER_KEYS or len(owner.fields) == 1
     is_content = owner.ids and key != "message"  # the text of a note or a ticket
     if is_message and not is_content:
         return signs(text, owner.deed, owner.depth + 1)

@@ -15,8 +15,12 @@ ERROR_KEY = re.compile(
     r"(?:err|errors?|errores|exception|fault|failure|failed|decline|erro|erreur|fehler)"
     r" ?(?:code|message|messages|msg|no|reason|description|details?|type|text|string|(?:\w+ )?count)?"
 )
+_OF_THE_CALL = r"(?:request|trace|correlation|error|debug|log) "
+_ID = r"(?:\w+ )*(?:id|uuid|guid|sid|number|ref)"
 # "id" and "order number", but not "request id", which an error has too
-_ID_KEY = re.compile(r"(?!(?:request|trace|correlation|error|debug|log) )(?:\w+ )*(?:id|uuid|guid|sid|number|ref)")
+_ID_KEY = re.compile(rf"(?!{_OF_THE_CALL}){_ID}")
+# "request id", which names one call of a tool and no record
+TRACING_KEY = re.compile(_OF_THE_CALL + _ID)
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,15 @@ def unusable_part(tree: Node) -> str | None:
     return None
 
 
+def unusable_part_of_value(tree: Node) -> str | None:
+    """Do as `unusable_part` does, for an expression that may give a value of any kind."""
+    try:
+        _examples(tree, _VARIABLES)
+    except Unevaluable as error:
+        return str(error)
+    return None
+
+
 def _check_condition(node: Node, variables: Mapping[str, Examples]) -> None:
     """Raise `Unevaluable` if a part of a rule can never be true or false.
 

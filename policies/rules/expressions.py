@@ -31,6 +31,16 @@ def holds(expression: str, variables: Json) -> bool:
         raise Unevaluable(f"it raised {type(error).__name__}") from None
 
 
+def evaluate(expression: str, variables: Json) -> Any:
+    """Return the value of a CEL expression. Raises `Unevaluable` if it has none."""
+    try:
+        return _Evaluation(variables).whole_value(parse(expression), {})
+    except Unevaluable:
+        raise
+    except Exception as error:
+        raise Unevaluable(f"it raised {type(error).__name__}") from None
+
+
 def value_of(node: Node, parts: Sequence[Any] = ()) -> Any:
     """Return the value of a part of a rule, given the values of its operands in `parts`.
 
