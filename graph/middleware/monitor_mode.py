@@ -45,6 +45,7 @@ from hindgate.policies.evidence import scratch_files
 
 log = structlog.get_logger()
 _MOST_SUB_AGENT_RUNS = 1000
+_MOST_HOST_PROMPTS = 1000
 
 
 @contextmanager
@@ -78,6 +79,8 @@ class MonitorMode(Hooks):
         self._checked_tools: set[str] = set()
         # A request's name, with the system prompts of a sub-agent that ran for it.
         self._sub_agent_prompts: deque[tuple[str, list[str]]] = deque(maxlen=_MOST_SUB_AGENT_RUNS)
+        # A request's name, with the system prompts that the host's model was sent in one step.
+        self._host_prompts: deque[tuple[str, tuple[str, ...]]] = deque(maxlen=_MOST_HOST_PROMPTS)
 
     def run_of(self, state: Json, context: object) -> Run:
         return replace(super().run_of(state, context), monitor_only=True)
@@ -109,6 +112,7 @@ class MonitorMode(Hooks):
             state = model_request.state
             run = self.run_of(state, model_request.runtime.context)
             self.models.remember(model_request.model, run.request_name)
+            self._host_prompts.append((run.request_name, model.instructions))
             self.check_tools(list(self.arguments_of(model_request.tools)))
             written = model.read_response() if self.reviews_replies else None
             if written and not written.calls and model.has_prose:
@@ -180,7 +184,7 @@ class MonitorMode(Hooks):
                 own_run = replace(run, pending_records=[])  # the checks of several calls run at once
                 with _errors_only_logged():
                     parts = self.parts_for(own_run, tools=sub_agent_calls.tools_for(call, arguments), reader=reader)
-                    await self._start_call_check(call, thread, own_run, parts)
+                    await self._start_call_check(call, thread, self.files_of(state, run), own_run, parts)
 
         call = tool_handler.call_in(tool_request)
         await watch(call)
@@ -193,13 +197,20 @@ class MonitorMode(Hooks):
         sub_agents.raise_error = False
         return sub_agents
 
-    async def _start_call_check(self, call: Call, thread: Thread, run: Run, parts: Parts) -> None:
+    async def _start_call_check(self, call: Call, thread: Thread, files: ModelFiles, run: Run, parts: Parts) -> None:
         """Load a call's record now, before the call changes it, and take the call's steps in the background."""
         call = call_checks.with_final_arguments(call, run, parts)
         if not call_checks.denial_without_records(call, run, parts):
             parts = replace(parts, records_before_call=await records.load(call, run, parts))
         case = self._new_case(thread, run).model_copy(update={"actions": (Action(call=call),)})
-        self._in_background(lambda: self._take_steps(Position(case, routes.NEW_CALL), run, parts))
+        prompts = dict(self._host_prompts.copy()).get(run.request_name, ())
+        case = with_instructions(case, prompts)
+        self._in_background(lambda: self._watch_call(case, files, run, parts))
+
+    async def _watch_call(self, case: Case, files: ModelFiles, run: Run, parts: Parts) -> None:
+        """Take a call's steps, with the host's instructions less any lines that a model wrote."""
+        instructions = tuple(files.prompt_without_model_lines(text) for text in case.request.instructions)
+        await self._take_steps(Position(with_instructions(case, instructions), routes.NEW_CALL), run, parts)
 
     def _new_case(self, thread: Thread, run: Run) -> Case:
         """Return the case that `intake` would make of the thread, without its effects on reviews and memory."""

@@ -120,7 +120,7 @@ def test_a_monitored_judge_stops_nothing(till):
 
 
 @pytest.mark.graph_only
-@pytest.mark.parametrize("monitor", [False])
+@pytest.mark.parametrize("monitor", [False, True])
 def test_the_middleware_reads_a_write_against_the_agents_own_prompt(till, monitor):
     shop = till()
     parts = {"policy": RULES, "records": shop._records, "ledger": shop.ledger, "monitor": monitor}
