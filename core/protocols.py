@@ -180,6 +180,9 @@ class Tools(Protocol):
     def schemas(self) -> Mapping[str, dict[str, Any]]:
         """Each tool's schema by its name, in OpenAI's form, without the arguments that hindgate supplies."""
 
+    def parameters(self, name: str) -> Json:
+        """Return the JSON Schema of a tool's arguments, with their titles, to word a call from."""
+
     def problem(self, call: Call, user: str) -> str | None:
         """Return why the call's arguments do not fit the tool's schema, or None if they fit."""
 

@@ -115,6 +115,13 @@ class ActionRule(Rule):
     instead: Words | None = None
 
     @model_validator(mode="after")
+    def _validate_formats(self) -> Self:
+        """Return the rule, or raise ValueError if a field in its texts has an unknown format."""
+        for text in (self.message, self.instead, self.ask):
+            templates.check_message(text or "")
+        return self
+
+    @model_validator(mode="after")
     def _validate_require_or_ask(self) -> Self:
         """Return the rule, or raise ValueError unless it has `require`, or else `ask` alone."""
         if "require" not in self.model_fields_set and not self.ask:

@@ -40,6 +40,10 @@ class Toolbox:
             self.arguments[tool.name] = Arguments(tool)
         self.schemas = {name: arguments.schema for name, arguments in self.arguments.items()}
 
+    def parameters(self, name: str) -> Json:
+        """Return the JSON Schema of a tool's arguments, with their titles, to word a call from."""
+        return self.arguments[name].titled_parameters
+
     def problem(self, call: Call, user: str) -> str | None:
         """Return why the tool cannot take this call, or None if it can.
 

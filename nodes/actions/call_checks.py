@@ -60,8 +60,9 @@ async def check(call: Call, run: Run, parts: Parts, earlier: Sequence[Json] | No
         return denial
     loaded = parts.records_before_call or await records.load(call, run, parts)
     now = parts.clock()
+    parameters = parts.tools.parameters(call.name)
     action = await in_pool(
-        "compute", lambda: record_reads.examine(call, loaded, run.scope, now, parts.policy, earlier or ())
+        "compute", lambda: record_reads.examine(call, loaded, run.scope, now, parts.policy, earlier or (), parameters)
     )
     for result in action.rules:
         if result.error:

@@ -62,13 +62,22 @@ def may_need_approval(tool: str, policy: Policy) -> bool:
 
 
 def examine(
-    call: Call, records: Records, scope: Scope, now: datetime, policy: Policy, earlier: Sequence[Json]
+    call: Call,
+    records: Records,
+    scope: Scope,
+    now: datetime,
+    policy: Policy,
+    earlier: Sequence[Json],
+    parameters: Json | None = None,
 ) -> Action:
-    """Return the call as an action with its verdict: a denial by its read, or else that of its own rules."""
+    """Return the call as an action with its verdict: a denial by its read, or else that of its own rules.
+
+    `parameters` is the JSON Schema of the tool's arguments, which words the description.
+    """
     denial = records.denial or _denial_by_borrowed_rules(call, records, scope, now, policy, earlier)
     if denial:
         return verdicts.tighten(Action(call=call, write=policy.tools[call.name].write), denial)
-    action = verdicts.examine(call, records.record, scope, now, policy, earlier)
+    action = verdicts.examine(call, records.record, scope, now, policy, earlier, parameters)
     return action.model_copy(update={"version": records.version or action.version})
 
 

@@ -113,7 +113,7 @@ def test_json_schema_defaults_are_shown_and_sent_at_any_depth(shop):
         blank={"type": ["string", "null"], "default": None},
     )
     till = shop(schema | {"$defs": {"line": line}}, {"lines": [{}, {"count": 2}]})
-    assert till.say().text.startswith("Refund:\n- Amount: 10\n- Lines:\n  - count: 1\n  - count: 2\n")
+    assert till.say().text.startswith("Refund:\n- Amount: 10\n- Lines:\n  - Count: 1\n  - Count: 2\n")
     till.say("yes")
     assert till.got == [{"amount": 10, "lines": [{"count": 1}, {"count": 2}]}]
 
