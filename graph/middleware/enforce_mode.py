@@ -64,7 +64,7 @@ class EnforceMode(Hooks):
         else:
             driver = None
         waited = self.request_note(state).get("waited", False)
-        parts = self.parts_for(run, reader=self.reader_for(state, context), **own_parts)
+        parts = self.parts_for(run, **own_parts)
         return HostRequest(run, parts, self.steps, driver, checks_calls=self.checks_calls, waited=waited)
 
     async def before_agent(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any]:
@@ -120,7 +120,8 @@ class EnforceMode(Hooks):
             self.reviews_replies,
         )
         context = model_request.runtime.context
-        request = self._host_request(state, context, tools=HostTools(arguments), worker=lambda: model)
+        reader = self.reader_for(arguments, state, context)
+        request = self._host_request(state, context, tools=HostTools(arguments), reader=reader, worker=lambda: model)
         thread_owners.check_owner(self.request_note(state), request.run)
         try:
             with streams.using_config(unstreamed):
@@ -251,7 +252,8 @@ class EnforceMode(Hooks):
         # A tool that runs an agent gets more time than others.
         timed_policy = self.agent_tools.policy_for(arguments[call.name].tool if call.name in arguments else None)
         context = tool_request.runtime.context
-        request = self._host_request(tool_request.state, context, tools=host_call, policy=timed_policy)
+        reader = self.reader_for(self.arguments_in(tool_request), tool_request.state, context)
+        request = self._host_request(tool_request.state, context, tools=host_call, reader=reader, policy=timed_policy)
 
         action = await tool_step.take(request, host_call, call_id, call, messages)
         output = tool_step.output_for(call_id, call, action, host_call, policy)

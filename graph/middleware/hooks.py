@@ -3,7 +3,7 @@
 import functools
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -120,10 +120,13 @@ class Hooks(ABC):
             requirements.check_tools(names, self.parts.policy)
             check_record_reads(names, self.known_arguments, self.parts.policy, in_host=True)
 
-    def reader_for(self, state: Json, context: object) -> Reader:
-        """Return what makes the gate's own reads with the host's tools, in this state and context."""
+    def reader_for(self, tools: Mapping[str, Arguments], state: Json, context: object) -> Reader:
+        """Return what makes the gate's own reads in one step of the host, with that step's own tools.
+
+        `known_arguments` would not do: its tool of the same name may be bound to another customer.
+        """
         unheard = functools.partial(listener.listening, None)
-        return Reader(self.known_arguments, lambda _: context, lambda _: state, unheard=unheard)
+        return Reader(tools, lambda _: context, lambda _: state, unheard=unheard)
 
     def flush(self) -> None:
         """Wait for any checks that are running in the background."""

@@ -176,7 +176,7 @@ class MonitorMode(Hooks):
         run = self.run_of(state, tool_request.runtime.context)
         arguments = self.arguments_in(tool_request)
         thread = self.thread_of(state, state["messages"])
-        reader = self.reader_for(state, tool_request.runtime.context)
+        reader = self.reader_for(arguments, state, tool_request.runtime.context)
 
         async def watch(call: Call) -> None:
             if self.checks_calls and call.name in self.parts.policy.tools:

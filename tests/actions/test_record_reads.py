@@ -331,7 +331,7 @@ def test_a_read_gets_the_hosts_state_context_and_config(bank, ledger_url):
 def test_monitor_mode_reads_the_record_before_the_write_changes_it(bank, ledger_url):
     agent, gate = host(bank, ledger_url, PAY, monitor=True, review=False)
     bank.result = lambda: ACCOUNT if bank.paid else ACCOUNT | {"owner": "bob"}
-    state = agent.invoke({"messages": [("user", "Pay my bill.")]}, THREAD, context=Customer("alice"))
+    state = asyncio.run(agent.ainvoke({"messages": [("user", "Pay my bill.")]}, THREAD, context=Customer("alice")))
     gate.flush()
     assert bank.paid == [1000] and "PRIVATE" not in repr(state)
     [logged] = gate.hooks.parts.ledger.audit.entries()
