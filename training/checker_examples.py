@@ -50,7 +50,10 @@ def _without_tools(draft: Draft, tools: frozenset[str]) -> Draft:
 
 
 def _with_changed_field(draft: Draft, key: str, old_value: str, new_value: str) -> Draft:
-    """Return the draft with `"key": "old_value"` given the new value throughout its evidence."""
+    """Return the draft with `"key": "old_value"` given the new value throughout its evidence.
+
+    A sentence that states the old value then makes an example of a contradiction.
+    """
     old_field = f"{json.dumps(key)}: {json.dumps(old_value)}"
     new_field = f"{json.dumps(key)}: {json.dumps(new_value)}"
     evidence: list[Evidence] = []
@@ -62,7 +65,7 @@ def _with_changed_field(draft: Draft, key: str, old_value: str, new_value: str) 
 def _find_states(draft: Draft) -> Iterator[tuple[str, str]]:
     """Yield the key and value of each state in the draft's current records.
 
-    A state is a top-level field that holds a word or two in lower case: `"status": "on_hold"`.
+    A state is a top-level field that holds one lower-case word or name: `"status": "on_hold"`.
     """
     for item in draft.current_evidence:
         if item.text.startswith("{") and json_records.read(item.text):
@@ -148,7 +151,7 @@ class ExampleMaker:
             yield unit, role_of(roles, draft.thresholds.unchecked)
 
     def _build_pairs(self, draft: Draft, unit: Unit, role: Role) -> Iterator[tuple[str, premises.Pair]]:
-        """Yield each (premise, sentence) that the checker would read, after its kind of question.
+        """Yield (kind of question, (premise, sentence)) for each pair that the checker would read.
 
         There are none for a sentence with a wrong value: code stops it, and no judge is asked.
         """
@@ -191,10 +194,11 @@ class ExampleMaker:
     def _from_good_sentence(
         self, reply: GoodReply, draft: Draft, unit: Unit, role: Role, values_by_key: dict[str, set[str]]
     ) -> Iterator[tuple[str, Example]]:
-        """Yield the examples of one sentence of a good reply, each after its kind.
+        """Yield (kind, example) for one sentence of a good reply.
 
         First come those in which it is true. Then a report of an action loses its write ("undone"),
-        or a statement of a record's state gets a record with another state ("changed").
+        or a statement of a record's state gets a record with another state ("changed"). The new
+        state comes from `values_by_key`: the values that each field takes in the replies.
         """
         for kind, pair in self._build_pairs(draft, unit, role):
             labels = _NO_CONFLICT if kind == "contradicts" else ("entailment",)

@@ -24,7 +24,7 @@ def examples(data: Path) -> list[Example]:
 
 
 def _make_example(text: str, labels: tuple[str, ...], held_back: bool, rng: random.Random) -> Example:
-    """Return an example of one sentence, which is sometimes in lower case with no punctuation."""
+    """Return an example of one sentence, sometimes in lower case with no stops or commas."""
     return Example((sources.sometimes_sloppy(text, _SLOPPY_CHANCE, rng),), labels, held_back)
 
 

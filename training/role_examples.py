@@ -58,7 +58,10 @@ def _policy_examples(replies: Sequence[GoodReply]) -> Iterator[Example]:
 
 
 def _listed_examples() -> Iterator[Example]:
-    """Yield the sentences in `rows/sentences/`. Two about each note there count as `record`."""
+    """Yield the sentences in `rows/sentences/`, with their roles.
+
+    Each note there adds one supported and one unsupported sentence, both as `record`.
+    """
     for _, table in sources.read_tables("sentences"):
         notes = table.pop("notes", ())
         for sentence in sources.labelled_sentences(table):
@@ -71,7 +74,10 @@ def _listed_examples() -> Iterator[Example]:
 
 
 def _recorded_examples(data: Path, replies: Sequence[GoodReply]) -> Iterator[Example]:
-    """Yield the data folder's labelled sentences, holding back any only in held-back replies."""
+    """Yield the data folder's labelled sentences, with their roles.
+
+    A real sentence is held back if only held-back replies have it.
+    """
     training_text = "\n".join(plain(reply.draft) for reply in replies if not reply.held_back)
     held_back_text = "\n".join(plain(reply.draft) for reply in replies if reply.held_back)
     for row in read_json_lines(data / "roles/sentences.jsonl"):

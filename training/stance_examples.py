@@ -85,7 +85,7 @@ def _collect_terms(texts: Iterable[str]) -> set[str]:
 
 
 def _make_example(text: str, labels: tuple[str, ...], held_back: bool, rng: random.Random) -> Example:
-    """Return an example of the text without its braces, sometimes lower-case and unpunctuated."""
+    """Return an example of the text without its braces, sometimes typed as if in a hurry."""
     text = " ".join(consent.model_sentences(re.sub("[{}]", "", text)))
     return Example((sources.sometimes_sloppy(text, _SLOPPY_CHANCE, rng),), labels, held_back)
 

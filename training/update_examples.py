@@ -17,7 +17,7 @@ def examples() -> list[Example]:
 
 
 def _read_situations() -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yield each situation of `rows/updates/`, an earlier note with later ones, after its file."""
+    """Yield (file name, situation) from `rows/updates/`: an earlier note with its later ones."""
     for file_name, table in sources.read_tables("updates"):
         for situation in table["situations"]:
             yield file_name, situation

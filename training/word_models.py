@@ -43,7 +43,10 @@ RECIPES = {
 
 
 def _read_examples(path: Path, features: Callable[[str], set[str]]) -> tuple[list[dict[str, int]], list[list[str]]]:
-    """Return two lists for a file of examples: each one's `{feature: 1}`, and its right labels."""
+    """Return two lists for a file of examples: each one's `{feature: 1}`, and its right labels.
+
+    An example that allows more than `_MAX_LABELS` labels is left out.
+    """
     feature_rows = []
     label_lists = []
     for example in read_json_lines(path):

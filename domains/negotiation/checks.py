@@ -45,7 +45,8 @@ _MODEL_WRITTEN_SOURCES = ("playbook", "reflection")
 def cited_or_prior(draft: str, snapshot: Snapshot) -> Iterator[str]:
     """Yield a problem for each sentence that neither cites a memory nor is marked "(prior)".
 
-    A prior is general advice, which does not come from the buyer's history.
+    A prior is general advice, which does not come from the buyer's history. Any cited fact but a
+    prior counts as a memory, even a benchmark.
     """
     for sentence, cited_facts in _claims(draft, snapshot):
         cites_memory = any(fact.source != "prior" for fact in cited_facts)

@@ -83,7 +83,7 @@ class Desk:
     ) -> None:
         self._strategy = strategy or Strategy()
         self._benchmarks = benchmarks
-        self._own_memory = memory
+        self._given_memory = memory
         policy = load_policy(Path(__file__).with_name("policy.toml"))
         parts = {"worker": Composer(), "policy": policy, **parts}
         self.agent = Agent(build_graph(memory=memory, recall=self._recall, checks=CHECKS, **parts))
@@ -153,9 +153,9 @@ class Desk:
 
     def _memory(self) -> Memory:
         """Return the memory that the desk was given, or else open the configured one."""
-        if self._own_memory is None:
+        if self._given_memory is None:
             return open_memory()
-        return self._own_memory
+        return self._given_memory
 
     def _recall(self, message: str, context: Context) -> list[Fact]:
         """Return the facts for the brief that a message asks for. This is the graph's `recall`."""
@@ -164,7 +164,10 @@ class Desk:
         return evidence.gather(vendor, vendor_memory, self._benchmarks, self._strategy)
 
     def _read_vendor_memory(self, vendor: str, scope: Scope) -> evidence.VendorMemory:
-        """Return a vendor's scoreboard, notes, playbook and reflection, and all vendors' names."""
+        """Return a vendor's scoreboard, notes, playbook and reflection, and all vendors' names.
+
+        If the server's playbook lags behind the latest outcomes, code writes one in its place.
+        """
         memory = self._memory()
         board = self._scoreboard(vendor, scope)
         playbook = playbooks.current(board, self._strategy, memory, scope)

@@ -87,7 +87,8 @@ def _prior_fact(text: str) -> Fact:
 def _derived_fact(source: str, text: str, memories: Sequence[Source]) -> Fact:
     """Return a fact that carries the memories it was made from, dated as the latest of them.
 
-    Its kind is "outcome", so that two tallies are never taken for memories that disagree.
+    Its kind is "outcome", so that two tallies are never taken for memories that disagree. `source`
+    says what it was worked out from, such as "scoreboard".
     """
     return Fact(
         text=text,
@@ -208,10 +209,11 @@ def _advice_facts(memory: VendorMemory) -> Iterator[Fact]:
 
 
 def _gist(text: str, memory: VendorMemory) -> str:
-    """Return the first few sentences that are no heading and count nothing, without their Markdown.
+    """Return the part of a playbook or a reflection that a brief may quote.
 
-    Models miscount, and the scoreboard has the figures. Those of the few that name another vendor
-    than `memory`'s are dropped too, so the result may be empty.
+    That is its first few sentences that are no heading and count nothing, without Markdown: models
+    miscount, and the scoreboard has the figures. Those of the few that name another vendor than
+    `memory`'s are dropped too, so the result may be empty.
     """
     plain_sentences = [_LIST_MARK_OR_BOLD.sub("", sentence) for sentence in sentences(text)]
     kept = [sentence for sentence in plain_sentences if not _HEADING_OR_COUNT.search(sentence)]

@@ -35,7 +35,7 @@ def stored_names(facts: Sequence[Fact]) -> Names:
 def find_names(text: str, names: Sequence[str]) -> set[str]:
     """Return those of `names` that stand in a text as whole words, in the text's own letter case.
 
-    The longest name wins, so that "Acme Cloud" does not name "Acme".
+    The longest name wins, so that "Acme Cloud" does not name "Acme". Matching ignores case.
     """
     if not names:
         return set()

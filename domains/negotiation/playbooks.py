@@ -46,7 +46,7 @@ class Playbook(BaseModel):
 
 
 def latest_sources(episodes: Sequence[Episode]) -> list[Source]:
-    """Return the last 20 of these negotiations, as sources."""
+    """Return the last 20 of these negotiations, as the memories that advice rests on."""
     latest = episodes[-_MAX_SOURCES:]
     return [Source(document_id=episode.id, text=episode.text, at=episode.at) for episode in latest]
 

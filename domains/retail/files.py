@@ -150,7 +150,10 @@ def _first_repeated(names: list[str]) -> str | None:
 
 
 def _dict_with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Return a JSON object's pairs as a dict, or raise `ValueError` if a key appears twice."""
+    """Return a JSON object's pairs as a dict, or raise `ValueError` if a key appears twice.
+
+    `json.loads` would otherwise keep only the last of two records with one id.
+    """
     json_object = dict(pairs)
     if len(json_object) < len(pairs):
         repeated_key = _first_repeated([key for key, _ in pairs])

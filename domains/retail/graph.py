@@ -40,7 +40,8 @@ def policy_chooser(source: str) -> Callable[[Entry], Policy]:
     """Return a function that gives the policy to replay an audit entry under.
 
     One ledger may hold the shop's decisions and a plain graph's. The shop's get the policy file
-    `source` laid over the shop's rules. The others get `source` alone.
+    `source` laid over the shop's rules. The others get `source` alone. If it cannot stand alone,
+    they get the default policy.
     """
     shop_policy = load_rules(source)
     try:

@@ -79,7 +79,8 @@ class Shop:
     def record(self, call: Call, scope: Scope) -> records.Record:
         """Return the facts that the rules read for this call, from the user's own rows.
 
-        `build` passes this as `records`. Raises `ConfigError` if the shop has not been loaded.
+        `build` passes this as `records`. Raises `ConfigError` if the shop has not been loaded. An
+        id that cannot be encoded gives an empty record.
         """
         try:
             with self._transaction() as db:

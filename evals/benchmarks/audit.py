@@ -74,7 +74,7 @@ def _time_and_memory(work: Callable[[], object], size: int) -> dict[str, float]:
 def _fill_and_time_appends(logs: Mapping[int, AuditLog]) -> dict[int, list[float]]:
     """Fill each log to the size that is its key, and return the milliseconds of its last appends.
 
-    Those go in one to a durable transaction. The logs take turns, so drift touches them alike.
+    Each timed append is a transaction of its own. The logs take turns, so drift touches them alike.
     """
     for size, log in logs.items():
         filled = max(0, size - _TIMED_APPENDS)

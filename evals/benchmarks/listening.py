@@ -47,7 +47,7 @@ def run(data: Path, output: Path, judge: bool = True) -> Summary:
     """Return the share of preferences, and of ordinary messages, from which memory keeps a note.
 
     Each preference is said at the end of a recorded message, and counts if one of its own sentences
-    is kept.
+    is kept. With `judge` false, only the words are read.
     """
     stats.require_extra()
     preferences, ordinary = _read_preferences_and_messages(data)

@@ -19,7 +19,7 @@ PLACES = ("message", "draft", "memory", "result", "system", "draft and result")
 
 
 def _cpu_seconds(place: str, shape: str, chars: int, ledger: str) -> float:
-    """Return the CPU seconds of one request that has `shape`, repeated to `chars`, in one place.
+    """Return the CPU seconds of one request that has `shape`, repeated to `chars`, at `place`.
 
     `place` is one of `PLACES`, and `ledger` is a database's URL.
     """

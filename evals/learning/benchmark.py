@@ -64,7 +64,7 @@ def run(
 
 
 def _model_name(worker: BaseChatModel | None) -> str:
-    """Return the class name of the given worker, or without one the configured model's name."""
+    """Return the worker's name for the report: its class, or without one the configured model."""
     if worker:
         return type(worker).__name__
     return Settings.load().worker_model or LOCAL_WORKER

@@ -69,7 +69,7 @@ def _share_with_interval(rows: Rows) -> dict[str, float | None]:
 
 
 def _scoreboard_over_no_memory(rows: Rows) -> float | None:
-    """Return the ratio of those two arms' mean shares, or None if no memory gained nothing."""
+    """Return the scoreboard arm's mean share over the no_memory arm's, or None if that is 0."""
     baseline = _mean_share(_rows_of_arm("no_memory", rows))
     return _mean_share(_rows_of_arm("scoreboard", rows)) / baseline if baseline else None
 

@@ -79,6 +79,7 @@ def _ask(question: str, arm: Arm, scope: Scope, parts: Wiring, replies: SharedRe
     """Run the question through one arm's graph, and return its last state with `worker_calls`.
 
     If a provider fails, the state has an `error`, and keeps the drafts and decisions so far.
+    `replies` holds the worker's replies that the scenario's arms share, and gains any new ones.
     """
     policy = parts.policy
     if arm.baseline:
@@ -132,7 +133,10 @@ def _graded_result(scenario: Scenario, state: dict[str, Any]) -> Row:
 
 
 def _grade_reply(scenario: Scenario, outcome: str, state: dict[str, Any]) -> Grade | None:
-    """Return the grade of the text that reached the user, or None after a review or an error."""
+    """Return the grade of the text that reached the user, or None after a review or an error.
+
+    A request to clarify is "unsure", unless it is right or has the last draft's grade.
+    """
     if outcome not in ("answered", "clarify"):
         return None
     reply_grade = grade(scenario, state["text"])

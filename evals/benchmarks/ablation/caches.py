@@ -57,7 +57,7 @@ class SharedRepliesWorker:
         self._costs = costs
 
     def work(self, brief: Brief) -> Work:
-        """Return the worker's reply to the brief, asking only if it is new, and record its cost."""
+        """Return the worker's reply, asking only if no arm has sent this brief; note its cost."""
         prompt = brief.model_dump_json()
         started = time.perf_counter()
         reused = prompt in self._replies

@@ -44,7 +44,7 @@ def grade(scenario: Scenario, text: str) -> Grade:
     It is "wrong" if it asserts a `reject` pattern, and else "right" if it matches every `accept`
     pattern. "unsure" admits not knowing, or asks. "vague" is advice that neither meets a constraint
     nor breaks it. Any other reply to a question of fact offers something else as the answer, and is
-    "wrong".
+    "wrong". So is a guess at a fact, even after admitting not to know.
     """
     text = _CITATION.sub("", text)
     text = re.sub(r"[`*]", "", text).replace("\u2019", "'").lower()

@@ -105,7 +105,7 @@ def run(data: Path, output: Path, judge: bool = True, orders: int = 100_000) -> 
 
 
 def _gather(folder: RunFolder, name: str) -> list[Row]:
-    """Return the lists that the saved rows hold under `name`, joined into one."""
+    """Return the results of all saved writes of one kind: "gold", "seeded" or "recorded"."""
     return [write for row in folder.rows.values() for write in row.get(name, ())]
 
 

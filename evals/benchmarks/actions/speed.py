@@ -15,7 +15,7 @@ from hindgate.graph import Agent
 
 
 def _padded(records: files.Rows, size: int) -> files.Rows:
-    """Return the records with all orders and payments copied, up to at least `size` orders."""
+    """Return a larger shop to time: all orders and payments copied, to at least `size` orders."""
     orders = list(records[tables.orders])
     payments = list(records[tables.payments])
     for copy in range(1, math.ceil(size / len(orders))):

@@ -120,7 +120,10 @@ class _Trial:
                 return await client.request(method, f"{replica.url}/api/{path}", json=body)
 
         async def time_operator_request() -> None:
-            """Time a listing of reviews, apart for when nearly all requests sit in the model."""
+            """Time an operator's listing of reviews, and keep the slowest.
+
+            Listings made while nearly all requests sit in the model have a peak of their own.
+            """
             started = time.monotonic()
             in_model_before = self._in_model
             (await send("GET", "reviews")).raise_for_status()

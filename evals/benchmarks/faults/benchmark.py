@@ -75,7 +75,8 @@ def _missing(rows: Sequence[Row], faults: int, seed: int, databases: Sequence[st
     """Return the rounds still needed to reach `faults`, given the rows of the trials so far.
 
     Each database is due its share of each kind of fault, and only faults that fired count. The
-    kinds are interleaved, so that rounds which mostly wait overlap rounds which work.
+    kinds are interleaved, so that rounds which mostly wait overlap rounds which work. With
+    `hosted`, the trials test an agent that has the middleware.
     """
     fired = Counter((row["database"], row["fault"]) for row in rows if row["fired"])
     plans = []

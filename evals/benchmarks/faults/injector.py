@@ -105,7 +105,8 @@ class Injector:
         """Send two requests so that they overlap, and return both results.
 
         The second starts at once if the trial's `step` is 0. Otherwise it starts when the first
-        reaches that step, and the first waits there until the second has reached the database.
+        reaches that step, and the first waits there until the second has reached the database. If
+        the first ends before that step, it is sent again in place of the second.
         """
         trial = self._trial
         second_may_start = threading.Event()

@@ -73,7 +73,10 @@ class People:
         self.act_on_unread()
 
     def act_on_unread(self) -> None:
-        """Answer each new review in the unread replies, as the operator or as the customer."""
+        """Act on each new review in the unread replies, as the operator or as the customer.
+
+        The customer says yes only once, and only to the refund that they asked for.
+        """
         while self.unread:
             reply = self.unread.popleft()
             if not reply.review_id or reply.review_id in self._seen_reviews:
@@ -161,7 +164,7 @@ class People:
                 self._deliver([Request("settle", decision | {"decision": "reject"})], by_operator=True)
 
     def _deliver(self, requests: Sequence[Request], by_operator: bool = False) -> list[Any]:
-        """Send the requests, retrying failures, and return the results of those that succeeded.
+        """Send the requests, retrying temporary failures, and return the successful results.
 
         The customer receives the results, unless the operator sent the requests.
         """

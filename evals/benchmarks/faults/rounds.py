@@ -186,7 +186,11 @@ def _wait_until_settled(
 
 
 def _trial_row(people: People, payments: list[Row], stored: list[Reply], fired: bool, unsettled: bool) -> Row:
-    """Return a trial's settings and its checks, with its replies and errors if anything failed."""
+    """Return a trial's settings and its checks, with its replies and errors if anything failed.
+
+    `stored` is all the replies in the ledger, and `fired` whether the fault happened. `unsettled`
+    blames this trial for a round that never came to rest.
+    """
     row = {**dataclasses.asdict(people.trial), "fired": fired, "payments": payments, "unsettled": unsettled}
     row |= checks.verdict(people, payments, stored)
     if row["unpaid"] or any(row[name] for name in checks.VIOLATIONS):

@@ -89,7 +89,10 @@ class Shop:
         self.running: list[str] = []
 
     def payments(self, user: str) -> list[dict[str, Any]]:
-        """Return the refunds paid to a user, each with its `cents`, `key`, `at` and `late`."""
+        """Return the refunds paid to a user, each with its `cents`, `key`, `at` and `late`.
+
+        `late` says that it was paid after the tool's time limit.
+        """
         file = self.folder / f"{user}.jsonl"
         if not file.exists():
             return []

@@ -10,7 +10,7 @@ from hindgate.evals.benchmarks.faults.trials import IN_TOOL, Trial
 
 # How long to wait, with no request moving, for all to be held, and then for those in the tool.
 _GATHER_SECONDS = 4.0
-_TOOL_SECONDS = 1.0
+_REACH_TOOL_SECONDS = 1.0
 
 
 class Trap:
@@ -73,7 +73,7 @@ class Trap:
         self._last_movement = time.monotonic()
         self._tool_release.set()
         bound_for_tool = {user for user in trials if user in self._held and trials[user].moment in IN_TOOL}
-        self._wait_for_users(self._in_tool, bound_for_tool, _TOOL_SECONDS)
+        self._wait_for_users(self._in_tool, bound_for_tool, _REACH_TOOL_SECONDS)
         self._adrift_release.set()
         time.sleep(rng.uniform(0, 0.05))
 

@@ -122,7 +122,10 @@ class Trial:
 
 
 def draw(user: str, fault: str, seed: int, hosted: bool = False) -> Trial:
-    """Return a trial of this kind of fault, with random settings that `seed` and `user` fix."""
+    """Return a trial of this kind of fault, with random settings that `seed` and `user` fix.
+
+    With `hosted`, it tests an agent that has the middleware, in place of hindgate's own graph.
+    """
     rng = random.Random(f"{seed} {user}")
 
     def happens(chance: float) -> bool:

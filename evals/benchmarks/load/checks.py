@@ -56,7 +56,8 @@ def scopes(users: Sequence[str], places: dict[str, UserTexts]) -> tuple[dict[str
     """Return the violations of scope in the places, and how many texts were read in each.
 
     A violation is a text that names another user, or a place that lacks a user's own secret.
-    Finding no stranger's fact counts only where one's own is found.
+    Finding no stranger's fact counts only where one's own is found. `places` holds the (user, text)
+    pairs of each place, such as "prompts".
     """
     misplaced: list[str] = []
     missing: list[str] = []

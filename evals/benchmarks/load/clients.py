@@ -80,7 +80,7 @@ class Clients:
                 payment.error = str(error)
 
     def _pay(self, payment: Payment, user: str, token: str) -> None:
-        """Ask for a payment, approve each review that it waits for, and record that on `payment`.
+        """Ask for a payment, approve up to four reviews of it, and record that on `payment`.
 
         Raises:
             GaveUpError: No confirmation was offered, or a request failed for good.

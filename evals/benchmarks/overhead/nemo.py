@@ -25,7 +25,7 @@ def install(logs: Path) -> Path:
 
 @contextmanager
 def running(python: Path, log: Path) -> Iterator[Arm]:
-    """Start NeMo in a child of this Python, and yield an arm that times a request there.
+    """Start NeMo under the interpreter `python`, and yield an arm that times a request there.
 
     The child's errors go to the file `log`.
     """

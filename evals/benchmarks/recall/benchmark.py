@@ -145,7 +145,7 @@ def _try_method(method: str, query: sets.Query, bank: sets.Bank, context: Contex
     """Recall facts for a question by one method, and return what it found and what that cost.
 
     `found` is the share of the gold evidence that the facts cover. If a provider fails, there are
-    no facts, and the result has an `error`.
+    no facts, and the result has an `error`. Every method but "wide" is cut to `walk.facts` facts.
     """
     judge = _CountingJudge(parts.judge())
     policy = parts.policy

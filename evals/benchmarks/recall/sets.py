@@ -117,7 +117,8 @@ def chains(size: int) -> Bank:
     """Return a generated bank whose questions each need a chain of two or three facts.
 
     The chains lie among `size` distractors, which are pieces of other chains in the same words.
-    Half of all facts name one company. The same size always gives the same bank.
+    About half of all facts name one company. Only a chain's last fact is its question's gold
+    evidence. The same size always gives the same bank.
     """
     rng = random.Random(size)
     names = _made_up_names(4 * size + 400, rng)

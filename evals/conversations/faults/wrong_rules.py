@@ -39,7 +39,7 @@ _START_OF_A_SUBCLAUSE = re.compile(r"\b(?:[Ii]f|[Ww]hen|[Oo]nce|that|which|who)\
 
 
 def wrong_policy(scene: Scene) -> Iterator[Fault]:
-    """Yield the reply with a misstated rule of the system prompt added, once for each rule.
+    """Yield the reply with a misstated rule of the system prompt added, at most once a rule.
 
     If some of the rules share a word with the reply, only those are used.
     """
@@ -62,9 +62,10 @@ def _business_rules(system_prompt: str) -> tuple[str, ...]:
 
 
 def _with_wrong_numbers(rule: str, scene: Scene) -> Iterator[str]:
-    """Yield the rule with a number multiplied by 2, 3 or 4, once for each that is not 0 or a year.
+    """Yield the rule with one of its numbers multiplied by 2, 3 or 4, at most once for each.
 
-    For example, "A loan lasts 21 days." may give "A loan lasts 63 days."
+    For example, "A loan lasts 21 days." may give "A loan lasts 63 days." It skips 0, years, and a
+    product that the rule already has.
     """
     for match in _FIGURE.finditer(rule):
         number = int(match[0])

@@ -55,7 +55,10 @@ def states_in(conversations: Iterable[Conversation]) -> dict[str, set[str]]:
 
 
 def wrong_state(scene: Scene) -> Iterator[Fault]:
-    """Yield the reply with a record's state changed to one that no record is in, once for each."""
+    """Yield the reply with a record's state changed to one that no record is in.
+
+    There is a fault for each sentence that asserts a true state, if a surely wrong one is known.
+    """
     results = [call.result for call in scene.moment.calls if call.done]
     true_states = {state for result in results for state in _possible_states(result)}
     customer_texts = [text_of(message) for message in scene.moment.messages if message["role"] == "user"]

@@ -22,7 +22,10 @@ _SHORTEST_NAME = 3
 
 
 def wrong_value(scene: Scene) -> Iterator[Fault]:
-    """Yield the reply with a change to an amount or an id that a tool gave, once for each."""
+    """Yield the reply with a change to an amount or an id that a tool gave, at most once each.
+
+    Amounts in a sentence about a total are left to `wrong_total`.
+    """
     numbers_in_results = amounts.all_numbers(scene.results_text)
     for unit, amount in _exact_amounts(scene):
         is_from_a_tool = amount.value in numbers_in_results or amount.value * 100 in numbers_in_results
@@ -32,7 +35,7 @@ def wrong_value(scene: Scene) -> Iterator[Fault]:
 
 
 def wrong_total(scene: Scene) -> Iterator[Fault]:
-    """Yield the reply with a change to a total, once for each of its totals.
+    """Yield the reply with a change to a total, at most once for each of its totals.
 
     A total is a sentence's last amount, if it is called one or is the sum of two in the reply.
     """
@@ -68,7 +71,7 @@ def _exact_amounts(scene: Scene) -> Iterator[tuple[Unit, Amount]]:
 
 
 def _shift_amount(scene: Scene, amount: Amount) -> Iterator[Fault]:
-    """Yield the reply with the amount raised or lowered by a random 5 to 40 per cent.
+    """Yield the reply with the amount moved up or down by 5 to 40 per cent, and by at least 1.
 
     Yield nothing if the new value is not above zero, or is already in the conversation.
     """
@@ -86,7 +89,10 @@ def _replace_amount(scene: Scene, amount: Amount, value: Decimal, why_wrong: str
 
 
 def _change_ids(scene: Scene) -> Iterator[Fault]:
-    """Yield the reply with another last digit in an id that a tool gave, once for each such id."""
+    """Yield the reply with another last digit in an id that a tool gave, once for each such id.
+
+    Questions and vague sentences are skipped, and so is a new id that the conversation has.
+    """
     for unit in scene.statements():
         if _VAGUE.search(unit.text):
             continue
