@@ -49,8 +49,8 @@ class Thread:
 async def intake(thread: Thread, run: Run, parts: Parts) -> tuple[Thread, Changes]:
     """Return the thread with the run's new messages, and the case to work on.
 
-    The case is new, unless the run settles or continues a review. If that review has a reply
-    already, as on a retry, the changes have the reply too.
+    The case is new, unless the run settles or continues a review, or puts an open one again. If that
+    review has a reply already, as on a retry, the changes have the reply too.
     """
     if run.continued_review:
         review, dropped = Continuation(await sql(parts.ledger.review, run.continued_review))

@@ -85,7 +85,8 @@ def of_evidence(evidence: Sequence[Evidence]) -> list[Field]:
 def _walk_fields(record: Record, kind: str, record_ids: tuple[str, ...], depth: int) -> Iterator[Field]:
     """Yield the fields of a record and of the records within it, leaving out nulls.
 
-    `kind` and `record_ids` come from the enclosing record, and hold unless this one has ids.
+    `kind` and `record_ids` come from the enclosing record, and are replaced if this one has ids.
+    A record with none gives its own key as the kind of its own fields, unless that key has a digit.
     """
     ids = record.ids if depth else record.ids[:1]
     if ids:

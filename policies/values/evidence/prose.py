@@ -65,7 +65,11 @@ def read_sentences(text: str) -> Iterator[Entry]:
 
 
 def _read_table(table: Table) -> Iterator[Entry]:
-    """Yield an entry for each value of a table, named by its row's first cell and by its column."""
+    """Yield an entry for each value of a table.
+
+    Those in the headings and the first column are read as plain sentences. Each other is named by
+    its row's first cell and by its column.
+    """
     header, *rows = table
     for heading in header:
         yield from read_sentences(heading)
