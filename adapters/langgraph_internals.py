@@ -117,11 +117,22 @@ def middleware_and_tools(agent: Any) -> tuple[list[object], list[BaseTool]]:
 
 def model_of(agent: Any) -> Any:
     """Return the model that `create_agent` was given, or None for any other graph."""
+    return _given_to_create_agent(agent, "model")
+
+
+def system_prompt_of(agent: Any) -> str:
+    """Return the system prompt that `create_agent` was given, or "" if it got none or this is another graph."""
+    message = _given_to_create_agent(agent, "system_message")
+    return "" if message is None else str(message.text)
+
+
+def _given_to_create_agent(agent: Any, name: str) -> Any:
+    """Return a variable that the model node of `create_agent` closes over, or None for any other graph."""
     node = getattr(_node_specs(agent).get("model"), "runnable", None)
     function = getattr(node, "func", None)
     if not inspect.isfunction(function):
         return None
-    return inspect.getclosurevars(function).nonlocals.get("model")
+    return inspect.getclosurevars(function).nonlocals.get(name)
 
 
 class InterruptAnswers:

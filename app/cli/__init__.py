@@ -17,6 +17,7 @@ from hindgate.app.cli import (
     evals,
     exit_codes,
     governance,
+    init,
     memory,
     negotiation,
     output,
@@ -38,7 +39,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (ask, check, act, remember, memory, negotiation, recall, replay, services, serve):
+for group in (init, ask, check, act, remember, memory, negotiation, recall, replay, services, serve):
     app.add_typer(group.app)
 app.add_typer(memory.memories, name="memories")
 app.add_typer(reviews.app, name="reviews")

@@ -1,0 +1,89 @@
+"""Reads the tools, the system prompt and the model of a user's agent, without running it."""
+
+import pkgutil
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from langchain_core.tools import BaseTool
+
+from hindgate.adapters.chat.invocation import Chat
+from hindgate.adapters.judges.chat import ChatJudge
+from hindgate.adapters.langgraph_internals import middleware_and_tools, model_of, system_prompt_of
+from hindgate.adapters.tools.toolbox import Toolbox
+from hindgate.core.errors import ConfigError
+from hindgate.core.values import Json
+from hindgate.wiring.default_judge import is_scripted
+from hindgate.wiring.policy_file import load_policy
+from hindgate.wiring.providers import Judges
+from hindgate.wiring.settings import Settings
+
+_WHAT_TO_NAME = "name an agent from create_agent, a graph with a ToolNode, or a list of tools, as MODULE:NAME"
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What a policy is drafted from. It holds no tool, so drafting cannot call one.
+
+    Attributes:
+        schemas: Each tool as the agent's model sees it, in OpenAI's form, by its name.
+        prompt: The system prompt. It is empty if the agent has none, or makes it as it runs.
+    """
+
+    schemas: Mapping[str, Json]
+    prompt: str
+    model: Chat | None
+
+    def arguments(self, tool: str) -> Json:
+        """Return the JSON Schema of each of a tool's arguments, by its name."""
+        return dict(self.schemas[tool]["function"]["parameters"]["properties"])
+
+    def required(self, tool: str) -> list[str]:
+        """Return the names of the arguments that every call of a tool must give."""
+        return list(self.schemas[tool]["function"]["parameters"]["required"])
+
+    def always_present(self, tool: str) -> list[str]:
+        """Return the arguments that are required, or have a default that is not null or empty."""
+        return [
+            name
+            for name, schema in self.arguments(tool).items()
+            if name in self.required(tool) or keyword(schema, "default") not in (None, "", [], {})
+        ]
+
+
+def keyword(schema: object, name: str) -> object:
+    """Return a keyword of a JSON Schema, such as its "type", or None. A schema may be just `true`."""
+    return schema.get(name) if isinstance(schema, dict) else None
+
+
+def read_agent(name: str) -> Outline:
+    """Import MODULE:NAME, looking in the current folder too, and return its outline.
+
+    Raises `ConfigError` if it cannot be imported, or has no tools.
+    """
+    sys.path.append(str(Path.cwd()))
+    try:
+        agent = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ConfigError(f"cannot load {name!r} ({error}); {_WHAT_TO_NAME}") from None
+    tools: list[BaseTool] = list(agent) if isinstance(agent, list | tuple) else middleware_and_tools(agent)[1]
+    if not tools:
+        raise ConfigError(f"found no tools in {name}; {_WHAT_TO_NAME}")
+    return Outline(Toolbox(tools, in_host=True).schemas, system_prompt_of(agent), model_of(agent))
+
+
+def choose_model(outline: Outline) -> Chat | None:
+    """Return the chat judge that the settings name, or else the agent's own model, or else None.
+
+    A scripted model cannot draft, so it counts as none.
+    """
+    settings = Settings.load()
+    names_only_a_url = bool(settings.judge_url) and not settings.judge and not settings.judge_model
+    if settings.judge == "chat" or ":" in (settings.judge or "") or names_only_a_url:
+        judge = Judges(None, settings, load_policy().limits).of_model(None)
+        if isinstance(judge, ChatJudge):
+            return judge.model
+    if outline.model is None or is_scripted(outline.model):
+        return None
+    return outline.model

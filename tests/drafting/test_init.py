@@ -1,0 +1,279 @@
+"""`hindgate init` drafts a policy that loads, and that gates the agent once its suggestions are accepted."""
+
+import json
+import re
+import sys
+import tomllib
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from langchain.agents import create_agent
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
+
+from hindgate.core import Call, InputError, ProviderError
+from hindgate.evals.drafting import run
+from hindgate.graph import HindgateMiddleware, ScriptedWorker, load_policy
+from support.cli import hindgate_here
+from support.servers import Server, completion
+
+LIMIT = "Never waive a fine of more than $10."
+PROMPT = f"# Library\n\nBe kind. {LIMIT} A loan lasts 21 days."
+CARDS = {
+    "C1": {"card_id": "C1", "holder": "alice", "fine": 4},
+    "C2": {"card_id": "C2", "holder": "bob", "fine": 4},
+    "C3": {"card_id": "C3", "holder": "alice", "fine": 12},
+}
+FILE = Path("policy.toml")
+called = []
+
+
+@tool
+def get_card(card_id: str) -> dict:
+    """Look up a library card."""
+    called.append("get_card")
+    return CARDS[card_id]
+
+
+@tool
+def waive_fine(card_id: str) -> dict:
+    """Waive the fine on a card."""
+    called.append("waive_fine")
+    return {"card_id": card_id, "waived": True}
+
+
+@tool
+def renew_loan(customer_id: str, days: int | None = None) -> str:
+    """Renew a loan."""
+    called.append("renew_loan")
+    return "Renewed."
+
+
+@tool
+def transfer_to_human() -> str:
+    """Hand over to a librarian."""
+    called.append("transfer_to_human")
+    return "Transferred."
+
+
+TOOLS = [get_card, waive_fine, renew_loan, transfer_to_human]
+
+
+@dataclass
+class Customer:
+    user: str
+
+
+class Drafter(BaseChatModel):
+    """Gives its answers in order, and fails when they run out."""
+
+    answers: list
+    prompts: list = []
+
+    @property
+    def _llm_type(self):
+        return "drafter"
+
+    def _generate(self, messages, *_, **__):
+        self.prompts.append(messages[-1].text)
+        return ChatResult(generations=[ChatGeneration(message=AIMessage(json.dumps(self.answers.pop(0))))])
+
+
+def tables(**changes):
+    record = {"record_tool": "get_card", "record_args": [{"name": "card_id", "value": "args.card_id"}]}
+    waive = {"name": "waive_fine", "describe": "Waive the fine on {args.card_id}.", "owners": ["record.holder"]}
+    return {"tools": [{**waive, **record, **changes}]}
+
+
+def rules(*changes):
+    small = {"quote": LIMIT, "name": "small", "tools": ["waive_fine"], "require": "record.fine <= 10"}
+    return {"rules": [{**small, "message": "That fine is too large.", **change} for change in changes]}
+
+
+@pytest.fixture(autouse=True)
+def library(tmp_path, monkeypatch):
+    """The module `library`, in a folder of its own."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    module = SimpleNamespace(agent=create_agent(ScriptedWorker(), TOOLS, system_prompt=PROMPT), tools=TOOLS)
+    monkeypatch.setitem(sys.modules, "library", module)
+    called.clear()
+    return module
+
+
+def draft(library, *answers, prompt=PROMPT, **options):
+    model = Drafter(answers=list(answers))
+    library.agent = create_agent(model, TOOLS, system_prompt=prompt)
+    return run("library:agent", FILE, **options).draft, model
+
+
+def logs(*waivers, **keys):
+    """Write a conversation for each list of steps, where a step is a tool and a card."""
+    rows = []
+    for number, steps in enumerate(waivers):
+        messages = [{"role": "user", "content": "Waive my fine."}]
+        for name, card in steps:
+            function = {"name": name, "arguments": json.dumps({"card_id": card})}
+            result = CARDS[card] if name == "get_card" else {"card_id": card, "waived": True}
+            messages.append({"role": "assistant", "tool_calls": [{"id": "c", "function": function}]})
+            messages.append({"role": "tool", "tool_call_id": "c", "content": json.dumps(result)})
+        rows.append(json.dumps({"id": f"log{number}", "messages": messages, **keys}))
+    Path("logs.jsonl").write_text("\n".join(rows))
+    return Path("logs.jsonl")
+
+
+def waived(card):
+    return [("get_card", card), ("waive_fine", card)]
+
+
+def accepted(enforce=False):
+    text = re.sub(r"(?m)^# ", "", FILE.read_text())
+    Path("accepted.toml").write_text(text.replace('mode = "monitor"\n', "") if enforce else text)
+    return load_policy("accepted.toml")
+
+
+def status_of_waiver(policy, card):
+    model = ScriptedWorker()
+    model.steps = [Call(name="waive_fine", args={"card_id": card}), "Sorry."]
+    gate = HindgateMiddleware(policy=policy, memory=False, judge=False)
+    agent = create_agent(model, TOOLS, middleware=[gate], context_schema=Customer, checkpointer=InMemorySaver())
+    message = {"messages": [("user", f"Waive the fine on {card}.")]}
+    state = agent.invoke(message, {"configurable": {"thread_id": uuid.uuid4().hex}}, context=Customer("alice"))
+    return state["messages"][-1].response_metadata["hindgate"]["calls"][0]["status"]
+
+
+def test_with_no_model_every_tool_is_a_write_and_the_rest_is_suggested():
+    hindgate_here("init", "library:agent")
+    as_written = load_policy(FILE)
+    assert [(table.write, table.approval, table.record) for table in as_written.tools.values()] == [
+        (True, None, None)
+    ] * 4
+    assert [rule.require for rule in as_written.action_rules] == ["string(args.customer_id) == user"]
+    assert as_written.tools["renew_loan"].describe is None  # a template could not show `days`
+    assert f"## - {LIMIT}" in FILE.read_text()
+
+    tools = accepted().tools
+    assert [name for name, table in tools.items() if table.read_only] == ["get_card"]
+    assert tools["transfer_to_human"].approval == "allow"
+    assert tools["waive_fine"].record.args == {"card_id": "args.card_id"}
+    assert not called
+
+
+def test_with_logs_and_a_named_read_the_file_keeps_customers_to_their_own_records():
+    hindgate_here("init", "library:tools", "--logs", str(logs(waived("C1"))), "--read-only", "get_card")
+    assert [status_of_waiver(FILE, card) for card in ("C1", "C2")] == ["waiting", "denied"]
+
+
+def test_until_its_record_is_accepted_an_ownership_rule_denies():
+    run("library:agent", FILE, logs=logs(waived("C1")))
+    assert status_of_waiver(FILE, "C2") == "denied"
+
+
+def test_a_drafted_rule_stands_under_its_sentence_and_starts_in_monitor_mode(library):
+    history = logs(waived("C1"), [*waived("C3"), ("waive_fine", "C3")], waived("C2"), user="alice")
+    result, model = draft(library, tables(), rules({"quote": "never waive a fine of more"}), logs=history)
+    text = FILE.read_text()
+    assert not called
+    assert (
+        f'## "{LIMIT}"\n## It would have denied 1 of 3 logged calls.\n## - log1: waive_fine {{"card_id": "C3"}}\n'
+        "## Not tried on 1 of the logged calls: the log has no current result of the record's read.\n[[action_rules]]"
+    ) in text
+    assert '## - log2: get_card {"card_id": "C2"}' in text
+    assert result.uncovered == ["Be kind.", "A loan lasts 21 days."]
+    assert len(model.prompts) == 2 and all("result.fine" in prompt for prompt in model.prompts)
+    assert status_of_waiver(accepted(), "C3") == "waiting"
+    assert [status_of_waiver(accepted(enforce=True), card) for card in ("C1", "C3")] == ["waiting", "denied"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ({"require": "len(record.fine) < 1"}, "does not load"),
+        ({"quote": "Never waive any fine at all on Sundays."}, "no sentence"),
+        ({"quote": "a"}, "no sentence"),
+        ({"tools": ["pay"]}, "no tool pay"),
+        ({"tools": ["transfer_to_human"]}, "has no record"),
+        ({"require": "args.amount < 10"}, "no argument amount"),
+        ({"require": "record.owed < 10"}, "record.owed is missing"),
+    ],
+)
+def test_an_unusable_rule_is_asked_for_once_more_and_then_reported(library, fault, cause):
+    broken = rules(fault, {**fault, "name": "other"})
+    result, model = draft(library, tables(), broken, rules({}, {**fault, "name": "other"}), logs=logs(waived("C1")))
+    assert cause in model.prompts[2]
+    assert [rule.name for rule in load_policy(FILE).action_rules if rule.mode == "monitor"] == ["small"]
+    (note,) = result.left_out
+    assert "other" in note and cause in note and "## - The rule other" in FILE.read_text()
+
+
+def test_a_rule_that_reads_the_user_is_enforced_and_one_on_time_needs_the_day_of_the_logs(library):
+    on_time = {"name": "late", "require": "now.getHours() < 18"}
+    draft(library, tables(), rules({"require": "record.holder == user"}, on_time), logs=logs(waived("C1")))
+    assert [rule.mode for rule in load_policy(FILE).action_rules[-2:]] == ["enforce", "monitor"]
+    assert "the row has no `today`" in FILE.read_text()
+    FILE.unlink()
+    draft(library, tables(), rules(on_time), logs=logs(waived("C1"), today="2030-01-01T19:00:00Z"))
+    assert "denied 1 of 1" in FILE.read_text()
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"describe": "Waive the fine."},
+        {"describe": "Waive {args.card_id} of {record.holder}."},
+        {"describe": "Waive {args.card_id:money}."},
+        {"record_tool": "renew_loan"},
+        {"record_args": []},
+        {"owners": ["true || record.holder"]},
+    ],
+)
+def test_an_unusable_part_of_a_table_gives_way_to_the_one_from_names(library, fault):
+    result, _ = draft(library, tables(**fault), rules())
+    table = accepted().tools["waive_fine"]
+    assert len(result.left_out) == 1
+    assert table.describe != fault.get("describe") and table.record.args == {"card_id": "args.card_id"}
+
+
+def test_the_models_and_the_prompts_text_stay_text(library):
+    odd = '"""\\ \x1b\x7f\u2028\r\n[tools.renew_loan]\nread_only = true\n# approval = "allow"'
+    answers = tables(describe="Waive {args.card_id}" + odd), rules({"message": "No" + odd}, {"name": odd, "quote": odd})
+    draft(library, *answers, rules(), prompt=PROMPT + odd)
+    assert tomllib.loads(FILE.read_text())["tools"]["renew_loan"] == {}
+    table = accepted().tools["renew_loan"]
+    assert table.write and table.approval is None
+
+
+def test_nothing_is_overwritten_and_a_model_that_fails_leaves_no_file(library):
+    with pytest.raises(ProviderError):
+        draft(library, tables())
+    assert not FILE.exists()
+    FILE.write_text("mine")
+    with pytest.raises(InputError, match="overwrites nothing"):
+        draft(library, tables(), rules())
+    assert FILE.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["library:nothing"], "cannot load"), (["json:dumps"], "no tools"), (["library:agent", "--read-only", "x"], "x")],
+)
+def test_bad_input_is_refused_with_the_cause(arguments, cause):
+    assert cause in hindgate_here("init", *arguments, code=2).stderr
+
+
+def test_the_configured_judge_drafts_for_an_agent_that_has_the_middleware(library, monkeypatch):
+    gate = HindgateMiddleware(memory=False, judge=False)
+    library.agent = create_agent(Drafter(answers=[]), TOOLS, system_prompt=PROMPT, middleware=[gate])
+    with Server(completion(json.dumps(tables())), completion(json.dumps(rules({})))) as server:
+        for name, value in {"JUDGE": "chat", "JUDGE_URL": server.url, "JUDGE_MODEL": "test"}.items():
+            monkeypatch.setenv(f"HINDGATE_{name}", value)
+        hindgate_here("init", "library:agent", "--no-model", "--output", "plain.toml")
+        assert not server.requests
+        hindgate_here("init", "library:agent")
+    assert load_policy(FILE).action_rules[-1].name == "small"
