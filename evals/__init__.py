@@ -1,9 +1,10 @@
-"""Measurements, which `hindgate eval` and `hindgate calibrate` run.
+"""Measurements, which `hindgate eval` and `hindgate calibrate` run, and the drafts of `hindgate init`.
 
 What a user runs on their own agent:
 
     judge/          `eval judge`: whether the configured judge is good enough
     conversations/  `eval conversations`: logs replayed as they were, and with seeded faults
+    drafting/       `init`: a policy file drafted from an agent, and tried on its logs
     stages.py       `eval review` and `eval preflight`: one stage on labelled rows
     latency.py      `eval latency`: the judge's time
     calibration.py  `calibrate`: thresholds chosen from labelled rows

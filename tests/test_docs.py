@@ -16,7 +16,7 @@ from hindgate import core, graph
 from hindgate.app.cli import app
 from hindgate.domains import retail
 from hindgate.graph import load_policy
-from support.cli import hindgate_here
+from support.cli import hindgate, hindgate_here
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -67,10 +67,20 @@ def test_the_tutorial_runs_from_start_to_end(reader):
 
     Path("library.toml").write_text(*of("toml"))
     run_example("\n".join(of("python")))
-    audit, replay = (hindgate_here(*command.split()[1:]).stdout for command in of("sh"))
+    audit, replay = (hindgate_here(*command.split()[1:]).stdout for command in of("sh")[1:])
     assert all(reason in audit for reason in of("text")[0].split()) and audit.count("MONITOR") == 2
     summary = json.loads(Path("first-run/summary.json").read_text())
     assert (summary["good_withheld"]["rate"], summary["faults_caught"]["rate"]) == (0, 1), replay
+
+
+def test_the_tutorial_starts_its_policy_with_init(tmp_path, monkeypatch):
+    def first(language):
+        return next(block.values[1] for block in blocks(language) if block.id.startswith("tutorial"))
+
+    monkeypatch.chdir(tmp_path)
+    Path("library.py").write_text(first("python"))
+    hindgate(*first("sh").split()[1:])
+    assert load_policy("library.toml").tools["waive_fine"].record.tool == "get_card"
 
 
 # tests/actions compares the output of the first example in docs/actions.md with the block below it.
