@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from datetime import date
 from decimal import Decimal
 
 from hindgate.core.actions import Action
@@ -10,7 +11,8 @@ from hindgate.core.text.json_records import Record
 from hindgate.core.text.sentences import plain, sentences, terms
 from hindgate.core.values import Json
 from hindgate.policies.consent import records
-from hindgate.policies.values import Value, values
+from hindgate.policies.values import Value, time_zones, values
+from hindgate.policies.values.parsers import dates
 
 _FEWEST_ID_DIGITS = 5  # a shorter run of digits is a quantity
 _FEWEST_ENDING_DIGITS = 4  # as in "the card ending 4242"
@@ -40,10 +42,12 @@ def other_values(message: str, action: Action, last_reply: str, call_text: str, 
         *(value for value in values(last_reply) if _sort_of(value) not in fixed_sorts),
     ]
     implied_numbers = _implied_numbers(action.call.args)
+    weekdays = set(_weekdays_of(proposed))
     differences = []
     for value in in_message:
         is_implied = value.kind == "number" and value.size in implied_numbers
-        if not is_implied and not _is_among(value, accepted):
+        is_its_weekday = value.kind == "weekday" and not value.wanted_forms.isdisjoint(weekdays)
+        if not is_implied and not is_its_weekday and not _is_among(value, accepted):
             differences.append(value.written)
     return differences
 
@@ -56,6 +60,18 @@ def _implied_numbers(args: Json) -> set[Decimal]:
     lengths = {Decimal(len(value)) for value in args.values() if isinstance(value, list)}
     cents = [value for name, value in args.items() if type(value) is int and "cents" in name]
     return lengths | {Decimal(amount) / 100 for amount in cents}
+
+
+def _weekdays_of(proposed: Sequence[Value]) -> Iterator[str]:
+    """Yield the weekday, such as "tuesday", of each date that has a year and only one reading."""
+    for value in proposed:
+        if len(value.days) != 1:
+            continue
+        try:
+            day = date(*value.days[0])
+        except ValueError:
+            continue
+        yield dates.WEEKDAYS[day.weekday()]
 
 
 def _is_a_detail(value: Value) -> bool:
@@ -129,7 +145,7 @@ def _is_among(value: Value, others: Sequence[Value]) -> bool:
 def _means_the_same(value: Value, other: Value) -> bool:
     """Return whether a value could be another way to write the other, as "May 5" is of 2026-05-05.
 
-    A year or a unit that one of them leaves out makes no difference.
+    A year, a unit or a time zone that one of them leaves out makes no difference.
     """
     if value.kind == "date":
         return any(_is_same_day(day, other_day) for day in value.days for other_day in other.days)
@@ -140,6 +156,10 @@ def _means_the_same(value: Value, other: Value) -> bool:
         if len(value.written) >= _FEWEST_ENDING_DIGITS:
             return other.written.endswith(value.written)
         return other.written == value.written
+    if value.kind == other.kind == "time":
+        day = other.on_date or value.on_date
+        if not time_zones.share_an_offset(value.zones, other.zones, day, int(other.amount)):
+            return False
     if value.wanted_forms & other.given_forms:
         return True
     return value.kind == "time" and value.key == other.key

@@ -115,6 +115,9 @@ def test_a_field_is_found_in_any_shape_of_result(ruled):
         "id: L-2041\ncarrier_cost_cents: 145237\n",
         "<load><carrierCostCents>145237</carrierCostCents></load>",
         "id,carrier_cost_cents\nL-2041,145237\nL-2042,99000",
+        "id,carrier_cost_cents\nL-2041,145237",
+        "{'carrier_cost_cents': Decimal('145237'), 'stops': 3}",
+        {"loads.carrier_cost_cents": 145237},
     ]
     policy = ruled()
     assert [result for result in results if not tells(policy, LEAK, result)] == []
@@ -132,6 +135,36 @@ def test_good_replies_pass(ruled):
     policy = ruled()
     assert [draft for draft in drafts if tells(policy, draft, LOAD)] == []
     assert check(policy, drafts[0], LOAD).outcome == "proceed"
+
+
+def test_a_shortened_name_is_withheld(ruled):
+    policy, load = ruled(), {"carrier": {"name": "Fast Lane Freight LLC"}}
+    assert tells(policy, "It is with Fast Lane.", load)
+    assert not tells(policy, "It is in the fast lane.", load)
+
+
+def test_what_a_field_only_shares_with_the_rest_of_its_record_passes(ruled):
+    policy, note = ruled(), "The load is in transit to Denver, but the driver has no valid permit."
+    load = {"load_id": "L-2041", "status": "in_transit", "to": {"city": "Denver"}, "internal": note}
+    assert not tells(policy, "The load is in transit to Denver.", load)
+    assert tells(policy, "The driver has no valid permit.", load)
+    assert not tells(policy, "It is 1,830 USD.", {"rate": 1830, "internal": {"cost": 1452, "currency": "USD"}})
+    assert not tells(policy, "None is late.", {"internal": "None"})
+    assert not tells(policy, "You have 25 loads.", {"loads": [{"internal": "Use dock 25"}] * 25})
+
+
+def test_a_customer_is_not_asked_to_confirm_a_masked_amount(till, ruled):
+    shop = till(pay(4321), pay(1000), policy=ruled())
+    shop.account["carrier_cost_cents"] = 4321
+    question = shop.say()
+    assert question.text.startswith("Pay 10.00 from Savings.") and "43.21" not in question.model_dump_json()
+    assert "a value that they may not see" in shop.results[0]
+
+
+def test_an_argument_that_is_a_confidential_field_is_masked(till, ruled):
+    rules = '[confidential]\nfields = ["account"]\n[tools.tip]\napproval = "confirm"'
+    question = till(Call(name="tip", args={"account": "ZX-99127", "cents": 100}), policy=ruled(rules)).say()
+    assert question.outcome == "confirm" and "99127" not in question.text
 
 
 def test_an_equal_figure_passes_unless_it_is_tied_to_the_field(ruled):

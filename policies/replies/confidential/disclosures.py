@@ -3,9 +3,10 @@
 import json
 from collections.abc import Sequence
 
-from hindgate.core.actions import Action
+from hindgate.core.actions import Action, RuleResult
 from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence
+from hindgate.policies.actions import verdicts
 from hindgate.policies.evidence import precedence
 from hindgate.policies.policy import Policy
 from hindgate.policies.replies.confidential import fields
@@ -15,13 +16,17 @@ REASON_CODE = "CONFIDENTIAL"
 
 
 def _secrets_of(case: Case, names: tuple[str, ...], actions: Sequence[Action] = ()) -> Secrets:
-    """Return the named fields' values in a case's evidence, and in its and these calls' records."""
+    """Return the named fields' values in a case's evidence and records, and in these calls."""
     records = [action.record for action in (*case.actions, *actions) if action.record]
     record_items = [
-        Evidence(id=f"r{number}", text=json.dumps(record, default=str, ensure_ascii=False), origin="tool")
-        for number, record in enumerate(records, 1)
+        Evidence(id=f"r{number}", text=_as_text(record), origin="tool") for number, record in enumerate(records, 1)
     ]
-    return Secrets(names, [*precedence.gather_evidence(case), *record_items])
+    arguments = _as_text([action.call.args for action in actions])
+    return Secrets(names, [*precedence.gather_evidence(case), *record_items], arguments)
+
+
+def _as_text(data: object) -> str:
+    return json.dumps(data, default=str, ensure_ascii=False)
 
 
 def objections_to_draft(case: Case, names: tuple[str, ...]) -> list[str]:
@@ -56,11 +61,30 @@ def public_result(result: str, policy: Policy) -> str:
 def with_masked_texts(action: Action, case: Case, policy: Policy) -> Action:
     """Return a checked call with no confidential value in its description or its rules' messages.
 
-    A template can show one inside a whole object, and the worker can put one in an argument.
+    A template can show one inside a whole object, and the worker can put one in an argument. A
+    call is denied if the customer would then have to confirm an ordinary argument unseen.
     """
     if not policy.withheld_fields:
         return action
     secrets = _secrets_of(case, policy.withheld_fields, [action])
     rules = tuple(rule.model_copy(update={"message": secrets.mask(rule.message)}) for rule in action.rules)
     texts = {"description": secrets.mask(action.description), "result": secrets.mask(action.result)}
-    return action.model_copy(update={"rules": rules, **texts})
+    masked = action.model_copy(update={"rules": rules, **texts})
+    needs_consent = action.verdict != "deny" and any(rule.verdict == "confirm" for rule in rules)
+    if needs_consent and _hides_an_argument(action, case, policy.withheld_fields):
+        message = "The customer has to confirm this call, and an argument holds a value that they may not see."
+        instead = "Keep the values of confidential fields out of the arguments."
+        denial = RuleResult(rule="confidential", verdict="deny", message=message, instead=instead)
+        return verdicts.tighten(masked, denial)
+    return masked
+
+
+def _hides_an_argument(action: Action, case: Case, names: tuple[str, ...]) -> bool:
+    """Return whether a call's description loses a value that an ordinary argument gave it.
+
+    An argument is ordinary unless it is itself named as a confidential field.
+    """
+    secrets = _secrets_of(case, names, [action])
+    ordinary_arguments = _as_text(fields.without_fields(action.call.args, names))
+    in_arguments = secrets.find_equal_fields(ordinary_arguments)
+    return any(disclosure.name in in_arguments for disclosure in secrets.find_disclosures(action.description))

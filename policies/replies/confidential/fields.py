@@ -16,13 +16,16 @@ MASK = "\u2026"
 Path = tuple[str, ...]
 
 _DEEPEST = 60
+_LINES_OF_ONE_ROW = 2
 _JSON_START = re.compile(r'\{\s*"')
-# The value after a label: quoted, in brackets, a number, or else the rest of the line or cell.
+# The value after a label: quoted, in brackets, a call, a number, or the rest of the line or cell.
 _LABELLED_VALUE = (
     r""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'|\[[^\[\]]*\]|\{[^{}]*\}"""
+    r"|[\w.]{1,40}\([^()\n]*\)"
     r"|-?\d(?:[\d.,]*\d)?(?=[ \t]*(?:[)}]|[,.]? \w+=|[,.] |,[\"']))"
     r"|[^\n;|<]+"
 )
+_WRAPPED_TEXT = re.compile(r"\w+\('([^']*)'\)")  # Decimal('12.50'), in a printed Python object
 
 
 class HiddenField(NamedTuple):
@@ -120,6 +123,8 @@ class _FieldRemover:
 
         def mask(match: re.Match[str]) -> str:
             written = match["value"].strip()
+            if wrapped := _WRAPPED_TEXT.fullmatch(written):
+                written = wrapped[1]
             self._collect(name, match["label"], json_records.parsed(written) or written.strip("\"'"))
             label = match.string[match.start() : match.start("value")]
             return f'{label}"{MASK}"' if '"' in label else label + MASK  # JSON stays JSON
@@ -143,7 +148,7 @@ class _FieldRemover:
 
     def _from_tables(self, text: str, path: Path) -> str:
         """Return prose without the fields' columns. If it had any, its tables follow as Markdown."""
-        prose, tables = split_off_tables(text)
+        prose, tables = _split_off_tables(text)
         public_tables = [self._without_columns(table, path) for table in tables]
         if public_tables == tables:
             return text
@@ -158,6 +163,16 @@ class _FieldRemover:
                 hidden_columns.add(column)
                 self._collect(name, heading, [row[column] for row in rows if column < len(row)])
         return [[cell for column, cell in enumerate(row) if column not in hidden_columns] for row in table]
+
+
+def _split_off_tables(text: str) -> tuple[str, list[Table]]:
+    """Return a text without its tables, and the tables. A heading and a single row are one too."""
+    lines = text.strip().splitlines()
+    if len(lines) != _LINES_OF_ONE_ROW:
+        return split_off_tables(text)
+    # A table is recognised by two rows of the same length, so the row is given twice.
+    _, tables = split_off_tables("\n".join([*lines, lines[-1]]))
+    return ("", [tables[0][:-1]]) if tables else (text, [])
 
 
 def _as_markdown(table: Table) -> str:

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
+from itertools import pairwise
 
 from hindgate.core.text.json_records import Scalar
 from hindgate.policies.values import Value, minor_units
@@ -20,6 +21,7 @@ _NUMERAL = re.compile(r"-?(?:0|[1-9]\d{0,15})(?:\.\d{1,9})?")
 _UNSPACED_SCRIPTS = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, Japanese and Chinese
 _WORD = re.compile(rf"[{_UNSPACED_SCRIPTS}]|[^\W\d_{_UNSPACED_SCRIPTS}]+|\d+")
 _WORDS_IN_A_QUOTATION = 5
+_MOST_WORDS_IN_A_NAME = 8
 _FEWEST_ID_DIGITS = 5
 _FEWEST_DIGITS_IN_ANY_GROUPING = 7
 _SMALLEST_ROUNDED_AMOUNT = 10
@@ -96,6 +98,22 @@ def quotations_of(text: str) -> list[str]:
         return []
     starts = range(max(1, len(words) - _WORDS_IN_A_QUOTATION + 1))
     return ["".join(words[start : start + _WORDS_IN_A_QUOTATION]) for start in starts]
+
+
+def parts_of_name(text: str) -> list[str]:
+    """Return each two words in a row of a short text in capitals, such as "Blue Heron Freight Inc".
+
+    People shorten a name. Each part is folded as `Letters.find` takes it. Any other text has none.
+    """
+    words = _WORD.findall(text)
+    if len(words) > _MOST_WORDS_IN_A_NAME:
+        return []
+    return [_fold(first + second) for first, second in pairwise(words) if is_capitalised(f"{first} {second}")]
+
+
+def is_capitalised(text: str) -> bool:
+    """Return whether each word of a text starts with a capital letter."""
+    return all(word[0].isupper() for word in _WORD.findall(text))
 
 
 class Letters:

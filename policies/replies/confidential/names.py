@@ -26,10 +26,11 @@ def letters_of(key: str) -> str:
 def find_name(path: Sequence[str], names: Sequence[str]) -> str | None:
     """Return the one of `names` that the last keys of a path spell, or None if there is none.
 
-    Both "cost" and "carrier.cost" are found for the path ("load", "carrier", "cost").
+    Both "cost" and "carrier.cost" are found for the path ("load", "carrier", "cost"). A key with
+    dots, as SQL and flattened JSON have, counts as a path.
     """
     ending = ""
-    for key in reversed(path):
+    for key in reversed(".".join(path).split(".")):
         ending = letters_of(key) + ending
         for name in names:
             if letters_of(name) == ending:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -29,6 +30,7 @@ _LARGEST_COMMONPLACE_NUMBER = 20
 _LONGEST_COMMONPLACE_WORD = 6
 _LONGEST_INITIALS = 2
 _KINDS_THAT_TELL = ("number", "date", "time", "id", "ending")
+_TEXTS_FOR_NULL = ("none", "null", "n/a", fields.MASK)
 
 _letters_of = recent(Letters)
 
@@ -66,12 +68,13 @@ class Secrets:
 
     Args:
         names: The policy's confidential fields. They are sought in tool results and memories.
+        arguments: Those of a proposed call. They are searched too, but are no source of a value.
     """
 
-    def __init__(self, names: tuple[str, ...], evidence: Sequence[Evidence]) -> None:
+    def __init__(self, names: tuple[str, ...], evidence: Sequence[Evidence], arguments: str = "") -> None:
         self._names = names
         self._evidence = evidence
-        self._hidden: dict[HiddenField, None] = {}
+        self._hidden = dict.fromkeys(filter(_holds_a_value, fields.split(arguments, names).hidden))
         self._public_raw_evidence = [self._take_fields_from(item) for item in evidence]
 
     def _take_fields_from(self, item: Evidence) -> Evidence:
@@ -79,7 +82,7 @@ class Secrets:
         if item.origin not in ("tool", "memory"):
             return item
         public_text, hidden = fields.split(item.text, self._names)
-        self._hidden |= dict.fromkeys(field for field in hidden if field.value != fields.MASK)
+        self._hidden |= dict.fromkeys(filter(_holds_a_value, hidden))
         call = item.call and Call(name=item.call.name, args=fields.without_fields(item.call.args, self._names))
         return item.model_copy(update={"text": public_text, "call": call})
 
@@ -124,10 +127,29 @@ class Secrets:
         for field in self._hidden:
             if not isinstance(field.value, str):
                 continue
-            for quotation in matching.quotations_of(field.value):
+            quotations = matching.quotations_of(field.value)
+            is_long_text = len(quotations) > 1
+            for quotation in quotations:
                 for start, end in _letters_of(text).find(quotation):
+                    if is_long_text and self._restates_a_result(text[start:end]):
+                        continue
                     is_commonplace = _is_commonplace_word(text[start:end])
                     yield _Mention(field.name, (start, end), is_commonplace, _words_finder(quotation))
+            for part in matching.parts_of_name(field.value):
+                for start, end in _letters_of(text).find(part):
+                    if matching.is_capitalised(text[start:end]):
+                        yield _Mention(field.name, (start, end), False, _words_finder(part))
+
+    def _restates_a_result(self, words: str) -> bool:
+        """Return whether the public fields of one record have all the meaningful words of a phrase.
+
+        A note and a reply may both say "is in transit to Denver" of a status and a city.
+        """
+        wanted_terms = terms(name_as_words(words))
+        results = (item.text for item in self._public_evidence if item.origin in ("tool", "memory"))
+        return bool(wanted_terms) and any(
+            wanted_terms <= record_terms for result in results for record_terms in _terms_by_record(result)
+        )
 
     def _tells(self, mention: _Mention, text: str) -> bool:
         """Return whether a text gives a value as the confidential field's, or has no other source.
@@ -157,9 +179,12 @@ class Secrets:
         call = next((item.call for item in self._evidence if item.id == result.id), None)
         if call is None:
             return False
-        arguments = json.dumps(call.args, default=str, ensure_ascii=False)
-        mentions = (*self._mentions_of_figures(arguments), *self._mentions_of_words(arguments))
-        return any(other.name == mention.name and not other.is_commonplace for other in mentions)
+        return mention.name in self.find_equal_fields(json.dumps(call.args, default=str, ensure_ascii=False))
+
+    def find_equal_fields(self, text: str) -> set[str]:
+        """Return the names of the fields whose value a text has, whether by chance or not."""
+        mentions = (*self._mentions_of_figures(text), *self._mentions_of_words(text))
+        return {mention.name for mention in mentions if not mention.is_commonplace}
 
     def find_derived_figures(self, text: str, workings: Sequence[str] | None) -> list[str]:
         """Return a text's figures that follow from the evidence only with its confidential fields.
@@ -190,6 +215,29 @@ class Secrets:
         return round_figures
 
 
+def _holds_a_value(field: HiddenField) -> bool:
+    """Return whether a field has something to keep, and not just "N/A" or its amount's currency."""
+    written = str(field.value)
+    is_a_unit = field.key.lower() in ("currency", "unit") and bool(read_units(written.upper()) or read_units(written))
+    return written.lower() not in _TEXTS_FOR_NULL and not is_a_unit
+
+
+@recent
+def _terms_by_record(result: str) -> list[frozenset[str]]:
+    """Return, for each record in a JSON result, the meaningful words of its keys and values.
+
+    Those of the objects directly in it count too, unless they are the members of a list.
+    """
+    root = json_records.read(result)
+    all_terms = []
+    for record in root.walk() if root else ():
+        name_counts = Counter(child.name for child in record.children)
+        parts = [record, *(child for child in record.children if name_counts[child.name] == 1)]
+        text = " ".join(f"{name} {value}" for part in parts for name, value in part.fields)
+        all_terms.append(terms(name_as_words(text)))
+    return all_terms
+
+
 def _find_unsupported(text: str, evidence: Sequence[Evidence], workings: Sequence[str] | None) -> set[str]:
     """Return the figures, dates and ids of a text that this evidence neither has nor leads to."""
     mismatches = [mismatch for of_unit in values.check(units(text), evidence, workings) for mismatch in of_unit]
@@ -200,7 +248,11 @@ def _figure_finder(written: Value) -> Callable[[str], Iterator[_Place]]:
     """Return a function that yields each place where a text has this figure, date or id."""
 
     def find_in(text: str) -> Iterator[_Place]:
-        for entry in read_source(text).entries:
+        source = read_source(text)
+        is_bare_number = written.kind == "number" and not written.units
+        if is_bare_number and written.size in source.counts:  # the length of a list
+            yield _Place((0, 0), is_same_sort=False)
+        for entry in source.entries:
             if matching.states(written, entry):
                 is_same_sort = not written.is_money or matching.is_money(entry)
                 yield _Place((entry.value.start, entry.value.end), is_same_sort)
