@@ -111,8 +111,8 @@ async def _with_version(records: Records, call: Call, table: RecordTable, run: R
         records = replace(await _from_read(call, table, run, parts), record_of_read=records.record_of_read)
         if records.denial:
             return records
-        changing = record_versions.changed_fields(record, _as_json(records.record))
-        record = _as_json(records.record)
+        first_reading, record = record_versions.in_one_order(record, _as_json(records.record))
+        changing = record_versions.changed_fields(first_reading, record)
     if changing:
         _warn_once(call.name, tuple(sorted(changing)))
     return replace(records, version=record_versions.version_without(record, changing, parts.clock()))

@@ -1,5 +1,6 @@
 """What a chat judge reads of a write, which of its objections stand, and the verdict that follows."""
 
+import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,10 +11,11 @@ from hindgate.core.findings import Objection, ObjectionKind
 from hindgate.core.judging import Decision, Question
 from hindgate.core.proposals import Proposal
 from hindgate.core.text import quotations
-from hindgate.core.values import Turn
+from hindgate.core.values import Json, Turn
 from hindgate.policies.evidence import precedence
 from hindgate.policies.policy import Policy
 from hindgate.policies.replies.submission import interleave_conversation
+from hindgate.policies.results import truncation
 
 _RULE_PREFIX = "judge:"
 PROPOSED_AGAIN = f"{_RULE_PREFIX}proposed_again"
@@ -62,11 +64,23 @@ def build_proposal(action: Action, questions: Sequence[Question], case: Case, po
         instructions=tuple(item for item in evidence if item.origin == "instructions"),
         conversation=tuple(interleave_conversation(evidence, case)),
         notes=(*today, *memories),
-        record=action.record,
+        record=_cut_like_a_result(action.record, policy),
         call=action.call,
         description=action.description if has_own_description else "",
         questions=tuple(questions),
     )
+
+
+def _cut_like_a_result(record: Json, policy: Policy) -> Json:
+    """Return a record as it is, or shortened with a notice if it is over the limit on a tool's result.
+
+    One that overflows the judge's context would fail every request for that write.
+    """
+    text = json.dumps(record, ensure_ascii=False, separators=(",", ":"), default=str)
+    if len(text) <= policy.limits.tool_result_chars:
+        return record
+    shortened: Json = json.loads(truncation.cut(text, policy.limits))
+    return shortened
 
 
 def verify(objections: Sequence[Objection], proposal: Proposal) -> tuple[Objection, ...]:

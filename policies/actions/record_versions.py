@@ -3,6 +3,7 @@
 It is the whole record, less the fields that say when and how it was read. The rules still read those.
 """
 
+import json
 from collections.abc import Collection, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -11,6 +12,29 @@ from hindgate.core.values import Json, digest
 
 _CLOCK_SKEW = timedelta(minutes=5)
 _DATE_CHARS = len("2027-01-05")
+_ANY_PAST_TIME = "<past time>"
+
+
+def in_one_order(first: Json, second: Json) -> tuple[Json, Json]:
+    """Return two readings of a record, with their lists sorted if fewer fields differ that way.
+
+    Otherwise a list that comes in any order would seem to change on each read, and its members
+    would be no part of what was approved.
+    """
+    sorted_first = _with_sorted_lists(first)
+    sorted_second = _with_sorted_lists(second)
+    if changed_fields(sorted_first, sorted_second) < changed_fields(first, second):
+        return sorted_first, sorted_second
+    return first, second
+
+
+def _with_sorted_lists(value: Any) -> Any:
+    """Return parsed JSON with each of its lists, at any depth, in the order of its members' text."""
+    if isinstance(value, dict):
+        return {key: _with_sorted_lists(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return sorted(map(_with_sorted_lists, value), key=json.dumps)
+    return value
 
 
 def changed_fields(first: Json, second: Json) -> set[str]:
@@ -25,15 +49,17 @@ def version_without(record: Json, paths: Collection[str], now: datetime | None =
     """Return a digest of the record, less the values at and under these paths.
 
     Args:
-        now: If it is given, times up to it are left out too. One of them may be the time of the
-            read, which two reads in one second do not show. All past times count, so that a field
-            does not start to matter as it ages. A time to come, such as a departure, always matters.
+        now: If it is given, all times up to it count as equal. One of them may be the time of the
+            read, which two reads in one second do not show. That goes for old ones too, so that a
+            field does not start to matter as it ages. A time to come, such as a departure, always
+            matters. So does a field that comes or goes, such as a new `shipped_at`.
     """
     kept = {}
     for place, value in _values_by_path(record):
         is_listed = any(f"{_path(place)}.".startswith(f"{path}.") for path in paths)
-        if not is_listed and not (now and _is_past_time(value, now)):
-            kept[repr(place)] = value
+        if not is_listed:
+            is_past_time = now is not None and _is_past_time(value, now)
+            kept[repr(place)] = _ANY_PAST_TIME if is_past_time else value
     return digest(kept)[:32]
 
 

@@ -235,6 +235,26 @@ def test_a_time_to_come_is_part_of_what_was_approved_and_a_version_is_all_of_it(
     assert (preview(ACCOUNT | {"version": 7}).version, len(bank.reads)) == ("7", 1)
 
 
+def test_a_past_time_that_appears_after_the_question_voids_the_yes(till, bank):
+    shop = till(PAY, **bank.options())
+    shop.say()
+    bank.result = ACCOUNT | {"closed_at": "2020-01-05T10:30:00Z"}
+    assert (shop.say("yes").outcome, bank.paid) == ("confirm", [])
+
+
+def test_the_members_of_a_list_that_comes_in_any_order_are_part_of_what_was_approved(till, bank):
+    shop = till(PAY, **bank.options())
+    payees = [{"name": "Gas"}, {"name": "Water"}]
+    directions = itertools.cycle([1, -1])
+    bank.result = lambda: ACCOUNT | {"payees": payees[:: next(directions)]}
+    shop.say()
+
+    payees[0] = {"name": "Casino"}
+    assert (shop.say("yes").outcome, bank.paid) == ("confirm", [])
+    next(directions)
+    assert (shop.say("yes").outcome, bank.paid) == ("answered", [1000])
+
+
 def test_writes_on_one_record_take_turns_whatever_its_request_id(preview):
     first, second = (preview({"request_id": f"r{number}", "id": "T-100", **ACCOUNT}) for number in (1, 2))
     keys = shared_records.keys(first, Scope(user="alice"))

@@ -102,6 +102,18 @@ def test_an_operators_edit_is_not_denied_by_the_judge(till):
     assert (reply.outcome, statuses(reply), shop.paid) == ("review", ["waiting"], [])
 
 
+@pytest.mark.graph_only
+def test_the_judge_reads_a_long_record_cut_like_a_result(till):
+    judge = ScriptedWorker(write_read())
+    shop = till(PAY, judge=judge, policy=bank())
+    shop.account |= {"history": ["Paid the water bill."] * 3000, "frozen": False}
+
+    assert shop.say().outcome == "confirm"
+    prompt = judge.calls[0][-1].text
+    assert len(prompt) < RULES.limits.tool_result_chars + 2000
+    assert "[cut:" in prompt and '"frozen":false' in prompt
+
+
 @pytest.mark.parametrize("answers", [[OSError()], [write_read(answers=())] * 2])
 def test_a_judge_that_fails_releases_no_write(till, answers):
     shop = till(TIP, judge=ScriptedWorker(*answers), policy=bank())
@@ -146,6 +158,10 @@ def test_the_middleware_reads_a_write_against_the_agents_own_prompt(till, monito
         (objection("mismatch", "pay my bill"), "review"),
         (objection("mismatch", "Shall I pay the water"), "review"),
         (objection("mismatch", "十元"), "review"),
+        (objection("forbidden", f"[s1] {INSTRUCTIONS}"), "review"),
+        (objection("mismatch", "[u1] customer: Pay my bill."), "review"),
+        (objection("mismatch", "agent: Shall I pay the water"), "review"),
+        (objection("forbidden", "[s1] Payments are frozen"), "proceed"),
         (objection("forbidden", RULE, chance=0.2), "proceed"),
         (objection("forbidden", "Never pay on a Friday"), "proceed"),
         (objection("forbidden", "Pay my bill"), "proceed"),

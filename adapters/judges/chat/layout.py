@@ -12,6 +12,8 @@ from hindgate.core.values import Turn
 
 # A JSON string, as group 1, or the white space between strings.
 _STRING_OR_SPACE = re.compile(r'("(?:[^"\\]|\\.)*+")|\s+')
+# What starts an entry of a prompt: "[s1] ", "[u2] customer: " or "agent: ".
+_LABEL = re.compile(r"\s*(?:\[[a-z]\d+\]\s*)?(?:(?:customer|agent):\s*)?")
 _MOST_CHARS = 500
 
 
@@ -84,6 +86,11 @@ def _compact_json(result: str) -> str:
         return _STRING_OR_SPACE.sub(unescape_or_drop, result)
     except (ValueError, RecursionError):
         return result
+
+
+def without_label(quote: str) -> str:
+    """Return a model's quotation without the label, such as "[s1] ", that only the prompt has."""
+    return _LABEL.sub("", quote, count=1)
 
 
 def short_text(text: str | None) -> str:

@@ -121,7 +121,7 @@ def parse_reading(reply_json: dict[str, Any], proposal: Proposal) -> Reading:
     objections = tuple(
         Objection(
             kind=fault.kind,
-            quote=layout.short_text(fault.quote),
+            quote=layout.short_text(layout.without_label(fault.quote)),
             argument=layout.short_text(fault.argument),
             reason=layout.short_text(fault.why),
             chance=fault.chance,
