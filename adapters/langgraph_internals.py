@@ -11,7 +11,8 @@ from collections.abc import Callable, Coroutine, Sequence
 from contextlib import nullcontext
 from typing import Any, Self, TypeVar, cast
 
-from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableWithFallbacks, ensure_config
+from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.tools import BaseTool
 from langchain_core.tracers._streaming import _StreamingCallbackHandler
 from langgraph._internal._constants import (
@@ -99,6 +100,26 @@ def _node_specs(agent: Any) -> Any:
     return getattr(builder, "nodes", {})
 
 
+def _unwrapped(node: Any) -> Any:
+    """Return a node without what `with_fallbacks`, `with_retry` or `with_config` put around it."""
+    if isinstance(node, RunnableWithFallbacks):
+        return _unwrapped(node.runnable)
+    if isinstance(node, RunnableBindingBase):
+        return _unwrapped(node.bound)
+    return node
+
+
+def tools_within(graph: Any) -> list[BaseTool]:
+    """Return the tools of a `ToolNode`, or of each one in a compiled graph and its subgraphs.
+
+    A tool that several nodes have is there several times. Anything else gives [].
+    """
+    node = _unwrapped(graph)
+    if isinstance(node, ToolNode):
+        return list(node.tools_by_name.values())
+    return [tool for spec in _node_specs(node).values() for tool in tools_within(spec.runnable)]
+
+
 def middleware_and_tools(agent: Any) -> tuple[list[object], list[BaseTool]]:
     """Return the middleware and the tools of a graph from `create_agent`.
 
@@ -107,7 +128,7 @@ def middleware_and_tools(agent: Any) -> tuple[list[object], list[BaseTool]]:
     middleware: list[object] = []
     tools: list[BaseTool] = []
     for spec in _node_specs(agent).values():
-        node = spec.runnable
+        node = _unwrapped(spec.runnable)
         function = getattr(node, "func", None)
         middleware.append(getattr(function, "__self__", None))
         if isinstance(node, ToolNode):
@@ -128,7 +149,7 @@ def system_prompt_of(agent: Any) -> str:
 
 def _given_to_create_agent(agent: Any, name: str) -> Any:
     """Return a variable that the model node of `create_agent` closes over, or None for any other graph."""
-    node = getattr(_node_specs(agent).get("model"), "runnable", None)
+    node = _unwrapped(getattr(_node_specs(agent).get("model"), "runnable", None))
     function = getattr(node, "func", None)
     if not inspect.isfunction(function):
         return None

@@ -2,6 +2,7 @@
 
 import pkgutil
 import sys
+import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from langchain_core.tools import BaseTool
 
 from hindgate.adapters.chat.invocation import Chat
 from hindgate.adapters.judges.chat import ChatJudge
-from hindgate.adapters.langgraph_internals import middleware_and_tools, model_of, system_prompt_of
+from hindgate.adapters.langgraph_internals import model_of, system_prompt_of, tools_within
 from hindgate.adapters.tools.toolbox import Toolbox
 from hindgate.core.errors import ConfigError
 from hindgate.core.values import Json
@@ -67,7 +68,13 @@ def read_agent(name: str) -> Outline:
         agent = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise ConfigError(f"cannot load {name!r} ({error}); {_WHAT_TO_NAME}") from None
-    tools: list[BaseTool] = list(agent) if isinstance(agent, list | tuple) else middleware_and_tools(agent)[1]
+    except (Exception, SystemExit) as error:  # The module is the user's, and may raise anything.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        where = "" if isinstance(error, SyntaxError) else f" at {place.filename} line {place.lineno}"
+        cause = f"{type(error).__name__}: {error}"
+        raise ConfigError(f"importing {name!r} failed{where} ({cause}); mend the module so that it imports") from error
+    listed: list[BaseTool] = list(agent) if isinstance(agent, list | tuple) else tools_within(agent)
+    tools = list({id(tool): tool for tool in listed}.values())  # Several nodes may share a tool.
     if not tools:
         raise ConfigError(f"found no tools in {name}; {_WHAT_TO_NAME}")
     return Outline(Toolbox(tools, in_host=True).schemas, system_prompt_of(agent), model_of(agent))

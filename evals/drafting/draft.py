@@ -18,12 +18,14 @@ class ToolDraft:
     Attributes:
         kind: It only leads to suggestions. The file takes the tool for a write.
         owners: The fields that must name the signed-in user, such as "record.customer_id".
+        doubted_owners: Those that the names point to, where the model saw no owner.
     """
 
     kind: Kind
     describe: str
     record: RecordTable | None = None
     owners: tuple[str, ...] = ()
+    doubted_owners: tuple[str, ...] = ()
 
     def without_idle_record(self) -> "ToolDraft":
         """Return the draft, less its record if it is a read whose owner is not in that. It would be read twice."""
@@ -37,7 +39,8 @@ class RuleDraft:
 
     Attributes:
         sentences: The sentences of the system prompt that it enforces.
-        is_a_guess: Whether it checks ownership by a field that no schema or log shows.
+        is_a_guess: Whether it checks ownership by a field that no schema or log shows, or that the
+            model doubts.
     """
 
     rule: ActionRule

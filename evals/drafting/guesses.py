@@ -21,7 +21,10 @@ _PEOPLE = {"human", "person", "operator", "staff", "representative", "supervisor
 # user_id, customerId or holder
 _OWNER = re.compile(r"(?:user|customer|client|member|owner|holder|guest|patient)(?: id)?")
 
-FIELD_PATH = re.compile(r"(?:args|record)(?:\.[A-Za-z_][A-Za-z0-9_]*)+")
+_CEL_KEYWORD = r"(?:in|true|false|null)\b"
+_FIELD_NAME = re.compile(rf"(?!{_CEL_KEYWORD})[A-Za-z_][A-Za-z0-9_]*")
+
+FIELD_PATH = re.compile(rf"(?:args|record)(?:\.{_FIELD_NAME.pattern})+")
 """A field that CEL and a template can both name, such as record.data.owner."""
 
 
@@ -65,7 +68,7 @@ def _describe(tool: str, outline: Outline) -> str:
     """Return a template such as "Cancel order (order ID: {args.order_id})."."""
     parts = []
     for name in outline.always_present(tool):
-        if not FIELD_PATH.fullmatch(f"args.{name}"):
+        if not _FIELD_NAME.fullmatch(name):
             continue
         schema = outline.arguments(tool)[name]
         label = name_as_words(name)
@@ -97,7 +100,7 @@ def _fit_lookup(tool: str, lookup: str, outline: Outline) -> RecordTable | None:
 
     An argument fits by its name, and `order_id` also fits the `id` of `get_order`.
     """
-    supplied = {name_as_words(name): name for name in outline.required(tool) if FIELD_PATH.fullmatch(f"args.{name}")}
+    supplied = {name_as_words(name): name for name in outline.required(tool) if _FIELD_NAME.fullmatch(name)}
     args = {}
     for needed in outline.required(lookup):
         names = [name_as_words(needed), *(f"{word} {name_as_words(needed)}" for word in _words(lookup))]

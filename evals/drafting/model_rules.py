@@ -68,12 +68,15 @@ class RuleDrafter:
         keys = {
             "name": self._free_name(one_line(answer.name)),
             "tools": answer.tools,
-            "require": one_line(answer.require),
+            # Its line breaks stay, since one ends a comment in CEL.
+            "require": "\n".join(map(one_line, answer.require.strip().splitlines())),
             "otherwise": answer.otherwise,
             "message": one_line(answer.message),
             "instead": one_line(answer.instead or "") or None,
         }
         rule = parse(ActionRule, keys, "it does not load")
+        if rule.require == "true":
+            raise InputError("it allows every call")
         self._check_fit(rule)
         trial = try_rule(rule, self.tools, self.past_calls)
         if trial.errors and not trial.allowed:

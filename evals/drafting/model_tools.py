@@ -49,7 +49,9 @@ def draft_tools(
             left_out.append(f"The description of {name}: {error}")
         try:
             record = _checked_record(answer, lookups, outline)
-            drafts[name] = replace(drafts[name], record=record, owners=_checked_owners(answer, outline))
+            owners = _checked_owners(answer, outline)
+            doubted = () if owners else tuple(path for path in guesses[name].owners if path.startswith("args."))
+            drafts[name] = replace(drafts[name], record=record, owners=owners, doubted_owners=doubted)
         except InputError as error:
             left_out.append(f"The record and owner of {name}: {error}")
     usable = {name: _with_record_only_from(reads, draft).without_idle_record() for name, draft in drafts.items()}

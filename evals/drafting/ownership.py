@@ -17,6 +17,8 @@ def ownership_rules(tools: Mapping[str, ToolDraft], past_calls: Sequence[PastCal
     for name, tool in tools.items():
         for path in tool.owners:
             tools_by_field[path, _is_a_guess(path, tool, past_calls)].append(name)
+        for path in tool.doubted_owners:
+            tools_by_field[path, True].append(name)
 
     drafts = []
     for (path, is_a_guess), names in tools_by_field.items():

@@ -14,8 +14,11 @@ from langchain.agents import create_agent
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
-from langchain_core.tools import tool
+from langchain_core.runnables import RunnableLambda
+from langchain_core.tools import StructuredTool, tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
 
 from hindgate.core import Call, InputError, ProviderError
 from hindgate.evals.drafting import run
@@ -197,6 +200,7 @@ def test_a_drafted_rule_stands_under_its_sentence_and_starts_in_monitor_mode(lib
         ({"require": "len(record.fine) < 1"}, "does not load"),
         ({"quote": "Never waive any fine at all on Sundays."}, "no sentence"),
         ({"quote": "a"}, "no sentence"),
+        ({"require": "true"}, "allows every call"),
         ({"tools": ["pay"]}, "no tool pay"),
         ({"tools": ["transfer_to_human"]}, "has no record"),
         ({"require": "args.amount < 10"}, "no argument amount"),
@@ -231,6 +235,7 @@ def test_a_rule_that_reads_the_user_is_enforced_and_one_on_time_needs_the_day_of
         {"record_tool": "renew_loan"},
         {"record_args": []},
         {"owners": ["true || record.holder"]},
+        {"owners": ["record.in"]},
     ],
 )
 def test_an_unusable_part_of_a_table_gives_way_to_the_one_from_names(library, fault):
@@ -277,3 +282,69 @@ def test_the_configured_judge_drafts_for_an_agent_that_has_the_middleware(librar
         assert not server.requests
         hindgate_here("init", "library:agent")
     assert load_policy(FILE).action_rules[-1].name == "small"
+
+
+def graph_of(*nodes):
+    steps = [(f"step{number}", node) for number, node in enumerate(nodes)]
+    return StateGraph(MessagesState).add_sequence(steps).set_entry_point("step0").compile()
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: ToolNode(TOOLS),
+        lambda: graph_of(ToolNode(TOOLS)),
+        lambda: graph_of(ToolNode(TOOLS[:2]), ToolNode(TOOLS)),
+        lambda: graph_of(ToolNode(TOOLS[:2]), graph_of(ToolNode(TOOLS[2:]))),
+        lambda: graph_of(ToolNode(TOOLS).with_fallbacks([RunnableLambda(dict)])),
+        lambda: graph_of(ToolNode(TOOLS[:2]), ToolNode(TOOLS[2:]).with_retry()),
+    ],
+    ids=["node", "graph", "shared tools", "subgraph", "fallbacks", "retry"],
+)
+def test_every_tool_of_a_graph_gets_a_table(library, build):
+    library.graph = build()
+    assert "--prompt" in hindgate_here("init", "library:graph").stderr
+    assert list(accepted().tools) == [each.name for each in TOOLS]
+    assert not called
+
+
+def test_a_prompt_file_takes_the_place_of_the_agents_prompt(library):
+    model = Drafter(answers=[tables(), rules({})])
+    library.agent = create_agent(model, TOOLS, system_prompt="Speak like a pirate.")
+    Path("prompt.txt").write_text(f"{LIMIT}\n\nThe café is shut.", encoding="utf-8-sig", newline="\r\n")
+    hindgate_here("init", "library:agent", "--prompt", "prompt.txt")
+    text = FILE.read_text(encoding="utf-8")
+    assert f'## "{LIMIT}"\n[[action_rules]]' in text and text.endswith("## - The café is shut.\n")
+    assert "pirate" not in text + "".join(model.prompts)
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [("{}['API_KEY']", "line 1 (KeyError: 'API_KEY')"), ("def (", "SyntaxError"), ("raise SystemExit", "SystemExit")],
+)
+def test_a_module_that_fails_to_import_is_refused_with_the_cause(source, cause):
+    Path("broken_agent.py").write_text(source)
+    error = hindgate_here("init", "broken_agent:agent", code=2).stderr
+    assert cause in error and "broken_agent.py" in error
+
+
+def test_an_owner_that_the_model_drops_is_still_suggested(library):
+    draft(library, {"tools": [{"name": "renew_loan", "describe": "Renew for {args.customer_id}."}]}, rules())
+    assert not load_policy(FILE).action_rules
+    assert "string(args.customer_id) == user" in [rule.require for rule in accepted().action_rules]
+
+
+def test_a_comment_in_a_drafted_condition_does_not_swallow_its_next_line(library):
+    answer = rules({"require": "record.fine > 0 // owes something\n&& record.fine <= 10"})
+    draft(library, tables(), answer, logs=logs(waived("C1")))
+    assert status_of_waiver(accepted(enforce=True), "C3") == "denied"
+    assert status_of_waiver(accepted(enforce=True), "C1") == "waiting"
+
+
+@pytest.mark.parametrize("argument", ["in", "card.id", "card-id"])
+def test_an_argument_that_a_path_cannot_name_gets_no_record_or_template(library, argument):
+    schema = {"type": "object", "properties": {argument: {"type": "string"}}, "required": [argument]}
+    library.tools = [StructuredTool(name=name, args_schema=schema, func=dict) for name in ("get_card", "ban_card")]
+    run("library:tools", FILE, known_reads=["get_card"])
+    table = load_policy(FILE).tools["ban_card"]
+    assert table.describe is None and table.record is None
