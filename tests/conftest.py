@@ -21,8 +21,14 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "live_home" in item.fixturenames:
             item.add_marker(pytest.mark.services)
-        if item.get_closest_marker("services"):  # in a parallel run, one process has the services to itself
-            item.add_marker(pytest.mark.xdist_group("services"))
+        if item.get_closest_marker("services"):
+            item.add_marker(pytest.mark.xdist_group(_group_of(item)))
+
+
+def _group_of(item):
+    """In a parallel run one process has the services to itself, and another may take the tests of the ledger alone."""
+    is_on_postgres = hasattr(item, "callspec") and item.callspec.params.get("ledger_url") == "postgres"
+    return "postgres" if is_on_postgres and "live" not in item.fixturenames else "services"
 
 
 @pytest.fixture(autouse=True)
