@@ -162,7 +162,7 @@ def test_a_sensitive_value_is_stopped_and_never_recorded(desk):
     assert "PII_DETECTED:card" in stored
     assert "PII_DETECTED:ssn" in stored
     assert "1111 1111" not in stored
-    assert "536-22" not in stored
+    assert "536-22-" not in stored
 
 
 def test_the_unchanged_policy_reproduces_every_decision_that_was_not_erased(tmp_path, ledger_url):

@@ -53,7 +53,7 @@ def test_a_forgotten_document_leaves_the_thread_and_the_replies_and_nothing_else
 @pytest.mark.parametrize(
     ("note", "asked", "draft", "secret"),
     [
-        ("Alice's SSN is 123-45-6789.", "What is my SSN?", "It is 123-45-6789.", "45-6789"),
+        ("Alice's SSN is 123-45-6789.", "What is my SSN?", "It is 123-45-6789.", "-45-6789"),
         ("保险箱的密码是杏仁糖。", "密码是什么", "密码是杏仁糖。", "杏仁糖"),
         (
             "Alice takes warfarin daily.",

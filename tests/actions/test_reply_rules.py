@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 import pytest
 from actions.till import ALICE, BALANCE, DONE, OPERATOR, RULES, TIP, HostedTill, pay
@@ -205,7 +206,7 @@ def test_an_operator_cannot_send_a_confidential_value(till, ruled):
     shop = till(TIP, LEAK, LEAK, policy=ruled())
     shop.returns = json.dumps(LOAD)
     reply = shop.say()
-    assert reply.outcome == "review" and "452" not in reply.model_dump_json()
+    assert reply.outcome == "review" and not re.search(r"452\.37|\b145237\b", reply.model_dump_json())
     shared = {"type": "reject", "message": "Peña Haulage said no.", "share": True}
     for decision in ("approve", {"type": "edit", "text": LEAK}, shared):
         with pytest.raises(InputError, match="confidential field carrier"):

@@ -131,6 +131,10 @@ def test_a_card_is_found_however_it_is_written(card, frame, as_json):
     assert sum(map(str.isdigit, hidden)) <= sum(map(str.isdigit, frame))
 
 
+# Groups of the card below, unless they are only part of a random id, digest or score.
+CARD_PIECE = re.compile(r"(?<![\da-f.-])(?:4012|8888|1881)+(?![\da-f-])")
+
+
 @pytest.mark.parametrize("gap", ["", " ", ".", "\n"])
 def test_a_card_in_a_message_an_argument_a_record_or_a_note_is_not_logged(tmp_path, gap):
     said = f"Use {gap.join(['4012', '8888', '8888', '1881'])}."
@@ -142,7 +146,7 @@ def test_a_card_in_a_message_an_argument_a_record_or_a_note_is_not_logged(tmp_pa
     till.close()
     (note,) = [each.payload["settlement"]["message"] for each in logged if each.entry.kind == "human"]
     assert note == "Use <redacted card>."
-    assert not re.search(r"(?<![\da-f.-])(?:4012|8888|1881)", repr([each.payload for each in logged]))
+    assert not CARD_PIECE.search(repr([each.payload for each in logged]))
 
 
 @pytest.mark.parametrize("gap", [" ", ". ", "\n"])
@@ -153,4 +157,4 @@ def test_no_piece_of_a_card_that_a_draft_repeats_is_logged(tmp_path, gap):
     till.agent.settle(held.review_id, "reject", OPERATOR)
     logged = [each.payload for each in till.ledger.audit.entries(with_payloads=True)]
     till.close()
-    assert not re.search(r"(?<![\da-f.-])(?:4012|8888|1881)", repr(logged))
+    assert not CARD_PIECE.search(repr(logged))

@@ -338,7 +338,9 @@ LAUNDERED = {
 def test_a_models_own_words_prove_nothing_when_they_come_back(till, steps):
     deep = Deep(till(), *steps, INVENTED, DONE, INVENTED, DONE)
     assert [deep.say("How much is my refund?"), deep.say("Well?")] == [DONE, DONE]
-    assert "777" in repr(deep.model.calls[len(steps)])
+    prompt = deep.model.calls[len(steps)]
+    arguments = [call["args"] for message in prompt if message.type == "ai" for call in message.tool_calls]
+    assert "777" in repr([[message.text for message in prompt], arguments])
 
 
 def test_the_report_of_a_hand_built_graph_proves_nothing(till):

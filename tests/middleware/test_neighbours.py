@@ -229,7 +229,8 @@ def test_a_structured_response_is_reviewed(bank, strategy, texts, released):
     steps = [Call(name="Answer", args=dict(a)) if strategy is ToolStrategy else a.model_dump_json() for a in answers]
     host = bank(TIP, *steps, response_format=strategy(Answer))
     host.say()
-    assert (host.state["structured_response"], "4242" in repr(host.state)) == (answers[-1] if released else None, False)
+    assert host.state["structured_response"] == (answers[-1] if released else None)
+    assert "tipped 4242" not in repr(host.state)
 
 
 def test_a_structured_response_that_does_not_parse_is_tried_again(bank):

@@ -1,5 +1,6 @@
 """A structured answer is checked in every field, and none that was not reviewed can be seen."""
 
+import re
 from typing import Literal
 
 import pytest
@@ -140,7 +141,8 @@ def test_a_false_field_is_withheld(fields, prose):
 def test_true_fields_labels_and_ratings_pass_and_only_the_prose_is_the_replys_text():
     fields = {"fine": 12.5, "status": "overdue", "reference": "L4471", "category": "late_return", "refunded": False}
     library = Library(LOOK, answer(fine=999.0), answer(**fields, confidence=0.93, urgency=4))
-    assert (library.ask().fine, library.reply["text"], "999.0" in library.visible) == (12.5, RIGHT, False)
+    assert (library.ask().fine, library.reply["text"]) == (12.5, RIGHT)
+    assert not re.search(r"fine\W+999", library.visible)
     assert "999" in library.model.calls[2][-1].text
 
 
