@@ -114,6 +114,7 @@ class RuleResult(Frozen):
         monitored: In monitor mode, the verdict that it would otherwise have given.
         error: Why it could not be evaluated, for the developer.
         instead: What the worker might do instead. It is not for the customer.
+        translation: The message in the customer's language, or "" if that reads the same.
     """
 
     rule: str
@@ -122,6 +123,12 @@ class RuleResult(Frozen):
     monitored: Verdict | None = None
     error: str = ""
     instead: str = ""
+    translation: str = Field(default="", exclude_if=lambda text: not text)
+
+    @property
+    def shown_message(self) -> str:
+        """Return the message as the customer reads it."""
+        return self.translation or self.message
 
     @property
     def reason(self) -> str:
@@ -162,6 +169,8 @@ class Action(Frozen):
         note: From the operator who decided on it, for the worker alone.
         question: What its tool has stopped to ask. The call starts again once that is answered.
         answers: The answers to the tool's earlier questions, in order.
+        translation: The description in the customer's language, or "" if that reads the same.
+            Approvals and repeats compare `description`, which is the same for every customer.
     """
 
     call: Call
@@ -182,6 +191,12 @@ class Action(Frozen):
     note: str = ""
     question: ToolQuestion | None = None
     answers: tuple[Any, ...] = ()
+    translation: str = Field(default="", exclude_if=lambda text: not text)
+
+    @property
+    def shown_description(self) -> str:
+        """Return the description as the customer reads it."""
+        return self.translation or self.description
 
     def without_verdict(self) -> "Action":
         """Return the action with no verdict or result, to be checked again.
@@ -235,7 +250,7 @@ class CallReport(Frozen):
             `waiting`: it waits for a person, or for an earlier call.
             `dropped`: it will not run. Its review expired or was voided, or the request failed
                 first.
-        description: A write in words. It is empty for any other call.
+        description: A write in the customer's language. It is empty for any other call.
         key: The idempotency key of a write that ran, or may have.
         error: The kind of error that left its status unknown.
     """

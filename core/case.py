@@ -8,6 +8,7 @@ from hindgate.core.actions import Action, CallReport, Result
 from hindgate.core.conversation import Message
 from hindgate.core.evidence import Citation, Ruling, Snapshot
 from hindgate.core.judging import Decision
+from hindgate.core.languages import Language
 from hindgate.core.values import Frozen, Name, Scope, Time, Turn
 
 Outcome = Literal["answered", "clarify", "confirm", "review", "error"]
@@ -23,6 +24,7 @@ class Context(Frozen):
         memory: Whether to read memory.
         judge: Whether to consult the judge. The checks in code run either way.
         request_id: Names the request, so that sending it again carries on from the first attempt.
+        language: The customer's, such as "es" or "pt-BR". With None, their messages tell.
     """
 
     user: Name
@@ -31,6 +33,7 @@ class Context(Frozen):
     memory: bool = True
     judge: bool = True
     request_id: Name | None = None
+    language: Language | None = Field(default=None, exclude_if=lambda language: language is None)
 
     @property
     def scope(self) -> Scope:
@@ -58,6 +61,7 @@ class Request(Frozen):
         in_middleware: It was made in a host, which carries it on in place of hindgate's own graph.
         learns: What the customer tells is kept in memory.
         forgot: The customer's message had something removed from memory.
+        language: The language in which code writes to the customer. None means the policy's own.
     """
 
     id: str
@@ -78,6 +82,7 @@ class Request(Frozen):
     in_middleware: bool = False
     learns: bool = False
     forgot: bool = False
+    language: str | None = Field(default=None, exclude_if=lambda language: language is None)
 
 
 class Case(Frozen):

@@ -127,6 +127,8 @@ class Effect(Frozen):
         error: The kind of error that left the fate unknown.
         untold: It ran, and the customer has not heard so.
         records: The names by which the writes of other users know the same record.
+        language: That of its request, for a receipt. None means the policy's own.
+        translation: The description in that language, or "" if that reads the same.
     """
 
     key: str
@@ -143,6 +145,8 @@ class Effect(Frozen):
     error: str = ""
     untold: bool = False
     records: tuple[str, ...] = ()
+    language: str | None = Field(default=None, exclude_if=lambda language: language is None)
+    translation: str = Field(default="", exclude_if=lambda text: not text)
 
     def with_fate(self, status: Literal["executed", "failed", "unknown"], result: str, error: str = "") -> "Effect":
         """Return a copy of the effect that says how its write ended, with `untold` cleared.

@@ -5,11 +5,13 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from hindgate.core.case import Request
 from hindgate.core.sensitive import Sensitive
 from hindgate.core.values import Frozen, Json, Name, Probability, Words, digest
 from hindgate.policies.actions.record_table import RecordTable
 from hindgate.policies.replies.confidential import names
 from hindgate.policies.rules import dry_run, expressions, syntax, templates
+from hindgate.policies.wording.sentences import Wording
 
 
 def _validate_syntax(expression: str) -> str:
@@ -339,24 +341,6 @@ class Role(Frozen):
     instructions: Words
 
 
-class Wording(Frozen):
-    """The `[wording]` table: the texts that code sends the customer, and how a draft is marked."""
-
-    clarify: Words
-    review: Words
-    confirm: Words
-    approval: Words
-    rejected: Words
-    general_knowledge: Words
-    citation_marks: bool = True
-    done: Words = "Done:"
-    not_done: Words = "Not done:"
-    may_have_run: Words = "This may have run:"
-    nothing_done: Words = "Nothing was changed."
-    receipt: Words = "I could not finish my reply, but that is where things stand."
-    expired: Words = "Nobody decided on this in time. Ask again if you still want it."
-
-
 class Policy(Frozen):
     """The rules, thresholds, limits and wording of a graph. Get one from `load_policy`.
 
@@ -444,6 +428,10 @@ class Policy(Frozen):
         """Return whether a message can lead to a write with no confirmation or review first."""
         has_unapproved_write = any(tool.write and tool.approval == "allow" for tool in self.tools.values())
         return has_unapproved_write or (self.writes and self.gate.consent_already_given)
+
+    def wording_for(self, request: Request) -> Wording:
+        """Return our fixed sentences in the language of the request's customer."""
+        return self.wording.in_language(request.language)
 
     def rules_for(self, tool: str) -> list[ActionRule]:
         """Return the action rules that name this tool."""

@@ -201,9 +201,12 @@ class EnforceMode(Hooks):
         run = request.run
         if request.position:
             request_id = request.position.case.request.id
+            language = request.position.case.request.language
         else:
             request_id = run.context.request_id or run.request_name
-        return receipts.reply_for_calls(writes, request_id, run.thread_id, self.parts.policy)
+            language = run.context.language
+        wording = self.parts.policy.wording.in_language(language)
+        return receipts.reply_for_calls(writes, request_id, run.thread_id, wording)
 
     async def around_tool(self, tool_request: ToolCallRequest, handler: Handler) -> Any:
         """Take the host's step for one call, and return the tool's output, or our account of why it did not run."""

@@ -73,7 +73,7 @@ async def _release(request: HostRequest, case: Case, text: str) -> Position:
     policy = request.parts.policy
     without_last_call = case.model_copy(update={"actions": case.actions[:-1]})
     reply = reply_text.build_reply(
-        case, "answered", receipts.prepend_receipt(text, without_last_call, policy.wording), policy
+        case, "answered", receipts.prepend_receipt(text, without_last_call, policy.wording_for(case.request)), policy
     )
     return request.apply("release", case, await send(reply, case, request.run, request.parts))
 

@@ -105,7 +105,7 @@ async def shown_review_id(question: LastQuestion, run: Run, parts: Wiring) -> st
 
 def _quotes_our_question(text: str, review: Review, parts: Wiring) -> bool:
     """Return whether the text has the review's question word for word, and asks nothing after it."""
-    our_question = reply_text.needed_review(review.case, parts.policy.wording).text
+    our_question = reply_text.needed_review(review.case, parts.policy.wording_for(review.case.request)).text
     _, quotation, rest = text.partition(our_question)
     return bool(quotation) and not _QUESTION_MARK.search(rest)
 
@@ -118,7 +118,7 @@ async def _rewords_our_question(text: str, review: Review, run: Run, parts: Wiri
     action = review.action
     assert action
     policy = parts.policy
-    _, _, after_our_question = text.partition(policy.wording.confirm)
+    _, _, after_our_question = text.partition(policy.wording_for(review.case.request).confirm)
     asks_something_else = len(_QUESTION_MARK.findall(text)) > 1 or _QUESTION_MARK.search(after_our_question)
     if asks_something_else:
         return False

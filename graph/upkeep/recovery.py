@@ -161,7 +161,7 @@ def _send_receipt(effect: Effect, parts: Wiring) -> None:
     The feed carries only reviews, so the receipt goes as the reply of one that is settled already.
     """
     case = _case_for(effect)
-    receipt = receipts.failure_text(case.actions, parts.policy)
+    receipt = receipts.failure_text(case.actions, parts.policy, parts.policy.wording_for(case.request))
     reply = reply_text.build_reply(case, "answered", receipt, parts.policy)
     # A review of a write is built only for one of unknown fate.
     review = _review_for(effect.with_fate("unknown", ""), parts)
@@ -186,6 +186,7 @@ def _review_for(effect: Effect, parts: Wiring) -> Review:
 def _case_for(effect: Effect) -> Case:
     """Return a case whose only action is this write, for one that no request is waiting on."""
     request = Request(
+        language=effect.language,
         id=effect.request_id or effect.key,
         thread_id=effect.thread_id,
         message=effect.call.name,

@@ -23,7 +23,7 @@ log = structlog.get_logger()
 async def receipt(case: Case, run: Run, parts: Parts) -> Changes:
     """Send a reply that lists which of the request's writes ran, and which did not."""
     actions = await _actions_with_fates(case, run, parts)
-    text = receipts.failure_text(actions, parts.policy)
+    text = receipts.failure_text(actions, parts.policy, parts.policy.wording_for(case.request))
     reply = reply_text.build_reply(case.model_copy(update={"actions": actions}), "answered", text, parts.policy)
     return await send(reply, case, run, parts)
 

@@ -25,7 +25,7 @@ async def hold(case: Case, run: Run, parts: Parts) -> Changes:
     review, reply = build_review(case, run, parts)
     if review.kind == "effect" and (other := await _find_review_of_same_write(review, parts)):
         # An operator is asked once, and only the request that asked first carries on from the answer.
-        text = reply_text.needed_review(case, parts.policy.wording).text
+        text = reply_text.needed_review(case, parts.policy.wording_for(case.request)).text
         reply = reply_text.build_reply(case, "review", text, parts.policy).model_copy(update={"review_id": other.id})
     else:
         await sql(parts.ledger.open_review, review, reply)
@@ -44,7 +44,7 @@ async def _find_review_of_same_write(review: Review, parts: Parts) -> Review | N
 
 def build_review(case: Case, run: Run, parts: Parts) -> tuple[Review, Reply]:
     """Return the review that a held case needs, and what the customer is told meanwhile. Nothing is stored."""
-    kind, text, reasons = reply_text.needed_review(case, parts.policy.wording)
+    kind, text, reasons = reply_text.needed_review(case, parts.policy.wording_for(case.request))
     action = case.current_action
     call_hash = action.call.hash(run.scope) if action else ""
     version = action.version if action else ""

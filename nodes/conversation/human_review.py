@@ -32,7 +32,7 @@ async def human_review(case: Case, run: Run, parts: Parts) -> Changes:
     write_happened = review.kind == "effect" and await effects.apply_operators_finding(review, run, parts)
     continued = settlements.case_after_decision(review, write_happened)
     if review.answer and speech.consent(review.answer) is None:  # the answer may say more than yes
-        question = reply_text.needed_review(review.case, parts.policy.wording).text
+        question = reply_text.needed_review(review.case, parts.policy.wording_for(review.case.request)).text
         continued = threads.with_confirmation_answer(continued, question, review.answer)
     fields = {
         "request": _brought_up_to_date(continued.request, review.settlement, parts),

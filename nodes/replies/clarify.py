@@ -12,7 +12,7 @@ from hindgate.policies.replies import reply_text
 
 async def clarify(case: Case, run: Run, parts: Parts) -> Changes:
     """Send a reply that asks for more, or that says an operator has rejected the question or draft."""
-    wording = parts.policy.wording
+    wording = parts.policy.wording_for(case.request)
     citations: tuple[Citation, ...] = ()
     if case.settled in (("draft", "rejected"), ("question", "rejected")):
         text = receipts.prepend_receipt(wording.rejected, case, wording)

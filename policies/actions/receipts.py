@@ -8,7 +8,8 @@ from hindgate.core.case import Case, Reply
 from hindgate.core.reviews import Effect
 from hindgate.policies.actions import repeats
 from hindgate.policies.actions.approvals import ALREADY_DECIDED
-from hindgate.policies.policy import Policy, Wording
+from hindgate.policies.policy import Policy
+from hindgate.policies.wording.sentences import Wording
 
 _RECOVERY_TRIES = 3
 
@@ -32,7 +33,7 @@ def _report(action: Action, waits: bool = True, is_known_tool: bool = True) -> C
     return CallReport(
         tool=action.call.name if is_known_tool else "(unknown)",  # a worker can invent any name
         status=status_without_result if action.status == "proposed" else action.status,
-        description=action.description if action.write else "",
+        description=action.shown_description if action.write else "",
         key=action.key,
         error=action.error,
     )
@@ -67,24 +68,24 @@ def prepend_receipt(text: str, case: Case, wording: Wording) -> str:
     return "\n".join([*lines(calls, wording), text])
 
 
-def failure_text(actions: Sequence[Action], policy: Policy) -> str:
+def failure_text(actions: Sequence[Action], policy: Policy, wording: Wording) -> str:
     """Return the whole reply to a request that failed: which writes ran, and which did not."""
-    return _receipt_text(reports(actions, policy, waits=False), policy)
+    return _receipt_text(reports(actions, policy, waits=False), wording)
 
 
-def _receipt_text(calls: Iterable[CallReport], policy: Policy) -> str:
+def _receipt_text(calls: Iterable[CallReport], wording: Wording) -> str:
     """Return a line for each write, or one saying that nothing was done, and the closing line."""
-    write_lines = lines(calls, policy.wording) or [policy.wording.nothing_done]
-    return "\n".join([*write_lines, policy.wording.receipt])
+    write_lines = lines(calls, wording) or [wording.nothing_done]
+    return "\n".join([*write_lines, wording.receipt])
 
 
-def reply_for_calls(calls: Sequence[CallReport], request_id: str, thread_id: str, policy: Policy) -> Reply:
+def reply_for_calls(calls: Sequence[CallReport], request_id: str, thread_id: str, wording: Wording) -> Reply:
     """Return a reply that is only a receipt for these calls."""
     return Reply(
         request_id=request_id,
         thread_id=thread_id,
         outcome="answered",
-        text=_receipt_text(calls, policy),
+        text=_receipt_text(calls, wording),
         calls=tuple(calls),
     )
 
@@ -92,7 +93,8 @@ def reply_for_calls(calls: Sequence[CallReport], request_id: str, thread_id: str
 def reply_for_effects(effects: Sequence[Effect], policy: Policy) -> Reply:
     """Return a reply that is only a receipt for one run's writes. There must be at least one."""
     calls = reports([repeats.action_of(effect) for effect in effects], policy, waits=False)
-    return reply_for_calls(calls, effects[0].request_id, effects[0].thread_id, policy)
+    first = effects[0]
+    return reply_for_calls(calls, first.request_id, first.thread_id, policy.wording.in_language(first.language))
 
 
 def is_due(actions: Sequence[Action], failed: str, tries: int) -> bool:

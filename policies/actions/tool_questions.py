@@ -10,7 +10,7 @@ from hindgate.core.actions import Action, ToolQuestion
 from hindgate.core.errors import InputError
 from hindgate.core.reviews import Settlement
 from hindgate.core.values import Json
-from hindgate.policies.policy import Wording
+from hindgate.policies.wording.sentences import Wording
 
 _MCP_SHAPE = '{"responses": {KEY: {"action": "accept", "content": {...}}}}, or the action "decline" or "cancel"'
 

@@ -11,9 +11,10 @@ from hindgate.core.text.markdown import units
 from hindgate.core.text.sentences import uncited
 from hindgate.policies import routes
 from hindgate.policies.actions import receipts, tool_questions
-from hindgate.policies.policy import Policy, Wording
+from hindgate.policies.policy import Policy
 from hindgate.policies.replies import gate
 from hindgate.policies.replies.citations import list_citations, marked
+from hindgate.policies.wording.sentences import Wording
 
 # The messages of these built-in rules are not written for the customer.
 _RULES_NOT_SHOWN = ("approval", "requested")
@@ -50,7 +51,7 @@ def build_reply(
     dropped_calls = []
     if not request.only_act:
         dropped_calls = [call for call in request.dropped if call.tool not in proposed_tools]
-    dropped_notice = "\n".join(receipts.lines(dropped_calls, policy.wording))
+    dropped_notice = "\n".join(receipts.lines(dropped_calls, policy.wording_for(request)))
     paragraphs = [paragraph for paragraph in (dropped_notice, text, request.shared_note) if paragraph]
     calls = receipts.reports(case.actions, policy, waits=review_id is not None)
     return Reply(
@@ -72,9 +73,10 @@ def reply_for_lapsed_review(review: Review, expired: bool, policy: Policy) -> Re
     request = review.case.request
     calls = receipts.reports(review.case.actions, policy, waits=False)
     ran_or_dropped = [call for call in calls if call.status in ("executed", "dropped")]
-    lines = receipts.lines(ran_or_dropped, policy.wording)
+    wording = policy.wording_for(request)
+    lines = receipts.lines(ran_or_dropped, wording)
     if expired:
-        lines = [*lines, policy.wording.expired]
+        lines = [*lines, wording.expired]
     return Reply(
         request_id=request.id,
         thread_id=request.thread_id,
@@ -177,7 +179,7 @@ def _review_of_call(action: Action, wording: Wording) -> NeededReview:
         return NeededReview("confirm", tool_questions.question_text(action.question, wording), ("TOOL_ASKS",))
     if action.waits_for == "confirm":
         confirming_rules = [result for result in action.rules if result.verdict == "confirm"]
-        notes = [result.message for result in confirming_rules if result.rule not in _RULES_NOT_SHOWN]
-        question = "\n".join([action.description, *notes, wording.confirm])
+        notes = [result.shown_message for result in confirming_rules if result.rule not in _RULES_NOT_SHOWN]
+        question = "\n".join([action.shown_description, *notes, wording.confirm])
         return NeededReview("confirm", question, action.reasons)
     return NeededReview("action", wording.approval, action.reasons)
