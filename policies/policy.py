@@ -157,6 +157,7 @@ class ToolPolicy(Frozen):
         succeeded: A CEL expression over `result` and `args` that is true if the call did its work.
         failed: The same, for a call that did not.
         describe: The template of the words that a person approves, such as "Refund {args.id}".
+        worker_chooses: The arguments whose ids and amounts need no source in the evidence.
     """
 
     may_receive: tuple[Sensitive, ...] = ()
@@ -167,6 +168,7 @@ class ToolPolicy(Frozen):
     succeeded: Annotated[str, AfterValidator(_validate_result_expression)] | None = None
     failed: Annotated[str, AfterValidator(_validate_result_expression)] | None = None
     describe: Annotated[str, AfterValidator(templates.check_template)] | None = None
+    worker_chooses: tuple[Words, ...] = Field(default=(), exclude_if=lambda names: not names)
 
     @property
     def write(self) -> bool | None:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hindgate.core.actions import Action, Call, RuleResult
+from hindgate.core.actions import Action, Call, Result, RuleResult
 from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence
 from hindgate.core.findings import Objection, ObjectionKind
@@ -51,7 +51,7 @@ _DENIALS: dict[ObjectionKind, _Denial] = {
         'The rule: "{quote}". Look up whether it is met, and propose the call again only if it is.',
     ),
 }
-_IF_THE_CALL_IS_RIGHT = "If you are sure that the call is right as it is, propose it again and a person will decide."
+IF_THE_CALL_IS_RIGHT = "If you are sure that the call is right as it is, propose it again and a person will decide."
 
 
 def build_proposal(action: Action, questions: Sequence[Question], case: Case, policy: Policy) -> Proposal:
@@ -137,7 +137,7 @@ def _rule_results(
 def _denial(objection: Objection) -> RuleResult:
     """Return the result that denies a call, and tells the worker the rule and what to do instead."""
     denial = _DENIALS[objection.kind]
-    advice = [denial.instead.format(quote=objection.quote), _IF_THE_CALL_IS_RIGHT]
+    advice = [denial.instead.format(quote=objection.quote), IF_THE_CALL_IS_RIGHT]
     if objection.argument:
         advice.insert(0, f"See the argument `{objection.argument}`.")
     return RuleResult(rule=_rule_name(objection.kind), verdict="deny", message=denial.message, instead=" ".join(advice))
@@ -220,17 +220,32 @@ class _History(NamedTuple):
 
 
 def _earlier_objections(call: Call, case: Case) -> _History:
-    """Return whether the thread's results show that an objection has denied this same call.
-
-    Earlier requests leave only the text of their results, where a denial names its rule.
-    """
+    """Return whether the thread's results show that an objection has denied this same call."""
     kinds: set[ObjectionKind] = set()
     awaits_lookup = False
-    for result in (*case.request.results, *(action.outcome for action in case.actions)):
+    for result in _results_of_thread(case):
         if result.done:
             awaits_lookup = False
-        elif result.call.repeats(call):
-            named_kinds = {kind for kind in _DENIALS if f"({_rule_name(kind)})" in result.text}
+        else:
+            named_kinds = {kind for kind in _DENIALS if _is_denial(result, _rule_name(kind), call)}
             kinds |= named_kinds
             awaits_lookup = awaits_lookup or "unverified" in named_kinds
     return _History(was_denied=bool(kinds), still_stands=awaits_lookup or bool(kinds - {"unverified"}))
+
+
+def has_denied(rule: str, call: Call, case: Case) -> bool:
+    """Return whether the rule of this name has denied this same call earlier in the thread."""
+    return any(_is_denial(result, rule, call) for result in _results_of_thread(case))
+
+
+def _results_of_thread(case: Case) -> list[Result]:
+    """Return the tool results of the thread's earlier requests, and then those of this one."""
+    return [*case.request.results, *(action.outcome for action in case.actions)]
+
+
+def _is_denial(result: Result, rule: str, call: Call) -> bool:
+    """Return whether a result is the named rule's denial of this same call.
+
+    Earlier requests leave only the text of their results, where a denial names its rule.
+    """
+    return not result.done and f"({rule})" in result.text and result.call.repeats(call)
