@@ -169,6 +169,7 @@ class Action(Frozen):
         note: From the operator who decided on it, for the worker alone.
         question: What its tool has stopped to ask. The call starts again once that is answered.
         answers: The answers to the tool's earlier questions, in order.
+        agreed_as: The words in which the customer agreed to it together with other calls, or "".
         translation: The description in the customer's language, or "" if that reads the same.
             Approvals and repeats compare `description`, which is the same for every customer.
     """
@@ -191,6 +192,7 @@ class Action(Frozen):
     note: str = ""
     question: ToolQuestion | None = None
     answers: tuple[Any, ...] = ()
+    agreed_as: str = Field(default="", exclude_if=lambda text: not text)
     translation: str = Field(default="", exclude_if=lambda text: not text)
 
     @property
@@ -203,14 +205,15 @@ class Action(Frozen):
 
         What people said stays.
         """
-        return Action(call=self.call, edited=self.edited, note=self.note, answers=self.answers)
+        return self.carry_over_to(Action(call=self.call))
 
     def carry_over_to(self, later: "Action") -> "Action":
         """Return `later`, a newer state of this call, with what people have said of it.
 
-        That is this action's `edited`, `note` and `answers`.
+        That is this action's `edited`, `note`, `answers` and `agreed_as`.
         """
-        return later.model_copy(update={"edited": self.edited, "note": self.note, "answers": self.answers})
+        said = {"edited": self.edited, "note": self.note, "answers": self.answers, "agreed_as": self.agreed_as}
+        return later.model_copy(update=said)
 
     @property
     def outcome(self) -> Result:

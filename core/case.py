@@ -130,6 +130,15 @@ class Case(Frozen):
         """Return the first action that is still proposed or in doubt, or None. They go in order."""
         return next((action for action in self.actions if action.status in ("proposed", "unknown")), None)
 
+    @property
+    def held_actions(self) -> tuple[Action, ...]:
+        """Return the current action, if any, and the later ones that wait for the same yes."""
+        current = self.current_action
+        if current is None:
+            return ()
+        later = [action for action in self.actions if action is not current and action.waits_for == "confirm"]
+        return (current, *(action for action in later if action.status == "proposed"))
+
 
 class Reply(Frozen):
     """The answer to a request, with only what a customer may see.

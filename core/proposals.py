@@ -17,6 +17,7 @@ class Proposal(Frozen):
         notes: Today's date and the recalled memories.
         record: The call's current record. It is empty if there is none.
         description: What the call does, if the policy has a `describe` for its tool.
+        calls_before: The writes that are proposed together with it, and will run first.
         questions: What the judge is to answer besides, each with a chance of yes.
     """
 
@@ -26,6 +27,7 @@ class Proposal(Frozen):
     record: Json = {}
     call: Call
     description: str = ""
+    calls_before: tuple[Call, ...] = ()
     questions: tuple[Question, ...] = ()
 
 

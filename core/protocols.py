@@ -269,8 +269,8 @@ class Ledger(Protocol):
     def finish_review(self, review_id: str, reply: Reply) -> bool:
         """Record the reply that followed a settlement, for the feed. Return False if another run already has."""
 
-    def approvals(self, thread_id: str, request_id: str, call_hash: str) -> Sequence[Review]:
-        """Return the approved reviews of one call, in one request of the thread."""
+    def request_reviews(self, thread_id: str, request_id: str) -> Sequence[Review]:
+        """Return every review that one request of the thread has had, oldest first."""
 
     def effects(self, call_hash: str) -> Sequence[Effect]:
         """Return the earlier attempts at the call with this hash. One whose process died is `unknown`."""

@@ -1,8 +1,9 @@
 """Reviews and effects: the ledger's entries, which outlive any process or checkpoint."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
-from pydantic import Field, JsonValue, NonNegativeInt, model_validator
+from pydantic import Field, JsonValue, NonNegativeInt, PositiveInt, model_validator
 
 from hindgate.core.actions import Action, Call
 from hindgate.core.case import Case, Reply
@@ -15,6 +16,7 @@ _MOST_LATER_MESSAGES = 20
 
 ReviewKind = Literal["question", "draft", "confirm", "action", "effect"]
 ReviewStatus = Literal["open", "approved", "edited", "rejected", "void", "expired"]
+_STATUS_AFTER: dict[str, ReviewStatus] = {"approve": "approved", "edit": "edited", "reject": "rejected"}
 
 
 class Settlement(Frozen):
@@ -23,6 +25,10 @@ class Settlement(Frozen):
     `message` is a note for the record and the worker. The customer is sent it only with `share`.
     `seen` is the `number` of the last of the review's `later` messages that the operator has read.
     `answer` goes with an approval, when a tool has asked a question: it is what the tool's `interrupt` returns.
+
+    Of a proposal with several calls, an approval or a rejection is for all, and an edit is for the first.
+    An approval with `only` is for the calls with those numbers, from 1, and declines the others.
+    `each` has a decision for each call, in order. A call that gets no decision is asked about again.
     """
 
     type: Literal["approve", "edit", "reject"]
@@ -32,6 +38,8 @@ class Settlement(Frozen):
     share: bool = False
     seen: NonNegativeInt | None = None
     answer: JsonValue = Field(default=None, exclude_if=lambda answer: answer is None)
+    only: tuple[PositiveInt, ...] | None = Field(default=None, min_length=1, exclude_if=lambda only: only is None)
+    each: tuple["Settlement", ...] = Field(default=(), exclude_if=lambda each: not each)
 
     @model_validator(mode="after")
     def _check_fields_fit_type(self) -> Self:
@@ -42,7 +50,35 @@ class Settlement(Frozen):
             raise ValueError("an edit takes either text or args, and other decisions take neither")
         if self.answer is not None and self.type != "approve":
             raise ValueError("only an approval takes an answer")
+        if self.only and (self.type != "approve" or self.each):
+            raise ValueError("`only` goes with a plain approval")
+        if any(decision.only or decision.each or decision.text for decision in self.each):
+            raise ValueError("a decision in `each` is for one call, and takes no `only`, `each` or `text`")
+        if self.each and self.type != _type_for_all(self.each):
+            raise ValueError("with `each`, the type is reject if every decision is, and otherwise approve")
         return self
+
+    @classmethod
+    def of_each(cls, decisions: Sequence["Settlement"]) -> Self:
+        """Return the settlement that decides a proposal's calls one by one."""
+        return cls(type=_type_for_all(decisions), each=tuple(decisions))
+
+    @property
+    def status(self) -> ReviewStatus:
+        """The status that this decision gives a review."""
+        return _STATUS_AFTER[self.type]
+
+    def for_call(self, number: int) -> "Settlement | None":
+        """Return the decision on one of a proposal's calls, counted from 1, or None if there is none."""
+        if self.each:
+            return self.each[number - 1] if number <= len(self.each) else None
+        if self.only:
+            return Settlement(type="approve" if number in self.only else "reject", message=self.message)
+        return None if self.type == "edit" and number > 1 else self
+
+
+def _type_for_all(decisions: Sequence[Settlement]) -> Literal["approve", "reject"]:
+    return "reject" if all(decision.type == "reject" for decision in decisions) else "approve"
 
 
 class LaterMessage(Frozen):
@@ -58,7 +94,7 @@ class Review(Frozen):
 
     question  the preflight stopped, and there is no draft     an operator settles it
     draft     a withheld draft                                 an operator
-    confirm   a proposed action, or its tool's question        the customer
+    confirm   proposed actions, or a tool's question           the customer
     action    a proposed action                                an operator
     effect    an action that may or may not have run           an operator
 
@@ -87,8 +123,13 @@ class Review(Frozen):
 
     @property
     def action(self) -> Action | None:
-        """The action that waits, or None if the review is of a question or a draft."""
+        """The first action that waits, or None if the review is of a question or a draft."""
         return self.case.current_action
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        """Every action that the review is of. Only a proposal to the customer may have several."""
+        return self.case.held_actions
 
     def with_later(self, text: str, doubtful: bool) -> "Review":
         """Return the review with one more message that the customer wrote while it waited.

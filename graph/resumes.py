@@ -40,7 +40,7 @@ class _Decision(Frozen):
 class _Resume(Frozen):
     """The value of a `Command(resume=...)` that settles a review."""
 
-    decisions: list[_Decision] = Field(min_length=1, max_length=1)
+    decisions: list[_Decision] = Field(min_length=1)
     review_id: str | None = None
     # No JSON can become an instance, so only code can give one. It is in the resume and not in the config, because a
     # subgraph is handed every earlier resume again, under the config of the latest.
@@ -56,7 +56,7 @@ def can_continue(review: Review, parts: Wiring) -> bool:
     request = review.case.request
     if request.in_middleware and review.kind == "draft":  # it needs no model, and its agent picks up the reply
         return True
-    has_tool = review.action is None or review.action.call.name in parts.tools.schemas
+    has_tool = all(action.call.name in parts.tools.schemas for action in review.actions)
     requests_host = request.agent if request.in_middleware else None
     our_host = parts.host.agent if parts.host else None
     is_our_request = request.only_act or requests_host == our_host
@@ -80,8 +80,10 @@ async def record_decision(review: Review, settlement: Settlement, actor: Actor, 
         return review
     settlements.status_after(review, settlement, actor, parts.clock())  # only for the error that it may raise
     tool_questions.check_answer(_tool_question(review), settlement)
-    if settlement.args is not None and review.action:
-        await _check_edited_call(review.action.call.edited(settlement.args), review, parts)
+    for number, action in enumerate(review.actions, 1):
+        decision = settlement.for_call(number)
+        if decision and decision.args is not None:
+            await _check_edited_call(action.call.edited(decision.args), review, parts)
     _check_text_for_customer(settlement, review, parts)
     return await review_settlements.settle(review, settlement, actor, parts)
 
@@ -135,21 +137,20 @@ def interrupt_for(review: Review, problem: str = "") -> Any:
 
 def _approval_request(review: Review) -> Json:
     """Return a review in LangChain's approval shape. It never holds the draft."""
-    action = review.action
-    if action is None:
-        name = "reply"
-        args = {"text": ""}
-        description = f"Held for an operator: {', '.join(review.reasons)}"
-    else:
-        name = action.call.name
-        args = action.call.args
+    requests: list[Json] = []
+    for action in review.actions:
         description = action.description
         if review.kind == "effect":
             description = f"Did this happen? Approve if it did, reject if not. {description} {action.outcome.text}"
+        requests.append({"name": action.call.name, "args": action.call.args, "description": description})
+    if not requests:
+        description = f"Held for an operator: {', '.join(review.reasons)}"
+        requests.append({"name": "reply", "args": {"text": ""}, "description": description})
+    decisions = settlements.allowed_decisions(review)
     return {
         "review_id": review.id,
-        "action_requests": [{"name": name, "args": args, "description": description}],
-        "review_configs": [{"action_name": name, "allowed_decisions": settlements.allowed_decisions(review)}],
+        "action_requests": requests,
+        "review_configs": [{"action_name": request["name"], "allowed_decisions": decisions} for request in requests],
     }
 
 
@@ -224,11 +225,11 @@ async def _record_answer(answer: object, review: Review, config: RunnableConfig,
 
 
 async def _record_resume(resume: _Resume, review: Review, config: RunnableConfig, run: Run, parts: Wiring) -> None:
-    """Settle a review with a resume's decision. Raise `ConflictError` if the resume names another review."""
+    """Settle a review with a resume's decisions. Raise `ConflictError` if the resume names another review."""
     if resume.review_id not in (None, review.id):
         raise ConflictError(f"the thread now waits on review {review.id}, not on the one named")
     actor = admission.signed_in_operator(config) or resume.actor or _default_actor(review, config, run)
-    await record_decision(review, _to_settlement(resume.decisions[0], review), actor, parts)
+    await record_decision(review, _settlement_of(resume.decisions, review), actor, parts)
 
 
 def _default_actor(review: Review, config: RunnableConfig, run: Run) -> Actor:
@@ -245,8 +246,22 @@ def _default_actor(review: Review, config: RunnableConfig, run: Run) -> Actor:
     raise InputError(f"review {review.id} needs an operator; {fix}")
 
 
-def _to_settlement(decision: _Decision, review: Review) -> Settlement:
-    """Return a decision in LangChain's shape as a settlement of the review.
+def _settlement_of(decisions: Sequence[_Decision], review: Review) -> Settlement:
+    """Return decisions in LangChain's shape, one for each action in order, as a settlement of the review.
+
+    Raises:
+        InputError: There are more decisions than the review has requests.
+    """
+    request_count = max(len(review.actions), 1)
+    if len(decisions) > request_count:
+        raise InputError(f"review {review.id} takes at most {request_count} of these {len(decisions)} decisions")
+    if request_count == 1:
+        return _to_settlement(decisions[0], review.action)
+    return Settlement.of_each([_to_settlement(*pair) for pair in zip(decisions, review.actions, strict=False)])
+
+
+def _to_settlement(decision: _Decision, action: Action | None) -> Settlement:
+    """Return a decision in LangChain's shape as a settlement of an action, or with None of a reply.
 
     To "respond" rejects an action with that message, or replaces a draft with it.
     """
@@ -256,15 +271,15 @@ def _to_settlement(decision: _Decision, review: Review) -> Settlement:
         "share": decision.share,
         "seen": decision.seen,
     }
-    if decision.type == "respond" and review.action:
+    if decision.type == "respond" and action:
         fields["type"] = "reject"
     elif decision.type == "respond":
         fields = {"type": "edit", "text": decision.message}
     elif decision.type == "edit":
-        name = review.action.call.name if review.action else "reply"
+        name = action.call.name if action else "reply"
         if decision.edited_action is None or decision.edited_action.name != name:
             raise InputError(f"an edit needs edited_action, and cannot change the tool from {name}")
-        if review.action:
+        if action:
             fields["args"] = decision.edited_action.args
         else:
             fields["text"] = decision.edited_action.args.get("text")

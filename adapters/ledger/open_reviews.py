@@ -19,7 +19,7 @@ def search_columns(review: Review) -> dict[str, Any]:
     tool = action.call.name if action else None
     if review.status != "open":
         return {"tool": tool, "words": None}
-    subject = action.description if action else review.case.draft
+    subject = " ".join(held.description for held in review.actions) or review.case.draft
     texts = [review.id, review.scope.user, review.scope.project, review.case.request.message, subject or ""]
     return {"tool": tool, "words": " ".join(texts).casefold().replace("\0", "")}
 

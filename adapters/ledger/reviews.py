@@ -215,11 +215,9 @@ class ReviewStore:
         """Return up to `most` open reviews that are past their expiry."""
         return self._find_unfinished(reviews.c.status == "open", reviews.c.expires_at <= now.timestamp(), most=most)
 
-    def approvals(self, thread_id: str, request_id: str, call_hash: str) -> list[Review]:
-        """Return the approved reviews of one call in one request."""
-        is_same_request = (reviews.c.thread_id == thread_id) & (reviews.c.request_id == request_id)
-        is_same_call = reviews.c.call_hash == call_hash
-        return self._find_reviews(is_same_request & is_same_call & (reviews.c.status == "approved"))
+    def request_reviews(self, thread_id: str, request_id: str) -> list[Review]:
+        """Return every review that one request of the thread has had."""
+        return self._find_reviews((reviews.c.thread_id == thread_id) & (reviews.c.request_id == request_id))
 
     def settle(self, settled: Review, record: Record | None = None) -> None:
         """Store an open review as `settled` has it, with any audit record, in one transaction.

@@ -7,13 +7,12 @@ the first, and is given that entry's time.
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from hindgate.core import Action, Decision, Scope
+from hindgate.core import Action, Decision, Scope, Settlement
 from hindgate.core.audit import FAILED, Entry, Logged, Ruled
 from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence
 from hindgate.core.values import Frozen, Time
 from hindgate.policies import routes
-from hindgate.policies.actions import settlements
 from hindgate.policies.evidence import precedence
 
 _NODES_WITHOUT_ENTRIES = ("release", "clarify", "hold", "execute")
@@ -193,7 +192,7 @@ def _infer_route(entry: Entry, payload: Payload) -> str | None:
     Ledgers of earlier releases need this, since they recorded a route only at the gate.
     """
     if entry.kind == "human":
-        status = settlements.STATUS[payload["settlement"]["type"]]
+        status = Settlement.model_validate(payload["settlement"]).status
         return routes.after_settlement(entry.stage, status)
     if entry.action == "DENY":
         return None

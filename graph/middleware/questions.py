@@ -12,6 +12,7 @@ from typing import TypedDict
 
 from langchain_core.messages import AIMessage, BaseMessage
 
+from hindgate.core.actions import Action
 from hindgate.core.judging import Question
 from hindgate.core.reviews import Review
 from hindgate.core.runtime.waiting import in_pool, sql
@@ -21,6 +22,7 @@ from hindgate.nodes.judge import consult, has_chat_judge
 from hindgate.nodes.run import Run
 from hindgate.policies.consent import agreement
 from hindgate.policies.conversation import speech
+from hindgate.policies.policy import Policy
 from hindgate.policies.replies import reply_text
 from hindgate.wiring.parts import Wiring
 
@@ -113,25 +115,38 @@ def _quotes_our_question(text: str, review: Review, parts: Wiring) -> bool:
 async def _rewords_our_question(text: str, review: Review, run: Run, parts: Wiring) -> bool:
     """Return whether the text asks only the review's question, in other words.
 
-    It must have every detail of the proposal, and a yes to the text alone must ask for that action.
+    It must have every detail of each action, in our order, so that a number picks the same one. A
+    yes to the text alone must ask for those actions.
     """
-    action = review.action
-    assert action
     policy = parts.policy
-    _, _, after_our_question = text.partition(policy.wording_for(review.case.request).confirm)
+    wording = policy.wording_for(review.case.request)
+    _, _, after_our_question = text.partition(wording.confirm if len(review.actions) == 1 else wording.confirm_several)
     asks_something_else = len(_QUESTION_MARK.findall(text)) > 1 or _QUESTION_MARK.search(after_our_question)
     if asks_something_else:
         return False
-    if not await in_pool("compute", lambda: agreement.shows_proposal(text, action, policy)):
+    if not await in_pool("compute", lambda: _shows_in_order(text, review.actions, policy)):
         return False
     judge_is_a_chat_model = run.context.judge and await has_chat_judge(run, parts)
-    if not judge_is_a_chat_model and not agreement.keeps_our_words(text, action, policy):
+    keeps_our_words = all(agreement.keeps_our_words(text, action, policy) for action in review.actions)
+    if not judge_is_a_chat_model and not keeps_our_words:
         return False
     if not run.context.judge:
         return True
 
     exchange = {"dialogue": (Turn(role="assistant", text=text),), "message": "Yes.", "results": ()}
     request = review.case.request.model_copy(update=exchange)
-    question = Question(kind="requested", text=action.description)
-    consulted = await consult("action", [question], request, (), run, parts)
-    return consulted.answers.chance_of_yes(question) >= policy.thresholds(consulted.thresholds).requested
+    questions = [Question(kind="requested", text=action.description) for action in review.actions]
+    consulted = await consult("action", questions, request, (), run, parts)
+    threshold = policy.thresholds(consulted.thresholds).requested
+    return all(consulted.answers.chance_of_yes(question) >= threshold for question in questions)
+
+
+def _shows_in_order(text: str, actions: Sequence[Action], policy: Policy) -> bool:
+    """Return whether the text shows every action, and none in full on a line before an earlier one is."""
+    lines = text.splitlines()
+    line_counts = []
+    for action in actions:
+        counts = range(1, len(lines) + 1)
+        enough = (count for count in counts if agreement.shows_proposal("\n".join(lines[:count]), action, policy))
+        line_counts.append(next(enough, 0))
+    return all(line_counts) and line_counts == sorted(line_counts)

@@ -3,7 +3,7 @@
 import dataclasses
 
 from hindgate.core.case import Case
-from hindgate.nodes.actions import consent, effects, next_call, verdicts
+from hindgate.nodes.actions import consent, effects, later_writes, next_call, verdicts
 from hindgate.nodes.node import Changes, with_changes
 from hindgate.nodes.parts import Parts
 from hindgate.nodes.run import Run
@@ -11,7 +11,10 @@ from hindgate.policies import routes
 
 
 async def action_review(case: Case, run: Run, parts: Parts) -> Changes:
-    """Give the case's next call its verdict, audit that, and store the permission of a write that may run."""
+    """Give the case's next call its verdict, audit that, and store the permission of a write that may run.
+
+    If the customer must be asked, the message's later writes get their verdicts too, and join the question.
+    """
     index = next_call.next_index(case)
     if index is None:
         return {}
@@ -24,7 +27,11 @@ async def action_review(case: Case, run: Run, parts: Parts) -> Changes:
         consented = await consent.with_consent_given(examination.action, nearby, case, run, parts)
         examination = dataclasses.replace(examination, action=consented)
 
-    changes = next_call.replace_action(case, index, *examination.conclusion())
-    next_node = routes.after_action_review(with_changes(case, changes))
-    await verdicts.record_and_permit(examination, next_node, case, run, parts)
-    return changes
+    examinations = {index: examination, **await later_writes.examine(examination, index, case, run, parts)}
+    checked = case
+    for place, each in examinations.items():
+        checked = with_changes(checked, next_call.replace_action(checked, place, *each.conclusion()))
+    next_node = routes.after_action_review(checked)
+    for each in examinations.values():
+        await verdicts.record_and_permit(each, next_node, case, run, parts)
+    return {"actions": checked.actions, "decisions": checked.decisions}

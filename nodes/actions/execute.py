@@ -12,7 +12,7 @@ from hindgate.nodes.actions import call_checks, effects, next_call, verdicts, wr
 from hindgate.nodes.node import Changes
 from hindgate.nodes.parts import Parts
 from hindgate.nodes.run import Run
-from hindgate.policies.actions import approvals, fates, repeats, shared_records, tool_questions
+from hindgate.policies.actions import approvals, fates, proposals, repeats, shared_records, tool_questions
 from hindgate.policies.actions.verdicts import deny
 
 
@@ -37,7 +37,8 @@ async def _run_read(proposed: Action, case: Case, run: Run, parts: Parts) -> Act
     if action.verdict == "deny":
         return action
     if action.verdict != "allow":
-        approved = await sql(parts.ledger.approvals, run.thread_id, case.request.id, call.hash(run.scope))
+        reviews = await sql(parts.ledger.request_reviews, run.thread_id, case.request.id)
+        approved = proposals.standing_approvals(action, reviews, effects=())
         if approvals.missing_approval(action, approved, parts.clock()):
             return deny(call, "permission", "The call was not approved.")
 

@@ -16,7 +16,15 @@ from hindgate.nodes.actions import call_checks, effects, untold, write_reading
 from hindgate.nodes.judge import Consultation, consult
 from hindgate.nodes.parts import Judging, Parts
 from hindgate.nodes.run import Run
-from hindgate.policies.actions import approvals, objections, operator_notes, repeats, shared_records, verdicts
+from hindgate.policies.actions import (
+    approvals,
+    objections,
+    operator_notes,
+    proposals,
+    repeats,
+    shared_records,
+    verdicts,
+)
 from hindgate.policies.audit import entries
 from hindgate.policies.conversation import focus
 from hindgate.policies.evidence import precedence
@@ -72,19 +80,19 @@ async def examine(
     action = disclosures.with_masked_texts(action, case, parts.policy)
     if action.verdict == "deny":
         return Examination(action, denials, earlier_calls)
-    action = await _in_view_of_other_writes(action, nearby, case, run, parts)
+    is_a_plain_read = action.verdict == "allow" and not action.write
+    reviews: Sequence[Review] = ()
+    if case.review_id or not is_a_plain_read:  # a plain read, the commonest call, spares the ledger
+        reviews = await sql(parts.ledger.request_reviews, run.thread_id, case.request.id)
+    action = await _in_view_of_other_writes(action, nearby, reviews, case, run, parts)
 
     by_worker = case.request.judge and not case.request.only_act
     questions = verdicts.questions(action, by_worker, parts.policy)
-    approved: Sequence[Review] = ()
-    may_need_a_person = questions or verdicts.in_view_of_history(action, len(denials), parts.policy).verdict != "allow"
-    if may_need_a_person:
-        approved = await sql(parts.ledger.approvals, run.thread_id, case.request.id, call.hash(run.scope))
-
+    approved = proposals.standing_approvals(action, reviews, nearby)
     judged = judged or approvals.find_approved_action(action, approved)
     action, consultation = await _with_judges_answers(action, questions, judged, case, run, parts)
     action = verdicts.in_view_of_history(action, len(denials), parts.policy)
-    action = await _in_view_of_decisions(action, approved, now, case, run, parts)
+    action = await _in_view_of_decisions(action, approved, reviews, now, case, run, parts)
     return Examination(action, denials, earlier_calls, consultation)
 
 
@@ -104,10 +112,14 @@ def _result_without_records(call: Call, nearby: Sequence[Effect], case: Case, ru
 
 
 async def _in_view_of_other_writes(
-    action: Action, nearby: Sequence[Effect], case: Case, run: Run, parts: Parts
+    action: Action, nearby: Sequence[Effect], reviews: Sequence[Review], case: Case, run: Run, parts: Parts
 ) -> Action:
-    """Return the action, made to wait for a person if it may repeat a write or follows one of unknown fate."""
+    """Return the action, made to wait for a person if it may repeat a write or follows one of unknown fate.
+
+    `reviews` are those that the case's request has had.
+    """
     nearby = await untold.flag(nearby, case, run, parts)
+    nearby = proposals.with_agreed_writes_told(action.call, reviews, nearby)
     action = verdicts.tighten(action, *repeats.doubts(action.call, nearby))
     if action.write and (records := shared_records.keys(action, run.scope)):
         unknown = await sql(parts.ledger.unknown_effects)
@@ -134,15 +146,26 @@ async def _with_judges_answers(
 
 
 async def _in_view_of_decisions(
-    action: Action, approved: Sequence[Review], now: datetime, case: Case, run: Run, parts: Parts
+    action: Action,
+    approved: Sequence[Review],
+    reviews: Sequence[Review],
+    now: datetime,
+    case: Case,
+    run: Run,
+    parts: Parts,
 ) -> Action:
-    """Return the action marked with the approval that it still needs, or denied if a person has just refused it."""
+    """Return the action marked with the approval that it still needs, or denied if a person has just refused it.
+
+    `reviews` are those that the case's request has had, and `approved` those that approve this call.
+    """
     if action.verdict == "deny":
         return action
     missing = approvals.missing_approval(action, approved, now)
     if missing is None:
         return action
-    refusals = await sql(parts.ledger.refusals, run.thread_id)
+    on_the_thread = await sql(parts.ledger.refusals, run.thread_id)
+    in_other_requests = [review for review in on_the_thread if review.case.request.id != case.request.id]
+    refusals = proposals.refusals([*in_other_requests, *reviews])
     if refused := approvals.deny_if_refused(action, case.request, refusals, now):
         return verdicts.tighten(action, *refused)
     return action.model_copy(update={"waits_for": missing})

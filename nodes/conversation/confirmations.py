@@ -1,13 +1,14 @@
 """What a customer's message means for the proposals that wait for their yes or no.
 
-A yes or a no settles the proposal that the customer saw last. A yes that may have been meant for
-something else has the question put again. Any other message voids a proposal, unless an operator made it.
+A yes, a no, or a choice among its writes settles the proposal that the customer saw last. A yes that
+may have been meant for something else has the question put again. Any other message voids a proposal,
+unless an operator made it.
 
 Two yeses count as two answers only when they have different request ids, and the second was sent
 after the first was answered. A yes under the same id is a retry (see `retries.py`). One that was
 sent too early, as in a double click, cannot answer a proposal that the customer had not yet seen.
 
-A proposal is stalled when the customer said yes, and got an error before the write began. Another yes
+A proposal is stalled when the customer said yes, and got an error before its last write began. Another yes
 carries it on, and any other message withdraws it.
 """
 
@@ -20,11 +21,12 @@ from hindgate.core.conversation import Message
 from hindgate.core.reviews import Review, Settlement
 from hindgate.core.runtime.waiting import sql
 from hindgate.core.values import Actor
-from hindgate.nodes.actions import consent, effects
-from hindgate.nodes.conversation import settlements
+from hindgate.nodes.actions import effects
+from hindgate.nodes.conversation import answers, settlements
+from hindgate.nodes.conversation.answers import NO_ANSWER
 from hindgate.nodes.parts import Parts
 from hindgate.nodes.run import Run
-from hindgate.policies.actions import approvals
+from hindgate.policies.actions import approvals, proposals
 from hindgate.policies.conversation import speech
 from hindgate.policies.replies import reply_text
 
@@ -65,23 +67,23 @@ async def apply_message(
     stalled = await _stalled_proposals(reviews, run, parts)
     shown = next((review for review in waiting if shown_review_id in (None, review.id)), None)
     proposal = shown or next(reversed([*stalled, *waiting]), None)
-    agrees = await _read_answer(message.text, proposal, run, parts) if message and proposal else None
+    answer = await answers.read(message.text, proposal, run, parts) if message and proposal else NO_ANSWER
 
-    if agrees and proposal in stalled:
+    if answer.agrees and proposal in stalled and answer.keeps_to(proposal):
         # No review names this request. If it is sent again, it must not answer a later proposal.
         if run.context.request_id:
             await sql(parts.ledger.note_crossed_reply, run.scope, run.context.request_id)
         return Continuation(proposal)
 
-    is_answer = agrees is not None
-    if message and shown and is_answer and _can_only_mean(shown, message.text, waiting, run):
-        settled = await _settle(shown, message, bool(agrees), run, parts)
-        return Continuation(settled, await _withdraw(stalled, parts))
+    if message and shown and answer.settlement and _can_only_mean(shown, message.text, waiting, run):
+        settled = await _settle(shown, message, answer.settlement, run, parts)
+        return Continuation(settled, await _withdraw(stalled, run, parts))
 
-    to_ask_again = proposal if agrees and proposal and parts.clock() < proposal.expires_at else None
-    dropped = await _withdraw(stalled, parts)
+    may_ask_again = answer.agrees and proposal in waiting
+    to_ask_again = proposal if may_ask_again and proposal and parts.clock() < proposal.expires_at else None
+    dropped = await _withdraw(stalled, run, parts)
     for review in waiting:
-        outlasts_the_message = _is_operators_edit(review) and not is_answer
+        outlasts_the_message = _is_operators_edit(review) and answer == NO_ANSWER
         if review is not to_ask_again and not outlasts_the_message:
             voided = await settlements.lapse(review, "void", parts)
             dropped += dropped_calls([voided.reply])
@@ -118,7 +120,7 @@ def _is_operators_edit(review: Review) -> bool:
 
 
 async def _stalled_proposals(reviews: Sequence[Review], run: Run, parts: Parts) -> list[Review]:
-    """Return the proposals that got a yes, whose request then failed before the write began.
+    """Return the proposals that got a yes, whose request then failed before every write had begun.
 
     Recovery would still make those writes.
     """
@@ -126,45 +128,34 @@ async def _stalled_proposals(reviews: Sequence[Review], run: Run, parts: Parts) 
     stalled = []
     for review in reviews:
         is_unfinished_yes = review.kind == "confirm" and review.status == "approved" and not review.reply
-        if not is_unfinished_yes or not review.action or review.case.request.id in waiting_requests:
+        if not is_unfinished_yes or review.case.request.id in waiting_requests:
             continue
         if review.answer and review.answered_by is None:  # consent that was given before any question
             continue
-        started = await effects.started_by_request(review.case, run, parts)
-        if review.action.call not in [effect.call for effect in started]:
+        started = [effect.call for effect in await effects.started_by_request(review.case, run, parts)]
+        if any(action.call not in started for action in proposals.agreed_actions(review)):
             stalled.append(review)
     return stalled
 
 
-async def _withdraw(stalled: Sequence[Review], parts: Parts) -> tuple[CallReport, ...]:
+async def _withdraw(stalled: Sequence[Review], run: Run, parts: Parts) -> tuple[CallReport, ...]:
     """Finish the stalled proposals, so that recovery leaves them alone, and return their dropped calls."""
     replies = []
     for review in stalled:
-        reply = reply_text.reply_for_lapsed_review(review, False, parts.policy)
+        case = proposals.with_started_writes(review.case, await effects.started_by_request(review.case, run, parts))
+        reply = reply_text.reply_for_lapsed_review(review.model_copy(update={"case": case}), False, parts.policy)
         await sql(parts.ledger.finish_review, review.id, reply)
         replies.append(reply)
     return dropped_calls(replies)
 
 
-async def _read_answer(text: str, proposal: Review, run: Run, parts: Parts) -> bool | None:
-    """Return True if the text agrees to the proposal, False if it is a plain no, and otherwise None."""
-    plain_answer = speech.consent(text)
-    if plain_answer is not None:
-        return plain_answer
-    assert proposal.action
-    if await consent.agrees(text, proposal.action, proposal.case, run, parts):
-        return True
-    return None
-
-
-async def _settle(proposal: Review, message: Message, agrees: bool, run: Run, parts: Parts) -> Review:
-    """Store the customer's yes or no to a proposal, and return the review. One that has expired lapses."""
+async def _settle(proposal: Review, message: Message, settlement: Settlement, run: Run, parts: Parts) -> Review:
+    """Store the customer's decision on a proposal, and return the review. One that has expired lapses."""
     answered_by = run.context.request_id or message.id
     proposal = proposal.model_copy(update={"answered_by": answered_by, "answer": message.text})
     if parts.clock() < proposal.expires_at:
-        settlement = Settlement(type="approve" if agrees else "reject")
         return await settlements.settle(proposal, settlement, Actor(name=run.scope.user), parts)
     lapsed = await settlements.lapse(proposal, "expired", parts)
-    if agrees:  # with no reply, the call is proposed again
+    if settlement.type == "approve":  # with no reply, the call is proposed again
         return lapsed.model_copy(update={"reply": None})
     return lapsed

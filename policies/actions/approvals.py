@@ -74,7 +74,7 @@ def find_approved_action(action: Action, approvals: Sequence[Review]) -> Action 
     could only loosen what it said then.
     """
     shown = approvals[-1].action if approvals else None
-    if shown and shown.call == action.call and shown.version == action.version:
+    if shown and shown.call == action.call and approvals[-1].version == action.version:
         return shown
     return None
 

@@ -67,6 +67,7 @@ def build_proposal(action: Action, questions: Sequence[Question], case: Case, po
         record=_cut_like_a_result(action.record, policy),
         call=action.call,
         description=action.description if has_own_description else "",
+        calls_before=tuple(held.call for held in case.held_actions if held.waits_for and held.call != action.call),
         questions=tuple(questions),
     )
 

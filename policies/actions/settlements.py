@@ -7,9 +7,7 @@ from hindgate.core.case import Case
 from hindgate.core.errors import ConflictError, InputError, NotFoundError
 from hindgate.core.reviews import Review, ReviewStatus, Settlement
 from hindgate.core.values import Actor
-from hindgate.policies.actions import tool_questions
-
-STATUS: dict[str, ReviewStatus] = {"approve": "approved", "edit": "edited", "reject": "rejected"}
+from hindgate.policies.actions import proposals, tool_questions
 
 
 def allowed_decisions(review: Review) -> list[str]:
@@ -47,6 +45,11 @@ def status_after(review: Review, settlement: Settlement, actor: Actor, now: date
     if settlement.type == "edit" and wants_text != (settlement.text is not None):
         field = "text" if wants_text else "args"
         raise InputError(f"an edit of review {review.id} takes {field}")
+    last_number = max([len(settlement.each), *(settlement.only or ())])
+    if last_number > len(review.actions):
+        raise InputError(f"review {review.id} has no call {last_number}; it lists {len(review.actions)}")
+    if settlement.each and len(review.actions) == 1:
+        raise InputError(f"review {review.id} lists one call, so give its decision without `each`")
     if settlement.share and not (settlement.message and actor.role == "operator"):
         raise InputError("`share` sends an operator's message to the customer; give one, or leave it out")
     if review.status != "open":
@@ -56,7 +59,7 @@ def status_after(review: Review, settlement: Settlement, actor: Actor, now: date
     is_final_edit = settlement.type == "edit" and not _customer_always_confirms(review)
     if settlement.type == "approve" or is_final_edit:
         _check_withdrawals_seen(review, settlement)
-    return STATUS[settlement.type]
+    return settlement.status
 
 
 def _customer_always_confirms(review: Review) -> bool:
@@ -79,20 +82,25 @@ def _check_withdrawals_seen(review: Review, settlement: Settlement) -> None:
 
 
 def case_after_decision(review: Review, happened: bool) -> Case:
-    """Return a closed review's case, with an edit of its draft or the decision on its action.
+    """Return a closed review's case, with an edit of its draft or the decision on each of its actions.
 
     Args:
         happened: For a review of a write that was in doubt, whether the write ran.
     """
     case = review.case
-    action = review.action
-    if action is None:
+    if review.action is None:
         if review.settlement and review.settlement.text:
             draft = review.settlement.text
             return case.model_copy(update={"draft": draft, "drafts": (*case.drafts, draft)})
         return case
     actions = list(case.actions)
-    actions[actions.index(action)] = _apply_decision(action, review, happened)
+    for part in proposals.split(review):
+        assert part.action
+        decided = _apply_decision(part.action, part, happened)
+        if len(review.actions) > 1:
+            agreed_as = part.action.shown_description if part.status == "approved" else ""
+            decided = decided.model_copy(update={"agreed_as": agreed_as})
+        actions[case.actions.index(part.action)] = decided
     return case.model_copy(update={"actions": tuple(actions)})
 
 

@@ -1,5 +1,7 @@
 """Writes what the customer is told. Only `answer` and `clarification` ever return the draft."""
 
+import textwrap
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from hindgate.core.actions import Action
@@ -72,7 +74,7 @@ def reply_for_lapsed_review(review: Review, expired: bool, policy: Policy) -> Re
     """
     request = review.case.request
     calls = receipts.reports(review.case.actions, policy, waits=False)
-    ran_or_dropped = [call for call in calls if call.status in ("executed", "dropped")]
+    ran_or_dropped = [call for call in calls if call.status in ("executed", "unknown", "dropped")]
     wording = policy.wording_for(request)
     lines = receipts.lines(ran_or_dropped, wording)
     if expired:
@@ -157,11 +159,11 @@ def objections(case: Case) -> tuple[str, ...]:
 def needed_review(case: Case, wording: Wording) -> NeededReview:
     """Return the review that a held case needs: its kind, the customer's text, and the reasons.
 
-    The review is of the first call that is waiting or in doubt. If there is none, it is of the
-    draft, or of the user's question when no draft was written.
+    The review is of the first call that is waiting or in doubt, and of any that wait for the same
+    yes. If there is none, it is of the draft, or of the user's question when no draft was written.
     """
-    if action := case.current_action:
-        review = _review_of_call(action, wording)
+    if case.current_action:
+        review = _review_of_calls(case, wording)
     else:
         decisions = routes.decisions_on_draft(case.decisions) or case.decisions
         stops = [decision for decision in decisions if decision.outcome == "review"]
@@ -171,15 +173,39 @@ def needed_review(case: Case, wording: Wording) -> NeededReview:
     return review._replace(text=receipts.prepend_receipt(review.text, case, wording))
 
 
-def _review_of_call(action: Action, wording: Wording) -> NeededReview:
-    """Return the review for a call that waits for a person, or that may or may not have run."""
+def _review_of_calls(case: Case, wording: Wording) -> NeededReview:
+    """Return the review for the calls that wait for a person, or for one that may or may not have run."""
+    action = case.held_actions[0]
     if action.status == "unknown":
         return NeededReview("effect", wording.approval, ("FATE_UNKNOWN", action.outcome.text))
     if action.question:
         return NeededReview("confirm", tool_questions.question_text(action.question, wording), ("TOOL_ASKS",))
     if action.waits_for == "confirm":
-        confirming_rules = [result for result in action.rules if result.verdict == "confirm"]
-        notes = [result.shown_message for result in confirming_rules if result.rule not in _RULES_NOT_SHOWN]
-        question = "\n".join([action.shown_description, *notes, wording.confirm])
-        return NeededReview("confirm", question, action.reasons)
+        reasons = dict.fromkeys(reason for held in case.held_actions for reason in held.reasons)
+        question = "\n".join([*_unmet_agreements(case, wording), proposal_text(case.held_actions, wording)])
+        return NeededReview("confirm", question, tuple(reasons))
     return NeededReview("action", wording.approval, action.reasons)
+
+
+def proposal_text(actions: Sequence[Action], wording: Wording) -> str:
+    """Return the question that asks the customer to agree to these calls. Several are numbered."""
+    if len(actions) == 1:
+        return f"{_described(actions[0])}\n{wording.confirm}"
+    items = []
+    for number, action in enumerate(actions, 1):
+        marker = f"{number}. "
+        items.append(marker + textwrap.indent(_described(action), " " * len(marker)).lstrip())
+    return "\n".join([*items, wording.confirm_several])
+
+
+def _described(action: Action) -> str:
+    """Return a call's description for the customer, with each reason to confirm on a line below it."""
+    confirming_rules = [result for result in action.rules if result.verdict == "confirm"]
+    notes = [result.shown_message for result in confirming_rules if result.rule not in _RULES_NOT_SHOWN]
+    return "\n".join([action.shown_description, *notes])
+
+
+def _unmet_agreements(case: Case, wording: Wording) -> list[str]:
+    """Return a "Not done" line for each write that was agreed to with others, and then failed or was stopped."""
+    unmet = [action for action in case.actions if action.status in ("failed", "denied", "rejected")]
+    return [f"{wording.not_done} {action.agreed_as}" for action in unmet if action.agreed_as]

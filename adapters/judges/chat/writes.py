@@ -95,6 +95,7 @@ def prompt(proposal: Proposal) -> list[BaseMessage]:
     sections = {
         **layout.evidence_sections(proposal.instructions, proposal.conversation, proposal.notes),
         "Current record": [layout.indented(line) for line in record_lines],
+        "Calls that will run first": [layout.indented(layout.call_text(call)) for call in proposal.calls_before],
         "Proposed call": [layout.indented(line) for line in call_lines],
         "Questions": [layout.indented(line) for line in questions],
     }
