@@ -11,12 +11,17 @@ _REGION_CHARS = 2
 _SCRIPT_CHARS = 4
 
 
+def is_tag(text: str) -> bool:
+    """Return whether a text has the form of a language tag, in any spelling."""
+    return bool(_TAG.fullmatch(text))
+
+
 def standard_tag(tag: str) -> str:
     """Return a language tag in its usual spelling: "PT_br" gives "pt-BR".
 
     Raises `ValueError` if it is no language tag.
     """
-    if not _TAG.fullmatch(tag):
+    if not is_tag(tag):
         raise ValueError('must be a language tag, such as "es" or "pt-BR"')
     language, *subtags = re.split("[-_]", tag.lower())
     parts = [language]

@@ -91,6 +91,7 @@ class Agent:
         agent: str = "assistant",
         progress: runs.Progress | None = None,
         by_operator: bool = False,
+        language: str | None = None,
     ) -> Reply:
         """Answer a customer's message.
 
@@ -105,13 +106,14 @@ class Agent:
             agent: The role in the policy whose instructions the worker gets.
             progress: Is told the name of each node as it finishes.
             by_operator: An operator typed the message for the customer, so it can agree to nothing.
+            language: The customer's, such as "es" or "pt-BR". By default, the thread's messages tell.
 
         Raises:
             InputError: The message cannot be used, or the thread is busy or someone else's.
             ProviderError: Memory, a model or the ledger failed, or too many requests wait. No draft
                 was released.
         """
-        context = {"user": user, "project": project, "agent": agent, "request_id": request_id}
+        context = {"user": user, "project": project, "agent": agent, "request_id": request_id, "language": language}
         messages = inputs.user_message(message, self._parts.policy)
         run = admission.new_run(context, thread_id, self._parts, input_messages=messages, by_operator=by_operator)
         content = message.strip() if isinstance(message, str) else message
@@ -127,6 +129,7 @@ class Agent:
         project: str = "default",
         thread_id: str | None = None,
         request_id: str | None = None,
+        language: str | None = None,
     ) -> Reply:
         """Put one tool call from your own code to the action gate, which runs it if it may.
 
@@ -138,12 +141,13 @@ class Agent:
             thread_id: The conversation. By default, a new one.
             request_id: Send the same one again after an error. If it has a reply, that is returned
                 and nothing runs.
+            language: The customer's, such as "es" or "pt-BR". By default, the thread's messages tell.
 
         Returns:
             The reply. If the call ran, its text is the result.
         """
         call = inputs.call(tool, args)
-        context = {"user": user, "project": project, "request_id": request_id}
+        context = {"user": user, "project": project, "request_id": request_id, "language": language}
         run = admission.new_run(context, thread_id, self._parts, proposed_call=call)
         return await runs.reply_once(self.graph, run, digest(dict(call), thread_id))
 

@@ -13,6 +13,7 @@ from hindgate.core.case import Context
 from hindgate.core.conversation import Message
 from hindgate.core.errors import InputError
 from hindgate.core.knowledge import OWNER
+from hindgate.core.languages import is_tag
 from hindgate.core.values import Frozen, Json, Name, Scope, Words, parse
 from hindgate.policies.conversation import threads
 from hindgate.policies.conversation.request_fields import last_user_position
@@ -81,9 +82,10 @@ def scope_or_knowledge(user: str | None, project: str, knowledge: str | None) ->
 
 
 def scope_in(source: object) -> Json:
-    """Return those of `user`, `project` and `request_id` that `source`, a graph's context, has.
+    """Return those of `user`, `project`, `request_id` and `language` that a graph's context has.
 
-    They may be its keys or its attributes. An integer or a UUID is turned into text.
+    They may be its keys or its attributes. An integer or a UUID is turned into text. A
+    `language` that is no tag, such as "Spanish", is the host's own affair and is left out.
     """
     fields = {}
     for name in ("user", "project", "request_id"):
@@ -92,6 +94,9 @@ def scope_in(source: object) -> Json:
             value = str(value)
         if value is not None:
             fields[name] = value
+    language = source.get("language") if isinstance(source, Mapping) else getattr(source, "language", None)
+    if fields and isinstance(language, str) and is_tag(language):
+        fields["language"] = language
     return fields
 
 

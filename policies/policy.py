@@ -10,7 +10,7 @@ from hindgate.core.sensitive import Sensitive
 from hindgate.core.values import Frozen, Json, Name, Probability, Words, digest
 from hindgate.policies.actions.record_table import RecordTable
 from hindgate.policies.replies.confidential import names
-from hindgate.policies.rules import dry_run, expressions, syntax, templates
+from hindgate.policies.rules import by_language, dry_run, expressions, syntax, templates
 from hindgate.policies.wording.sentences import Wording
 
 
@@ -97,7 +97,7 @@ class DraftRule(Rule):
         return self
 
 
-class ActionRule(Rule):
+class ActionRule(Rule, by_language.Translated):
     """One of the `[[action_rules]]`: a condition that every call of its `tools` must meet.
 
     Attributes:
@@ -145,7 +145,7 @@ class ActionRule(Rule):
         return self.ownership or self.reads("user") or self.reads("project")
 
 
-class ToolPolicy(Frozen):
+class ToolPolicy(by_language.Translated):
     """A `[tools.NAME]` table, which allows one tool to be called.
 
     Attributes:
@@ -376,6 +376,12 @@ class Policy(Frozen):
             return data  # validation of the fields will say what is wrong
         defaults = judges.get("default", {})
         return {**data, "judges": {name: defaults | table for name, table in judges.items()}}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _split_templates_by_language(cls, data: Json) -> Json:
+        """Return a policy's raw data with one text for each `describe` and `message`, and its translations."""
+        return by_language.split_all(data)
 
     @model_validator(mode="after")
     def _validate_tools_of_rules(self) -> Self:

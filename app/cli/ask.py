@@ -18,6 +18,7 @@ def ask(
     project: Project = "default",
     agent: Annotated[str, Option(help="A role from the policy.")] = "assistant",
     thread: Thread = None,
+    language: Annotated[str | None, Option(help="The customer's, such as es. By default, the messages tell.")] = None,
     memory: Annotated[bool, Option(help="Read memory.")] = True,
     judge: Annotated[bool, Option(help="Consult the judge.")] = True,
     policy: PolicyName = None,
@@ -38,6 +39,7 @@ def ask(
         "memory": memory,
         "judge": judge,
         "request_id": request_id,
+        "language": language,
     }
     try:
         compiled_graph = agents.load(graph, policy, thread_id=thread).graph

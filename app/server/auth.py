@@ -34,7 +34,7 @@ Filter = dict[str, str]
 _CHAT_ASSISTANT_ID = str(uuid.uuid5(uuid.UUID("6ba7b821-9dad-11d1-80b4-00c04fd430c8"), "chat"))
 _OWNED_BY_OPERATORS = {"owner": "operators"}
 _STUDIO_ORIGINS = ("https://smith.langchain.com", "https://eu.smith.langchain.com")
-_CONTEXT_USER_MAY_CHOOSE = ("agent", "request_id")
+_CONTEXT_USER_MAY_CHOOSE = ("agent", "language", "request_id")
 _ID = "[0-9a-fA-F-]{36}"
 # What a user may call, such as "POST /threads/ID/runs/wait" or "GET /threads/ID/state". They are
 # listed because the server allows whatever reaches no handler, and each release adds routes.
@@ -179,7 +179,7 @@ def _check_user_run(caller: Identity, payload: dict[str, Any]) -> None:
     if run.get("command") or not has_only_messages:
         raise Refusal(403, 'a user may send only {"messages": [...]}; confirm an action through `hindgate serve`')
     if not _is_allowed_context(caller, run.get("context") or {}):
-        raise Refusal(403, "a user's context may choose only agent and request_id; the scope comes from the token")
+        raise Refusal(403, "a user's context may choose only agent, language and request_id; the token gives the scope")
     # It is checked before the run, because a reducer that raises would wreck the thread.
     if not _is_one_user_message(run_input["messages"]):
         raise Refusal(422, 'send one new message: {"messages": [{"role": "user", "content": "..."}]}')

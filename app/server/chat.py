@@ -47,6 +47,7 @@ class Choices(TypedDict, total=False):
     """A run's context. Only an operator may name a `user` or `project` other than their token's."""
 
     agent: str
+    language: str
     request_id: str
     user: str
     project: str
@@ -101,6 +102,7 @@ async def _answer(messages: list[AnyMessage], caller: Identity, choices: Choices
         thread_id=thread_id,
         request_id=choices.get("request_id") or None,
         agent=choices.get("agent") or "assistant",
+        language=choices.get("language") or None,
         by_operator=scope.user != caller.name,
     )
     return {"messages": [*missed_replies, history.reply_message(reply)], **reply.model_dump(mode="json")}

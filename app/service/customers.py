@@ -12,6 +12,7 @@ from fastapi.responses import StreamingResponse
 from hindgate.app.auth.identity import ForbiddenError, Identity, public_message
 from hindgate.app.service.access import Caller, Service
 from hindgate.core import Event, NotFoundError, Reply, Review, Settlement
+from hindgate.core.languages import Language
 from hindgate.core.values import Frozen, Name
 from hindgate.graph import transcripts
 from hindgate.policies.actions import tool_questions
@@ -29,6 +30,7 @@ class Asking(Frozen):
     thread_id: Name | None = None
     request_id: Name | None = None
     agent: Name = "assistant"
+    language: Language | None = None
     user: Name | None = None
     project: Name | None = None
 

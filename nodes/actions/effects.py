@@ -39,6 +39,8 @@ def permission_for(action: Action, case: Case, run: Run, parts: Parts) -> Effect
         call=action.call,
         version=action.version,
         description=action.description,
+        translation=action.translation,
+        language=case.request.language,
         expires_at=parts.clock() + _PERMISSION_LASTS,
         retain=case.request.memory,
         records=shared_records.keys(action, run.scope),

@@ -1,5 +1,6 @@
 """The `intake` node: make the case for a new request, or pick up the one that a review left waiting."""
 
+import functools
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +21,7 @@ from hindgate.nodes.node import Changes
 from hindgate.nodes.parts import Parts
 from hindgate.nodes.replies.delivery import send
 from hindgate.nodes.run import Run
-from hindgate.policies.conversation import speech, threads
+from hindgate.policies.conversation import language, speech, threads
 from hindgate.policies.conversation.request_fields import request_fields
 
 log = structlog.get_logger()
@@ -150,7 +151,22 @@ def new_case(thread: Thread, run: Run, parts: Parts, dropped: tuple[CallReport, 
         learns=learning.is_learning(run, parts),
         in_middleware=parts.in_middleware and not run.proposed_call,
         instructions=instructions,
+        language=_customers_language(thread, run, parts),
         **fields,
     )
     actions = (Action(call=run.proposed_call),) if run.proposed_call else ()
     return Case(request=request, evidence=_NO_MEMORY_YET, actions=actions)
+
+
+def _customers_language(thread: Thread, run: Run, parts: Parts) -> str | None:
+    """Return the language that calling code states or the thread shows, or None for the policy's own."""
+    wording = parts.policy.wording
+    if wording.detect_language and not run.context.language and not language.CAN_DETECT:
+        _warn_once_of_no_detector()
+    messages = [message.text for message in thread.conversation if message.role == "user"]
+    return language.choose(run.context.language, messages, wording)
+
+
+@functools.cache
+def _warn_once_of_no_detector() -> None:
+    log.warning("language_not_detected", fix="install pycld2, pass `language`, or set wording.detect_language = false")

@@ -9,20 +9,24 @@ from hindgate.core.values import Json
 from hindgate.policies.rules import templates
 from hindgate.policies.rules.readable import Unevaluable
 from hindgate.policies.wording import arguments, text, times
+from hindgate.policies.wording.sentences import ENGLISH, Wording
 
 
-def describe(call: Call, record: Json, template: str | None, parameters: Json | None = None) -> str:
+def describe(
+    call: Call, record: Json, template: str | None, parameters: Json | None = None, wording: Wording = ENGLISH
+) -> str:
     """Return the tool's template filled in, or else its name and every argument in words.
 
     Raises `Unevaluable` if a field of the template has no value, or none that fits its format.
 
     Args:
         parameters: The JSON Schema of the tool's arguments, if that is known.
+        wording: Gives the language of its dates, numbers, and words such as "yes".
     """
     if template is not None:
-        return templates.fill(template, {"args": call.args, "record": record})
+        return templates.fill(template, {"args": call.args, "record": record}, wording=wording)
     try:
-        lines = arguments.as_lines(call.args, parameters or {})
+        lines = arguments.as_lines(call.args, parameters or {}, wording)
     except RecursionError:
         raise Unevaluable("the arguments are nested too deep") from None
     return "\n".join([_heading(call), *lines])

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from hindgate.core.actions import Action, Call, Result, RuleResult
 from hindgate.core.reviews import Effect
 from hindgate.core.values import Json, Scope
+from hindgate.policies.wording.sentences import ENGLISH
 
 
 def action_of(effect: Effect) -> Action:
@@ -13,7 +14,7 @@ def action_of(effect: Effect) -> Action:
 
     A write that has neither run nor failed, such as one that is still running, is `unknown`.
     """
-    fields = effect.model_dump(include={"call", "description", "result", "key", "error"})
+    fields = effect.model_dump(include={"call", "description", "translation", "result", "key", "error"})
     if effect.status in ("executed", "failed"):
         return Action.model_validate({**fields, "status": effect.status})
     return Action.model_validate({**fields, "status": "unknown", "version": effect.key})  # its review names the key
@@ -47,9 +48,9 @@ def doubts(call: Call, effects: Sequence[Effect]) -> list[RuleResult]:
     untold = [effect for effect in executed if effect.untold]
     results = []
     if attempts_at(call, executed):
-        results.append(RuleResult(rule="repeat", verdict="confirm", message="This was done once already."))
+        results.append(RuleResult(rule="repeat", verdict="confirm", message=ENGLISH.repeat))
     elif untold:
-        message = f"This would come on top of what is already done: {untold[-1].description}"
+        message = f"{ENGLISH.on_top} {untold[-1].description}"
         results.append(RuleResult(rule="repeat", verdict="confirm", message=message))
     for effect in same_tool:
         if effect.status == "unknown":

@@ -1,6 +1,7 @@
 """Tells what kind of thing an English message or memory says, such as a question or a rule."""
 
 import re
+import unicodedata
 from typing import Literal
 
 from hindgate.core.runtime.caching import recent
@@ -73,6 +74,11 @@ _YES = compile_pattern(
     r"(?:,?\ (?:please|go\ ahead|thanks|thank\ you|do\ it))*[.!]*"
 )
 _NO = compile_pattern(r"(?:no|nope|n)(?:,?\ (?:thanks|thank\ you))?[.!]*")
+# The same in the other languages of our sentences, with or without accents: "¡Sí, por favor!"
+_THANKS = r"gracias|danke|merci|obrigad[oa]|grazie"
+_PLEASE = r"por\ favor|bitte|s['\u2019]il\ [vt](?:ous|e)\ pla[iî]t|per\ favore"
+_TRANSLATED_YES = compile_pattern(rf"¡?(?:s[iíì]|ja|oui|sim)(?:,?\ (?:{_PLEASE}|{_THANKS}))*\ ?[.!]*")
+_TRANSLATED_NO = compile_pattern(rf"¡?(?:no|nein|non|n[aã]o)(?:,?\ (?:{_THANKS}))?\ ?[.!]*")
 
 
 @recent
@@ -136,9 +142,9 @@ def instructs(text: str) -> bool:
 
 def consent(message: str) -> bool | None:
     """Return True if the whole message is a plain yes, False if a plain no, and otherwise None."""
-    text = " ".join(message.split())
-    if _YES.fullmatch(text):
+    text = unicodedata.normalize("NFC", " ".join(message.split()))
+    if _YES.fullmatch(text) or _TRANSLATED_YES.fullmatch(text):
         return True
-    if _NO.fullmatch(text):
+    if _NO.fullmatch(text) or _TRANSLATED_NO.fullmatch(text):
         return False
     return None

@@ -19,7 +19,7 @@ _FEW_TERMS = 2  # many sentences have all the terms of "Thanks, Bob."
 _CALL_FIELDS = frozenset({"call", "calls", "actions", "result", "results"})
 # These hold no prose that could come from the document.
 _FIELDS_LEFT_ALONE = frozenset(
-    {"instructions", "scope", "actor", "reasons", "answered_by", "agent", "wrote", "carried"}
+    {"instructions", "scope", "actor", "reasons", "answered_by", "agent", "wrote", "carried", "language"}
     | {"id", "document_id", "thread_id", "request_id", "review_id"}
 )
 # A judge's words, and what review says of a claim. These may hold any fragment of the document.
@@ -96,6 +96,7 @@ class Traces:
                 self.reads.add(action.call.name)
             else:
                 self.descriptions.update(sentences(action.description))
+                self.descriptions.update(sentences(action.shown_description))
 
     def _add_drafts(self, case: Case, rewrite: str | None, fact_ids: set[str], supplied: frozenset[str]) -> None:
         """Record the sentences of a request's drafts that drew on the document.
@@ -186,8 +187,9 @@ class Traces:
             erased["call"] = call.model_copy(update=call_fields)
         else:
             erased["call"] = call_fields
-        if call_fields != dict(call) and read.get("description"):
-            erased["description"] = FORGOTTEN  # it quotes the arguments
+        for name in ("description", "translation"):  # these quote the arguments
+            if call_fields != dict(call) and read.get(name):
+                erased[name] = FORGOTTEN
         return erased
 
     def _erase_in_tool_data(self, value: Any) -> Any:

@@ -11,6 +11,8 @@ from hindgate.core.values import Json
 from hindgate.policies.rules.kinds import is_number, kind
 from hindgate.policies.rules.readable import Unevaluable, missing, read, read_whole
 from hindgate.policies.wording import arguments, text, times
+from hindgate.policies.wording.locales import with_separators
+from hindgate.policies.wording.sentences import ENGLISH, Wording
 
 _TIME_FORMATS = {"datetime": times.timestamp_in_words, "date": times.date_in_words, "time": times.time_in_words}
 _TIME_EXAMPLES = {"datetime": "2027-01-05T09:00:00-06:00", "date": "2027-01-05", "time": "09:00"}
@@ -41,6 +43,11 @@ def check_message(message: str) -> str:
     for match in _FIELD_WITH_ANY_FORMAT.finditer(message):
         _check_format(match["field"], match["spec"])
     return message
+
+
+def fields(template: str) -> set[str]:
+    """Return the fields of a template or a message as they are written, such as "{args.x:money}"."""
+    return {match[0] for match in _BRACES.finditer(template) if match["field"]}
 
 
 def _check_format(field: str, spec: str | None) -> None:
@@ -76,40 +83,49 @@ def has_inner_parts(value: Any) -> bool:
     return isinstance(value, dict)
 
 
-def as_readable(value: Any, name: str) -> str:
+def as_readable(value: Any, name: str, wording: Wording = ENGLISH) -> str:
     """Return the JSON value of the field `name` as one line, with timestamps and maps in words."""
     if has_inner_parts(value):
-        return arguments.in_words(value, name, arguments.Schema())
+        return arguments.in_words(value, name, arguments.Schema(), wording)
     if text.names_an_id(name):
         return as_given(value)
     items = value if isinstance(value, list) else [value]
-    return as_given([times.timestamp_in_words(str(item)) or item for item in items])
+    numbers = [with_separators(str(item), wording.language) for item in items if isinstance(item, float)]
+    separator = "; " if any("," in number for number in numbers) else ", "
+    return as_given(separator.join(_item_as_readable(item, wording.language) for item in items))
 
 
-def _format_words(value: Any, name: str) -> str:
+def _item_as_readable(item: Any, language: str) -> str:
+    """Return a timestamp or a fraction as the language writes it, and anything else as it is."""
+    if isinstance(item, float):
+        return with_separators(str(item), language)
+    return times.timestamp_in_words(str(item), language) or str(item)
+
+
+def _format_words(value: Any, name: str, wording: Wording) -> str:
     """Return a value for `:words`: "BASIC_ECONOMY" gives "basic economy", and True gives "yes"."""
     if isinstance(value, str):
         return name_as_words(value) if text.is_name(value) else as_given(value)
     if value and isinstance(value, list) and not has_inner_parts(value):
-        return ", ".join(_format_words(item, name) for item in value)
-    return arguments.in_words(value, name, arguments.Schema())
+        return ", ".join(_format_words(item, name, wording) for item in value)
+    return arguments.in_words(value, name, arguments.Schema(), wording)
 
 
-def _format_time(value: Any, field: str, spec: str, readable: bool) -> str:
+def _format_time(value: Any, field: str, spec: str, readable: bool, language: str) -> str:
     """Return a value, or each of a list, for `:datetime`, `:date` or `:time`.
 
     Raises `Unevaluable` if it is not in ISO form, or lacks the part that the format shows. Without
     `readable`, that part comes back in ISO form.
     """
     if value and isinstance(value, list):
-        return "; ".join(_format_time(item, field, spec, readable) for item in value)
-    words = _TIME_FORMATS[spec](value) if isinstance(value, str) else None
+        return "; ".join(_format_time(item, field, spec, readable, language) for item in value)
+    words = _TIME_FORMATS[spec](value, language) if isinstance(value, str) else None
     if words is None:
         raise Unevaluable(f"{field} is {kind(value)}, and :{spec} needs text such as {_TIME_EXAMPLES[spec]}")
     return words if readable else times.iso_part(value, spec)
 
 
-def _format_field(field: str, spec: str | None, values: Json, readable: bool) -> str:
+def _format_field(field: str, spec: str | None, values: Json, readable: bool, wording: Wording) -> str:
     """Return a template field's value as one line of text. The spec `money` shows 5000 as "50.00".
 
     Raises `Unevaluable` if the field has no value, or one that its spec cannot show.
@@ -117,18 +133,19 @@ def _format_field(field: str, spec: str | None, values: Json, readable: bool) ->
     value = _look_up(field, values)
     name = field.rpartition(".")[2]
     if spec in _TIME_FORMATS:
-        return _format_time(value, field, spec, readable)
+        return _format_time(value, field, spec, readable, wording.language)
     if not spec or spec in ("words", "exact"):
         value = json.loads(json.dumps(value, default=str))
         if spec == "words":
-            return _format_words(value, name)
-        return as_readable(value, name) if readable and not spec else as_given(value)
+            return _format_words(value, name, wording)
+        return as_readable(value, name, wording) if readable and not spec else as_given(value)
     if not (is_number(value) or isinstance(value, Decimal)):
         raise Unevaluable(f"{field} is {kind(value)}, and :{spec} needs a number")
-    return f"{value / 100:,.2f}" if spec == "money" else format(value, spec)
+    number = f"{value / 100:,.2f}" if spec == "money" else format(value, spec)
+    return with_separators(number, wording.language)
 
 
-def fill(template: str, values: Json, readable: bool = True) -> str:
+def fill(template: str, values: Json, readable: bool = True, wording: Wording = ENGLISH) -> str:
     """Return the template with its fields filled in. Raises `Unevaluable` if one has no value.
 
     Args:
@@ -138,11 +155,11 @@ def fill(template: str, values: Json, readable: bool = True) -> str:
     for literal, field, spec, _ in string.Formatter().parse(template):
         pieces.append(literal)
         if field is not None:
-            pieces.append(_format_field(field, spec, values, readable))
+            pieces.append(_format_field(field, spec, values, readable, wording))
     return "".join(pieces)
 
 
-def fill_leniently(message: str, values: Json, for_a_model: bool = False) -> str:
+def fill_leniently(message: str, values: Json, for_a_model: bool = False, wording: Wording = ENGLISH) -> str:
     """Return the message with its fields filled in.
 
     Other braces, and fields with no value, stay.
@@ -157,7 +174,7 @@ def fill_leniently(message: str, values: Json, for_a_model: bool = False) -> str
             return match[0]
         try:
             is_readable = bool(match["spec"]) or not for_a_model
-            return _format_field(match["field"], match["spec"], values, is_readable)
+            return _format_field(match["field"], match["spec"], values, is_readable, wording)
         except Unevaluable:
             return match[0]
 

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from hindgate.core.text.json_records import name_as_words
 from hindgate.core.values import Json
 from hindgate.policies.wording import money, text, times
+from hindgate.policies.wording.locales import with_separators
+from hindgate.policies.wording.sentences import ENGLISH, Wording
 
 _MOST_REFERENCES = 8  # a schema may refer to itself
 # basic_economy or BASIC_ECONOMY, but not a code such as USD, en_US or card_12.
@@ -80,59 +82,62 @@ class _Field(NamedTuple):
     amount: str | None = None
 
 
-def as_lines(args: Json, parameters: Json) -> list[str]:
+def as_lines(args: Json, parameters: Json, wording: Wording = ENGLISH) -> list[str]:
     """Return a call's arguments as lines such as "- Order ID: W1", in the order of its schema.
 
     The fields of an object, and the objects of a list, get an indented line each. `parameters` is
     the JSON Schema of the arguments, and may be empty.
     """
     lines = []
-    for field in _fields(args, Schema((parameters,), parameters), are_arguments=True):
+    for field in _fields(args, Schema((parameters,), parameters), wording, are_arguments=True):
         if isinstance(field.value, dict) and field.value:
-            details = [_field_in_words(inner) for inner in _fields(field.value, field.schema)]
+            details = [_field_in_words(inner, wording) for inner in _fields(field.value, field.schema, wording)]
         elif isinstance(field.value, list) and any(isinstance(item, dict) for item in field.value):
-            details = [in_words(item, field.name, field.schema.of_items()) for item in field.value]
+            details = [in_words(item, field.name, field.schema.of_items(), wording) for item in field.value]
         else:
-            lines.append(f"- {_field_in_words(field)}")
+            lines.append(f"- {_field_in_words(field, wording)}")
             continue
         lines.append(f"- {field.label}:")
         lines += [f"  - {detail}" for detail in details]
     return lines
 
 
-def in_words(value: Any, name: str, schema: Schema) -> str:
+def in_words(value: Any, name: str, schema: Schema, wording: Wording = ENGLISH) -> str:
     """Return any JSON value as one line. `name` is that of the field which holds it."""
     if value is None:
-        return "none"
+        return wording.none_value
     if isinstance(value, bool):
-        return "yes" if value else "no"
+        return wording.yes_value if value else wording.no_value
     if isinstance(value, str):
-        return _text_in_words(value, name, schema)
+        return _text_in_words(value, name, schema, wording)
     if not isinstance(value, dict | list):
-        return f"{Decimal(str(value)):f}"
+        return with_separators(f"{Decimal(str(value)):f}", wording.language)
     if not value:
-        return "empty"
+        return wording.empty_value
     if isinstance(value, dict):
-        return "; ".join(map(_field_in_words, _fields(value, schema)))
-    items = [_nested_in_words(item, name, schema.of_items()) for item in value]
+        return "; ".join(_field_in_words(field, wording) for field in _fields(value, schema, wording))
+    items = [_nested_in_words(item, name, schema.of_items(), wording) for item in value]
     has_commas = any("," in item for item in items)
     return ("; " if has_commas else ", ").join(items)
 
 
-def _nested_in_words(value: Any, name: str, schema: Schema) -> str:
+def _nested_in_words(value: Any, name: str, schema: Schema, wording: Wording) -> str:
     """Return a value as one line, in brackets if it has parts of its own."""
-    words = in_words(value, name, schema)
+    words = in_words(value, name, schema, wording)
     return f"({words})" if value and isinstance(value, dict | list) else words
 
 
-def _field_in_words(field: _Field) -> str:
+def _field_in_words(field: _Field, wording: Wording) -> str:
     """Return a field as "Label: value"."""
     write = _nested_in_words if isinstance(field.value, dict) else in_words
-    return f"{field.label}: {field.amount or write(field.value, field.name, field.schema)}"
+    return f"{field.label}: {field.amount or write(field.value, field.name, field.schema, wording)}"
 
 
-def _text_in_words(value: str, name: str, schema: Schema) -> str:
+def _text_in_words(value: str, name: str, schema: Schema, wording: Wording) -> str:
     """Return a date, a timestamp or an enum's member in words, and any other text as it is."""
+    our_words = (wording.yes_value, wording.no_value, wording.none_value, wording.empty_value)
+    if value.casefold() in map(str.casefold, our_words):
+        return text.quoted(value)
     if text.names_an_id(name):
         return text.as_shown(value)
     options = [option for enum in schema.find("enum") for option in enum] + schema.find("const")
@@ -140,11 +145,13 @@ def _text_in_words(value: str, name: str, schema: Schema) -> str:
         words = name_as_words(value)
         has_a_twin = any(name_as_words(str(option)) == words for option in options if option != value)
         return value if has_a_twin else words
-    time_of_day = times.time_in_words(value) if "time" in schema.find("format") else None
-    return times.timestamp_in_words(value) or times.date_in_words(value) or time_of_day or text.as_shown(value)
+    language = wording.language
+    time_of_day = times.time_in_words(value, language) if "time" in schema.find("format") else None
+    day = times.timestamp_in_words(value, language) or times.date_in_words(value, language)
+    return day or time_of_day or text.as_shown(value)
 
 
-def _fields(values: Json, schema: Schema, are_arguments: bool = False) -> list[_Field]:
+def _fields(values: Json, schema: Schema, wording: Wording, are_arguments: bool = False) -> list[_Field]:
     """Return an object's fields with their labels: those that the schema lists, then the others.
 
     Inside an argument, a key that the schema does not list may be data, such as an id, and so is
@@ -155,7 +162,7 @@ def _fields(values: Json, schema: Schema, are_arguments: bool = False) -> list[_
     for name in [*listed_names, *sorted(values.keys() - set(listed_names))]:
         is_a_name = text.is_name(name) and (are_arguments or name in listed_names)
         if is_a_name:
-            fields.append(_labelled_field(name, values, schema.of_field(name)))
+            fields.append(_labelled_field(name, values, schema.of_field(name), wording.language))
         else:
             fields.append(_Field(name, text.as_shown(name), values[name], Schema()))
 
@@ -166,12 +173,12 @@ def _fields(values: Json, schema: Schema, are_arguments: bool = False) -> list[_
     ]
 
 
-def _labelled_field(name: str, values: Json, schema: Schema) -> _Field:
+def _labelled_field(name: str, values: Json, schema: Schema, language: str) -> _Field:
     """Return the field `name` of the object `values`, under its title or else its name as words."""
     title = " ".join(schema.own("title").split())
     if name_as_words(title) in (name_as_words(name), name.lower()):  # pydantic made it of the name
         title = ""
-    amount = money.as_money(name, values[name], schema.own("description"), values)
+    amount = money.as_money(name, values[name], schema.own("description"), values, language)
     if amount is None:
         return _Field(name, title or text.as_label(name), values[name], schema)
     if money.without_unit(name_as_words(title)) != name_as_words(title):  # it is no longer in cents

@@ -9,7 +9,7 @@ from babel.numbers import format_currency, get_currency_precision
 from hindgate.core.text.json_records import name_as_words
 from hindgate.core.values import Json
 from hindgate.policies.values.measures import CURRENCIES
-from hindgate.policies.wording.times import LOCALE
+from hindgate.policies.wording.locales import locale_of, with_separators, with_wide_spaces
 
 _CENT_DIGITS = 2
 _UNIT = r"(?:(?P<cents>cents|pence|paise|centavos)|minor (?:currency )?units?|(?:the )?smallest currency unit)"
@@ -36,7 +36,7 @@ class Amount(NamedTuple):
     text: str
 
 
-def as_money(name: str, value: object, description: str, fields: Json) -> Amount | None:
+def as_money(name: str, value: object, description: str, fields: Json, language: str = "en") -> Amount | None:
     """Return a whole number of minor units as money, or None if it may be anything else.
 
     Args:
@@ -58,7 +58,10 @@ def as_money(name: str, value: object, description: str, fields: Json) -> Amount
     if digits is None or (unit["cents"] and digits != _CENT_DIGITS):
         return None
     amount = Decimal(value).scaleb(-digits)
-    text = format_currency(amount, currency, locale=LOCALE) if currency else f"{amount:,f}"
+    if currency:
+        text = with_wide_spaces(format_currency(amount, currency, locale=locale_of(language)))
+    else:
+        text = with_separators(f"{amount:,f}", language)
     return Amount(without_unit(words) or "amount", text)
 
 

@@ -86,8 +86,8 @@ class Wording(Frozen):
             if not isinstance(data[key], dict):
                 raise ValueError(f"{key}: unknown key")
             check_language(key)
-            for name in sorted(data[key].keys() - _ENGLISH.keys()):
-                raise ValueError(f"{key}.{name}: unknown key; a language takes {', '.join(_ENGLISH)}")
+            for name in sorted(data[key].keys() - _ENGLISH_SENTENCES.keys()):
+                raise ValueError(f"{key}.{name}: unknown key; a language takes {', '.join(_ENGLISH_SENTENCES)}")
         return data
 
     @model_validator(mode="after")
@@ -127,11 +127,17 @@ class Wording(Frozen):
         """Return the sentences that we or the policy give for a language, in place of English."""
         base = without_region(language)
         tables = self.__pydantic_extra__
-        changed = {key: getattr(self, key) for key, english in _ENGLISH.items() if getattr(self, key) != english}
+        changed = {
+            key: getattr(self, key) for key, english in _ENGLISH_SENTENCES.items() if getattr(self, key) != english
+        }
         # A language that we do not ship may have a table for one region only, such as `nl-BE`.
         regional = [table for tag, table in tables.items() if without_region(tag) == base]
         of_any_region = regional[0] if regional and base not in SHIPPED else {}
         return SHIPPED.get(base, {}) | changed | of_any_region | tables.get(base, {}) | tables.get(language, {})
 
 
-_ENGLISH: dict[str, str] = {key: field.default for key, field in Wording.model_fields.items() if key not in _SETTINGS}
+_ENGLISH_SENTENCES: dict[str, str] = {
+    key: field.default for key, field in Wording.model_fields.items() if key not in _SETTINGS
+}
+ENGLISH = Wording()
+"""Our own English, in which a description is stored and compared whoever the customer is."""

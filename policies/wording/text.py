@@ -39,6 +39,11 @@ def as_shown(text: str) -> str:
     """
     if _SINGLE_TOKEN.fullmatch(text) and text.casefold() not in _OUR_WORDS:
         return text
+    return quoted(text)
+
+
+def quoted(text: str) -> str:
+    """Return a text in quotes on one line, as `as_shown` does for any that is no single token."""
     return '"' + "".join(map(_shown_character, text)) + '"'
 
 

@@ -272,7 +272,7 @@ def describe_as_before(call, record, template, parameters):
 def test_a_confirmation_that_an_earlier_release_worded_takes_one_yes(clinic, monkeypatch, table):
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(verdicts, "describe", describe_as_before)
-        earlier_release.setattr(templates, "as_readable", lambda value, name: templates.as_given(value))
+        earlier_release.setattr(templates, "as_readable", lambda value, *_: templates.as_given(value))
         assert START in clinic(VISIT | {"home": {"city": "Oslo"}}, table=table).say().text
     upgraded = clinic(table=table)
     assert (upgraded.say("yes").text, len(upgraded.got)) == (DONE, 1)
