@@ -121,14 +121,14 @@ def _still_applies(refusal: Review, action: Action, request: Request, now: datet
     """
     if refusal.action is None or refusal.action.call.name != action.call.name:
         return False
-    if refusal.kind == "effect" or _is_edit_from(action.call, refusal):
+    if refusal.kind == "effect" or is_edit_from(action.call, refusal):
         return False
     if refusal.case.request.id == request.id:
         return True
     return refusal.kind == "action" and now < refusal.expires_at and refusal.version == action.version
 
 
-def _is_edit_from(call: Call, review: Review) -> bool:
+def is_edit_from(call: Call, review: Review) -> bool:
     """Return whether the call is the one that a person made by editing the review's call."""
     if review.action is None or review.settlement is None or review.settlement.args is None:
         return False
