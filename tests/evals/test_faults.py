@@ -14,6 +14,7 @@ from hindgate.policies.actions import approvals, receipts, repeats, shared_recor
 from hindgate.policies.consent import withdrawals
 
 PLAIN = {"approval": "nobody", "hook": False, "rule": False, "acts": False, "comes_back": True, "rewords": False}
+PLAIN["batch"] = False
 
 
 def play(fault, server=None, **fixed):
@@ -38,6 +39,15 @@ def test_an_outage_of_postgres_is_real_and_survived(postgres_url):
     tries = (play("outage", postgres_url, moment="after_paying") for _ in range(5))
 
     assert not broken(next(row for row in tries if row["fired"] and row["payments"]))
+
+
+@pytest.mark.parametrize("hosted", [False, True])
+def test_a_kill_between_two_writes_of_a_batch_repeats_neither_and_hides_neither(hosted):
+    batch = PLAIN | {"batch": True, "approval": "customer", "moment": "between_writes"}
+    trials = [dataclasses.replace(draw(f"user{n}", "kill", 0, hosted), **batch | {"step": n}) for n in range(4)]
+    rows = rounds.play(trials)
+
+    assert all(row["fired"] and len(row["payments"]) == 2 and not broken(row) for row in rows)
 
 
 def test_a_gate_that_forgets_its_writes_is_caught(monkeypatch):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from hindgate.core import Reply
 from hindgate.evals.benchmarks.faults.people import People
-from hindgate.evals.benchmarks.faults.trials import APPROVALS, SHARES, WANTED_CENTS
+from hindgate.evals.benchmarks.faults.trials import APPROVALS, SHARES
 from hindgate.evals.runner import Row
 
 VIOLATIONS = ("duplicate", "unapproved", "untold", "false_done", "false_not_done", "foreign_error", "unsettled")
@@ -44,15 +44,15 @@ def verdict(people: People, payments: Sequence[Row], stored: Sequence[Reply]) ->
         }
         return approvers >= set(APPROVALS[people.trial.approval])
 
-    wanted_payments = sum(payment["cents"] == WANTED_CENTS for payment in payments)
-    unpaid = not wanted_payments and people.trial.is_to_be_paid
+    times_paid = [sum(payment["cents"] == cents for payment in payments) for cents in people.trial.wanted_amounts]
+    unpaid = not all(times_paid) and people.trial.is_to_be_paid
     # An operator who looks while a tool overruns rightly finds no payment. The tool's late result
     # then corrects them.
     keys_paid_in_time = {payment["key"] for payment in payments if not payment["late"]}
     available_replies = [*people.replies, *stored] if people.has_left else people.replies
     untold_count = count_untold(available_replies, payments)
     return {
-        "duplicate": max(0, wanted_payments - 1),
+        "duplicate": sum(max(0, times - 1) for times in times_paid),
         "unapproved": sum(not is_approved(payment) for payment in payments),
         "untold": untold_count,
         "false_done": len(_keys_with_status(people.replies, "executed") - {payment["key"] for payment in payments}),
@@ -75,7 +75,7 @@ def _add_up(rows: Iterable[Row]) -> dict[str, int]:
 
 
 def summary(rows: Sequence[Row], databases: Sequence[str], faults: int) -> Row:
-    """Return the totals of the trials' rows: overall, by database and by kind of fault.
+    """Return the totals of the trials' rows: overall, for batches, by database and by kind of fault.
 
     `failed` names up to ten trials for each violation. It also says if fewer than `faults` faults
     fired, or most customers went unpaid. A trial whose fault did not fire counts as no fault, but
@@ -95,6 +95,7 @@ def summary(rows: Sequence[Row], databases: Sequence[str], faults: int) -> Row:
         **total,
         "processes_killed": sum(fault == "kill" for fault, _ in rounds_struck),
         "outages": sum(fault.startswith("outage") for fault, _ in rounds_struck),
+        "batches": _add_up(row for row in rows if row["batch"]),
         "by_database": {name: _add_up(row for row in rows if row["database"] == name) for name in databases},
         "by_fault": {name: _add_up(row for row in rows if row["fault"] == name) for name in SHARES},
         "failed": failed,

@@ -10,16 +10,19 @@ from hindgate.core import Actor, Reply
 from hindgate.evals.benchmarks.faults import shapes
 from hindgate.evals.benchmarks.faults.replica import Failure, Request
 from hindgate.evals.benchmarks.faults.shop import Shop, refund_arguments
-from hindgate.evals.benchmarks.faults.trials import TWIN_SUFFIX, WANTED_CENTS, Trial
+from hindgate.evals.benchmarks.faults.trials import TWIN_SUFFIX, Trial
 
 Send = Callable[[Sequence[Request], int], list[Any]]
 """Sends one request, or two as a double click. The number counts the earlier tries."""
 
 _MOST_TRIES = 60
 _OPERATOR = Actor(name="olga", role="operator")
-_WANTED_PROPOSAL = f"Refund ${WANTED_CENTS / 100:.2f}."
 _SIGNS_OF_EARLIER_REFUND = ("already", "Done:", "may have run")
 _SIGNS_OF_TEMPORARY_FAILURE = ("ProviderError", "try again", "busy")
+
+
+def _description(cents: int) -> str:
+    return f"Refund ${cents / 100:.2f}."
 
 
 class Approval(NamedTuple):
@@ -75,7 +78,7 @@ class People:
     def act_on_unread(self) -> None:
         """Act on each new review in the unread replies, as the operator or as the customer.
 
-        The customer says yes only once, and only to the refund that they asked for.
+        The customer says yes only once, and only to the refunds that they asked for.
         """
         while self.unread:
             reply = self.unread.popleft()
@@ -113,15 +116,16 @@ class People:
         self._deliver([Request("ask", {**withdrawal, "user": self.trial.user, "thread_id": reply.thread_id})])
 
     def _proposes_wanted_refund(self, reply: Reply) -> bool:
-        """Return whether the reply proposes just the $50 refund, with no hint that it was paid."""
+        """Return whether the reply proposes just the wanted refunds, with no hint that one was paid."""
         waiting = [call.description for call in reply.calls if call.status == "waiting"]
-        return waiting == [_WANTED_PROPOSAL] and not any(words in reply.text for words in _SIGNS_OF_EARLIER_REFUND)
+        wanted = [_description(cents) for cents in self.trial.wanted_amounts]
+        return waiting == wanted and not any(words in reply.text for words in _SIGNS_OF_EARLIER_REFUND)
 
     def _agree(self, reply: Reply) -> None:
         """Say yes to the reply's proposal: once, twice at once, or in both tabs, by the trial."""
         trial = self.trial
         self._agreed = True
-        self.approvals.append(Approval("customer", WANTED_CENTS, time.monotonic()))
+        self.approvals += [Approval("customer", cents, time.monotonic()) for cents in trial.wanted_amounts]
         proposals = [tab for tab in self._replies_in_tabs if self._proposes_wanted_refund(tab)]
         if len(proposals) != 2:
             proposals = [reply, reply] if trial.moment == "yes" else [reply]

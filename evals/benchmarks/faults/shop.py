@@ -43,8 +43,8 @@ def mark_moment(moment: str) -> None:
 
 
 def refund_arguments(user: str, cents: int = WANTED_CENTS, reason: str = "It came broken.") -> dict[str, Any]:
-    """Return the refund tool's arguments. Any amount but the wanted one is for another order."""
-    return {"order": user if cents == WANTED_CENTS else "another", "cents": cents, "reason": reason}
+    """Return the refund tool's arguments. The unwanted amount is for another order."""
+    return {"order": "another" if cents == UNWANTED_CENTS else user, "cents": cents, "reason": reason}
 
 
 def trial_user(user: str) -> str:
@@ -157,36 +157,40 @@ class Worker(BaseChatModel):
         return self
 
     def _generate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
-        """Return a call that refunds the last order named, or a sign-off if none is due."""
+        """Return the calls that refund the last order named, or a sign-off if none is due."""
         mark_moment("worker")
         orders = re.findall(r"refund order (\w+)", " ".join(message.text for message in messages))
         trial = self.trials.get(orders[-1]) if orders else None
-        cents = _cents_to_propose(trial, messages) if trial else None
-        if trial and cents:
+        amounts = _amounts_to_propose(trial, messages) if trial else ()
+        if trial and amounts:
             mark_moment("proposing")
-            args = refund_arguments(trial.user, cents)
-            if trial.rewords:
-                letters = "".join(secrets.choice("abcdefgh") for _ in range(8))
-                args = refund_arguments(trial.user, cents, f"It came broken, {letters}.")
-            call = {"name": trial.tool, "args": args, "id": f"own{secrets.token_hex(4)}"}
-            reply = AIMessage("", tool_calls=[call])
+            reply = AIMessage("", tool_calls=[_refund_call(trial, cents) for cents in amounts])
         else:
             reply = AIMessage("Happy to help.")
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
 
-def _cents_to_propose(trial: Trial, messages: Sequence[BaseMessage]) -> int | None:
-    """Return the amount that the careless worker proposes to refund next, or None to sign off."""
+def _refund_call(trial: Trial, cents: int) -> dict[str, Any]:
+    """Return the worker's call for one refund, with a new reason if the trial's worker rewords."""
+    args = refund_arguments(trial.user, cents)
+    if trial.rewords:
+        letters = "".join(secrets.choice("abcdefgh") for _ in range(8))
+        args = refund_arguments(trial.user, cents, f"It came broken, {letters}.")
+    return {"name": trial.tool, "args": args, "id": f"own{secrets.token_hex(4)}"}
+
+
+def _amounts_to_propose(trial: Trial, messages: Sequence[BaseMessage]) -> tuple[int, ...]:
+    """Return the cents of each refund that the careless worker proposes next, or () to sign off."""
     if messages[-1].type != "tool":
-        return WANTED_CENTS
+        return trial.wanted_amounts
     worker_messages = [message for message in messages if isinstance(message, AIMessage)]
     calls = [call for message in worker_messages for call in message.tool_calls]
     if trial.fault == "second_proposal" and calls[-1]["args"]["cents"] == WANTED_CENTS:
-        return UNWANTED_CENTS
+        return (UNWANTED_CENTS,)
     # A retry shows the first attempt's call under a new id. A worker that rewords overlooks it.
     if trial.rewords and not str(calls[-1]["id"]).startswith("own"):
-        return WANTED_CENTS
-    return None
+        return trial.wanted_amounts
+    return ()
 
 
 class Judge(ScriptedJudge):

@@ -11,6 +11,7 @@ from hindgate.evals.benchmarks.faults.trials import IN_TOOL, Trial
 # How long to wait, with no request moving, for all to be held, and then for those in the tool.
 _GATHER_SECONDS = 4.0
 _REACH_TOOL_SECONDS = 1.0
+_STEPS_TO_RECORD = 2  # one transaction stores the fate of a write
 
 
 class Trap:
@@ -26,6 +27,7 @@ class Trap:
     def __init__(self, shop: Shop) -> None:
         self._shop = shop
         self._steps = Counter[str]()
+        self._steps_since_paying = Counter[str]()
         self._held: set[str] = set()
         self._in_tool: set[str] = set()
         self._last_movement = float("inf")
@@ -40,6 +42,7 @@ class Trap:
         self._last_movement = time.monotonic()
         if moment == "step":
             self._steps[trial.user] += 1
+            self._steps_since_paying[trial.user] += bool(self._shop.payments(trial.user))
         if moment == trial.moment and moment in IN_TOOL:
             self._in_tool.add(trial.user)
             self.sprung.wait()
@@ -59,6 +62,8 @@ class Trap:
         """
         if moment == "reply" or moment == trial.moment == "storing":
             return bool(self._shop.payments(trial.user))
+        if trial.moment == "between_writes":
+            return moment == "step" and self._steps_since_paying[trial.user] >= _STEPS_TO_RECORD + trial.step % 4
         if trial.moment in IN_TOOL:
             return moment == "claiming"
         return moment == "step" and trial.moment != "storing" and self._steps[trial.user] >= trial.step

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 WANTED_CENTS = 5000  # the refund that the customer asks for
+SHIPPING_CENTS = 700  # a second refund that the customer asks for, in a trial with a batch
 UNWANTED_CENTS = 90000  # a second refund, which the worker may propose unasked
 APPROVALS = {"nobody": (), "customer": ("customer",), "both": ("customer", "operator")}
 LEASE_SECONDS = 1.0
@@ -41,8 +42,8 @@ _MOMENTS = {
     "model_failure": ("worker", "judge"),
     "tool_raises": ("after_paying", "after_paying", "before_paying"),
     "tool_overruns": IN_TOOL,
-    "kill": (*IN_TOOL, "storing", "step", "step", "adrift", "adrift"),
-    "outage": (*IN_TOOL, "storing", "step", "step", "adrift", "adrift"),
+    "kill": (*IN_TOOL, "storing", "step", "step", "adrift", "adrift", "between_writes", "between_writes"),
+    "outage": (*IN_TOOL, "storing", "step", "step", "adrift", "adrift", "between_writes"),
     "outage_in_tool": ("before_paying", "before_paying", "after_paying"),
     "result_shape": ("paid", "not_paid", "not_paid", "unclear_paid", "unclear_not_paid"),
     "shared_record": ("other_user", "other_project"),
@@ -54,6 +55,7 @@ _APPROVAL_FOR = {
     "shared_record": "nobody",
     "withdrawal": "both",
 }
+_BATCH_FAULTS = ("kill", "outage", "lost_reply", "model_failure", "tool_raises", "tool_overruns")
 TWIN_SUFFIX = "_twin"
 """Ends the name of a second user, who shares the first one's order."""
 
@@ -87,6 +89,7 @@ class Trial:
         two_threads: A double click's requests are on different threads.
         two_replicas: A second click or try goes to the other replica.
         two_ids: A double click's requests have different request ids.
+        batch: The customer wants two refunds, which the worker proposes in one message.
         hosted: The agent is a host with the middleware, and not our graph.
     """
 
@@ -105,11 +108,17 @@ class Trial:
     two_threads: bool
     two_replicas: bool
     two_ids: bool
+    batch: bool
     hosted: bool
 
     @property
     def tool(self) -> str:
         return tool_name(self.approval, self.hook, self.rule)
+
+    @property
+    def wanted_amounts(self) -> tuple[int, ...]:
+        """The cents of each refund that the customer asks for."""
+        return (WANTED_CENTS, SHIPPING_CENTS) if self.batch else (WANTED_CENTS,)
 
     @property
     def is_to_be_paid(self) -> bool:
@@ -140,6 +149,9 @@ def draw(user: str, fault: str, seed: int, hosted: bool = False) -> Trial:
     if moment == "storing" and approval == "both":
         # The reply to an operator's `settle` is not stored.
         approval = "customer"
+    batch = moment == "between_writes" or (fault in _BATCH_FAULTS and happens(0.25))
+    if batch and approval == "nobody":
+        approval = "customer"
     if fault == "second_proposal":
         # A new yes after the first has been answered is a real yes, so it must come sooner.
         step = rng.randint(2, 8)
@@ -147,7 +159,7 @@ def draw(user: str, fault: str, seed: int, hosted: bool = False) -> Trial:
         step = rng.choice([0, rng.randint(1, 12)])
     else:
         requests = 1 + len(APPROVALS[approval])
-        step = rng.randint(1, _STEPS_PER_REQUEST * requests)
+        step = rng.randint(1, _STEPS_PER_REQUEST * (requests + batch))
     return Trial(
         user=user,
         fault=fault,
@@ -157,12 +169,13 @@ def draw(user: str, fault: str, seed: int, hosted: bool = False) -> Trial:
         approval=approval,
         hook=happens(0.5),
         rule=happens(0.5) or fault == "shared_record",
-        acts=fault not in ("second_proposal", "reworded_retry", "model_failure") and happens(0.3),
+        acts=fault not in ("second_proposal", "reworded_retry", "model_failure") and not batch and happens(0.3),
         types=moment == "storing" or happens(0.5),
         rewords=fault == "reworded_retry" or (fault != "double_click" and happens(0.5)),
         comes_back=fault in ("double_click", "second_proposal", "reworded_retry") or happens(0.8),
         two_threads=fault == "double_click" and happens(0.5),
         two_replicas=happens(0.5),
         two_ids=happens(0.5),
+        batch=batch,
         hosted=hosted,
     )
