@@ -139,7 +139,7 @@ def _approval_request(review: Review) -> Json:
     """Return a review in LangChain's approval shape. It never holds the draft."""
     requests: list[Json] = []
     for action in review.actions:
-        description = action.description
+        description = action.shown_description if review.kind == "confirm" else action.description
         if review.kind == "effect":
             description = f"Did this happen? Approve if it did, reject if not. {description} {action.outcome.text}"
         requests.append({"name": action.call.name, "args": action.call.args, "description": description})

@@ -21,6 +21,9 @@ _CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
 _ABBREVIATION = re.compile(
     r"(?m)\b(?:e\.g|i\.e|vs|Mrs?|Ms|Dr|St|Inc|Corp|Ltd|No|approx|[A-Z])\.|^[ \t*#]*\d+\.|(?<=[.:] )\d\d?\.(?= [A-Z])"
     r"|\b[ap]\.m\.(?= (?:\(|[A-Z]{1,4}[TC]\b|(?:Eastern|Central|Mountain|Pacific|Atlantic|(?:[A-Z]\w+ ){1,2}time)\b))"
+    # The day of a German date. A month that English spells the same needs its year.
+    r"|\b\d\d?\.(?= (?:Januar|Februar|März|Mai|Juni|Juli|Oktober|Dezember)\b"
+    r"| (?:April|August|September|November) \d{4}\b)"
 )
 # A line break, or a closing mark with its quotes and citations that no lower-case word follows.
 _SENTENCE_END = re.compile(rf"(?:(?<![.!?])[.!?]+[\"'\u201d)*_]*|\u3002)(?:{CITATION.pattern})*(?=\s+[^a-z\s]|\s*$)|\n")

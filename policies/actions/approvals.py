@@ -56,7 +56,8 @@ def _covers(approval: Review, action: Action) -> bool:
 def _is_among(reason: RuleResult, shown_reasons: Sequence[RuleResult], action: Action) -> bool:
     """Return whether a rule's result on the action is one of those that a person was shown."""
     for shown in shown_reasons:
-        is_otherwise_equal = shown.model_copy(update={"message": reason.message}) == reason
+        texts = {"message": reason.message, "translation": reason.translation}
+        is_otherwise_equal = shown.model_copy(update=texts) == reason
         if is_otherwise_equal and says_the_same(shown.message, reason.message, action):
             return True
     return False

@@ -56,8 +56,10 @@ def action_name(action: Action, policy: Policy) -> str:
 
 
 def without_receipts(reply: str, policy: Policy) -> str:
-    """Return a reply without its receipts, such as "Done: Refund:" and the lines of its details."""
-    receipt_starts = (policy.wording.done, policy.wording.not_done, policy.wording.may_have_run)
+    """Return a reply without its receipts in any language, such as "Done: Refund:" and its details."""
+    receipt_starts: tuple[str, ...] = ()
+    for wording in policy.wording.in_every_language():
+        receipt_starts += (wording.done, wording.not_done, wording.may_have_run)
     lines = []
     is_in_receipt = False
     for line in reply.splitlines():
