@@ -16,6 +16,9 @@ install: .venv/.installed
 demo: install
 	$(BIN)/hindgate demo
 
+# Many tests start Python, which would compile the source each time where this variable is set.
+test test-fast: export PYTHONDONTWRITEBYTECODE :=
+
 test: lint browser
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 

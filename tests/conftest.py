@@ -1,5 +1,6 @@
 """Every test has a home of its own. Those that need real services share one set of them."""
 
+import gc
 import os
 import uuid
 from pathlib import Path
@@ -11,9 +12,20 @@ import psycopg
 import pytest
 
 from hindgate.adapters.embedded import Services
+from hindgate.adapters.ledger.database import Database
+from support import speed
 
 hypothesis.settings.register_profile("repeatable", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("repeatable")
+
+speed.share_compiled_statements()
+gc.set_threshold(100_000)  # at Python's 700, a fifth of a test's time goes to looking for garbage
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector the modules and tests, which stay to the end."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
@@ -21,14 +33,23 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "live_home" in item.fixturenames:
             item.add_marker(pytest.mark.services)
-        if item.get_closest_marker("services"):
-            item.add_marker(pytest.mark.xdist_group(_group_of(item)))
+        if item.get_closest_marker("services") and (group := _group_of(item)):
+            item.add_marker(pytest.mark.xdist_group(group))
 
 
 def _group_of(item):
-    """In a parallel run one process has the services to itself, and another may take the tests of the ledger alone."""
-    is_on_postgres = hasattr(item, "callspec") and item.callspec.params.get("ledger_url") == "postgres"
-    return "postgres" if is_on_postgres and "live" not in item.fixturenames else "services"
+    """Return the group of tests that share a process with this one in a parallel run, or None if any process will do.
+
+    One process has the services to itself, and another may take the tests that need only PostgreSQL.
+    """
+    ledger = item.callspec.params.get("ledger_url") if hasattr(item, "callspec") else None
+    if "live" in item.fixturenames:
+        return "services"
+    if ledger == "postgres" or "postgres_url" in item.fixturenames:
+        return "postgres"
+    if ledger == "sqlite" and "processes" in item.fixturenames:
+        return None
+    return "services"
 
 
 @pytest.fixture(autouse=True)
@@ -38,6 +59,12 @@ def own_settings(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HINDGATE_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("HINDGATE_GOVERNANCE", "false")
+
+
+@pytest.fixture(autouse=True)
+def copied_ledgers(monkeypatch):
+    """A new SQLite ledger is a copy of a migrated one. The tests of the migrations override this."""
+    monkeypatch.setattr(Database, "migrate", speed.copy_or_migrate)
 
 
 def _services(home):

@@ -37,6 +37,11 @@ def scripted():
     return {"worker": ScriptedWorker(), "judge": ScriptedJudge(), "memory": ScriptedMemory()}
 
 
+@pytest.fixture
+def copied_ledgers():
+    """Here each new ledger goes through the migrations."""
+
+
 def test_migrate_makes_exactly_the_declared_tables(hindgate, ledger_url):
     with pytest.raises(ConfigError, match="hindgate migrate"):
         SqlLedger(ledger_url, migrate=False)
