@@ -4,13 +4,13 @@ import copy
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, cast
 
 import pydantic
 import pydantic.v1
 from jsonschema import Draft4Validator, Draft7Validator, Draft202012Validator
-from jsonschema.exceptions import ValidationError, best_match
+from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
 from jsonschema.validators import extend, validator_for
 from langchain_core.tools import BaseTool, ToolException
@@ -21,6 +21,7 @@ from hindgate.adapters.langgraph_internals import parsed_arguments, with_argumen
 from hindgate.adapters.tools.argument_values import NotAsChecked, as_checked, as_json, name_in_call, with_defaults
 from hindgate.core.actions import Call
 from hindgate.core.errors import ConfigError
+from hindgate.core.runtime import caching
 from hindgate.core.values import Json, explain
 
 HIDDEN = ("idempotency_key", "expected_version", "acting_user")
@@ -248,10 +249,27 @@ def _strict_validator(tool_name: str, parameters: Json) -> Validator:
     if _COMPOSED.isdisjoint(parameters):  # a composed schema lists its arguments in its branches
         schema = {"additionalProperties": False, **schema}
     for dialect in (validator_for(parameters, Draft202012Validator), Draft7Validator, Draft4Validator):
-        with suppress(ValidationError):
-            dialect(dialect.META_SCHEMA).validate(schema)
-            # JSON Schema takes 5.0 for an integer. A tool that asks for one should not get a float.
-            checker = dialect.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int)
-            strict: type[Validator] = extend(dialect, type_checker=checker)  # type: ignore[no-untyped-call]
-            return strict(schema)
+        if _is_valid_schema(schema, dialect):
+            return _with_strict_integers(dialect)(schema)
     raise ConfigError(f"the arguments of the tool {tool_name!r} are no valid JSON Schema; mend its args_schema")
+
+
+def _is_valid_schema(schema: Json, dialect: type[Validator]) -> bool:
+    """Return whether a JSON Schema is valid in a dialect. The check is slow, so its answer is kept."""
+    key = ("is valid schema", repr(dialect), repr(schema))
+    is_valid: bool | None = caching.kept(key)
+    if is_valid is None:
+        is_valid = dialect(dialect.META_SCHEMA).is_valid(schema)
+        caching.keep(key, is_valid)
+    return is_valid
+
+
+@cache
+def _with_strict_integers(dialect: type[Validator]) -> type[Validator]:
+    """Return a dialect's validator class, changed so that 5.0 is no integer.
+
+    A tool that asks for an integer should not get a float.
+    """
+    checker = dialect.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int)
+    strict: type[Validator] = extend(dialect, type_checker=checker)  # type: ignore[no-untyped-call]
+    return strict
