@@ -4,6 +4,7 @@ The action's own description and messages stay as they are, for the rules on app
 for operators and for the audit log.
 """
 
+import re
 from collections.abc import Sequence
 
 from hindgate.core.actions import Action, RuleResult
@@ -14,6 +15,8 @@ from hindgate.policies.actions.descriptions import describe
 from hindgate.policies.policy import Policy
 from hindgate.policies.rules import templates
 from hindgate.policies.wording.sentences import ENGLISH, Wording
+
+_TRAILING_ZEROS = re.compile(r"(?<=\d)(?:\.0+|(\.\d*[1-9])0+)(?!\d)")  # of 9.00 or 9.50
 
 
 def with_translations(
@@ -44,10 +47,22 @@ def _if_different(translation: str, original: str) -> str:
 def _description(action: Action, parameters: Json | None, wording: Wording, policy: Policy) -> str:
     """Return the action's description in the wording's language, or as it is if it was masked."""
     tool = policy.tools[action.call.name]
-    if not action.description or describe(action.call, action.record, tool.describe, parameters) != action.description:
+    is_never_shown = not action.write and action.verdict == "allow"
+    if is_never_shown or not action.description:
         return action.description
     template = tool.template_in(wording.language) or tool.describe
-    return describe(action.call, action.record, template, parameters, wording)
+    translation = describe(action.call, action.record, template, parameters, wording)
+    unmasked = describe(action.call, action.record, tool.describe, parameters)
+    return _choose(action.description, unmasked, translation)
+
+
+def _choose(original: str, unmasked: str, translation: str) -> str:
+    """Return the translation of a text, or the original if that was masked or needs none.
+
+    `unmasked` is the original written anew from the action, whose record has 9.0 for a Decimal 9.00.
+    """
+    is_unchanged = _TRAILING_ZEROS.sub(r"\1", original) == _TRAILING_ZEROS.sub(r"\1", unmasked)
+    return translation if is_unchanged and translation != unmasked else original
 
 
 def _reason(result: RuleResult, action: Action, effects: Sequence[Effect], wording: Wording, policy: Policy) -> str:
@@ -59,7 +74,8 @@ def _reason(result: RuleResult, action: Action, effects: Sequence[Effect], wordi
             return f"{wording.on_top} {effect.translation or effect.description}"
     values = {"args": action.call.args, "record": action.record}
     for rule in policy.rules_for(action.call.name):
-        if rule.name == result.rule and templates.fill_leniently(rule.message, values) == result.message:
+        if rule.name == result.rule:
             template = rule.template_in(wording.language) or rule.message
-            return templates.fill_leniently(template, values, wording=wording)
+            translation = templates.fill_leniently(template, values, wording=wording)
+            return _choose(result.message, templates.fill_leniently(rule.message, values), translation)
     return result.message
