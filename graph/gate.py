@@ -128,7 +128,7 @@ async def check_row_with(row: Row, parts: Judging) -> Checked:
         InputError: The draft is only citations, or the evidence is over the policy's limit.
         ProviderError: The judge failed.
     """
-    case = _to_case(row, parts.policy)
+    case = to_case(row, parts.policy)
     run = Run(_CONTEXT)
     if row.call is not None:
         decisions = [await assess_write(row.call, case, run, parts)]
@@ -147,7 +147,7 @@ async def check_row_with(row: Row, parts: Judging) -> Checked:
     )
 
 
-def _to_case(row: Row, policy: Policy) -> Case:
+def to_case(row: Row, policy: Policy) -> Case:
     """Return a row as a case for the gate.
 
     Raises `InputError` if it is too large or its draft is empty.

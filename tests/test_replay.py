@@ -66,7 +66,9 @@ class Desk:
         return self.agent.ask(message, user=user)
 
     def pay(self, cents, user="ann", **more):
-        return self.ask(Call(name="pay", args={"cents": cents, **more}), "Thanks.", message="Pay it.", user=user)
+        return self.ask(
+            Call(name="pay", args={"cents": cents, **more}), "Thanks.", message=f"Pay {cents} cents.", user=user
+        )
 
     def entries(self, **filters):
         return list(self.audit.entries(with_payloads=True, **filters))

@@ -31,6 +31,7 @@ from hindgate.nodes.run import Run
 from hindgate.policies.audit.decay import Importance, default_importance
 from hindgate.policies.policy import Policy
 from hindgate.wiring import logs, providers
+from hindgate.wiring.chosen_arguments import check_chosen_arguments
 from hindgate.wiring.policy_file import load_policy
 from hindgate.wiring.record_reads import check_record_reads
 from hindgate.wiring.settings import Settings, secret
@@ -130,6 +131,7 @@ def wire(
     policy = load_policy(policy or settings.policy or "default")
     toolbox = Toolbox(tools)
     check_record_reads(toolbox.arguments, toolbox.arguments, policy, in_host=False)
+    check_chosen_arguments(toolbox.arguments, policy)
     get_memory = providers.memory(memory, settings, policy.limits)
     judges = providers.Judges(judge, settings, policy.limits)
     get_worker = providers.no_worker if hosts_model else providers.worker(worker, settings, policy.limits)

@@ -30,6 +30,7 @@ from hindgate.graph.middleware.sub_agents.agent_tools import AgentTools
 from hindgate.graph.middleware.sub_agents.model_files import ModelFiles
 from hindgate.nodes.conversation.intake import Thread
 from hindgate.nodes.run import Run
+from hindgate.wiring.chosen_arguments import check_chosen_arguments
 from hindgate.wiring.parts import Wiring
 from hindgate.wiring.record_reads import check_record_reads
 
@@ -115,10 +116,11 @@ class Hooks(ABC):
         return None
 
     def check_tools(self, names: Sequence[str]) -> None:
-        """Raise `ConfigError` if calls are checked, and one of these tools has no table or a bad `record`."""
+        """Raise `ConfigError` if calls are checked, and one of these tools has no table or a bad one."""
         if self.checks_calls:
             requirements.check_tools(names, self.parts.policy)
             check_record_reads(names, self.known_arguments, self.parts.policy, in_host=True)
+            check_chosen_arguments(self.known_arguments, self.parts.policy)
 
     def reader_for(self, tools: Mapping[str, Arguments], state: Json, context: object) -> Reader:
         """Return what makes the gate's own reads in one step of the host, with that step's own tools.

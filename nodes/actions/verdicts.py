@@ -12,7 +12,7 @@ from hindgate.core.reviews import Effect, Review
 from hindgate.core.runtime.waiting import sql
 from hindgate.core.values import Json
 from hindgate.nodes import audit_log
-from hindgate.nodes.actions import call_checks, effects, untold, write_reading
+from hindgate.nodes.actions import argument_sources, call_checks, effects, untold, write_reading
 from hindgate.nodes.judge import Consultation, consult
 from hindgate.nodes.parts import Judging, Parts
 from hindgate.nodes.run import Run
@@ -91,6 +91,7 @@ async def examine(
     approved = proposals.standing_approvals(action, reviews, nearby)
     judged = judged or approvals.find_approved_action(action, approved)
     action, consultation = await _with_judges_answers(action, questions, judged, case, run, parts)
+    action = await argument_sources.in_view_of_sources(action, reviews, case, run, parts)
     action = verdicts.in_view_of_history(action, len(denials), parts.policy)
     action = await _in_view_of_decisions(action, approved, reviews, now, case, run, parts)
     return Examination(action, denials, earlier_calls, consultation)

@@ -10,6 +10,7 @@ from hindgate.nodes.actions.verdicts import ask_judge
 from hindgate.nodes.parts import Judging
 from hindgate.nodes.run import Run
 from hindgate.policies.actions import repeats, verdicts, without_tools
+from hindgate.policies.actions.sources import check
 
 
 async def assess_write(call: Call, case: Case, run: Run, parts: Judging) -> Decision:
@@ -26,6 +27,7 @@ async def assess_write(call: Call, case: Case, run: Run, parts: Judging) -> Deci
     questions = verdicts.questions(action, True, policy)
     if action.verdict == "deny" or not questions:
         return without_tools.decision(action)
-    action, consultation = await ask_judge(questions, action, case, run, replace(parts, policy=policy))
-    decision = without_tools.decision(action)
+    unsourced = await in_pool("compute", lambda: check.check(action, case, None, policy, {})) if action.write else []
+    judged, consultation = await ask_judge(questions, action, case, run, replace(parts, policy=policy))
+    decision = without_tools.decision(verdicts.tighten(judged, *unsourced))
     return consultation.added_to(decision) if consultation else decision

@@ -10,6 +10,7 @@ from hindgate.core.judging import Answer, Decision, Roles, ThreeWay
 from hindgate.core.values import Json, Scope
 from hindgate.policies import routes
 from hindgate.policies.actions import approvals, objections, verdicts
+from hindgate.policies.actions.sources import check as source_check
 from hindgate.policies.evidence import precedence
 from hindgate.policies.policy import Policy
 from hindgate.policies.replies import draft_rules, gate, invariants
@@ -168,6 +169,7 @@ def verdict(payload: Json, scope: Scope, entry: Entry, policy: Policy) -> Action
     action = verdicts.tighten(action, *_results_of_rule(recorded, "repeat"))
     action = _apply_recorded_answers(action, recorded, decision, policy)
     action = verdicts.tighten(action, *objections.decide_again(recorded, decision, policy))
+    action = verdicts.tighten(action, *source_check.decide_again(recorded, policy))
     action = verdicts.in_view_of_history(action, payload["denials"], policy)
     if action.verdict == "allow":
         return action

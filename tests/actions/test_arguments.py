@@ -98,7 +98,7 @@ def test_a_rule_sees_what_the_schema_makes_of_an_argument(shop, schema, args):
 def test_the_customer_agrees_to_what_runs_and_the_validator_is_applied_once(shop):
     loaded = []
     till = shop(WithFee, {"amount": 20}, records=lambda call, scope: loaded.append(call.args))
-    assert till.say().text.startswith("Refund:\n- Amount: 25.0\n")
+    assert till.say("Refund $20.").text.startswith("Refund:\n- Amount: 25.0\n")
     assert (till.say("yes").text, till.got) == (DONE, [{"amount": 25, "note": None}])
     assert loaded[0] == {"amount": 25}
     assert "changed the arguments" not in till.results[0]

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from actions.till import ALICE, BALANCE, PAY, RULES, THREAD, TIP, pay
+from actions.till import ALICE, BALANCE, BILLS, PAY, RULES, THREAD, TIP, pay
 from langchain_core.messages import AIMessage
 from langchain_core.tools import StructuredTool, ToolException, tool
 
@@ -121,7 +121,7 @@ def test_async_tools_and_loaders_run_on_the_callers_loop(till, entry):
 
     async def records(call, scope):
         loops.append(asyncio.get_running_loop())
-        return {"owner": "alice"}
+        return {"owner": "alice", "bills": BILLS}
 
     async def ask():
         if entry == "aask":

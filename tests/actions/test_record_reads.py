@@ -48,7 +48,7 @@ require = "args.cents <= 5000"
 otherwise = "review"
 message = "Large payments go to an operator."
 """
-ACCOUNT = {"name": "Savings", "owner": "alice", "memo": "PRIVATE"}
+ACCOUNT = {"name": "Savings", "owner": "alice", "memo": "PRIVATE", "bills": {"from": "a1", "cents": [1000, 6000]}}
 
 
 class Bank:

@@ -164,7 +164,9 @@ def test_a_customer_is_not_asked_to_confirm_a_masked_amount(till, ruled):
 
 def test_an_argument_that_is_a_confidential_field_is_masked(till, ruled):
     rules = '[confidential]\nfields = ["account"]\n[tools.tip]\napproval = "confirm"'
-    question = till(Call(name="tip", args={"account": "ZX-99127", "cents": 100}), policy=ruled(rules)).say()
+    shop = till(Call(name="tip", args={"account": "ZX-99127", "cents": 100}), policy=ruled(rules))
+    shop.account["account"] = "ZX-99127"
+    question = shop.say()
     assert question.outcome == "confirm" and "99127" not in question.text
 
 

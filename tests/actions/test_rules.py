@@ -49,7 +49,7 @@ def test_the_developer_is_told_the_cause_and_the_customer_no_values(till, rules)
     shop = till(policy=rules('record.cabin == "economy"'))
     with capture_logs() as logs:
         action = shop.agent.preview("tip", TIP.args, **ALICE)
-    error = "record.cabin is missing; record has: cents, name, owner, version"
+    error = "record.cabin is missing; record has: bills, cents, name, owner, version"
     assert (action.rules[-1].error, action.reasons) == (error, (f"odd: could not be evaluated: {error}",))
     assert logs == [
         {"event": "rule_not_evaluated", "log_level": "warning", "tool": "tip", "rule": "odd", "error": error}

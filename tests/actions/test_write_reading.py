@@ -20,7 +20,10 @@ UNVERIFIED = objection("unverified", "Tip only if the balance allows it")
 JUDGES_WORDS = FORBIDDEN["why"]
 TALK = reviewed("talk")
 BALANCE = Call(name="balance", args={"account": "a1"})
-MESSAGES = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": "Pay my bill."}]
+MESSAGES = [
+    {"role": "system", "content": INSTRUCTIONS},
+    {"role": "user", "content": "Pay my bill. It is $10, from a1."},
+]
 CALL = {"name": "pay", "args": {"account": "a1", "cents": 1000}}
 
 

@@ -26,6 +26,7 @@ ALICE = {"user": "alice"}
 THREAD = {"configurable": {"thread_id": "t"}}
 APPROVE = {"decisions": [{"type": "approve"}]}
 DONE = "Happy to help."
+BILLS = {"from": "a1", "cents": [*range(1, 9), 50, *range(100, 1200, 100), 1002, 1005, *range(1500, 10000, 500)]}
 RULES = load_policy(Path(__file__).with_name("till.toml"))
 
 
@@ -46,10 +47,24 @@ def die():
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-class Till:
-    """The worker follows `steps`, then says DONE. `before` and `after` are called around an effect."""
+def with_bill(load):
+    """Return a loader whose record gives a call's arguments a source: `BILLS`, or for a test's own tool, its bill."""
 
-    def __init__(self, folder, url, *steps, hook=False, lease=10, **options):
+    def load_with_bill(call, scope):
+        record = load(call, scope)
+        bills = BILLS if call.name in ("pay", "tip", "balance") else call.as_written.args
+        return {**record, "bills": bills} if isinstance(record, dict) else record
+
+    return load_with_bill
+
+
+class Till:
+    """The worker follows `steps`, then says DONE. `before` and `after` are called around an effect.
+
+    Unless `billed` is false, the record lists `BILLS`. Any other payment needs the customer to name it.
+    """
+
+    def __init__(self, folder, url, *steps, hook=False, lease=10, billed=True, **options):
         self.file = folder / "payments.jsonl"
         self.file.touch()
         self.account = {"name": "Savings", "owner": "alice", "cents": 10000, "version": 1}
@@ -58,6 +73,7 @@ class Till:
         self.ahead, self.reads = timedelta(), 0
         self.worker, self.memory = ScriptedWorker(*steps, *[DONE] * 200), ScriptedMemory()
         self.ledger = SqlLedger(url, lease_seconds=lease)
+        self._records = with_bill(self._account_now) if billed else self._account_now
         defaults = {
             "worker": self.worker,
             "memory": self.memory,
@@ -67,12 +83,14 @@ class Till:
             "policy": RULES,
             "clock": lambda: datetime.now(UTC) + self.ahead,
         }
+        if billed and steps and options.get("records"):
+            options["records"] = with_bill(options["records"])
         self.graph = self._build(ledger=self.ledger, **defaults | options)
         self.agent = Agent(self.graph)
 
     _build = staticmethod(build_graph)
 
-    def _records(self, call, scope):
+    def _account_now(self, call, scope):
         spent = sum(row["cents"] for row in self.rows)
         return {**self.account, "cents": self.account["cents"] - spent}
 

@@ -228,7 +228,7 @@ def test_a_write_may_be_the_helper_of_a_write_and_not_of_a_read(till):
     with pytest.raises(ConfigError, match=r"called pay.*take read_only off"):
         Deep(shop, call, tools=[fee]).say(**LATER)
     deep = Deep(shop, call, DONE, tools=[fee], entries={"fee": {"approval": "allow"}}, records=None)
-    assert (deep.say(), shop.paid) == (DONE, [1000])
+    assert (deep.say("Pay the fee on a1."), shop.paid) == (DONE, [1000])
 
 
 def test_a_read_may_be_the_helper_of_a_read(till):

@@ -65,6 +65,7 @@ def policy() -> str:
     for approval, hook, rule in _VARIANTS:
         name = tool_name(approval, hook, rule)
         lines += [f"[tools.{name}]", 'describe = "Refund ${args.cents:money}."']
+        lines.append('worker_chooses = ["cents"]')  # so that an unwanted refund gets as far as the customer
         if approval == "nobody":
             lines.append('approval = "allow"')
         rule_start = f'[[action_rules]]\ntools = ["{name}"]\nmessage = "Not so fast."'
