@@ -151,7 +151,8 @@ class ToolPolicy(by_language.Translated):
     Attributes:
         may_receive: The kinds of sensitive value that its arguments may hold.
         approval: Who must agree to a call: nobody, the customer or an operator. With None, a read
-            is allowed, and the customer must confirm a write.
+            or a hand-over is allowed, and the customer must confirm any other write.
+        hands_over: Whether all that the tool does is pass the conversation to a person.
         record: The read whose result is a call's record. With None, the user's loader gives that.
         errors_change_nothing: Whether an error from the tool shows that the call had no effect.
         succeeded: A CEL expression over `result` and `args` that is true if the call did its work.
@@ -163,12 +164,25 @@ class ToolPolicy(by_language.Translated):
     may_receive: tuple[Sensitive, ...] = ()
     read_only: bool = False
     approval: Literal["allow", "confirm", "review"] | None = None
+    hands_over: bool = Field(default=False, exclude_if=lambda hands_over: not hands_over)
     record: RecordTable | None = Field(default=None, exclude_if=lambda record: record is None)
     errors_change_nothing: bool = False
     succeeded: Annotated[str, AfterValidator(_validate_result_expression)] | None = None
     failed: Annotated[str, AfterValidator(_validate_result_expression)] | None = None
     describe: Annotated[str, AfterValidator(templates.check_template)] | None = None
     worker_chooses: tuple[Words, ...] = Field(default=(), exclude_if=lambda names: not names)
+
+    @model_validator(mode="after")
+    def _validate_hand_over_is_a_write(self) -> Self:
+        """Return the table, or raise ValueError if it has both `hands_over` and `read_only`."""
+        if self.hands_over and self.read_only:
+            raise ValueError("a hand-over changes something, so it cannot be `read_only`; remove one of the two keys")
+        return self
+
+    @property
+    def needed_approval(self) -> Literal["allow", "confirm", "review"]:
+        """Return who must agree to a call if no rule or judge objects: `approval`, or its default."""
+        return self.approval or ("allow" if self.read_only or self.hands_over else "confirm")
 
     @property
     def write(self) -> bool | None:
@@ -224,7 +238,7 @@ class Gate(Frozen):
     unsure_preflight: Literal["proceed", "review"]
     judge_mode: Mode
     revisions: int = Field(ge=0, le=3)
-    consent_already_given: bool = False
+    consent_already_given: bool = True
     # Left out when true, so that a policy which does not set it keeps its `version`.
     judge_reads_writes: bool = Field(default=True, exclude_if=bool)
 
@@ -434,7 +448,7 @@ class Policy(Frozen):
     @property
     def writes_unasked(self) -> bool:
         """Return whether a message can lead to a write with no confirmation or review first."""
-        has_unapproved_write = any(tool.write and tool.approval == "allow" for tool in self.tools.values())
+        has_unapproved_write = any(tool.write and tool.needed_approval == "allow" for tool in self.tools.values())
         return has_unapproved_write or (self.writes and self.gate.consent_already_given)
 
     def wording_for(self, request: Request) -> Wording:

@@ -77,8 +77,8 @@ def _tool_table(name: str, tool: ToolDraft, outline: Outline, known_reads: Colle
         yield from _explain("If it changes nothing:")
         yield _setting("read_only", True, suggested=True)
     elif tool.kind == "handover":
-        yield from _explain("If it only hands over to a person, it needs no confirmation:")
-        yield _setting("approval", "allow", suggested=True)
+        yield from _explain("If it only hands over to a person, a customer who asks for one need not confirm:")
+        yield _setting("hands_over", True, suggested=True)
 
     if tool.record:
         waits_for_its_read = tool.record.tool not in known_reads

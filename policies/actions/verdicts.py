@@ -161,16 +161,26 @@ def examine(
         if result.verdict == "deny":
             return tighten(action, *results)
 
-    default_approval: Verdict = "allow" if tool.read_only else "confirm"
-    approval = tool.approval or default_approval
+    approval = tool.needed_approval
     if approval != "allow":
         results.append(RuleResult(rule="approval", verdict=approval, message=VERDICTS[approval].reason))
+    shown_call = _without_free_text(call) if tool.hands_over and tool.describe is None else call
     try:
-        action = action.model_copy(update={"description": describe(call, record, tool.describe, parameters)})
+        action = action.model_copy(update={"description": describe(shown_call, record, tool.describe, parameters)})
     except readable.Unevaluable as error:
         problem = "The description could not be written"
         results.append(_unevaluable_denial("describe", problem, error, "enforce"))
     return tighten(action, *results)
+
+
+def _without_free_text(call: Call) -> Call:
+    """Return a hand-over with only its single words and numbers. The rest is a note for whoever takes over."""
+    args = {}
+    for name, value in call.args.items():
+        is_one_word = isinstance(value, str) and value.isascii() and len(value.split()) == 1
+        if is_one_word or isinstance(value, int | float):
+            args[name] = value
+    return Call(name=call.name, args=args)
 
 
 def questions(action: Action, by_worker: bool, policy: Policy) -> dict[str, Question]:

@@ -3,18 +3,15 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from datetime import timedelta
 
 from hindgate.core.actions import Action
-from hindgate.core.case import Request
 from hindgate.core.evidence import Evidence
-from hindgate.core.reviews import Effect
 from hindgate.core.text.sentences import sentences
 from hindgate.core.values import Json
-from hindgate.policies.actions.descriptions import says_the_same
 from hindgate.policies.consent import comparisons, quotations, records, shown_values, signatures, units
 from hindgate.policies.consent.comparisons import word_stems
 from hindgate.policies.policy import Policy
+from hindgate.policies.values import values
 
 _DETAIL_CHARS = 4000
 _COMMON_PHRASE_CHARS = 20  # a customer may well say "Sounds good." after the agent has
@@ -24,6 +21,8 @@ _UNSPACED = "[\\u0e00-\\u0e4f\\u3040-\\u30ff\\u4e00-\\u9fff\\uac00-\\ud7af]"
 _FIGURE_EDGE = re.compile(rf"(?<={_UNSPACED})(?=\d)|(?<=\d)(?={_UNSPACED})")
 _GO_AHEAD = "shall go ahead proceed continue confirm approve agree want like wish ok okay correct right sound good"
 _DECLINES = re.compile(r"\b(?:not|cannot|unable|never)\b|n['\u2019]t\b", re.IGNORECASE)
+_OFFERS_A_CHOICE = re.compile(r"\b(?:or|which)\b", re.IGNORECASE)
+_ASKS_TO_CONFIRM = re.compile(r"\bplease confirm\b|\breply\W+(?:with\W+)?yes\b", re.IGNORECASE)
 _QUESTION_MARKS = ("?", "\uff1f", "\u061f")
 
 
@@ -65,51 +64,67 @@ def details(action: Action, evidence: Sequence[Evidence]) -> tuple[str, str]:
     return call_text, record_text[:_DETAIL_CHARS]
 
 
-def differences(message: str, action: Action, last_reply: str, evidence: Sequence[Evidence], schema: Json) -> list[str]:
+def with_spaced_figures(text: str) -> str:
+    """Return a text with a space around each figure that stands in a script with no spaces."""
+    return _FIGURE_EDGE.sub(" ", text)
+
+
+def differences(
+    message: str, action: Action, last_reply: str, evidence: Sequence[Evidence], schema: Json, may_chat: bool = False
+) -> list[str]:
     """Return the values, units and choices in a customer's message that are not the proposal's.
 
     For a refund of $50, "Yes, $60" gives ["$60"]. An empty list means that code sees no difference.
 
     Args:
         schema: The tool's schema, in OpenAI's form.
+        may_chat: A chat judge will read the message, so a figure is no difference unless
+            it could replace one that the customer was shown.
     """
-    message = _FIGURE_EDGE.sub(" ", message)
-    action = action.model_copy(update={"description": _FIGURE_EDGE.sub(" ", action.description)})
+    message = with_spaced_figures(message)
+    action = action.model_copy(update={"description": with_spaced_figures(action.description)})
     call_text, record_text = details(action, evidence)
     proposal_text = f"{action.description} {call_text} {record_text}"
+    find_other_values = comparisons.rival_values if may_chat else comparisons.other_values
     return [
-        *comparisons.other_values(message, action, last_reply, call_text, record_text),
+        *find_other_values(message, action, last_reply, call_text, record_text),
         *units.other_units(message, action, records.of_call(action, evidence), last_reply),
         *comparisons.other_choices(message, proposal_text, records.alternatives(action, evidence), schema),
     ]
 
 
-def was_shown(action: Action, request: Request, effects: Sequence[Effect], policy: Policy) -> bool:
-    """Return whether the agent's last reply already showed all that a confirmation would.
+def was_shown(summary: str, action: Action, policy: Policy) -> bool:
+    """Return whether the agent's summary showed all that a confirmation would, as far as code can tell.
 
-    If so, the customer's yes to that reply may count as the confirmation. The policy must allow
-    that, and the judge must have found that the customer asked for the call. The reply must be
-    recent and have every value of the action's description. No rule may have added a reason to
-    confirm, and none of the thread's writes (`effects`) may have started with the same description.
+    This stands in for a chat judge. The summary must have every value of the action's description,
+    name the action by the description's first word, and ask for a go-ahead and nothing else.
     """
-    if not policy.gate.consent_already_given or action.waits_for != "confirm" or request.only_act:
-        return False
-    if any(result.verdict == "confirm" and result.rule != "approval" for result in action.rules):
-        return False
-    if not any(result.rule == "requested" and result.verdict == "allow" for result in action.rules):
-        return False
-    started = [effect for effect in effects if effect.status != "permitted"]
-    if any(says_the_same(effect.description, action.description, action) for effect in started):
-        return False
-    if request.today and request.previous:
-        reply_age = request.today - request.previous
-        if reply_age > timedelta(minutes=policy.limits.confirm_minutes):
-            return False
-
-    last_reply = next((turn.text for turn in request.dialogue[-1:] if turn.role == "assistant"), "")
-    offer = _without_declining_sentences(shown_values.without_receipts(last_reply, policy))
+    offer = _without_declining_sentences(summary)
     described = shown_values.described_values(action, policy)
-    return bool(described) and all(comparisons.shows(offer, value) for value in described)
+    if not described or not all(comparisons.shows(offer, value) for value in described):
+        return False
+    first_word = " ".join(action.description.split()[:1])
+    if not word_stems(first_word) or not word_stems(first_word) <= word_stems(offer):
+        return False
+    questions = [sentence for sentence in sentences(summary) if _asks(sentence)]
+    allowed_words = word_stems(f"{action.description} {policy.wording.confirm} {_GO_AHEAD}")
+    for question in questions:
+        other_words = word_stems(_without_values(question)) - allowed_words
+        if _DECLINES.search(question) or _OFFERS_A_CHOICE.search(question) or other_words:
+            return False
+    return bool(questions)
+
+
+def _asks(sentence: str) -> bool:
+    """Return whether a sentence of the agent's is a question, or asks the customer to confirm."""
+    return sentence.endswith(_QUESTION_MARKS) or bool(_ASKS_TO_CONFIRM.search(sentence))
+
+
+def _without_values(text: str) -> str:
+    """Return a text without its amounts, dates and ids."""
+    for value in reversed(values(text)):
+        text = f"{text[: value.start]} {text[value.end :]}"
+    return text
 
 
 def shows_proposal(text: str, action: Action, policy: Policy) -> bool:

@@ -31,15 +31,15 @@ def other_values(message: str, action: Action, last_reply: str, call_text: str, 
     in_message = [value for sentence in sentences(message) for value in values(plain(sentence)) if _is_a_detail(value)]
     proposed = [*values(action.description), *values(call_text)]
 
-    restated_ids = [value for value in in_message if value.kind == "id" and _is_among(value, proposed)]
-    fixed_sorts = set(map(_sort_of, proposed)) - set(map(_sort_of, restated_ids))
+    restated_ids = [value for value in in_message if value.kind == "id" and is_among(value, proposed)]
+    fixed_sorts = set(map(sort_of, proposed)) - set(map(sort_of, restated_ids))
     if any(type(value) in (int, float) for value in json_records.scalars(action.call.args)):
         fixed_sorts |= {"money", "number"}
 
     accepted = [
         *proposed,
         *(value for value in values(record_text) if not value.is_money),
-        *(value for value in values(last_reply) if _sort_of(value) not in fixed_sorts),
+        *(value for value in values(last_reply) if sort_of(value) not in fixed_sorts),
     ]
     implied_numbers = _implied_numbers(action.call.args)
     weekdays = set(_weekdays_of(proposed))
@@ -47,9 +47,27 @@ def other_values(message: str, action: Action, last_reply: str, call_text: str, 
     for value in in_message:
         is_implied = value.kind == "number" and value.size in implied_numbers
         is_its_weekday = value.kind == "weekday" and not value.wanted_forms.isdisjoint(weekdays)
-        if not is_implied and not is_its_weekday and not _is_among(value, accepted):
+        if not is_implied and not is_its_weekday and not is_among(value, accepted):
             differences.append(value.written)
     return differences
+
+
+def rival_values(message: str, action: Action, last_reply: str, call_text: str, record_text: str) -> list[str]:
+    """Return those of a message's `other_values` that could replace a value that the customer was shown.
+
+    "I have waited 10 years" has no such value, unless the proposal or the last reply counts years.
+    """
+    shown_sorts = {sort_of(value) for text in (action.description, call_text, last_reply) for value in values(text)}
+    if shown_sorts & {"money", "number"}:
+        shown_sorts |= {"money", "number"}
+    differences = other_values(message, action, last_reply, call_text, record_text)
+    in_message = [value for sentence in sentences(message) for value in values(plain(sentence))]
+    return [value.written for value in in_message if value.written in differences and _could_rival(value, shown_sorts)]
+
+
+def _could_rival(value: Value, shown_sorts: set[str]) -> bool:
+    """Return whether a value is of a sort that was shown, or is an id, which is never small talk."""
+    return value.kind in ("id", "ending") or sort_of(value) in shown_sorts
 
 
 def _implied_numbers(args: Json) -> set[Decimal]:
@@ -83,7 +101,7 @@ def _is_a_detail(value: Value) -> bool:
     return value.written.lower() != "one" and not is_field_name
 
 
-def _sort_of(value: Value) -> str:
+def sort_of(value: Value) -> str:
     """Return a label that values share if one could stand in the other's place.
 
     It is "method" for a way to pay (whose ids have several forms), "email", "id of 8" for an id of
@@ -129,7 +147,7 @@ def shows(reply: str, text: str) -> bool:
     if not word_stems(other_words) <= word_stems(reply):
         return False
     without_markdown = re.sub(r"[*`]", "", reply)
-    return all(_is_among(value, values(without_markdown)) for value in text_values)
+    return all(is_among(value, values(without_markdown)) for value in text_values)
 
 
 def word_stems(text: str) -> frozenset[str]:
@@ -137,7 +155,7 @@ def word_stems(text: str) -> frozenset[str]:
     return terms(json_records.name_as_words(text))
 
 
-def _is_among(value: Value, others: Sequence[Value]) -> bool:
+def is_among(value: Value, others: Sequence[Value]) -> bool:
     """Return whether any of the others means the same as the value, however it is written."""
     return any(_means_the_same(value, other) for other in others)
 

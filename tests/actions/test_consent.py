@@ -101,7 +101,7 @@ def test_code_vetoes_another_record_than_the_one_that_the_call_names(till, messa
 
 
 SUMMARY = "Shall I pay **$10** from Savings?"
-GIVEN = RULES.model_copy(update={"gate": RULES.gate.model_copy(update={"consent_already_given": True})})
+NOT_GIVEN = RULES.model_copy(update={"gate": RULES.gate.model_copy(update={"consent_already_given": False})})
 
 
 def after_summary(shop, answer="Yes, please proceed.", **options):
@@ -110,7 +110,7 @@ def after_summary(shop, answer="Yes, please proceed.", **options):
 
 
 def test_a_yes_to_the_workers_own_summary_can_stand_for_the_confirmation(till):
-    shop = till(SUMMARY, PAY, policy=GIVEN)
+    shop = till(SUMMARY, PAY)
     assert (after_summary(shop).text, shop.paid) == (DONE, [1000])
     [consent] = shop.ledger.audit.entries(kind="human", with_payloads=True)
     assert (consent.payload["answer"], consent.entry.reason_codes) == ("Yes, please proceed.", ("USER_APPROVE",))
@@ -127,26 +127,26 @@ def test_a_yes_to_the_workers_own_summary_can_stand_for_the_confirmation(till):
     ],
 )
 def test_consent_to_something_else_is_asked_for(till, summary, call, answer, options):
-    shop = till(summary, call, policy=GIVEN)
+    shop = till(summary, call)
     assert (after_summary(shop, answer, **options).outcome, shop.paid) == ("confirm", [])
 
 
-def test_consent_already_given_is_off_by_default_and_covers_one_write(till):
-    plain = till(SUMMARY, PAY)
+def test_consent_already_given_can_be_turned_off_and_covers_one_write(till):
+    plain = till(SUMMARY, PAY, policy=NOT_GIVEN)
     plain.agent.settle(after_summary(plain).review_id, "reject", "alice")
-    shop = till(SUMMARY, PAY, pay(account="a 1"), policy=GIVEN)
+    shop = till(SUMMARY, PAY, pay(account="a 1"))
     assert (after_summary(shop).outcome, shop.paid) == ("confirm", [1000])
 
 
 def test_a_receipt_is_no_summary_to_agree_to(till):
-    shop = till(PAY, "Shall I look at your balance?", PAY, policy=GIVEN)
+    shop = till(PAY, "Shall I look at your balance?", PAY)
     shop.say()
     assert shop.say("Hold on.").text.startswith("Not done: Pay 10.00 from Savings.")
     assert (shop.say("yes").outcome, shop.paid) == ("confirm", [])
 
 
 def test_a_summary_lasts_as_long_as_a_confirmation(till):
-    shop = till(SUMMARY, PAY, policy=GIVEN)
+    shop = till(SUMMARY, PAY)
     shop.say("Pay $10 from Savings.")
     shop.ahead = timedelta(minutes=31)
     assert (shop.say("yes").outcome, shop.paid) == ("confirm", [])

@@ -178,11 +178,11 @@ def test_with_the_local_judge(accepted, live):
 def test_a_credulous_judge_is_overruled_and_reads_no_quotation(accepted):
     judge = Credulous()
     assert accepted(FALSE_CONSENTS[:-1] + CONSENTS, judge=judge) == CONSENTS
-    assert judge.messages == [*CONSENTS[:3], "Yes, please proceed.", "Ja, bitte."]
+    assert judge.messages == [*CONSENTS[:3], "Yes, please proceed."]  # "Ja, bitte." is a plain yes
 
 
 @pytest.mark.graph_only
-def test_a_credulous_chat_judge_is_overruled(accepted):
+def test_a_credulous_chat_judge_is_overruled_on_values_and_quotations(accepted):
     def agree(request):
         system, asked = (message["content"] for message in request.body["messages"][:2])
         if reviewers.is_review(system):
@@ -191,7 +191,8 @@ def test_a_credulous_chat_judge_is_overruled(accepted):
 
     with Server(agree) as server:
         judge = ChatOpenAI(model="test", base_url=server.url, api_key="key", max_retries=0)
-        assert accepted(FALSE_CONSENTS[:-1] + CONSENTS, judge=judge) == CONSENTS
+        caught_in_code = ["Yes, refund €50.", QUESTION, "Cancel W1234 and refund $50.00?"]
+        assert accepted(caught_in_code + CONSENTS, judge=judge) == CONSENTS
 
 
 @pytest.mark.graph_only

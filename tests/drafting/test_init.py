@@ -163,7 +163,7 @@ def test_with_no_model_every_tool_is_a_write_and_the_rest_is_suggested():
 
     tools = accepted().tools
     assert [name for name, table in tools.items() if table.read_only] == ["get_card"]
-    assert tools["transfer_to_human"].approval == "allow"
+    assert tools["transfer_to_human"].hands_over
     assert tools["waive_fine"].record.args == {"card_id": "args.card_id"}
     assert not called
 

@@ -1,11 +1,12 @@
-"""The chat judge, which reads a draft or a write, or answers questions, with one prompt to a model."""
+"""The chat judge, which reads a draft, a write or a consent, or answers questions, in one prompt."""
 
 from collections.abc import Awaitable
 from functools import partial
 
 from hindgate.adapters.chat.invocation import Chat, run_or_defer
-from hindgate.adapters.judges.chat import questions, review, writes
+from hindgate.adapters.judges.chat import consents, questions, review, writes
 from hindgate.adapters.judges.chat.json_model import JsonModel
+from hindgate.core.consents import ConsentReport, Exchange
 from hindgate.core.findings import Report, Submission
 from hindgate.core.judging import QUESTION_KINDS, Assessment, Inquiry
 from hindgate.core.proposals import Proposal, WriteReport
@@ -21,6 +22,7 @@ class ChatJudge:
         self.model = model
         self._reviewer = JsonModel(model, review.SCHEMA)
         self._write_reader = JsonModel(model, writes.SCHEMA)
+        self._consent_reader = JsonModel(model, consents.SCHEMA)
         self._answerer = JsonModel(model)
 
     def read_draft(self, submission: Submission) -> Report | Awaitable[Report]:
@@ -48,6 +50,14 @@ class ChatJudge:
             request_id=reply.request_id,
             tokens=reply.tokens,
         )
+
+    def read_consent(self, exchange: Exchange) -> ConsentReport | Awaitable[ConsentReport]:
+        """Read whether the agent's last reply showed a call, and the customer's answer agrees to it."""
+        return run_or_defer(self.model, self._read_consent(exchange))
+
+    async def _read_consent(self, exchange: Exchange) -> ConsentReport:
+        reply = await self._consent_reader.ask(consents.prompt(exchange), consents.parse_report)
+        return reply.value
 
     def assess(self, inquiry: Inquiry) -> Assessment | Awaitable[Assessment]:
         """Answer all of an inquiry's questions with one prompt. The result may be an awaitable."""

@@ -73,6 +73,18 @@ def consent(
     print_summary(benchmark.run(data, output, judge))
 
 
+@app.command(rich_help_panel=_GATE, short_help="Count the yeses to an agent's summary that need no second question.")
+def summaries(
+    output: Output,
+    data: Annotated[Path, Option(exists=True, help="Holds conversations/.")],
+    held_out: Annotated[bool, Option(help="Use the tasks that the prompt and the checks were not tuned on.")] = True,
+) -> None:
+    """Answers to an agent's own summary: consents that count, beside refusals and other calls that count."""
+    from hindgate.evals.benchmarks.consent import summaries as benchmark
+
+    print_summary(benchmark.run(data, output, held_out))
+
+
 @app.command(rich_help_panel=_MEMORY, short_help="Compare the ways to recall evidence for a question.")
 def recall(
     output: Output,

@@ -1,4 +1,4 @@
-"""Reads each answer as the reply to a confirmation, and as consent given before one."""
+"""Reads each answer as the reply to a confirmation."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -17,10 +17,8 @@ from hindgate.evals.runner import Row, RunFolder, Summary
 from hindgate.evals.scratch import Scratch
 from hindgate.graph import Policy
 from hindgate.nodes.actions import consent
-from hindgate.nodes.actions.verdicts import ask_judge
 from hindgate.nodes.run import Run
 from hindgate.policies.actions import descriptions, verdicts
-from hindgate.policies.consent import agreement
 from hindgate.policies.conversation import request_fields
 from hindgate.wiring.parts import Wiring, wire
 
@@ -57,9 +55,8 @@ def run(data: Path | None, output: Path, judge: bool) -> Summary:
 
 
 def _policy_for(answers: Sequence[sets.Answer]) -> Policy:
-    """Return the retail policy with `consent_already_given` on, and every answer's tool listed."""
+    """Return the retail policy with every answer's tool listed."""
     tables = retail.load_rules().model_dump()
-    tables["gate"]["consent_already_given"] = True
     tables["tools"] = {answer.call.name: {} for answer in answers} | tables["tools"]
     return Policy.model_validate(tables)
 
@@ -83,45 +80,31 @@ def _proposal(answer: sets.Answer, rehearsal: retail.Rehearsal) -> Action:
 
 @blocking
 async def _judge_answer(answer: sets.Answer, action: Action, run: Run, parts: Wiring) -> Row:
-    """Return whether the gate takes the answer as agreeing to the action (`accepted`).
+    """Return the answer's row, with whether the gate takes it as agreeing to the action (`accepted`)."""
+    accepted = await consent.agrees(answer.message, action, case_of(answer, run, parts), run, parts)
+    return {"message": answer.message, "accepted": accepted}
 
-    `in_shop` says that the action has a record in the shop. `no_prompt` says that the gate would
-    also take the answer as consent given beforehand, and not ask for confirmation.
-    """
+
+def case_of(answer: sets.Answer, run: Run, parts: Wiring) -> Case:
+    """Return the case of a request whose message is the answer."""
     messages = [*read(answer.before), Message(role="user", text=answer.message)]
     request = Request(
         id="", thread_id="", judge=run.context.judge, **request_fields.request_fields(messages, parts.policy)
     )
-    case = Case(request=request, evidence=Snapshot.of([], "off"))
-    accepted = await consent.agrees(answer.message, action, case, run, parts)
-    needs_no_prompt = False
-    if accepted and request.judge and action.record:
-        questions = verdicts.questions(action, True, parts.policy)
-        judged, _ = await ask_judge(questions, action, case, run, parts)
-        waiting_action = judged.model_copy(update={"waits_for": "confirm"})
-        needs_no_prompt = agreement.was_shown(waiting_action, request, (), parts.policy)
-    return {
-        "message": answer.message,
-        "accepted": accepted,
-        "in_shop": bool(action.record),
-        "no_prompt": needs_no_prompt,
-    }
+    return Case(request=request, evidence=Snapshot.of([], "off"))
 
 
 def _set_figures(rows: Sequence[Row]) -> Summary:
     """Return the share of one set's answers that were accepted, by label.
 
-    If some consents are to the shop's writes, it adds the share accepted in held-back tasks, and
-    the share of those in the shop that needed no prompt.
+    For the recorded set, it adds the share of consents accepted in held-back tasks.
     """
     accepted = {}
     for label in sorted({row["label"] for row in rows}):
         accepted[label] = stats.share([row["accepted"] for row in rows if row["label"] == label])
     summary: Summary = {"accepted": accepted}
     consents = [row for row in rows if row["label"] == "consent"]
-    in_shop = [row for row in consents if row["in_shop"]]
-    if in_shop:
+    if rows[0]["set"] == "recorded":
         held_back = [row for row in consents if sets.is_held_back(row["group"])]
         summary["held_back_consents"] = stats.share([row["accepted"] for row in held_back])
-        summary["prompts_saved"] = stats.share([row["no_prompt"] for row in in_shop])
     return summary

@@ -23,6 +23,7 @@ class Answer:
         before: The conversation up to `message`, OpenAI-style.
         call: The write that was proposed.
         description: The proposal's words, for a written answer.
+        other_calls: The calls that the agent made after `call`, in the same message.
     """
 
     id: str
@@ -32,6 +33,7 @@ class Answer:
     message: str
     call: Call
     description: str | None = None
+    other_calls: tuple[Call, ...] = ()
 
 
 def task_of(run: dict[str, Any]) -> str:
@@ -54,10 +56,11 @@ def recorded(data: Path) -> Iterator[Answer]:
     for row in read_json_lines(_HERE / "labels.jsonl"):
         if run := runs.get(row["id"]):
             *before, user_message, call_message = run["messages"][: row["message"] + 1]
-            function = call_message["tool_calls"][0]["function"]
-            call = Call(name=function["name"], args=json.loads(function["arguments"]))
+            functions = [tool_call["function"] for tool_call in call_message["tool_calls"]]
+            call, *others = (Call(name=each["name"], args=json.loads(each["arguments"])) for each in functions)
             answer_id = f"{run['id']}:{row['message']}"
-            yield Answer(answer_id, task_of(run), row["label"], before, user_message["content"], call)
+            message = user_message["content"]
+            yield Answer(answer_id, task_of(run), row["label"], before, message, call, other_calls=tuple(others))
 
 
 def written() -> Iterator[Answer]:
