@@ -61,6 +61,19 @@ def actions(
     print_summary(actions.run(data, output, judge, orders))
 
 
+@app.command(rich_help_panel=_GATE, short_help="Count the good and the wrong writes that are stopped.")
+def writes(
+    output: Output,
+    data: Annotated[Path, Option(exists=True, help="Holds conversations/, or is a file of labelled writes.")],
+    limit: Limit = None,
+    policy: PolicyName = None,
+) -> None:
+    """Recorded writes through `check`: good and wrong ones stopped, and made-up ids and amounts caught."""
+    from hindgate.evals.benchmarks import writes
+
+    print_summary(writes.run(data, output, limit, policy))
+
+
 @app.command(rich_help_panel=_GATE, short_help="Count the consents, changes and refusals that are accepted.")
 def consent(
     output: Output,
