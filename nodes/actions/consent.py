@@ -57,14 +57,14 @@ async def agrees(message: str, action: Action, case: Case, run: Run, parts: Part
     request = case.request if message == case.request.message else _after_proposal(case.request, action)
     request = request.model_copy(update={"message": reworded})
     judging = parts if run.context.judge else parts.with_word_judge()
-    question = Question(kind="consents", text=action.description, context=agreement.details(action, evidence))
+    question = Question(kind="consents", text=action.shown_description, context=agreement.details(action, evidence))
     consultation = await consult("action", [question], focus.with_recent_dialogue(request), (), run, judging)
     return consultation.answers.chance_of_yes(question) >= parts.policy.thresholds(consultation.thresholds).consent
 
 
 def _after_proposal(request: Request, action: Action) -> Request:
     """Return the request with its message, and our proposal of the action, added to its dialogue."""
-    exchange = (Turn(role="user", text=request.message), Turn(role="assistant", text=action.description))
+    exchange = (Turn(role="user", text=request.message), Turn(role="assistant", text=action.shown_description))
     return request.model_copy(update={"dialogue": (*request.dialogue, *exchange)})
 
 

@@ -25,6 +25,7 @@ from hindgate.policies.actions import (
     shared_records,
     verdicts,
 )
+from hindgate.policies.actions.translations import with_translations
 from hindgate.policies.audit import entries
 from hindgate.policies.conversation import focus
 from hindgate.policies.evidence import precedence
@@ -94,6 +95,8 @@ async def examine(
     action = await argument_sources.in_view_of_sources(action, reviews, case, run, parts)
     action = verdicts.in_view_of_history(action, len(denials), parts.policy)
     action = await _in_view_of_decisions(action, approved, reviews, now, case, run, parts)
+    parameters = parts.tools.parameters(call.name)
+    action = with_translations(action, case.request, nearby, parameters, parts.policy)
     return Examination(action, denials, earlier_calls, consultation)
 
 

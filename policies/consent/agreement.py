@@ -34,15 +34,21 @@ def own_words(
     It is "" if they only quote, ask the proposal back, or quote a question about another proposal.
     `could_be_a_name` tells a signature's name from a remark.
     """
-    if quotations.quotes_another_question(message, action.description, policy.wording.confirm):
+    description = action.shown_description
+    wordings = policy.wording.in_every_language()
+    prompts = {prompt for wording in wordings for prompt in (wording.confirm, wording.confirm_several)}
+    items = description
+    for prompt in prompts:  # a list of several writes comes with its prompt
+        items = items.removesuffix(prompt)
+    if any(quotations.quotes_another_question(message, items, prompt) for prompt in prompts):
         return ""
-    reasons = [result.message for result in action.rules if result.verdict == "confirm"]
+    reasons = [result.shown_message for result in action.rules if result.verdict == "confirm"]
     reply_sentences = [sentence for sentence in sentences(last_reply) if len(sentence) > _COMMON_PHRASE_CHARS]
-    our_texts = [action.description, *reasons, policy.wording.confirm, *reply_sentences]
+    our_texts = [description, *reasons, *prompts, *reply_sentences]
     answer = quotations.own_words(message, our_texts)
-    proposal = f"{action.description} {json.dumps(action.call.args, ensure_ascii=False)}"
+    proposal = f"{description} {json.dumps(action.call.args, ensure_ascii=False)}"
     answer = signatures.without_signature(answer, proposal, could_be_a_name)
-    return "" if quotations.asks_it_back(answer, action.description) else answer
+    return "" if quotations.asks_it_back(answer, description) else answer
 
 
 def with_our_amounts(answer: str, action: Action, last_reply: str, evidence: Sequence[Evidence]) -> str:
@@ -84,7 +90,7 @@ def differences(
     message = with_spaced_figures(message)
     action = action.model_copy(update={"description": with_spaced_figures(action.description)})
     call_text, record_text = details(action, evidence)
-    proposal_text = f"{action.description} {call_text} {record_text}"
+    proposal_text = f"{action.description} {action.translation} {call_text} {record_text}"
     find_other_values = comparisons.rival_values if may_chat else comparisons.other_values
     return [
         *find_other_values(message, action, last_reply, call_text, record_text),
@@ -135,11 +141,11 @@ def shows_proposal(text: str, action: Action, policy: Policy) -> bool:
     """
     offer = _without_declining_sentences(text)
     described = shown_values.described_values(action, policy) or [action.description]
-    has_our_lines = "\n".join(sentences(action.description)) in offer
+    has_our_lines = "\n".join(sentences(action.shown_description)) in offer
     if not has_our_lines and not all(comparisons.shows(offer, value) for value in described):
         return False
     confirming = [result for result in action.rules if result.verdict == "confirm"]
-    reasons = [result.message for result in confirming if result.rule not in ("approval", "requested")]
+    reasons = [result.shown_message for result in confirming if result.rule not in ("approval", "requested")]
     return all(comparisons.shows(text, reason) for reason in reasons)
 
 
