@@ -86,7 +86,7 @@ def consent(
     print_summary(benchmark.run(data, output, judge))
 
 
-@app.command(rich_help_panel=_GATE, short_help="Count the yeses to an agent's summary that need no second question.")
+@app.command(rich_help_panel=_GATE, short_help="Count the yeses to a summary that need no second question.")
 def summaries(
     output: Output,
     data: Annotated[Path, Option(exists=True, help="Holds conversations/.")],
