@@ -89,7 +89,7 @@ def print_reply(state: Mapping[str, Any]) -> None:
 def review_fields(review: "Review") -> dict[str, Any]:
     """Return a review's main fields.
 
-    Its `subject` is the held action or draft, or else the message.
+    Its `subject` is the held actions or draft, or else the message.
     """
     request = review.case.request
     draft_or_message = review.case.draft or request.message
@@ -100,7 +100,7 @@ def review_fields(review: "Review") -> dict[str, Any]:
         **dict(review.scope),
         "thread_id": request.thread_id,
         "message": request.message,
-        "subject": review.action.description if review.action else draft_or_message,
+        "subject": " ".join(action.description for action in review.actions) or draft_or_message,
         "reasons": review.reasons,
         "expires_at": review.expires_at,
     }

@@ -70,9 +70,9 @@ def _detail_rows(review: "Review") -> list[tuple[str, object]]:
     for decision in review.case.decisions[-2:]:
         rows += [("claim", f"{claim.text} ({claim.detail})") for claim in decision.claims if claim.problem]
     rows += [(fact.id, fact.text) for fact in review.case.evidence.facts]
-    if review.action:
-        rows.append(("args", json.dumps(review.action.call.args)))
-        rows.append(("record", json.dumps(review.action.record)))
+    for action in review.actions:
+        rows.append(("args", json.dumps(action.call.args)))
+        rows.append(("record", json.dumps(action.record)))
     return rows
 
 

@@ -14,9 +14,9 @@ from hindgate.core.text.sentences import closest, sentences
 from hindgate.core.values import Frozen
 from hindgate.graph import inputs, resumes
 from hindgate.graph.compiled import parts_of
+from hindgate.nodes.parts import Parts
 from hindgate.policies import routes
 from hindgate.policies.evidence import precedence
-from hindgate.policies.policy import Policy
 
 router = APIRouter(tags=["operators"], dependencies=[operators_only])
 _EXCERPT_CHARS = 400
@@ -37,12 +37,20 @@ class Nearest(Frozen):
     text: str
 
 
+class ListedCall(Frozen):
+    """One of the calls that a review holds. The arguments named in `money` are in cents."""
+
+    action: Action
+    money: tuple[str, ...]
+
+
 class ReviewInFull(Frozen):
     """A review, with all that an operator needs to decide it.
 
     `current` is the held `action`, checked against the records as they are now. `faults` are the
     draft's claims that failed, and `passages` add up to the draft. `parameters` is the JSON Schema
-    of the action's arguments, and those named in `money` are in cents.
+    of the action's arguments, and those named in `money` are in cents. `others` are the calls after
+    the first, in a proposal of several.
     """
 
     review: Review
@@ -54,6 +62,7 @@ class ReviewInFull(Frozen):
     nearest: tuple[Nearest, ...] = ()
     parameters: dict[str, Any] = {}
     money: tuple[str, ...] = ()
+    others: tuple[ListedCall, ...] = ()
 
 
 class Edit(Frozen):
@@ -73,13 +82,10 @@ async def review(review_id: str, service: Service) -> ReviewInFull:
 
     parameters: dict[str, Any] = {}
     rechecked_action = None
-    money_arguments: tuple[str, ...] = ()
     if review.action:
-        call = review.action.call
-        if schema := parts.tools.schemas.get(call.name):
-            parameters = schema["function"]["parameters"]
-        rechecked_action = await resumes.recheck_call(call, review, parts)
-        money_arguments = _money_arguments(call, parameters, parts.policy)
+        parameters = _parameters(review.action.call, parts)
+        rechecked_action = await resumes.recheck_call(review.action.call, review, parts)
+    calls = [ListedCall(action=action, money=_money_arguments(action.call, parts)) for action in review.actions]
 
     return ReviewInFull(
         review=review,
@@ -90,7 +96,8 @@ async def review(review_id: str, service: Service) -> ReviewInFull:
         passages=_split_at_faults(review.case.draft or "", faults),
         nearest=await in_pool("compute", lambda: _nearest_evidence(faults, evidence)),
         parameters=parameters,
-        money=money_arguments,
+        money=calls[0].money if calls else (),
+        others=tuple(calls[1:]),
     )
 
 
@@ -108,16 +115,21 @@ async def preview(review_id: str, body: Edit, service: Service) -> Action:
     return await resumes.recheck_call(call.edited(new_args), review, parts_of(agent.graph))
 
 
-def _money_arguments(call: Call, parameters: dict[str, Any], policy: Policy) -> tuple[str, ...]:
+def _parameters(call: Call, parts: Parts) -> dict[str, Any]:
+    """Return the JSON Schema of a call's arguments, or {} if the graph no longer has its tool."""
+    schema = parts.tools.schemas.get(call.name)
+    return dict(schema["function"]["parameters"]) if schema else {}
+
+
+def _money_arguments(call: Call, parts: Parts) -> tuple[str, ...]:
     """Return the names of a tool's arguments that are amounts in cents.
 
-    They are those in the JSON Schema `parameters` that the policy's description of the tool shows
-    as money, or whose last word is "cents".
+    They are those that the policy's description of the tool shows as money, or whose last word is "cents".
     """
-    tool_policy = policy.tools.get(call.name)
+    tool_policy = parts.policy.tools.get(call.name)
     template = tool_policy.describe if tool_policy else None
     names = []
-    for name in parameters.get("properties", {}):
+    for name in _parameters(call, parts).get("properties", {}):
         is_shown_as_money = f"{{args.{name}:money}}" in (template or "")
         if is_shown_as_money or name.split("_")[-1] == "cents":
             names.append(name)

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from console.shop import FALSE, LEAK, WARRANTY, Store
 from hindgate.app.auth.api_keys import change_keys
 from hindgate.app.auth.identity import Identity
-from hindgate.core import Actor
+from hindgate.core import Actor, Call
 from support.queues import copies
 
 pytestmark = pytest.mark.services
@@ -61,6 +61,17 @@ def test_an_action_stands_beside_its_record_and_runs_once_approved(console, stor
     page.get_by_role("button", name="Approve").click()
     expect(page.get_by_text("alice is told: Refunded $249.00")).to_be_visible()
     assert len(store.refunds()) == 1
+
+
+def test_every_write_of_a_proposal_is_shown(console, store):
+    parts = [Call(name="refund_order", args={"order_id": "#W1001", "amount_cents": cents}) for cents in (1000, 2500)]
+    store.propose(parts, "Please refund $10 and $25 of order #W1001.")
+    page = console(store.agent)
+    page.get_by_label("Kind").select_option("confirm")
+    expect(region(page, "Awaits the customer").locator(".held")).to_contain_text(["$10.00", "$25.00"])
+
+    page.keyboard.press("r")
+    expect(page.get_by_role("alert")).to_contain_text("Reject these 2 actions")
 
 
 def test_a_message_that_arrives_while_an_action_is_on_screen_is_shown_before_it_is_approved(console, store):

@@ -102,8 +102,10 @@ export default function controls(full, settled) {
   }
 
   function askFirst(type) {
-    const asked = `${VERDICTS[type]} this ${action ? "action" : review.kind} for ${review.scope.user}? `;
-    const question = h("p.notice.warn", { role: "alert" }, asked, action && h("b", action.description));
+    const actions = action ? [action, ...full.others.map((other) => other.action)] : [];
+    const subject = actions.length > 1 ? `these ${actions.length} actions` : `this ${action ? "action" : review.kind}`;
+    const asked = `${VERDICTS[type]} ${subject} for ${review.scope.user}? `;
+    const question = h("p.notice.warn", { role: "alert" }, asked, action && h("b", actions.map((each) => each.description).join(" ")));
     begin("", () => settle(type), question, h("div.row", h("button.primary", `Yes, ${type}`), cancel(), keys(type)));
   }
 

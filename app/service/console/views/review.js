@@ -19,8 +19,17 @@ const doubt = (action) =>
   action.status === "unknown" &&
   h("p.notice.warn", "This may have run. Idempotency key ", h("code", action.key || action.version), `. ${action.result}`);
 
-function held({ review, action, passages, money }, describe) {
-  if (action) return [h("p.held", action.description), review.status === "open" && doubt(action), h("code", action.call.name), tree(readable(action.call.args, money))];
+const heldCall = ({ action, money }, isOpen) => [
+  h("p.held", action.description),
+  isOpen && doubt(action),
+  h("code", action.call.name),
+  tree(readable(action.call.args, money)),
+];
+
+function held({ review, action, passages, money, others }, describe) {
+  const isOpen = review.status === "open";
+  if (others.length) return h("ol", [{ action, money }, ...others].map((each) => h("li", heldCall(each, isOpen))));
+  if (action) return heldCall({ action, money }, isOpen);
   const passage = ({ text, problems }) =>
     problems.length ? h("mark", { title: problems.join(", ") }, cited(text, describe)) : cited(text, describe);
   return passages.length > 0 && h("p.held.text", passages.map(passage));
