@@ -137,7 +137,8 @@ def messages_update(
     Args:
         models_messages: The model's own messages that are at hand, by their batch's id.
         replying: A reply follows, so a call that waits gets a result too. Otherwise it is left with
-            none, and the host runs it.
+            none, and the host runs it. So are the calls after it, since Gemini matches results to
+            calls by their order.
     """
     added: list[BaseMessage] = []
     moved_ids: set[str | None] = set()
@@ -146,11 +147,13 @@ def messages_update(
         moved_ids |= {message.id for message in (stored.message, *stored.results.values()) if message}
         call_message = stored.message or _new_call_message(batch, models_messages)
         added.append(call_message)
+        is_left_to_the_host = False
         for call_id, call, action in batch.calls():
             stored_result = stored.results.get(call_id)
+            is_left_to_the_host = is_left_to_the_host or (action.status == "proposed" and not replying)
             if stored_result and note_of(stored_result).get("status") not in ("waiting", "unknown"):
                 added.append(stored_result)
-            elif replying or action.status != "proposed":
+            elif not is_left_to_the_host:
                 result = result_message(call_id, call, action, policy)
                 added.append(result.model_copy(update={"id": result_id(call_id, call_message)}))
     if not moved_ids:

@@ -23,8 +23,7 @@ def ledger_url(tmp_path):
 def test_several_calls_get_one_result_each_in_order(till):
     shop = till([BALANCE, pay(20000), PAY, TIP, pay(2000)])
     assert (shop.say().outcome, shop.paid) == ("confirm", [])
-    assert shop.say("yes").text.startswith("Done: Pay 10.00")
-    shop.say("no")
+    shop.say("1")
     assert shop.results == [
         "[o1] Plenty.",
         "[o2] Denied: The account does not hold that much. (covered)",

@@ -42,8 +42,7 @@ def test_a_reply_says_what_became_of_each_call(till):
     shop.before = raises(ToolException("The bank said no."))
     assert statuses(shop.say()) == ["executed", "denied", "failed", "waiting", "waiting"]
     shop.before = lambda: None
-    shop.say("yes")
-    last = shop.say("no")
+    last = shop.say("1")
     assert (last.outcome, statuses(last)[3:]) == ("answered", ["executed", "rejected"])
     assert [(call.tool, call.description) for call in last.calls[::3]] == [
         ("balance", ""),

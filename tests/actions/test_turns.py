@@ -105,12 +105,12 @@ def test_another_scope_does_not_wait_for_a_slow_write(till):
 
 @pytest.mark.parametrize("moment", ["finish_review", "store_reply"])
 def test_a_retried_yes_is_not_taken_for_the_next_proposal(till, monkeypatch, moment):
-    shop = till([PAY, pay(4000)])
+    shop = till(PAY, pay(4000))
     shop.say()
     with monkeypatch.context() as patched, pytest.raises(Died):
         patched.setattr(shop.ledger, moment, dies)
         shop.agent.ask("yes", **ALICE, thread_id="t", request_id="r2")
-    again = till().agent.ask("yes", **ALICE, thread_id="t", request_id="r2")
+    again = till(pay(4000)).agent.ask("yes", **ALICE, thread_id="t", request_id="r2")
     assert (again.outcome, "Pay 40.00" in again.text, shop.paid) == ("confirm", True, [1000])
     assert (shop.say("yes").outcome, shop.paid) == ("answered", [1000, 4000])
 
@@ -124,7 +124,7 @@ def test_a_retried_yes_gets_the_answer_that_was_lost(till, monkeypatch):
 
 
 def test_a_yes_sent_twice_at_once_is_not_taken_for_the_next_proposal(till):
-    shop = till([PAY, pay(4000)])
+    shop = till(PAY, pay(4000))
     shop.say()
     tries, take = threading.Semaphore(0), shop.ledger.threads._take
     shop.ledger.threads._take = lambda *given: take(*given) or tries.release()
@@ -179,7 +179,7 @@ def test_a_request_that_comes_twice_is_no_consent_to_its_own_proposal(till):
 
 
 def test_a_yes_that_was_refused_as_busy_is_not_taken_for_the_next_proposal(till):
-    shop = till([PAY, pay(4000)], policy=policy(thread_wait_seconds=0))
+    shop = till(PAY, pay(4000), policy=policy(thread_wait_seconds=0))
     shop.say()
 
     def second_click():
@@ -195,7 +195,7 @@ def test_a_yes_that_was_refused_as_busy_is_not_taken_for_the_next_proposal(till)
 
 
 def test_a_message_sent_again_under_its_id_is_no_answer_to_its_own_question(till):
-    shop = till([PAY, pay(4000)])
+    shop = till(PAY, pay(4000))
 
     def send(text, id):
         return shop.invoke({"messages": [HumanMessage(text, id=id)]})["text"]
@@ -219,11 +219,11 @@ def test_a_yes_that_ended_in_an_error_gives_way_to_the_next_message(till, then, 
 
 
 def test_a_yes_that_carried_on_another_and_failed_is_not_taken_for_the_next_proposal(till):
-    till([PAY, pay(4000)]).say()
+    till(PAY).say()
     for id in ("first", "second"):
         with pytest.raises(ProviderError, match="records"):
             till(records=lambda *_: 1 / 0).agent.ask("yes", **ALICE, thread_id="t", request_id=id)
-    shop = till()
+    shop = till(pay(4000))
     shop.agent.recover()
     assert (shop.agent.ask("yes", **ALICE, thread_id="t", request_id="second").outcome, shop.paid) == (
         "confirm",

@@ -28,12 +28,8 @@ def test_each_call_runs_and_has_its_own_result(till, asynchronously):
     )
 
 
-def test_each_call_is_confirmed_by_itself(till):
+def test_each_call_is_decided_by_itself(till):
     shop = till(under_one_id("pay", 1000, 2000))
-    shop.say()
-    assert (shop.say("yes").text.splitlines()[:2], shop.paid) == (
-        ["Done: Pay 10.00 from Savings.", "Pay 20.00 from Savings."],
-        [1000],
-    )
-    reply = shop.say("no")
+    assert shop.say().text.splitlines()[:2] == ["1. Pay 10.00 from Savings.", "2. Pay 20.00 from Savings."]
+    reply = shop.say("1")
     assert (reply.text, [call.status for call in reply.calls], shop.paid) == (DONE, ["executed", "rejected"], [1000])
