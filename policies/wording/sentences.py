@@ -57,7 +57,7 @@ class Wording(Frozen):
     )
     review: Words = "I can't give you a checked answer yet, so I have passed this to a person."
     confirm: Words = "Reply yes to go ahead."
-    confirm_several: Words = _unlisted("Reply yes to go ahead with all of them, or tell me which ones you want.")
+    confirm_several: Words = _unlisted("Reply yes to go ahead with all of them, or give the numbers that you want.")
     approval: Words = "A person has to look at this first. You will hear back."
     rejected: Words = (
         "A person looked at this and could not confirm an answer. Can you tell me more about what you need?"
