@@ -139,6 +139,8 @@ async def _read_exchange(
     )
     if not answer or speech.consent(answer) is False:
         return "the answer is no yes"
+    if await in_pool("compute", lambda: agreement.singles_out_part(message, answer, summary)):
+        return "the answer quotes only part of the reply"
     evidence = precedence.gather_evidence(case)
     schema = parts.tools.schemas.get(action.call.name, {})
     if other_values := await in_pool(

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from hindgate.core.actions import Action
 from hindgate.core.judging import Question
 from hindgate.core.reviews import Review, Settlement
 from hindgate.core.runtime.waiting import in_pool
@@ -10,7 +11,7 @@ from hindgate.nodes.judge import consult, has_chat_judge
 from hindgate.nodes.parts import Parts
 from hindgate.nodes.run import Run
 from hindgate.policies.actions import proposals
-from hindgate.policies.consent import agreement, selections
+from hindgate.policies.consent import agreement, quotations, selections
 from hindgate.policies.conversation import focus, speech, threads
 from hindgate.policies.evidence import precedence
 from hindgate.policies.replies import reply_text
@@ -54,25 +55,44 @@ async def read(message: str, proposal: Review, run: Run, parts: Parts) -> Answer
 
 
 async def _read_for_several(message: str, proposal: Review, run: Run, parts: Parts) -> Answer:
-    """Return what the customer's own words in a message say to a proposal of several writes."""
+    """Return what a message says to a proposal of several writes.
+
+    One that quotes only part of the list decides nothing, since its yes or no may be for that part.
+    """
     actions = proposal.actions
-    question = reply_text.proposal_text(actions, parts.policy.wording_for(proposal.case.request))
+    if (numbers := selections.read_plainly(message, len(actions))) is not None:
+        return _taking(numbers, len(actions))
+
+    wording = parts.policy.wording_for(proposal.case.request)
+    question = reply_text.proposal_text(actions, wording)
     # The whole list stands in for a description, so that a quotation of any part of it is cut.
     whole = actions[0].model_copy(update={"description": question, "translation": ""})
     answer = await in_pool(
         "compute", lambda: agreement.own_words(message, whole, "", parts.policy, parts.could_be_a_name)
     )
-    for text in (message, answer):  # a bare "2." looks like the start of a quoted item
-        if (numbers := selections.read_plainly(text, len(actions))) is not None:
-            return _taking(numbers, len(actions))
     if not answer:
         return NO_ANSWER
+    reading = await _read_own_words(answer, whole, proposal, run, parts)
+    items = question.removesuffix(wording.confirm_several)
+    if await in_pool("compute", lambda: quotations.quotes_only_part(message, answer, items)):
+        return _YES_TO_SOMETHING if reading.agrees else NO_ANSWER
+    return reading
+
+
+async def _read_own_words(answer: str, whole: Action, proposal: Review, run: Run, parts: Parts) -> Answer:
+    """Return what an answer, without its quotations, says to a proposal of several writes.
+
+    `whole` is an action whose description is the proposal's whole question.
+    """
+    actions = proposal.actions
+    if (numbers := selections.read_plainly(answer, len(actions))) is not None:
+        return _taking(numbers, len(actions))
 
     evidence = precedence.gather_evidence(proposal.case)
     if await in_pool("compute", lambda: selections.differences(answer, actions, evidence, parts.tools.schemas)):
         return NO_ANSWER
     if run.context.judge and await has_chat_judge(run, parts):
-        return await _ask_chat_judge(answer, question, proposal, run, parts)
+        return await _ask_chat_judge(answer, whole.description, proposal, run, parts)
 
     # Other judges read "Yes, the top one" as a yes, and cannot say to which writes.
     if not await consent.agrees(answer, whole, proposal.case, run, parts):

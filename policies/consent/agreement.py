@@ -51,6 +51,11 @@ def own_words(
     return "" if quotations.asks_it_back(answer, description) else answer
 
 
+def singles_out_part(message: str, answer: str, summary: str) -> bool:
+    """Return whether a message, whose own words are `answer`, quotes only part of the agent's summary."""
+    return quotations.quotes_only_part(message, answer, summary, shortest=_COMMON_PHRASE_CHARS + 1)
+
+
 def with_our_amounts(answer: str, action: Action, last_reply: str, evidence: Sequence[Evidence]) -> str:
     """Return the answer with the proposal's amounts in its form: "fifty dollars" as "$50.00".
 

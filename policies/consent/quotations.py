@@ -59,6 +59,23 @@ def quotes_another_question(message: str, description: str, prompt: str) -> bool
     return not customer_wrote_it
 
 
+def quotes_only_part(message: str, answer: str, our_text: str, shortest: int = 0) -> bool:
+    """Return whether a message quotes some of our text, and not the whole of it in one piece.
+
+    A yes beside such a quotation may be meant for that part alone.
+
+    Args:
+        answer: The message's `own_words`.
+        shortest: A sentence of fewer characters is not taken for a quotation.
+    """
+    in_message = _letters(message)
+    in_answer = _letters(answer)
+    if _letters(our_text) in in_message:
+        return False
+    passages = [_letters(sentence) for sentence in sentences(our_text) if len(sentence) >= shortest]
+    return any(passage in in_message and passage not in in_answer for passage in passages if not passage.isdigit())
+
+
 def asks_it_back(answer: str, description: str) -> bool:
     """Return whether an answer ends by asking the proposal back, or part of it: "Refund $50?"."""
     last_sentence = "".join(sentences(answer)[-1:])

@@ -93,6 +93,16 @@ def test_a_chat_judge_reads_a_choice_in_words(till, answer, chances, paid):
     assert (shop.paid, judge.steps) == (paid, [])
 
 
+@pytest.mark.graph_only
+def test_a_yes_beside_part_of_the_list_is_no_yes_to_all(till):
+    shop = till(THREE)
+    first, second, third, _ = shop.say(ASK).text.splitlines()
+    for answer in [f"> {second}\nYes", f"Yes\n\n{second}", f"> {first}\nyes\n> {second}\n> {third}"]:
+        assert (shop.say(answer).outcome, shop.paid) == ("confirm", []), answer
+    shop.say(f"Yes\n\n> {first}\n> {second}\n> {third}")
+    assert shop.paid == [1000, 2000, 3000]
+
+
 def test_only_writes_that_need_a_yes_and_may_run_are_listed(till):
     shop = till([BALANCE, pay(1000), pay(1000), TIP, pay(20000), pay(2000)])
     lines = shop.say(f"{ASK} Or 200.00.").text.splitlines()

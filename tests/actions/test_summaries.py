@@ -101,6 +101,14 @@ def test_each_write_of_a_summary_counts_on_its_own_merits(till, in_one_message):
     assert judge.calls[2][-1].text.count("\npay(") == 3  # the two that are covered, and this one
 
 
+@pytest.mark.graph_only
+def test_a_yes_beside_part_of_the_summary_does_not_count(till):
+    summary = "Shall I pay these?\n- The gas bill of $10, from Savings.\n- The water bill of $20, from Savings."
+    shop = till(summary, PAY, judge=Reader(read("gas bill")))
+    reply = answered(shop, "> - The water bill of $20, from Savings.\nFine, do it.")
+    assert (reply.outcome, shop.paid) == ("confirm", [])
+
+
 def test_one_yes_pays_once(till):
     @tool("pay")
     def pay_with_note(account: str, cents: int, note: str = ""):
