@@ -1,7 +1,7 @@
 """Reviews and effects: the ledger's entries, which outlive any process or checkpoint."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, NonNegativeInt, PositiveInt, model_validator
 
@@ -16,6 +16,7 @@ _MOST_LATER_MESSAGES = 20
 
 ReviewKind = Literal["question", "draft", "confirm", "action", "effect"]
 ReviewStatus = Literal["open", "approved", "edited", "rejected", "void", "expired"]
+_CallNumber = Annotated[PositiveInt, Field(strict=True)]  # so that a checkbox's `true` is not call 1
 _STATUS_AFTER: dict[str, ReviewStatus] = {"approve": "approved", "edit": "edited", "reject": "rejected"}
 
 
@@ -38,7 +39,7 @@ class Settlement(Frozen):
     share: bool = False
     seen: NonNegativeInt | None = None
     answer: JsonValue = Field(default=None, exclude_if=lambda answer: answer is None)
-    only: tuple[PositiveInt, ...] | None = Field(default=None, min_length=1, exclude_if=lambda only: only is None)
+    only: tuple[_CallNumber, ...] | None = Field(default=None, min_length=1, exclude_if=lambda only: only is None)
     each: tuple["Settlement", ...] = Field(default=(), exclude_if=lambda each: not each)
 
     @model_validator(mode="after")

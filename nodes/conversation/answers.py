@@ -60,7 +60,7 @@ async def _read_for_several(message: str, proposal: Review, run: Run, parts: Par
     One that quotes only part of the list decides nothing, since its yes or no may be for that part.
     """
     actions = proposal.actions
-    if (numbers := selections.read_plainly(message, len(actions))) is not None:
+    if (numbers := selections.read_plainly(message, actions)) is not None:
         return _taking(numbers, len(actions))
 
     wording = parts.policy.wording_for(proposal.case.request)
@@ -85,7 +85,7 @@ async def _read_own_words(answer: str, whole: Action, proposal: Review, run: Run
     `whole` is an action whose description is the proposal's whole question.
     """
     actions = proposal.actions
-    if (numbers := selections.read_plainly(answer, len(actions))) is not None:
+    if (numbers := selections.read_plainly(answer, actions)) is not None:
         return _taking(numbers, len(actions))
 
     evidence = precedence.gather_evidence(proposal.case)

@@ -31,6 +31,7 @@ _COURTESY = """
   | per\\ favore|grazie"""
 _AND = "and|y|und|et|e"
 _TO = "to|with|for|do | a|con|para | zu|mit|für | à|pour|avec | com | per"
+_ONLY = "only|just | s[oó]lo|solamente | nur | seulement|juste | s[oó]|apenas | soltanto"
 _ALL = """
     all(?:\\ of\\ (?:them|those|these))?|them\\ all|everything
   | tod[oa]s?
@@ -55,8 +56,8 @@ _BETWEEN_WORDS = r"[\s,.!;¡]"
 _LONGEST_PLAIN_ANSWER = 120
 
 
-def read_plainly(answer: str, count: int) -> tuple[int, ...] | None:
-    """Return the numbers of the writes that an answer plainly takes, of a proposal that lists `count`.
+def read_plainly(answer: str, actions: Sequence[Action]) -> tuple[int, ...] | None:
+    """Return the numbers of the writes that an answer plainly takes, of a proposal that lists `actions`.
 
     Of three writes, "Yep, all three please" gives (1, 2, 3), "1 and 3" gives (1, 3), and "no" gives
     (). None means that the answer has neither plain form.
@@ -64,12 +65,16 @@ def read_plainly(answer: str, count: int) -> tuple[int, ...] | None:
     text = _on_one_line(answer)
     if len(text) > _LONGEST_PLAIN_ANSWER:
         return None
+    count = len(actions)
     plain_answer = speech.consent(text)
     if plain_answer is False:
         return ()
     if plain_answer or _takes_all(text, count):
         return tuple(range(1, count + 1))
-    return _listed_numbers(text, count)
+    numbers = _listed_numbers(text, count)
+    if numbers and _may_be_a_new_figure(text, actions):
+        return None
+    return numbers
 
 
 def _takes_all(text: str, count: int) -> bool:
@@ -94,7 +99,8 @@ def _on_one_line(answer: str) -> str:
 
 def _listed_numbers(text: str, count: int) -> tuple[int, ...] | None:
     """Return the numbers in a text such as "Yes, 1 and 3 please", or None if it says anything else."""
-    if not _consists_of(f"{_ASSENT} | {_COURTESY} | {_AND} | & | (?:(?:{_TO})\\ )?\\#?[0-9]+", text):
+    number = f"(?:(?:{_TO})\\ )?\\#?[0-9]+"
+    if not _consists_of(f"{_ASSENT} | {_COURTESY} | {_AND} | {_ONLY} | & | {number}", text):
         return None
     if re.search(rf"[0-9](?:\.|\ (?:{_TO})\ )[0-9]", text, re.IGNORECASE | re.VERBOSE):  # "1.2", or "1 to 3"
         return None
@@ -102,6 +108,19 @@ def _listed_numbers(text: str, count: int) -> tuple[int, ...] | None:
     if not numbers or numbers[0] < 1 or numbers[-1] > count:
         return None
     return tuple(numbers)
+
+
+def _may_be_a_new_figure(text: str, actions: Sequence[Action]) -> bool:
+    """Return whether a text's one number may change a write, and not pick one.
+
+    So it may in "Yes, for 2" or "Only 2", if a write has a count or a time, as a table for 4 has.
+    """
+    has_one_number = len(re.findall("[0-9]+", text)) == 1
+    follows_a_word = re.search(rf"\b(?:{_TO}|{_ONLY})\ [0-9]", text, re.IGNORECASE | re.VERBOSE)
+    if not has_one_number or not follows_a_word:
+        return False
+    shown = (value for action in actions for value in values(action.description))
+    return any(value.kind in ("number", "time") and not value.is_money for value in shown)
 
 
 def _consists_of(phrases: str, text: str) -> bool:

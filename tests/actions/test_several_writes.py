@@ -7,7 +7,7 @@ import pytest
 from actions.till import ALICE, BALANCE, DONE, OPERATOR, THREAD, TIP, pay
 from langgraph.types import Command
 
-from hindgate.core import Call, InputError, ProviderError, Settlement
+from hindgate.core import Action, Call, InputError, ProviderError, Settlement
 from hindgate.graph import ScriptedWorker
 from hindgate.policies.consent import selections
 from support.reviewers import objection, reviewed, write_read
@@ -175,6 +175,8 @@ def test_a_button_approves_some(till):
     review_id = shop.say(ASK).review_id
     with pytest.raises(InputError, match="has no call 4; it lists 3"):
         shop.agent.settle(review_id, {"type": "approve", "only": [2, 4]}, "alice")
+    with pytest.raises(InputError, match="only"):
+        shop.agent.settle(review_id, {"type": "approve", "only": [True, True]}, "alice")
     for _ in range(2):
         reply = shop.agent.settle(review_id, Settlement(type="approve", only=[2]), "alice")
     assert (statuses(reply), shop.paid) == (["rejected", "executed", "rejected"], [2000])
@@ -226,10 +228,22 @@ def test_a_request_that_dies_between_two_writes_repeats_neither_and_hides_neithe
             for text in ["all of them", "Sí, las tres", "Sim, todos", "Sì, tutti e tre", "ok all 3"]
         ),
         *((text, 3, (1, 3)) for text in ["1 and 3", "3, 1", "Sí, 1 y 3 por favor", "yes to #1 & #3", "1 und 3."]),
+        *((text, 3, (1, 3)) for text in ["Just 1 and 3", "Solo 1 y 3", "Ja, nur 1 und 3"]),
+        *((text, 3, (2,)) for text in ["2.", "Only 2", "Yes to 2"]),
         ("no thanks", 3, ()),
         *((text, 3, None) for text in ["not 2", "1 to 3", "1-3", "1.2", "4", "0", "$2", "all two", "both", "all?"]),
-        *((text, 3, None) for text in ["all but 2", "That's all, thanks", "Alles gut", "thanks", "1 or 2", ""]),
+        *((text, 3, None) for text in ["all but 2", "That's all, thanks", "Alles gut", "thanks", "1 or 2", "only", ""]),
     ],
 )
 def test_code_reads_a_list_of_numbers_or_a_plain_yes_to_all(answer, count, numbers):
-    assert selections.read_plainly(answer, count) == numbers
+    assert selections.read_plainly(answer, [Action(call=TIP, description="Tip $1.00.")] * count) == numbers
+
+
+@pytest.mark.graph_only
+def test_a_number_that_may_change_a_write_picks_none(till):
+    for thread, answer in enumerate(["Yes, for 2 please", "Only 2", "Only #2"]):
+        shop = till(THREE)
+        shop.say(ASK, str(thread))
+        assert shop.paid == []
+        shop.say(answer, str(thread))
+    assert shop.paid == [2000]
