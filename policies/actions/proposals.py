@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from hindgate.core.actions import Action, Call
 from hindgate.core.case import Case
 from hindgate.core.reviews import Effect, Review
-from hindgate.policies.actions import repeats
+from hindgate.policies.actions import repeats, shared_records
 
 
 def opens_a_proposal(action: Action) -> bool:
@@ -138,10 +138,12 @@ def _effect_of(call: Call, review: Review, effects: Sequence[Effect]) -> Effect 
 
 
 def _is_same_record(one: Action, other: Action) -> bool:
-    """Return whether two checked calls were shown on the same version of the same record.
+    """Return whether two calls that were checked together are about the same record.
 
-    A digest tells one record from another. A record's own `version`, such as 1, does not.
+    Its ids tell, and so does a digest. A record's own `version`, such as 1, does not.
     """
+    if shared_records.have_the_same_ids(one, other):
+        return True
     is_a_digest = one.record.get("version") is None
     return one.version == other.version and (is_a_digest or one.record == other.record)
 

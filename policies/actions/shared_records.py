@@ -30,6 +30,31 @@ def keys(action: Action, scope: Scope) -> tuple[str, ...]:
     return tuple(sorted({f"record:{digest(name)[:32]}" for name in plain_names}))
 
 
+def have_the_same_ids(one: Action, other: Action) -> bool:
+    """Return whether ids show that two checked calls are about one record, whatever else was loaded for each.
+
+    Wherever both records have an id, it must be the same, and both calls must name one of those.
+    """
+    ids = _ids_by_place(one)
+    other_ids = _ids_by_place(other)
+    places = ids.keys() & other_ids.keys()
+    if any(ids[place] != other_ids[place] for place in places):
+        return False
+    named_by_both = set(json_records.scalars(one.call.args)) & set(json_records.scalars(other.call.args))
+    return any(ids[place] & named_by_both for place in places)
+
+
+def _ids_by_place(action: Action) -> dict[tuple[str, str], set[Scalar]]:
+    """Return the ids of a call's record and of the objects directly in it, by their object's name and their own."""
+    record = json_records.tree(action.record)
+    ids: dict[tuple[str, str], set[Scalar]] = {}
+    for part in (record, *(child for child in record.children if not child.is_member)):
+        for name, value in _lasting_ids(part):
+            if _is_id(name, value):
+                ids.setdefault((part.name, name), set()).add(value)
+    return ids
+
+
 def _own_id(record: Record) -> list[Scalar]:
     """Return the record's first id, or else that of its first part, as a list of at most one.
 

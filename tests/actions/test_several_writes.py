@@ -145,12 +145,14 @@ def test_a_record_that_changed_before_the_yes_has_all_asked_again_and_the_last_a
 
 
 @pytest.mark.graph_only
-def test_a_change_to_a_later_writes_own_record_has_it_asked_again(till):
+@pytest.mark.parametrize("with_ids", [False, True])
+def test_a_change_to_a_later_writes_own_record_has_it_asked_again(till, with_ids):
     versions = {"a1": 1, "a2": 1}
 
     def records(call, _):
         account = call.args["account"]
-        return {"name": account, "owner": "alice", "cents": 9000, "version": versions[account]}
+        ids = {"customer_id": "c1", "account": {"id": account}} if with_ids else {}
+        return {**ids, "name": account, "owner": "alice", "cents": 9000, "version": versions[account]}
 
     shop = till([pay(1000), Call(name="pay", args={"account": "a2", "cents": 2000})], records=records)
     shop.say(f"{ASK} Use a2 for the second.")

@@ -7,7 +7,7 @@ from sqlalchemy import text
 
 from hindgate.core import Call, ConfigError, InputError, Scope
 from hindgate.domains import retail
-from hindgate.graph import Agent, ScriptedMemory
+from hindgate.graph import Agent, ScriptedJudge, ScriptedMemory, ScriptedWorker
 
 ALICE = Scope(user="alice", project="default")
 REFUND = Call(name="refund_order", args={"order_id": "#W1001", "amount_cents": 500})
@@ -25,6 +25,15 @@ def test_writes_that_race_on_one_version_have_one_effect(ledger_url, same_key):
     assert sum(isinstance(attempt.exception(), ToolException) for attempt in attempts) == (0 if same_key else 5)
     assert [shop.receipt(key) for key in keys] == [None if a.exception() else a.result() for a in attempts]
     shop.engine.dispose()
+
+
+def test_one_yes_covers_two_writes_on_one_order(shop):
+    second = Call(name="refund_order", args={"order_id": "#W1001", "amount_cents": 600})
+    worker = ScriptedWorker([REFUND, second], "Happy to help.")
+    agent = Agent(retail.build(shop, worker=worker, judge=ScriptedJudge(), memory=ScriptedMemory()))
+    agent.ask("Refund $5 and $6 on #W1001.", user="alice", thread_id="t")
+    reply = agent.ask("yes", user="alice", thread_id="t")
+    assert (reply.outcome, shop.record(REFUND, ALICE)["refunded"]) == ("answered", 1100)
 
 
 def test_lookups_show_only_the_customers_own_data(shop):
