@@ -30,10 +30,11 @@ def _report(action: Action, waits: bool = True, is_known_tool: bool = True) -> C
     The name of a tool that the policy does not list (`is_known_tool`) is hidden.
     """
     status_without_result: Literal["waiting", "dropped"] = "waiting" if waits else "dropped"
+    description = action.shown_description or action.agreed_as  # an agreed write has none until its turn
     return CallReport(
         tool=action.call.name if is_known_tool else "(unknown)",  # a worker can invent any name
         status=status_without_result if action.status == "proposed" else action.status,
-        description=action.shown_description if action.write else "",
+        description=description if action.write else "",
         key=action.key,
         error=action.error,
     )

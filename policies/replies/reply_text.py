@@ -1,10 +1,11 @@
 """Writes what the customer is told. Only `answer` and `clarification` ever return the draft."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hindgate.core.actions import Action
+from hindgate.core.actions import Action, CallReport
 from hindgate.core.case import Case, Outcome, Reply
 from hindgate.core.evidence import Citation
 from hindgate.core.judging import Claim
@@ -49,13 +50,10 @@ def build_reply(
     proposed again. After it comes any note that an operator has shared.
     """
     request = case.request
-    proposed_tools = {action.call.name for action in case.actions}
-    dropped_calls = []
-    if not request.only_act:
-        dropped_calls = [call for call in request.dropped if call.tool not in proposed_tools]
+    calls = receipts.reports(case.actions, policy, waits=review_id is not None)
+    dropped_calls = [] if request.only_act else _not_proposed_again(request.dropped, calls)
     dropped_notice = "\n".join(receipts.lines(dropped_calls, policy.wording_for(request)))
     paragraphs = [paragraph for paragraph in (dropped_notice, text, request.shared_note) if paragraph]
-    calls = receipts.reports(case.actions, policy, waits=review_id is not None)
     return Reply(
         request_id=request.id,
         thread_id=request.thread_id,
@@ -65,6 +63,19 @@ def build_reply(
         citations=citations,
         calls=(*request.dropped, *calls),
     )
+
+
+def _not_proposed_again(dropped: Sequence[CallReport], calls: Sequence[CallReport]) -> list[CallReport]:
+    """Return the dropped calls that none of the request's `calls` repeats or replaces.
+
+    A tool's changed calls replace its dropped ones only if there are as many of them.
+    """
+    old_descriptions = {call.description for call in dropped}
+    new_descriptions = {call.description for call in calls}
+    left_out = [call for call in dropped if call.description not in new_descriptions]
+    changed = [call for call in calls if call.description not in old_descriptions]
+    unreplaced_tools = Counter(call.tool for call in left_out) - Counter(call.tool for call in changed)
+    return [call for call in left_out if call.tool in unreplaced_tools]
 
 
 def reply_for_lapsed_review(review: Review, expired: bool, policy: Policy) -> Reply:

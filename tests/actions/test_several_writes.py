@@ -103,6 +103,20 @@ def test_a_yes_beside_part_of_the_list_is_no_yes_to_all(till):
     assert shop.paid == [1000, 2000, 3000]
 
 
+def test_the_customer_hears_of_the_writes_that_the_worker_does_not_propose_again(till):
+    shop = till(THREE, [pay(1000), pay(3000)], [pay(1500), pay(3000)])
+    shop.say(ASK)
+    assert shop.say("Skip the second").text.startswith("Not done: Pay 20.00 from Savings.\n\n1. Pay 10.00")
+    assert shop.say("Make the first 15.00").text.startswith("1. Pay 15.00")
+
+
+def test_the_customer_hears_of_the_writes_that_waited_behind_a_withdrawn_one(till):
+    shop = till([pay(6000), pay(1000)])
+    shop.say(ASK)
+    shop.say("yes")
+    assert shop.say("Never mind").text.splitlines()[:2] == [f"Not done: Pay {n}0.00 from Savings." for n in (6, 1)]
+
+
 def test_only_writes_that_need_a_yes_and_may_run_are_listed(till):
     shop = till([BALANCE, pay(1000), pay(1000), TIP, pay(20000), pay(2000)])
     lines = shop.say(f"{ASK} Or 200.00.").text.splitlines()
