@@ -52,7 +52,12 @@ def own_words(
 
 
 def singles_out_part(message: str, answer: str, summary: str) -> bool:
-    """Return whether a message, whose own words are `answer`, quotes only part of the agent's summary."""
+    """Return whether a message, whose own words are `answer`, is about a quoted part of the summary.
+
+    The judge sees no quotation, so it can tell only if the answer has an id or a figure of its own.
+    """
+    if values(answer):
+        return False
     return quotations.quotes_only_part(message, answer, summary, shortest=_COMMON_PHRASE_CHARS + 1)
 
 
