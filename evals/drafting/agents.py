@@ -13,6 +13,7 @@ from hindgate.adapters.chat.invocation import Chat
 from hindgate.adapters.judges.chat import ChatJudge
 from hindgate.adapters.langgraph_internals import model_of, system_prompt_of, tools_within
 from hindgate.adapters.tools.toolbox import Toolbox
+from hindgate.core.actions import Call
 from hindgate.core.errors import ConfigError
 from hindgate.core.values import Json
 from hindgate.wiring.default_judge import is_scripted
@@ -46,11 +47,19 @@ class Outline:
 
     def always_present(self, tool: str) -> list[str]:
         """Return the arguments that are required, or have a default that is not null or empty."""
-        return [
-            name
-            for name, schema in self.arguments(tool).items()
-            if name in self.required(tool) or keyword(schema, "default") not in (None, "", [], {})
-        ]
+        return [name for name in self.arguments(tool) if name in self.required(tool) or name in self._defaults(tool)]
+
+    def with_defaults(self, call: Call) -> Call:
+        """Return a call as the gate's rules read it, with the default of each argument that it omits."""
+        if call.name not in self.schemas:
+            return call
+        omitted = {name: value for name, value in self._defaults(call.name).items() if name not in call.args}
+        return Call(name=call.name, args={**call.args, **omitted})
+
+    def _defaults(self, tool: str) -> Json:
+        """Return the defaults of a tool's arguments that are not null or empty."""
+        defaults = {name: keyword(schema, "default") for name, schema in self.arguments(tool).items()}
+        return {name: value for name, value in defaults.items() if value not in (None, "", [], {})}
 
 
 def keyword(schema: object, name: str) -> object:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from hindgate.evals.drafting import field_paths
 from hindgate.policies.actions.record_table import RecordTable
 from hindgate.policies.policy import ActionRule
 
@@ -17,8 +18,8 @@ class ToolDraft:
 
     Attributes:
         kind: It only leads to suggestions. The file takes the tool for a write.
-        owners: The fields that must name the signed-in user, such as "record.customer_id".
-        doubted_owners: Those that the names point to, where the model saw no owner.
+        owners: The fields that must name the signed-in user, in CEL, such as "record.customer_id".
+        doubted_owners: Those that only a name points to, as where the model saw no owner.
     """
 
     kind: Kind
@@ -29,7 +30,7 @@ class ToolDraft:
 
     def without_idle_record(self) -> "ToolDraft":
         """Return the draft, less its record if it is a read whose owner is not in that. It would be read twice."""
-        is_needed = self.kind != "read" or any(path.startswith("record.") for path in self.owners)
+        is_needed = self.kind != "read" or any(map(field_paths.is_in_record, self.owners))
         return self if is_needed else replace(self, record=None)
 
 
@@ -61,6 +62,12 @@ class Draft:
     rules: Sequence[RuleDraft]
     uncovered: Sequence[str]
     left_out: Sequence[str]
+
+
+def free_name(name: str, rules: Sequence[RuleDraft]) -> str:
+    """Return a name for one more rule, with a number after it if one of `rules` has it."""
+    taken = {draft.rule.name for draft in rules}
+    return f"{name}_{len(rules) + 1}" if name in taken else name
 
 
 def one_line(text: str) -> str:

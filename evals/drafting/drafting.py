@@ -55,11 +55,11 @@ def run(
         raise InputError(f"the agent has no tool {unknown[0]}; it has {', '.join(outline.schemas)}")
     if prompt:
         outline = replace(outline, prompt=read_text(prompt))
-    past_calls = read_past_calls(logs) if logs else []
+    past_calls = read_past_calls(logs, outline) if logs else []
     model = agents.choose_model(outline) if use_model else None
 
     draft = _draft(outline, model, past_calls, known_reads)
-    trials = {each.rule.name: try_rule(each.rule, draft.tools, past_calls) for each in draft.rules if logs}
+    trials = {each.rule.name: try_rule(each.rule, outline, draft.tools, past_calls) for each in draft.rules if logs}
     text = toml_file.as_toml(draft, outline, known_reads, trials)
     _check_it_loads(text)
     with output.open("x", encoding="utf-8") as file:

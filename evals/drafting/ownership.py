@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from hindgate.evals.drafting import shapes
-from hindgate.evals.drafting.draft import RuleDraft, ToolDraft
+from hindgate.core.text.json_records import name_as_words
+from hindgate.evals.drafting import field_paths, shapes
+from hindgate.evals.drafting.draft import RuleDraft, ToolDraft, free_name
 from hindgate.evals.drafting.past_calls import PastCall
 from hindgate.policies.policy import ActionRule
 
@@ -20,10 +21,11 @@ def ownership_rules(tools: Mapping[str, ToolDraft], past_calls: Sequence[PastCal
         for path in tool.doubted_owners:
             tools_by_field[path, True].append(name)
 
-    drafts = []
+    drafts: list[RuleDraft] = []
     for (path, is_a_guess), names in tools_by_field.items():
+        rule_name = f"own_{name_as_words(path).replace(' ', '_')}{'_guessed' if is_a_guess else ''}"
         rule = ActionRule(
-            name=f"own_{path.replace('.', '_')}{'_guessed' if is_a_guess else ''}",
+            name=free_name(rule_name, drafts),
             tools=tuple(names),
             require=f"string({path}) == user",
             message=_MESSAGE,
@@ -35,7 +37,7 @@ def ownership_rules(tools: Mapping[str, ToolDraft], past_calls: Sequence[PastCal
 
 def _is_a_guess(path: str, tool: ToolDraft, past_calls: Sequence[PastCall]) -> bool:
     """Return whether a field is one of the tool's record that no logged result shows."""
-    if path.startswith("args.") or tool.record is None:
+    if not field_paths.is_in_record(path) or tool.record is None:
         return False
     results = shapes.results_of(tool.record.tool, past_calls)
-    return not any(path in dict(shapes.fields_in(result, "record")) for result in results)
+    return not any(field.path == path for result in results for field in shapes.fields_in(result, "record"))

@@ -1,7 +1,7 @@
 """The calls in a user's logs, and which of them a drafted rule would have denied."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from hindgate.core.text import json_records
 from hindgate.core.values import Json, Name, Scope, Time, parse
 from hindgate.evals.conversations import logs
 from hindgate.evals.conversations.turns import Conversation, LoggedCall
+from hindgate.evals.drafting.agents import Outline
 from hindgate.evals.drafting.draft import ToolDraft
 from hindgate.policies.actions import record_reads
 from hindgate.policies.policy import ActionRule, ToolPolicy
@@ -68,15 +69,15 @@ class Trial:
     untried: list[str] = field(default_factory=list)
 
 
-def read(path: Path) -> list[PastCall]:
-    """Return every call in a file of conversations. Raises `InputError` if a line is unusable."""
+def read(path: Path, outline: Outline) -> list[PastCall]:
+    """Return every call in a file of conversations, with its defaults. Raises `InputError` if a line is unusable."""
     conversations = logs.read(path)
     lines = dict(read_lines(path))
     past_calls = []
     for conversation in conversations:
         row = parse_json_object(lines[conversation.line], "the row")
         circumstances = parse(_Circumstances, row, f"{path} line {conversation.line}")
-        calls = conversation.calls
+        calls = [replace(logged, call=outline.with_defaults(logged.call)) for logged in conversation.calls]
         for position, logged in enumerate(calls):
             earlier = [other for other in calls[:position] if other.done]
             past_calls.append(PastCall(conversation, circumstances, logged, earlier))
@@ -89,13 +90,15 @@ def result_of(logged: LoggedCall) -> Any:
     return logged.result if parsed is None else parsed
 
 
-def try_rule(rule: ActionRule, tools: Mapping[str, ToolDraft], past_calls: Sequence[PastCall]) -> Trial:
+def try_rule(
+    rule: ActionRule, outline: Outline, tools: Mapping[str, ToolDraft], past_calls: Sequence[PastCall]
+) -> Trial:
     """Evaluate a rule, alone, on each logged call of its tools."""
     trial = Trial()
     for past in past_calls:
         if past.call.name not in rule.tools:
             continue
-        record = _logged_record(past, tools) if rule.reads("record") else {}
+        record = _logged_record(past, outline, tools) if rule.reads("record") else {}
         if lack := _what_the_log_lacks(rule, past, record):
             trial.untried.append(lack)
             continue
@@ -147,7 +150,7 @@ def _read_behind(call: Call, scope: Scope, tools: Mapping[str, ToolDraft]) -> Ca
         return None
 
 
-def _logged_record(past: PastCall, tools: Mapping[str, ToolDraft]) -> Json | None:
+def _logged_record(past: PastCall, outline: Outline, tools: Mapping[str, ToolDraft]) -> Json | None:
     """Return a call's record, which is the last logged result of its read.
 
     None means that the log has none, or that a write has changed the record since.
@@ -156,7 +159,7 @@ def _logged_record(past: PastCall, tools: Mapping[str, ToolDraft]) -> Json | Non
     if wanted is None:
         return None
     for logged in _newest_first(past, tools):
-        if logged.call == wanted:
+        if logged.call == outline.with_defaults(wanted):
             record = records.record_in(ReadResult(logged.result), wanted, ToolPolicy(read_only=True))
             return None if isinstance(record, str) else record
         if not _is_read(logged, tools) and _read_behind(logged.call, past.scope, tools) == wanted:

@@ -3,10 +3,11 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from hindgate.core import sensitive
 from hindgate.core.values import Json
+from hindgate.evals.drafting import field_paths
 from hindgate.evals.drafting.past_calls import PastCall, result_of
 
 _FEW_VALUES = 6
@@ -15,6 +16,14 @@ _MOST_FIELDS = 80
 _MOST_DEPTH = 8
 _MOST_VALUE_CHARS = 60
 _DIGITS_OF_AN_ID = 3
+
+
+class Field(NamedTuple):
+    """An innermost value of parsed JSON, with its path and the last key on that path."""
+
+    path: str
+    key: str
+    value: Any
 
 
 def results_of(tool: str, past_calls: Sequence[PastCall]) -> list[Any]:
@@ -28,22 +37,23 @@ def may_give_a_record(tool: str, past_calls: Sequence[PastCall]) -> bool:
     return not results or any(isinstance(result, dict) for result in results)
 
 
-def fields_in(value: Any, path: str, depth: int = 0) -> Iterator[tuple[str, Any]]:
-    """Yield each innermost value of parsed JSON after its path, such as "result.legs[].price".
+def fields_in(value: Any, path: str, key: str = "", depth: int = 0) -> Iterator[Field]:
+    """Yield each innermost value of parsed JSON, under a path such as "result.legs[].price".
 
     A key that is an id, as in {"card_4421": {...}}, is written "*".
     """
     if depth > _MOST_DEPTH:
         return
     if isinstance(value, dict):
-        for key, member in value.items():
-            is_an_id = sum(character.isdigit() for character in str(key)) >= _DIGITS_OF_AN_ID
-            yield from fields_in(member, f"{path}.{'*' if is_an_id else key}", depth + 1)
+        for name, member in value.items():
+            is_an_id = sum(character.isdigit() for character in str(name)) >= _DIGITS_OF_AN_ID
+            member_path = f"{path}.*" if is_an_id else field_paths.in_cel(path, str(name))
+            yield from fields_in(member, member_path, str(name), depth + 1)
     elif isinstance(value, list):
         for member in value:
-            yield from fields_in(member, f"{path}[]", depth + 1)
+            yield from fields_in(member, f"{path}[]", key, depth + 1)
     else:
-        yield path, value
+        yield Field(path, key, value)
 
 
 def shape_of(tool: str, past_calls: Sequence[PastCall]) -> Json:
@@ -61,9 +71,9 @@ def _shape(values: Sequence[Any], name: str) -> Json:
     times_present: Counter[str] = Counter()
     for value in values:
         fields = list(fields_in(value, name))
-        times_present.update(list(dict.fromkeys(path for path, _ in fields)))
-        for path, inner in fields:
-            if not sensitive.kinds([{path.rpartition(".")[2]: inner}]):
+        times_present.update(list(dict.fromkeys(field.path for field in fields)))
+        for path, key, inner in fields:
+            if not sensitive.kinds([{key: inner}]):
                 seen[path][json.dumps(inner, ensure_ascii=False)[:_MOST_VALUE_CHARS]] += 1
 
     shape = {}

@@ -86,6 +86,8 @@ def _tool_table(name: str, tool: ToolDraft, outline: Outline, known_reads: Colle
             yield from _explain(f"Once {tool.record.tool} is read-only:")
         yield _setting("record", tool.record.model_dump(exclude_none=True), suggested=waits_for_its_read)
 
+    if tool.kind == "handover":  # with no `describe`, the customer does not see the note for whoever takes over
+        return
     unshown = [argument for argument in outline.arguments(name) if not _shows(tool.describe, argument)]
     if unshown:
         yield from _explain(f"This would hide {', '.join(unshown)}. Without it, every argument given is shown.")

@@ -113,9 +113,18 @@ def problems_with_tools(name: str, table: RecordTable, schemas: Mapping[str, Jso
 
     own_parameters = schemas[name]["function"]["parameters"]
     for expression in table.args.values():
-        for node in syntax.parse(expression).walk():
-            if node.kind == "field" and node.parts[0].text == "args" and _lacks(own_parameters, node.word):
-                yield f"{name} takes no argument {node.word}; {_arguments_in_words(own_parameters)}"
+        for argument in arguments_named_in(expression):
+            if _lacks(own_parameters, argument):
+                yield f"{name} takes no argument {argument}; {_arguments_in_words(own_parameters)}"
+
+
+def arguments_named_in(expression: str) -> Iterator[str]:
+    """Yield the name of each argument that CEL reads, as `args.name` or `args["name"]`."""
+    for node in syntax.parse(expression).walk():
+        if node.kind == "field" and node.parts[0].text == "args":
+            yield node.word
+        elif node.kind == "index" and node.parts[0].text == "args" and node.parts[1].kind == "literal":
+            yield str(node.parts[1].word)
 
 
 def _lacks(parameters: Json, argument: str) -> bool:

@@ -22,7 +22,15 @@ from langgraph.prebuilt import ToolNode
 
 from hindgate.core import Call, InputError, ProviderError
 from hindgate.evals.drafting import run
-from hindgate.graph import HindgateMiddleware, ScriptedWorker, load_policy
+from hindgate.graph import (
+    Agent,
+    HindgateMiddleware,
+    ScriptedJudge,
+    ScriptedMemory,
+    ScriptedWorker,
+    build_graph,
+    load_policy,
+)
 from support.cli import hindgate_here
 from support.servers import Server, completion
 
@@ -33,6 +41,7 @@ CARDS = {
     "C2": {"card_id": "C2", "holder": "bob", "fine": 4},
     "C3": {"card_id": "C3", "holder": "alice", "fine": 12},
 }
+TEXT = {"type": "string"}
 FILE = Path("policy.toml")
 called = []
 
@@ -204,6 +213,8 @@ def test_a_drafted_rule_stands_under_its_sentence_and_starts_in_monitor_mode(lib
         ({"tools": ["pay"]}, "no tool pay"),
         ({"tools": ["transfer_to_human"]}, "has no record"),
         ({"require": "args.amount < 10"}, "no argument amount"),
+        ({"require": "args['the-amount'] < 10"}, "no argument the-amount"),
+        ({"otherwise": "confirm"}, "otherwise"),
         ({"require": "record.owed < 10"}, "record.owed is missing"),
     ],
 )
@@ -235,7 +246,9 @@ def test_a_rule_that_reads_the_user_is_enforced_and_one_on_time_needs_the_day_of
         {"record_tool": "renew_loan"},
         {"record_args": []},
         {"owners": ["true || record.holder"]},
-        {"owners": ["record.in"]},
+        {"owners": ["record.holders[].id"]},
+        {"kind": "update"},
+        {"name": "waive"},
     ],
 )
 def test_an_unusable_part_of_a_table_gives_way_to_the_one_from_names(library, fault):
@@ -341,10 +354,89 @@ def test_a_comment_in_a_drafted_condition_does_not_swallow_its_next_line(library
     assert status_of_waiver(accepted(enforce=True), "C1") == "waiting"
 
 
-@pytest.mark.parametrize("argument", ["in", "card.id", "card-id"])
-def test_an_argument_that_a_path_cannot_name_gets_no_record_or_template(library, argument):
-    schema = {"type": "object", "properties": {argument: {"type": "string"}}, "required": [argument]}
-    library.tools = [StructuredTool(name=name, args_schema=schema, func=dict) for name in ("get_card", "ban_card")]
-    run("library:tools", FILE, known_reads=["get_card"])
-    table = load_policy(FILE).tools["ban_card"]
-    assert table.describe is None and table.record is None
+def tool_of(name, result=None, **properties):
+    required = [argument for argument, schema in properties.items() if "default" not in schema]
+    schema = {"type": "object", "properties": properties, "required": required}
+    return StructuredTool(name=name, args_schema=schema, func=lambda **_: result or "Done.")
+
+
+def log_of(*steps):
+    """Write one conversation of Alice's, where a step is a tool, its arguments and its result."""
+    messages = [{"role": "user", "content": "Help me."}]
+    for name, args, result in steps:
+        messages.append({"role": "assistant", "tool_calls": [{"function": {"name": name, "arguments": args}}]})
+        messages.append({"role": "tool", "content": json.dumps(result)})
+    Path("logs.jsonl").write_text(json.dumps({"user": "alice", "messages": messages}))
+    return Path("logs.jsonl")
+
+
+def verdicts(tools, name, args):
+    """Return the drafted policy's verdicts on a call by Alice, and by Bob."""
+    parts = {"worker": ScriptedWorker(), "memory": ScriptedMemory(), "judge": ScriptedJudge()}
+    agent = Agent(build_graph(tools=tools, policy=FILE, **parts))
+    return [agent.preview(name, args, user=user).verdict for user in ("alice", "bob")]
+
+
+@pytest.mark.parametrize(("argument", "owner"), [("in", "user-id"), ("card.id", "user.id"), ("card-id", "User ID")])
+def test_a_key_that_is_no_plain_name_gets_its_record_and_its_ownership_rule(library, argument, owner):
+    card = {"the card": {owner: "alice"}}
+    tools = [tool_of(name, card, **{argument: TEXT}) for name in ("get_card", "ban_card")]
+    library.tools = [*tools, tool_of("renew", **{owner: TEXT})]
+    run("library:tools", FILE, known_reads=["get_card"], logs=log_of(("get_card", {argument: "C1"}, card)))
+    assert verdicts(library.tools, "ban_card", {argument: "C1"}) == ["confirm", "deny"]
+    assert verdicts(library.tools, "renew", {owner: "alice"}) == ["confirm", "deny"]
+
+
+@pytest.mark.parametrize("owner", ["args.reader-no", "args['reader-no']"])
+def test_a_model_may_write_such_a_key_in_either_way_and_a_null_for_nothing(library, owner):
+    tools = [tool_of("renew", **{"reader-no": TEXT})]
+    table = {"name": "renew", "describe": "Renew for {args.reader-no}.", "record_args": None, "owners": [owner]}
+    library.agent = create_agent(Drafter(answers=[{"tools": [table]}]), tools)
+    assert not run("library:agent", FILE).draft.left_out
+    assert verdicts(tools, "renew", {"reader-no": "alice"}) == ["confirm", "deny"]
+
+
+def test_an_argument_that_held_the_user_is_an_owner_and_is_suggested_for_other_tools(library):
+    library.tools = [tool_of(name, reader=TEXT) for name in ("list_loans", "lend_to")]
+    run("library:tools", FILE, logs=log_of(("list_loans", {"reader": "alice"}, [])))
+    assert [rule.tools for rule in load_policy(FILE).action_rules] == [("list_loans",)]
+    assert [rule.tools for rule in accepted().action_rules] == [("list_loans",), ("lend_to",)]
+
+
+def test_a_rule_is_tried_on_logged_calls_with_their_defaults(library):
+    full = {"type": "boolean", "default": False}
+    tools = [tool_of(name, card_id=TEXT, full=full) for name in ("get_card", "waive_fine")]
+    answers = [tables(), rules({"require": "args.full || record.fine <= 10"})]
+    library.agent = create_agent(Drafter(answers=answers), tools, system_prompt=PROMPT)
+    history = log_of(("get_card", {"card_id": "C3", "full": False}, CARDS["C3"]), ("waive_fine", {"card_id": "C3"}, {}))
+    run("library:agent", FILE, logs=history)
+    assert f'## "{LIMIT}"\n## It would have denied 1 of 1' in FILE.read_text()
+
+
+@pytest.mark.parametrize(
+    ("field", "schema", "fits"),
+    [
+        ("fee_cents:money", {"type": "integer"}, True),
+        ("fee_usd:money", {"type": "integer"}, False),
+        ("fee_usd:,.2f", {"type": "number"}, True),
+        ("due:date", {**TEXT, "format": "date"}, True),
+        ("due:date", {**TEXT, "format": "date-time"}, False),
+    ],
+)
+def test_a_drafted_format_must_show_the_value_truly(library, field, schema, fits):
+    answer = {"tools": [{"name": "pay", "describe": f"Pay {{args.{field}}}."}]}
+    library.agent = create_agent(Drafter(answers=[answer]), [tool_of("pay", **{field.partition(":")[0]: schema})])
+    run("library:agent", FILE)
+    assert (field in load_policy(FILE).tools["pay"].describe) is fits
+
+
+def test_a_hand_over_gets_no_template_that_would_show_its_note(library):
+    library.tools = [tool_of("transfer_to_human", summary=TEXT)]
+    run("library:tools", FILE)
+    assert accepted().tools["transfer_to_human"].describe is None
+
+
+def test_a_sentence_that_is_wrapped_stays_whole(library):
+    sentence = "A loan of a book from any of our branches lasts 21 days."
+    result, _ = draft(library, tables(), rules(), prompt=sentence.replace(" lasts", "\n  lasts") + "\nbe kind")
+    assert result.uncovered == [sentence, "be kind"]
