@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 
 from hindgate.app.auth.identity import ForbiddenError, UnauthenticatedError, public_message
 from hindgate.app.service.field_errors import describe_field_error
-from hindgate.app.service.guards import TooManyRequestsError, refusal
+from hindgate.app.service.guards import SECURITY_HEADERS, TooManyRequestsError, refusal
 from hindgate.core import (
     ConfigError,
     ConflictError,
@@ -71,5 +71,5 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(Exception)
     async def on_unexpected_error(request: Request, error: Exception) -> JSONResponse:
-        """Answer 500, and show nothing of the error."""
-        return refusal(500, public_message(error, None))
+        """Answer 500, and show nothing of the error. It is sent from outside `Guards`, so it needs their headers."""
+        return refusal(500, public_message(error, None), **SECURITY_HEADERS)

@@ -16,7 +16,7 @@ MOST_NESTING = 32
 _BODY_SECONDS = 15
 # A bracket, or a whole JSON string even if unclosed, so that brackets in a string do not count.
 _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
-_SECURITY_HEADERS = {
+SECURITY_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'self'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
@@ -95,10 +95,7 @@ def _is_nested_too_deep(body: bytes) -> bool:
 
 
 class Guards:
-    """ASGI middleware that refuses unsafe requests, and adds security headers to responses.
-
-    The 500 for an unexpected error is sent from outside any middleware, and lacks them.
-    """
+    """ASGI middleware that refuses unsafe requests, and adds security headers to responses."""
 
     def __init__(self, app: ASGIApp, *, local_only: bool, max_body_bytes: int) -> None:
         """Guard `app`. With `local_only`, only this machine's own pages and programs may call."""
@@ -114,7 +111,7 @@ class Guards:
         async def send_with_headers(message: Message) -> None:
             """Send a part of the response, adding the security headers to its start."""
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_SECURITY_HEADERS)
+                MutableHeaders(scope=message).update(SECURITY_HEADERS)
             await send(message)
 
         body_or_refusal = await self._read_body_or_refuse(scope, receive)

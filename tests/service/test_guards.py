@@ -6,13 +6,16 @@ import runpy
 from types import SimpleNamespace
 
 import pytest
+from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
 from hindgate.app.auth.api_keys import change_keys
 from hindgate.app.auth.identity import Identity
 from hindgate.app.auth.verifier import Verifier
 from hindgate.app.cli import serve
+from hindgate.app.service.guards import SECURITY_HEADERS
 from hindgate.core import ConfigError, InputError
+from hindgate.graph.compiled import parts_of
 from hindgate.wiring.settings import Settings
 from support.scripts import ALICE, ASK, GOOD, Rig, said
 
@@ -45,6 +48,15 @@ def test_with_no_auth_other_pages_and_machines_are_refused(local):
     ):
         assert client.get("/api/me", headers=headers).status_code == 403, headers
     assert local(caller="192.0.2.1").get("/api/me").status_code == 403
+
+
+def test_an_unexpected_error_has_the_security_headers(local, monkeypatch):
+    app = local().app
+    monkeypatch.setattr(parts_of(app.state.parts.agent.graph).ledger.threads, "scope", lambda _: 1 / 0)
+    client = TestClient(app, "http://127.0.0.1:8377", raise_server_exceptions=False, client=("127.0.0.1", 1234))
+    response = client.get("/health")
+    assert response.status_code == 500
+    assert {name: response.headers[name] for name in SECURITY_HEADERS} == SECURITY_HEADERS
 
 
 def test_the_full_graph_refuses_a_user_whom_a_server_let_through():
