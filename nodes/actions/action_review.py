@@ -30,7 +30,7 @@ async def action_review(case: Case, run: Run, parts: Parts) -> Changes:
     examinations = {index: examination, **await later_writes.examine(examination, index, case, run, parts)}
     checked = case
     for place, each in examinations.items():
-        checked = with_changes(checked, next_call.replace_action(checked, place, *each.conclusion()))
+        checked = with_changes(checked, next_call.replace_action(checked, place, *each.conclusion))
     next_node = routes.after_action_review(checked)
     for each in examinations.values():
         await verdicts.record_and_permit(each, next_node, case, run, parts)

@@ -68,7 +68,7 @@ async def _run_write(proposed: Action, case: Case, run: Run, parts: Parts) -> tu
         if action.waits_for or action.status == "unknown":
             return proposed.without_verdict(), None
         if action.version != proposed.version or set(action.rules) != set(proposed.rules):
-            action, decision = examination.conclusion()
+            action, decision = examination.conclusion
             await verdicts.record_and_permit(examination, None, case, run, parts)
         if action.status != "proposed":
             return action, decision

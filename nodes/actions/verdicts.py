@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from hindgate.core.actions import Action, Call
 from hindgate.core.audit import Entry
@@ -50,8 +51,9 @@ class Examination:
     earlier_calls: Sequence[Json] | None = None
     consultation: Consultation | None = None
 
+    @cached_property
     def conclusion(self) -> tuple[Action, Decision]:
-        """Return the action with its tool's recent denials for a reviewer to read, and the gate's decision."""
+        """The action with its tool's recent denials for a reviewer to read, and the gate's decision."""
         shown = self.denials[:_DENIALS_SHOWN]
         precedents = tuple(f"{entry.at:%Y-%m-%d %H:%M} {' '.join(entry.reason_codes)}" for entry in shown)
         action = self.action.model_copy(update={"precedents": precedents})
@@ -221,7 +223,7 @@ async def record_and_permit(
 
     Monitor mode stores no permission. `next_node` is only for the audit entry.
     """
-    action, decision = examination.conclusion()
+    action, decision = examination.conclusion
     subject = audit_log.new_subject(case, run.scope, parts)
     denial_count = len(examination.denials)
     record = entries.action_record(subject, action, decision, denial_count, examination.earlier_calls, next_node)
