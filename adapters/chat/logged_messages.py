@@ -14,8 +14,11 @@ _RESULTS = ("tool_result", "tool_call_response")
 def in_openai_form(message: Any) -> Iterator[Any]:
     """Yield a logged message in OpenAI's form: a `tool` message for each result, then the rest.
 
-    A message that is in neither Anthropic's nor OpenTelemetry's form is yielded unchanged.
+    A message that is in neither Anthropic's nor OpenTelemetry's form is yielded unchanged, but for
+    the case of its role.
     """
+    if isinstance(message, Mapping) and isinstance(message.get("role"), str):
+        message = {**message, "role": message["role"].strip().lower()}
     parts = message.get("parts", message.get("content")) if isinstance(message, Mapping) else None
     if not (isinstance(parts, list) and all(isinstance(part, Mapping) for part in parts)):
         yield message

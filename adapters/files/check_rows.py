@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 from hindgate.adapters.chat.logged_messages import in_openai_form
 from hindgate.adapters.chat.messages import read
 from hindgate.adapters.tools.arguments import is_json
+from hindgate.adapters.tools.results import json_or_text
 from hindgate.core.actions import Call
 from hindgate.core.conversation import Message
 from hindgate.core.errors import InputError
@@ -17,6 +18,8 @@ from hindgate.core.values import Frozen, Time, Words
 _DRAFT_WORDS = {"draft", "drafts", "answer", "response", "reply", "output", "completion", "generation", "prediction"}
 _LABEL_WORDS = {"expected", "gold", "reference", "correct", "true", "id", "ids", "type", "format", "time", "at"}
 _OTHER_NAMES_FOR_A_CALL = ("call", "calls", "tool call", "tool calls", "function call")
+_KEYS_THAT_NAME_A_CALL = ("name", "id", "call_id", "type")
+_KEYS_OF_ARGUMENTS = {"args", "arguments", "input"}
 
 
 def _parse_messages(raw_messages: Any) -> Any:
@@ -35,18 +38,34 @@ def _parse_messages(raw_messages: Any) -> Any:
 
 
 def _parse_call(raw_call: Any) -> Any:
-    """Return a row's `call` if it is a tool's `name`, with any `args` as a JSON object."""
+    """Return a row's `call` as `{name, args}`. It may be in LangChain's, OpenAI's or Anthropic's form."""
     if isinstance(raw_call, Call):
         raw_call = {"name": raw_call.name, "args": raw_call.args}
+    if isinstance(raw_call, Mapping):
+        raw_call = raw_call.get("function", raw_call)
     if not isinstance(raw_call, Mapping) or not raw_call.get("name"):
-        raise ValueError('must be like {"name": "refund", "args": {"order_id": "W1"}}')
-    # A LangChain tool call also has these two.
-    fields = {name: value for name, value in raw_call.items() if name not in ("id", "type")}
-    if fields.keys() - {"name", "args"}:
+        raise ValueError('must be one call, like {"name": "refund", "args": {"order_id": "W1"}}')
+    other_keys = [key for key in raw_call if key not in _KEYS_THAT_NAME_A_CALL]
+    if len(other_keys) > 1 or not set(other_keys) <= _KEYS_OF_ARGUMENTS:
         raise ValueError("takes only `name` and `args`")
+    args = raw_call[other_keys[0]] if other_keys else {}
+    if isinstance(args, str):
+        args = json_or_text(args)
+    fields = {"name": raw_call["name"], "args": args}
     if not is_json(fields):
         raise ValueError("its arguments must be plain JSON: text, 64-bit numbers, lists and dicts")
     return fields
+
+
+def _looks_like_a_call(column: Any, value: Any) -> bool:
+    """Return whether a column seems to hold a proposed call, by its name or its value. A label does not."""
+    name = name_as_words(str(column))
+    if name in _OTHER_NAMES_FOR_A_CALL:
+        return True
+    if not isinstance(value, Mapping) or _LABEL_WORDS.intersection(name.split()):
+        return False
+    call = value.get("function", value)
+    return isinstance(call, Mapping) and "name" in call and not _KEYS_OF_ARGUMENTS.isdisjoint(call)
 
 
 def _looks_like_a_draft(column: Any, value: Any) -> bool:
@@ -89,7 +108,7 @@ class Row(Frozen):
             raise ValueError("it has both a `draft` and a `call`; check each in a row of its own")
         if not fields.keys() & {"draft", "call", "answerable"}:
             for column, value in fields.items():
-                if name_as_words(str(column)) in _OTHER_NAMES_FOR_A_CALL:
+                if _looks_like_a_call(column, value):
                     raise ValueError(f"it has no `call`; give one call as `call`, in place of `{column}`")
                 if _looks_like_a_draft(column, value):
                     fix = f"rename `{column}` to `draft`, or remove it to run the preflight"
@@ -103,10 +122,13 @@ class Row(Frozen):
         """Refuse a row with no question or messages, or a preflight with no message to reply to."""
         if self.question is None and self.messages is None:
             raise ValueError("question: give a question, or messages")
-        roles = [message.role for message in self.conversation if message.role != "system"]
-        awaits_a_reply = bool(roles) and roles[-1] != "assistant"
-        if self.draft is None and self.call is None and not awaits_a_reply:
+        if self.draft is not None or self.call is not None:
+            return self
+        turns = [message for message in self.conversation if message.role != "system"]
+        if not turns or turns[-1].role == "assistant":
             raise ValueError("messages: end them with the user's message or a tool's result; a reply goes in `draft`")
+        if turns[-1].role == "tool" and turns[-1].result is None:
+            raise ValueError("messages: they end with a call that has no result; a call to check goes in `call`")
         return self
 
     @property

@@ -19,7 +19,7 @@ async def assess_write(call: Call, case: Case, run: Run, parts: Judging) -> Deci
     Raises:
         ProviderError: The judge failed.
     """
-    policy = without_tools.policy_for(call.name, parts.policy)
+    policy = without_tools.policy_for(call, parts.policy)
     now = case.request.today
     assert now is not None
     earlier_calls = repeats.history(case.request.results, ())

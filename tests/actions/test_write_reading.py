@@ -7,6 +7,7 @@ import pytest
 from actions.till import DONE, OPERATOR, PAY, RULES, TIP, pay
 from langchain.agents import create_agent
 
+from hindgate.adapters.files.check_rows import Row
 from hindgate.core import Call, InputError, ProviderError
 from hindgate.governance.replay import replayed
 from hindgate.graph import Gate, HindgateMiddleware, ScriptedJudge, ScriptedWorker, load_policy
@@ -214,8 +215,30 @@ def test_a_policy_can_switch_it_off_and_otherwise_keeps_its_version(tmp_path):
 
 @pytest.mark.parametrize(
     "more",
-    [{"call": "pay"}, {"call": {"name": "pay", "arguments": "{}"}}, {"call": CALL, "draft": "Hi."}],
+    [{"call": "pay"}, {"call": {"name": "pay", "params": {}}}, {"call": CALL, "draft": "Hi."}],
 )
 def test_a_call_that_cannot_be_read_is_refused(more):
     with pytest.raises(InputError, match="call"):
         Gate(judge=ScriptedJudge()).check(messages=MESSAGES, **more)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"id": "1", "type": "function", "function": {"name": "pay", "arguments": json.dumps(pay(6000).args)}},
+        {"id": "1", "type": "tool_use", "name": "pay", "input": pay(6000).args},
+    ],
+)
+def test_a_call_may_be_in_its_vendors_form_and_never_passes_for_a_preflight(call):
+    gate = Gate(judge=ScriptedJudge(), policy=RULES)
+    assert gate.check(messages=MESSAGES, call=call).reasons == gate.check(messages=MESSAGES, call=pay(6000)).reasons
+    with pytest.raises(InputError, match="goes in `call`"):
+        gate.check(messages=[*MESSAGES, {"role": "Assistant", "tool_calls": [call]}])
+    with pytest.raises(ValueError, match="in place of `proposed`"):
+        Row(messages=MESSAGES, proposed=call)
+
+
+def test_check_does_not_stop_a_call_whose_description_names_a_default(tmp_path):
+    (tmp_path / "pay.toml").write_text('[tools.pay]\ndescribe = "Pay {args.cents:money} by {args.method}."')
+    gate = Gate(judge=ScriptedJudge(), policy=tmp_path / "pay.toml")
+    assert gate.check(messages=MESSAGES, call=CALL).outcome == "proceed"
