@@ -40,8 +40,8 @@ def _heading(call: Call) -> str:
 def says_the_same(stored: str, current: str, action: Action) -> bool:
     """Return whether a stored description or rule message says what the `current` one does.
 
-    An earlier release showed a call with no template as JSON, and a template's timestamps and maps
-    as a program writes them. What a person agreed to in that form stays agreed.
+    An earlier release showed a call with no template as JSON, and a template's timestamps, maps,
+    booleans and nulls as a program writes them. What a person agreed to in that form stays agreed.
     """
     if stored == current:
         return True
@@ -49,7 +49,7 @@ def says_the_same(stored: str, current: str, action: Action) -> bool:
     if stored == f"{call.name} {json.dumps(call.args, ensure_ascii=False, sort_keys=True)}":
         return current.partition("\n")[0] == _heading(call)
     for name, value in _fields_in({"args": call.args, "record": action.record}):
-        if templates.has_inner_parts(value):
+        if templates.is_put_into_words(value):
             stored = stored.replace(templates.as_given(value), templates.as_readable(value, name))
     return times.with_timestamps_in_words(stored) == times.with_timestamps_in_words(current)
 

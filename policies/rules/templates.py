@@ -21,7 +21,8 @@ _FORMAT_NAMES = ":money, :datetime, :date, :time, :words, :exact or :.2f"
 _ESCAPED_BRACES = r"\{\{[^{}]*\}\}"
 _FIELD = r"\{(?P<field>(?:args|record)\.[^{}:!]+)(?::(?P<spec>" + _FORMAT + r"))?\}"
 _BRACES = re.compile(f"{_ESCAPED_BRACES}|{_FIELD}")
-_FIELD_WITH_ANY_FORMAT = re.compile(_ESCAPED_BRACES + r"|\{(?P<field>(?:args|record)\.[\w.]+):(?P<spec>[^{}]+)\}")
+_FIELD_WITH_ANY_FORMAT = re.compile(_ESCAPED_BRACES + r"|\{(?P<field>(?:args|record)\.[\w.\[\]-]+):(?P<spec>[^{}]+)\}")
+_POSITION = re.compile(r"(?P<list>.+)\[(?P<position>[0-9]{1,9})\]")  # stops[0]
 
 
 def check_template(template: str) -> str:
@@ -57,17 +58,27 @@ def _check_format(field: str, spec: str | None) -> None:
 
 
 def _look_up(field: str, values: Json) -> Any:
-    """Return the value at a path such as "record.total". Raises `Unevaluable` if there is none."""
+    """Return the value at a path such as "record.stops[0].city". Raises `Unevaluable` if there is none."""
     path, *keys = field.split(".")
     value = values[path]
     for key in keys:
         if not isinstance(read(value, path), dict):
             raise Unevaluable(f"{field} cannot be read: {path} is {kind(value)}, not a map")
-        if key not in value:
-            raise missing(f"{path}.{key}", path, value)
+        value = _member(value, key, path)
         path = f"{path}.{key}"
-        value = value[key]
     return read_whole(value, field)
+
+
+def _member(fields: Json, key: str, path: str) -> Any:
+    """Return a field of the map at `path`, or for a key such as "stops[0]" that item of its list."""
+    if key in fields:
+        return fields[key]
+    if match := _POSITION.fullmatch(key):
+        items = read(_member(fields, match["list"], path), f"{path}.{match['list']}")
+        position = int(match["position"])
+        if isinstance(items, list) and position < len(items):
+            return items[position]
+    raise missing(f"{path}.{key}", path, fields)
 
 
 def as_given(value: Any) -> str:
@@ -83,9 +94,14 @@ def has_inner_parts(value: Any) -> bool:
     return isinstance(value, dict)
 
 
+def is_put_into_words(value: Any) -> bool:
+    """Return whether a field with no format shows this value in words: a null, a boolean, or one with inner parts."""
+    return value is None or isinstance(value, bool) or has_inner_parts(value)
+
+
 def as_readable(value: Any, name: str, wording: Wording = ENGLISH) -> str:
     """Return the JSON value of the field `name` as one line, with timestamps and maps in words."""
-    if has_inner_parts(value):
+    if is_put_into_words(value):
         return arguments.in_words(value, name, arguments.Schema(), wording)
     if text.names_an_id(name):
         return as_given(value)

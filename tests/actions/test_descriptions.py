@@ -180,6 +180,8 @@ def test_text_cannot_pass_for_a_line_of_ours(clinic):
         ("x:time", f"{START}[America/Chicago]", "9:00 AM (America/Chicago, UTC-06:00)"),
         ("x:words", ["BASIC_ECONOMY", "inProgress", True, None], "basic economy, in progress, yes, none"),
         ("x:exact", START, START),
+        ("x", False, "no"),
+        ("x", None, "none"),
         ("slot_id", START, START),
         ("x", {"city": "Oslo", "paid": True}, "city: Oslo; paid: yes"),
     ],
@@ -193,6 +195,13 @@ def test_a_template_formats_times_and_enums(field, value, shown):
 def test_a_value_that_does_not_fit_its_format_has_no_description(spec, value):
     with pytest.raises(Unevaluable, match=f":{spec} needs text such as"):
         templates.fill(f"{{args.x:{spec}}}", {"args": {"x": value}})
+
+
+def test_a_template_names_an_item_of_a_list():
+    record = {"stops": [{"city": "Oslo"}]}
+    assert describe(Call(name="ship"), record, "From {record.stops[0].city}.") == "From Oslo."
+    with pytest.raises(Unevaluable, match=r"record.stops\[1\] is missing"):
+        describe(Call(name="ship"), record, "To {record.stops[1].city}.")
 
 
 def rule(message, **keys):
@@ -267,13 +276,17 @@ def describe_as_before(call, record, template, parameters):
 
 @pytest.mark.parametrize(
     "table",
-    ["", 'describe = "Book {args.start} at {args.home}."' + rule("{args.start} is early.", otherwise="confirm")],
+    [
+        "",
+        'describe = "Book {args.start} at {args.home} ({args.paid})."'
+        + rule("{args.start} is early.", otherwise="confirm"),
+    ],
 )
 def test_a_confirmation_that_an_earlier_release_worded_takes_one_yes(clinic, monkeypatch, table):
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(verdicts, "describe", describe_as_before)
         earlier_release.setattr(templates, "as_readable", lambda value, *_: templates.as_given(value))
-        assert START in clinic(VISIT | {"home": {"city": "Oslo"}}, table=table).say().text
+        assert START in clinic(VISIT | {"home": {"city": "Oslo"}, "paid": True}, table=table).say().text
     upgraded = clinic(table=table)
     assert (upgraded.say("yes").text, len(upgraded.got)) == (DONE, 1)
 

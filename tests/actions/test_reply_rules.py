@@ -124,6 +124,14 @@ def test_a_field_is_found_in_any_shape_of_result(ruled):
     assert [result for result in results if not tells(policy, LEAK, result)] == []
 
 
+def test_a_field_may_be_named_by_its_whole_path_as_in_a_rule(ruled):
+    fields = '[confidential]\nfields = ["record.legs.carrierCostCents", "record.city"]\n'
+    assert tells(ruled(fields), LEAK, LOAD)
+    assert not tells(ruled(fields), "The truck is from Tulsa.", LOAD)
+    with pytest.raises(ConfigError, match="shows the confidential field"):
+        ruled(fields + '[tools.pay]\ndescribe = "{record.legs[0].carrierCostCents}"')
+
+
 def test_good_replies_pass(ruled):
     drafts = [
         "Load L-2041 costs $1,830.00, and has 3 stops.",
