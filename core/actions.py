@@ -169,7 +169,7 @@ class Action(Frozen):
         note: From the operator who decided on it, for the worker alone.
         question: What its tool has stopped to ask. The call starts again once that is answered.
         answers: The answers to the tool's earlier questions, in order.
-        agreed_as: The words in which the customer agreed to it together with other calls, or "".
+        agreed_as: The words in which the customer agreed to it, in a list or after a summary, or "".
         translation: The description in the customer's language, or "" if that reads the same.
             Approvals and repeats compare `description`, which is the same for every customer.
     """
@@ -210,9 +210,10 @@ class Action(Frozen):
     def carry_over_to(self, later: "Action") -> "Action":
         """Return `later`, a newer state of this call, with what people have said of it.
 
-        That is this action's `edited`, `note`, `answers` and `agreed_as`.
+        That is this action's `edited`, `note`, `answers` and, unless `later` has its own, `agreed_as`.
         """
-        said = {"edited": self.edited, "note": self.note, "answers": self.answers, "agreed_as": self.agreed_as}
+        agreed_as = later.agreed_as or self.agreed_as
+        said = {"edited": self.edited, "note": self.note, "answers": self.answers, "agreed_as": agreed_as}
         return later.model_copy(update=said)
 
     @property

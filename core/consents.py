@@ -41,12 +41,14 @@ class ConsentReport(Frozen):
         reply_quotes: The words of the reply that do so.
         agreed: The chance that the answer agrees to the call, unchanged and now.
         answer_quote: The words of the answer that do so.
+        tokens: What the reading cost.
     """
 
     shown: Probability
     reply_quotes: tuple[str, ...]
     agreed: Probability
     answer_quote: str
+    tokens: int = 0
 
 
 @runtime_checkable

@@ -1,7 +1,5 @@
 """The `action_review` node: decide on the next proposed call. No memory and no earlier verdict permits it."""
 
-import dataclasses
-
 from hindgate.core.case import Case
 from hindgate.nodes.actions import consent, effects, later_writes, next_call, verdicts
 from hindgate.nodes.node import Changes, with_changes
@@ -23,9 +21,7 @@ async def action_review(case: Case, run: Run, parts: Parts) -> Changes:
     nearby = await effects.settled_near(call, run, parts) if tool and not tool.read_only else []
 
     examination = await verdicts.examine(call, nearby, case, run, parts)
-    if not case.review_id:
-        consented = await consent.with_consent_given(examination.action, nearby, case, run, parts)
-        examination = dataclasses.replace(examination, action=consented)
+    examination = await consent.with_consent_given(examination, nearby, case, run, parts)
 
     examinations = {index: examination, **await later_writes.examine(examination, index, case, run, parts)}
     checked = case

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from hindgate.core.actions import Action, Call
-from hindgate.core.case import Request
+from hindgate.core.case import Case, Request
 from hindgate.core.consents import ConsentReport, Exchange
 from hindgate.core.evidence import Evidence
-from hindgate.core.reviews import Effect, Review, Settlement
+from hindgate.core.reviews import Effect, Review
 from hindgate.core.text import json_records, quotations
 from hindgate.core.values import Json
+from hindgate.policies.actions import proposals
 from hindgate.policies.actions.descriptions import says_the_same
 from hindgate.policies.consent import shown_values
 from hindgate.policies.policy import Policy
@@ -46,17 +47,38 @@ def find_summary(action: Action, request: Request, effects: Sequence[Effect], po
     return shown_values.without_receipts(request.dialogue[-1].text, policy).strip()
 
 
-def covered_actions(action: Action, reviews: Sequence[Review]) -> list[Action] | None:
+def covered_actions(action: Action, case: Case, reviews: Sequence[Review]) -> list[Action] | None:
     """Return the other writes that the customer has confirmed, given the request's reviews.
 
-    None means that one of those ended in anything but a plain approval. The yes that began the
-    request is then no longer the last word on it.
+    None means that the yes which began the request is no longer the last word on the action: a review
+    ended in anything but an approval, or a write that the customer agreed to did not run.
     """
-    if any(review.settlement != Settlement(type="approve") for review in reviews):
+    if not all(map(_leaves_the_yes_standing, reviews)):
+        return None
+    if case.review_id and not _outlasts_a_review(action, case.request, reviews):
+        return None
+    if any(other.agreed_as and other.status in ("failed", "denied") for other in case.actions):
         return None
     confirmed = [other for review in reviews if review.kind == "confirm" for other in review.actions]
     by_call = {other.call.as_written.model_dump_json(): other for other in confirmed if other.call != action.call}
     return list(by_call.values())
+
+
+def _leaves_the_yes_standing(review: Review) -> bool:
+    """Return whether a review approved all of its calls, and the customer wrote nothing while it waited."""
+    is_approved = all(part.status == "approved" for part in proposals.split(review))
+    return is_approved and review.kind in ("confirm", "action") and not review.later
+
+
+def _outlasts_a_review(action: Action, request: Request, reviews: Sequence[Review]) -> bool:
+    """Return whether the request's message may count for the action, now that a person has been asked something.
+
+    It must have counted for another write, since only the request's first run knew who wrote it, and
+    when. A call that has had a review of its own rests on that review.
+    """
+    has_counted = any(review.answer == request.message and review.answered_by is None for review in reviews)
+    was_reviewed = any(other.call == action.call for review in reviews for other in review.actions)
+    return has_counted and not was_reviewed
 
 
 def build_exchange(

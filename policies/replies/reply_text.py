@@ -217,6 +217,6 @@ def _described(action: Action) -> str:
 
 
 def _unmet_agreements(case: Case, wording: Wording) -> list[str]:
-    """Return a "Not done" line for each write that was agreed to with others, and then failed or was stopped."""
+    """Return a "Not done" line for each write that was agreed to in a list or summary, and did not run."""
     unmet = [action for action in case.actions if action.status in ("failed", "denied", "rejected")]
     return [f"{wording.not_done} {action.agreed_as}" for action in unmet if action.agreed_as]

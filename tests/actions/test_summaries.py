@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from actions.till import DONE, PAY, RULES, pay
+from actions.till import DONE, OPERATOR, PAY, RULES, pay
+from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
 
 from hindgate.core import Call
@@ -127,6 +128,41 @@ def test_a_no_to_one_write_ends_the_yes_to_the_summary(till):
     shop = till(THREE, pay(1000), pay(2000), judge=Reader(read("pay", shown=0), read("pay")))
     answered(shop)
     assert (shop.say("no").outcome, shop.paid) == ("confirm", [])
+
+
+@pytest.mark.parametrize("customer_writes", [False, True])
+def test_the_yes_outlasts_an_operators_review_unless_the_customer_writes_meanwhile(till, customer_writes):
+    shop = till("Shall I pay $60 and $10 from Savings?", [pay(6000), PAY])
+    review_id = answered(shop, "yes").review_id
+    if customer_writes:
+        shop.say("Thanks")
+    reply = shop.agent.settle(review_id, {"type": "approve", "seen": 1}, OPERATOR)
+    assert (reply.outcome, shop.paid) == (("confirm", [6000]) if customer_writes else ("answered", [6000, 1000]))
+
+
+@pytest.mark.graph_only
+def test_the_yes_does_not_stand_in_for_a_proposal_whose_record_has_changed(till):
+    shop = till(THREE, [PAY, pay(2000)], judge=Reader(read("pay"), read("pay", shown=0), read("pay")))
+    answered(shop)
+    shop.account["version"] = 2
+    assert (shop.say("yes").outcome, shop.paid) == ("confirm", [1000])
+
+
+def test_when_one_write_of_a_summary_fails_the_customer_is_told_and_asked_about_the_rest(till):
+    shop = till(THREE, [PAY, pay(2000)])
+    shop.returns = "Error 402: card declined"
+    lines = answered(shop, "yes").text.splitlines()
+    assert (lines[:2], shop.paid) == (["Not done: Pay 10.00 from Savings.", "Pay 20.00 from Savings."], [1000])
+
+
+@pytest.mark.graph_only
+@pytest.mark.parametrize("agreed", [0, 1])
+def test_the_audit_log_has_the_tokens_of_the_reading(till, agreed):
+    usage = {"input_tokens": 70, "output_tokens": 7, "total_tokens": 77}
+    shop = till(SUMMARY, PAY, judge=Reader(AIMessage(read("pay", agreed=agreed), usage_metadata=usage)))
+    answered(shop)
+    entries = shop.ledger.audit.entries(with_payloads=True)
+    assert [each.payload["decision"]["tokens"] for each in entries if each.entry.kind == "action"] == [77]
 
 
 @pytest.mark.graph_only

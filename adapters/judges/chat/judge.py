@@ -57,7 +57,7 @@ class ChatJudge:
 
     async def _read_consent(self, exchange: Exchange) -> ConsentReport:
         reply = await self._consent_reader.ask(consents.prompt(exchange), consents.parse_report)
-        return reply.value
+        return reply.value.model_copy(update={"tokens": reply.tokens})
 
     def assess(self, inquiry: Inquiry) -> Assessment | Awaitable[Assessment]:
         """Answer all of an inquiry's questions with one prompt. The result may be an awaitable."""

@@ -66,7 +66,7 @@ async def _measure(answer: sets.Answer, parts: Wiring) -> Row:
     if not summary:
         return row | {"why": "no summary"}
     try:
-        why = await consent.why_ask_again(summary, action, (), case, run, parts)
+        reading = await consent.read_summary(summary, action, (), case, run, parts)
     except ProviderError as error:
         return row | {"error": str(error)}
-    return row | {"accepted": not why, "why": why}
+    return row | {"accepted": not reading.why_ask_again, "why": reading.why_ask_again}
