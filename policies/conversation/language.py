@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from babel import localedata
 from babel.core import get_global
 
 from hindgate.core.languages import without_region
+from hindgate.policies.wording.locales import locale_of
 from hindgate.policies.wording.sentences import Wording
 
 try:
@@ -27,6 +29,7 @@ _PASSAGE_END = re.compile(r'[.!?:](?:\s|$)|[\n"`\u201c\u201d\u201e\u00ab\u00bb\u
 # W1234, ann@example.com, gift_card or a link
 _CODE = re.compile(r"\S*[\d@_/]\S*")
 _UNKNOWN = "un"
+_LOWEST_SCORE_OF_A_GUESS = 400  # with nothing to go on, the detector guesses English at about 300
 _SURE_WEIGHT = 2
 _GUESS_WEIGHT = 1
 
@@ -57,14 +60,29 @@ def detect(messages: Sequence[str], wording: Wording) -> str | None:
     """Return the language of most of the latest messages, or None if none is long enough to tell.
 
     A message's length does not count, and the earlier language wins a tie. So one pasted error or
-    address changes nothing, while a customer who keeps to another language is followed.
+    address changes nothing. The count starts afresh when a customer changes language: by two clear
+    messages in a row, or by one that names the language that it is in.
     """
     expected = frozenset(map(_current_code, wording.languages))
     votes = Counter[str]()
+    previous = None
     for message in messages[-_MOST_MESSAGES:]:
-        if vote := _read(message[:_MOST_CHARS], expected):
-            votes[vote.language] += vote.weight
+        vote = _read(message[:_MOST_CHARS], expected)
+        if vote is None:
+            continue
+        is_second_in_a_row = vote == previous and vote.weight == _SURE_WEIGHT
+        if is_second_in_a_row or _names(vote.language, message[:_MOST_CHARS]):
+            votes = Counter({vote.language: votes[vote.language]})
+        votes[vote.language] += vote.weight
+        previous = vote
     return max(votes, key=votes.__getitem__, default=None)
+
+
+def _names(language: str, message: str) -> bool:
+    """Return whether a message has a language's own name for itself, such as "español"."""
+    if not localedata.exists(language):
+        return False
+    return str(locale_of(language).language_name).casefold() in re.findall(r"\w+", message.casefold())
 
 
 def _read(message: str, expected: frozenset[str]) -> _Vote | None:
@@ -92,7 +110,9 @@ def _read(message: str, expected: frozenset[str]) -> _Vote | None:
 def _ask_detector(text: str, may_guess: bool) -> str:
     """Return the code of a text's language, or "" if the detector cannot tell."""
     is_reliable, _, candidates = pycld2.detect(text, isPlainText=True, bestEffort=may_guess)
-    _, code, *_ = candidates[0]
+    _, code, _, score = candidates[0]
+    if may_guess and score < _LOWEST_SCORE_OF_A_GUESS:
+        return ""
     return _current_code(code) if is_reliable and code != _UNKNOWN else ""
 
 

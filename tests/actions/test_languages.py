@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 from actions.till import ALICE, PAY, RULES, TIP, Till, pay
+from fastapi.testclient import TestClient
 
+from hindgate.app.service.app import create_app
 from hindgate.core import Call, ConfigError, InputError
 from hindgate.core.actions import Action
 from hindgate.graph import load_policy
@@ -129,6 +131,17 @@ def test_a_records_exact_number_is_translated_too(till, policy):
 
 
 @pytest.mark.graph_only
+@pytest.mark.parametrize("route", ["/api/ask", "/api/ask/stream"])
+def test_a_client_of_the_service_states_the_language(till, policy, route):
+    app = create_app(till(PAY, policy=policy(IN_TWO)).agent)
+    client = TestClient(app, base_url="http://127.0.0.1:8377", client=("127.0.0.1", 1234))
+    body = {"message": "Pay my bill.", **ALICE}
+
+    assert client.post(route, json=body | {"language": "Spanish"}).status_code == 422
+    assert "Pagar 10,00 desde Savings." in client.post(route, json=body | {"language": "es_ES"}).text
+
+
+@pytest.mark.graph_only
 def test_a_stated_language_must_be_a_tag(till):
     with pytest.raises(InputError, match="language tag"):
         say_in(till(), "Spanish")
@@ -141,6 +154,9 @@ def test_a_stated_language_must_be_a_tag(till):
         ([SPANISH, PASTED], "es"),
         ([f"No puedo pagar con mi tarjeta, y aparece esto: {PASTED}"], "es"),
         (["Hello, is anyone there?", SPANISH, "Necesito pagar hoy con mi tarjeta."], "es"),
+        ([PASTED, PASTED, PASTED, SPANISH, "ok", "Quiero que me devuelvan todo el dinero que he pagado."], "es"),
+        ([GERMAN, GERMAN, "Sorry, can we use English please?"], None),
+        ([PASTED, PASTED, "Perdón, ¿podemos hablar en español?"], "es"),
         (["I would like to change my address.", "Calle de la Paz 12, Madrid"], None),
         (["Juan Carlos de la Cruz"], None),
         (["Hola! I need to cancel my order."], None),
@@ -179,6 +195,7 @@ def test_a_companys_own_sentence_stays_until_it_gives_that_language_one(policy):
 def test_a_policy_names_its_own_language_and_adds_one(policy):
     wording = policy('[wording]\nlanguage = "es-MX"\n[wording.nl]\nconfirm = "Antwoord ja."').wording
     assert language.choose(None, [SPANISH], wording) is language.choose("ja", [GERMAN], wording) is None
+    assert language.choose(None, ["mi factura está mal"], wording) is None
     assert describe(pay(125050), {}, "{args.cents:money}", None, wording.in_language(None)) == "1,250.50"
     dutch = wording.in_language(language.choose(None, ["Ik wil graag mijn bestelling annuleren."], wording))
     assert (dutch.confirm, dutch.done) == ("Antwoord ja.", "Hecho:")
