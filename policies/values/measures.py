@@ -75,7 +75,8 @@ def _currencies_called(word: str) -> Units:
 
 _SIZES, SPELLINGS = _read_dimensions()
 FOREIGN_PERIODS = {name: SPELLINGS[unit] for unit, names in _FOREIGN_PERIOD_NAMES.items() for name in names.split()}
-SPELLINGS |= FOREIGN_PERIODS
+FOREIGN_PERCENT = ("prozent", "procent", "por ciento", "por cento", "per cento", "pour cent", "pourcent")
+SPELLINGS |= FOREIGN_PERIODS | dict.fromkeys(FOREIGN_PERCENT, SPELLINGS["%"])
 SPELLINGS |= dict.fromkeys(["celsius", "\u00b0c", "degrees celsius"], frozenset(["celsius"]))
 SPELLINGS |= dict.fromkeys(["fahrenheit", "\u00b0f", "degrees fahrenheit"], frozenset(["fahrenheit"]))
 

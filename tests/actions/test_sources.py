@@ -168,6 +168,12 @@ def unsourced(args, history):
 
 FLIGHTS = [{"flight_number": f"HT{100 + n}", "prices": {"basic": 61 + 7 * n, "full": 140 + 11 * n}} for n in range(30)]
 TRIP = {"flights": [{"flight_number": "HT101"}, {"flight_number": "HT120"}], "travellers": ["Ann", "Bo", "Cy"]}
+FIBRE = {"account": "A-7712", "monthly": "59.99", "cycle": {"start": "2026-04-01", "end": "2026-04-30"}}
+OUTAGE = {"incident": "INC455", "from": "2026-04-06T09:00:00Z", "to": "2026-04-10T09:00:00Z"}
+SESSIONS = {"price": "390.00", "sessions_total": 10, "sessions_used": 3}
+QUOTE = {"quote_id": "q_551", "rate_per_mile": "2.35", "miles": 1640, "weight_kg": 8400}
+PLANS = [{"code": "MOB_L", "monthly_cents": 4499}, {"code": "MOB_XL", "monthly_cents": 5999}]
+BILL = {"lines": [{"preis": "24,95 €", "menge": 3}, {"preis": "7,49 €", "menge": 2}]}
 
 
 @pytest.mark.parametrize(
@@ -197,6 +203,30 @@ TRIP = {"flights": [{"flight_number": "HT101"}, {"flight_number": "HT120"}], "tr
         (TRIP | {"bags": 2, "amount": 3 * (151 + 360) + 2 * 50}, lookup(FLIGHTS)),
         ({"note": "Ticket 99887 is new", "date": "2031-05-06", "total_bags": 4, "rush": True, "fee": 0}, []),
         ({"country_code": "US", "size": "2XL", "dose": "500mg", "idempotency_key": "k-991"}, []),
+        ({"tags": ["outage-2026"]}, said("\ud83d")),
+        ({"phone": "07700900123", "mobile_number": "4915123456789"}, said("+447700900123 or 0151 2345 6789")),
+        ({"patient_id": "Patient/a3f1", "mrn": "00005531"}, lookup({"id": "a3f1", "mrn": 5531})),
+        ({"reference": "RE 2026/0412, RE 2026/0455"}, lookup(["RE 2026/0412", "RE 2026/0455"])),
+        ({"email": "ops@x.example"}, lookup({"link": "mailto:ops%40x.example"})),
+        ({"email": "jo.li@x.example", "pin_code": "7741"}, said("jo dot li at x dot example, seven seven four one")),
+        ({"amount": 1200}, said("Quero pagar R$ 1.200 agora.")),
+        ({"amount": 35.5}, said("Son treinta y cinco euros con cincuenta.")),
+        ({"amount": 40}, said("Pues cuarenta.")),
+        ({"amount": 8}, lookup("7.998666", expression="59.99*4/30")),
+        ({"amount": 25}, lookup([{"fee": 25.0}], limit=25)),
+        ({"amount": 46.8}, lookup(SESSIONS) + said("Quiero un doce por ciento.")),
+        ({"amount": 130}, lookup(SESSIONS) + said("Remboursez un tiers.")),
+        ({"amount": 48.75}, lookup(SESSIONS) + said("Can I pay in 8 parts?")),
+        ({"amount_cents": 27300}, lookup(SESSIONS)),
+        ({"amount": 162.5}, lookup(SESSIONS) + said("I have five months left.")),
+        ({"amount": 22}, lookup(FIBRE) + said("Es war elf Tage lang weg.")),
+        ({"amount": 14}, lookup(FIBRE) + said("It was down for a week.")),
+        ({"amount": 26}, lookup(FIBRE) + said("No tuve fibra del 3 al 16 de abril.")),
+        ({"amount": 8}, lookup(FIBRE) + lookup(OUTAGE)),
+        ({"amount": 35.99, "effective": "2026-04-13"}, lookup(FIBRE)),
+        ({"charge_cents": 900}, lookup(PLANS) + said("Go up to XL for the 18 days left.")),
+        ({"quote_id": "q_551", "total_cents": 385400}, lookup(QUOTE)),
+        ({"amount": 89.83}, lookup(BILL)),
     ],
 )
 def test_a_value_with_a_source_passes(args, history):
@@ -224,10 +254,51 @@ def test_a_value_with_a_source_passes(args, history):
         ("amount", 1e300, lookup(ORDER)),
         ("price", {"value": 61.13, "currency": "EUR"}, lookup(ORDER)),
         ("payments", [{"amount": 12.34}, {"amount": 33.16}], lookup(ORDER)),
+        ("to", "lee@example.com", said("I am ann.lee@example.com.")),
+        ("to", "ann_lee@example.com", said("I am ann.lee@example.com.")),
+        ("to", "ann@example.co", said("I am ann@example.co.uk.")),
+        ("phone", "+33712984055", said("C'est le 06.12.98.40.55")),
+        ("mrn", "0482913", lookup({"mrn": "00482913"})),
+        ("invoice_number", "RE 2026/0421", lookup(["RE 2026/0412"])),
+        ("reference", "W1001, W1003", said("W1001 and W1002")),
+        ("amount", 8400, lookup(QUOTE)),
+        ("amount", 128, lookup({"amount": 12800, "currency": "JPY"})),
+        ("amount", 11, said("I asked once.")),
+        ("amount_usd", 4499, lookup(PLANS)),
+        ("amount", 9.35, lookup(FIBRE) + said("It was down for 4 days.")),
     ],
 )
 def test_a_value_with_no_source_is_stopped(name, value, history):
     assert unsourced({name: value}, history) == [name]
+
+
+def test_a_pro_rata_credit_runs_and_a_wrong_one_goes_back_to_the_worker(till):
+    wrong, right = (Call(name="tip", args={"account": "a1", "cents": cents}) for cents in (1490, 1049))
+    shop = till(wrong, right, billed=False)
+    reply = shop.say("My plan is $44.99 a month. Tip a1 for the 7 days that it was down.")
+
+    assert (statuses(reply), shop.paid) == (["denied", "executed"], [1049])
+
+
+@pytest.mark.graph_only
+@pytest.mark.parametrize("unit, wrong, right", [("in cents", 25, 2500), ("in USD", 2500, 25)])
+def test_an_arguments_description_says_whether_it_is_in_cents(till, unit, wrong, right):
+    class Tip(BaseModel):
+        account: str
+        amount: int = Field(description=f"The tip, {unit}.")
+
+    tip = tool("tip", args_schema=Tip, description="Tip.")(lambda **args: "Paid.")
+    calls = [Call(name="tip", args={"account": "a1", "amount": amount}) for amount in (wrong, right)]
+
+    assert statuses(till(*calls, tools=[tip], billed=False).say("Tip them $25 from a1.")) == ["denied", "executed"]
+
+
+def test_a_period_does_not_explain_every_amount():
+    history = lookup(FIBRE) + lookup(OUTAGE) + said("It was down for 4 days, and I pay for 2 lines.")
+    amounts = [cents / 100 for cents in range(503, 3000, 97)]
+    stopped = [amount for amount in amounts if unsourced({"amount": amount}, history)]
+
+    assert len(stopped) > 0.85 * len(amounts)
 
 
 def test_many_prices_do_not_explain_every_amount():

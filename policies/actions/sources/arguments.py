@@ -12,16 +12,19 @@ from hindgate.policies.values.measures import CURRENCIES
 from hindgate.policies.wording import money, text
 from hindgate.policies.wording.arguments import Schema
 
-# The last word of a name. These lists only add to what is checked.
+# The last word of a name.
 _ID_WORD = re.compile(r"(?:id|uuid|sku|iban)s?")
 _MAYBE_ID_WORD = re.compile(r"(?:account|code|key|ref|reference|number|no|token|phone)s?")
 _MONEY_WORD = re.compile(
     r"(?:amount|(?:sub)?total|price|cost|fee|fare|tax|charge|refund|credit|payment|paid|tip|discount|balance|deposit"
     r"|budget|offer|bid|dollar|euro|monto|importe|precio|valor|betrag|preis|montant|prix|importo|prezzo)s?"
 )
+_MINOR_UNIT_WORD = re.compile(r"\b(?:cent|pence|penn|paise|minor|smallest|lowest|milli|micro|100\b)", re.IGNORECASE)
 _TIME_WORD = re.compile(r"\b(?:date|day|month|year|time|timestamp|period|dob|at|on)s?\b")
+_KEYWORD_LISTS = ("tags", "labels", "keywords")
 # "W123", "#1001", "card_4417", "60621" or "ann@example.com", but not "2XL", "v2" or "500mg".
 _ID_SHAPE = re.compile(r"(?=(?:\D*\d){3})[#A-Za-z][\w-]*|\d{5,}|[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
+_SERIES = re.compile(r"[A-Z]{1,4}")  # the "RE" of "RE 2026/0412"
 _PLAIN_NUMBER = re.compile(r"-?\d{1,24}(?:\.\d{1,24})?")
 _LONGEST_ID = 200
 _LOWEST_NUMBER_THAT_IS_AN_ID = 100  # a `number` of 2 is more likely to be a count
@@ -35,12 +38,19 @@ class Argument(NamedTuple):
     Attributes:
         path: The keys and positions that lead to it, such as ("payments", 0, "amount").
         fields: The object that holds it, which may name its currency.
+        description: What the tool's schema says of it.
     """
 
     path: tuple[str | int, ...]
     value: str | int | float
     kind: Kind
     fields: Json
+    description: str = ""
+
+    @property
+    def name(self) -> str:
+        """Its own key as words, such as "order id"."""
+        return name_as_words(self.keys[-1])
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -76,9 +86,9 @@ def _walk(value: Any, path: tuple[str | int, ...], schema: Schema, fields: Json)
         for position, inner in enumerate(value):
             yield from _walk(inner, (*path, position), schema.of_items(), fields)
     elif isinstance(value, str | int | float) and not isinstance(value, bool):
-        argument = Argument(path, value, "other", fields)
+        argument = Argument(path, value, "other", fields, schema.own("description"))
         if not _is_offered_by(schema, value):
-            argument = argument._replace(kind=_kind_of(argument, schema))
+            argument = argument._replace(kind=_kind_of(argument))
         yield argument
 
 
@@ -88,23 +98,33 @@ def _is_offered_by(schema: Schema, value: object) -> bool:
     return value in [*options, *schema.find("const"), *schema.find("default")]
 
 
-def _kind_of(argument: Argument, schema: Schema) -> Kind:
+def _kind_of(argument: Argument) -> Kind:
     """Return whether an argument is an amount, an id, or something else such as a count or prose."""
-    if as_amount(argument.value) is not None and _holds_money(argument, schema):
+    if as_amount(argument.value) is not None and _holds_money(argument):
         return "amount"
-    return "id" if _holds_an_id(name_as_words(argument.keys[-1]), argument.value) else "other"
+    return "id" if _holds_an_id(argument.name, argument.value) else "other"
 
 
-def _holds_money(argument: Argument, schema: Schema) -> bool:
+def _holds_money(argument: Argument) -> bool:
     """Return whether an argument's name, its description or what is beside it shows it to be money."""
     names = [name_as_words(key) for key in argument.keys]
     if names[-1] == "value":  # as in {"amount": {"value": 12.5, "currency": "EUR"}}
         return "currency" in argument.fields or any(map(names_money, names[-2:-1]))
-    if names_money(names[-1]):
-        return True
-    description = schema.own("description")
-    is_in_minor_units = money.as_money(names[-1], argument.value, description, argument.fields) is not None
-    return is_in_minor_units or names_a_currency(description)
+    return names_money(names[-1]) or is_in_minor_units(argument) or names_a_currency(argument.description)
+
+
+def is_in_minor_units(argument: Argument) -> bool:
+    """Return whether an argument's name or description leaves no doubt that it is in cents."""
+    return money.as_money(argument.name, argument.value, argument.description, argument.fields) is not None
+
+
+def is_in_whole_units(argument: Argument) -> bool:
+    """Return whether an argument's name or description gives its currency, and nothing of cents."""
+    if _MINOR_UNIT_WORD.search(f"{argument.name} {argument.description}"):
+        return False
+    last_word = argument.name.rpartition(" ")[2]
+    is_named = last_word.upper() in CURRENCIES or last_word in ("dollars", "euros")
+    return is_named or names_a_currency(argument.description)
 
 
 def names_a_currency(description: str) -> bool:
@@ -141,9 +161,9 @@ def _holds_an_id(name: str, value: str | int | float) -> bool:
     if len(written) > _LONGEST_ID:
         return False
     if names_an_id(name):  # but "US" is a `country_code`, and a `reference` may be a sentence
-        words = written.split()
+        words = [word for word in written.split() if not _SERIES.fullmatch(word)]
         return 2 * sum(bool(re.search(r"\d", word)) for word in words) > len(words)
-    if not _ID_SHAPE.fullmatch(written) or _TIME_WORD.search(name):
+    if not _ID_SHAPE.fullmatch(written) or _TIME_WORD.search(name) or name in _KEYWORD_LISTS:
         return False
     return not any(found.kind in ("date", "time") for found in values(written))
 

@@ -10,7 +10,7 @@ from hindgate.core.values import Json, Scope
 from hindgate.policies.actions import objections
 from hindgate.policies.actions.sources import arguments, figures, passages
 from hindgate.policies.actions.sources.arguments import Argument
-from hindgate.policies.actions.sources.arithmetic import Calculations
+from hindgate.policies.actions.sources.arithmetic import LARGEST, Calculations, in_whole_cents
 from hindgate.policies.actions.sources.figures import CENTS_IN_A_UNIT, Figure
 from hindgate.policies.actions.sources.ids import IdFinder
 from hindgate.policies.policy import Policy
@@ -75,9 +75,10 @@ def find_unsourced(call: Call, record: Json, case: Case, scope: Scope | None, pa
         return []
     sources = passages.gather(case, record, scope)
     id_finder = IdFinder(sources)
-    unsourced = [argument for argument in ids if not id_finder.has_source(argument.value)]
+    unsourced = [argument for argument in ids if not id_finder.has_source(argument)]
     if amounts:
-        unsourced += _AmountFinder(figures.read_figures(sources), call_arguments).find_unsourced(amounts)
+        source_figures = figures.read_figures([passages.of_call(call_arguments), *sources])
+        unsourced += _AmountFinder(source_figures, call_arguments).find_unsourced(amounts)
     return unsourced
 
 
@@ -85,8 +86,13 @@ class _AmountFinder:
     """Says which of a call's amounts the figures give, as they stand or by a calculation."""
 
     def __init__(self, source_figures: Sequence[Figure], call_arguments: Sequence[Argument]) -> None:
-        stated = [figure for figure in source_figures if figure.kind != "count"]
+        given = [figure for figure in source_figures if figure.origin != "call"]
+        stated = [figure for figure in given if figure.kind in ("money", "number")]
         self._stated_sizes = {Decimal(0), *(figure.size for figure in stated)}
+        for figure in stated:
+            if figure.is_on_record and figure.size < LARGEST:  # a calculator may give 7.998666
+                self._stated_sizes |= in_whole_cents(figure.size)
+        self._percentages = {figure.size for figure in given if figure.kind == "percentage"}
         self._sizes_if_cents = {figure.size / CENTS_IN_A_UNIT for figure in stated if figure.may_be_cents}
         self._in_units = Calculations(source_figures, call_arguments, in_cents=False)
         self._in_cents = Calculations(source_figures, call_arguments, in_cents=True)
@@ -111,16 +117,19 @@ class _AmountFinder:
 
     def _has_source(self, size: Decimal, argument: Argument) -> bool:
         """Return whether the figures give a size, which is in the unit of this argument."""
-        name = json_records.name_as_words(argument.keys[-1])
-        if divisor := figures.known_divisor(name, json_records.tree(argument.fields)):
+        if divisor := _divisor_of(argument):
             return self._gives(size / divisor, try_cents=True)
+        if size in self._percentages:  # a `discount` or a `tip` may be one
+            return True
         if size != size.to_integral_value():
             return self._gives(size, try_cents=True)
         # A whole number may be in units or in cents, and so may those of the sources.
         if self._gives(size, try_cents=self._has_currency_fields):
             return True
         units = size / CENTS_IN_A_UNIT
-        return units in self._money_sizes or self._in_units.give(units)
+        if units in self._money_sizes or self._in_units.give(units):
+            return True
+        return self._has_currency_fields and self._in_cents.give(units)
 
     def _gives(self, units: Decimal, try_cents: bool) -> bool:
         """Return whether an amount in units is stated or worked out.
@@ -131,6 +140,16 @@ class _AmountFinder:
         if units in self._stated_sizes or self._in_units.give(units):
             return True
         return try_cents and (units in self._sizes_if_cents or self._in_cents.give(units))
+
+
+def _divisor_of(amount: Argument) -> int | None:
+    """Return what turns an argument into units, such as 100 for cents, or None if nothing says."""
+    holder = json_records.tree(amount.fields)
+    if arguments.is_in_minor_units(amount):
+        return figures.known_divisor(f"{amount.name} minor units", holder)
+    if divisor := figures.known_divisor(amount.name, holder):
+        return divisor
+    return 1 if arguments.is_in_whole_units(amount) else None
 
 
 def _size_of(amount: Argument) -> Decimal:

@@ -1,12 +1,13 @@
 """Gathers the texts that an argument may come from, with what the worker itself put in each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from hindgate.core.case import Case
 from hindgate.core.evidence import Evidence
 from hindgate.core.text import json_records
 from hindgate.core.values import Json, Scope
+from hindgate.policies.actions.sources.arguments import Argument
 from hindgate.policies.evidence import authorship, precedence
 
 _FEWEST_FIELDS_OF_A_RECORD = 3
@@ -17,7 +18,7 @@ class Passage(NamedTuple):
     """One source: a message, a memory, the instructions, a tool's result or the call's record.
 
     Attributes:
-        origin: `record`, `scope`, or else the `origin` of the evidence.
+        origin: `record`, `scope`, `call`, or else the `origin` of the evidence.
         content: Its JSON, parsed, or else its text.
         call_args: The arguments of the call that it answers. To repeat those proves nothing.
         found_a_record: It is a record that a read found, so the id that was asked for is real.
@@ -44,6 +45,15 @@ def gather(case: Case, record: Json, scope: Scope | None) -> list[Passage]:
     passages += [Passage("user", remark, {}) for remark in remarks if remark]
     passages.append(Passage("record", _unpacked(record), {}))
     return passages[::-1]
+
+
+def of_call(call_arguments: Sequence[Argument]) -> Passage:
+    """Return a call's own counts and dates, with which it may work out an amount.
+
+    It is no source of an id or an amount, and the call's prose is left out.
+    """
+    others = [argument for argument in call_arguments if argument.kind == "other"]
+    return Passage("call", {each.name: each.value for each in others if len(str(each.value).split()) == 1}, {})
 
 
 def _passages_of(item: Evidence) -> Iterator[Passage]:

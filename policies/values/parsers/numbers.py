@@ -9,7 +9,15 @@ from babel import Locale
 from babel.numbers import parse_decimal
 from text_to_num import text2num  # type: ignore[import-untyped]
 
-from hindgate.policies.values.measures import CURRENCIES, FOREIGN_PERIODS, SPELLINGS, SYMBOLS, Units, read_units
+from hindgate.policies.values.measures import (
+    CURRENCIES,
+    FOREIGN_PERCENT,
+    FOREIGN_PERIODS,
+    SPELLINGS,
+    SYMBOLS,
+    Units,
+    read_units,
+)
 from hindgate.policies.values.parsers import languages
 from hindgate.policies.values.value import Qualifier, Value
 
@@ -65,9 +73,10 @@ _QUALIFIER = re.compile(
     rf"|\b(?:under|below|less than|{languages.UNDER})) ?$",
     re.IGNORECASE,
 )
+_FOREIGN_UNIT = any_of([*FOREIGN_PERIODS, *FOREIGN_PERCENT])
 # The " de euros" of "dos millones de euros"
 _UNIT_AFTER_WORDS = re.compile(
-    rf"(?<=[^\W\d_]) {languages.OF}?(?P<unit>(?:{_MONEY}|{any_of(FOREIGN_PERIODS)})s?\b|{_SIGN})(?! ?\d)",
+    rf"(?<=[^\W\d_]) {languages.OF}?(?P<unit>(?:{_MONEY}|{_FOREIGN_UNIT})s?\b|{_SIGN})(?! ?\d)",
     re.IGNORECASE,
 )
 _LAST_WORDS = re.compile(r"(?:[^\W\d_]+[ -]){0,11}[^\W\d_]+$")
@@ -149,7 +158,7 @@ def read_number(match: re.Match[str]) -> Value | None:
 
 
 def find_foreign_number_words(text: str) -> Iterator[Value]:
-    """Yield the money and periods that a text spells out in another language: "noventa euros"."""
+    """Yield the money, periods and percentages spelt out in another language: "noventa euros"."""
     for unit_match in _UNIT_AFTER_WORDS.finditer(text):
         words = _LAST_WORDS.search(text, max(0, unit_match.start() - _NUMBER_WORDS_CHARS), unit_match.start())
         if words is None:
