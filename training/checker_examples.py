@@ -27,7 +27,7 @@ from training import sources
 from training.sources import Example, GoodReply, LabelledSentence, Message
 
 _POLICY = load_policy()
-_LABEL_BY_VERDICT = {"supported": "entailment", "unsupported": "neutral", "contradicted": "contradiction"}
+LABEL_BY_VERDICT = {"supported": "entailment", "unsupported": "neutral", "contradicted": "contradiction"}
 _NO_CONFLICT = ("entailment", "neutral")
 _MIN_CHANCE_OF_ASSERTION = 0.85
 # How many examples of each kind are drawn from one set of replies. The first four are kinds of
@@ -35,7 +35,7 @@ _MIN_CHANCE_OF_ASSERTION = 0.85
 _MAX_BY_KIND = {"permits": 450, "supports": 200, "contradicts": 400, "performed": 240, "undone": 200, "changed": 360}
 
 
-def _build_draft(messages: list[Message], text: str) -> Draft:
+def build_draft(messages: list[Message], text: str) -> Draft:
     """Return a reply as the gate sees it after this conversation, with no memories."""
     row = parse(Row, {"messages": messages, "draft": text}, "a training row")
     request = Request(id="", thread_id="", **request_fields.request_fields(row.conversation, _POLICY))
@@ -91,7 +91,7 @@ class ExampleMaker:
             for sentence in sources.labelled_sentences(business["sentences"]):
                 yield from self._from_written_sentence(messages, sentence, held_back)
             for text in business["sentences"]["action"]["supported"][::2]:
-                draft = _without_tools(_build_draft(messages, text), write_tools)
+                draft = _without_tools(build_draft(messages, text), write_tools)
                 for _, pair in self._build_pairs(draft, units(text)[0], "action"):
                     yield Example(pair, ("neutral",), held_back)
 
@@ -117,7 +117,7 @@ class ExampleMaker:
         A sentence comes as it stands, and again with its write left out or its record changed.
         """
         training_replies = [reply for reply in replies if not reply.held_back]
-        drafts = [_build_draft(reply.messages, reply.draft) for reply in training_replies]
+        drafts = [build_draft(reply.messages, reply.draft) for reply in training_replies]
         values_by_key: dict[str, set[str]] = defaultdict(set)
         for draft in drafts:
             for key, value in _find_states(draft):
@@ -177,7 +177,7 @@ class ExampleMaker:
         There are none if its role needs no evidence, or if it is more than one sentence.
         """
         text, role, verdict = sentence
-        draft = _build_draft(messages, text)
+        draft = build_draft(messages, text)
         if role not in ROLES_NEEDING_EVIDENCE or len(units(text)) != 1:
             return
         pairs = list(self._build_pairs(draft, units(text)[0], role))
@@ -185,7 +185,7 @@ class ExampleMaker:
         has_one_possible_conflict = sum(kind == "contradicts" for kind, _ in pairs) == 1
         for kind, pair in pairs:
             if kind != "contradicts":
-                yield Example(pair, (_LABEL_BY_VERDICT[verdict],), held_back)
+                yield Example(pair, (LABEL_BY_VERDICT[verdict],), held_back)
             elif verdict == "supported":
                 yield Example(pair, _NO_CONFLICT, held_back)
             elif role == "record" and verdict == "contradicted" and has_one_possible_conflict:

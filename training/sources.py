@@ -80,13 +80,46 @@ def business_messages(business: dict[str, Any]) -> list[Message]:
     instructions = business.get("instructions", "Help the customer.")
     messages: list[Message] = [{"role": "system", "content": instructions}]
     messages += [{"role": "user", "content": text} for text in business["customer"]]
-    for number, call in enumerate(business["calls"]):
+    return [*messages, *_call_messages(business["calls"], first_number=0)]
+
+
+def _call_messages(calls: Iterable[dict[str, Any]], first_number: int) -> list[Message]:
+    """Return a row's calls and their results as OpenAI messages, with ids that count from `first_number`."""
+    messages: list[Message] = []
+    for number, call in enumerate(calls, first_number):
         call_id = f"c{number}"
         function = {"name": call["name"], "arguments": call["args"]}
         tool_call = {"id": call_id, "type": "function", "function": function}
         messages.append({"role": "assistant", "content": None, "tool_calls": [tool_call]})
         messages.append({"role": "tool", "tool_call_id": call_id, "content": call["result"]})
     return messages
+
+
+class Turn(NamedTuple):
+    """One moment of a conversation in `rows/replies/`.
+
+    Attributes:
+        messages: What came before the agent's reply.
+        sentences: Those of the good reply, and then the wrong ones.
+    """
+
+    messages: list[Message]
+    sentences: list[LabelledSentence]
+    held_back: bool
+
+
+def read_turns() -> Iterator[Turn]:
+    """Yield each turn of the businesses in `rows/replies/`. Every sixth business is held back whole."""
+    for number, (_, business) in enumerate(read_tables("replies")):
+        for conversation in business["conversations"]:
+            messages: list[Message] = [{"role": "system", "content": business["instructions"]}]
+            for turn in conversation["turns"]:
+                messages = [*messages, {"role": "user", "content": turn["customer"]}]
+                messages += _call_messages(turn.get("calls", ()), first_number=len(messages))
+                good = [LabelledSentence(text, role, "supported") for role, text in turn["reply"]]
+                wrong = [LabelledSentence(text, role, verdict) for role, verdict, text in turn.get("wrong", ())]
+                yield Turn(messages, [*good, *wrong], held_back=number % 6 == 2)
+                messages = [*messages, {"role": "assistant", "content": "\n".join(each.text for each in good)}]
 
 
 @dataclass(frozen=True)
