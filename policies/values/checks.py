@@ -1,11 +1,12 @@
 """Finds the values and commands of a draft that its evidence does not establish."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from hindgate.core.evidence import Evidence
 from hindgate.core.runtime.caching import recent
 from hindgate.core.text.markdown import Unit
-from hindgate.policies.values.draft import code
+from hindgate.policies.values.draft import code, lookups
 from hindgate.policies.values.draft.draft_values import find_draft_values
 from hindgate.policies.values.draft.value_check import ValueCheck
 from hindgate.policies.values.evidence.index import EvidenceIndex
@@ -43,12 +44,24 @@ def check(
     if not draft_values:
         return mismatches_by_unit
     index = EvidenceIndex(evidence, " ".join(unit.text for unit in units))
-    mismatches = ValueCheck(units, draft_values[:MOST_VALUES], index, workings, past).run()
+
+    def find_mismatches(*, in_thousands: bool) -> list[tuple[int, Mismatch]]:
+        readings = [
+            replace(draft_value, value=reading)
+            for draft_value in draft_values[:MOST_VALUES]
+            for reading in lookups.choose_reading(draft_value.value, index, in_thousands=in_thousands)
+        ]
+        found = ValueCheck(units, readings, index, workings, past).run()
+        return [(reading.unit_position, found[reading]) for reading in readings if reading in found]
+
+    # A draft's points either group thousands or mark decimals, as in "3 x $3.499 = $10.497".
+    mismatches = find_mismatches(in_thousands=True)
+    if mismatches and any(other.value.is_money and other.value.other_reading for other in draft_values):
+        mismatches = min(mismatches, find_mismatches(in_thousands=False), key=len)
+    for position, found_mismatch in mismatches:
+        mismatches_by_unit[position].append(found_mismatch)
     for unchecked in draft_values[MOST_VALUES:]:
-        mismatches[unchecked] = _over_limit_mismatch(unchecked.value)
-    for draft_value in draft_values:
-        if draft_value in mismatches:
-            mismatches_by_unit[draft_value.unit_position].append(mismatches[draft_value])
+        mismatches_by_unit[unchecked.unit_position].append(_over_limit_mismatch(unchecked.value))
     return mismatches_by_unit
 
 

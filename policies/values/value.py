@@ -37,6 +37,7 @@ class Value:
         zones: The time zones that a time may be in, if it names one.
         on_date: For a time, the date that is written just before it.
         is_contact: Whether it is a link, an e-mail address or a phone number.
+        other_reading: What else the same words may mean: the time 18:00 for the duration "18 h".
     """
 
     kind: Kind
@@ -53,6 +54,7 @@ class Value:
     zones: Zones = ()
     on_date: date | None = None
     is_contact: bool = False
+    other_reading: tuple["Value", ...] = ()
 
     @property
     def is_money(self) -> bool:

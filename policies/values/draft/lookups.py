@@ -23,6 +23,25 @@ _DIGIT_GROUPS = re.compile(r"(?<![\w.,$])[+(]?\d[\d ()/.-]{6,24}\d(?!\w)")
 _FEWEST_PHONE_DIGITS = 8
 
 
+def choose_reading(value: Value, index: EvidenceIndex, *, in_thousands: bool) -> tuple[Value, ...]:
+    """Return a draft's value in the reading that is to be checked, if it has two.
+
+    "18 h" is a time if the evidence has only that. "1 h 40" is a duration unless the evidence has
+    that time. With `in_thousands`, "R$ 1.200" is 1200 unless the evidence has only 1.2.
+    """
+    if not value.other_reading:
+        return (value,)
+    has_first = bool(index.entries_matching(value))
+    has_other = bool(index.entries_matching(value.other_reading[0]))
+    if value.is_money:
+        is_other = in_thousands and (has_other or not has_first)
+    elif value.kind == "time":
+        is_other = not has_first
+    else:
+        is_other = has_other and not has_first
+    return value.other_reading if is_other else (value,)
+
+
 def find_items_with(value: Value, index: EvidenceIndex) -> list[Evidence]:
     """Return the items of the evidence that establish a date, time, id or other non-number."""
     if value.kind == "ending":

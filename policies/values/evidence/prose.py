@@ -50,8 +50,12 @@ def _may_be_money(value: Value, text_before: str, text_after: str) -> bool:
 
 
 def read_sentences(text: str) -> Iterator[Entry]:
-    """Yield an entry for each value in plain sentences, labelled with the words before it."""
-    for value in values(text):
+    """Yield an entry for each value in plain sentences, labelled with the words before it.
+
+    A value with two readings has an entry for each.
+    """
+    readings = (reading for value in values(text) for reading in (value, *value.other_reading))
+    for value in readings:
         text_before = text[max(0, value.start - _LABEL_CHARS) : value.start]
         text_after = text[value.end : value.end + _NOUN_CHARS]
         if value.kind == "number" and _CENTS_KEY.search(text_before):

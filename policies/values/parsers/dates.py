@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
@@ -28,11 +29,13 @@ ENGLISH_WEEKDAY_BY_FOREIGN_NAME = {
 _MONTH = rf"(?!(?-i:may\ (?:be|have|not)\b))(?:{any_of(_MONTHS)})\b"
 _NTH = r"(?:st|nd|rd|th)?"
 _NO_TIME = r"(?![:.,]?\d|\ ?[ap]\.?m\b)"
+_NO_UNIT = r"(?![.,]\d|\ ?(?:min|mn?\b|[%$€]))"
 
-# In order: "2031-08-19", "8/19/2031", "19th of August 2031", "August 19-21, 2031",
-# "7:30 pm", "19:30:00Z", "19 Uhr", "noon" and "Tuesday".
+# In order: "2031-08-19", "2031年8月19日", "8/19/2031", "19th of August 2031", "August 19-21, 2031",
+# "7:30 pm", "19:30:00Z" or "19 h 30", "19 Uhr", "noon" and "Tuesday".
 PATTERN = rf"""
     (?P<iso>\b\d{{4}}[-/][01]?\d[-/][0-3]?\d(?!\d))(?:T(?=\d))?
+  | (?<!\d)(?:(?P<year4>\d{{4}})年)?(?P<month4>\d\d?)月(?P<day4>\d\d?)[日号]
   | \b(?P<first>[0-3]?\d)(?:(?P<mark>[/.-])(?P<second>[0-3]?\d)(?P=mark)(?P<year3>(?:19|20)\d\d|(?<=/)\d\d))\b
   | \b(?P<day>[0-3]?\d){_NTH}\.?[\ -](?:of\ |de\ )?(?P<month>{_MONTH})(?!\ \d\d?\b{_NO_TIME})
       (?:(?:,?\ |\ de\ |-)(?P<year>\d{{4}})\b)?
@@ -43,7 +46,8 @@ PATTERN = rf"""
   | (?<![\d.])(?P<hour>[01]?\d)(?:[:.](?P<minute>[0-5]\d)(?::\d\d)?)?
       (?:\ ?(?P<half>[ap])(?:\.\ ?)?m\b | (?=\ ?(?:-|to)\ ?\d\d?(?::\d\d)?\ ?[ap]\.?m\b))
   | (?<![\d.])(?P<stamped>(?<=\dT)|(?<=-\d\d\ )(?=\d\d:\d\d:))?
-      (?P<hour24>[0-2]?\d)(?::|h(?=\d\d\b))(?P<minute24>[0-5]\d|0(?!\d))(?::\d\d(?:\.\d{{1,9}})?)?(?!\d)
+      (?P<hour24>[0-2]?\d)(?::|h(?=\d\d\b)|\ h\ (?=\d\d\b{_NO_UNIT}))
+      (?P<minute24>[0-5]\d|0(?!\d))(?::\d\d(?:\.\d{{1,9}})?)?(?!\d)
       (?P<offset>Z | (?<=:\d\d:\d\d)\ [+-][01]\d{{3}}\b
         | (?(stamped)\ ?[+-][01]\d(?::?[0-5]\d)?(?![\d:])|(?!)))?  # elsewhere, "9:00-17:00" is a range
   | \b(?P<uhr>[0-2]?\d)(?=\ Uhr\b)
@@ -149,6 +153,9 @@ def read_date_or_time(match: re.Match[str]) -> list[Value]:
     if match["iso"]:
         year, month, day = map(int, re.split("[-/]", match["iso"]))
         return [_date_value(match, (year, month, day))]
+    if match["month4"]:
+        day = _date_value(match, (int(match["year4"] or 0), int(match["month4"]), int(match["day4"])))
+        return [replace(day, given_forms=day.given_forms | {f"part {int(match['month4'])}"})]  # for "8月"
     if match["first"]:
         return [_read_numeric_date(match)]
     if month_name := match["month"] or match["month2"]:

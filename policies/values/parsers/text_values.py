@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from hindgate.core.runtime.caching import recent
 from hindgate.policies.values import time_zones
-from hindgate.policies.values.parsers import contacts, dates, numbers
+from hindgate.policies.values.parsers import contacts, dates, numbers, readings
 from hindgate.policies.values.value import Value
 
 # Each is replaced by one character, so that positions hold.
@@ -13,6 +13,9 @@ _PLAIN_HYPHENS_AND_SPACES = str.maketrans(
     dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-") | dict.fromkeys("\u00a0\u2007\u2009\u200a\u202f", " ")
 )
 _THOUSANDS_GAP = re.compile(r"(?<=\d)[\u00a0\u2009\u202f\u2019](?=\d{3}(?!\d))")
+_UNSPACED = "[\u3001-\u30ff\u4e00-\u9fff\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]"
+# A character of Japanese or Chinese, unless it is in a date or in a part of a link or an id.
+_UNSPACED_TEXT = re.compile(rf"(?P<kept>(?:\d{{4}}年)?\d\d?月\d\d?[日号]|[/=_-]{_UNSPACED}+)|{_UNSPACED}")
 DATE_TO_TIME_CHARS = len(", a las ")
 """The most characters that may stand between a date and the time that belongs to it."""
 PERIODS = "second|minute|hour|day|week|month|year"
@@ -54,6 +57,13 @@ def with_plain_punctuation(text: str) -> str:
     if text.isascii():
         return text
     return _THOUSANDS_GAP.sub("'", text).translate(_PLAIN_HYPHENS_AND_SPACES)
+
+
+def _with_word_breaks(text: str) -> str:
+    """Return the text with "|" for each Japanese or Chinese character, so that a value ends there."""
+    if text.isascii():
+        return text
+    return _UNSPACED_TEXT.sub(lambda match: match["kept"] or "|", text)
 
 
 def _read_id(match: re.Match[str]) -> Value:
@@ -99,7 +109,7 @@ def _with_date(time: Value, previous: Value) -> Value:
 @recent
 def values(text: str) -> tuple[Value, ...]:
     """Return the numbers, dates, times, ids and other values of a text, in order."""
-    text = with_plain_punctuation(text)
+    text = _with_word_breaks(with_plain_punctuation(text))
     text_values: list[Value] = []
     zone_label_end = 0
     for match in _VALUE.finditer(text):
@@ -116,7 +126,7 @@ def values(text: str) -> tuple[Value, ...]:
                 if previous:
                     value = _with_date(value, previous)
             text_values.append(value)
-    return _with_foreign_number_words(text_values, text)
+    return _with_foreign_number_words(readings.with_other_readings(text_values, text), text)
 
 
 def _with_foreign_number_words(text_values: list[Value], text: str) -> tuple[Value, ...]:

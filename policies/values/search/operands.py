@@ -1,6 +1,7 @@
 """Chooses what a number in a draft may have been worked out from, likeliest first."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -12,6 +13,8 @@ from hindgate.policies.values.evidence.index import EvidenceIndex
 from hindgate.policies.values.evidence.record_names import find_phrases, normalize_name
 from hindgate.policies.values.evidence.relevance import Relevance
 from hindgate.policies.values.measures import CURRENCIES, Units, unit_seconds
+from hindgate.policies.values.parsers.languages import read_number_words
+from hindgate.policies.values.parsers.readings import seems_english
 from hindgate.policies.values.search.likely_amounts import LikelyAmounts
 from hindgate.policies.values.search.likely_quantities import suggest_quantities
 from hindgate.policies.values.search.sums import MOST_OPERANDS, Operands, cents
@@ -31,6 +34,9 @@ _REQUEST_WEIGHT = 0.4
 _FIELD_WEIGHT = 0.5
 _PROSE_WEIGHT = 0.8
 _TOTAL_BONUS = 0.1
+_WORD = re.compile(r"[^\W\d_]+")
+_WORDS_BEFORE_CHARS = 80
+_PORTUGUESE = re.compile(r"[ãõç]|R\$|\bé\b")
 
 
 def _distinct_nonzero(numbers: Iterable[int]) -> list[int]:
@@ -76,6 +82,17 @@ def _multipliers(numbers: Iterable[Value]) -> list[float]:
     return [float(number.size) for number in numbers if not number.is_money and not number.is_percentage]
 
 
+def _find_foreign_counts(value: Value, sentence: str) -> list[Value]:
+    """Return the small counts that another language spells out before a value: "dez" or "zwei"."""
+    if seems_english(sentence):
+        return []
+    words = _WORD.findall(sentence, max(0, value.start - _WORDS_BEFORE_CHARS), value.start)
+    if _PORTUGUESE.search(sentence):  # where "dos" is "of the"
+        words = [word for word in words if word.lower() != "dos"]
+    counts = filter(None, map(read_number_words, reversed(words)))
+    return [Value("number", str(count), amount=Decimal(count)) for count in counts if count <= _LARGEST_COUNT]
+
+
 def _is_short_list(entries: Sequence[Entry]) -> bool:
     """Return whether there are enough entries to add up, and few enough that a writer would."""
     return 1 < len(entries) <= _LONGEST_ADDED_LIST
@@ -111,6 +128,7 @@ class OperandChooser:
         named_lists = [entries for text in texts for entries in self._find_named_lists(value, find_phrases(text))]
         nearest_numbers = [*before[:6], *after[:3], *before[6:], *after[3:]]
         if value.is_money:
+            nearest_numbers = [*_find_foreign_counts(value, sentence), *nearest_numbers]
             likely_results = self._likely_amounts.suggest(value, sentence, shown, nearest_numbers)
         else:
             likely_results = list(suggest_quantities(value, sentence, self._index))
