@@ -154,8 +154,9 @@ def read_date_or_time(match: re.Match[str]) -> list[Value]:
         year, month, day = map(int, re.split("[-/]", match["iso"]))
         return [_date_value(match, (year, month, day))]
     if match["month4"]:
-        day = _date_value(match, (int(match["year4"] or 0), int(match["month4"]), int(match["day4"])))
-        return [replace(day, given_forms=day.given_forms | {f"part {int(match['month4'])}"})]  # for "8月"
+        month = int(match["month4"])
+        value = _date_value(match, (int(match["year4"] or 0), month, int(match["day4"])))
+        return [replace(value, given_forms=value.given_forms | {f"part {month}"})]  # for "8月" alone
     if match["first"]:
         return [_read_numeric_date(match)]
     if month_name := match["month"] or match["month2"]:
