@@ -1,28 +1,31 @@
 """Install and start the server of the local models, whose code is in `adapters/local_models`."""
 
 import functools
+import http.client
+import json
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from hindgate.adapters.embedded.cache import WAIT_SECONDS, Cache
 from hindgate.adapters.embedded.daemon import Daemon, Endpoint, State
 from hindgate.adapters.embedded.files import SCRIPTS, digest, locked
 from hindgate.adapters.embedded.processes import Command, inherited_environment
+from hindgate.core.errors import ProviderError
 
 NAME = "models"
 
 _PACKAGE = Path(__file__).parent.with_name("local_models")
 _PINS = _PACKAGE / "requirements.txt"
+_ASK_SECONDS = 60
 _GIGABYTES = {
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": 3.4,
     "cross-encoder/nli-deberta-v3-base": 0.7,
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": 0.4,
-    "hindgate/checker": 0.4,
-    "hindgate/roles": 0.1,
-    "hindgate/stances": 0.5,
-    "hindgate/lasting": 0.5,
-    "hindgate/updates": 0.4,
+    "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli": 0.6,
     "sentence-transformers/all-MiniLM-L12-v2": 0.1,
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": 0.5,
     "deepset/roberta-base-squad2": 0.5,
     "cross-encoder/ms-marco-MiniLM-L6-v2": 0.1,
 }
@@ -48,37 +51,54 @@ def _revision() -> str:
 def start(daemon: Daemon, cache: Cache, model_names: Sequence[str]) -> Endpoint:
     """Return the endpoint of a running model server that has these models ready to serve.
 
-    Installs the server, prepares the models and starts the server, as far as each is needed.
+    Installs and starts the server, and prepares the models, as far as each is needed. The server
+    goes on answering while a model is prepared.
     """
-    revision = _revision()
-    # A marker file says that a model is prepared. Markers lie among the models, so that deleting
-    # the models deletes them too.
-    markers = {name: folder(cache) / ".prepared" / digest(revision, name) for name in model_names}
-    missing_markers = {name: marker for name, marker in markers.items() if not marker.exists()}
-    if not missing_markers:
-        state = daemon.current(revision)
-        if state:
-            return state.endpoint
-
-    program = _install_program(cache)
-    for name, marker in missing_markers.items():
+    endpoint = _running_server(daemon, cache)
+    for name in _missing_models(endpoint, model_names):
         with locked(cache.folder / "models.lock", NAME, cache.say, WAIT_SECONDS):
-            if not marker.exists():  # Another command may have prepared it while we waited.
-                _prepare_model(cache, program, name)
-                marker.parent.mkdir(parents=True, exist_ok=True)
-                marker.touch()
+            # It may have come meanwhile: by another command, or as the base of an earlier name.
+            if public_name := _missing_models(endpoint, [name]).get(name):
+                _prepare_model(cache, name, public_name)
+    return endpoint
+
+
+def _running_server(daemon: Daemon, cache: Cache) -> Endpoint:
+    """Return the model server's endpoint, after installing and starting it if need be."""
+    if state := daemon.current(_revision()):
+        return state.endpoint
+    program = _install_program(cache)
 
     def make_command(state: State) -> Command:
         """Return the command that runs the model server with the state's port and key."""
         env = inherited_environment() | {"HINDGATE_MODELS_KEY": state.key}
         return Command([*program, "serve", "--cache", cache.folder, "--port", str(state.port)], env)
 
-    return daemon.start(revision, make_command).endpoint
+    return daemon.start(_revision(), make_command).endpoint
+
+
+def _missing_models(endpoint: Endpoint, model_names: Sequence[str]) -> dict[str, str]:
+    """Return the public model to download for each of the names that the server cannot serve yet.
+
+    Raises `ProviderError` if the server does not answer, or refuses a name.
+    """
+    if not model_names:
+        return {}
+    body = json.dumps({"models": list(model_names)})
+    with closing(http.client.HTTPConnection(urlsplit(endpoint.url).netloc, timeout=_ASK_SECONDS)) as connection:
+        try:
+            connection.request("POST", "/missing", body, {"Authorization": f"Bearer {endpoint.key}"})
+            reply = json.load(connection.getresponse())
+        except (OSError, http.client.HTTPException, ValueError) as error:
+            raise ProviderError(NAME, f"{endpoint.url} did not list its models ({error}); try again.") from error
+    if "error" in reply:
+        raise ProviderError(NAME, reply["error"]["message"])
+    return dict(reply["missing"])
 
 
 def export(cache: Cache, model_name: str, target: Path) -> None:
     """Download an embedding model, and write it to the folder `target` as Hindsight runs it."""
-    argv = [*_install_program(cache), "export", "--cache", cache.folder, model_name, target]
+    argv = [*_install_program(cache), "export", model_name, target]
     command = Command(argv, inherited_environment())
     cache.download(NAME, f"converting {model_name}").run(command)
 
@@ -88,10 +108,10 @@ def _install_program(cache: Cache) -> list[str | Path]:
     return [environment(cache) / "bin/python", "-I", "-u", SCRIPTS / "run_models.py", _PACKAGE]
 
 
-def _prepare_model(cache: Cache, program: Sequence[str | Path], name: str) -> None:
-    """Download and convert a model with the `prepare` command of the model server, `program`."""
-    size = f"about {_GIGABYTES[name]} GB" if name in _GIGABYTES else "its weights"
-    cache.say(f"Preparing {name} in {folder(cache)} (downloads {size}, unless already there).")
-    argv = [*program, "prepare", "--cache", cache.folder, "--", name]
+def _prepare_model(cache: Cache, name: str, public_name: str) -> None:
+    """Download and convert the public model that serves `name`, with the server's `prepare`."""
+    size = f"about {_GIGABYTES[public_name]} GB" if public_name in _GIGABYTES else "its weights"
+    cache.say(f"Preparing {public_name} in {folder(cache)} (downloads {size}, unless already there).")
+    argv = [*_install_program(cache), "prepare", "--cache", cache.folder, "--", name]
     command = Command(argv, inherited_environment())
-    cache.download(NAME, f"preparing {name}").run(command)
+    cache.download(NAME, f"preparing {public_name}").run(command)

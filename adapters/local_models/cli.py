@@ -29,7 +29,6 @@ def _build_parser() -> argparse.ArgumentParser:
     prepare.add_argument("models", nargs="+", metavar="MODEL")
 
     export = commands.add_parser("export", help="write an embedder in the form that Hindsight runs")
-    export.add_argument("--cache", type=Path, required=True)
     export.add_argument("model")
     export.add_argument("target", type=Path)
 
@@ -50,7 +49,7 @@ def _run_command(args: argparse.Namespace) -> None:
     elif args.command == "export":
         from .export import export
 
-        export(args.cache, args.model, args.target)
+        export(args.model, args.target)
     else:
         from .server import serve
 

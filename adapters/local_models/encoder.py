@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import windows
+from . import adapters, windows
 from .store import Prepared
 
 OWN_INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
@@ -36,28 +36,37 @@ class _Window:
 
 
 class Encoder:
-    """A loaded model of BERT's kind. An input that is too long for it is read in windows."""
+    """A loaded model of BERT's kind. An input that is too long for it is read in windows.
 
-    def __init__(self, model: Prepared) -> None:
-        self.version: str = model.manifest["version"]
+    With an `adapter`, it is that adapter's classifier. Any number of encoders can share one `model`.
+    """
+
+    def __init__(self, model: Prepared, adapter: adapters.Adapter | None = None) -> None:
         self._session = model.session
         self._tokenizer = model.tokenizer
         self._tokenizer.encode_special_tokens = True  # "[SEP]" in a text is text.
         self._config = model.manifest["config"]
         self._has_own_graph = model.manifest.get("own_graph", False)
         self._max_tokens = _max_input_tokens(self._config, self._has_own_graph)
+        self._adapter_inputs = adapters.graph_inputs(adapter, model.session)
+        self.version: str = model.manifest["version"]
+        self._label_names = self._config.get("id2label", {})
+        self._output = "logits"
+        if adapter:
+            self.version = adapter.version
+            self._label_names = {str(index): label for index, label in enumerate(adapter.labels)}
+            self._output = adapters.OUTPUT
 
     def classify(self, pairs: Sequence[Sequence[str]], window: int) -> list[list[dict[str, float]]]:
         """Return, for each pair or lone text, a `{label: logit}` for each of its windows.
 
         `window` says which text of a pair, 0 or 1, is split if the pair is too long.
         """
-        label_names = self._config.get("id2label", {})
         results: list[list[dict[str, float]]] = [[] for _ in pairs]
         for part, logits in self._run(pairs, window):
             logit_by_label = {}
             for index, logit in enumerate(logits[0].tolist()):
-                label = label_names.get(str(index), f"label_{index}")
+                label = self._label_names.get(str(index), f"label_{index}")
                 logit_by_label[label.lower()] = logit
             results[part.input_index].append(logit_by_label)
         return results
@@ -119,7 +128,7 @@ class Encoder:
             mask[row, :size] = 1
         positions = np.arange(length, dtype=np.int64)
         feed = {"ids": ids, "types": types, "mask": mask.astype(np.int32), "positions": positions}
-        return self._session.run(None, feed)[0]
+        return self._session.run([self._output], feed | self._adapter_inputs)[0]
 
 
 def _max_input_tokens(config: dict[str, Any], has_own_graph: bool) -> int:

@@ -1,6 +1,7 @@
 """Write the ONNX graph of a BERT, RoBERTa or DeBERTa-v3 model: a classifier, reader or embedder.
 
 Weights stay in float32: a judge's probabilities meet thresholds, and even 8-bit blocks move them.
+Only the table of word embeddings, which is most of a multilingual model, has 16 bits.
 """
 
 from typing import Any
@@ -9,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto
 
+from . import adapters
 from .graph import CONTRIB, Graph
 
+_WORD_TABLE_TYPE = np.float16
 _DEBERTA_V3_SETTINGS = {
     "relative_attention": True,
     "share_att_key": True,
@@ -41,10 +44,14 @@ def _is_standard_deberta_v3(config: dict[str, Any]) -> bool:
     )
 
 
-def write(graph: Graph, config: dict[str, Any], task: str) -> None:
-    """Build an encoder in the empty graph, and save it. `task` is classify, embed or extract."""
+def write(graph: Graph, config: dict[str, Any], task: str, takes_adapters: bool) -> None:
+    """Build an encoder in the empty graph, and save it. `task` is classify, embed or extract.
+
+    With `takes_adapters`, each tensor that an adapter may have is an input of the graph, and the
+    logits of the adapter's head are a second output. So one copy of the weights serves them all.
+    """
     builder = _Deberta if config["model_type"] == "deberta-v2" else _Bert
-    builder(graph, config).write(task)
+    builder(graph, config, takes_adapters).write(task)
 
 
 class _Bert:
@@ -52,11 +59,15 @@ class _Bert:
 
     The methods take and return the names of values in the graph, such as `hidden` for the tokens'
     vectors. `module` is a layer's name in the checkpoint, such as "bert.pooler.dense".
+
+    Between layers, the tokens of all texts are the rows of one matrix. That lets a linear layer be
+    a Gemm, which takes in its bias and an adapter's change with no further pass over the result.
     """
 
-    def __init__(self, graph: Graph, config: dict[str, Any]) -> None:
+    def __init__(self, graph: Graph, config: dict[str, Any], takes_adapters: bool) -> None:
         self.graph = graph
         self.config = config
+        self.takes_adapters = takes_adapters
         # A sentence embedder averages its tokens, and its tensors' names have no prefix.
         self.is_sentence_embedder = config["architectures"][0] == "BertModel"
         family = config["model_type"].removesuffix("-v2")
@@ -66,37 +77,64 @@ class _Bert:
         self.types = graph.input("types", np.int64, ["batch", "length"])
         self.mask = graph.input("mask", np.int32, ["batch", "length"])
         self.positions = graph.input("positions", np.int64, ["length"])
+        self.batch_size = graph.op("Shape", self.ids, end=1)
+        self.rows_shape = graph.ints(-1, config["hidden_size"])
+        self.texts_shape = graph.op("Concat", self.batch_size, self.rows_shape, axis=0)
 
     def write(self, task: str) -> None:
         """Add the embeddings, every layer and the task's head to the graph, and save it."""
         graph = self.graph
         layer_count = self.config["num_hidden_layers"]
         reads_first_token_only = task == "classify" and not self.is_sentence_embedder
-        hidden = self.add_layer_norm(self.add_embeddings(), f"{self.prefix}embeddings")
+        hidden = self.add_layer_norm(self.as_rows(self.add_embeddings()), f"{self.prefix}embeddings")
         for layer in range(layer_count):
             module = f"{self.prefix}encoder.layer.{layer}"
             attended = self.add_attention(hidden, f"{module}.attention.self")
             if reads_first_token_only and layer == layer_count - 1:
-                hidden = graph.op("Gather", hidden, graph.ints(0), axis=1)
+                hidden = self.as_rows(graph.op("Gather", self.as_texts(hidden), graph.ints(0), axis=1))
                 attended = graph.op("Gather", attended, graph.ints(0), axis=1)
-            hidden = self.add_residual(hidden, attended, f"{module}.attention.output")
+            hidden = self.add_residual(hidden, self.as_rows(attended), f"{module}.attention.output")
             expanded = graph.op("Gelu", self.add_linear(hidden, f"{module}.intermediate.dense"))
             hidden = self.add_residual(hidden, expanded, f"{module}.output")
         graph.op("Identity", self.add_head(hidden, task), outputs=[graph.output("logits")])
         graph.save()
 
+    def as_rows(self, vectors: str) -> str:
+        """Add a view of [text, token, channel] vectors with a row for each token. Return its name."""
+        return self.graph.op("Reshape", vectors, self.rows_shape)
+
+    def as_texts(self, rows: str) -> str:
+        """Add a view of tokens' rows as [text, token, channel], and return its name."""
+        return self.graph.op("Reshape", rows, self.texts_shape)
+
     def add_head(self, hidden: str, task: str) -> str:
         """Add the model's last step, and return the name of its result.
 
         That is each token's start and end logits for "extract", the labels' logits for "classify",
-        and a unit vector for "embed".
+        and a unit vector for "embed". Its axes are the text, the token (or just one) and the value.
         """
+        graph = self.graph
         if task == "extract":
-            return self.add_linear(hidden, "qa_outputs")
+            shape = graph.op("Concat", self.batch_size, graph.ints(-1, 2), axis=0)
+            return graph.op("Reshape", self.add_linear(hidden, "qa_outputs"), shape)
         pooled = self.add_mean(hidden) if self.is_sentence_embedder else self.add_pooler(hidden)
+        if self.takes_adapters:
+            self.add_adapter_head(pooled)
         if task == "classify":
-            return self.add_linear(pooled, "classifier")
-        return self.graph.op("LpNormalization", pooled)
+            return graph.op("Unsqueeze", self.add_linear(pooled, "classifier"), graph.ints(1))
+        return graph.op("LpNormalization", self.as_texts(pooled))
+
+    def add_adapter_head(self, pooled: str) -> None:
+        """Add the output for the logits of an adapter's classifier, whose tensors are inputs."""
+        graph = self.graph
+        weight = self.add_adapter_input("classifier.weight", [self.config["hidden_size"], None])
+        bias = self.add_adapter_input("classifier.bias", [None])
+        logits = graph.op("Gemm", pooled, weight, bias)
+        graph.op("Unsqueeze", logits, graph.ints(1), outputs=[graph.output(adapters.OUTPUT)])
+
+    def add_adapter_input(self, tensor: str, shape: list[int | None]) -> str:
+        """Declare the input for an adapter's tensor, transposed, and return its name."""
+        return self.graph.input(f"{adapters.INPUT_PREFIX}{tensor}", np.float32, shape)
 
     def add_mean(self, hidden: str) -> str:
         """Add the mean of the tokens' vectors, leaving out padding, and return its name."""
@@ -104,7 +142,7 @@ class _Bert:
         mask = graph.op("Cast", self.mask, to=TensorProto.FLOAT)
         mask_row = graph.op("Unsqueeze", mask, graph.ints(1))
         weights = graph.op("LpNormalization", mask_row, p=1)
-        return graph.op("MatMul", weights, hidden)
+        return self.as_rows(graph.op("MatMul", weights, self.as_texts(hidden)))
 
     def add_embeddings(self) -> str:
         """Add the sum of each token's word, type and position embeddings, and return its name."""
@@ -112,15 +150,15 @@ class _Bert:
         module = f"{self.prefix}embeddings"
         first_position = self.config["pad_token_id"] + 1 if self.prefix == "roberta." else 0
         positions = graph.op("Add", self.positions, graph.ints(first_position))
-        total = graph.embed(f"{module}.word_embeddings.weight", self.ids)
+        total = graph.embed(f"{module}.word_embeddings.weight", self.ids, _WORD_TABLE_TYPE)
         total = graph.op("Add", total, graph.embed(f"{module}.token_type_embeddings.weight", self.types))
         return graph.op("Add", total, graph.embed(f"{module}.position_embeddings.weight", positions))
 
     def add_attention(self, hidden: str, module: str) -> str:
         """Add a layer's self-attention over `hidden`, and return the name of its result."""
-        query = self.add_linear(hidden, f"{module}.query")
-        key = self.add_linear(hidden, f"{module}.key")
-        value = self.add_linear(hidden, f"{module}.value")
+        query = self.as_texts(self.add_linear(hidden, f"{module}.query"))
+        key = self.as_texts(self.add_linear(hidden, f"{module}.key"))
+        value = self.as_texts(self.add_linear(hidden, f"{module}.value"))
         inputs = [query, key, value, "", self.mask]  # "" leaves out an optional input.
         return self.graph.op("MultiHeadAttention", *inputs, domain=CONTRIB, num_heads=self.heads)
 
@@ -141,11 +179,16 @@ class _Bert:
         return self.graph.op("LayerNormalization", hidden, scale, bias, epsilon=epsilon)
 
     def add_linear(self, hidden: str, module: str) -> str:
-        """Add `hidden @ weight.T + bias`, with the module's tensors, and return its name."""
+        """Add `hidden @ weight.T + bias`, with any adapter's change to it, and return its name."""
         graph = self.graph
-        weight = graph.constant(graph.read(f"{module}.weight").T)
-        product = graph.op("MatMul", hidden, weight)
-        return graph.op("Add", product, graph.weight(f"{module}.bias"))
+        weight = graph.read(f"{module}.weight").T
+        addend = graph.weight(f"{module}.bias")
+        if self.takes_adapters and "encoder.layer." in module:
+            input_size, output_size = weight.shape
+            down = self.add_adapter_input(f"{module}.weight.down", [input_size, None])
+            up = self.add_adapter_input(f"{module}.weight.up", [None, output_size])
+            addend = graph.op("Gemm", graph.op("MatMul", hidden, down), up, addend)
+        return graph.op("Gemm", hidden, graph.constant(weight), addend)
 
 
 class _Deberta(_Bert):
@@ -154,9 +197,9 @@ class _Deberta(_Bert):
     Position enters as a bias on attention, from embeddings of the distance between two tokens.
     """
 
-    def __init__(self, graph: Graph, config: dict[str, Any]) -> None:
+    def __init__(self, graph: Graph, config: dict[str, Any], takes_adapters: bool) -> None:
         """Add the inputs, and nodes that find the distance embedding for each pair of tokens."""
-        super().__init__(graph, config)
+        super().__init__(graph, config, takes_adapters)
         # A score is the sum of three: by content, and by distance from the query and from the key.
         self.scale = (3 * config["hidden_size"] / self.heads) ** -0.5
         self.distance_table = _read_distance_table(graph, config)
@@ -168,24 +211,24 @@ class _Deberta(_Bert):
         last_row = graph.op("ReduceMax", rows, keepdims=0)
         slice_start = graph.op("Add", first_row, graph.ints(0))
         slice_end = graph.op("Add", last_row, graph.ints(1))
-        slice_axis = graph.ints(2)
-        self.used_slice = [slice_start, slice_end, slice_axis]
+        self.used_slice = [slice_start, slice_end]
+        if takes_adapters:
+            self.used_distances = graph.op("Slice", graph.constant(self.distance_table), *self.used_slice)
         rows = graph.op("Sub", rows, first_row)
-        batch_size = graph.op("Shape", self.ids, end=1)
-        shape = graph.op("Concat", batch_size, graph.ints(self.heads, 1, 1), axis=0)
+        shape = graph.op("Concat", self.batch_size, graph.ints(self.heads, 1, 1), axis=0)
         self.query_rows = graph.op("Expand", rows, shape)
         self.key_rows = graph.op("Expand", graph.op("Transpose", rows), shape)
 
     def add_embeddings(self) -> str:
         """Add each token's word embedding to the graph, and return its name."""
-        return self.graph.embed("deberta.embeddings.word_embeddings.weight", self.ids)
+        return self.graph.embed("deberta.embeddings.word_embeddings.weight", self.ids, _WORD_TABLE_TYPE)
 
     def add_attention(self, hidden: str, module: str) -> str:
         """Add a layer's self-attention, biased by distance, and return the name of its result."""
         graph = self.graph
-        query = self.add_linear(hidden, f"{module}.query_proj")
-        key = self.add_linear(hidden, f"{module}.key_proj")
-        value = self.add_linear(hidden, f"{module}.value_proj")
+        query = self.as_texts(self.add_linear(hidden, f"{module}.query_proj"))
+        key = self.as_texts(self.add_linear(hidden, f"{module}.key_proj"))
+        value = self.as_texts(self.add_linear(hidden, f"{module}.value_proj"))
         query_scores = self.add_distance_scores(query, f"{module}.key_proj", self.query_rows)
         key_scores = self.add_distance_scores(key, f"{module}.query_proj", self.key_rows)
         bias = graph.op("Add", query_scores, graph.op("Transpose", key_scores, perm=[0, 1, 3, 2]))
@@ -204,11 +247,16 @@ class _Deberta(_Bert):
         weight = graph.read(f"{projection}.weight")
         bias = graph.read(f"{projection}.bias")
         table = (self.distance_table @ weight.T + bias) * self.scale
-        table_by_head = graph.constant(table.reshape(len(table), self.heads, -1).transpose(1, 2, 0))
+        used_table = graph.op("Slice", graph.constant(table), *self.used_slice)
+        if self.takes_adapters:
+            change = f"{adapters.INPUT_PREFIX}{projection}.weight"  # `add_linear` declared its inputs.
+            thin = graph.op("MatMul", self.used_distances, f"{change}.down")
+            used_table = graph.op("Gemm", thin, f"{change}.up", used_table, alpha=self.scale)
+        split_table = graph.op("Reshape", used_table, graph.ints(0, self.heads, -1))
+        table_by_head = graph.op("Transpose", split_table, perm=[1, 0, 2])
         split_content = graph.op("Reshape", content, graph.ints(0, 0, self.heads, -1))
         content_by_head = graph.op("Transpose", split_content, perm=[0, 2, 1, 3])
-        used_table = graph.op("Slice", table_by_head, *self.used_slice)
-        scores = graph.op("MatMul", content_by_head, used_table)
+        scores = graph.op("FusedMatMul", content_by_head, table_by_head, domain=CONTRIB, transB=1)
         return graph.op("GatherElements", scores, rows, axis=3)
 
     def add_pooler(self, hidden: str) -> str:

@@ -1,23 +1,22 @@
 """Write an embedder in the form that Hindsight runs, for a model with no ONNX file of its own."""
 
-import shutil
 from pathlib import Path
 
 import onnx
 from onnx import TensorProto, helper
 
 from . import store
-from .prepare import prepare
+from .prepare import convert
 
 
-def export(cache: Path, name: str, target: Path) -> None:
-    """Prepare the embedding model `name`, and copy it to the folder `target` for Hindsight.
+def export(name: str, target: Path) -> None:
+    """Download the embedding model `name`, and convert it into the new folder `target` for Hindsight.
 
-    Hindsight gives only `input_ids` and `attention_mask`, so the copy's graph starts with nodes
-    that work out our four inputs from those two.
+    Hindsight gives only `input_ids` and `attention_mask`, so the graph starts with nodes
+    that work out our four inputs from those two. It has no inputs for an adapter.
     """
-    prepare(cache, name)
-    shutil.copytree(store.model_folder(cache, name), target, dirs_exist_ok=True)
+    target.mkdir(parents=True)
+    convert(store.Source(name), target)
     model = onnx.load(target / store.GRAPH, load_external_data=False)
     input_nodes = [
         helper.make_node("Identity", ["input_ids"], ["ids"]),

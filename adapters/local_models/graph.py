@@ -1,5 +1,6 @@
 """Write an ONNX graph from safetensors, holding one tensor in memory at a time."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,13 +29,10 @@ class Graph:
     Args:
         source: The folder of the checkpoint's safetensors files.
         path: Where `save` writes the graph. Large constants go to a file beside it.
-        adapter_tensors: Changes to the checkpoint. A tensor replaces the one of the same name, and
-            a pair NAME.up and NAME.down adds its product to NAME.
     """
 
-    def __init__(self, source: Path, path: Path, adapter_tensors: dict[str, NDArray[Any]]) -> None:
+    def __init__(self, source: Path, path: Path) -> None:
         self._path = path
-        self._adapter_tensors = adapter_tensors
         self._graph = helper.make_graph([], "model", [], [])
         self._file_by_tensor: dict[str, Path] = {}
         for shard in source.glob(WEIGHTS):
@@ -42,23 +40,18 @@ class Graph:
                 self._file_by_tensor |= dict.fromkeys(file.keys(), shard)
 
     def read(self, name: str, dtype: type | None = np.float32) -> NDArray[Any]:
-        """Return a tensor of the checkpoint, with the adapter's changes to it.
+        """Return a tensor of the checkpoint.
 
         With `dtype=None`, it keeps its stored type. Raises `Refused` if there is no such tensor.
         """
-        if name in self._adapter_tensors:
-            return np.asarray(self._adapter_tensors[name], dtype)
         if name not in self._file_by_tensor:
             raise Refused(f"The checkpoint has no tensor {name}; choose another model.")
         # Closing the file after each tensor releases its mapped pages.
         with safe_open(self._file_by_tensor[name], "np") as file:
-            tensor = np.asarray(file.get_tensor(name), dtype)
-        if f"{name}.up" in self._adapter_tensors:
-            return np.asarray(tensor + self.read(f"{name}.up") @ self.read(f"{name}.down"))
-        return tensor
+            return np.asarray(file.get_tensor(name), dtype)
 
-    def input(self, name: str, dtype: type, shape: list[str | int]) -> str:
-        """Declare an input of the graph, and return its name. A string in `shape` is any size."""
+    def input(self, name: str, dtype: type, shape: Sequence[str | int | None]) -> str:
+        """Declare an input of the graph, and return its name. A size that is no number is free."""
         onnx_type = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         self._graph.input.append(helper.make_tensor_value_info(name, onnx_type, shape))
         return name
@@ -105,9 +98,12 @@ class Graph:
         self._graph.node.append(node)
         return outputs[0]
 
-    def embed(self, table_name: str, ids: str) -> str:
-        """Add a look-up of `ids` in a table of the checkpoint, and return the float rows' name."""
-        table = self.constant(self.read(table_name, dtype=None))
+    def embed(self, table_name: str, ids: str, dtype: type | None = None) -> str:
+        """Add a look-up of `ids` in a table of the checkpoint, and return the float rows' name.
+
+        The table is stored as `dtype`, or with None as the checkpoint has it.
+        """
+        table = self.constant(self.read(table_name, dtype))
         rows = self.op("Gather", table, ids)
         return self.op("Cast", rows, to=TensorProto.FLOAT)
 

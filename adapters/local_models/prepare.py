@@ -5,10 +5,10 @@ We build our own ONNX graph from the safetensors weights of these architectures:
 - BERT, as a classifier or a sentence embedder, or under an adapter;
 - RoBERTa, to find the span that answers a question;
 - DeBERTa-v3, as a classifier or under an adapter;
-- Llama, to give the next token with a KV cache. Its weights have 8 bits, and the others' 32.
+- Llama, to give the next token with a KV cache. Its weights have 8 bits.
 
-Any other classifier runs on its own ONNX file. Our graph is preferred to such a file: adapters
-merge into it, and the thresholds were measured on it.
+Any other classifier runs on its own ONNX file. Our graph is preferred to such a file: it can take
+an adapter, and the thresholds were measured on it.
 """
 
 import json
@@ -19,7 +19,6 @@ from typing import Any
 
 from filelock import FileLock
 from huggingface_hub import snapshot_download
-from safetensors.numpy import load_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from . import encoder_graph, llama_graph, store
@@ -41,9 +40,12 @@ _OWN_GRAPH_PATHS = (f"onnx/{store.GRAPH}", store.GRAPH)
 def prepare(cache: Path, name: str) -> None:
     """Download and convert a model into the cache, unless it is there. Its folder appears whole.
 
-    Raises `Refused` if the model cannot be downloaded or run.
+    For an adapter, that is its base. Outdated models are deleted once a new one is there, so a
+    machine that cannot download loses nothing. Raises `Refused` if the model cannot be downloaded
+    or run.
     """
-    target = store.model_folder(cache, name)
+    source = store.source_of(name)
+    target = source.folder(cache)
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{target}.lock"):
         if target.is_dir():
@@ -52,49 +54,38 @@ def prepare(cache: Path, name: str) -> None:
         shutil.rmtree(partial, ignore_errors=True)  # Left by a run that was killed.
         partial.mkdir()
         try:
-            _convert(name, partial)
+            convert(source, partial)
             partial.rename(target)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
+    store.delete_outdated(cache)
 
 
-def _convert(name: str, folder: Path) -> None:
-    """Download a model, and write its tokenizer, ONNX graph and manifest to the empty folder.
-
-    If `name` is one of our adapters, its base model is downloaded, and the adapter merged into it.
-    """
-    adapter = store.find_adapter(name)
-    revision = None
-    if adapter:
-        name = adapter.base
-        revision = adapter.commit
+def convert(model: store.Source, folder: Path) -> None:
+    """Download a model, and write its tokenizer, ONNX graph and manifest to the empty folder."""
+    name = model.name
+    takes_adapters = model.commit is not None
     # The configuration comes first, so that an unsupported model costs no large download.
-    source = _download(name, ["config.json"], revision)
+    source = _download(name, ["config.json"], model.commit)
     config = _read_json(name, source / "config.json")
     task = _choose_task(name, config)
     commit = source.name
-    version = f"{name}@{commit[:7]}"
-    if adapter:
-        task = "classify"
-        version = adapter.version
-        config["id2label"] = dict(enumerate(adapter.labels))
 
     print(f"Downloading {name}", file=sys.stderr)
     _download(name, _TEXT_FILES, commit)
-    manifest = {"version": version, "task": task, "config": config}
+    manifest = {"version": f"{name}@{commit[:7]}", "task": task, "config": config}
     if task == "chat":
         manifest |= _read_chat_template(name, source)
     _load_tokenizer(name, source, config).save(str(folder / store.TOKENIZER))
 
     if _can_build_graph(config) and _download_weights(name, commit):
         print(f"Converting {name}", file=sys.stderr)
-        adapter_tensors = load_file(adapter.path) if adapter else {}
-        graph = Graph(source, folder / store.GRAPH, adapter_tensors)
+        graph = Graph(source, folder / store.GRAPH)
         if task == "chat":
             llama_graph.write(graph, config)
         else:
-            encoder_graph.write(graph, config, task)
-    elif task == "classify" and not adapter:
+            encoder_graph.write(graph, config, task, takes_adapters)
+    elif task == "classify" and not takes_adapters:
         for file in _download_own_graph(name, commit):
             shutil.copyfile(file, folder / file.name)
         _check_own_graph(name, folder)

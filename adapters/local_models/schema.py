@@ -84,6 +84,12 @@ class ClassifyRequest(BaseModel):
     window: Literal[0, 1] = 0
 
 
+class MissingRequest(BaseModel):
+    """The body of `POST /missing`, which asks what has yet to be downloaded for these models."""
+
+    models: list[str]
+
+
 class EmbedRequest(BaseModel):
     """The body of `POST /embed`."""
 

@@ -7,7 +7,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,9 @@ from pydantic import BaseModel, ValidationError
 
 from . import store
 from .chat import Chat
-from .encoder import Encoder
 from .errors import Refused
-from .schema import ChatRequest, ClassifyRequest, EmbedRequest, ExtractRequest
+from .loaded import LoadedModels
+from .schema import ChatRequest, ClassifyRequest, EmbedRequest, ExtractRequest, MissingRequest
 
 _MAX_BODY_BYTES = 16 << 20
 _MAX_PROBLEMS_SHOWN = 3
@@ -46,22 +46,30 @@ class Server(ThreadingHTTPServer):
     def __init__(self, cache_folder: Path, port: int, key: str) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
         self.authorization = f"Bearer {key}".encode()
-        self._load_chat = cache(lambda name: Chat(store.load(cache_folder, name, "chat")))
-        self._load_encoder = cache(lambda name, task: Encoder(store.load(cache_folder, name, task)))
+        self._cache = cache_folder
+        self._models = LoadedModels(cache_folder)
         self._inference_lock = threading.Lock()  # One inference already uses every core.
         self.routes: dict[str, Callable[[bytes], dict[str, Any]]] = {
             "GET /health": lambda _: {"status": "ok"},
+            "POST /missing": self._list_missing,
             "POST /v1/chat/completions": self._complete_chat,
             "POST /classify": partial(self._run_encoder, ClassifyRequest, "classify"),
             "POST /embed": partial(self._run_encoder, EmbedRequest, "embed"),
             "POST /extract": partial(self._run_encoder, ExtractRequest, "extract"),
         }
 
+    def _list_missing(self, body: bytes) -> dict[str, Any]:
+        """Return, as `missing`, the public model to download for each named one that is not prepared."""
+        sources = {name: store.source_of(name) for name in MissingRequest.model_validate_json(body).models}
+        missing = {name: source.name for name, source in sources.items() if not source.folder(self._cache).is_dir()}
+        return {"missing": missing}
+
     def _complete_chat(self, body: bytes) -> dict[str, Any]:
         """Return the chat completion for a request's JSON body, from the model that it names."""
         request = ChatRequest.model_validate_json(body)
+        chat: Chat = self._models.get(request.model, "chat")
         with self._inference_lock:
-            return self._load_chat(request.model).complete(request)
+            return chat.complete(request)
 
     def _run_encoder(self, request_type: type[BaseModel], task: str, body: bytes) -> dict[str, Any]:
         """Return the `version` and the `results` of the model that a request's JSON body names.
@@ -69,10 +77,9 @@ class Server(ThreadingHTTPServer):
         `task` is the `Encoder` method to call. The request's other fields are its arguments.
         """
         arguments = dict(request_type.model_validate_json(body))
-        model_name = arguments.pop("model")
+        encoder = self._models.get(arguments.pop("model"), task)
+        run_task = getattr(encoder, task)
         with self._inference_lock:
-            encoder = self._load_encoder(model_name, task)
-            run_task = getattr(encoder, task)
             return {"version": encoder.version, "results": run_task(**arguments)}
 
 

@@ -6,6 +6,7 @@ A folder stands in for Hugging Face. Arguments: the folder above the `local_mode
 import json
 import shutil
 import sys
+from contextlib import suppress
 from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path
@@ -19,13 +20,14 @@ from tokenizers import Tokenizer, pre_tokenizers, processors
 from tokenizers.models import WordLevel
 
 sys.path.append(sys.argv[1])
-from local_models import decoder, prepare, store
-from local_models.encoder import Encoder
+from local_models import adapters, decoder, encoder_graph, export, prepare, store
 from local_models.errors import Refused
 from local_models.graph import Graph
+from local_models.loaded import LoadedModels
 
 SCRATCH = Path(sys.argv[2])
 HUB, CACHE = SCRATCH / "hub", SCRATCH / "cache"
+MODELS = LoadedModels(CACHE)
 REFERENCE = json.loads(Path(__file__).with_name("reference.json").read_text())
 TEXTS = [tuple(" ".join(map(str, side)) for side in pair) for pair in tiny.PAIRS]
 
@@ -57,25 +59,85 @@ def publish(name, config, shapes=None):
 
 def loaded(name, task):
     prepare.prepare(CACHE, name)
-    return store.load(CACHE, name, task)
+    return MODELS.get(name, task)
 
 
-def encoded(case, config):
-    publish(name := case, config, REFERENCE[case]["shapes"])
-    if shapes := REFERENCE[case]["adapter"]:
-        changes = {key: tiny.tensor(f"adapter.{key}", shape) for key, shape in shapes.items()}
-        about = {"base": case, "commit": "c0ffee0", "labels": '["a", "b", "c"]'}
-        save_file(changes, SCRATCH / f"{case}.safetensors", about)
-        name = f"hindgate/{case}"
-    task = {"bert-embedder": "embed", "roberta-reader": "extract"}.get(case, "classify")
-    results = Encoder(loaded(name, task))._run(TEXTS, 0)
+def ship(name, base, tensors):
+    about = {"base": base, "commit": "c0ffee0", "labels": '["a", "b", "c"]'}
+    save_file(tensors, SCRATCH / f"{name}.safetensors", about)
+    adapters.shipped.cache_clear()
+    return f"hindgate/{name}"
+
+
+def adapter_tensors(case):
+    return {key: tiny.tensor(f"adapter.{key}", shape) for key, shape in REFERENCE[case]["adapter"].items()}
+
+
+def logits_of(name, task="classify"):
+    results = loaded(name, task)._run(TEXTS, 0)
     return np.concatenate([logits[: len(window.positions)].ravel() for window, logits in results]).tolist()
+
+
+def encoded(name, case):
+    publish(name, tiny.ENCODERS[case], REFERENCE[case]["shapes"])
+    if tensors := adapter_tensors(case):
+        name = ship(name, name, tensors)
+    return logits_of(name, {"bert-embedder": "embed", "roberta-reader": "extract"}.get(case, "classify"))
+
+
+def shared(base, task):
+    """What a base gives beside its adapters. One has only the top layer, and one has zeros below that."""
+    tensors = adapter_tensors(base)
+    top = ship(f"{base}-top", base, {key: value for key, value in tensors.items() if "layer.0" not in key})
+    zeros = ship(f"{base}-zeros", base, {key: value * ("layer.0" not in key) for key, value in tensors.items()})
+    try:
+        refusal = logits_of(ship(f"{base}-odd", base, tensors | {"pooler.weight.up": np.ones(1, np.float32)}))
+    except Refused as error:
+        refusal = str(error)
+    return {
+        "top": logits_of(top),
+        "zeros": logits_of(zeros),
+        "itself": logits_of(base, task),
+        "refusal": refusal,
+        "sessions": len(
+            {loaded(top, "classify")._session, loaded(zeros, "classify")._session, loaded(base, task)._session}
+        ),
+        "folders": [folder.name for folder in (CACHE / "models").glob(f"*{base}[@.]*") if folder.is_dir()],
+    }
+
+
+def exported(name):
+    """A text's vector from a graph that is given only what Hindsight gives, and from the server's."""
+    export.export(name, SCRATCH / "exported")
+    ids = np.array([[2, *tiny.PAIRS[0][0], 2]])
+    (vectors,) = store.open_session(SCRATCH / "exported").run(None, {"input_ids": ids, "attention_mask": ids * 0 + 1})
+    return {"vectors": vectors.tolist(), "served": loaded(name, "embed").embed([TEXTS[0][0]])}
+
+
+def tidied():
+    """The entries of an old cache that are left after a failed download, and then after a good one."""
+    cache = SCRATCH / "old-cache"
+    older, newer = store.FORMAT - 1, store.FORMAT + 1
+    outdated = [".prepared", f"a--b.v{older}", f"hindgate--roles@1234567.v{older}", f"a--b.v{older}.partial"]
+    outdated += [f"bert-adapter@1234567.v{store.FORMAT}", f"bert-adapter.v{store.FORMAT}"]
+    kept = [f"a--b.v{store.FORMAT}", f"bert-adapter@c0ffee0.v{store.FORMAT}", f"a--b@1234567.v{newer}", "notes"]
+    for name in outdated + kept:
+        (cache / "models" / name).mkdir(parents=True)
+    (cache / "models" / f"a--b.v{older}.lock").touch()
+    outdated.append(f"a--b.v{older}.lock")
+    found = {"outdated": outdated, "kept": kept}
+    for name in ("unpublished", "bert-classifier"):
+        with suppress(Refused):
+            prepare.prepare(cache, name)
+        found[name] = [entry for entry in outdated + kept if (cache / "models" / entry).exists()]
+    return found
 
 
 def decoded(name, case):
     """The logits behind each token, and how many tokens each run of the graph was given."""
     publish(name, tiny.DECODERS[case], REFERENCE[case]["shapes"])
-    session = loaded(name, "chat").session
+    prepare.prepare(CACHE, name)
+    session = store.load(CACHE, store.source_of(name)).session
     model, run, runs, logits = decoder.Decoder(session), session.run_with_iobinding, [], []
 
     def recorded(binding):
@@ -110,7 +172,7 @@ def own_graph(path, inputs=("input_ids", "attention_mask", "token_type_ids"), ou
 
 def classified(name):
     try:
-        results = Encoder(loaded(name, "classify")).classify([*TEXTS[:2], ("3 " * 60, "4")], 0)
+        results = loaded(name, "classify").classify([*TEXTS[:2], ("3 " * 60, "4")], 0)
     except Refused as error:
         results = str(error)
     return {
@@ -138,9 +200,13 @@ def own_files():
 
 
 if __name__ == "__main__":
-    prepare.snapshot_download, store._TRAINED = download, SCRATCH
+    prepare.snapshot_download, adapters._TRAINED = download, SCRATCH
     decoder._PREFILL_CHUNK, decoder._HEADROOM = 4, 2  # so that a prompt takes several runs, and the cache has to grow
-    found = {case: {"logits": encoded(case, config)} for case, config in tiny.ENCODERS.items()}
+    found = {"16-bit": encoded("16-bit", "bert-classifier")}
+    encoder_graph._WORD_TABLE_TYPE = np.float32
+    found |= {case: {"logits": encoded(case, case)} for case in tiny.ENCODERS}
+    found["shared"] = {"bert": shared("bert-adapter", "embed"), "deberta": shared("deberta-adapter", "classify")}
+    found |= {"exported": exported("bert-adapter"), "tidied": tidied()}
     for case in tiny.DECODERS:
         found[f"{case}-8-bit"] = decoded(f"{case}-8-bit", case)
         with patch.object(Graph, "quantized_matmul", unquantized):

@@ -31,8 +31,39 @@ def test_a_graph_gives_the_logits_of_transformers(ran, case):
     assert ran[case]["logits"] == pytest.approx(REFERENCE[case]["logits"], abs=5e-5)
 
 
+def test_a_word_table_of_sixteen_bits_hardly_moves_the_logits(ran):
+    assert ran["16-bit"] != ran["bert-classifier"]["logits"]
+    assert ran["16-bit"] == pytest.approx(REFERENCE["bert-classifier"]["logits"], abs=0.01)
+
+
+@pytest.mark.parametrize(("family", "bare_case"), [("bert", "bert-embedder"), ("deberta", "deberta-classifier")])
+def test_a_base_and_its_adapters_share_one_folder_and_one_session(ran, family, bare_case):
+    shared = ran["shared"][family]
+    assert (len(shared["folders"]), shared["sessions"]) == (1, 1)
+    assert shared["itself"] == pytest.approx(REFERENCE[bare_case]["logits"], abs=5e-5)
+
+
+@pytest.mark.parametrize("family", ["bert", "deberta"])
+def test_an_adapter_may_leave_layers_out_but_may_have_no_unknown_tensor(ran, family):
+    shared = ran["shared"][family]
+    assert shared["top"] == pytest.approx(shared["zeros"], abs=5e-5)
+    assert shared["top"] != pytest.approx(ran[f"{family}-adapter"]["logits"], abs=0.01)
+    assert "has a tensor pooler.weight.up" in shared["refusal"]
+
+
+def test_a_base_of_adapters_is_exported_for_hindsight_as_a_plain_embedder(ran):
+    ((vector,),) = ran["exported"]["vectors"]
+    assert vector == pytest.approx(ran["exported"]["served"][0], abs=1e-4)
+
+
+def test_outdated_models_are_deleted_once_a_new_one_is_prepared(ran):
+    tidied = ran["tidied"]
+    assert tidied["unpublished"] == tidied["outdated"] + tidied["kept"]
+    assert tidied["bert-classifier"] == tidied["kept"]
+
+
 @pytest.mark.parametrize("case", DECODERS)
-def test_those_logits_came_from_the_kv_cache(ran, case):
+def test_a_decoders_logits_came_from_the_kv_cache(ran, case):
     """Eleven tokens in chunks of four, and then only the three in which the second prompt differs."""
     assert ran[case]["fed"] == [4, 4, 3, 1, 1, 1, 1, 3, 1, 1, 1, 1]
 
