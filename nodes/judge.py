@@ -13,7 +13,8 @@ from hindgate.core.evidence import Evidence
 from hindgate.core.findings import Objection, Report
 from hindgate.core.judging import Answer, Assessment, Decision, Inquiry, Question, Roles, Stage, ThreeWay
 from hindgate.core.proposals import WriteReport
-from hindgate.core.protocols import DraftReader
+from hindgate.core.protocols import DraftReader, Judge
+from hindgate.core.runtime import downloads
 from hindgate.core.values import explain
 from hindgate.nodes.parts import Judging
 from hindgate.nodes.run import Run
@@ -99,14 +100,34 @@ async def consult(
         return earlier
 
     inquiry = build_inquiry(stage, questions, request, evidence, draft)
-    started = time.perf_counter()
-    reply = _validated(await parts.call("judge", run, lambda: judge.assess(inquiry)), inquiry)
+    unchecked_reply, started = await _assess(judge, inquiry, run, parts)
+    reply = _validated(unchecked_reply, inquiry)
     new_answers = [
         Answer(question=question, answer=answer, grounds=reply.grounds.get(index))
         for index, (question, answer) in enumerate(zip(questions, reply.answers, strict=True))
     ]
     answers = Answers([*earlier.answers.by_question.values(), *new_answers])
     return replace(earlier.with_call(reply, started), answers=answers)
+
+
+async def _assess(judge: Judge, inquiry: Inquiry, run: Run, parts: Judging) -> tuple[Assessment, float]:
+    """Return the judge's reply, and when the call that gave it began, by `time.perf_counter`.
+
+    If the judge needs a download, the run waits for that between two calls. So the wait counts
+    against no deadline, and leaves the judge's capacity to other requests.
+    """
+    downloaded = set()
+    while True:
+        started = time.perf_counter()
+        try:
+            reply = await parts.call("judge", run, lambda: downloads.without_waiting(lambda: judge.assess(inquiry)))
+        except downloads.DownloadPending as pending:
+            if pending.name in downloaded:
+                raise ProviderError(pending.provider, pending.problem) from None
+            downloaded.add(pending.name)
+            await run.wait_for_download(pending.download)
+        else:
+            return reply, started
 
 
 def _validated(unchecked: Assessment, inquiry: Inquiry) -> Assessment:

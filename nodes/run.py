@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar, cast
@@ -46,6 +47,7 @@ class Run:
         is_subgraph: A parent graph runs this one, and passes its resumes on unchecked.
         monitor_only: Decisions are recorded, and nothing follows from them.
         deadline: When the request runs out of time, by `time.monotonic`.
+        download_seconds: How long it has waited for downloads, which counts against no time limit.
         hold: The run's hold on its thread.
         span: The OpenTelemetry span that the nodes' spans belong to.
         writes: This run's writes by idempotency key. They are known here even when the ledger is away.
@@ -68,6 +70,7 @@ class Run:
     monitor_only: bool = False
 
     deadline: float = math.inf
+    download_seconds: float = 0.0
     hold: Hold = field(default_factory=Hold)
     span: Any = None
     writes: dict[str, Effect] = field(default_factory=dict)
@@ -86,6 +89,20 @@ class Run:
     def start_clock(self, policy: Policy) -> None:
         """Set the deadline to the policy's time for one request, counted from now."""
         self.deadline = time.monotonic() + policy.limits.request_seconds
+
+    def clock(self) -> float:
+        """Return `time.monotonic`, less the time that the run has waited for downloads."""
+        return time.monotonic() - self.download_seconds
+
+    async def wait_for_download(self, download: Future[None]) -> None:
+        """Wait for a download, and put the deadline off by as long. Raises the download's error."""
+        started = time.monotonic()
+        try:
+            await waiting.result(download)
+        finally:
+            seconds = time.monotonic() - started
+            self.download_seconds += seconds
+            self.deadline += seconds
 
     def seconds_to_wait(self, policy: Policy) -> float:
         """Return how long to wait for a thread or a write turn that another request has.

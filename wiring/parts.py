@@ -133,7 +133,7 @@ def wire(
     check_record_reads(toolbox.arguments, toolbox.arguments, policy, in_host=False)
     check_chosen_arguments(toolbox.arguments, policy)
     get_memory = providers.memory(memory, settings, policy.limits)
-    judges = providers.Judges(judge, settings, policy.limits)
+    judges = providers.Judges(judge, settings, policy.limits, learns=policy.memory.learn)
     get_worker = providers.no_worker if hosts_model else providers.worker(worker, settings, policy.limits)
     get_judge = (lambda: judges.of_model(hosts_model())) if hosts_model else judges.of_worker(worker, get_worker)
     sql_ledger = open_ledger(ledger, settings)

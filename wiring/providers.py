@@ -20,7 +20,7 @@ from hindgate.adapters.judges.local.judge import LocalJudge
 from hindgate.adapters.judges.local.model_client import LocalModels, ModelClient
 from hindgate.adapters.judges.words.judge import WordJudge
 from hindgate.adapters.judges.words.stand_ins import WithStandIns
-from hindgate.core.errors import ConfigError
+from hindgate.core.errors import ConfigError, ProviderError
 from hindgate.core.judging import QUESTION_KINDS
 from hindgate.core.protocols import Judge, Memory
 from hindgate.core.runtime.capacity import Capacity
@@ -148,18 +148,19 @@ def no_worker() -> NoReturn:
 class Judges:
     """Gives the judge that the caller or the settings name, or else a worker model's default."""
 
-    def __init__(self, given: AnyJudge | None, settings: Settings, limits: Limits) -> None:
+    def __init__(self, given: AnyJudge | None, settings: Settings, limits: Limits, learns: bool = False) -> None:
         """Prepare to choose a judge, without starting a service or calling a model.
 
         `given` is the caller's `judge=`, which overrides the settings. If neither names a judge, it
         is chosen later by the worker's model. Raises `ConfigError` if the named one is unusable.
+        `learns` says that memory learns from conversation.
         """
         self._settings = settings
         self._limits = limits
-        self._get_named_judge = _named_judge(given, settings, limits)
+        self._get_named_judge = _named_judge(given, settings, limits, learns)
         # Gives the local judge's getter. Making that raises in the production profile, which runs
         # no embedded service, so it is put off until the local judge is really chosen.
-        self._prepare_local_judge = functools.cache(lambda: _local_judge(settings, limits))
+        self._prepare_local_judge = functools.cache(lambda: _local_judge(settings, limits, learns))
         self._default_judge = DefaultJudge(
             settings.home / "judge-trials", limits.judge_seconds, self._start_local_judge
         )
@@ -211,7 +212,9 @@ class Judges:
         return lambda: self.of_model(get_the_worker().model)
 
 
-def _named_judge(given: AnyJudge | None, settings: Settings, limits: Limits) -> Callable[[], Judge] | None:
+def _named_judge(
+    given: AnyJudge | None, settings: Settings, limits: Limits, learns: bool
+) -> Callable[[], Judge] | None:
     """Return a getter of the judge that the caller or the settings name.
 
     None means that the judge depends on the worker's model: none is named, or `chat` has no URL.
@@ -223,7 +226,7 @@ def _named_judge(given: AnyJudge | None, settings: Settings, limits: Limits) -> 
     name = settings.judge_model or ""
     names_only_a_model = kind is None and bool(name)
     if given == "local" or kind == "local" or names_only_a_model:
-        return _local_judge(settings, limits)
+        return _local_judge(settings, limits, learns)
 
     url = settings.judge_url
     key = secret(settings.judge_key)
@@ -240,18 +243,39 @@ def _named_judge(given: AnyJudge | None, settings: Settings, limits: Limits) -> 
     return None
 
 
-def _local_judge(settings: Settings, limits: Limits) -> Callable[[], Judge]:
-    """Return a getter of the local judge, which starts the embedded model server if need be."""
+def _local_models(settings: Settings) -> LocalModels:
+    """Return the local judge's models, with the settings' own NLI model if they name one."""
     if settings.judge_model and settings.judge in (None, "local"):
-        models = LocalModels(nli=settings.judge_model)
-    else:
-        models = LocalModels()
+        return LocalModels(nli=settings.judge_model)
+    return LocalModels()
+
+
+def _local_judge(settings: Settings, limits: Limits, learns: bool) -> Callable[[], Judge]:
+    """Return a getter of the local judge, which starts the embedded model server if need be.
+
+    Each model is downloaded when the judge first needs it. If memory `learns`, the getter itself
+    downloads the model for that, since messages are read within the deadline of a call to memory.
+    """
+    models = _local_models(settings)
+    embedded = services(settings)
+
+    def fetch(name: str) -> None:
+        try:
+            embedded.models([name])
+        except ProviderError as error:  # a request that is under way treats a judge's failure apart
+            raise ProviderError("judge", error.problem) from error
 
     def connect(url: str, key: str) -> Judge:
-        return LocalJudge(ModelClient(url, key, models, limits.judge_seconds))
+        return LocalJudge(ModelClient(url, key, models, limits.judge_seconds, fetch))
 
-    start = functools.partial(services(settings).models, list(vars(models).values()))
+    start = functools.partial(embedded.models, [models.lasting] if learns else [])
     return _embedded_getter(settings, "JUDGE", start, connect)
+
+
+def download_all_models(judge: Judge, settings: Settings) -> None:
+    """Download every model of the local judge that is missing. For any other judge, do nothing."""
+    if isinstance(judge, LocalJudge):
+        services(settings).models(list(vars(_local_models(settings)).values()))
 
 
 def _to_judge(given: AnyJudge) -> Judge:

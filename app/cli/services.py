@@ -24,12 +24,14 @@ def _embedded_services() -> "Services":
 
 @app.command()
 def up(as_json: AsJson = False) -> None:
-    """Install and start whatever is not configured elsewhere. Other commands do so when they need to."""
+    """Install and start whatever is not configured elsewhere, with all its models. Other commands do so as needed."""
+    from hindgate.wiring import providers
     from hindgate.wiring.parts import wire
 
     parts = wire()
     for start in (parts.memory, parts.judge, parts.worker):
         start()
+    providers.download_all_models(parts.judge(), parts.settings)
     status(as_json)
 
 

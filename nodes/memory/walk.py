@@ -1,6 +1,5 @@
 """The walk's calls to memory and the judge. Its rules are in `policies/memory/walk.py`."""
 
-import time
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from typing import Any
 
@@ -44,7 +43,7 @@ async def walk_from(
     limits = policy.walk
     judge = await run.provider(parts.judge)
     thresholds = policy.thresholds(judge.name)
-    deadline = time.monotonic() + limits.seconds
+    deadline = run.clock() + limits.seconds
 
     level = walk.first_level(search_results, limits)
     judged_levels: list[list[Fact]] = []
@@ -61,7 +60,7 @@ async def walk_from(
 
             can_go_on = bool(likely_leaders and leaders)
             has_answer = bool(kept) and answerable >= thresholds.enough
-            if not can_go_on or has_answer or time.monotonic() > deadline:
+            if not can_go_on or has_answer or run.clock() > deadline:
                 break
             likely_keys = _keys(likely_leaders)
             other_leaders = [fact for fact in leaders if fact.key not in likely_keys]

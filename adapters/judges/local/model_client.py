@@ -2,14 +2,14 @@
 
 import math
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import httpx
 
 from hindgate.adapters.provider_errors import to_provider_error
-from hindgate.core.runtime import caching
+from hindgate.core.runtime import caching, downloads
 from hindgate.core.values import digest
 
 Job = Literal["nli", "second_nli", "checker", "roles", "stances", "lasting", "updates", "embedder", "reader", "ranker"]
@@ -44,13 +44,18 @@ def softmax(logits: dict[str, float]) -> dict[str, float]:
 class ModelClient:
     """Runs the local models on the model server at `url`.
 
+    A model that the server lacks is downloaded by `fetch`, which takes its name.
+
     Attributes:
         versions: The name and version of the model that answered, for each job used so far.
     """
 
-    def __init__(self, url: str, key: str, models: LocalModels, timeout: float) -> None:
+    def __init__(
+        self, url: str, key: str, models: LocalModels, timeout: float, fetch: Callable[[str], None] | None = None
+    ) -> None:
         self._url = url
         self._models = models
+        self._fetch = fetch
         self._cache_key = object()  # another client may have other models
         self.versions: dict[Job, str] = {}
         headers = {"Authorization": f"Bearer {key}"}
@@ -96,7 +101,11 @@ class ModelClient:
             body["pairs"] = inputs
             body["window"] = 1 if job == "ranker" else 0  # which text of a pair may be cut up
         try:
-            reply = self._http.post(route, json=body).raise_for_status().json()
+            response = self._http.post(route, json=body)
+            if response.status_code == httpx.codes.NOT_FOUND and self._fetch:
+                downloads.need(body["model"], self._fetch)
+                response = self._http.post(route, json=body)
+            reply = response.raise_for_status().json()
         except httpx.HTTPError as error:
             raise to_provider_error("judge", error, self._url) from error
         self.versions[job] = reply["version"].rpartition("/")[2]
