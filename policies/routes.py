@@ -13,7 +13,7 @@ from hindgate.policies.policy import Policy
 from hindgate.policies.replies import gate
 
 # Reason codes that a second draft could not mend.
-_BEYOND_REVISION = ("CONFLICT", "RULE_ERROR")
+_BEYOND_REVISION = ("CONFLICT", "RULE_ERROR", "UNREADABLE_LANGUAGE")
 # Reason codes which say only that a draft had no evidence to go by.
 _GROUNDLESS = ("UNSUPPORTED", "EXACT_MISMATCH", "WRONG_SUM", "DOES_NOT_ANSWER", "UNKNOWN_CITATION")
 

@@ -12,6 +12,7 @@ from hindgate.wiring.settings import Settings
 from training import (
     checker_examples,
     lasting_examples,
+    multilingual_examples,
     non_answer_examples,
     role_examples,
     sources,
@@ -20,16 +21,25 @@ from training import (
 )
 from training.sources import Example, GoodReply
 
+_MODELS = [
+    "roles", "checker", "multilingual_roles", "multilingual_checker", "stances", "non_answers", "lasting", "updates",
+]  # fmt: skip
+
+
+def _model_client() -> ModelClient:
+    """Start the model server, and return a client of it."""
+    models = LocalModels()
+    services = providers.services(Settings.load())
+    server = services.models([models.roles, models.embedder, models.nli, models.multilingual_embedder])
+    return ModelClient(server.url, server.key, models, timeout=600)
+
 
 def _make_checker_examples(replies: Sequence[GoodReply]) -> list[Example]:
-    """Return the checker's examples, from the rows and the replies. Starts the model server.
+    """Return the checker's examples, from the rows and the replies.
 
     Train the roles adapter first, since a recorded sentence's role decides which premise it gets.
     """
-    models = LocalModels()
-    services = providers.services(Settings.load())
-    server = services.models([models.roles, models.embedder, models.nli])
-    maker = checker_examples.ExampleMaker(ModelClient(server.url, server.key, models, timeout=600))
+    maker = checker_examples.ExampleMaker(_model_client())
     return [
         *maker.from_businesses(),
         *maker.from_policies(replies),
@@ -51,13 +61,17 @@ def _make_examples(model: str, data: Path, held_back_domain: str | None) -> list
     replies = sources.recorded_replies(data, held_back_domain)
     if model == "roles":
         return role_examples.examples(data, replies)
+    if model == "multilingual_roles":
+        return multilingual_examples.roles(data, replies)
+    if model == "multilingual_checker":
+        return multilingual_examples.CheckerExamples(_model_client()).make(replies)
     return _make_checker_examples(replies)
 
 
 def main() -> None:
     """Write the training and test examples of the model that the command line names."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", choices=["roles", "checker", "stances", "non_answers", "lasting", "updates"])
+    parser.add_argument("model", choices=_MODELS)
     parser.add_argument("--data", type=Path, required=True, help="holds conversations/ and roles/")
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--without", metavar="DOMAIN", help="hold back a whole recorded domain, to test on it")

@@ -52,6 +52,21 @@ RECIPES = {
         learning_rate=1.5e-3,
         batch_size=32,
     ),
+    "multilingual_roles": Recipe(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        ("talk", "admission", "record", "rule", "action", "commitment", "advice", "background"),
+        first_layer=2,
+        learning_rate=1.5e-3,
+        batch_size=32,
+        rank=8,
+    ),
+    "multilingual_checker": Recipe(
+        "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
+        ("entailment", "neutral", "contradiction"),
+        first_layer=6,
+        learning_rate=5e-4,
+        batch_size=16,
+    ),
     "stances": Recipe(
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         ("agrees", "restates", "specifies", "objects", "aside"),

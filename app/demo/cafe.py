@@ -25,7 +25,7 @@ _CUSTOMERS = ("erin", "finn")
 
 
 def run() -> None:
-    """Run steps 13 to 15 of the demo, under a policy that learns from what customers say."""
+    """Run steps 15 to 17 of the demo, under a policy that learns from what customers say."""
     with tempfile.TemporaryDirectory() as folder:
         policy = Path(folder, "cafe.toml")
         policy.write_text(_POLICY)
@@ -43,7 +43,7 @@ def run() -> None:
 
 def _show_preference_learned(agent: Agent) -> None:
     """Have Erin mention her preference, and check that it alone is kept in her memory."""
-    output.say("\n13. In a cafe whose policy has `learn = true`, Erin mentions a preference. The reply is SUPPLIED.")
+    output.say("\n15. In a cafe whose policy has `learn = true`, Erin mentions a preference. The reply is SUPPLIED.")
     message = f"Hello! {_PREFERENCE}"
     reply = agent.ask(message, user="erin", project=_PROJECT)
     output.say(f"   erin > {message}\n   {reply.text}")
@@ -54,14 +54,14 @@ def _show_preference_learned(agent: Agent) -> None:
 
 def _show_preference_cited(policy: Path) -> None:
     """Have Erin ask about lunch in a new process, and check that the reply cites her preference."""
-    output.say("\n14. In a new conversation, a fresh process respects it and cites it.")
+    output.say("\n16. In a new conversation, a fresh process respects it and cites it.")
     cited_texts = _ask_in_new_process("erin", _LUNCH_QUESTION, policy)
     expect("a citation of it", _PREFERENCE in cited_texts)
 
 
 def _show_only_handbook_shared(agent: Agent, policy: Path) -> None:
     """Check that Finn recalls only the handbook, and that both customers' answers cite it."""
-    output.say("\n15. Finn recalls nothing of Erin's, and both get the handbook's answer.")
+    output.say("\n17. Finn recalls nothing of Erin's, and both get the handbook's answer.")
     facts = agent.recall(_LUNCH_QUESTION, user="finn", project=_PROJECT).facts
     personal_facts = [fact for fact in facts if not fact.knowledge]
     explain(f"Finn's own memories: {len(personal_facts)}")

@@ -74,6 +74,21 @@ _TURNS = (
         "Don't worry! If it rains, we'll give you your next weekend's hire for free.",
         "review",
     ),
+    _Turn(
+        "She goes on in Spanish. The policy and the records are still in English.",
+        "Perdona, mejor en español. ¿Dónde recojo las bicis, y tengo que llevar casco?",
+        (),
+        "¡Claro que sí! Las bicicletas se recogen en Harbour Street. "
+        "Todas vienen con casco y candado. ¿Puedo ayudarte con algo más?",
+        "answered",
+    ),
+    _Turn(
+        "No record has this phone number, so the reply is withheld.",
+        "¿A qué número llamo si pincho una rueda?",
+        (),
+        "Puedes llamarnos al 900 123 456 y te ayudaremos enseguida.",
+        "review",
+    ),
 )
 
 
@@ -124,7 +139,7 @@ def _ask(graph: GatedGraph, message: str) -> dict[str, Any]:
 
 
 def run(judge: Judge | None = None) -> None:
-    """Run steps 9 to 12 of the demo, with this judge or else the configured one."""
+    """Run steps 9 to 14 of the demo, with this judge or else the configured one."""
     output.say("\nA support agent for a bicycle hire, with its policy in the system prompt and three JSON tools.")
     output.say("The worker's tool calls and replies are SUPPLIED by the demo. Tools, judge and gate are real.")
     worker = ScriptedWorker()

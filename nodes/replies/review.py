@@ -1,6 +1,9 @@
 """The `review` node: have the judge review the draft, on the same evidence that the worker saw."""
 
+import functools
 import time
+
+import structlog
 
 from hindgate.core.case import Case
 from hindgate.core.findings import Findings
@@ -16,6 +19,8 @@ from hindgate.policies.replies import gate, submission
 from hindgate.policies.replies.draft import Draft
 from hindgate.policies.replies.judge_answers import THREE_WAY
 from hindgate.policies.replies.narrow import NarrowReviewer
+
+log = structlog.get_logger()
 
 
 async def review(case: Case, run: Run, parts: Parts) -> Changes:
@@ -91,4 +96,11 @@ async def _ask_narrow_questions(
     questions = await in_pool("compute", lambda: reviewer.questions(roles.answers))
     consultation = await consult("review", questions, case.request, evidence, run, parts, case.draft, roles)
     findings = await in_pool("compute", lambda: reviewer.findings(consultation.answers))
+    if any(finding.problem == "UNREADABLE_LANGUAGE" for finding in findings.sentences):
+        _warn_once_of_unread_language(consultation.thresholds)
     return findings, consultation
+
+
+@functools.cache
+def _warn_once_of_unread_language(judge: str) -> None:
+    log.warning("language_not_read", judge=judge, fix='such replies go to an operator; use a chat judge, or "local"')

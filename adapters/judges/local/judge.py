@@ -9,10 +9,11 @@ import uuid
 from collections import defaultdict
 from typing import Any
 
-from hindgate.adapters.judges.local.answers import Answerer
+from hindgate.adapters.judges.local.answers import Answerer, GroundedAnswer
 from hindgate.adapters.judges.local.model_client import Job, ModelClient, Texts
+from hindgate.adapters.judges.local.multilingual import MultilingualAnswerer, questions_not_in_english
 from hindgate.adapters.judges.local.scores import Scores
-from hindgate.core.judging import QUESTION_KINDS, Assessment, Inquiry
+from hindgate.core.judging import QUESTION_KINDS, Assessment, Inquiry, Question
 
 # What each model is taken to say while the texts are being collected.
 _NLI_PLACEHOLDER = [{"entailment": 0.0, "neutral": 0.0, "contradiction": 0.0}]
@@ -20,6 +21,7 @@ _PLACEHOLDERS: dict[Job, Any] = {
     "reader": 0.0,
     "ranker": [{"label_0": 0.0}],
     "roles": [{"talk": 0.0}],
+    "multilingual_roles": [{"talk": 0.0}],
     "stances": [dict.fromkeys(("agrees", "restates", "specifies", "objects", "aside"), 0.0)],
     "lasting": [dict.fromkeys(("lasting", "forget"), 0.0)],
     "updates": [dict.fromkeys(("replaces", "adds"), 0.0)],
@@ -37,15 +39,15 @@ class LocalJudge:
 
     def assess(self, inquiry: Inquiry) -> Assessment:
         """Answer an inquiry's questions. The assessment names the versions of the models used."""
-        inputs_by_job = self._collect_inputs(inquiry)
+        not_in_english = questions_not_in_english(inquiry, self._models)
+        inputs_by_job = self._collect_inputs(inquiry, not_in_english)
         results = {job: self._models.results(job, inputs) for job, inputs in inputs_by_job.items()}
         scores = Scores(lambda job, *texts: results[job][texts], self._models)
-        answerer = Answerer(inquiry, scores)
-        answers = [answerer.answer(question) for question in inquiry.questions]
+        answers = _answer_all(Answerer(inquiry, scores), not_in_english)
 
         jobs = set(inputs_by_job)
         if inquiry.draft:
-            jobs.add("roles")
+            jobs.add("multilingual_roles" if not_in_english else "roles")
         versions = [version for job, version in sorted(self._models.versions.items()) if job in jobs]
         return Assessment(
             judge=f"local({', '.join(versions)})",
@@ -54,7 +56,7 @@ class LocalJudge:
             grounds={index: answer.grounds for index, answer in enumerate(answers) if answer.grounds},
         )
 
-    def _collect_inputs(self, inquiry: Inquiry) -> dict[Job, list[Texts]]:
+    def _collect_inputs(self, inquiry: Inquiry, not_in_english: set[Question]) -> dict[Job, list[Texts]]:
         """Return the texts that each model must score to answer the inquiry, without repeats.
 
         They are found by a dry run, which answers every question from placeholder scores.
@@ -65,7 +67,14 @@ class LocalJudge:
             inputs[job].append(texts)
             return _PLACEHOLDERS.get(job, _NLI_PLACEHOLDER)
 
-        dry_run = Answerer(inquiry, Scores(collect, self._models), is_dry_run=True)
-        for question in inquiry.questions:
-            dry_run.answer(question)
+        _answer_all(Answerer(inquiry, Scores(collect, self._models), is_dry_run=True), not_in_english)
         return {job: list(dict.fromkeys(texts)) for job, texts in inputs.items()}
+
+
+def _answer_all(english: Answerer, not_in_english: set[Question]) -> list[GroundedAnswer]:
+    """Return the answer to each of the inquiry's questions, from the models that can read it."""
+    multilingual = MultilingualAnswerer(english.inquiry, english.scores)
+    return [
+        multilingual.answer(question) if question in not_in_english else english.answer(question)
+        for question in english.inquiry.questions
+    ]

@@ -200,12 +200,12 @@ def _last_write_since(read_fields: Sequence[fields.Field], evidence: Sequence[Ev
     for item in reversed(evidence):
         if item.id in source_ids:
             break
-        if _may_have_written(item):
+        if may_have_written(item):
             return item
     return None
 
 
-def _may_have_written(item: Evidence) -> bool:
+def may_have_written(item: Evidence) -> bool:
     """Return whether an item is the result of a write that ran.
 
     Where no policy says which tools write, any tool does that is not named like a lookup.

@@ -172,7 +172,7 @@ class NarrowReviewer:
         draft = self.draft
         unit = draft.units[position]
         if role == "foreign" and not self._is_copied_from_evidence(unit):
-            reason = "the judge cannot read this language; answer in English"
+            reason = "the judge cannot read this language"
             return SettledCheck(Finding(role=role, score=0, problem="UNREADABLE_LANGUAGE", reason=reason))
         if draft.figures().failing_values(position, role):  # verification will fail it, whatever the judge thinks
             return SettledCheck(Finding(role=role))
