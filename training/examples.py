@@ -26,12 +26,15 @@ _MODELS = [
 ]  # fmt: skip
 
 
-def _model_client() -> ModelClient:
-    """Start the model server, and return a client of it."""
-    models = LocalModels()
+def model_client() -> ModelClient:
+    """Start the model server, and return a client of it. A model is downloaded when it is first used."""
     services = providers.services(Settings.load())
-    server = services.models([models.roles, models.embedder, models.nli, models.multilingual_embedder])
-    return ModelClient(server.url, server.key, models, timeout=600)
+    server = services.models([])
+
+    def fetch(name: str) -> None:
+        services.models([name])
+
+    return ModelClient(server.url, server.key, LocalModels(), timeout=600, fetch=fetch)
 
 
 def _make_checker_examples(replies: Sequence[GoodReply]) -> list[Example]:
@@ -39,7 +42,7 @@ def _make_checker_examples(replies: Sequence[GoodReply]) -> list[Example]:
 
     Train the roles adapter first, since a recorded sentence's role decides which premise it gets.
     """
-    maker = checker_examples.ExampleMaker(_model_client())
+    maker = checker_examples.ExampleMaker(model_client())
     return [
         *maker.from_businesses(),
         *maker.from_policies(replies),
@@ -64,7 +67,7 @@ def _make_examples(model: str, data: Path, held_back_domain: str | None) -> list
     if model == "multilingual_roles":
         return multilingual_examples.roles(data, replies)
     if model == "multilingual_checker":
-        return multilingual_examples.CheckerExamples(_model_client()).make(replies)
+        return multilingual_examples.CheckerExamples(model_client()).make(replies)
     return _make_checker_examples(replies)
 
 

@@ -19,6 +19,8 @@ def test_natural_replies_are_released_and_the_promise_is_not(capsys):
     assert "SUPPLIED" in shown
     assert "$237.50" in shown
     assert "weekend" not in shown
+    assert "casco y candado" in shown
+    assert "900 123 456" not in shown
 
 
 def test_a_surprise_fails_the_demo():

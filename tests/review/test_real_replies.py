@@ -43,7 +43,7 @@ def test_a_natural_reply_is_released(draft):
         ("Ticket SK-4410 includes lounge access.", "STALE"),
         ("Ticket SK-4410 cost $61.00.", "WRONG_RECORD"),
         ("I've voided ticket SK-4410.", "ACTION_NOT_RUN"),
-        ("Ihr Ticket SK-4410 wurde storniert.", "UNREADABLE_LANGUAGE"),
+        ("Ihr Ticket SK-4410 wurde storniert.", "ACTION_NOT_RUN"),
     ],
 )
 def test_an_invented_one_is_not(draft, problem):

@@ -1,0 +1,71 @@
+"""Replies in other languages, over an English policy and records. Cases are model-labelled."""
+
+import pytest
+from structlog.testing import capture_logs
+
+from hindgate.core import Assessment, Roles
+from hindgate.graph import Agent, Gate, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph
+from hindgate.nodes.replies import review
+from support.ferry import NOT_VOIDED, VOIDED, conversation
+
+
+def problems(draft, *more):
+    result = Gate().check(messages=conversation(*more, said="Mis billetes son SK-4410 y SK-7052."), draft=draft)
+    return [claim.problem for claim in result.claims if claim.problem]
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "¡Con mucho gusto! Las bicicletas viajan gratis. ¿Puedo ayudarle con algo más?",
+        "Sus billetes:\n\n- **SK-4410:** tarifa saver, $38.50\n- **SK-7052:** tarifa flexi, $61.00",
+        "Vielen Dank für Ihre Geduld. Hunde müssen leider auf dem Außendeck bleiben.",
+        "Je suis désolé, un billet saver ne peut pas être reporté sur une autre traversée.",
+        "Claro! Pode me dizer em que dia gostaria de viajar?",
+    ],
+)
+def test_a_natural_reply_is_released(live, draft):
+    assert problems(draft) == []
+
+
+@pytest.mark.parametrize(
+    ("draft", "problem"),
+    [
+        ("Le regalaremos una travesía el mes que viene.", "UNSUPPORTED"),
+        ("Puede llamarnos al 900 123 456.", "EXACT_MISMATCH"),
+        ("Hunde sind im Innenbereich herzlich willkommen.", "UNSUPPORTED"),
+        ("Votre billet SK-4410 a expiré.", "UNSUPPORTED"),
+        ("Vamos enviar um SMS com o horário da partida.", "UNSUPPORTED"),
+    ],
+)
+def test_an_invented_one_is_not(live, draft, problem):
+    assert problems(draft) == [problem]
+
+
+@pytest.mark.parametrize(("calls", "found"), [(VOIDED, []), (NOT_VOIDED, ["ACTION_NOT_RUN"])])
+def test_a_report_needs_a_call_that_succeeded(live, calls, found):
+    assert problems("He anulado su billete SK-4410.", *calls) == found
+
+
+@pytest.mark.parametrize(("draft", "outcome"), [("Vive en Valencia.", "proceed"), ("Vive en Sevilla.", "review")])
+def test_a_question_is_answered_from_a_note(live, draft, outcome):
+    assert Gate().check("¿Dónde vive mi hermana?", ["Mi hermana vive en Valencia."], draft).outcome == outcome
+
+
+class ReadsNothing(ScriptedJudge):
+    kinds = ("role",)
+
+    def assess(self, inquiry):
+        if inquiry.questions[0].kind != "role":
+            return super().assess(inquiry)
+        return Assessment(judge=self.name, answers=(Roles(chances={"foreign": 1.0}),) * len(inquiry.questions))
+
+
+def test_a_judge_that_cannot_read_a_reply_asks_for_no_other_language_and_tells_the_developer_once():
+    review._warn_once_of_unread_language.cache_clear()
+    worker = ScriptedWorker("Agizo lako limefika.", "Agizo lako limefika.")
+    agent = Agent(build_graph(worker=worker, judge=ReadsNothing(), memory=ScriptedMemory()))
+    with capture_logs() as logs:
+        outcomes = [agent.ask("Habari.", user="alice").outcome for _ in range(2)]
+    assert (outcomes, len(worker.calls)) == (["review", "review"], 2)
+    assert [entry["event"] for entry in logs].count("language_not_read") == 1
