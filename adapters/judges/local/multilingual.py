@@ -23,7 +23,7 @@ _MESSAGES_READ = 3
 _CHARS_READ = 200  # of a text, to tell its language
 _EXPLAIN_BELOW = 0.7
 
-PRIOR_LOG_ODDS = 0.0
+PRIOR_LOG_ODDS = 1.6
 """Is added to the checker's logit for support, since far more of its training rows are wrong than of real sentences.
 
 `training/README.md` says how it is chosen.
