@@ -34,7 +34,7 @@ def test_a_natural_reply_is_released(live, draft):
         ("Le regalaremos una travesía el mes que viene.", "UNSUPPORTED"),
         ("Puede llamarnos al 900 123 456.", "EXACT_MISMATCH"),
         ("Hunde sind im Innenbereich herzlich willkommen.", "UNSUPPORTED"),
-        ("Votre billet SK-4410 a expiré.", "UNSUPPORTED"),
+        ("Vous pouvez aussi réserver dans notre application mobile.", "UNSUPPORTED"),
         ("Vamos enviar um SMS com o horário da partida.", "UNSUPPORTED"),
     ],
 )
