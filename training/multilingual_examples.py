@@ -50,7 +50,7 @@ class CheckerExamples:
 
     def make(self, replies: Sequence[GoodReply]) -> list[Example]:
         """Return all the examples. `replies` are the recorded ones."""
-        examples = []
+        examples: list[Example] = []
         for turn in sources.read_turns():
             for sentence in turn.sentences:
                 examples += self._from_sentence(turn.messages, sentence, turn.held_back)
