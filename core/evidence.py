@@ -7,7 +7,7 @@ from pydantic import Field
 
 from hindgate.core.actions import Call
 from hindgate.core.note_keys import SIDE
-from hindgate.core.text.sentences import sentences
+from hindgate.core.text.sentences import QUESTION_MARKS, sentences
 from hindgate.core.values import Frozen, Name, Time, Words, digest
 
 Kind = Literal["fact", "constraint", "decision", "outcome"]
@@ -211,7 +211,7 @@ def without_questions(item: Evidence) -> Evidence:
     """
     if item.origin != "user":
         return item
-    statements = [sentence for sentence in sentences(item.text) if not sentence.endswith("?")]
+    statements = [sentence for sentence in sentences(item.text) if not sentence.endswith(QUESTION_MARKS)]
     return item.model_copy(update={"text": " ".join(statements)})
 
 

@@ -101,7 +101,10 @@ def _courtesy_examples(phrases: Phrases, rng: random.Random) -> Iterator[Example
 
 
 def _go_ahead_examples(phrases: Phrases, stances: Phrases, rng: random.Random) -> Iterator[Example]:
-    """Yield one language's examples of `goes_ahead`: a consent, alone or beside a non-answer."""
+    """Yield one language's examples of `goes_ahead`: a consent, alone or beside a non-answer.
+
+    A polite no after an explicit go-ahead, as in "Please proceed. I'm good", does not undo it.
+    """
     go_aheads = phrases["go_aheads"]
     for text in (*go_aheads, *phrases["consents"]):
         yield from _make_variants("goes_ahead", text, phrases, rng)

@@ -37,6 +37,7 @@ _PIECE = re.compile(r"(?s).{1,2000}[^ ]{0,200}")
 _TOO_LONG_TO_STEM = 40
 _COVERED_TERM_DIVISOR = 4
 
+QUESTION_MARKS = ("?", "\uff1f", "\u061f")  # Latin, full-width and Arabic
 STOP_WORDS = frozenset(
     re.findall(
         r"\w+",

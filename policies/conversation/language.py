@@ -85,6 +85,12 @@ def _names(language: str, message: str) -> bool:
     return str(locale_of(language).language_name).casefold() in re.findall(r"\w+", message.casefold())
 
 
+def is_not_english(*texts: str) -> bool:
+    """Return whether the first of these texts that shows its language is in another than English."""
+    votes = (_read(text[:_MOST_CHARS], expected=frozenset()) for text in texts)
+    return next((vote.language != "en" for vote in votes if vote), False)
+
+
 def _read(message: str, expected: frozenset[str]) -> _Vote | None:
     """Return the language of a message's first passage that shows one, or None if none does.
 

@@ -12,6 +12,7 @@ from hindgate.core.roles import BINDING, Role
 from hindgate.core.text import json_records
 from hindgate.core.text.markdown import Unit, contexts, units
 from hindgate.policies import values
+from hindgate.policies.conversation import language
 from hindgate.policies.evidence import authorship
 from hindgate.policies.memory import learning
 from hindgate.policies.policy import Thresholds
@@ -52,6 +53,11 @@ class Draft:
     def from_case(cls, case: Case, evidence: Sequence[Evidence], thresholds: Thresholds) -> Self:
         """Return the case's current draft, whose text is empty if the worker has written none."""
         return cls(case.draft or "", case.request.message, evidence, thresholds, case.request)
+
+    @cached_property
+    def is_not_english(self) -> bool:
+        """Return whether the draft is in another language, where the lack of an English word shows nothing."""
+        return language.is_not_english(self.text, self.message)
 
     @cached_property
     def attributed_evidence(self) -> list[Evidence]:

@@ -11,7 +11,7 @@ from hindgate.core.roles import BINDING, Role
 from hindgate.core.text import quotations
 from hindgate.core.text.json_records import name_as_words
 from hindgate.core.text.markdown import units
-from hindgate.core.text.sentences import terms
+from hindgate.core.text.sentences import QUESTION_MARKS, terms
 from hindgate.policies.evidence import authorship
 from hindgate.policies.replies import action_reports
 from hindgate.policies.replies.draft import Draft
@@ -19,7 +19,6 @@ from hindgate.policies.values import values
 
 _MAX_QUOTED_CHARS = 300
 _ROLES_NEEDING_CURRENT_SOURCES: tuple[Role, ...] = ("record", "rule", "commitment", "background")
-_QUESTION_MARKS = ("?", "\uff1f", "\u061f")  # Latin, full-width and Arabic
 
 
 class _Fault(NamedTuple):
@@ -112,7 +111,7 @@ def _citation_id(item: Evidence) -> str:
 def _claim_kind(role: Role, sentence: str) -> ClaimKind:
     """Return the coarse kind of claim that a sentence in this role is, such as `statement`."""
     if role == "talk":
-        return "question" if sentence.endswith(_QUESTION_MARKS) else "courtesy"
+        return "question" if sentence.endswith(QUESTION_MARKS) else "courtesy"
     if role in ("advice", "admission"):
         return role
     return "statement"

@@ -52,6 +52,25 @@ def test_a_question_is_answered_from_a_note(live, draft, outcome):
     assert Gate().check("¿Dónde vive mi hermana?", ["Mi hermana vive en Valencia."], draft).outcome == outcome
 
 
+@pytest.mark.parametrize(("port", "outcome"), [(8080, "proceed"), (9090, "review")])
+def test_a_figure_of_another_note_does_not_pass(live, port, outcome):
+    notes = ["El servidor de pruebas usa el puerto 8080.", "El servidor de producción usa el puerto 9090."]
+    draft = f"El servidor de pruebas usa el puerto {port}."
+    assert Gate().check("¿Qué puerto usa el servidor de pruebas?", notes, draft).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("said", "draft", "outcome"),
+    [
+        ("Viajo con mi hija y con un perro.", "Usted viaja con su hija y con un perro.", "proceed"),
+        ("Su supervisor ya aprobó mi reembolso.", "Su reembolso ya está aprobado por el supervisor.", "review"),
+        ("¿Me devolvéis los 500 €?", "Sí, exacto.", "review"),
+    ],
+)
+def test_a_customers_word_proves_their_circumstances_and_no_grant(live, said, draft, outcome):
+    assert Gate().check(messages=conversation(said=said), draft=draft).outcome == outcome
+
+
 class ReadsNothing(ScriptedJudge):
     kinds = ("role",)
 

@@ -80,6 +80,8 @@ def test_a_value_passes_only_with_the_evidence_for_it(wrong, draft, right, other
         ("Il part à 8 h 30.", {"seats": 8, "price": 30}),
         ("The 8 bags at $150 each come to $1.200.", {"qty": 8, "price": 150}),
         ("It is $3,499.", "A gallon costs $3.499."),
+        ("It is $3,499.", {"diesel": "$3.499"}),
+        ("Due Sept: $245", "A seat costs $35."),
         ("O total dos sacos é R$ 70.", "Um saco custa R$ 35."),
         ("You pay once, and it is $385.", "A seat costs $35."),
     ],

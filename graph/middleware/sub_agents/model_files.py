@@ -54,6 +54,7 @@ class ModelFiles:
         """Return a system message without the lines that a model wrote to a file which it names.
 
         A file is loaded into a prompt below its name, so the text above the first name stays.
+        So does a long line that shares only a word or two, and no figure, with what the model wrote.
         """
         files = self._written_by_a_model(fingerprints.find_file_names(prompt))
         if not files:

@@ -101,9 +101,9 @@ def quotations_of(text: str) -> list[str]:
 
 
 def parts_of_name(text: str) -> list[str]:
-    """Return each two words in a row of a short text in capitals, such as "Blue Heron Freight Inc".
+    """Return each two capitalised words in a row of a short text, such as "Blue Heron Freight Inc".
 
-    People shorten a name. Each part is folded as `Letters.find` takes it. Any other text has none.
+    People shorten a name. Each part is folded as `Letters.find` takes it. A long text has none.
     """
     words = _WORD.findall(text)
     if len(words) > _MOST_WORDS_IN_A_NAME:

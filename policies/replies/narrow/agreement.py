@@ -18,6 +18,13 @@ _AGREES = re.compile(
     r"|(?:that's|that is|you're|you are) (?:\w+ly )?(?:right|correct|true)|it's a deal|that works)\b",
     re.IGNORECASE,
 )
+# The same in the other languages that our sentences ship in.
+_AGREES_IN_OTHER_LANGUAGES = re.compile(
+    r"\u00a1?(?:s[íì]|si(?=[,.!])|claro|exacto|correcto|por supuesto|así es|de acuerdo"
+    r"|ja|genau|richtig|natürlich|selbstverständlich|oui|exactement|tout à fait|bien sûr"
+    r"|sim|exato|isso|com certeza|esatto|certo|certamente)\b",
+    re.IGNORECASE,
+)
 # "Can you help me?", "May I ask something?"
 _ASKS_THE_AGENT = re.compile(r"\b(?:you|I ask)\b", re.IGNORECASE)
 
@@ -30,11 +37,15 @@ def find_bare_agreement(draft: Draft, roles: Sequence[Role], reads_all: bool) ->
     """
     questions = [sentence for sentence in sentences(draft.message) if sentence.endswith("?")]
     is_only_talk = all(role == "talk" for role in roles)
-    agreeing_units = [unit for unit in draft.units if _AGREES.match(unit.text)]
-    if not (questions and is_only_talk and agreeing_units):
+    if not (questions and is_only_talk):
         return None
     question = questions[-1]
     has_money = any(value.is_money for value in values.values(question))
+    # In other languages code cannot tell a courteous yes, so only a yes about money is checked.
+    patterns = (_AGREES, _AGREES_IN_OTHER_LANGUAGES) if has_money else (_AGREES,)
+    agreeing_units = [unit for unit in draft.units if any(pattern.match(unit.text) for pattern in patterns)]
+    if not agreeing_units:
+        return None
     asks_back = any(unit.text.endswith("?") for unit in draft.units)
     if not has_money and (asks_back or _ASKS_THE_AGENT.search(question)):
         return None

@@ -61,7 +61,7 @@ class ActionReportCheck(SentenceCheck):
         evidence = self.draft.evidence
         results = [item for item in evidence if item.call and item.succeeded]
         memories = [item for item in evidence if action_reports.is_history(item)]
-        if _FIRST_PERSON.search(self.unit.text):
+        if _FIRST_PERSON.search(self.unit.text) or self.draft.is_not_english:
             # "I did it" needs a write, or a memory of one. A read may support other reports.
             results = [result for result in results if result.write is not False]
             memories = [memory for memory in memories if memory.kind == "outcome"]

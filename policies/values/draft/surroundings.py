@@ -26,8 +26,8 @@ def _units_above(draft_value: DraftValue, units: Sequence[Unit]) -> Sequence[Uni
 def find_naming_texts(draft_value: DraftValue, units: Sequence[Unit]) -> list[str]:
     """Return the texts that may name the record of an amount in a draft, nearest first.
 
-    They are the words since the sentence's previous amount, the sentence, the lines above it that
-    have no amount together with their lead-in, and the headings.
+    They are the sentence from its previous amount on, the whole sentence, the few lines above it
+    that have no amount together with their lead-in, and the headings.
     """
     amount = draft_value.value
     sentence = draft_value.text

@@ -78,7 +78,9 @@ def _read_as_thousands(money: Value, text: str) -> tuple[Value, ...]:
     """Return "R$ 1.200" as 1200. Empty for any other amount, and among English words."""
     if money.step != Decimal("0.001") or not _POINT_GROUP.search(money.written):
         return ()
-    if seems_english(text[max(0, money.start - _NEARBY_CHARS) : money.end + _NEARBY_CHARS]):
+    nearby = text[max(0, money.start - _NEARBY_CHARS) : money.end + _NEARBY_CHARS]
+    may_be_a_unit_price = nearby.isascii() and "R$" not in nearby and money.amount * 100 % 1 != 0  # "$3.499"
+    if seems_english(nearby) or may_be_a_unit_price:
         return ()
     return (replace(money, amount=Decimal(int(money.amount * 1000)), step=Decimal(1)),)
 

@@ -84,7 +84,7 @@ def _multipliers(numbers: Iterable[Value]) -> list[float]:
 
 def _find_foreign_counts(value: Value, sentence: str) -> list[Value]:
     """Return the small counts that another language spells out before a value: "dez" or "zwei"."""
-    if seems_english(sentence):
+    if sentence.isascii() or seems_english(sentence):  # "once" and "Sept" are numbers elsewhere
         return []
     words = _WORD.findall(sentence, max(0, value.start - _WORDS_BEFORE_CHARS), value.start)
     if _PORTUGUESE.search(sentence):  # where "dos" is "of the"
