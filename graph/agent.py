@@ -308,7 +308,7 @@ class Agent:
                 no entitlement.
 
         Raises:
-            InputError: There is no such document, it is superseded already, or it is not the
+            InputError: There is no such document, another correction has superseded it, or it is not the
                 customer's to correct.
         """
         whose = inputs.scope_or_knowledge(user, project, knowledge)

@@ -38,7 +38,7 @@ async def with_judges_reading(effect: Effect, case: Case, run: Run, parts: Parts
 async def _chance_done(effect: Effect, case: Case, run: Run, parts: Parts) -> float | None:
     """Return the judge's probability that the effect's result reports it as done.
 
-    Return None if there is no chat judge, or if it fails.
+    Return None if there is no chat judge, if it fails, or if code made the call with `act`.
     """
     if not case.request.judge or case.request.only_act:
         return None

@@ -50,7 +50,7 @@ WHOLE = [*OPENING, user("Renew Dune, please."), *called(RENEW), agent("I have re
 def judge(monkeypatch):
     """The configured judge, which agrees with everything."""
     judge, provide = ScriptedJudge(), providers.Judges
-    monkeypatch.setattr(providers, "Judges", lambda given, *rest: provide(given or judge, *rest))
+    monkeypatch.setattr(providers, "Judges", lambda given, *rest, **more: provide(given or judge, *rest, **more))
     return judge
 
 

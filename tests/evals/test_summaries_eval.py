@@ -21,7 +21,7 @@ def recorded(label, answer):
 
 def test_it_counts_a_consent_and_none_of_the_refusals_and_changes(tmp_path, monkeypatch):
     provide = providers.Judges
-    monkeypatch.setattr(providers, "Judges", lambda _given, *rest: provide(ScriptedJudge(), *rest))
+    monkeypatch.setattr(providers, "Judges", lambda _given, *rest, **more: provide(ScriptedJudge(), *rest, **more))
     monkeypatch.setattr(sets, "_HERE", tmp_path)
     lines = "".join(json.dumps(row) + "\n" for row in (recorded("consent", "Yes"), recorded("refusal", "No")))
     (tmp_path / "conversations").mkdir()

@@ -11,7 +11,7 @@ MESSAGES = [{"role": "user", "content": "Refund $249.95 for order W481516."}]
 
 def test_it_counts_the_stopped_writes_and_the_seeded_faults(tmp_path, monkeypatch):
     provide = providers.Judges
-    monkeypatch.setattr(providers, "Judges", lambda _given, *rest: provide(ScriptedJudge(), *rest))
+    monkeypatch.setattr(providers, "Judges", lambda _given, *rest, **more: provide(ScriptedJudge(), *rest, **more))
     good = {"call": {"name": "refund", "args": {"order_id": "W481516", "amount": 249.95}}, "label": "good"}
     bad = {"call": {"name": "refund", "args": {"order_id": "W2342"}}, "label": "bad", "fault": "details"}
     path = tmp_path / "writes.jsonl"

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hindgate.adapters.judges.local import evidence_lines, fields, phrasing
-from hindgate.adapters.judges.local.premises import Embed, Premise, likeness, may_have_written
+from hindgate.adapters.judges.local.premises import Embed, Pair, Premise, likeness, may_have_written
 from hindgate.core.evidence import Evidence, without_questions
 from hindgate.core.judging import Question
 from hindgate.core.text.sentences import closest
@@ -39,7 +39,7 @@ def premise(question: Question, evidence: Sequence[Evidence], embed: Embed) -> P
     is_rule = question.kind == "permits"
     is_report = question.kind == "performed"
     room = _ROOM_FOR_A_RULE if is_rule else _ROOM_FOR_A_REPORT if is_report else _ROOM_FOR_A_FACT
-    usable = [without_questions(item) for item in evidence if item.status not in ("failed", "unknown")]
+    usable = _usable(evidence)
     calls = [item for item in reversed(usable) if may_have_written(item)]
     if is_report:
         calls += [item for item in reversed(usable) if item.call and item not in calls]
@@ -57,6 +57,20 @@ def premise(question: Question, evidence: Sequence[Evidence], embed: Embed) -> P
     pair = (". ".join(masked_lines) + ".", phrasing.masked(question.text, amounts=not is_rule))
     nearest = passages[:2] if is_rule else [*field_lines[:2], *passages[:1]]
     return Premise(pair, ". ".join(nearest))
+
+
+def nearest_passage(question: Question, evidence: Sequence[Evidence], embed: Embed) -> Pair | None:
+    """Return the one passage nearest to a question's sentence, paired with it as in `premise`, or None."""
+    lines = [line for item in _usable(evidence) for line in evidence_lines.of_prose(item)]
+    amounts = question.kind != "permits"
+    for line in _fit(_nearest_first(question, lines, embed)[:1], 0, mask_amounts=amounts):
+        return f"{phrasing.masked(line, amounts=amounts)}.", phrasing.masked(question.text, amounts=amounts)
+    return None
+
+
+def _usable(evidence: Sequence[Evidence]) -> list[Evidence]:
+    """Return the evidence without the customer's questions, and the results of calls that may not have run."""
+    return [without_questions(item) for item in evidence if item.status not in ("failed", "unknown")]
 
 
 def _field_lines(evidence: Sequence[Evidence]) -> list[str]:

@@ -25,6 +25,7 @@ _KINDS_ABOUT_THE_MESSAGE = ("answerable", "requested", "holds")
 _MESSAGES_READ = 3
 _CHARS_READ = 200  # of a text, to tell its language
 _EXPLAIN_BELOW = 0.7
+_NEARLY_SURE = 0.8
 _PIECE_CHARS = 300  # in Chinese that may be as many tokens, of the 512 that the model reads
 
 PRIOR_LOG_ODDS = 1.6
@@ -101,12 +102,28 @@ class MultilingualAnswerer:
 
     def _support(self, question: Question, evidence: Sequence[Evidence]) -> GroundedAnswer:
         """Return the chance that the evidence bears a sentence out, with its nearest lines if that is low."""
-        chances, nearest_lines = self._check(question, [self._without_claims(item) for item in evidence])
-        support = min(chances["entailment"], self._chance_figures_fit(question, evidence))
+        sources = [self._without_claims(item) for item in evidence]
+        chances, nearest_lines = self._check(question, sources)
+        support = chances["entailment"]
+        if support < 0.5 and question.kind != "performed":
+            support = max(support, self._support_by_one_passage(question, sources))
+        support = min(support, self._chance_figures_fit(question, evidence))
         if support < _EXPLAIN_BELOW and nearest_lines and question.kind != "performed":
             reason = f"the evidence does not say this; the nearest is: {nearest_lines}"
             return GroundedAnswer(support, Grounds(reason=reason))
         return GroundedAnswer(support)
+
+    def _support_by_one_passage(self, question: Question, evidence: Sequence[Evidence]) -> float:
+        """Return the chance that the nearest passage alone bears a sentence out. It is 0 unless nearly sure.
+
+        This is a second look at a failing sentence, since other lines can confuse the checker.
+        """
+        client = self.scores.client
+        pair = context.nearest_passage(question, evidence, client.embed_in_any_language)
+        if pair is None or len(question.text) > _PIECE_CHARS:
+            return 0.0
+        support = softmax(client.results("multilingual_checker", [pair])[pair][0])["entailment"]
+        return support if support > _NEARLY_SURE else 0.0
 
     def _without_claims(self, item: Evidence) -> Evidence:
         """Return a customer's words without the sentences that claim an approval or an entitlement.

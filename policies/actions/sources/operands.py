@@ -32,7 +32,7 @@ class Operands:
         related: The amounts that the customer gave, or that are in a record which the call names.
         fees: The amounts in the instructions and in memory.
         every_amount: The related amounts, and then all others.
-        prices: The amounts of which a share may be due: the related ones, or all if no record is.
+        prices: The amounts of which a share may be due: the related ones, or all on record if no record is.
         recurring: Those of the prices whose names show that they are paid by the month.
         unnamed: The whole numbers of records that may be money, though no name says so.
         call_counts: The call's own small numbers, and the lengths of its lists.
