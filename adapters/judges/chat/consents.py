@@ -1,6 +1,5 @@
 """Builds the prompt that asks a chat model if a yes to a summary covers a call, and reads its reply."""
 
-import json
 from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
@@ -45,21 +44,15 @@ _SPEAKERS = {"user": "customer", "assistant": "agent"}
 def prompt(exchange: Exchange) -> list[BaseMessage]:
     """Return the messages that ask a chat model whether the customer has agreed to a call."""
     evidence = layout.evidence_sections((), exchange.results, exchange.notes)
-    call_lines = [layout.call_text(exchange.call)]
-    if exchange.description:
-        call_lines.append(f"In words: {exchange.description}")
-    record_lines = []
-    if exchange.record:
-        record_lines.append(json.dumps(exchange.record, ensure_ascii=False, separators=(",", ":"), default=str))
     sections = {
         "Results": evidence["Conversation"],
         "Notes": evidence["Notes"],
-        "Current record": [layout.indented(line) for line in record_lines],
+        "Current record": layout.record_lines(exchange.record),
         "Earlier turns": [f"{_SPEAKERS[turn.role]}: {layout.indented(turn.text)}" for turn in exchange.earlier],
         "Last reply": [f"agent: {layout.indented(exchange.reply)}"],
         "Answer": [f"customer: {layout.indented(exchange.answer)}"],
         "Already covered by this answer": [layout.indented(layout.call_text(call)) for call in exchange.covered],
-        "Proposed call": [layout.indented(line) for line in call_lines],
+        "Proposed call": layout.call_lines(exchange.call, exchange.description),
     }
     return [SystemMessage(INSTRUCTIONS), HumanMessage(layout.under_headings(sections))]
 

@@ -8,7 +8,7 @@ from hindgate.adapters.chat import prompts
 from hindgate.adapters.tools.results import storable_text
 from hindgate.core.actions import Call
 from hindgate.core.evidence import Evidence
-from hindgate.core.values import Turn
+from hindgate.core.values import Json, Turn
 
 # A JSON string, as group 1, or the white space between strings.
 _STRING_OR_SPACE = re.compile(r'("(?:[^"\\]|\\.)*+")|\s+')
@@ -39,8 +39,25 @@ def under_headings(sections: Mapping[str, Sequence[str]]) -> str:
 
 def call_text(call: Call) -> str:
     """Return a call as a prompt shows it: `refund({"order_id":"W1"})`."""
-    args = json.dumps(call.args, ensure_ascii=False, separators=(",", ":"), default=str)
-    return f"{call.name}({args})"
+    return f"{call.name}({_as_json(call.args)})"
+
+
+def call_lines(call: Call, description: str) -> list[str]:
+    """Return the lines of a prompt's "Proposed call": the call, and its description if it has one."""
+    lines = [call_text(call)]
+    if description:
+        lines.append(f"In words: {description}")
+    return [indented(line) for line in lines]
+
+
+def record_lines(record: Json) -> list[str]:
+    """Return the lines of a prompt's "Current record". An empty record has none."""
+    return [indented(_as_json(record))] if record else []
+
+
+def _as_json(value: Json) -> str:
+    """Return arguments or a record as JSON with no needless space."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
 
 
 def indented(text: str) -> str:

@@ -1,6 +1,5 @@
 """Builds the prompt that asks a chat model what is wrong with a write, and reads its objections."""
 
-import json
 from typing import Any, NamedTuple, get_args
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
@@ -85,18 +84,12 @@ def prompt(proposal: Proposal) -> list[BaseMessage]:
     What belongs to this call comes last, so a provider that caches prompts by their start can reuse
     the rest for the thread's next write.
     """
-    call_lines = [layout.call_text(proposal.call)]
-    if proposal.description:
-        call_lines.append(f"In words: {proposal.description}")
-    record_lines = []
-    if proposal.record:
-        record_lines.append(json.dumps(proposal.record, ensure_ascii=False, separators=(",", ":"), default=str))
     questions = [f"({number}) {_wording(question)}" for number, question in enumerate(proposal.questions, 1)]
     sections = {
         **layout.evidence_sections(proposal.instructions, proposal.conversation, proposal.notes),
-        "Current record": [layout.indented(line) for line in record_lines],
+        "Current record": layout.record_lines(proposal.record),
         "Calls that will run first": [layout.indented(layout.call_text(call)) for call in proposal.calls_before],
-        "Proposed call": [layout.indented(line) for line in call_lines],
+        "Proposed call": layout.call_lines(proposal.call, proposal.description),
         "Questions": [layout.indented(line) for line in questions],
     }
     return [SystemMessage(INSTRUCTIONS), HumanMessage(layout.under_headings(sections))]
