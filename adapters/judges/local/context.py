@@ -23,9 +23,11 @@ class _Room(NamedTuple):
     passages: int
 
 
-_ROOM_FOR_A_RULE = _Room(calls=70, fields=100, passages=380)
+_ROOM_BY_KIND = {
+    "permits": _Room(calls=70, fields=100, passages=380),
+    "performed": _Room(calls=280, fields=0, passages=120),
+}
 _ROOM_FOR_A_FACT = _Room(calls=70, fields=230, passages=200)
-_ROOM_FOR_A_REPORT = _Room(calls=280, fields=0, passages=120)
 _MOST_EMBEDDED = 300  # lines of one kind
 _MOST_BY_WORDS = 3
 _LONGEST_FIELD = 120
@@ -38,7 +40,7 @@ def premise(question: Question, evidence: Sequence[Evidence], embed: Embed) -> P
     """
     is_rule = question.kind == "permits"
     is_report = question.kind == "performed"
-    room = _ROOM_FOR_A_RULE if is_rule else _ROOM_FOR_A_REPORT if is_report else _ROOM_FOR_A_FACT
+    room = _ROOM_BY_KIND.get(question.kind, _ROOM_FOR_A_FACT)
     usable = _usable(evidence)
     calls = [item for item in reversed(usable) if may_have_written(item)]
     if is_report:
@@ -62,10 +64,17 @@ def premise(question: Question, evidence: Sequence[Evidence], embed: Embed) -> P
 def nearest_passage(question: Question, evidence: Sequence[Evidence], embed: Embed) -> Pair | None:
     """Return the one passage nearest to a question's sentence, paired with it as in `premise`, or None."""
     lines = [line for item in _usable(evidence) for line in evidence_lines.of_prose(item)]
+    nearest_first = _nearest_first(question, lines, embed)
+    if not nearest_first:
+        return None
     amounts = question.kind != "permits"
-    for line in _fit(_nearest_first(question, lines, embed)[:1], 0, mask_amounts=amounts):
-        return f"{phrasing.masked(line, amounts=amounts)}.", phrasing.masked(question.text, amounts=amounts)
-    return None
+    passage = phrasing.masked(_shortened(nearest_first[0]), amounts=amounts)
+    return f"{passage}.", phrasing.masked(question.text, amounts=amounts)
+
+
+def _shortened(line: str) -> str:
+    """Return a line cut to the length of a passage, with no full stop."""
+    return line[: evidence_lines.PASSAGE_CHARS].rstrip(".")
 
 
 def _usable(evidence: Sequence[Evidence]) -> list[Evidence]:
@@ -105,8 +114,7 @@ def _fit(lines: Sequence[str], most_chars: int, *, mask_amounts: bool) -> list[s
     """
     chosen: dict[str, str] = {}  # by their masked form
     used_chars = 0
-    for whole_line in lines:
-        line = whole_line[: evidence_lines.PASSAGE_CHARS].rstrip(".")
+    for line in map(_shortened, lines):
         masked = phrasing.masked(line, amounts=mask_amounts)
         if masked in chosen:
             continue

@@ -157,10 +157,11 @@ class MultilingualAnswerer:
         Any other statement was read against the records when its support was asked. Talk is not
         read, since the checker was trained on none.
         """
+        if not any(item.origin == "memory" for item in self.inquiry.evidence):
+            return 0.0
         texts = (phrasing.masked(question.text),)
         roles = softmax(self.scores.client.results("multilingual_roles", [texts])[texts][0])
-        has_memories = any(item.origin == "memory" for item in self.inquiry.evidence)
-        if roles["talk"] >= 0.5 or not has_memories:
+        if roles["talk"] >= 0.5:
             return 0.0
         chances, _ = self._check(question, records)
         return chances["contradiction"]
