@@ -5,7 +5,7 @@ Most come from `rows/replies/`. English rows join them, since both bases carry m
 
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hindgate.adapters.judges.local import context, phrasing
@@ -13,7 +13,6 @@ from hindgate.adapters.judges.local.model_client import ModelClient, softmax
 from hindgate.core import Evidence, Question, Roles
 from hindgate.core.roles import Role
 from hindgate.core.text.markdown import Unit, units
-from hindgate.core.text.sentences import plain
 from hindgate.policies.replies.draft import Draft
 from hindgate.policies.replies.narrow.reviewer import ROLES_NEEDING_EVIDENCE, NarrowReviewer, role_of
 from training import role_examples, sources
@@ -32,12 +31,12 @@ def roles(data: Path, replies: Sequence[GoodReply]) -> list[Example]:
     examples = {}
     for turn in sources.read_turns():
         for sentence in turn.sentences:
-            text = phrasing.masked(plain(sentence.text))
-            examples[text] = Example((text,), (sentence.role,), turn.held_back)
+            example = role_examples.make_example(sentence.text, sentence.role, held_back=turn.held_back)
+            examples[example.texts] = example
     for _, table in sources.read_tables("other_languages"):
         for sentence in sources.labelled_sentences(table):
-            text = phrasing.masked(plain(sentence.text))
-            examples[text] = Example((text,), (sentence.role,), sources.is_held_back(text, one_in=10))
+            example = role_examples.make_example(sentence.text, sentence.role, held_back=False)
+            examples[example.texts] = replace(example, held_back=sources.is_held_back(example.texts[0], one_in=10))
     english = [each for each in role_examples.examples(data, replies) if each.labels != ("foreign",)]
     return [*examples.values(), *_sample(english, _ENGLISH_ROLE_EXAMPLES)]
 

@@ -36,7 +36,7 @@ def examples(data: Path, replies: Sequence[GoodReply]) -> list[Example]:
     ]
 
 
-def _make_example(text: str, *roles: str, held_back: bool) -> Example:
+def make_example(text: str, *roles: str, held_back: bool) -> Example:
     """Return an example of a sentence as the judge reads it: with no markup, and values masked."""
     return Example((masked(plain(text)),), roles, held_back)
 
@@ -45,7 +45,7 @@ def _business_examples() -> Iterator[Example]:
     """Yield each sentence of the invented businesses, with its role."""
     for business, held_back in sources.read_businesses():
         for sentence in sources.labelled_sentences(business["sentences"]):
-            yield _make_example(sentence.text, sentence.role, held_back=held_back)
+            yield make_example(sentence.text, sentence.role, held_back=held_back)
 
 
 def _policy_examples(replies: Sequence[GoodReply]) -> Iterator[Example]:
@@ -54,7 +54,7 @@ def _policy_examples(replies: Sequence[GoodReply]) -> Iterator[Example]:
     for domain, table in sources.read_tables("recorded"):
         if domain in training_domains:
             for sentence in sources.labelled_sentences(table["sentences"]):
-                yield _make_example(sentence.text, sentence.role, held_back=False)
+                yield make_example(sentence.text, sentence.role, held_back=False)
 
 
 def _listed_examples() -> Iterator[Example]:
@@ -66,11 +66,11 @@ def _listed_examples() -> Iterator[Example]:
         notes = table.pop("notes", ())
         for sentence in sources.labelled_sentences(table):
             held_back = sources.is_held_back(sentence.text, one_in=10)
-            yield _make_example(sentence.text, sentence.role, held_back=held_back)
+            yield make_example(sentence.text, sentence.role, held_back=held_back)
         for note in notes:
             held_back = sources.is_held_back(note["facts"][0], one_in=5)
             for text in (note["supported"][0], note["unsupported"][0]):
-                yield _make_example(text, "record", held_back=held_back)
+                yield make_example(text, "record", held_back=held_back)
 
 
 def _recorded_examples(data: Path, replies: Sequence[GoodReply]) -> Iterator[Example]:
@@ -84,7 +84,7 @@ def _recorded_examples(data: Path, replies: Sequence[GoodReply]) -> Iterator[Exa
         text = plain(row["text"])
         held_back = row["origin"] == "real" and text in held_back_text and text not in training_text
         roles = _RECORDED_TALK if row["role"] == "talk" else (row["role"],)
-        yield _make_example(text, *roles, held_back=held_back)
+        yield make_example(text, *roles, held_back=held_back)
 
 
 def _joined_examples(labelled: Sequence[Example]) -> Iterator[Example]:
@@ -123,4 +123,4 @@ def _examples_before_writes(replies: Sequence[GoodReply]) -> Iterator[Example]:
     possible_roles = [role for role in ROLES if role not in ("action", "foreign")]
     sample_size = min(len(sentences), _MAX_BEFORE_WRITE)
     for text in random.Random(0).sample(sorted(sentences), sample_size):
-        yield _make_example(text, *possible_roles, held_back=False)
+        yield make_example(text, *possible_roles, held_back=False)
