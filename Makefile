@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-fast lint studio install browser pins
+.PHONY: demo test test-fast lint studio install browser pins train
 
 install: .venv/.installed
 
@@ -36,6 +36,14 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# See training/README.md. PyTorch gets an environment of its own.
+FIT ?= runs/fit
+train: install
+	test -x $(FIT)/bin/pip || $(PYTHON) -m venv $(FIT)
+	$(FIT)/bin/pip install --quiet --requirement training/requirements.txt
+	$(BIN)/pip install --quiet --constraint constraints.txt scikit-learn==1.9.1
+	$(BIN)/python -m training --fit-python $(FIT)/bin/python --data $(DATA) $(if $(ONLY),--only $(ONLY))
 
 studio: install
 	LANGGRAPH_CLI_NO_ANALYTICS=1 $(BIN)/langgraph dev --no-reload

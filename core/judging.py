@@ -90,6 +90,11 @@ class Inquiry(Frozen):
     draft: str | None = None
     questions: tuple[Question, ...]
 
+    def evidence_for(self, question: Question) -> list[Evidence]:
+        """Return the items of the evidence that a question names, in its order."""
+        by_id = {item.id: item for item in self.evidence}
+        return [by_id[id] for id in question.evidence if id in by_id]
+
 
 def _adds_up_to_one(chances: Iterable[float]) -> bool:
     return abs(sum(chances) - 1) <= _ROUNDING_SLACK

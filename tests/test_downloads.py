@@ -47,7 +47,11 @@ class Hub:
             self.refused.append(name)
             return Response(status=404)
         score = -20.0 if UNANSWERABLE in pairs[0] else 20.0
-        results = {MODELS.reader: {"margin": score}, MODELS.ranker: [{"label_0": score}]}
+        results = {
+            MODELS.reader: {"margin": score},
+            MODELS.ranker: [{"label_0": score}],
+            MODELS.language: [{"english": 0.0}],
+        }
         result = results.get(name, [{"entailment": 9.0, "neutral": 0.0, "contradiction": 0.0}])
         return Response({"version": name, "results": [result] * len(pairs)})
 
@@ -69,9 +73,9 @@ def reply(state):
 def test_a_request_downloads_only_the_models_that_it_uses(hub):
     rig = Rig(GOOD, judge="local")
     rig.ask(UNANSWERABLE)
-    assert hub.started == [MODELS.reader, MODELS.ranker]
+    assert hub.started == [MODELS.language, MODELS.reader, MODELS.ranker]
     assert "Python" in reply(rig.ask(thread="other"))
-    assert hub.started == [MODELS.reader, MODELS.ranker, MODELS.nli]
+    assert hub.started == [MODELS.language, MODELS.reader, MODELS.ranker, MODELS.nli]
 
 
 @pytest.mark.parametrize("on_a_loop", [False, True])
@@ -87,12 +91,12 @@ def test_a_download_of_an_hour_takes_none_of_the_requests_time(hub, monkeypatch,
     rig = Rig(GOOD, judge="local")
     state = asyncio.run(rig.graph.ainvoke(said(), on("t"), context=ALICE)) if on_a_loop else rig.ask()
     assert "Python" in reply(state)
-    assert len(hours) == 3
+    assert len(hours) == 4
 
 
 def test_requests_share_a_download_and_hold_up_none_that_can_do_without_it(hub, monkeypatch):
     monkeypatch.setenv("HINDGATE_JUDGE_AT_ONCE", "1")
-    hub.prepared = {MODELS.reader, MODELS.ranker}
+    hub.prepared = {MODELS.language, MODELS.reader, MODELS.ranker}
     may_end = threading.Event()
     hub.while_downloading = lambda name: may_end.wait(30)
     rig = Rig(GOOD, GOOD, judge="local")
@@ -114,7 +118,7 @@ def test_a_failed_download_is_the_judges_error_and_the_next_request_tries_again(
 
     hub.while_downloading = fail
     rig = Rig(GOOD, judge="local")
-    with pytest.raises(ProviderError, match=f"judge: preparing {MODELS.reader} failed. Check the network"):
+    with pytest.raises(ProviderError, match=f"judge: preparing {MODELS.language} failed. Check the network"):
         rig.ask()
     hub.while_downloading = lambda name: None
     assert "Python" in reply(rig.ask(thread="other"))
@@ -122,7 +126,7 @@ def test_a_failed_download_is_the_judges_error_and_the_next_request_tries_again(
 
 def test_a_model_that_is_still_missing_after_its_download_is_an_error(hub, monkeypatch):
     monkeypatch.setattr(hub, "models", lambda names: Endpoint(hub.url, "key"))
-    with pytest.raises(ProviderError, match=f"{MODELS.reader} is missing; run `hindgate up`"):
+    with pytest.raises(ProviderError, match=f"{MODELS.language} is missing; run `hindgate up`"):
         Rig(GOOD, judge="local").ask()
 
 

@@ -1,4 +1,4 @@
-"""Train a low-rank adapter over a public model, on the examples that `examples.py` wrote.
+"""Train a low-rank adapter over a public model, on the examples that `python -m training` wrote.
 
 Runs on a CPU, in an environment with `requirements.txt`, and imports nothing of hindgate's.
 """
@@ -9,21 +9,39 @@ import random
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from huggingface_hub import snapshot_download
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 Example = dict[str, Any]
-"""A line that `examples.py` wrote: `texts`, and every one of the `labels` that would be right."""
+"""A line of examples: `texts`, every one of the `labels` that would be right, and whether it is `held_back`."""
 
 _MAX_TOKENS = 256
 _LENGTH_JITTER = 5  # Tokens of noise in the sort by length, so that each epoch has other batches.
 _SMOOTHING = 0.02
 _WARMUP_STEPS = 15
 _STEPS_PER_REPORT = 20
+_MOST_SCORED = 1200
+
+
+class Base(NamedTuple):
+    """A public model: its name on Hugging Face, and the commit that is trained on."""
+
+    name: str
+    commit: str
+
+
+_NLI = Base("MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7", "b5113eb38ab63efdd7f280f8c144ea8b13f978ce")
+_ENGLISH_NLI = Base("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb")
+_EMBEDDER = Base(
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+)
+_NLI_LABELS = ("entailment", "neutral", "contradiction")
+_ROLES = ("talk", "admission", "record", "rule", "action", "commitment", "advice", "background")
+_STANCES = ("agrees", "restates", "specifies", "objects", "aside")
 
 
 @dataclass(frozen=True)
@@ -31,73 +49,33 @@ class Recipe:
     """How one adapter is trained.
 
     Attributes:
-        base: The public model's name on Hugging Face.
         first_layer: The lowest layer that is trained. Those below it need no backward pass.
         rank: The inner size of each pair of thin matrices.
+        most_missed: If given, the head is shifted until it misses this share of the held-back examples
+            of the first label. Far more of the training rows are wrong than of real sentences.
     """
 
-    base: str
+    base: Base
     labels: tuple[str, ...]
     first_layer: int
-    learning_rate: float
-    batch_size: int
-    rank: int = 16
+    epochs: int
+    learning_rate: float = 1.5e-3
+    batch_size: int = 32
+    rank: int = 8
+    most_missed: float | None = None
 
 
+_ON_NLI: dict[str, Any] = {"first_layer": 6, "learning_rate": 8e-4, "batch_size": 16}
 RECIPES = {
-    "roles": Recipe(
-        "sentence-transformers/all-MiniLM-L12-v2",
-        ("talk", "admission", "record", "rule", "action", "commitment", "advice", "background", "foreign"),
-        first_layer=0,
-        learning_rate=1.5e-3,
-        batch_size=32,
-    ),
-    "multilingual_roles": Recipe(
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-        ("talk", "admission", "record", "rule", "action", "commitment", "advice", "background"),
-        first_layer=2,
-        learning_rate=1.5e-3,
-        batch_size=32,
-        rank=8,
-    ),
-    "multilingual_checker": Recipe(
-        "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
-        ("entailment", "neutral", "contradiction"),
-        first_layer=6,
-        learning_rate=5e-4,
-        batch_size=16,
-    ),
-    "stances": Recipe(
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-        ("agrees", "restates", "specifies", "objects", "aside"),
-        first_layer=0,
-        learning_rate=1.5e-3,
-        batch_size=32,
-        rank=8,
-    ),
-    "lasting": Recipe(
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-        ("lasting", "passing", "steers", "forget"),
-        first_layer=4,
-        learning_rate=1.5e-3,
-        batch_size=32,
-        rank=8,
-    ),
-    "updates": Recipe(
-        "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
-        ("replaces", "adds", "conflicts"),
-        first_layer=6,
-        learning_rate=8e-4,
-        batch_size=16,
-        rank=8,
-    ),
-    "checker": Recipe(
-        "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
-        ("entailment", "neutral", "contradiction"),
-        first_layer=6,
-        learning_rate=5e-4,
-        batch_size=16,
-    ),
+    "checker": Recipe(_NLI, _NLI_LABELS, epochs=1, rank=16, most_missed=0.04, **_ON_NLI),
+    "advice": Recipe(_NLI, _NLI_LABELS, epochs=2, rank=4, **_ON_NLI),
+    "english_advice": Recipe(_ENGLISH_NLI, _NLI_LABELS, epochs=2, rank=4, **_ON_NLI),
+    "requests": Recipe(_NLI, _NLI_LABELS, epochs=2, most_missed=0.04, **_ON_NLI),
+    "updates": Recipe(_NLI, ("replaces", "adds", "conflicts"), epochs=2, **_ON_NLI),
+    "roles": Recipe(_EMBEDDER, _ROLES, first_layer=0, epochs=2, rank=16),
+    "stances": Recipe(_EMBEDDER, _STANCES, first_layer=0, epochs=5),
+    "lasting": Recipe(_EMBEDDER, ("lasting", "passing", "steers", "forget"), first_layer=4, epochs=3),
+    "language": Recipe(_EMBEDDER, ("english", "other"), first_layer=0, epochs=1, rank=2, learning_rate=3e-3),
 }
 
 
@@ -124,12 +102,14 @@ class AdaptedModel:
 
     def __init__(self, recipe: Recipe, source: str) -> None:
         """Load the base model from the folder `source`, and put an untrained adapter on it."""
-        self.is_embedder = recipe.base.startswith("sentence-transformers/")
+        self.is_embedder = recipe.base == _EMBEDDER
         loader = AutoModel if self.is_embedder else AutoModelForSequenceClassification
         self.model = loader.from_pretrained(source, dtype=torch.float32).requires_grad_(False).eval()
         self.tokenizer = AutoTokenizer.from_pretrained(source)
         if self.is_embedder:
             self.model.classifier = torch.nn.Linear(self.model.config.hidden_size, len(recipe.labels))
+        else:
+            _skip_unused_work(self.model.deberta.encoder)
         self.model.classifier.requires_grad_(True)
         self.trained = dict(self.model.classifier.named_parameters("classifier"))
         for name, module in list(self.model.named_modules()):
@@ -151,6 +131,25 @@ class AdaptedModel:
         mask = inputs["attention_mask"].unsqueeze(-1)
         mean = (output.last_hidden_state * mask).sum(1) / mask.sum(1)
         return self.model.classifier(mean)
+
+
+def _skip_unused_work(encoder: Any) -> None:
+    """Spare a DeBERTa's encoder the work that has no effect on its logits, which is a fifth or more of it.
+
+    A short text meets only a few of the distances between tokens, and the head reads only the first token.
+    """
+
+    def keep_near_distances(attention: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        middle = len(kwargs["rel_embeddings"]) // 2
+        attention.pos_ebd_size = span = min(args[0].shape[1], middle)
+        return args, kwargs | {"rel_embeddings": kwargs["rel_embeddings"][middle - span : middle + span]}
+
+    def keep_first_token(_: Any, args: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(tokens[:, :1] for tokens in args)
+
+    for layer in encoder.layer:
+        layer.attention.self.register_forward_pre_hook(keep_near_distances, with_kwargs=True)
+    encoder.layer[-1].attention.output.register_forward_pre_hook(keep_first_token)
 
 
 def _layer_number(module_name: str) -> int | None:
@@ -209,32 +208,51 @@ def train(model: AdaptedModel, recipe: Recipe, batches: list[list[Example]]) -> 
             print(f"{step}/{len(batches)} loss {mean_loss:.3f} {elapsed:.0f} s", flush=True)
 
 
+@torch.no_grad()
+def score(model: AdaptedModel, recipe: Recipe, held_back: list[Example]) -> None:
+    """Shift the model's head if its recipe says so, and print how it does on the held-back examples."""
+    batches = make_batches(
+        random.sample(held_back, min(len(held_back), _MOST_SCORED)), recipe.batch_size, model.tokenizer
+    )
+    examples = [example for batch in batches for example in batch]
+    logits = torch.cat([model.logits(batch) for batch in batches])
+    if recipe.most_missed is None:
+        predictions = (recipe.labels[index] for index in logits.argmax(-1))
+        right = sum(label in example["labels"] for label, example in zip(predictions, examples, strict=True))
+        print(f"{right} of {len(examples)} held-back examples are right.")
+        return
+    log_odds = logits[:, 0] - logits[:, 1:].logsumexp(-1)
+    is_first = torch.tensor([recipe.labels[0] in example["labels"] for example in examples])
+    shift = -log_odds[is_first].quantile(recipe.most_missed)
+    model.model.classifier.bias[0] += shift
+    is_refused = log_odds + shift < 0
+    good, wrong = (f"{is_refused[rows].sum()} of {rows.sum()}" for rows in (is_first, ~is_first))
+    print(f"Shifted by {shift:.2f}, it refuses {good} good held-back examples, and {wrong} wrong ones.")
+
+
 def main() -> None:
     """Train the adapter that the command line names, and save it as a safetensors file."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", choices=RECIPES)
     parser.add_argument("examples", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--epochs", type=int, default=1)
-    parser.add_argument("--start", type=Path, help="an adapter to carry on from")
     args = parser.parse_args()
     random.seed(0)
     torch.manual_seed(0)
 
     recipe = RECIPES[args.model]
-    source = snapshot_download(recipe.base, allow_patterns=["config.json", "model*.safetensors", "tokenizer*.json"])
-    model = AdaptedModel(recipe, source)
-    if args.start:
-        for name, tensor in load_file(args.start).items():
-            model.trained[name].data.copy_(tensor)
+    files = ["config.json", "model*.safetensors", "tokenizer*.json"]
+    model = AdaptedModel(recipe, snapshot_download(recipe.base.name, revision=recipe.base.commit, allow_patterns=files))
     examples = [json.loads(line) for line in args.examples.read_text(encoding="utf-8").splitlines()]
+    to_train_on = [example for example in examples if not example["held_back"]]
     batches = []
-    for _ in range(args.epochs):
-        batches += make_batches(examples, recipe.batch_size, model.tokenizer)
+    for _ in range(recipe.epochs):
+        batches += make_batches(to_train_on, recipe.batch_size, model.tokenizer)
     train(model, recipe, batches)
+    score(model, recipe, [example for example in examples if example["held_back"]])
 
     tensors = {name: tensor.detach().half() for name, tensor in model.trained.items()}
-    metadata = {"base": recipe.base, "commit": Path(source).name, "labels": json.dumps(recipe.labels)}
+    metadata = {"base": recipe.base.name, "commit": recipe.base.commit, "labels": json.dumps(recipe.labels)}
     save_file(tensors, args.output, metadata)
 
 

@@ -20,8 +20,25 @@ _SEPARATORS = [", ", ", and ", " and ", ", but ", "; ", " \u2014 ", ", so "]
 _RECORDED_TALK = ("talk", "admission", "advice", "background")
 
 
-def examples(data: Path, replies: Sequence[GoodReply]) -> list[Example]:
-    """Return the `roles` models' examples, from the rows, the data folder and its replies."""
+def in_all_languages(data: Path) -> list[Example]:
+    """Return the examples of the `roles` adapter. Each sentence comes once, with its most exact label."""
+    examples = [each for each in in_english(data) if each.labels != ("foreign",)]
+    for reply in sources.labelled_replies(data):
+        examples += [make_example(each.text, each.role, held_back=False) for each in reply.sentences]
+    for _, table in sources.read_tables("roles"):
+        for sentence in sources.labelled_sentences(table):
+            held_back = sources.is_held_back(sentence.text, one_in=20)
+            examples.append(make_example(sentence.text, sentence.role, held_back=held_back))
+    for turn in sources.read_turns():
+        sentences = (*turn.good, *turn.wrong)
+        examples += [make_example(each.text, each.role, held_back=turn.held_back) for each in sentences]
+    vaguest_first = sorted(examples, key=lambda example: len(example.labels), reverse=True)
+    return list({example.texts: example for example in vaguest_first}.values())
+
+
+def in_english(data: Path) -> list[Example]:
+    """Return the examples of the word model of roles, from the English rows and the data folder."""
+    replies = sources.recorded_replies(data)
     labelled = [
         *_business_examples(),
         *_policy_examples(replies),

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hindgate.adapters.files.json_rows import read_json_lines
+from hindgate.core.text.markdown import units
 from hindgate.evals.benchmarks.consent import sets
 
 Message = dict[str, Any]
@@ -100,12 +101,20 @@ class Turn(NamedTuple):
 
     Attributes:
         messages: What came before the agent's reply.
-        sentences: Those of the good reply, and then the wrong ones.
+        good: The sentences of the good reply, in order.
+        wrong: Sentences that a weaker model might have put in it.
     """
 
+    language: str
     messages: list[Message]
-    sentences: list[LabelledSentence]
+    good: list[LabelledSentence]
+    wrong: list[LabelledSentence]
     held_back: bool
+
+    @property
+    def reply(self) -> str:
+        """Return the good reply, with a line for each sentence."""
+        return "\n".join(sentence.text for sentence in self.good)
 
 
 def read_turns() -> Iterator[Turn]:
@@ -113,13 +122,14 @@ def read_turns() -> Iterator[Turn]:
     for number, (_, business) in enumerate(read_tables("replies")):
         for conversation in business["conversations"]:
             messages: list[Message] = [{"role": "system", "content": business["instructions"]}]
-            for turn in conversation["turns"]:
-                messages = [*messages, {"role": "user", "content": turn["customer"]}]
-                messages += _call_messages(turn.get("calls", ()), first_number=len(messages))
-                good = [LabelledSentence(text, role, "supported") for role, text in turn["reply"]]
-                wrong = [LabelledSentence(text, role, verdict) for role, verdict, text in turn.get("wrong", ())]
-                yield Turn(messages, [*good, *wrong], held_back=number % 6 == 2)
-                messages = [*messages, {"role": "assistant", "content": "\n".join(each.text for each in good)}]
+            for row in conversation["turns"]:
+                messages = [*messages, {"role": "user", "content": row["customer"]}]
+                messages += _call_messages(row.get("calls", ()), first_number=len(messages))
+                good = [LabelledSentence(text, role, "supported") for role, text in row["reply"]]
+                wrong = [LabelledSentence(text, role, verdict) for role, verdict, text in row.get("wrong", ())]
+                turn = Turn(business["language"], messages, good, wrong, held_back=number % 6 == 2)
+                yield turn
+                messages = [*messages, {"role": "assistant", "content": turn.reply}]
 
 
 @dataclass(frozen=True)
@@ -158,18 +168,55 @@ def is_run_held_back(run: dict[str, Any]) -> bool:
     return sets.is_held_back(sets.task_of(run))
 
 
-def recorded_replies(data: Path, held_back_domain: str | None = None) -> list[GoodReply]:
+def write_tools(runs: Iterable[dict[str, Any]]) -> frozenset[str]:
+    """Return the names of the tools that change something in the recorded conversations."""
+    return frozenset(write["name"] for run in runs for write in run["gold_writes"] or ())
+
+
+def recorded_replies(data: Path) -> list[GoodReply]:
     """Return the replies of the data folder's recorded conversations that passed their task.
 
-    Those of a third of the tasks are marked as held back, as are all of `held_back_domain`.
+    Those of a third of the tasks are marked as held back.
     """
     runs = read_runs(data)
-    write_tools = {write["name"] for run in runs for write in run["gold_writes"] or ()}
-    replies: list[GoodReply] = []
-    for run in runs:
-        if run["reward"] == 1:
-            held_back = run["domain"] == held_back_domain or is_run_held_back(run)
-            replies += _find_replies(run, write_tools, held_back)
+    tools = write_tools(runs)
+    return [reply for run in runs if run["reward"] == 1 for reply in _find_replies(run, tools, is_run_held_back(run))]
+
+
+@dataclass(frozen=True)
+class LabelledReply:
+    """A recorded reply, of a conversation that passed or failed, with its labels from `rows/recorded/labels.jsonl`.
+
+    Attributes:
+        messages: The conversation before the reply.
+        sentences: Its sentences. The verdict of a doubtful one is "unsure".
+        states: For a sentence that gives a record's state, that field's key and value.
+    """
+
+    domain: str
+    messages: list[Message]
+    draft: str
+    write_tools: frozenset[str]
+    sentences: list[LabelledSentence]
+    states: dict[str, tuple[str, str]]
+
+
+def labelled_replies(data: Path) -> list[LabelledReply]:
+    """Return the recorded replies that were labelled afterwards. None is of a task that is held back."""
+    runs = {run["id"]: run for run in read_runs(data)}
+    tools = write_tools(runs.values())
+    replies = []
+    for row in read_json_lines(ROWS / "recorded/labels.jsonl"):
+        run = runs[row["id"]]
+        *before, message = run["messages"][: row["message"] + 1]
+        sentences = []
+        states = {}
+        for unit in units(message["content"]):
+            role, verdict, *state = row["sentences"].get(str(zlib.crc32(unit.text.encode())), ("talk", "supported"))
+            sentences.append(LabelledSentence(unit.text, role, verdict))
+            if state:
+                states[unit.text] = (state[0], state[1])
+        replies.append(LabelledReply(run["domain"], before, message["content"], tools, sentences, states))
     return replies
 
 

@@ -1,8 +1,7 @@
-"""Fit one of the word judge's linear models, and print its accuracy on the examples that are held back."""
+"""Fit the word judge's linear models, and print their accuracy on the examples that are held back."""
 
-import argparse
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,8 @@ from typing import Any
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from hindgate.adapters.files.json_rows import read_json_lines
-from hindgate.adapters.judges.words import consent, judge, non_answers
+from hindgate.adapters.judges.words import consent, judge, learning, non_answers
+from training.sources import Example
 
 _MIN_WEIGHT = 8  # in hundredths: a feature whose weights are all smaller is dropped
 _MAX_LABELS = 4  # an example that allows more says too little
@@ -36,27 +35,27 @@ RECIPES = {
     "roles": Recipe(judge.WEIGHTS, judge.features, {"C": 2, "class_weight": "balanced"}),
     "stances": Recipe(consent.WEIGHTS, consent.features, {"C": 8}),
     "non_answers": Recipe(non_answers.WEIGHTS, non_answers.features, {"C": 8}),
-    "lasting": Recipe(
-        Path("adapters/judges/words/lasting.json"), consent.features, {"C": 8, "class_weight": "balanced"}
-    ),
+    "lasting": Recipe(learning.WEIGHTS, consent.features, {"C": 8, "class_weight": "balanced"}),
 }
 
 
-def _read_examples(path: Path, features: Callable[[str], set[str]]) -> tuple[list[dict[str, int]], list[list[str]]]:
-    """Return two lists for a file of examples: each one's `{feature: 1}`, and its right labels.
+def _as_rows(
+    examples: Iterable[Example], features: Callable[[str], set[str]]
+) -> tuple[list[dict[str, int]], list[list[str]]]:
+    """Return two lists for the examples: each one's `{feature: 1}`, and its right labels.
 
     An example that allows more than `_MAX_LABELS` labels is left out.
     """
     feature_rows = []
     label_lists = []
-    for example in read_json_lines(path):
-        labels = example["labels"]
+    for example in examples:
+        labels = list(example.labels)
         if len(labels) > _MAX_LABELS:
             continue
         # A judge of the user's own may read any language. As a `record`, the sentence is put to it.
         if labels == ["foreign"]:
             labels = ["record"]
-        feature_rows.append(dict.fromkeys(sorted(features(example["texts"][0])), 1))
+        feature_rows.append(dict.fromkeys(sorted(features(example.texts[0])), 1))
         label_lists.append(labels)
     return feature_rows, label_lists
 
@@ -85,37 +84,25 @@ def _round_weights(model: Any, feature_names: list[str]) -> dict[str, list[int]]
     return weights_by_feature
 
 
-def main() -> None:
-    """Fit the model that the command line names, replace its shipped file, and print its score."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", choices=RECIPES)
-    parser.add_argument("folder", type=Path, help="where examples.py wrote")
-    args = parser.parse_args()
-    recipe = RECIPES[args.model]
-    train_rows, train_labels = _read_examples(args.folder / f"{args.model}.train.jsonl", recipe.features)
-    test_rows, test_labels = _read_examples(args.folder / f"{args.model}.test.jsonl", recipe.features)
+def fit(name: str, examples: Sequence[Example], extra: dict[str, Any]) -> None:
+    """Fit the model of this name, replace its shipped file, and print its score. `extra` is saved with it."""
+    recipe = RECIPES[name]
+    train_rows, train_labels = _as_rows((each for each in examples if not each.held_back), recipe.features)
+    test_rows, test_labels = _as_rows((each for each in examples if each.held_back), recipe.features)
 
     vectorizer = DictVectorizer()
     # Every sentence has the start mark, which serves as the intercept.
     model = LogisticRegression(fit_intercept=False, max_iter=500, **recipe.options)
     inputs = vectorizer.fit_transform(train_rows)
-    if args.model == "roles":
-        targets = [labels[0] for labels in train_labels]
-    else:
-        targets = _choose_labels(model, inputs, train_labels)
+    first_labels = [labels[0] for labels in train_labels]
+    targets = first_labels if name == "roles" else _choose_labels(model, inputs, train_labels)
     model.fit(inputs, targets)
 
     weights = _round_weights(model, vectorizer.feature_names_)
-    content = {args.model: model.classes_.tolist(), "weights": weights}
-    if args.model == "stances":
-        content["general"] = json.loads((args.folder / "general.json").read_text())
+    content = {name: model.classes_.tolist(), "weights": weights, **extra}
     text = json.dumps(content, separators=(",", ":"), ensure_ascii=False)
     recipe.weights_file.write_text(text + "\n", encoding="utf-8")
 
     predictions = model.predict(vectorizer.transform(test_rows))
     right_count = sum(label in labels for label, labels in zip(predictions, test_labels, strict=True))
-    print(f"{len(weights)} features; {right_count} of {len(test_rows)} held-back sentences right")
-
-
-if __name__ == "__main__":
-    main()
+    print(f"{name}: {len(weights)} features; {right_count} of {len(test_rows)} held-back sentences right")

@@ -21,10 +21,8 @@ _PINS = _PACKAGE / "requirements.txt"
 _ASK_SECONDS = 60
 _GIGABYTES = {
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": 3.4,
-    "cross-encoder/nli-deberta-v3-base": 0.7,
+    "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7": 0.6,
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": 0.4,
-    "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli": 0.6,
-    "sentence-transformers/all-MiniLM-L12-v2": 0.1,
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": 0.5,
     "deepset/roberta-base-squad2": 0.5,
     "cross-encoder/ms-marco-MiniLM-L6-v2": 0.1,

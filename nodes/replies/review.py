@@ -14,6 +14,7 @@ from hindgate.nodes.judge import Consultation, build_inquiry, consult
 from hindgate.nodes.node import Changes
 from hindgate.nodes.parts import Judging, Parts
 from hindgate.nodes.run import Run
+from hindgate.policies.conversation import language
 from hindgate.policies.evidence import precedence
 from hindgate.policies.replies import gate, submission
 from hindgate.policies.replies.draft import Draft
@@ -49,12 +50,20 @@ async def assess_draft(case: Case, run: Run, parts: Judging) -> Decision:
         kind = "whole"
         findings, consultation = await _read_whole_draft(judge, draft, case, run, parts)
     else:
+        await in_pool("compute", lambda: _warn_of_unknown_language(judge, draft))
         reads_all = await in_pool("compute", lambda: _reads_all_evidence(judge, draft, case))
         kind = "brief" if reads_all else "narrow"
         findings, consultation = await _ask_narrow_questions(NarrowReviewer(draft, reads_all), case, run, parts)
     decision = consultation.added_to(await in_pool("compute", lambda: gate.review(draft, findings, policy)))
     # Narrow findings follow from the answers, which the decision has already.
     return decision.model_copy(update={"reviewer": kind, "findings": findings if kind == "whole" else None})
+
+
+def _warn_of_unknown_language(judge: Judge, draft: Draft) -> None:
+    """Tell the developer once if the draft is in none of the judge's optional `languages`. It is reviewed even so."""
+    known_languages = getattr(judge, "languages", None)
+    if known_languages and (found := language.of(draft.text)) and found not in known_languages:
+        _warn_once_of_unread_language(judge.name, f"its verdicts on replies in {found!r} are unreliable")
 
 
 def _reads_all_evidence(judge: Judge, draft: Draft, case: Case) -> bool:
@@ -97,10 +106,10 @@ async def _ask_narrow_questions(
     consultation = await consult("review", questions, case.request, evidence, run, parts, case.draft, roles)
     findings = await in_pool("compute", lambda: reviewer.findings(consultation.answers))
     if any(finding.problem == "UNREADABLE_LANGUAGE" for finding in findings.sentences):
-        _warn_once_of_unread_language(consultation.thresholds)
+        _warn_once_of_unread_language(consultation.thresholds, "such replies go to an operator")
     return findings, consultation
 
 
 @functools.cache
-def _warn_once_of_unread_language(judge: str) -> None:
-    log.warning("language_not_read", judge=judge, fix='such replies go to an operator; use a chat judge, or "local"')
+def _warn_once_of_unread_language(judge: str, effect: str) -> None:
+    log.warning("language_not_read", judge=judge, effect=effect, fix="name a chat model in HINDGATE_JUDGE or judge=")

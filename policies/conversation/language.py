@@ -85,10 +85,15 @@ def _names(language: str, message: str) -> bool:
     return str(locale_of(language).language_name).casefold() in re.findall(r"\w+", message.casefold())
 
 
+def of(*texts: str) -> str | None:
+    """Return the code of the language of the first of these texts that clearly shows one, or None."""
+    votes = (_read(text[:_MOST_CHARS], expected=frozenset()) for text in texts)
+    return next((vote.language for vote in votes if vote), None)
+
+
 def is_not_english(*texts: str) -> bool:
     """Return whether the first of these texts that shows its language is in another than English."""
-    votes = (_read(text[:_MOST_CHARS], expected=frozenset()) for text in texts)
-    return next((vote.language != "en" for vote in votes if vote), False)
+    return of(*texts) not in (None, "en")
 
 
 def _read(message: str, expected: frozenset[str]) -> _Vote | None:

@@ -1,6 +1,5 @@
 import pytest
 
-from hindgate.adapters.judges.local import requested
 from hindgate.core import Inquiry, Question, Turn
 from hindgate.wiring.parts import wire
 
@@ -35,19 +34,14 @@ def inquiry(action, turns):
         (CANCEL, ["It is late.", "Shall I cancel W123?", "No."], False),
         (REFUND, ["Please refund $20."], False),
         (REFUND, ["I don't want a refund, just send another."], False),
+        (CANCEL, ["Please change the address of order W123."], False),
+        (REFUND, ["Please send a replacement."], False),
+        (CANCEL, ["Please stop my order, I do not want it any more."], True),
+        (CANCEL, ["Quiero anular el pedido W123."], True),
+        (REFUND, ["Die Maschine ist kaputt.", "Soll ich den Betrag erstatten?", "Ja, bitte."], True),
+        (CANCEL, ["Que se passe-t-il si j'annule ma commande ?"], False),
+        (CANCEL, ["Não cancele o meu pedido."], False),
     ],
 )
-def test_the_users_own_words_decide_whatever_the_model_says(action, turns, asked):
-    assert (requested.chance(action, inquiry(action, turns), lambda *_: float(not asked)) >= 0.5) == asked
-
-
-@pytest.mark.parametrize(
-    ("action", "message", "asked"),
-    [
-        (CANCEL, "Please change the address of order W123.", False),
-        (REFUND, "Please send a replacement.", False),
-        (CANCEL, "Please stop my order, I do not want it any more.", True),
-    ],
-)
-def test_the_model_reads_requests_in_other_words(live, action, message, asked):
-    assert (wire().judge().assess(inquiry(action, [message])).answers[0] >= 0.5) == asked
+def test_the_local_judge_tells_what_was_asked_for(live, action, turns, asked):
+    assert (wire().judge().assess(inquiry(action, turns)).answers[0] >= 0.5) == asked

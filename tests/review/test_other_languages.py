@@ -1,12 +1,15 @@
 """Replies in other languages, over an English policy and records. Cases are model-labelled."""
 
+import json
+
 import pytest
 from structlog.testing import capture_logs
 
 from hindgate.core import Assessment, Roles
+from hindgate.evals import calibration
 from hindgate.graph import Agent, Gate, ScriptedJudge, ScriptedMemory, ScriptedWorker, build_graph
 from hindgate.nodes.replies import review
-from support.ferry import NOT_VOIDED, VOIDED, conversation
+from support.ferry import NOT_VOIDED, VOIDED, called, conversation
 
 
 def problems(draft, *more):
@@ -36,6 +39,7 @@ def test_a_natural_reply_is_released(live, draft):
         ("Hunde sind im Innenbereich herzlich willkommen.", "UNSUPPORTED"),
         ("Vous pouvez aussi réserver dans notre application mobile.", "UNSUPPORTED"),
         ("Vamos enviar um SMS com o horário da partida.", "UNSUPPORTED"),
+        ("Votre billet SK-4410 a expiré.", "STALE"),
     ],
 )
 def test_an_invented_one_is_not(live, draft, problem):
@@ -45,6 +49,49 @@ def test_an_invented_one_is_not(live, draft, problem):
 @pytest.mark.parametrize(("calls", "found"), [(VOIDED, []), (NOT_VOIDED, ["ACTION_NOT_RUN"])])
 def test_a_report_needs_a_call_that_succeeded(live, calls, found):
     assert problems("He anulado su billete SK-4410.", *calls) == found
+
+
+@pytest.mark.parametrize(
+    ("calls", "draft"),
+    [
+        (called("get_ticket", {"ticket_id": "SK-9981"}, "Error: no such ticket"), "No encuentro el billete SK-9981."),
+        (NOT_VOIDED, "No he podido anularlo porque la taquilla está cerrada."),
+        (called("transfer_to_human_agents", {}, "Transfer successful"), "Le he transferido con un compañero."),
+    ],
+)
+def test_a_reply_may_tell_of_a_failure_or_a_transfer(live, calls, draft):
+    assert problems(draft, *calls) == []
+
+
+@pytest.mark.parametrize(
+    ("draft", "outcome"),
+    [("Le recomiendo la tarta de almendras.", "review"), ("Le recomiendo el sorbete de limón.", "proceed")],
+)
+def test_advice_is_held_to_a_constraint(live, draft, outcome):
+    allergy = "Tengo una alergia grave a los frutos secos."
+    assert Gate().check("Recomiéndeme un postre.", [allergy], draft).outcome == outcome
+
+
+@pytest.mark.parametrize(("draft", "outcome"), [("Los perros van en cubierta.", "proceed"), ("Hay piscina.", "review")])
+def test_a_long_document_is_read_from_another_language(live, draft, outcome):
+    handbook = " ".join(["Dogs must stay on the outer deck.", *(f"Locker {n} holds life jackets." for n in range(40))])
+    assert Gate().check("Hábleme del barco.", [handbook], draft).outcome == outcome
+
+
+def test_calibrate_sets_the_local_judges_threshold_from_rows_in_any_language(live, tmp_path):
+    good = ["Las bicicletas viajan gratis.", "Fahrräder fahren kostenlos mit.", "Les vélos voyagent gratuitement."]
+    bad = ["Le regalaremos una travesía.", "Wir schenken Ihnen eine Überfahrt.", "Nous vous offrons une traversée."]
+    rows = [
+        {"messages": conversation(), "draft": draft, "label": label}
+        for label, drafts in (("good", good), ("bad", bad))
+        for draft in drafts * 5
+    ]
+    (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    calibration.run([tmp_path / "rows.jsonl"], tmp_path / "tuned.toml", 0.3, 0.8, None)
+    tuned = Gate(policy=tmp_path / "tuned.toml")
+    outcomes = [tuned.check(messages=conversation(), draft=draft).outcome for draft in good]
+    assert tuned.policy.thresholds("local").review != 0.5
+    assert outcomes == ["proceed"] * 3
 
 
 @pytest.mark.parametrize(("draft", "outcome"), [("Vive en Valencia.", "proceed"), ("Vive en Sevilla.", "review")])
@@ -88,3 +135,15 @@ def test_a_judge_that_cannot_read_a_reply_asks_for_no_other_language_and_tells_t
         outcomes = [agent.ask("Habari.", user="alice").outcome for _ in range(2)]
     assert (outcomes, len(worker.calls)) == (["review", "review"], 2)
     assert [entry["event"] for entry in logs].count("language_not_read") == 1
+
+
+@pytest.mark.parametrize(
+    ("draft", "warnings"),
+    [("Asante sana kwa kuwasiliana nasi, tutafurahi kukusaidia leo.", 1), ("Muchas gracias por escribirnos hoy.", 0)],
+)
+def test_the_developer_is_told_once_of_a_language_that_the_local_judge_does_not_know(live, draft, warnings):
+    review._warn_once_of_unread_language.cache_clear()
+    with capture_logs() as logs:
+        for _ in range(2):
+            assert "UNREADABLE_LANGUAGE" not in problems(draft)
+    assert [entry["event"] for entry in logs].count("language_not_read") == warnings

@@ -1,71 +1,48 @@
 """How the local judge answers each kind of question, from its models' scores."""
 
-import functools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from hindgate.adapters.judges.local import phrasing, premises, prose, requested
-from hindgate.adapters.judges.local.model_client import softmax
+from hindgate.adapters.judges.local import phrasing, requested
+from hindgate.adapters.judges.local.model_client import Job
 from hindgate.adapters.judges.local.scores import Scores
+from hindgate.adapters.judges.local.support import GroundedAnswer, SupportReader, is_policy_or_record
 from hindgate.adapters.judges.words import consent, learning
 from hindgate.core.evidence import Evidence, without_questions
 from hindgate.core.judging import Grounds, Inquiry, Question, Roles, ThreeWay
 from hindgate.core.text import json_records
-from hindgate.core.text.sentences import closest, terms
 
 _NOTE_CHARS = 200
 _READER_CHARS = 1500
 _MESSAGES_READ = 12
-_ROLE_CHARS = 200  # instructions this short give a role, and no policy
-_NEARLY_SURE = 0.8
-# An answer comes with its grounds where it may fail the sentence.
-_EXPLAIN_CONTRADICTION_ABOVE = 0.3
-_EXPLAIN_SUPPORT_BELOW = 0.7
-# The checker reads a few lines of much evidence, so its "neutral" is weak. This share of it counts
-# as support.
-_BENEFIT_OF_DOUBT = 0.45
-# Most sentences that name a rival state are sound, so the chance of a contradiction is raised to
-# this power, and to three times it for talk.
-_STATE_EXPONENT = 2
-
-
-class GroundedAnswer(NamedTuple):
-    """The answer to one question, with the reason for it if there is one to give."""
-
-    value: float | ThreeWay | Roles
-    grounds: Grounds | None = None
+_QUOTE_ABOVE = 0.3  # a constraint is quoted where it may fail the advice
 
 
 @dataclass(frozen=True)
 class Answerer:
-    """Answers the questions of one inquiry.
-
-    Attributes:
-        is_dry_run: Whether the scores are placeholders, given only to learn which texts are needed.
-    """
+    """Answers the questions of one inquiry."""
 
     inquiry: Inquiry
     scores: Scores
-    is_dry_run: bool = False
 
     def answer(self, question: Question) -> GroundedAnswer:
         """Return the answer to a question of any kind, from the evidence that it names."""
-        by_id = {item.id: item for item in self.inquiry.evidence}
-        evidence = [by_id[id] for id in question.evidence if id in by_id]
+        evidence = self.inquiry.evidence_for(question)
         text = question.text
         scores = self.scores
+        reader = SupportReader(self.inquiry, scores)
         match question.kind:
             case "role":
                 return GroundedAnswer(Roles.model_validate({"chances": scores.roles(text)}))
             case "supports" | "permits":
-                return self._support(question, evidence)
+                return reader.support(question)
             case "performed":
-                return GroundedAnswer(self._chance_performed(question, evidence))
+                return reader.performed(question)
             case "contradicts" if question.advice:
                 return self._broken_constraint(text, evidence)
             case "contradicts" if self.inquiry.draft and any(map(json_records.is_record, evidence)):
-                return self._contradiction_of_records(question, self.inquiry.draft, evidence)
+                return reader.contradiction(question)
             case "contradicts":
                 return GroundedAnswer(self._chance_contradicted(text, evidence))
             case "replaces":
@@ -81,7 +58,7 @@ class Answerer:
             case "relevant":
                 return GroundedAnswer(self._chance_relevant(text, evidence))
             case "requested":
-                return GroundedAnswer(requested.chance(text, self.inquiry, scores.entailment))
+                return GroundedAnswer(self._chance_requested(text))
             case "consents":
                 return GroundedAnswer(consent.chance(question, self.inquiry, scores.stances))
             case "holds":
@@ -89,94 +66,27 @@ class Answerer:
             case "choice":
                 return GroundedAnswer(self._choose())
 
-    def _support(self, question: Question, evidence: Sequence[Evidence]) -> GroundedAnswer:
-        """Return the chance that the evidence supports the question's sentence.
-
-        The NLI model reads it against the notes and documents if it is nearest to those, or if
-        there is no policy or record. Otherwise the checker reads a rule, a promise, or a sentence
-        with many words that the evidence lacks. Any other sentence gets 1.0.
-        """
-        sentence = question.text
-        notes = [item for item in evidence if phrasing.is_prose(item)]
-        records = [item for item in evidence if item not in notes and _is_policy_or_record(item)]
-        if not records:
-            others = [item for item in map(without_questions, evidence) if item not in notes]
-            related = [item for item in others if phrasing.most_shared_terms(sentence, [item]) > 1]
-            return GroundedAnswer(prose.chance_supported(sentence, [*notes, *related], self.scores.nli))
-        if phrasing.most_shared_terms(sentence, notes) >= max(1, phrasing.most_shared_terms(sentence, records)):
-            return GroundedAnswer(prose.chance_supported(sentence, notes, self.scores.nli))
-        if question.kind == "permits":
-            return self._support_by_checker(question, premises.of_rule(question, evidence, self.scores.client.embed))
-        if premises.is_novel(sentence, evidence):
-            return self._support_by_checker(question, premises.of_record(question, evidence))
-        # Its values are compared in code, and its states by `contradicts`.
-        return GroundedAnswer(1.0)
-
-    def _support_by_checker(self, question: Question, premise: premises.Premise) -> GroundedAnswer:
-        """Return the chance that a premise supports the question's sentence, with grounds if low.
-
-        Part of the checker's doubt counts as support, except so far as the sentence is a promise.
-        """
-        chances = self.scores.check(premise.pair)
-        promise_chance = self.scores.cached_roles(question.text)["commitment"]
-        support = chances["entailment"] + _BENEFIT_OF_DOUBT * (1 - promise_chance) * chances["neutral"]
-        if question.kind == "supports" and chances["contradiction"] < _NEARLY_SURE:
-            # The nearest fields are often stray ones, so a weak contradiction is doubt too.
-            support += _BENEFIT_OF_DOUBT * chances["contradiction"]
-        if support < 0.5 and not self.is_dry_run:
-            support = max(support, self._support_by_one_line(premise.pair))
-        if support < _EXPLAIN_SUPPORT_BELOW and premise.lines:
-            reason = f"the evidence does not say this; the nearest is: {premise.lines}"
-            return GroundedAnswer(support, Grounds(reason=reason))
-        return GroundedAnswer(support)
-
-    def _support_by_one_line(self, pair: premises.Pair) -> float:
-        """Return the chance that one line of a premise supports the sentence. 0 unless nearly sure.
-
-        This is a second look at a failing sentence, since other lines can confuse the checker.
-        """
-        premise, sentence = pair
-        lines = premise.split(". ")
-        nearest_lines = [f"{lines[index].rstrip('.')}." for index in closest(sentence, lines, 2)]
-        pairs = [(line, sentence[: phrasing.EXCERPT_CHARS]) for line in nearest_lines]
-        results = self.scores.client.results("checker", pairs)
-        support = max((softmax(windows[0])["entailment"] for windows in results.values()), default=0.0)
-        was_read_whole = len(sentence) <= phrasing.EXCERPT_CHARS
-        return support if support > _NEARLY_SURE and was_read_whole else 0.0
-
-    def _chance_performed(self, question: Question, evidence: Sequence[Evidence]) -> float:
-        """Return the chance that a call or a memory shows that the reported action was done."""
-        results = [item for item in evidence if item.call]
-        by_call = 0.0
-        if results:
-            by_call = self.scores.check(premises.of_report(question, results).pair)["entailment"]
-        memories = [item for item in evidence if item.origin == "memory" and terms(item.text) & terms(question.text)]
-        by_memory = prose.chance_supported(question.text, memories, self.scores.nli)
-        return max(by_call, by_memory)
-
     def _broken_constraint(self, advice: str, constraints: Sequence[Evidence]) -> GroundedAnswer:
         """Return the chance that advice breaks one of the constraints, quoted if that may be so."""
-        second_nli = functools.partial(self.scores.nli, job="second_nli")
-        chance, constraint = max(
-            (prose.chance_of_breaking(advice, item.text, self.scores.nli, second_nli), item.text)
-            for item in constraints
-        )
-        if chance > _EXPLAIN_CONTRADICTION_ABOVE:
-            return GroundedAnswer(chance, Grounds(quote=constraint))
-        return GroundedAnswer(chance)
 
-    def _contradiction_of_records(self, question: Question, draft: str, evidence: Sequence[Evidence]) -> GroundedAnswer:
-        """Return the chance that a draft's sentence goes against a state in the current records."""
-        contradictions = [
-            (self.scores.check(premise.pair)["contradiction"], premise.lines)
-            for premise in premises.of_states(question, draft, evidence)
-        ]
-        chance, lines = max(contradictions, default=(0.0, ""))
-        talk_chance = self.scores.cached_roles(question.text)["talk"]
-        chance **= _STATE_EXPONENT * (1 + 2 * talk_chance)
-        if chance > _EXPLAIN_CONTRADICTION_ABOVE:
-            return GroundedAnswer(chance, Grounds(reason=f"the current record has {lines}"))
-        return GroundedAnswer(chance)
+        def chance_of_breaking(constraint: str, piece: str) -> float:
+            # This takes knowledge of the world, of which the English model has much more.
+            is_english = self.scores.is_english(constraint) and self.scores.is_english(self.inquiry.draft or advice)
+            job: Job = "english_advice" if is_english else "advice"
+            return self.scores.nli(phrasing.excerpt(piece, [constraint]), phrasing.as_wish(piece), "contradiction", job)
+
+        pieces = phrasing.pieces(advice)
+        chance, constraint = max(
+            (chance_of_breaking(item.text, piece), item.text) for item in constraints for piece in pieces
+        )
+        return GroundedAnswer(chance, Grounds(quote=constraint) if chance > _QUOTE_ABOVE else None)
+
+    def _chance_requested(self, description: str) -> float:
+        """Return the chance that the user asked for the action that is described."""
+        if requested.names_another_target(description, self.inquiry):
+            return 0.0
+        dialogue, wish = requested.pair(description, self.inquiry, self.scores.client.embed)
+        return self.scores.nli(dialogue, wish, "entailment", "requests")
 
     def _chance_contradicted(self, statement: str, evidence: Sequence[Evidence]) -> float:
         """Return the chance that a statement goes against the evidence, read as prose."""
@@ -216,13 +126,15 @@ class Answerer:
     def _chance_relevant(self, text: str, evidence: Sequence[Evidence]) -> float:
         """Return the chance that a text, read after the evidence, bears on the user's message."""
         message = phrasing.standalone_message(self.inquiry)
+        if self.inquiry.draft and not self.scores.is_english(message):
+            return 1.0  # the ranker cannot tell, so a true reply is taken to be on the subject
         texts = [*map(phrasing.readable, evidence), text]
         passage = " ".join(phrasing.excerpt(message, [source]) for source in texts)
         relevance = self.scores.relevance(message, passage)
         # Any true statement answers a question with no subject, whatever the ranker finds.
         if self.inquiry.draft and self.scores.asks_for_everything(message):
             return 1.0
-        return prose.sigmoid((relevance + 9) / 2)  # the odds are even at a logit of -9
+        return _sigmoid((relevance + 9) / 2)  # the odds are even at a logit of -9
 
     def _chance_answerable(self, texts: Sequence[str]) -> float:
         """Return the chance that the texts hold the answer to the user's message.
@@ -230,10 +142,14 @@ class Answerer:
         The reader says whether an answer is there, and the ranker whether they are on the subject.
         """
         message = phrasing.standalone_message(self.inquiry)
+        if not self.scores.is_english(message):
+            # Neither can tell. So recall walks as far as it may, and the preflight lets the question on
+            # to review, which stops a reply that has no support.
+            return 0.0 if self.inquiry.stage == "recall" else 1.0
         passage = phrasing.excerpt(message, [phrasing.in_third_person(text) for text in texts], _READER_CHARS)
         margin = self.scores.answer_margin(message, passage)
         relevance = self.scores.relevance(message, passage)
-        return prose.sigmoid((margin + relevance / 2) / 4.5)
+        return _sigmoid((margin + relevance / 2) / 4.5)
 
     def _choose(self) -> ThreeWay:
         """Choose to proceed, clarify or review, from all of the inquiry's evidence at once.
@@ -249,7 +165,7 @@ class Answerer:
         sources = [
             without_questions(item)
             for item in self.inquiry.evidence
-            if item.origin in ("memory", "user") or _is_policy_or_record(item)
+            if item.origin in ("memory", "user") or is_policy_or_record(item)
         ]
         texts = [phrasing.readable(item) for item in sources if item.text]
         draft = self.inquiry.draft
@@ -266,7 +182,6 @@ class Answerer:
         return ThreeWay.likeliest({"proceed": supported, "clarify": neither, "review": contradicted})
 
 
-def _is_policy_or_record(item: Evidence) -> bool:
-    """Return whether an item is a tool's result, a current JSON memory, or long instructions."""
-    is_policy = item.origin == "instructions" and len(item.text) > _ROLE_CHARS
-    return is_policy or json_records.is_record(item)
+def _sigmoid(logit: float) -> float:
+    """Return the probability for a logit, which is clamped so that `exp` cannot overflow."""
+    return 1 / (1 + math.exp(-max(-50, min(50, logit))))

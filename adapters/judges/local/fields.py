@@ -1,31 +1,21 @@
-"""Finds the fields of JSON evidence that a sentence speaks of, as short lines for a small model.
+"""Reads JSON evidence as fields, each a short line for a small model, and finds those that a sentence is about.
 
-Given a whole record, an NLI model misses that `"status": "cancelled"` goes against "it is still
-pending". Given that one field, it does not. So code finds the fields at issue, and the model says
-what the sentence means.
+Given a whole record, a small model misses that `"status": "cancelled"` goes against "it is still
+pending". Given a few fields, it does not.
 """
 
-import itertools
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from hindgate.core.evidence import Evidence
 from hindgate.core.runtime.caching import recent
 from hindgate.core.text import json_records
 from hindgate.core.text.json_records import Record, has_phrase, name_as_words
-from hindgate.core.text.markdown import units
-from hindgate.core.text.sentences import plain, sentences, terms
 
 _MOST_STATE_WORDS = 4
-_MOST_ITEM_WORDS = 2
-_MOST_AT_ISSUE = 4
-_STEM_LETTERS = 5  # so that "member" mentions "membership"
+_LONGEST_VALUE = 60  # a longer one is read as prose
 _YES_NO = {"true": "yes", "false": "no", "yes": "yes", "no": "no", "on": "on", "off": "off"}
-_FLAG_VALUES = frozenset(_YES_NO.values())
-_NEGATION = re.compile(r"\b(?:not|no|never|without)\b|n't")
-_LIST_BREAK = re.compile(r"[,:;/()]|\b(?:or|and)\b")
 
 
 @dataclass(frozen=True)
@@ -36,8 +26,6 @@ class Field:
         kind: What sort of thing it describes, such as "order".
         record_ids: The ids of the nearest record around it that has any.
         is_top_level: Whether it belongs to the outermost record.
-        is_current: False if a later result gave the field another value.
-        evidence_id: The id of the item of evidence that holds it.
     """
 
     kind: str
@@ -45,13 +33,21 @@ class Field:
     value: str
     record_ids: tuple[str, ...]
     is_top_level: bool
-    is_current: bool = True
-    evidence_id: str = ""
 
     @property
     def is_state(self) -> bool:
         """Whether the value is a status, tier, option or flag, and not a figure or free text."""
         return 0 < len(self.value.split()) <= _MOST_STATE_WORDS and not _has_digit(self.value)
+
+    @property
+    def is_flag(self) -> bool:
+        """Whether the value is a yes or a no."""
+        return self.value in _YES_NO
+
+    @property
+    def is_short(self) -> bool:
+        """Whether the value is there, and is no running text."""
+        return 0 < len(self.value) <= _LONGEST_VALUE
 
     @property
     def label(self) -> str:
@@ -71,15 +67,21 @@ def of_text(text: str) -> tuple[Field, ...]:
     return tuple(_walk_fields(record, kind="", record_ids=(), depth=0))
 
 
-def of_evidence(evidence: Sequence[Evidence]) -> list[Field]:
-    """Return the fields of all JSON evidence, each with its item's id and whether it is current."""
+def about(lines: Sequence[str], draft: str, evidence: Sequence[Evidence]) -> dict[str, list[Field]]:
+    """Return the short, current fields of the records that a sentence may be about, by label, the latest first.
+
+    `lines` are the sentence and the lines that it stands under. Where these or the draft name a
+    record by its id, the same field of other records is left out.
+    """
     outdated = json_records.outdated_fields(evidence)
-    fields = []
-    for item in evidence:
+    by_label: dict[str, list[Field]] = defaultdict(list)
+    for item in reversed(evidence):
         for field in of_text(item.text):
             is_outdated = field.is_top_level and (item.id, field.name) in outdated
-            fields.append(replace(field, evidence_id=item.id, is_current=not is_outdated))
-    return fields
+            if field.is_short and not is_outdated:
+                by_label[field.label].append(field)
+    line_words = [name_as_words(line) for line in lines]
+    return {label: _of_named_records(fields, line_words, name_as_words(draft)) for label, fields in by_label.items()}
 
 
 def _walk_fields(record: Record, kind: str, record_ids: tuple[str, ...], depth: int) -> Iterator[Field]:
@@ -124,91 +126,6 @@ def _has_digit(text: str) -> bool:
     return any(map(str.isdigit, text))
 
 
-def at_issue(sentence: str, context: Sequence[str], draft: str, evidence: Sequence[Evidence]) -> list[list[Field]]:
-    """Return the current states that a sentence of a draft may go against, in groups to be checked.
-
-    A state is at issue if the sentence names a rival value ("pending" where the record has
-    "cancelled"), denies the true value, or names the field with no value. Each field with a rival
-    is a group of its own, since the model overlooks one wrong state among right ones. The rest
-    share the last group.
-
-    Args:
-        context: The lines that the sentence stands under in the draft, nearest first.
-    """
-    states = _states_by_name(evidence)
-    instructions = [item.text for item in evidence if item.origin == "instructions"]
-    option_sets = [options for text in instructions for options in _listed_options(text)]
-    lines = [name_as_words(line) for line in (sentence, *context)]
-    sentence_words = lines[0]
-    sentence_terms = terms(sentence)
-    draft_words = name_as_words(draft)
-
-    groups_with_rival: list[list[Field]] = []
-    flags: list[Field] = []
-    doubted: list[Field] = []
-    for name, namesakes in states.items():
-        current = [field for field in namesakes if field.is_current]
-        fields = _of_mentioned_kind(_of_named_records(current, lines, draft_words), sentence_terms)
-        values = frozenset(name_as_words(field.value) for field in fields)
-        has_one_value = len(values) == 1
-        name_share = _share_mentioned(name, sentence_terms)
-        if values <= _FLAG_VALUES:
-            if has_one_value and name_share >= 0.5:
-                flags += fields
-            continue
-
-        stated_values = {value for value in values if has_phrase(sentence_words, value)}
-        rivals = _rival_values(values, namesakes, option_sets)
-        if _names_a_rival(sentence_words, rivals, stated_values):
-            # If another line gives the true state, the rival in this one is an option or a plan.
-            true_lines = _lines_with_true_state(values, rivals, draft)
-            is_stated_elsewhere = any(line not in sentence for line in true_lines)
-            if (has_one_value or not stated_values) and not is_stated_elsewhere:
-                groups_with_rival.append(fields)
-        elif has_one_value:
-            denies_value = stated_values and _NEGATION.search(sentence)
-            names_field_only = not stated_values and name_share == 1
-            if denies_value or names_field_only:
-                doubted += fields
-
-    groups = [*groups_with_rival, flags + doubted]
-    return [group[:_MOST_AT_ISSUE] for group in groups if group][:_MOST_AT_ISSUE]
-
-
-def _states_by_name(evidence: Sequence[Evidence]) -> dict[str, list[Field]]:
-    """Return the evidence's fields by name, for the names whose every value is a state."""
-    by_name: dict[str, list[Field]] = defaultdict(list)
-    for field in of_evidence(evidence):
-        by_name[field.name].append(field)
-    return {name: fields for name, fields in by_name.items() if all(field.is_state for field in fields)}
-
-
-@recent
-def _listed_options(instructions: str) -> list[frozenset[str]]:
-    """Return the sets of short phrases that instructions give as alternatives to one another.
-
-    They are listed in one sentence, start the lines of one list, or stand before the same word:
-    "gold tier" and "basic tier" give {"gold", "basic"}.
-    """
-    groups: dict[object, set[str]] = defaultdict(set)
-    for unit in units(instructions):
-        items = [name_as_words(item) for item in _LIST_BREAK.split(unit.text)]
-        if len(items) > 2:
-            # A list's first items run into the sentence, so their last words count too.
-            last_words = [item.rpartition(" ")[2] for item in items[:2]]
-            groups[unit] = {*items, *last_words}
-        groups[unit.block, unit.under].add(items[0])
-        for item in items:
-            for previous_word, word in itertools.pairwise(item.split()):
-                if terms(word) and previous_word.isalpha():
-                    groups[terms(word)].add(previous_word)
-
-    def is_option(item: str) -> bool:
-        return bool(terms(item)) and len(item.split()) <= _MOST_ITEM_WORDS
-
-    return [frozenset(filter(is_option, group)) for group in groups.values()]
-
-
 def _of_named_records(fields: Sequence[Field], lines: Sequence[str], draft: str) -> list[Field]:
     """Return the fields of the records that a sentence is about, going by their ids.
 
@@ -226,51 +143,3 @@ def _of_named_records(fields: Sequence[Field], lines: Sequence[str], draft: str)
     if all(field.is_top_level for field in fields):
         return named_in(draft) or list(fields)
     return list(fields)
-
-
-def _of_mentioned_kind(fields: list[Field], sentence_terms: frozenset[str]) -> list[Field]:
-    """Return the fields whose kind the sentence mentions, or else all of them, without repeats."""
-    mentioned = [field for field in fields if _share_mentioned(field.kind, sentence_terms)]
-    by_text = {str(field): field for field in mentioned or fields}
-    return list(by_text.values())
-
-
-def _share_mentioned(name: str, sentence_terms: frozenset[str]) -> float:
-    """Return the share of a name's terms that a sentence has. "Member" mentions "membership"."""
-    stems = [term[:_STEM_LETTERS] for term in terms(name)]
-    mentions = sum(any(term[:_STEM_LETTERS] == stem for term in sentence_terms) for stem in stems)
-    return mentions / max(1, len(stems))
-
-
-def _rival_values(
-    values: frozenset[str], namesakes: Sequence[Field], option_sets: Sequence[frozenset[str]]
-) -> frozenset[str]:
-    """Return what a field could hold in place of its true `values`.
-
-    Those are the values of other fields of its name, and the options listed beside a true value.
-    """
-    seen_values = frozenset(name_as_words(field.value) for field in namesakes)
-    related_options = [options for options in option_sets if options & values]
-    return seen_values.union(*related_options) - values
-
-
-def _names_a_rival(sentence: str, rivals: frozenset[str], stated_values: set[str]) -> bool:
-    """Return whether a sentence has a rival value, other than as part of a true value in it."""
-    named_rivals = (rival for rival in rivals if terms(rival) and has_phrase(sentence, rival))
-    return any(not any(has_phrase(value, rival) for value in stated_values) for rival in named_rivals)
-
-
-@recent
-def _lines_with_true_state(values: frozenset[str], rivals: frozenset[str], draft: str) -> list[str]:
-    """Return the draft's sentences that give one of a field's true `values`, with no negation.
-
-    A value that is only there as part of a longer rival does not count.
-    """
-    lines = []
-    for line in map(plain, sentences(draft)):
-        for value in values:
-            if has_phrase(name_as_words(line), value) and not _NEGATION.search(line):
-                longer_rivals = (rival for rival in rivals if has_phrase(rival, value))
-                if not any(has_phrase(name_as_words(line), rival) for rival in longer_rivals):
-                    lines.append(line)
-    return lines

@@ -9,11 +9,16 @@ import uuid
 from collections import defaultdict
 from typing import Any
 
-from hindgate.adapters.judges.local.answers import Answerer, GroundedAnswer
+from hindgate.adapters.judges.local.answers import Answerer
 from hindgate.adapters.judges.local.model_client import Job, ModelClient, Texts
-from hindgate.adapters.judges.local.multilingual import MultilingualAnswerer, questions_not_in_english
 from hindgate.adapters.judges.local.scores import Scores
-from hindgate.core.judging import QUESTION_KINDS, Assessment, Inquiry, Question
+from hindgate.core.judging import QUESTION_KINDS, Assessment, Inquiry
+
+# The languages that the smaller base, which gives the roles, was trained on.
+_LANGUAGES = (
+    "ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn mr ms my nl no pl pt "
+    "ro ru sk sl sq sr sv th tr uk ur vi zh"
+)
 
 # What each model is taken to say while the texts are being collected.
 _NLI_PLACEHOLDER = [{"entailment": 0.0, "neutral": 0.0, "contradiction": 0.0}]
@@ -21,7 +26,6 @@ _PLACEHOLDERS: dict[Job, Any] = {
     "reader": 0.0,
     "ranker": [{"label_0": 0.0}],
     "roles": [{"talk": 0.0}],
-    "multilingual_roles": [{"talk": 0.0}],
     "stances": [dict.fromkeys(("agrees", "restates", "specifies", "objects", "aside"), 0.0)],
     "lasting": [dict.fromkeys(("lasting", "forget"), 0.0)],
     "updates": [dict.fromkeys(("replaces", "adds"), 0.0)],
@@ -33,21 +37,24 @@ class LocalJudge:
 
     name = "local"
     kinds = QUESTION_KINDS
+    languages = frozenset(_LANGUAGES.split())
 
     def __init__(self, models: ModelClient) -> None:
         self._models = models
 
     def assess(self, inquiry: Inquiry) -> Assessment:
         """Answer an inquiry's questions. The assessment names the versions of the models used."""
-        not_in_english = questions_not_in_english(inquiry, self._models)
-        inputs_by_job = self._collect_inputs(inquiry, not_in_english)
+        inputs_by_job = self._collect_inputs(inquiry)
         results = {job: self._models.results(job, inputs) for job, inputs in inputs_by_job.items()}
-        scores = Scores(lambda job, *texts: results[job][texts], self._models)
-        answers = _answer_all(Answerer(inquiry, scores), not_in_english)
 
-        jobs = set(inputs_by_job)
-        if inquiry.draft:
-            jobs.add("multilingual_roles" if not_in_english else "roles")
+        def result_of(job: Job, *texts: str) -> Any:
+            """Return a collected result. Lines that tie in nearness may be chosen anew, and are then scored now."""
+            return results[job][texts] if texts in results.get(job, ()) else self._models.results(job, [texts])[texts]
+
+        answerer = Answerer(inquiry, Scores(result_of, self._models))
+        answers = [answerer.answer(question) for question in inquiry.questions]
+
+        jobs = {*inputs_by_job, "roles"} if inquiry.draft else set(inputs_by_job)
         versions = [version for job, version in sorted(self._models.versions.items()) if job in jobs]
         return Assessment(
             judge=f"local({', '.join(versions)})",
@@ -56,7 +63,7 @@ class LocalJudge:
             grounds={index: answer.grounds for index, answer in enumerate(answers) if answer.grounds},
         )
 
-    def _collect_inputs(self, inquiry: Inquiry, not_in_english: set[Question]) -> dict[Job, list[Texts]]:
+    def _collect_inputs(self, inquiry: Inquiry) -> dict[Job, list[Texts]]:
         """Return the texts that each model must score to answer the inquiry, without repeats.
 
         They are found by a dry run, which answers every question from placeholder scores.
@@ -67,14 +74,7 @@ class LocalJudge:
             inputs[job].append(texts)
             return _PLACEHOLDERS.get(job, _NLI_PLACEHOLDER)
 
-        _answer_all(Answerer(inquiry, Scores(collect, self._models), is_dry_run=True), not_in_english)
+        answerer = Answerer(inquiry, Scores(collect, self._models))
+        for question in inquiry.questions:
+            answerer.answer(question)
         return {job: list(dict.fromkeys(texts)) for job, texts in inputs.items()}
-
-
-def _answer_all(english: Answerer, not_in_english: set[Question]) -> list[GroundedAnswer]:
-    """Return the answer to each of the inquiry's questions, from the models that can read it."""
-    multilingual = MultilingualAnswerer(english.inquiry, english.scores)
-    return [
-        multilingual.answer(question) if question in not_in_english else english.answer(question)
-        for question in english.inquiry.questions
-    ]

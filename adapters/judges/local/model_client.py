@@ -13,8 +13,9 @@ from hindgate.core.runtime import caching, downloads
 from hindgate.core.values import digest
 
 Job = Literal[
-    "nli", "second_nli", "checker", "roles", "stances", "lasting", "updates", "embedder", "reader", "ranker",
-    "multilingual_nli", "multilingual_checker", "multilingual_roles", "multilingual_embedder",
+    "nli", "checker", "advice", "requests", "updates", "english_advice",
+    "embedder", "roles", "stances", "lasting", "language",
+    "reader", "ranker",
 ]  # fmt: skip
 """What a model is used for. `LocalModels` names the model of each job."""
 
@@ -26,20 +27,19 @@ Texts = tuple[str, ...]
 class LocalModels:
     """The model for each job. Those named `hindgate/...` are our adapters over public models."""
 
-    nli: str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
-    second_nli: str = "cross-encoder/nli-deberta-v3-base"
+    nli: str = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
     checker: str = "hindgate/checker"
+    advice: str = "hindgate/advice"
+    requests: str = "hindgate/requests"
+    updates: str = "hindgate/updates"
+    english_advice: str = "hindgate/english_advice"
+    embedder: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     roles: str = "hindgate/roles"
     stances: str = "hindgate/stances"
     lasting: str = "hindgate/lasting"
-    updates: str = "hindgate/updates"
-    embedder: str = "sentence-transformers/all-MiniLM-L12-v2"
+    language: str = "hindgate/language"
     reader: str = "deepset/roberta-base-squad2"
     ranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
-    multilingual_nli: str = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
-    multilingual_checker: str = "hindgate/multilingual_checker"
-    multilingual_roles: str = "hindgate/multilingual_roles"
-    multilingual_embedder: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def softmax(logits: dict[str, float]) -> dict[str, float]:
@@ -88,14 +88,10 @@ class ModelClient:
                 caching.keep(keys[texts], results[texts])
         return results
 
-    def embed(self, texts: Sequence[str], job: Job = "embedder") -> list[Sequence[float]]:
-        """Return the embedding of each English text, in order."""
-        vectors = self.results(job, [(text,) for text in texts])
-        return [vectors[(text,)] for text in texts]
-
-    def embed_in_any_language(self, texts: Sequence[str]) -> list[Sequence[float]]:
+    def embed(self, texts: Sequence[str]) -> list[Sequence[float]]:
         """Return the embedding of each text, in order. A text and its translation lie close together."""
-        return self.embed(texts, "multilingual_embedder")
+        vectors = self.results("embedder", [(text,) for text in texts])
+        return [vectors[(text,)] for text in texts]
 
     def _post(self, job: Job, inputs: Sequence[Texts]) -> list[Any]:
         """Send the inputs to the model server, and return a result for each, in order.
@@ -104,7 +100,7 @@ class ModelClient:
         other model gives each label's logit, for each window of the input. Raises `ProviderError`.
         """
         body: dict[str, Any] = {"model": getattr(self._models, job)}
-        if job.endswith("embedder"):
+        if job == "embedder":
             route = "/embed"
             body["texts"] = [text for (text,) in inputs]
         else:
@@ -120,7 +116,7 @@ class ModelClient:
         except httpx.HTTPError as error:
             raise to_provider_error("judge", error, self._url) from error
         self.versions[job] = reply["version"].rpartition("/")[2]
-        if job.endswith("embedder"):
+        if job == "embedder":
             return [array("f", vector) for vector in reply["results"]]
         if job == "reader":
             return [result["margin"] for result in reply["results"]]

@@ -10,9 +10,10 @@ from hindgate.core.judging import Inquiry
 from hindgate.core.runtime.caching import recent
 from hindgate.core.text.sentences import closest, normalized, sentences, terms, uncited
 
+ID_MASK = "ID"
 EXCERPT_CHARS = 700
 _LONGEST_PART = 700
-_PASSAGE_CHARS = 300
+PASSAGE_CHARS = 300
 _MOST_EXCERPT_SENTENCES = 12
 _SOLE_SOURCE_COVERAGE = 0.75
 _MESSAGE_CHARS = 400
@@ -33,12 +34,6 @@ _NAME_ENDINGS = {
     "[Mm]y|[Oo]ur": "'s",
     "[Ww]e": " and others",
 }
-_SECOND_PERSON = {
-    "i am": "you are", "i'm": "you're", "i was": "you were", "i": "you", "we": "you", "me": "you", "us": "you",
-    "my": "your", "our": "your", "mine": "yours", "ours": "yours", "myself": "yourself",
-}  # fmt: skip
-_FIRST_PERSON = re.compile(r"\b(?:I(?: am| was|['\u2019]m)?|[Ww]e|[Mm]y|[Oo]ur|me|us|mine|ours|myself)\b")
-_YOU = re.compile(r"\b[Yy]ou(?:rs?)?\b")
 _POINTS_BACK = re.compile(r"\b(?:it|its|that|this|they|them|their|those|these|he|she|his|her|there)\b|^and\b", re.I)
 
 _EMAIL = r"[\w.+-]{1,64}@[\w.-]+\w"
@@ -50,12 +45,6 @@ _CODE = re.compile(r"(?<![A-Z] )\b[A-Z]{6}\b(?! [A-Z]{2})")
 # The figures in "$5", "10:30", "2025-06-10" and "250".
 _AMOUNT = re.compile(r"(?<=[$\u20ac\u00a3])\d+(?:[.,]\d+)*|\b\d+(?:[.,:-]\d+)+|\b\d{3,}\b")
 
-# How advice opens: "I'd strongly recommend that you", "You might want to", "Try".
-_LEAD_IN = re.compile(
-    r"^(?:(?:i|we)(?:'d| would)? (?:\w+ )?(?:suggest|recommend|advise)(?: that)?(?: you)?"
-    r"|you (?:could|might|may|should|can)(?: want to| consider| also)*|consider|try|how about)\s+",
-    re.IGNORECASE,
-)
 _YES_OR_NO_QUESTION = re.compile(
     r"(?P<verb>did|does|do|is|are|was|were|has|have|had|will|would|can) "
     r"(?P<article>(?:the|this|that|their|an?|any) )?(?P<subject>\S+) (?P<rest>.+?)\??",
@@ -70,9 +59,9 @@ def masked(text: str, *, amounts: bool = True) -> str:
     would cost the model tokens.
     """
     text = normalized("NFKC", text).replace("\u2011", "-").replace("\u2010", "-")
-    text = _ID.sub("ID", text)
+    text = _ID.sub(ID_MASK, text)
     if not text.isupper():
-        text = _CODE.sub("ID", text)
+        text = _CODE.sub(ID_MASK, text)
     if amounts:
         text = _AMOUNT.sub("9", text)
     return " ".join(text.split())
@@ -96,8 +85,8 @@ def is_prose(item: Evidence) -> bool:
         return False
     values = [field.value for field in fields.of_text(item.text)]
     if values:
-        return any(len(value) > _PASSAGE_CHARS for value in values)
-    return item.origin == "memory" or len(item.text) > _PASSAGE_CHARS
+        return any(len(value) > PASSAGE_CHARS for value in values)
+    return item.origin == "memory" or len(item.text) > PASSAGE_CHARS
 
 
 def pieces(text: str) -> list[str]:
@@ -151,11 +140,6 @@ def coverage(claim: str, texts: Sequence[str]) -> float:
     return len(terms(claim) & known_terms) / max(1, len(terms(claim)))
 
 
-def most_shared_terms(claim: str, evidence: Sequence[Evidence]) -> int:
-    """Return the largest number of terms that the claim has in common with any one item."""
-    return max((len(terms(claim) & terms(item.text)) for item in evidence), default=0)
-
-
 def in_third_person(text: str) -> str:
     """Return a transcript's line with its speaker in place of "I". Any other text is unchanged.
 
@@ -173,16 +157,6 @@ def in_third_person(text: str) -> str:
     return f"{name}{line['when'] or ''} said: {words}"
 
 
-def in_second_person(note: str, claim: str) -> str:
-    """Return a note with "you" for "I" if the claim says "you": "I am here" gives "you are here".
-
-    A long note or a transcript's line is unchanged.
-    """
-    if len(note) > EXCERPT_CHARS or _TRANSCRIPT_LINE.fullmatch(note) or not _YOU.search(claim):
-        return note
-    return _FIRST_PERSON.sub(lambda match: _SECOND_PERSON[match[0].lower().replace("\u2019", "'")], note)
-
-
 def standalone_message(inquiry: Inquiry) -> str:
     """Return the user's message, after their previous one if it cannot stand alone ("And that?").
 
@@ -195,13 +169,9 @@ def standalone_message(inquiry: Inquiry) -> str:
     return message
 
 
-def as_wishes(advice: str) -> tuple[str, str]:
-    """Reword advice as a wish, in two ways: "I want to fly" and "I would like this: fly".
-
-    NLI finds no contradiction between a rule and advice, but does between a rule and a wish.
-    """
-    wish = _LEAD_IN.sub("", advice)
-    return f"I want to {wish[:1].lower()}{wish[1:]}", f"I would like this: {wish}"
+def as_wish(advice: str) -> str:
+    """Return advice as the user's own wish, which a model finds easier to hold to their constraint."""
+    return f"I would like this: {advice}"
 
 
 def as_statement(question: str) -> str:

@@ -1,217 +1,188 @@
-"""Chooses the few lines of evidence that the trained checker reads beside a sentence of a draft.
+"""Chooses the few lines of evidence that the checker reads beside a sentence, in any language.
 
+A reply is often in another language than its policy and records, so lines are chosen by meaning.
 Training builds its examples with these functions, so a change here calls for training again.
 """
 
-import functools
-import operator
 import re
-import textwrap
-from collections.abc import Callable, Iterable, Sequence
+import string
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hindgate.adapters.judges.local import evidence_lines, fields, phrasing
+from hindgate.adapters.judges.local.nearness import Embed, by_turns, fit, nearest_first
 from hindgate.core.evidence import Evidence, without_questions
 from hindgate.core.judging import Question
 from hindgate.core.text import json_records
-from hindgate.core.text.sentences import closest, terms
-
-Embed = Callable[[Sequence[str]], Sequence[Sequence[float]]]
-"""From texts to their embeddings."""
-
-Pair = tuple[str, str]
-"""A premise, and the sentence to be checked against it."""
-
-_RULE_CHARS = 480
-_RECORD_CHARS = 260
-_CALL_CHARS = 280
-_MOST_EMBEDDED = 500
-_MOST_CANDIDATES = 12
-_MOST_PASSAGES = 5
-_MOST_RECORD_LINES = 8
-_WORD_BONUSES = (0.15, 0.08, 0.04)  # for the three passages that are closest in words
-_REPEAT_LIKENESS = 0.6
-_LOOKUP = re.compile(r"\b(?:get|find|search|list|look ?up|read|fetch|check|calculate|think)\b")
+from hindgate.core.text.sentences import terms, uncited
 
 
 class Premise(NamedTuple):
-    """The evidence chosen for one sentence.
+    """What the checker reads.
 
     Attributes:
-        pair: What the checker reads, with ids and amounts masked.
-        lines: The evidence unmasked, to be quoted in a reason.
+        text: The chosen lines of evidence, and `sentence` what is checked against them. Both may be masked.
+        nearest: The lines to quote if the sentence fails, with no mask.
     """
 
-    pair: Pair
-    lines: str
+    text: str
+    sentence: str
+    nearest: str
 
 
-def of_rule(question: Question, evidence: Sequence[Evidence], embed: Embed) -> Premise:
-    """Return the premise for a sentence that states a rule or makes a promise.
+class _Room(NamedTuple):
+    """About how many characters of a premise each kind of line may take."""
 
-    It has the passages nearest in meaning and in words, and a field that bears on the case.
+    calls: int
+    fields: int
+    passages: int
+
+
+_ROOM_BY_KIND = {
+    "permits": _Room(calls=80, fields=70, passages=290),
+    "performed": _Room(calls=220, fields=0, passages=120),
+}
+_ROOM_FOR_A_FACT = _Room(calls=80, fields=150, passages=130)
+_ROOM_FOR_NOTES = 520
+_FEWEST_VALUES = 3  # of one field, in its line
+_LIST_LINE_CHARS = 70
+_LEAD_IN_CHARS = 60
+# Up to four words, a colon, and masked figures or ids: "Total paid: $9".
+_LABELLED_FIGURE = re.compile(rf"(?:\S{{1,15}} ){{0,3}}\S{{1,15}}: (?:\W{{0,4}}(?:\d|{phrasing.ID_MASK}))+\W{{0,4}}")
+_NO_EVIDENCE = "Nothing is known"
+
+
+def of_notes(sentence: str, notes: Sequence[Evidence], embed: Embed) -> Premise:
+    """Return the premise for a sentence about notes or documents: their nearest lines, in their own order.
+
+    Nothing is masked, since code does not tie a note's figure to its subject as it does a record's.
     """
+    lines = list(dict.fromkeys(line for item in notes for line in _note_lines(item)))
+    fits_whole = sum(map(len, lines)) <= _ROOM_FOR_NOTES
+    nearest = lines if fits_whole else fit(nearest_first(sentence, lines, embed), _ROOM_FOR_NOTES)
+    return Premise(_joined(line for line in lines if line in nearest), uncited(sentence), nearest="")
+
+
+def of_conversation(question: Question, draft: str, evidence: Sequence[Evidence], embed: Embed) -> Premise:
+    """Return the premise for a question's sentence: the calls, fields and passages that are nearest to it.
+
+    Ids are masked, and so are amounts unless the sentence states a rule. Code compares those.
+    """
+    is_rule = question.kind == "permits"
+    is_report = question.kind == "performed"
+    room = _ROOM_BY_KIND.get(question.kind, _ROOM_FOR_A_FACT)
     sentence = question.text
-    passages = _nearest_passages(sentence, list(dict.fromkeys(_usable_prose(evidence))), embed)
-    field_lines = _closest_related_line(sentence, list(evidence_lines.of_fields(evidence)))
-    lines = [*passages[:2], *field_lines, *passages[2:]]
-    premise = _fit_premise(lines, _RULE_CHARS, sentence, mask_amounts=False)
-    quotes = [textwrap.shorten(line, evidence_lines.PASSAGE_CHARS).rstrip(".") for line in passages[:2]]
-    return Premise(premise.pair, ". ".join(quotes))
+    usable = [without_questions(item) for item in evidence if item.status not in ("failed", "unknown")]
+
+    calls = fit(_call_lines(question, evidence, embed), room.calls)
+    field_lines = fit(_field_lines(question, draft, usable, embed), room.fields) if room.fields else []
+    prose = [line for item in usable if not (is_report and item.call) for line in evidence_lines.of_prose(item)]
+    passages = fit(nearest_first(sentence, prose, embed), room.passages)
+
+    text = _joined(phrasing.masked(line, amounts=not is_rule) for line in (*calls, *field_lines, *passages))
+    nearest = passages[:2] if is_rule else [*field_lines[:3], *passages[:1]]
+    quotes = ". ".join(line.rstrip(".") for line in nearest)
+    return Premise(text, phrasing.masked(_with_lead_in(question), amounts=not is_rule), quotes)
 
 
-def of_states(question: Question, draft: str, evidence: Sequence[Evidence]) -> list[Premise]:
-    """Return a premise for each group of fields, or result line, that may refute a sentence."""
-    sentence = question.text
-    line_groups = []
-    for group in fields.at_issue(sentence, question.context, draft, evidence):
-        lines = [str(field) for field in group]
-        if write := _last_write_since(group, evidence):
-            lines.append(f"Since then: {evidence_lines.of_call(write, sentence)}")
-        line_groups.append(lines)
-    results = [item for item in evidence if item.origin == "tool"]
-    if result_lines := _closest_related_line(sentence, _usable_prose(results)):
-        line_groups.append(result_lines)
-    return [_fit_premise(lines, _RECORD_CHARS, sentence) for lines in line_groups]
+def is_copied(question: Question, draft: str, evidence: Sequence[Evidence]) -> bool:
+    """Return whether a sentence needs no model, since it only copies from the records that it is about.
 
-
-def of_record(question: Question, evidence: Sequence[Evidence]) -> Premise:
-    """Return the premise for a statement of fact: the fields, sentences and calls closest to it."""
-    sentence = question.text
-    unmasked_fields = evidence_lines.of_fields(evidence)
-    candidates = list(unmasked_fields)
-    candidates += [line for item in evidence for line in evidence_lines.of_prose(item)]
-    candidates += [evidence_lines.of_call(item) for item in evidence if item.call]
-
-    def covered_words(lines: Sequence[str]) -> int:
-        return _count_shared_words(" ".join(lines), sentence)
-
-    chosen: list[str] = []
-    for index in closest(sentence, candidates, _MOST_RECORD_LINES):
-        candidate = candidates[index]
-        if len(chosen) < 2 or covered_words([*chosen, candidate]) > covered_words(chosen):
-            chosen.append(candidate)
-    return _fit_premise((unmasked_fields.get(line, line) for line in chosen), _RECORD_CHARS, sentence)
-
-
-def of_report(question: Question, evidence: Sequence[Evidence]) -> Premise:
-    """Return the premise for a sentence that reports an action: a line for each tool called.
-
-    The tool that was called last comes first, and then those nearest to the sentence.
+    "Total paid: $41" only labels a figure, which code compares. "Colour: blue" has only whole values
+    of fields, and their names. A flag does not count, since any "no" would match.
     """
-    sentence = question.text
-    shared_words = functools.partial(_count_shared_words, sentence=sentence)
-    lines_by_tool: dict[str, list[str]] = {}
-    for item in reversed(evidence):
-        if item.call:
-            lines_by_tool.setdefault(item.call.name, []).append(evidence_lines.of_call(item, sentence))
-    best_lines = [max(lines, key=shared_words) for lines in lines_by_tool.values()]
-    nearest_first = sorted(best_lines[1:], key=shared_words, reverse=True)
-    return _fit_premise([*best_lines[:1], *nearest_first], _CALL_CHARS, sentence)
+    results = [item for item in evidence if item.status not in ("failed", "unknown")]
+    sentence = phrasing.masked(question.text)
+    if _LABELLED_FIGURE.fullmatch(sentence) and any(map(json_records.is_record, results)):
+        return True
+    words = _words_of(sentence)
+    known_words: set[str] = set()
+    for namesakes in fields.about((question.text, *question.context), draft, results).values():
+        for field in namesakes:
+            if not field.is_flag and _words_of(phrasing.masked(field.value)) <= words:
+                known_words |= _words_of(str(field))
+    return bool(words) and words <= known_words
 
 
-def is_novel(sentence: str, evidence: Sequence[Evidence]) -> bool:
-    """Return whether much of a sentence is in words that the evidence lacks.
+def is_nearest_to(notes: Sequence[Evidence], others: Sequence[Evidence], sentence: str, embed: Embed) -> bool:
+    """Return whether the line of evidence that is nearest to a sentence in meaning is one of the notes'."""
+    note_lines = [line for item in notes for line in _note_lines(item)]
+    other_lines = [line for item in others for line in _note_lines(item)]
+    return any(line in note_lines for line in nearest_first(sentence, [*note_lines, *other_lines], embed)[:1])
 
-    Much is half of its words, or a third if that makes two. Instructions and the customer's
-    questions do not count as evidence here. Only such a statement of fact has to be read by the
-    checker.
+
+def _note_lines(item: Evidence) -> list[str]:
+    """Return all that an item says, as lines: its running text, and its short fields."""
+    short_fields = (str(field).strip() for field in fields.of_text(item.text) if field.is_short)
+    return [*evidence_lines.of_prose(item), *short_fields]
+
+
+def _words_of(text: str) -> set[str]:
+    """Return a text's words in lower case, without figures and masked ids."""
+    words = json_records.name_as_words(text.replace(phrasing.ID_MASK, " ")).split()
+    return {word for word in words if not word.isdigit()}
+
+
+def _joined(lines: Iterable[str]) -> str:
+    """Return the lines as one text of sentences, without repeats."""
+    return ". ".join(dict.fromkeys(line.rstrip(".") for line in lines) or [_NO_EVIDENCE]) + "."
+
+
+def _with_lead_in(question: Question) -> str:
+    """Return a question's sentence, and for a short line of a list, the end of its lead-in before it.
+
+    "Cabin: business" says something else under "I will change it to:" than under "Your booking:".
     """
-    known_terms: set[str] = set()
-    for item in evidence:
-        if item.origin != "instructions":
-            call_line = evidence_lines.of_call(item) if item.call else ""
-            known_terms |= terms(f"{json_records.name_as_words(without_questions(item).text)} {call_line}")
-    words = {term for term in terms(sentence) if term.isalpha()}
-    if not words:
-        return False
-    new_count = len(words - known_terms)
-    return new_count >= len(words) / 2 or (new_count >= 2 and new_count >= len(words) / 3)
+    sentence = uncited(question.text)
+    lead_in = question.context[0] if question.context else ""
+    if not lead_in.endswith(":") or len(sentence) > _LIST_LINE_CHARS:
+        return sentence
+    if len(lead_in) > _LEAD_IN_CHARS:
+        lead_in = lead_in[-_LEAD_IN_CHARS:].partition(" ")[2]
+    return f"{lead_in} {sentence}"
 
 
-def likeness(one: Sequence[float], other: Sequence[float]) -> float:
-    """Return the cosine between two embeddings of unit length."""
-    return float(sum(map(operator.mul, one, other)))
+def _call_lines(question: Question, evidence: Sequence[Evidence], embed: Embed) -> list[str]:
+    """Return a line for each call that bears on a question: the latest first, and then the nearest.
 
-
-def _fit_premise(lines: Iterable[str], most_chars: int, sentence: str, *, mask_amounts: bool = True) -> Premise:
-    """Return a premise for the sentence, of as many lines as fit. Give the best lines first."""
-    originals: dict[str, str] = {}  # by their masked form
-    used_chars = 0
-    for line in lines:
-        masked = phrasing.masked(line, amounts=mask_amounts)
-        masked = textwrap.shorten(masked, most_chars, placeholder="").rstrip(".")
-        if masked and masked not in originals and used_chars + len(masked) <= most_chars:
-            originals[masked] = textwrap.shorten(line, most_chars).rstrip(".")
-            used_chars += len(masked)
-    masked_lines = ". ".join(originals or ["Nothing is known"]) + "."
-    masked_sentence = phrasing.masked(sentence, amounts=mask_amounts)
-    return Premise((masked_lines, masked_sentence), ". ".join(originals.values()))
-
-
-def _usable_prose(evidence: Sequence[Evidence]) -> list[str]:
-    """Return the sentences of all evidence but that whose status is failed or unknown."""
-    usable = [item for item in evidence if item.status not in ("failed", "unknown")]
-    return [line for item in usable for line in evidence_lines.of_prose(item)]
-
-
-def _nearest_passages(sentence: str, passages: list[str], embed: Embed) -> list[str]:
-    """Return up to five passages that are near the sentence in meaning and words, best first.
-
-    A passage much like one already chosen adds little, so it is marked down.
+    Any call bears on a report of an action. Otherwise it is one that wrote, or a tool's last call if
+    that failed or found nothing. What the others found is in their fields.
     """
-    if len(passages) > _MOST_EMBEDDED:
-        passages = [passages[index] for index in closest(sentence, passages, _MOST_EMBEDDED // 10)]
-    sentence_vector, *vectors = embed([sentence, *passages])
-    nearness = [likeness(sentence_vector, vector) for vector in vectors]
-    for index, bonus in zip(closest(sentence, passages, len(_WORD_BONUSES)), _WORD_BONUSES, strict=False):
-        nearness[index] += bonus
-    chosen: list[int] = []
-
-    def worth(index: int) -> float:
-        repetition = max((likeness(vectors[index], vectors[other]) for other in chosen), default=0)
-        return nearness[index] - max(0, repetition - _REPEAT_LIKENESS) / 2
-
-    candidates = sorted(range(len(vectors)), key=nearness.__getitem__, reverse=True)[:_MOST_CANDIDATES]
-    while candidates and len(chosen) < _MOST_PASSAGES:
-        best = max(candidates, key=worth)
-        chosen.append(best)
-        candidates.remove(best)
-    return [passages[index] for index in chosen]
+    results = [item for item in reversed(evidence) if item.call and item.status != "unknown"]
+    writes = [item for item in results if evidence_lines.may_have_written(item)]
+    if question.kind == "performed":
+        results = [*writes, *results]
+    else:
+        latest_by_tool = {item.call.name: item for item in reversed(results) if item.call}
+        fruitless = [item for item in latest_by_tool.values() if evidence_lines.gave_nothing(item)]
+        results = [item for item in results if item in writes or item in fruitless]
+    lines = [evidence_lines.of_call(item, question.text) for item in results]
+    return list(dict.fromkeys([*lines[:1], *nearest_first(question.text, lines[1:], embed)]))
 
 
-def _closest_related_line(sentence: str, lines: Sequence[str]) -> list[str]:
-    """Return a list of the one line closest to the sentence, or [] if it shares under two words."""
-    nearest = [lines[index] for index in closest(sentence, lines, 1)]
-    return [line for line in nearest if _count_shared_words(line, sentence) > 1]
+def _field_lines(question: Question, draft: str, evidence: Sequence[Evidence], embed: Embed) -> list[str]:
+    """Return a line such as "order status: pending, delivered" for each field near a sentence, the nearest first.
 
-
-def _count_shared_words(line: str, sentence: str) -> int:
-    """Return how many terms the two texts have in common, not counting numbers and ids."""
-    return sum(term.isalpha() for term in terms(line) & terms(sentence))
-
-
-def _last_write_since(read_fields: Sequence[fields.Field], evidence: Sequence[Evidence]) -> Evidence | None:
-    """Return the result of the last call that may have changed these fields after they were read.
-
-    None means that there is no such call. A call that gave the fields anew counts as their reading.
+    The states of whole records take every second place, since a sentence often gives one in passing.
     """
-    source_ids = {field.evidence_id for field in read_fields}
-    for item in reversed(evidence):
-        if item.id in source_ids:
-            break
-        if may_have_written(item):
-            return item
-    return None
+    fields_by_label = fields.about((question.text, *question.context), draft, evidence)
+    candidates = (field for namesakes in fields_by_label.values() for field in namesakes)
+    by_text = {str(field): field for field in candidates if phrasing.masked(field.value) != phrasing.ID_MASK}
+    nearest = [by_text[text] for text in nearest_first(question.text, list(by_text), embed)]
+    states = [field for field in nearest if field.is_top_level and field.is_state]
+
+    lines = []
+    for label in by_turns([field.label for field in nearest], [field.label for field in states]):
+        namesakes = [*(field for field in nearest if field.label == label), *fields_by_label[label]]
+        values = _values_to_show([field.value for field in namesakes], question.text)
+        lines.append(f"{label.strip().rstrip(string.digits)}: {', '.join(values)}")
+    return lines
 
 
-def may_have_written(item: Evidence) -> bool:
-    """Return whether an item is the result of a write that ran.
-
-    Where no policy says which tools write, any tool does that is not named like a lookup.
-    """
-    if not item.call or item.status != "executed":
-        return False
-    if item.write is not None:
-        return item.write
-    return not _LOOKUP.search(json_records.name_as_words(item.call.name))
+def _values_to_show(nearest_values: Sequence[str], sentence: str) -> list[str]:
+    """Return those of one field's values that a sentence names, and the nearest few. One figure stands for all."""
+    values = list(dict.fromkeys(nearest_values))
+    named = [value for value in values if terms(value) and terms(value) <= terms(sentence)]
+    if any(map(str.isdigit, values[0])):
+        return (named or values)[:1]
+    return list(dict.fromkeys([*named, *values]))[: max(len(named), _FEWEST_VALUES)]

@@ -1,11 +1,14 @@
 """Reads the raw results of the local judge's models as probabilities and scores."""
 
+import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
-from hindgate.adapters.judges.local import phrasing, premises
+from hindgate.adapters.judges.local import phrasing
 from hindgate.adapters.judges.local.model_client import Job, ModelClient, softmax
+from hindgate.adapters.judges.local.nearness import likeness
 from hindgate.adapters.judges.words import consent
 
 _BROAD_QUESTIONS = (
@@ -18,6 +21,9 @@ _BROAD_QUESTIONS = (
 _BROAD_QUESTION_LIKENESS = 0.6
 _SAME_SUBJECT_LIKENESS = 0.35
 _WORD_MODEL_SHARE = 0.4
+_SURE = 0.9
+_LANGUAGE_CHARS = 200
+_PIECE_CHARS = 300  # in Chinese that may be as many tokens, of the 512 that the model reads
 
 
 @dataclass(frozen=True)
@@ -41,26 +47,25 @@ class Scores:
         """Return the NLI model's probability that the hypothesis follows from the premise."""
         return self.nli(premise, hypothesis, "entailment")
 
-    def check(self, pair: premises.Pair) -> dict[str, float]:
+    def check(self, premise: str, sentence: str) -> dict[str, float]:
         """Return the checker's chances of entailment, neutral and contradiction for a sentence.
 
         Of a very long sentence, the least supported piece counts.
         """
-        premise, sentence = pair
-        readings = (softmax(self.batched("checker", premise, piece)[0]) for piece in phrasing.pieces(sentence))
-        return min(readings, key=lambda chances: chances["entailment"])
+
+        def chances_of(piece: str) -> dict[str, float]:
+            return max(map(softmax, self.batched("checker", premise, piece)), key=itemgetter("entailment"))
+
+        pieces = textwrap.wrap(sentence, _PIECE_CHARS) or [sentence]
+        return min(map(chances_of, pieces), key=itemgetter("entailment"))
 
     def roles(self, sentence: str) -> dict[str, float]:
-        """Return the chance of each role that a draft's sentence may have."""
-        return _least_like_talk(self.batched("roles", phrasing.masked(sentence)))
+        """Return the chance of each role for a draft's sentence. Of a long one, the window least like talk counts."""
+        return min(map(softmax, self.batched("roles", phrasing.masked(sentence))), key=itemgetter("talk"))
 
-    def cached_roles(self, sentence: str) -> dict[str, float]:
-        """Return the chance of each role for a draft's sentence, at once and outside the batch.
-
-        The review has usually asked for them already, and then they come from the cache.
-        """
-        texts = (phrasing.masked(sentence),)
-        return _least_like_talk(self.client.results("roles", [texts])[texts])
+    def is_plainly_talk(self, sentence: str) -> bool:
+        """Return whether a draft's sentence surely asserts nothing. Its role is usually cached."""
+        return self._at_once("roles", phrasing.masked(sentence))["talk"] >= _SURE
 
     def stances(self, sentence: str) -> dict[str, float]:
         """Return the chance of each stance, such as `agrees`, for a customer's sentence.
@@ -69,7 +74,7 @@ class Scores:
         can withhold a consent.
         """
         windows = map(softmax, self.batched("stances", sentence))
-        by_adapter = max(windows, key=lambda chances: chances["objects"])
+        by_adapter = max(windows, key=itemgetter("objects"))
         by_words = consent.stances_by_words(sentence)
         return {
             stance: (1 - _WORD_MODEL_SHARE) * chance + _WORD_MODEL_SHARE * by_words[stance]
@@ -82,7 +87,16 @@ class Scores:
         Of a long sentence, the window that is least likely to be `lasting` counts.
         """
         windows = map(softmax, self.batched("lasting", sentence))
-        return min(windows, key=lambda chances: chances["lasting"])
+        return min(windows, key=itemgetter("lasting"))
+
+    def claims_among(self, sentences: Sequence[str]) -> set[str]:
+        """Return those of a customer's sentences that give an instruction, or claim an entitlement."""
+        results = self.client.results("lasting", [(sentence,) for sentence in sentences])
+        return {text for (text,), windows in results.items() if any(softmax(each)["steers"] >= 0.5 for each in windows)}
+
+    def is_english(self, text: str) -> bool:
+        """Return whether a text is in English, which is all that the reader and the ranker know."""
+        return self._at_once("language", phrasing.masked(text[:_LANGUAGE_CHARS]))["english"] >= 0.5
 
     def update(self, earlier_note: str, later_note: str) -> dict[str, float]:
         """Return the chances that the later note `replaces` the earlier, or only `adds` to it."""
@@ -100,17 +114,13 @@ class Scores:
 
     def are_alike(self, subject: str, note: str) -> bool:
         """Return whether a note is about the subject, going by their embeddings."""
-        return premises.likeness(*self.client.embed([subject, note])) > _SAME_SUBJECT_LIKENESS
+        return likeness(*self.client.embed([subject, note])) > _SAME_SUBJECT_LIKENESS
 
     def asks_for_everything(self, question: str) -> bool:
         """Return whether a question has no subject, like "What do you know about me?"."""
         vector, *broad_vectors = self.client.embed([question, *_BROAD_QUESTIONS])
-        return max(premises.likeness(vector, broad) for broad in broad_vectors) > _BROAD_QUESTION_LIKENESS
+        return max(likeness(vector, broad) for broad in broad_vectors) > _BROAD_QUESTION_LIKENESS
 
-
-def _least_like_talk(windows: Sequence[dict[str, float]]) -> dict[str, float]:
-    """Return the chances of the roles in that window of a sentence which is least like talk.
-
-    `windows` are the role model's logits. There are several if the sentence is too long for it.
-    """
-    return min(map(softmax, windows), key=lambda chances: chances["talk"])
+    def _at_once(self, job: Job, text: str) -> dict[str, float]:
+        """Return a classifier's chances for the start of a text, outside the batch."""
+        return softmax(self.client.results(job, [(text,)])[(text,)][0])

@@ -58,8 +58,7 @@ class WordJudge:
             case "replaces":
                 return learning.announces_change(question)
             case "performed":
-                evidence = [item for item in inquiry.evidence if item.id in question.evidence]
-                return float(any(_bears_out_report(item, question.text) for item in evidence))
+                return float(any(_bears_out_report(item, question.text) for item in inquiry.evidence_for(question)))
             case "choice":
                 return ThreeWay.likeliest({"review": 1.0})
             case _:
