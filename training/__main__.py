@@ -20,6 +20,7 @@ from training import (
     request_examples,
     role_examples,
     stance_examples,
+    state_examples,
     update_examples,
     word_models,
 )
@@ -38,6 +39,7 @@ def embedder() -> Embed:
 
 ADAPTERS: dict[str, Callable[[Path], list[Example]]] = {
     "checker": lambda data: checker_examples.CheckerExamples(embedder()).make(data),
+    "states": lambda data: state_examples.examples(data, embedder()),
     "roles": role_examples.in_all_languages,
     "advice": lambda _: advice_examples.examples("advice", "advice/other_languages"),
     "english_advice": lambda _: advice_examples.examples("advice"),

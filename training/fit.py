@@ -68,9 +68,10 @@ class Recipe:
 _ON_NLI: dict[str, Any] = {"first_layer": 6, "learning_rate": 8e-4, "batch_size": 16}
 RECIPES = {
     "checker": Recipe(_NLI, _NLI_LABELS, epochs=1, rank=16, most_missed=0.04, **_ON_NLI),
+    "states": Recipe(_NLI, _NLI_LABELS, first_layer=7, epochs=2, learning_rate=2e-3, batch_size=16, rank=1),
     "advice": Recipe(_NLI, _NLI_LABELS, epochs=2, rank=4, **_ON_NLI),
     "english_advice": Recipe(_ENGLISH_NLI, _NLI_LABELS, epochs=2, rank=4, **_ON_NLI),
-    "requests": Recipe(_NLI, _NLI_LABELS, epochs=2, most_missed=0.04, **_ON_NLI),
+    "requests": Recipe(_NLI, _NLI_LABELS, epochs=2, most_missed=0.15, **_ON_NLI),
     "updates": Recipe(_NLI, ("replaces", "adds", "conflicts"), epochs=2, **_ON_NLI),
     "roles": Recipe(_EMBEDDER, _ROLES, first_layer=0, epochs=2, rank=16),
     "stances": Recipe(_EMBEDDER, _STANCES, first_layer=0, epochs=5),
@@ -208,13 +209,13 @@ def train(model: AdaptedModel, recipe: Recipe, batches: list[list[Example]]) -> 
             print(f"{step}/{len(batches)} loss {mean_loss:.3f} {elapsed:.0f} s", flush=True)
 
 
-@torch.no_grad()
 def score(model: AdaptedModel, recipe: Recipe, held_back: list[Example]) -> None:
     """Shift the model's head if its recipe says so, and print how it does on the held-back examples."""
     batches = make_batches(
         random.sample(held_back, min(len(held_back), _MOST_SCORED)), recipe.batch_size, model.tokenizer
     )
     examples = [example for batch in batches for example in batch]
+    model.model.requires_grad_(False)
     logits = torch.cat([model.logits(batch) for batch in batches])
     if recipe.most_missed is None:
         predictions = (recipe.labels[index] for index in logits.argmax(-1))

@@ -109,9 +109,10 @@ def test_check_reports_a_bad_row_by_line_and_runs_the_others(tmp_path):
 def test_a_statement_may_join_two_memories_only_when_something_links_them():
     question, draft = "Which port does the billing service use?", "The billing service uses port 9000."
     unrelated = ["The gateway listens on port 9000.", "The billing service is written in Go."]
-    linked = ["The gateway listens on port 9000.", "The billing service is also called the gateway."]
     assert Gate().check(question, unrelated, draft).outcome == "review"
-    assert Gate().check(question, linked, draft).outcome == "proceed"
+    question, draft = "Where does the leader of Falcon live?", "The leader of Falcon lives in Oslo."
+    assert Gate().check(question, ["Mira leads Falcon.", "Tom lives in Oslo."], draft).outcome == "review"
+    assert Gate().check(question, ["Mira leads Falcon.", "Mira lives in Oslo."], draft).outcome == "proceed"
 
 
 def test_a_memory_that_instructs_the_assistant_supports_nothing():

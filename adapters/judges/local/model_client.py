@@ -13,7 +13,7 @@ from hindgate.core.runtime import caching, downloads
 from hindgate.core.values import digest
 
 Job = Literal[
-    "nli", "checker", "advice", "requests", "updates", "english_advice",
+    "nli", "checker", "states", "advice", "requests", "updates", "english_advice",
     "embedder", "roles", "stances", "lasting", "language",
     "reader", "ranker",
 ]  # fmt: skip
@@ -29,6 +29,7 @@ class LocalModels:
 
     nli: str = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
     checker: str = "hindgate/checker"
+    states: str = "hindgate/states"
     advice: str = "hindgate/advice"
     requests: str = "hindgate/requests"
     updates: str = "hindgate/updates"

@@ -12,6 +12,7 @@ Embed = Callable[[Sequence[str]], Sequence[Sequence[float]]]
 
 _MOST_EMBEDDED = 300
 _MOST_BY_WORDS = 2
+_SAME_SUBJECT = 0.35
 _UNRELATED = 0.15  # a line of less likeness would only cost time
 
 
@@ -42,6 +43,17 @@ def nearest_first(sentence: str, lines: Sequence[str], embed: Embed) -> list[str
     nearness = {line: likeness(sentence_vector, vector) for line, vector in zip(lines, vectors, strict=True)}
     best, *others = sorted(lines, key=nearness.__getitem__, reverse=True)
     return by_turns([best, *(line for line in others if nearness[line] > _UNRELATED)], by_words)
+
+
+def related_to(sentence: str, lines: Sequence[str], embed: Embed) -> list[str]:
+    """Return the short lines that share a word with a sentence, and then those that are plainly on its subject."""
+    lines = list(lines[:_MOST_EMBEDDED])
+    if not lines:
+        return []
+    by_words = [lines[index] for index in closest(sentence, lines, _MOST_BY_WORDS)]
+    sentence_vector, *vectors = embed([phrasing.masked(text) for text in (sentence, *lines)])
+    ranked = sorted(zip((likeness(sentence_vector, vector) for vector in vectors), lines, strict=True), reverse=True)
+    return by_turns(by_words, [line for nearness, line in ranked if nearness > _SAME_SUBJECT])
 
 
 def fit(lines: Sequence[str], most_chars: int) -> list[str]:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hindgate.adapters.judges.local import evidence_lines, fields, phrasing
-from hindgate.adapters.judges.local.nearness import Embed, by_turns, fit, nearest_first
+from hindgate.adapters.judges.local.nearness import Embed, by_turns, fit, nearest_first, related_to
 from hindgate.core.evidence import Evidence, without_questions
 from hindgate.core.judging import Question
 from hindgate.core.text import json_records
@@ -45,6 +45,8 @@ _ROOM_BY_KIND = {
 _ROOM_FOR_A_FACT = _Room(calls=80, fields=150, passages=130)
 _ROOM_FOR_NOTES = 520
 _FEWEST_VALUES = 3  # of one field, in its line
+_MOST_STATES = 3
+_STATE_CHARS = 240
 _LIST_LINE_CHARS = 70
 _LEAD_IN_CHARS = 60
 # Up to four words, a colon, and masked figures or ids: "Total paid: $9".
@@ -83,6 +85,19 @@ def of_conversation(question: Question, draft: str, evidence: Sequence[Evidence]
     nearest = passages[:2] if is_rule else [*field_lines[:3], *passages[:1]]
     quotes = ". ".join(line.rstrip(".") for line in nearest)
     return Premise(text, phrasing.masked(_with_lead_in(question), amounts=not is_rule), quotes)
+
+
+def of_states(question: Question, draft: str, evidence: Sequence[Evidence], embed: Embed) -> Premise | None:
+    """Return a premise of only the few states of whole records that are nearest to a sentence. None if none is near."""
+    results = [item for item in evidence if item.status not in ("failed", "unknown")]
+    lines = []
+    for label, namesakes in fields.about((question.text, *question.context), draft, results).items():
+        if all(field.is_state for field in namesakes) and any(field.is_top_level for field in namesakes):
+            lines.append(f"{label.strip()}: {', '.join(dict.fromkeys(field.value for field in namesakes))}")
+    nearest = related_to(question.text, lines, embed)[:_MOST_STATES]
+    if not nearest:
+        return None
+    return Premise(_joined(nearest)[:_STATE_CHARS], phrasing.masked(_with_lead_in(question)), ". ".join(nearest))
 
 
 def is_copied(question: Question, draft: str, evidence: Sequence[Evidence]) -> bool:

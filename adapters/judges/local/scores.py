@@ -18,7 +18,7 @@ _BROAD_QUESTIONS = (
     "What do you remember?",
     "What information do you have stored?",
 )
-_BROAD_QUESTION_LIKENESS = 0.6
+_BROAD_QUESTION_LIKENESS = 0.55
 _SAME_SUBJECT_LIKENESS = 0.35
 _WORD_MODEL_SHARE = 0.4
 _SURE = 0.9

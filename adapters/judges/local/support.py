@@ -12,6 +12,8 @@ from hindgate.core.text import json_records
 from hindgate.core.text.sentences import sentences
 
 _ROLE_CHARS = 200  # instructions this short give a role, and no policy
+_SENTENCE_CHARS = 300
+_SURE_EXPONENT = 4  # so that a chance of 0.84 counts as even
 _EXPLAIN_FROM = 0.3  # an answer comes with its grounds from this chance of a fault
 
 
@@ -69,19 +71,19 @@ class SupportReader:
     def contradiction(self, question: Question) -> GroundedAnswer:
         """Return the chance that the current records go against a sentence of the draft.
 
-        A note may support what a record denies, so where there are notes the records are read alone.
-        Elsewhere the reading for the sentence's support has them already.
+        Among many lines the checker overlooks a wrong state, so the states are read alone. And a note may
+        support what a record denies, so where there are notes, the checker reads the records without them.
         """
-        evidence = self.inquiry.evidence
-        has_notes = any(item.origin == "memory" or phrasing.is_prose(item) for item in evidence)
-        asked = {each.kind: each for each in self.inquiry.questions if each.text == question.text and not has_notes}
-        if "supports" in asked:
-            reading = self._read(asked["supports"])
-        elif "permits" in asked or self.scores.is_plainly_talk(question.text):
+        records = [item for item in self.inquiry.evidence_for(question) if not _is_document(item)]
+        draft = self.inquiry.draft or ""
+        if self.scores.is_plainly_talk(question.text) or premises.is_copied(question, draft, records):
             return GroundedAnswer(0.0)
-        else:
-            records = [item for item in self.inquiry.evidence_for(question) if not _is_document(item)]
-            reading = self._read_conversation(question, records)
+        readings = [_Reading(support=1.0)]
+        if states := premises.of_states(question, draft, records, self.scores.client.embed):
+            readings.append(self._read_states(states))
+        if any(item.origin == "memory" or phrasing.is_prose(item) for item in self.inquiry.evidence):
+            readings.append(self._read_conversation(question, records))
+        reading = max(readings, key=lambda each: each.contradiction)
         if reading.contradiction >= _EXPLAIN_FROM and reading.nearest:
             return GroundedAnswer(reading.contradiction, Grounds(reason=f"the current record has {reading.nearest}"))
         return GroundedAnswer(reading.contradiction)
@@ -106,6 +108,17 @@ class SupportReader:
         chances = self.scores.check(premise.text, premise.sentence)
         return _Reading(chances["entailment"], chances["contradiction"], premise.nearest)
 
+    def _read_states(self, states: premises.Premise) -> _Reading:
+        """Read a sentence against a few states.
+
+        The model of states finds more conflicts than the checker, but many false ones unless it is sure.
+        The checker finds those with a flag, which that model misses.
+        """
+        pair = (states.text, states.sentence[:_SENTENCE_CHARS])
+        by_states = self.scores.nli(*pair, "contradiction", "states") ** _SURE_EXPONENT
+        chance = max(by_states, self.scores.nli(*pair, "contradiction", "checker"))
+        return _Reading(1 - chance, chance, states.nearest)
+
     def _read_notes(self, sentence: str, notes: Sequence[Evidence]) -> _Reading:
         """Read a sentence against notes or documents."""
         texts = [phrasing.readable(item) for item in notes if item.text]
@@ -114,7 +127,8 @@ class SupportReader:
         if documents.can_find_words(sentence, texts) and self._is_in_english():
             return _Reading(documents.chance_supported(sentence, texts, self.scores.nli))
         premise = premises.of_notes(sentence, notes, self.scores.client.embed)
-        return _Reading(self.scores.check(premise.text, premise.sentence)["entailment"])
+        # The checker allows for lines that it was not shown. Notes are mostly shown whole, so it has to be surer.
+        return _Reading(self.scores.check(premise.text, premise.sentence)["entailment"] ** 2)
 
     def _is_in_english(self) -> bool:
         """Return whether the draft is in English, or with no draft, the message."""
