@@ -95,20 +95,22 @@ class Answerer:
             self.scores.nli(phrasing.excerpt(piece, texts), piece, "contradiction")
             for piece in phrasing.pieces(statement)
         )
-        return chance * (1 - self._chance_both_true(statement, evidence))
+        if both_true := self._chances_both_true(statement, evidence):
+            # The NLI model takes any two notes for rival accounts of one event, and overlooks a changed figure.
+            return max(chance * (1 - min(both_true)), 1 - max(both_true))
+        return chance
 
-    def _chance_both_true(self, note: str, evidence: Sequence[Evidence]) -> float:
-        """Return the chance that a note and the one item of evidence only add to each other.
+    def _chances_both_true(self, note: str, evidence: Sequence[Evidence]) -> list[float]:
+        """Return the chance that a note and the one item of evidence only add to each other, in each order.
 
-        It is 0 unless the preflight is comparing two short notes. An NLI model takes any two notes
-        for rival accounts of one event. Their order is not known here, so both orders are tried.
+        There are none unless the preflight is comparing two short notes, whose order is not known here.
         """
         if self.inquiry.stage != "preflight" or len(evidence) != 1:
-            return 0.0
+            return []
         other_note = evidence[0].text
         if not other_note or max(len(note), len(other_note)) > _NOTE_CHARS:
-            return 0.0
-        return min(self.scores.update(other_note, note)["adds"], self.scores.update(note, other_note)["adds"])
+            return []
+        return [self.scores.update(other_note, note)["adds"], self.scores.update(note, other_note)["adds"]]
 
     def _chance_true(self, statement: str, evidence: Sequence[Evidence]) -> float:
         """Return the chance that a statement about the conversation is true.

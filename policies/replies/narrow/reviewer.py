@@ -26,6 +26,7 @@ ROLES_NEEDING_EVIDENCE: tuple[Role, ...] = ("record", "rule", "action", "commitm
 """The roles that need evidence."""
 
 _MIN_CHANCE_OF_FOREIGN = 0.5
+_MIN_CHANCE_OF_A_STATE = 0.2
 _MIN_CHANCE_OF_ADVICE = 0.1  # a draft gives advice if the judge sees this much of it in some sentence
 
 
@@ -145,6 +146,12 @@ class NarrowReviewer:
         has_a_document = any(not speech.is_note(memory.text) for memory in memories)
         return not has_a_document and speech.intent(self.draft.message) != "fact"
 
+    @cached_property
+    def _has_only_read(self) -> bool:
+        """Return whether tools were called, and every one is known to change nothing."""
+        results = [item for item in self.draft.evidence if item.call]
+        return bool(results) and all(result.write is False for result in results)
+
     def _roles(self, answers: Answers) -> list[Role]:
         """Return each sentence's role, in order. One that was not put to the judge is talk."""
         chances_by_unit = {
@@ -157,6 +164,8 @@ class NarrowReviewer:
             role = role_of(chances, self.draft.thresholds.unchecked, among_advice)
             if role == "action" and speech.is_reported(unit.text):
                 role = "record"  # the word judge takes "You said that it was waived" for a report
+            if role == "action" and chances.of("record") >= _MIN_CHANCE_OF_A_STATE and self._has_only_read:
+                role = "record"  # "It is confirmed" may give a state that was read, and is then checked against it
             roles[unit] = role
         return [roles.get(unit, "talk") for unit in self.draft.units]
 
