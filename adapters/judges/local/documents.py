@@ -13,10 +13,13 @@ _SHORT_CLAIM_TERMS = 5
 _SHARE_IN_ONE_LANGUAGE = 1 / 3
 
 
+def are_documents(texts: Sequence[str]) -> bool:
+    """Return whether the texts are too long to read whole, and are passages rather than many short notes."""
+    return sum(map(len, texts)) > phrasing.EXCERPT_CHARS and max(map(len, texts)) > phrasing.PASSAGE_CHARS
+
+
 def can_find_words(claim: str, texts: Sequence[str]) -> bool:
-    """Return whether the texts are documents too long to read whole, with enough of the claim's words to search by."""
-    if sum(map(len, texts)) <= phrasing.EXCERPT_CHARS or max(map(len, texts)) <= phrasing.PASSAGE_CHARS:
-        return False
+    """Return whether the texts have enough of the claim's words to be searched by them."""
     known_terms = frozenset().union(*map(terms, texts))
     return len(terms(claim) & known_terms) >= _SHARE_IN_ONE_LANGUAGE * len(terms(claim))
 
@@ -32,12 +35,15 @@ def chance_supported(claim: str, texts: Sequence[str], nli: Nli) -> float:
 def _support_from_texts(claim: str, texts: Sequence[str], nli: Nli) -> float:
     """Return the chance that the texts support a claim that is short enough for the model.
 
-    The texts are read in an excerpt, which may lack the rest of what the claim joins, or the
+    Long texts are read in an excerpt, which may lack the rest of what the claim joins, or the
     context of a passage. There "neutral" is weak evidence, and counts as support so far as the
     texts have the claim's terms.
     """
     premise = phrasing.excerpt(claim, texts)
     support = nli(premise, claim, "entailment")
+    if sum(map(len, texts)) <= phrasing.EXCERPT_CHARS:
+        return support
+
     source = phrasing.sole_source(claim, texts)
     has_document = max(map(len, texts)) > phrasing.EXCERPT_CHARS
     if has_document:

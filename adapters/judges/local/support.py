@@ -124,7 +124,10 @@ class SupportReader:
         texts = [phrasing.readable(item) for item in notes if item.text]
         if not texts:
             return _Reading(support=0.0)
-        if documents.can_find_words(sentence, texts) and self._is_in_english():
+        # A paragraph that is asked about alone is still part of its document, in which small edits matter.
+        all_prose = [item.text for item in self.inquiry.evidence if phrasing.is_prose(item)]
+        is_document = documents.are_documents(all_prose) and not all(item.is_hearsay for item in notes)
+        if is_document and documents.can_find_words(sentence, [*texts, *all_prose]) and self._is_in_english():
             return _Reading(documents.chance_supported(sentence, texts, self.scores.nli))
         premise = premises.of_notes(sentence, notes, self.scores.client.embed)
         # The checker allows for lines that it was not shown. Notes are mostly shown whole, so it has to be surer.
