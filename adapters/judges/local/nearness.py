@@ -21,6 +21,12 @@ def likeness(one: Sequence[float], other: Sequence[float]) -> float:
     return float(sum(map(operator.mul, one, other)))
 
 
+def _likenesses(sentence: str, lines: Sequence[str], embed: Embed) -> list[float]:
+    """Return each line's likeness to a sentence, with ids and amounts masked in both."""
+    sentence_vector, *vectors = embed([phrasing.masked(text) for text in (sentence, *lines)])
+    return [likeness(sentence_vector, vector) for vector in vectors]
+
+
 def by_turns(*rankings: Sequence[str]) -> list[str]:
     """Return the best of each ranking, then the second best of each, and so on, without repeats."""
     merged = itertools.chain.from_iterable(itertools.zip_longest(*rankings))
@@ -39,8 +45,7 @@ def nearest_first(sentence: str, lines: Sequence[str], embed: Embed) -> list[str
     if len(lines) > _MOST_EMBEDDED:
         sharing_words = [lines[index] for index in closest(sentence, lines, _MOST_EMBEDDED // 10)]
         lines = list(dict.fromkeys([*sharing_words, *lines]))[:_MOST_EMBEDDED]
-    sentence_vector, *vectors = embed([phrasing.masked(text) for text in (sentence, *lines)])
-    nearness = {line: likeness(sentence_vector, vector) for line, vector in zip(lines, vectors, strict=True)}
+    nearness = dict(zip(lines, _likenesses(sentence, lines, embed), strict=True))
     best, *others = sorted(lines, key=nearness.__getitem__, reverse=True)
     return by_turns([best, *(line for line in others if nearness[line] > _UNRELATED)], by_words)
 
@@ -51,9 +56,16 @@ def related_to(sentence: str, lines: Sequence[str], embed: Embed) -> list[str]:
     if not lines:
         return []
     by_words = [lines[index] for index in closest(sentence, lines, _MOST_BY_WORDS)]
-    sentence_vector, *vectors = embed([phrasing.masked(text) for text in (sentence, *lines)])
-    ranked = sorted(zip((likeness(sentence_vector, vector) for vector in vectors), lines, strict=True), reverse=True)
+    ranked = sorted(zip(_likenesses(sentence, lines, embed), lines, strict=True), reverse=True)
     return by_turns(by_words, [line for nearness, line in ranked if nearness > _SAME_SUBJECT])
+
+
+def nearest_in_order(sentence: str, lines: list[str], most_chars: int, embed: Embed) -> list[str]:
+    """Return the lines if they fit in `most_chars`, or else those nearest to a sentence, in their own order."""
+    if sum(map(len, lines)) <= most_chars:
+        return lines
+    nearest = fit(nearest_first(sentence, lines, embed), most_chars)
+    return [line for line in dict.fromkeys(lines) if line in nearest]
 
 
 def fit(lines: Sequence[str], most_chars: int) -> list[str]:

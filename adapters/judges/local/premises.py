@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hindgate.adapters.judges.local import evidence_lines, fields, phrasing
-from hindgate.adapters.judges.local.nearness import Embed, by_turns, fit, nearest_first, related_to
+from hindgate.adapters.judges.local.nearness import Embed, by_turns, fit, nearest_first, nearest_in_order, related_to
 from hindgate.core.evidence import Evidence, without_questions
 from hindgate.core.judging import Question
 from hindgate.core.text import json_records
@@ -60,9 +60,8 @@ def of_notes(sentence: str, notes: Sequence[Evidence], embed: Embed) -> Premise:
     Nothing is masked, since code does not tie a note's figure to its subject as it does a record's.
     """
     lines = list(dict.fromkeys(line for item in notes for line in _note_lines(item)))
-    fits_whole = sum(map(len, lines)) <= _ROOM_FOR_NOTES
-    nearest = lines if fits_whole else fit(nearest_first(sentence, lines, embed), _ROOM_FOR_NOTES)
-    return Premise(_joined(line for line in lines if line in nearest), uncited(sentence), nearest="")
+    nearest = nearest_in_order(sentence, lines, _ROOM_FOR_NOTES, embed)
+    return Premise(_joined(nearest), uncited(sentence), nearest="")
 
 
 def of_conversation(question: Question, draft: str, evidence: Sequence[Evidence], embed: Embed) -> Premise:
@@ -74,7 +73,7 @@ def of_conversation(question: Question, draft: str, evidence: Sequence[Evidence]
     is_report = question.kind == "performed"
     room = _ROOM_BY_KIND.get(question.kind, _ROOM_FOR_A_FACT)
     sentence = question.text
-    usable = [without_questions(item) for item in evidence if item.status not in ("failed", "unknown")]
+    usable = [without_questions(item) for item in _usable(evidence)]
 
     calls = fit(_call_lines(question, evidence, embed), room.calls)
     field_lines = fit(_field_lines(question, draft, usable, embed), room.fields) if room.fields else []
@@ -89,7 +88,7 @@ def of_conversation(question: Question, draft: str, evidence: Sequence[Evidence]
 
 def of_states(question: Question, draft: str, evidence: Sequence[Evidence], embed: Embed) -> Premise | None:
     """Return a premise of only the few states of whole records that are nearest to a sentence. None if none is near."""
-    results = [item for item in evidence if item.status not in ("failed", "unknown")]
+    results = _usable(evidence)
     lines = []
     for label, namesakes in fields.about((question.text, *question.context), draft, results).items():
         if all(field.is_state for field in namesakes) and any(field.is_top_level for field in namesakes):
@@ -106,7 +105,7 @@ def is_copied(question: Question, draft: str, evidence: Sequence[Evidence]) -> b
     "Total paid: $41" only labels a figure, which code compares. "Colour: blue" has only whole values
     of fields, and their names. A flag does not count, since any "no" would match.
     """
-    results = [item for item in evidence if item.status not in ("failed", "unknown")]
+    results = _usable(evidence)
     sentence = phrasing.masked(question.text)
     if _LABELLED_FIGURE.fullmatch(sentence) and any(map(json_records.is_record, results)):
         return True
@@ -124,6 +123,11 @@ def is_nearest_to(notes: Sequence[Evidence], others: Sequence[Evidence], sentenc
     note_lines = [line for item in notes for line in _note_lines(item)]
     other_lines = [line for item in others for line in _note_lines(item)]
     return any(line in note_lines for line in nearest_first(sentence, [*note_lines, *other_lines], embed)[:1])
+
+
+def _usable(evidence: Sequence[Evidence]) -> list[Evidence]:
+    """Return the evidence without the results of calls that failed, or may not have run."""
+    return [item for item in evidence if item.status not in ("failed", "unknown")]
 
 
 def _note_lines(item: Evidence) -> list[str]:

@@ -7,7 +7,7 @@ or options were chosen. Training builds its examples with `pair`, so a change th
 import re
 
 from hindgate.adapters.judges.local import phrasing
-from hindgate.adapters.judges.local.nearness import Embed, fit, nearest_first
+from hindgate.adapters.judges.local.nearness import Embed, nearest_in_order
 from hindgate.core.judging import Inquiry
 from hindgate.core.text.sentences import plain, sentences, terms
 from hindgate.core.values import Turn
@@ -28,20 +28,13 @@ def pair(description: str, inquiry: Inquiry, embed: Embed) -> tuple[str, str]:
     message, and the nearest of its others, of their earlier messages and of the agent's last reply.
     """
     action = phrasing.masked(description.replace("\n- ", " "))[:_ACTION_CHARS]
-
-    def nearest_of(lines: list[str], most_chars: int) -> list[str]:
-        if sum(map(len, lines)) <= most_chars:
-            return lines
-        nearest = fit(nearest_first(action, lines, embed), most_chars)
-        return [line for line in dict.fromkeys(lines) if line in nearest]
-
     turns = inquiry.dialogue
     if sum(len(turn.text) for turn in turns) > _EARLIER_CHARS:
         turns = (*(turn for turn in turns[:-1] if turn.role == "user"), turns[-1])
-    earlier = nearest_of([line for turn in turns for line in _lines(turn)], _EARLIER_CHARS)
+    earlier = nearest_in_order(action, [line for turn in turns for line in _lines(turn)], _EARLIER_CHARS, embed)
     # A yes or a "never mind" is near to no action.
     message = _lines(Turn(role="user", text=inquiry.message))
-    message[1:-1] = nearest_of(message[1:-1], _MESSAGE_CHARS)
+    message[1:-1] = nearest_in_order(action, message[1:-1], _MESSAGE_CHARS, embed)
     return " ".join([*earlier, *message]) or "Nothing was said.", f"The customer wants this done: {action}"
 
 
