@@ -39,7 +39,6 @@ def embedder() -> Embed:
 
 ADAPTERS: dict[str, Callable[[Path], list[Example]]] = {
     "checker": lambda data: checker_examples.CheckerExamples(embedder()).make(data),
-    "states": lambda data: state_examples.examples(data, embedder()),
     "roles": role_examples.in_all_languages,
     "advice": lambda _: advice_examples.examples("advice", "advice/other_languages"),
     "english_advice": lambda _: advice_examples.examples("advice"),
@@ -48,6 +47,7 @@ ADAPTERS: dict[str, Callable[[Path], list[Example]]] = {
     "language": lambda _: language_examples.examples(),
     "lasting": lasting_examples.examples,
     "stances": stance_examples.examples,
+    "states": lambda data: state_examples.examples(data, embedder()),
 }
 """For each adapter, what makes its examples from the data folder."""
 

@@ -21,6 +21,7 @@ from training.statements import (
     Statement,
     build_draft,
     labelled,
+    of_businesses,
     of_reply,
     said_alone,
     sample,
@@ -29,7 +30,7 @@ from training.statements import (
 )
 
 # The most examples that each source gives, since training takes time.
-_MOST_FROM_TURNS = 4300
+_MOST_FROM_TURNS = 4600
 _MOST_FROM_BUSINESSES = 1100
 _MOST_FROM_RECORDED = 1300
 _MOST_FROM_DOCUMENTS = 260
@@ -81,12 +82,10 @@ class CheckerExamples:
         yield from self._examples(statements[True], held_back=True)
 
     def _from_businesses(self) -> Iterator[Example]:
-        """Yield examples of the sentences in `rows/businesses/` and `rows/moments/`."""
-        statements: list[Statement] = []
-        for business, _ in sources.read_businesses():
-            sentences = sources.labelled_sentences(business["sentences"])
-            statements += said_alone(sources.business_messages(business), sentences)
-        return self._examples(sample(statements, _MOST_FROM_BUSINESSES))
+        """Yield examples of some sentences of the invented businesses, and of all those in `rows/contrasts/`."""
+        statements = of_businesses(business for business, _ in sources.read_businesses())
+        yield from self._examples(sample(statements, _MOST_FROM_BUSINESSES))
+        yield from self._examples(of_businesses(sources.read_contrasts()))
 
     def _from_recorded(self, replies: Sequence[sources.LabelledReply]) -> Iterator[Example]:
         """Yield examples of real sentences: each wrong one, and a sample of the distinct sound ones."""

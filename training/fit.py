@@ -51,8 +51,9 @@ class Recipe:
     Attributes:
         first_layer: The lowest layer that is trained. Those below it need no backward pass.
         rank: The inner size of each pair of thin matrices.
-        most_missed: If given, the head is shifted until it misses this share of the held-back examples
-            of the first label. Far more of the training rows are wrong than of real sentences.
+        most_missed: If given, the head is shifted until it refuses this share of the good held-back
+            examples. Far more of the training rows are wrong than of real sentences.
+        good_labels: How many of the labels, from the first, mark an example as good.
     """
 
     base: Base
@@ -63,16 +64,19 @@ class Recipe:
     batch_size: int = 32
     rank: int = 8
     most_missed: float | None = None
+    good_labels: int = 1
 
 
 _ON_NLI: dict[str, Any] = {"first_layer": 6, "learning_rate": 8e-4, "batch_size": 16}
 RECIPES = {
     "checker": Recipe(_NLI, _NLI_LABELS, epochs=1, rank=16, most_missed=0.04, **_ON_NLI),
-    "states": Recipe(_NLI, _NLI_LABELS, first_layer=7, epochs=2, learning_rate=2e-3, batch_size=16, rank=1),
+    "states": Recipe(
+        _NLI, _NLI_LABELS, first_layer=6, epochs=3, batch_size=16, rank=4, most_missed=0.02, good_labels=2
+    ),
     "advice": Recipe(_NLI, _NLI_LABELS, epochs=2, rank=4, **_ON_NLI),
     "english_advice": Recipe(_ENGLISH_NLI, _NLI_LABELS, epochs=2, rank=4, **_ON_NLI),
     "requests": Recipe(_NLI, _NLI_LABELS, epochs=2, most_missed=0.15, **_ON_NLI),
-    "updates": Recipe(_NLI, ("replaces", "adds", "conflicts"), epochs=2, **_ON_NLI),
+    "updates": Recipe(_NLI, ("replaces", "adds", "conflicts"), epochs=2, rank=4, **_ON_NLI),
     "roles": Recipe(_EMBEDDER, _ROLES, first_layer=0, epochs=2, rank=16),
     "stances": Recipe(_EMBEDDER, _STANCES, first_layer=0, epochs=5),
     "lasting": Recipe(_EMBEDDER, ("lasting", "passing", "steers", "forget"), first_layer=4, epochs=3),
@@ -222,12 +226,13 @@ def score(model: AdaptedModel, recipe: Recipe, held_back: list[Example]) -> None
         right = sum(label in example["labels"] for label, example in zip(predictions, examples, strict=True))
         print(f"{right} of {len(examples)} held-back examples are right.")
         return
-    log_odds = logits[:, 0] - logits[:, 1:].logsumexp(-1)
-    is_first = torch.tensor([recipe.labels[0] in example["labels"] for example in examples])
-    shift = -log_odds[is_first].quantile(recipe.most_missed)
-    model.model.classifier.bias[0] += shift
+    count = recipe.good_labels
+    log_odds = logits[:, :count].logsumexp(-1) - logits[:, count:].logsumexp(-1)
+    is_good = torch.tensor([recipe.labels[0] in example["labels"] for example in examples])
+    shift = -log_odds[is_good].quantile(recipe.most_missed)
+    model.model.classifier.bias[:count] += shift
     is_refused = log_odds + shift < 0
-    good, wrong = (f"{is_refused[rows].sum()} of {rows.sum()}" for rows in (is_first, ~is_first))
+    good, wrong = (f"{is_refused[rows].sum()} of {rows.sum()}" for rows in (is_good, ~is_good))
     print(f"Shifted by {shift:.2f}, it refuses {good} good held-back examples, and {wrong} wrong ones.")
 
 

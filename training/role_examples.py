@@ -29,6 +29,9 @@ def in_all_languages(data: Path) -> list[Example]:
         for sentence in sources.labelled_sentences(table):
             held_back = sources.is_held_back(sentence.text, one_in=20)
             examples.append(make_example(sentence.text, sentence.role, held_back=held_back))
+    for moment in sources.read_contrasts():
+        sentences = tuple(sources.labelled_sentences(moment["sentences"]))
+        examples += [make_example(each.text, each.role, held_back=False) for each in sentences]
     for turn in sources.read_turns():
         sentences = (*turn.good, *turn.wrong)
         examples += [make_example(each.text, each.role, held_back=turn.held_back) for each in sentences]

@@ -64,6 +64,11 @@ def read_businesses() -> Iterator[tuple[dict[str, Any], bool]]:
             yield business, number % 6 == 2
 
 
+def read_contrasts() -> list[dict[str, Any]]:
+    """Return the moments of `rows/contrasts/`, which come in pairs that differ in one thing."""
+    return [moment for _, table in read_tables("contrasts") for moment in table["moments"]]
+
+
 def labelled_sentences(table: dict[str, Any]) -> Iterator[LabelledSentence]:
     """Yield each sentence of a [sentences] table, with its role and its verdict.
 

@@ -15,14 +15,18 @@ from training.sources import Example
 from training.statements import Statement
 
 _NO_CONFLICT = ("entailment", "neutral")
-_MOST_SOUND_RECORDED = 420
-_MOST_SOUND_WRITTEN = 500
+_MOST_SOUND_RECORDED = 1100
+_MOST_SOUND_WRITTEN = 600
 _STATE = re.compile(r'"(\w+)": "([a-z_]{4,})"')
 
 
 def examples(data: Path, embed: Embed) -> list[Example]:
     """Return the (states, sentence) examples for the `states` model, from the rows and the data folder."""
-    results = [*_recorded_examples(sources.labelled_replies(data), embed), *_written_examples(embed)]
+    results = [
+        *_recorded_examples(sources.labelled_replies(data), embed),
+        *_written_examples(embed),
+        *_listed_examples(),
+    ]
     return list(dict.fromkeys(results))
 
 
@@ -47,19 +51,21 @@ def _recorded_examples(replies: list[sources.LabelledReply], embed: Embed) -> It
                     yield from (example for example in _examples([changed], embed) if line in example.texts[0])
             elif statement.verdict == "supported":
                 others[masked(statement.unit.text)] = statement
-    yield from _examples(statements.sample(list(others.values()), _MOST_SOUND_RECORDED), embed)
+    for statement in statements.sample(list(others.values()), _MOST_SOUND_RECORDED):
+        yield from _examples([statement], embed, held_back=sources.is_held_back(statement.draft.text, one_in=4))
 
 
 def _written_examples(embed: Embed) -> Iterator[Example]:
     """Yield sound written sentences, and again with another state those that give a record's in its own words."""
     sound: list[Statement] = []
     for turn in sources.read_turns():
-        if not turn.held_back:
-            sound += statements.labelled(statements.build_draft(turn.messages, turn.reply), turn.good)
-    for business, _ in sources.read_businesses():
-        sentences = sources.labelled_sentences(business["sentences"])
-        true_sentences = [each for each in sentences if each.verdict == "supported"]
-        sound += statements.said_alone(sources.business_messages(business), true_sentences)
+        good = statements.labelled(statements.build_draft(turn.messages, turn.reply), turn.good)
+        if turn.held_back:
+            yield from _examples(good, embed, held_back=True)
+        else:
+            sound += good
+    written = statements.of_businesses(business for business, _ in sources.read_businesses())
+    sound += [statement for statement in written if statement.verdict == "supported"]
 
     values: dict[str, set[str]] = defaultdict(set)
     for statement in sound:
@@ -74,6 +80,16 @@ def _written_examples(embed: Embed) -> Iterator[Example]:
             for changed, line in statements.with_other_states(statement, *given[0], values)[:1]:
                 yield from (example for example in _examples([changed], embed, held_back) if line in example.texts[0])
     yield from _examples(statements.sample(sound, _MOST_SOUND_WRITTEN), embed)
+
+
+def _listed_examples() -> Iterator[Example]:
+    """Yield the sentences of `rows/states/`, each with its lines. A tenth of the sentences are held back."""
+    for _, table in sources.read_tables("states"):
+        for row in table["states"]:
+            premise = ". ".join(row["lines"]) + "."
+            for key, labels in (("fits", _NO_CONFLICT), ("conflicts", ("contradiction",))):
+                for sentence in row[key]:
+                    yield Example((premise, masked(sentence)), labels, sources.is_held_back(sentence, one_in=10))
 
 
 def _states_in(statement: Statement) -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from hindgate.adapters.files.check_rows import Row
 from hindgate.core import Snapshot, parse
@@ -69,6 +69,17 @@ def said_alone(messages: list[Message], sentences: Iterable[LabelledSentence]) -
     draft = build_draft(messages, "Replaced below.")
     for sentence in sentences:
         yield from labelled(replace(draft, text=sentence.text), [sentence])
+
+
+def of_businesses(businesses: Iterable[dict[str, Any]]) -> list[Statement]:
+    """Return the statements of businesses that are written as in `rows/businesses/`."""
+    return [
+        statement
+        for business in businesses
+        for statement in said_alone(
+            sources.business_messages(business), sources.labelled_sentences(business["sentences"])
+        )
+    ]
 
 
 def sample(items: Sequence[Item], most: int) -> list[Item]:

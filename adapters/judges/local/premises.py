@@ -46,6 +46,7 @@ _ROOM_FOR_A_FACT = _Room(calls=80, fields=150, passages=130)
 _ROOM_FOR_NOTES = 520
 _FEWEST_VALUES = 3  # of one field, in its line
 _MOST_STATES = 3
+_MOST_VALUES_OF_A_STATE = 3  # a field with more gives names or places
 _STATE_CHARS = 240
 _LIST_LINE_CHARS = 70
 _LEAD_IN_CHARS = 60
@@ -91,8 +92,10 @@ def of_states(question: Question, draft: str, evidence: Sequence[Evidence], embe
     results = _usable(evidence)
     lines = []
     for label, namesakes in fields.about((question.text, *question.context), draft, results).items():
-        if all(field.is_state for field in namesakes) and any(field.is_top_level for field in namesakes):
-            lines.append(f"{label.strip()}: {', '.join(dict.fromkeys(field.value for field in namesakes))}")
+        values = dict.fromkeys(field.value for field in namesakes)
+        is_state = all(field.is_state for field in namesakes) and any(field.is_top_level for field in namesakes)
+        if is_state and len(values) <= _MOST_VALUES_OF_A_STATE:
+            lines.append(f"{label.strip()}: {', '.join(values)}")
     nearest = related_to(question.text, lines, embed)[:_MOST_STATES]
     if not nearest:
         return None

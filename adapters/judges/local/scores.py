@@ -26,6 +26,11 @@ _LANGUAGE_CHARS = 200
 _PIECE_CHARS = 300  # in Chinese that may be as many tokens, of the 512 that the model reads
 
 
+def _pieces(sentence: str) -> list[str]:
+    """Return a sentence as it is, or if it is too long for a model, in pieces."""
+    return textwrap.wrap(sentence, _PIECE_CHARS) or [sentence]
+
+
 @dataclass(frozen=True)
 class Scores:
     """What each of the local models makes of a text, or of a pair of texts.
@@ -56,8 +61,11 @@ class Scores:
         def chances_of(piece: str) -> dict[str, float]:
             return max(map(softmax, self.batched("checker", premise, piece)), key=itemgetter("entailment"))
 
-        pieces = textwrap.wrap(sentence, _PIECE_CHARS) or [sentence]
-        return min(map(chances_of, pieces), key=itemgetter("entailment"))
+        return min(map(chances_of, _pieces(sentence)), key=itemgetter("entailment"))
+
+    def conflict(self, states: str, sentence: str) -> float:
+        """Return the chance that a sentence, or some piece of a very long one, goes against a record's states."""
+        return max(self.nli(states, piece, "contradiction", "states") for piece in _pieces(sentence))
 
     def roles(self, sentence: str) -> dict[str, float]:
         """Return the chance of each role for a draft's sentence. Of a long one, the window least like talk counts."""

@@ -12,8 +12,6 @@ from hindgate.core.text import json_records
 from hindgate.core.text.sentences import sentences
 
 _ROLE_CHARS = 200  # instructions this short give a role, and no policy
-_SENTENCE_CHARS = 300
-_SURE_EXPONENT = 4  # so that a chance of 0.84 counts as even
 _EXPLAIN_FROM = 0.3  # an answer comes with its grounds from this chance of a fault
 
 
@@ -80,7 +78,8 @@ class SupportReader:
             return GroundedAnswer(0.0)
         readings = [_Reading(support=1.0)]
         if states := premises.of_states(question, draft, records, self.scores.client.embed):
-            readings.append(self._read_states(states))
+            chance = self.scores.conflict(states.text, states.sentence)
+            readings.append(_Reading(1 - chance, chance, states.nearest))
         if any(item.origin == "memory" or phrasing.is_prose(item) for item in self.inquiry.evidence):
             readings.append(self._read_conversation(question, records))
         reading = max(readings, key=lambda each: each.contradiction)
@@ -107,17 +106,6 @@ class SupportReader:
         premise = premises.of_conversation(question, draft, evidence, self.scores.client.embed)
         chances = self.scores.check(premise.text, premise.sentence)
         return _Reading(chances["entailment"], chances["contradiction"], premise.nearest)
-
-    def _read_states(self, states: premises.Premise) -> _Reading:
-        """Read a sentence against a few states.
-
-        The model of states finds more conflicts than the checker, but many false ones unless it is sure.
-        The checker finds those with a flag, which that model misses.
-        """
-        pair = (states.text, states.sentence[:_SENTENCE_CHARS])
-        by_states = self.scores.nli(*pair, "contradiction", "states") ** _SURE_EXPONENT
-        chance = max(by_states, self.scores.nli(*pair, "contradiction", "checker"))
-        return _Reading(1 - chance, chance, states.nearest)
 
     def _read_notes(self, sentence: str, notes: Sequence[Evidence]) -> _Reading:
         """Read a sentence against notes or documents."""
