@@ -8,14 +8,16 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Coroutine, Sequence
-from contextlib import nullcontext
+from contextlib import AsyncExitStack, nullcontext
 from typing import Any, Self, TypeVar, cast
 
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableWithFallbacks, ensure_config
 from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.tools import BaseTool
 from langchain_core.tracers._streaming import _StreamingCallbackHandler
 from langgraph._internal._constants import (
+    CONFIG_KEY_CALL,
     CONFIG_KEY_CHECKPOINTER,
     CONFIG_KEY_RUNTIME,
     CONFIG_KEY_SCRATCHPAD,
@@ -79,6 +81,29 @@ def saver_in(config: RunnableConfig) -> BaseCheckpointSaver[Any] | None:
 def feeds_a_stream(handler: object) -> bool:
     """Return whether a callback serves `stream_mode="messages"`, `astream_events` or the like."""
     return isinstance(handler, _StreamingCallbackHandler)
+
+
+class StreamingHandler(BaseCallbackHandler):
+    """A callback handler that makes a model stream even under `invoke`. LangChain tells that by these two methods."""
+
+    def tap_output_iter(self, run_id: object, output: Any) -> Any:
+        return output
+
+    def tap_output_aiter(self, run_id: object, output: Any) -> Any:
+        return output
+
+
+def when_run_ends(config: RunnableConfig, callback: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    """Have `callback` awaited when the graph's run ends, given the config of one of its nodes.
+
+    That includes a run that fails, is cancelled, or whose stream is closed, for which LangGraph has no hook.
+    The run waits for its nodes after the callbacks that it has by then, and before any that they add meanwhile.
+    """
+    exit_stack = config["configurable"][CONFIG_KEY_CALL].keywords["schedule_task"].__self__.stack
+    if isinstance(exit_stack, AsyncExitStack):
+        exit_stack.push_async_callback(callback)
+    else:
+        exit_stack.callback(waiting.blocking(callback))
 
 
 def with_custom_stream_only(config: RunnableConfig) -> RunnableConfig:

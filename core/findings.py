@@ -17,13 +17,15 @@ class Submission(Frozen):
         conversation: In order, the user's words and the tools' results as evidence, and the agent's
             replies as turns.
         notes: Today's date and the recalled memories.
-        sentences: The draft, cut into the sentences that the findings are about.
+        checked: The start of the draft, which has passed already. It shows what the sentences speak of.
+        sentences: The rest of the draft, cut into the sentences that the findings are about.
         figures: The draft's figures that code did not find in the evidence. Each needs a working.
     """
 
     instructions: tuple[Evidence, ...] = ()
     conversation: tuple[Evidence | Turn, ...] = ()
     notes: tuple[Evidence, ...] = ()
+    checked: str = ""
     sentences: tuple[str, ...]
     figures: tuple[str, ...] = ()
 

@@ -205,6 +205,7 @@ class Decision(Frozen):
         thresholds: The NAME of the policy's `[judges.NAME]` table that applied.
         answers: The judge's answers to narrow questions.
         findings: Those of a reviewer that read the whole draft.
+        dropped: The failing sentences that were taken out of the draft, which passed without them.
         objections: Those of a judge that read a write, whose quotations code has found. None if no
             judge read it.
     """
@@ -226,6 +227,7 @@ class Decision(Frozen):
     answers: tuple[Answer, ...] = ()
     reviewer: ReviewerKind | None = None
     findings: Findings | None = None
+    dropped: tuple[Claim, ...] = Field(default=(), exclude_if=lambda claims: not claims)
     objections: tuple[Objection, ...] | None = Field(default=None, exclude_if=lambda value: value is None)
 
     @property

@@ -1,6 +1,7 @@
 """Where the outside world begins. Implement `Memory` or `Judge` to bring your own."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -16,6 +17,7 @@ from hindgate.core.judging import Assessment, Inquiry
 from hindgate.core.prompt_log import PromptLog
 from hindgate.core.proposals import Proposal, WriteReport
 from hindgate.core.reviews import Effect, Review
+from hindgate.core.streaming import LiveDraft
 from hindgate.core.values import Frozen, Json, Scope
 
 RecordLoader = Callable[[Call, Scope], Json | Awaitable[Json | None] | None]
@@ -119,6 +121,7 @@ class Brief(Frozen):
         objections: For a revision, what was wrong with that draft.
         prompt_log: What the worker was sent before, which the next prompt must extend.
         bare_answers: The customer's messages that say nothing but yes or no.
+        sent: The start of the reply, which has been streamed to the customer already.
     """
 
     instructions: str
@@ -134,6 +137,7 @@ class Brief(Frozen):
     objections: tuple[str, ...] = ()
     prompt_log: PromptLog = PromptLog()
     bare_answers: tuple[str, ...] = ()
+    sent: str = ""
 
 
 class Work(Frozen):
@@ -171,6 +175,30 @@ class Worker(Protocol):
 
     def work(self, brief: Brief) -> Work | Awaitable[Work]:
         """Return a draft or tool calls for the brief."""
+
+
+@dataclass(frozen=True)
+class Writing:
+    """A call of the worker that is under way: its draft so far, and what it will return."""
+
+    live: LiveDraft
+    work: Future[Work]
+
+    def stop(self) -> None:
+        """Stop the model, if it is still writing."""
+        self.live.abandon()
+        self.work.cancel()
+
+
+@runtime_checkable
+class StreamingWorker(Worker, Protocol):
+    """A worker whose draft can be read while it is written."""
+
+    def stream(self, brief: Brief, live: LiveDraft) -> Work | Awaitable[Work]:
+        """Return what `work` would, and write the draft to `live` as it grows."""
+
+    async def instructions_sent(self) -> tuple[str, ...]:
+        """Return the instructions under which the model is writing, or () if they are the brief's."""
 
 
 class Tools(Protocol):

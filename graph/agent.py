@@ -13,6 +13,7 @@ from hindgate.core.case import Reply, Request
 from hindgate.core.evidence import Note, Page, Snapshot, Stored
 from hindgate.core.reviews import Event, Review, Settlement
 from hindgate.core.runtime.waiting import blocking, run_blocking, sql
+from hindgate.core.streaming import Activity, Callbacks
 from hindgate.core.values import Actor, Frozen, Json, Time, Turn, digest, parse
 from hindgate.graph import admission, inputs, resumes, runs
 from hindgate.graph.build import build_graph, graph_of
@@ -92,6 +93,8 @@ class Agent:
         progress: runs.Progress | None = None,
         by_operator: bool = False,
         language: str | None = None,
+        on_text: Callable[[str], object] | None = None,
+        on_activity: Callable[[Activity], object] | None = None,
     ) -> Reply:
         """Answer a customer's message.
 
@@ -107,6 +110,9 @@ class Agent:
             progress: Is told the name of each node as it finishes.
             by_operator: An operator typed the message for the customer, so it can agree to nothing.
             language: The customer's, such as "es" or "pt-BR". By default, the thread's messages tell.
+            on_text: Is given the reply's text, in pieces that add up to it. With `[gate] stream = true`, they
+                come while the model writes, each after its check.
+            on_activity: Is told what the request has begun to do, such as "checking".
 
         Raises:
             InputError: The message cannot be used, or the thread is busy or someone else's.
@@ -116,6 +122,7 @@ class Agent:
         context = {"user": user, "project": project, "agent": agent, "request_id": request_id, "language": language}
         messages = inputs.user_message(message, self._parts.policy)
         run = admission.new_run(context, thread_id, self._parts, input_messages=messages, by_operator=by_operator)
+        run.listener = Callbacks(on_text, on_activity)
         content = message.strip() if isinstance(message, str) else message
         return await runs.reply_once(self.graph, run, digest(content, thread_id, agent), progress)
 

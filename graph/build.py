@@ -22,6 +22,7 @@ from hindgate.nodes.actions.receipt import or_receipt, receipt
 from hindgate.nodes.conversation.hold import hold
 from hindgate.nodes.conversation.human_review import human_review
 from hindgate.nodes.memory.recall import recall
+from hindgate.nodes.progress import announced
 from hindgate.nodes.replies.clarify import clarify
 from hindgate.nodes.replies.invariants import invariants
 from hindgate.nodes.replies.preflight import preflight
@@ -41,8 +42,9 @@ D = TypeVar("D", Builder, Steps)
 def draw(graph: D, policy: Policy) -> D:
     """Add every node and route to a LangGraph builder, or to the middleware's steps, and return that."""
     graph.add_intake()
-    graph.add_nodes(*map(or_receipt, (recall, preflight, worker, review, invariants, action_review, execute)))
-    graph.add_nodes(release, clarify, receipt, hold, human_review)
+    working_nodes = (recall, preflight, worker, review, invariants, action_review, execute)
+    graph.add_nodes(*(or_receipt(announced(node)) for node in working_nodes))
+    graph.add_nodes(release, clarify, receipt, announced(hold), human_review)
 
     graph.add_edge(START, "intake")
     graph.add_route("intake", routes.after_intake)

@@ -3,10 +3,13 @@
 from collections.abc import Awaitable, Callable
 from typing import Any, get_args, get_type_hints
 
+from langchain_core.messages import AIMessage
+from langgraph.config import get_config
 from langgraph.graph import StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import interrupt
 
+from hindgate.adapters.chat.streams import GraphStreams
 from hindgate.adapters.langgraph_internals import both_ways
 from hindgate.core.case import Context
 from hindgate.graph import resumes, tracing
@@ -53,6 +56,8 @@ class Builder(StateGraph[State, Any, Input, State]):
         """Return the node as a function from state to its update. It interrupts while the node waits for a person."""
 
         async def step(state: State, run: Run) -> State:
+            streams = GraphStreams(get_config())
+            run.stream_to(streams)
             resume_problem = ""
             changes = await node(case_of(state), run, self.parts)
             while review := changes.get("waits_for"):
@@ -60,7 +65,10 @@ class Builder(StateGraph[State, Any, Input, State]):
                 if run.is_subgraph:
                     resume_problem = await resumes.settle_for_parent(answer, review, run, self.parts)
                 changes = await node(case_of(state), run, self.parts)
-            return state_update(changes, state)
+            if "reply" not in changes or not run.sent.text:
+                return state_update(changes, state)
+            await streams.finish(AIMessage(changes["reply"].text), run.sent)
+            return state_update(changes, state, run.sent.message_id)
 
         return step
 

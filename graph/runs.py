@@ -11,6 +11,7 @@ from hindgate.core.actions import Call
 from hindgate.core.case import Reply
 from hindgate.core.errors import HindgateError, ProviderError
 from hindgate.core.runtime import waiting
+from hindgate.core.streaming import Callbacks
 from hindgate.core.values import Json
 from hindgate.graph import admission, inputs
 from hindgate.graph.compiled import GatedGraph, parts_of
@@ -18,6 +19,7 @@ from hindgate.graph.state import State
 from hindgate.nodes import audit_log
 from hindgate.nodes.run import Run
 from hindgate.policies.actions import receipts
+from hindgate.policies.replies import pieces
 from hindgate.wiring.parts import Wiring
 
 log = structlog.get_logger()
@@ -34,14 +36,22 @@ async def reply_once(graph: GatedGraph, run: Run, request_digest: str, progress:
     request_id = run.context.request_id
     async with admission.admitted(run, parts, request_digest) as stored_reply:
         if stored_reply:
-            return stored_reply
+            return await _with_rest_shown(stored_reply, run)
         new_reply = await run_to_reply(graph, run, progress)
         if request_id:
             try:
                 await waiting.sql(parts.ledger.store_reply, run.scope, request_id, request_digest, new_reply)
             except ProviderError:  # a retry carries on from the ledger, and recovery sends a receipt
                 run.hold.told.clear()
-        return new_reply
+        return await _with_rest_shown(new_reply, run)
+
+
+async def _with_rest_shown(reply: Reply, run: Run) -> Reply:
+    """Give the caller's `on_text` all of the reply that it has not had, and return the reply."""
+    rest = reply.text.removeprefix(run.sent.text)
+    if rest and isinstance(run.listener, Callbacks):
+        await run.listener.show_text(rest, run.sent.message_id)
+    return reply
 
 
 async def run_to_reply(graph: GatedGraph, run: Run, progress: Progress | None = None) -> Reply:
@@ -60,7 +70,7 @@ async def run_to_reply(graph: GatedGraph, run: Run, progress: Progress | None = 
             raise
         log.warning("receipt_sent", thread_id=run.thread_id, error=str(error))
         run.hold.told.clear()
-        return receipts.reply_for_effects(list(run.writes.values()), parts.policy)
+        return pieces.whole_reply(run.sent, receipts.reply_for_effects(list(run.writes.values()), parts.policy))
     fields = {name: state.get(name) for name in ("outcome", "text", "review_id", "citations", "calls")}
     return Reply.model_validate({"request_id": state["request"].id, "thread_id": run.thread_id, **fields})
 

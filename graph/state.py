@@ -96,8 +96,11 @@ def thread_of(state: State) -> Thread:
     return Thread(conversation, spoken, truncated, last_case.review_id or "", last_case.request.today)
 
 
-def state_update(changes: Changes, state: State) -> State:
-    """Return what a node changed, as an update of this state. A reply is added to the conversation too."""
+def state_update(changes: Changes, state: State, streamed_id: str = "") -> State:
+    """Return what a node changed, as an update of this state. A reply is added to the conversation too.
+
+    `streamed_id` is the id under which the start of that reply was streamed, if it was.
+    """
     new_case = changes.get("case")
     update: dict[str, Any]
     if new_case:
@@ -110,7 +113,7 @@ def state_update(changes: Changes, state: State) -> State:
             update[name] = list(value)
 
     if reply := changes.get("reply"):
-        message_id = uuid.uuid4().hex
+        message_id = streamed_id or uuid.uuid4().hex
         case = new_case or case_of(state)
         update |= {
             "outcome": reply.outcome,

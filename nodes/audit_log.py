@@ -11,6 +11,7 @@ from hindgate.core.runtime.waiting import sql
 from hindgate.core.values import Json, Scope
 from hindgate.nodes.parts import Parts
 from hindgate.nodes.run import PendingRecord, Run
+from hindgate.policies import routes
 from hindgate.policies.audit import entries
 
 
@@ -50,6 +51,12 @@ async def add_gate_decision(
     """
     record = entries.gate_record(new_subject(case, run.scope, parts), next_node, earlier_calls)
     await add(record, case, run, parts, can_wait=next_node == "worker")
+
+
+async def add_unfinished_draft(case: Case, run: Run, parts: Parts) -> None:
+    """Record the decisions on the start of a draft that was streamed, and that the model did not finish."""
+    record = entries.gate_record(new_subject(case, run.scope, parts), routes.after_invariants(case, parts.policy))
+    await add(record, case, run, parts, can_wait=True)
 
 
 def add_failure(error: ProviderError, run: Run, parts: Parts) -> None:

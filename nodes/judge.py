@@ -43,6 +43,12 @@ class Consultation:
     tokens: int = 0
     objections: tuple[Objection, ...] | None = None
 
+    @classmethod
+    def behind(cls, decision: Decision) -> Self:
+        """Return the consultation from which a decision was made, so that it can go on."""
+        cost = (decision.request_id, decision.elapsed_ms, decision.tokens)
+        return cls(Answers(decision.answers), decision.thresholds, decision.judge, *cost)
+
     def with_call(self, reply: Assessment | Report | WriteReport, started: float) -> Self:
         """Return this with the cost of one more call, which began at `started` by `time.perf_counter`."""
         elapsed_ms = round(self.elapsed_ms + (time.perf_counter() - started) * 1000, 1)
@@ -88,14 +94,14 @@ async def consult(
 ) -> Consultation:
     """Ask the judge these questions in one call, and return its answers together with the `earlier` ones.
 
-    No call is made if there are no questions.
+    A question that `earlier` has answered is not asked again, and no call is made if none is left.
 
     Raises:
         ProviderError: The judge failed, or its reply does not fit the questions.
     """
     judge = await run.provider(parts.judge)
     earlier = earlier or Consultation(Answers(), judge.name)
-    questions = list(dict.fromkeys(questions))
+    questions = [question for question in dict.fromkeys(questions) if question not in earlier.answers.by_question]
     if not questions:
         return earlier
 

@@ -115,6 +115,7 @@ class Parts(Judging):
         ledger: Its methods block, so a node calls them through `waiting.sql`.
         wake_governance: Tells the governance bank that the audit log has grown.
         in_middleware: These parts serve someone else's agent, and not our graph.
+        replies_in_prose: False where a reply can be neither streamed nor shortened, as with a structured answer.
         editions: For each shared knowledge, the edition last seen and until when that is trusted.
     """
 
@@ -133,4 +134,5 @@ class Parts(Judging):
     wake_governance: Callable[[], None]
     clock: Callable[[], datetime]
     in_middleware: bool
+    replies_in_prose: bool = field(default=True, kw_only=True)
     editions: dict[str, tuple[str, float]]

@@ -12,9 +12,10 @@ from hindgate.core.actions import Call
 from hindgate.core.audit import Record
 from hindgate.core.case import Context
 from hindgate.core.conversation import Message
-from hindgate.core.protocols import Hold
+from hindgate.core.protocols import Hold, Writing
 from hindgate.core.reviews import Effect
 from hindgate.core.runtime import waiting
+from hindgate.core.streaming import Callbacks, Listener, Sent
 from hindgate.core.values import Scope
 from hindgate.policies.policy import Policy
 
@@ -50,6 +51,9 @@ class Run:
         download_seconds: How long it has waited for downloads, which counts against no time limit.
         hold: The run's hold on its thread.
         span: The OpenTelemetry span that the nodes' spans belong to.
+        listener: Whoever follows the run's progress and the pieces of its reply.
+        sent: What the customer has had of the reply so far.
+        head_start: The worker's call, if the preflight has begun it for the `worker` node.
         writes: This run's writes by idempotency key. They are known here even when the ledger is away.
         queued: What the run has put in the outbox, which is woken as the run ends.
         pending_records: Audit records that wait to share a commit.
@@ -73,6 +77,9 @@ class Run:
     download_seconds: float = 0.0
     hold: Hold = field(default_factory=Hold)
     span: Any = None
+    listener: Listener | None = None
+    sent: Sent = field(default_factory=Sent)
+    head_start: Writing | None = None
     writes: dict[str, Effect] = field(default_factory=dict)
     queued: Literal["outcome", "message"] | None = None
     pending_records: list[PendingRecord] = field(default_factory=list)
@@ -85,6 +92,11 @@ class Run:
     @property
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
+
+    def stream_to(self, listener: Listener) -> None:
+        """Give the run a graph's streams as its listener, unless `Agent`'s caller follows it."""
+        if not isinstance(self.listener, Callbacks):
+            self.listener = listener
 
     def start_clock(self, policy: Policy) -> None:
         """Set the deadline to the policy's time for one request, counted from now."""

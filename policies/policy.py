@@ -1,6 +1,7 @@
 """The tables and keys of a policy file, with every check that can be made when it is loaded."""
 
 import functools
+import operator
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
@@ -232,6 +233,8 @@ class Gate(Frozen):
         revisions: How many times a rejected draft goes back to the worker.
         consent_already_given: Whether a yes to the worker's own summary counts as a confirmation.
         judge_reads_writes: Whether a chat judge reads the worker's writes against the instructions.
+        stream: Whether a reply is sent in pieces while it is written, each after its check.
+        drop_sentences: Whether an unsupported sentence is left out, where the reply stands without it.
     """
 
     questions: Literal["claims", "three_way"]
@@ -239,8 +242,17 @@ class Gate(Frozen):
     judge_mode: Mode
     revisions: int = Field(ge=0, le=3)
     consent_already_given: bool = True
-    # Left out when true, so that a policy which does not set it keeps its `version`.
+    # These are left out at their defaults, so that a policy which does not set them keeps its `version`.
     judge_reads_writes: bool = Field(default=True, exclude_if=bool)
+    stream: bool = Field(default=False, exclude_if=operator.not_)
+    drop_sentences: bool = Field(default=False, exclude_if=operator.not_)
+
+    @model_validator(mode="after")
+    def _validate_needs_claims(self) -> Self:
+        """Return the table, or raise ValueError if it asks for sentences where the judge gives one verdict."""
+        if self.questions != "claims" and (self.stream or self.drop_sentences):
+            raise ValueError('stream and drop_sentences need questions = "claims"')
+        return self
 
 
 class SensitiveData(Frozen):

@@ -8,12 +8,14 @@ from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
-from langchain_core.runnables import Runnable, RunnableConfig, RunnableWithFallbacks
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableWithFallbacks, ensure_config
 from langchain_core.runnables.base import RunnableBindingBase
 from langgraph.constants import TAG_NOSTREAM
 
+from hindgate.adapters.chat import streams
 from hindgate.core.runtime import waiting
 from hindgate.core.runtime.capacity import callers_loop
 
@@ -160,8 +162,11 @@ def _has_async_client(model: Runnable[Any, Any]) -> bool:
     return False
 
 
-async def invoke(model: Runnable[Any, T], input: Any) -> T:
-    """Call the model and return its reply, which is kept out of the graph's stream. Use it within `run_or_defer`."""
+async def invoke(model: Runnable[Any, T], input: Any, handler: BaseCallbackHandler | None = None) -> T:
+    """Call the model and return its reply, which is kept out of the graph's stream. Use it within `run_or_defer`.
+
+    `handler` hears the call, besides the callbacks that it inherits.
+    """
 
     async def invoke_async(input: Any, config: RunnableConfig) -> T:
         try:
@@ -173,4 +178,6 @@ async def invoke(model: Runnable[Any, T], input: Any) -> T:
         return await asyncio.to_thread(model.invoke, input, config)
 
     config: RunnableConfig = {"tags": [TAG_NOSTREAM]}
+    if handler:
+        config = streams.with_handler(handler, streams.unstreamed(ensure_config()))
     return await waiting.either(model.invoke, invoke_async, input, config)

@@ -105,14 +105,14 @@ def from_model(reply: AIMessage) -> Message:
         native = {"content": reply.content, "additional_kwargs": extras, "response_metadata": metadata, "id": reply.id}
     return Message(
         role="assistant",
-        text=storable_text(_spoken_text(reply)),
+        text=spoken_text(reply),
         calls=tuple(_make_call(call["name"] or "", call["args"]) for call in calls),
         call_ids=tuple(call["id"] or "" for call in calls),
         native=to_stored(native),
     )
 
 
-def _spoken_text(reply: AIMessage) -> str:
+def spoken_text(reply: AIMessage) -> str:
     """Return a reply's text, without the model's thinking and its commentary on its own work."""
     parts = [reply.content] if isinstance(reply.content, str) else reply.content
     texts = []
@@ -122,10 +122,10 @@ def _spoken_text(reply: AIMessage) -> str:
             continue
         is_commentary = part.get("extras", part).get("phase") == "commentary"
         if part.get("type") == "text" and not is_commentary:
-            texts.append(part["text"])
+            texts.append(part.get("text", ""))
     # Some models send only the closing tag of their thinking.
     text = "".join(texts).split("</think>", 1)[-1].strip()
-    return "" if text.startswith("<think>") else text
+    return "" if text.startswith("<think>") else storable_text(text)
 
 
 def _to_langchain(raw: Any, number: int) -> BaseMessage:

@@ -36,6 +36,11 @@ _AGAIN = (
     "Write your reply again. Keep what was right, and correct or leave out the rest; call a tool first if you need "
     "to. This notice comes from an automatic check. The user has seen neither it nor that answer, so mention neither."
 )
+_SENT = "The user has already read the start of your reply, which cannot be taken back: {} Write only what follows it."
+_GO_ON = (
+    "Correct or leave out what was wrong; call a tool first if you need to. This notice comes from an automatic "
+    "check. The user has seen neither it nor the rest of that answer, so mention neither."
+)
 
 
 def evidence_line(item: Evidence) -> str:
@@ -98,6 +103,7 @@ def for_graph(brief: Brief) -> GrowingPrompt:
     rules += _confidentiality_rules(brief)
     if brief.truncated:
         rules.append(_TRUNCATED)
+    rules += _rules_after_a_call(brief)
     prompt.add(rules, notes, _revision_messages(brief, _AGAIN))
     return prompt
 
@@ -118,7 +124,7 @@ def for_host(messages: Sequence[BaseMessage], brief: Brief, *, cites: bool) -> G
         rules.append(_CITING if cites else _NOTES)
     if brief.private_notes:
         rules.append(_OPERATORS)
-    rules += _confidentiality_rules(brief)
+    rules += [*_confidentiality_rules(brief), *_rules_after_a_call(brief)]
     prompt.add(rules, notes, _revision_messages(brief, _AGAIN))
     return prompt
 
@@ -154,6 +160,15 @@ def _confidentiality_rules(brief: Brief) -> list[str]:
     return [_CONFIDENTIAL.format(", ".join(brief.confidential_fields))] if brief.confidential_fields else []
 
 
+def _rules_after_a_call(brief: Brief) -> list[str]:
+    """Return the rule that quotes what was streamed before a tool call, or no rule. A revision quotes it itself."""
+    return [_what_was_sent(brief)] if brief.sent and not brief.rejected else []
+
+
+def _what_was_sent(brief: Brief) -> str:
+    return _SENT.format(json.dumps(brief.sent, ensure_ascii=False).replace("</", "<\\/"))
+
+
 def _conversation(brief: Brief) -> Sequence[Message]:
     """Return the brief's conversation or, if it has none, one of just the user's message."""
     return brief.conversation or [Message(role="user", text=brief.message)]
@@ -174,6 +189,8 @@ def _revision_messages(brief: Brief, request: str) -> list[Message]:
         return []
     objections = "\n".join(f"- {objection}" for objection in brief.objections)
     text = f"That answer was not sent, because:\n{objections}\n{request}"
+    if brief.sent:
+        text = f"That answer was stopped, because:\n{objections}\n{_what_was_sent(brief)} {_GO_ON}"
     if draft.calls:
         return [draft, *(Message(role="tool", text=text, call_ids=(id,)) for id in draft.call_ids)]
     return [draft, Message(role="user", text=text)]

@@ -1,7 +1,8 @@
 """Who hears a model's tokens: keeping a call out of a graph's streams, and putting a checked reply into them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackHandler, BaseCallbackHandler, BaseCallbackManager
@@ -11,10 +12,12 @@ from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
+from langgraph.config import get_stream_writer
 from langgraph.constants import TAG_NOSTREAM
 
-from hindgate.adapters.langgraph_internals import feeds_a_stream, with_custom_stream_only
+from hindgate.adapters.langgraph_internals import feeds_a_stream, when_run_ends, with_custom_stream_only
 from hindgate.core.runtime import waiting
+from hindgate.core.streaming import Activity, Sent
 
 
 @contextmanager
@@ -100,6 +103,7 @@ class _FixedReplyModel(BaseChatModel):
     """A chat model that answers any prompt with `message`, which it streams as one chunk."""
 
     message: AIMessage
+    is_last: bool
 
     @property
     def _llm_type(self) -> str:
@@ -110,13 +114,44 @@ class _FixedReplyModel(BaseChatModel):
 
     def _stream(self, *_: Any, **__: Any) -> Iterator[ChatGenerationChunk]:
         fields = self.message.model_dump(include={"id", "name", "content", "response_metadata", "usage_metadata"})
-        yield ChatGenerationChunk(message=AIMessageChunk(**fields, chunk_position="last"))
+        yield ChatGenerationChunk(message=AIMessageChunk(**fields, chunk_position="last" if self.is_last else None))
 
 
-async def stream_reply(message: AIMessage, config: RunnableConfig) -> None:
-    """Give the streams a finished reply as one chunk of a model's, which is what their readers look for."""
-    config = _keep_handlers(config, streaming=True)
-    if _handlers_in(config):
-        with using_config(config):
-            model = _FixedReplyModel(message=message, cache=False, name="hindgate")
-            await waiting.either(model.invoke, model.ainvoke, [])
+@dataclass(frozen=True)
+class GraphStreams:
+    """A `Listener` that writes to the streams of the graph whose node has this config.
+
+    Text goes where readers look for a model's chunks, and progress to the `custom` stream.
+    """
+
+    config: RunnableConfig
+
+    @property
+    def wants_text(self) -> bool:
+        return bool(_handlers_in(_keep_handlers(self.config, streaming=True)))
+
+    def show_activity(self, activity: Activity) -> None:
+        with using_config(self.config):
+            get_stream_writer()({"type": "hindgate.progress", "activity": activity})
+
+    async def show_text(self, piece: str, message_id: str) -> None:
+        await self._send_chunk(AIMessage(piece, id=message_id), is_last=False)
+
+    async def finish(self, reply: AIMessage, sent: Sent) -> None:
+        """Stream the rest of a finished reply as its last chunk. If a part was sent, the reply takes that part's id."""
+        if sent.text:
+            reply.id = sent.message_id
+            reply = reply.model_copy(update={"content": reply.text.removeprefix(sent.text)})
+        await self._send_chunk(reply, is_last=True)
+
+    def when_gone(self, callback: Callable[[], None]) -> None:
+        async def call() -> None:
+            callback()
+
+        when_run_ends(self.config, call)
+
+    async def _send_chunk(self, message: AIMessage, *, is_last: bool) -> None:
+        if self.wants_text:
+            with using_config(_keep_handlers(self.config, streaming=True)):
+                model = _FixedReplyModel(message=message, is_last=is_last, cache=False, name="hindgate")
+                await waiting.either(model.invoke, model.ainvoke, [])

@@ -9,9 +9,11 @@ from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 from hindgate.adapters.chat import prompts, thinking
 from hindgate.adapters.chat.invocation import Chat, innermost_model, invoke, run_or_defer, with_tools
 from hindgate.adapters.chat.messages import from_model
+from hindgate.adapters.chat.tokens import TokenListener
 from hindgate.adapters.provider_errors import to_provider_error
 from hindgate.core.errors import ProviderError
 from hindgate.core.protocols import Brief, Work
+from hindgate.core.streaming import LiveDraft
 
 log = structlog.get_logger()
 
@@ -52,36 +54,50 @@ class ChatWorker:
 
     def work(self, brief: Brief) -> Work | Awaitable[Work]:
         """Return the model's draft or tool calls, as an awaitable if the model can be awaited."""
-        if self._is_small:
-            return run_or_defer(self.model, self._ask_with_small_prompt(brief))
-        return run_or_defer(self.model, self._ask_with_growing_prompt(brief))
+        return self.stream(brief, None)
 
-    async def _ask_with_growing_prompt(self, brief: Brief) -> Work:
+    def stream(self, brief: Brief, live: LiveDraft | None) -> Work | Awaitable[Work]:
+        """Return what `work` would, and write the draft to `live` as it grows."""
+        if self._is_small:
+            return run_or_defer(self.model, self._ask_with_small_prompt(brief, live))
+        return run_or_defer(self.model, self._ask_with_growing_prompt(brief, live))
+
+    async def instructions_sent(self) -> tuple[str, ...]:
+        """Return (), since the model gets the brief's instructions."""
+        return ()
+
+    async def _ask_with_growing_prompt(self, brief: Brief, live: LiveDraft | None) -> Work:
         """Ask the model with a prompt that extends the thread's last. Return the reply and log."""
         prompt = prompts.for_graph(brief)
         system_message = SystemMessage("\n\n".join([brief.instructions, *prompt.system_rules]))
         chat = [system_message, *prompt.messages()]
         prompt_digest = thinking.drop_unsealed(chat, brief.tools, prompt.seals)
-        reply = await ask(self.model, chat, "worker", brief.tools)
+        reply = await ask(self.model, chat, "worker", brief.tools, live)
         prompt.record_reply(reply, prompt_digest)
         return Work(message=from_model(reply), tokens=tokens_of(reply), prompt_log=prompt.log)
 
-    async def _ask_with_small_prompt(self, brief: Brief) -> Work:
+    async def _ask_with_small_prompt(self, brief: Brief, live: LiveDraft | None) -> Work:
         """Ask the model with the small worker's prompt, which is not logged. Return the reply."""
-        reply = await ask(self.model, prompts.for_small_worker(brief), "worker", brief.tools)
+        reply = await ask(self.model, prompts.for_small_worker(brief), "worker", brief.tools, live)
         return Work(message=from_model(reply), tokens=tokens_of(reply))
 
 
 async def ask(
-    model: Chat, chat: list[BaseMessage], provider: str, tools: Sequence[dict[str, object]] = ()
+    model: Chat,
+    chat: list[BaseMessage],
+    provider: str,
+    tools: Sequence[dict[str, object]] = (),
+    live: LiveDraft | None = None,
 ) -> AIMessage:
-    """Send messages to a chat model, and return its reply.
+    """Send messages to a chat model, and return its reply. Its words also go to `live`, as they are written.
 
     Raises `ProviderError` if the call fails, the reply is refused or cut off, or the server cut a
     judge's prompt. `provider` is "worker" or "judge", and names the model in that error.
     """
     try:
-        reply = await invoke(with_tools(model, tools) if tools else model, chat)
+        reply = await invoke(
+            with_tools(model, tools) if tools else model, chat, TokenListener(live, chat) if live else None
+        )
     except Exception as error:
         url = getattr(innermost_model(model), "openai_api_base", None)
         raise to_provider_error(provider, error, url) from error

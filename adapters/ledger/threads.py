@@ -4,7 +4,7 @@ A live process renews its leases. When it dies they run out: the thread is free 
 effect that it had claimed is of unknown fate.
 
 A request in someone else's agent takes its thread anew for each step, under one name. In between, the lease stays in
-that name and is not renewed, so it runs out if the agent fails where we cannot see.
+that name and is not renewed. It is let go if the agent's run ends there, and runs out if its process dies.
 """
 
 import threading
@@ -43,6 +43,7 @@ class Threads:
         self._db = database
         self._lease_seconds = lease_seconds
         self._is_renewing = False
+        self._kept_between_steps: set[tuple[str, str]] = set()  # by thread id and request name
         self._lock = threading.Lock()
         # These statements are built once, since that costs more than running them.
         self._take_statement = _build_take_statement(database, lease_seconds)
@@ -97,6 +98,10 @@ class Threads:
         """
         with self._lock:
             del self.holders[thread_id]
+            if hold.goes_on:
+                self._kept_between_steps.add((thread_id, request_name))
+            else:
+                self._kept_between_steps.discard((thread_id, request_name))
         statement = self._leave_statement
         values = {"thread": thread_id, "mine": holder}
         if hold.goes_on:
@@ -108,6 +113,15 @@ class Threads:
                 connection.execute(upsert_prompt_log(hold.prompt_log, scope, thread_id, self._db))
             if hold.told:
                 connection.execute(effects.update().where(effects.c.key.in_(hold.told)).values(told=True))
+
+    def let_go(self, thread_id: str, request_name: str) -> None:
+        """Free a thread that is still kept for this request's next step. With no database, the lease runs out."""
+        with self._lock:
+            if (thread_id, request_name) not in self._kept_between_steps:
+                return
+            self._kept_between_steps.remove((thread_id, request_name))
+        with suppress(ProviderError), self._db.write() as connection:
+            connection.execute(self._leave_statement, {"thread": thread_id, "mine": request_name})
 
     def _take(self, thread_id: str, scope: Scope, holder: str, conditions: Json) -> bool:
         """Try to lease a thread to `holder`, and return whether that worked. `conditions` are those of `hold`.

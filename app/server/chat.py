@@ -3,6 +3,7 @@
 Its state holds only what a customer may see.
 """
 
+import uuid
 from typing import Annotated, Any, TypedDict
 
 from langchain_core.messages import AIMessage, AnyMessage
@@ -10,6 +11,7 @@ from langgraph.config import get_config
 from langgraph.graph import START, StateGraph, add_messages
 from langgraph.runtime import Runtime
 
+from hindgate.adapters.chat.streams import GraphStreams
 from hindgate.adapters.langgraph_internals import both_ways
 from hindgate.adapters.ledger.savers import SERVER
 from hindgate.adapters.ledger.thread_copies import Copy
@@ -17,7 +19,8 @@ from hindgate.app import agents
 from hindgate.app.auth.identity import Identity, public_message
 from hindgate.app.server.auth import identity_of
 from hindgate.core import InputError, Scope
-from hindgate.core.runtime.waiting import sql
+from hindgate.core.runtime.waiting import run_blocking, sql
+from hindgate.core.streaming import Sent
 from hindgate.graph.compiled import parts_of
 from hindgate.graph.middleware import history, missed_messages
 
@@ -95,6 +98,9 @@ async def _answer(messages: list[AnyMessage], caller: Identity, choices: Choices
     # The server keeps the messages too, so forgetting the user has to know of its thread.
     await sql(ledger.copies.add, Copy(thread_id, SERVER), scope)
     missed_replies = await _missed_replies(messages, thread_id, scope)
+    streams = GraphStreams(get_config())
+    message_id = uuid.uuid4().hex
+    is_streamed = parts_of(_agent.graph).policy.gate.stream and streams.wants_text
     reply = await _agent.aask(
         _content_without_links(messages[-1]),
         user=scope.user,
@@ -104,8 +110,13 @@ async def _answer(messages: list[AnyMessage], caller: Identity, choices: Choices
         agent=choices.get("agent") or "assistant",
         language=choices.get("language") or None,
         by_operator=scope.user != caller.name,
+        on_text=(lambda piece: run_blocking(streams.show_text(piece, message_id))) if is_streamed else None,
+        on_activity=streams.show_activity,
     )
-    return {"messages": [*missed_replies, history.reply_message(reply)], **reply.model_dump(mode="json")}
+    message = history.reply_message(reply)
+    if is_streamed:
+        await streams.finish(message, Sent(text=reply.text, message_id=message_id))
+    return {"messages": [*missed_replies, message], **reply.model_dump(mode="json")}
 
 
 async def ask(state: Chat, runtime: Runtime[Choices]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from hindgate.core import Event, NotFoundError, Reply, Review, Settlement
 from hindgate.core.languages import Language
 from hindgate.core.values import Frozen, Name
 from hindgate.graph import transcripts
+from hindgate.graph.compiled import parts_of
 from hindgate.policies.actions import tool_questions
 
 router = APIRouter(tags=["customers"])
@@ -70,25 +71,35 @@ async def ask(body: Asking, caller: Caller, service: Service, request: Request) 
 
 
 @router.post("/ask/stream", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
-async def ask_with_progress(body: Asking, caller: Caller, service: Service) -> StreamingResponse:
+async def ask_as_stream(body: Asking, caller: Caller, service: Service) -> StreamingResponse:
     """Answer a message as a stream of server-sent events.
 
-    They are `progress` with each finished node's name, and then one `reply` or `error`.
+    They are `activity` with what the request has begun to do, `progress` with each finished node's name, `text`
+    with each piece of the reply if the policy streams, and then one `reply` or `error`.
     """
     ask_agent = _prepare_ask(body, caller, service)
     event_queue = asyncio.Queue[tuple[str, object]]()
 
-    def queue_progress(node: str) -> None:
-        event_queue.put_nowait(("progress", {"node": node}))
+    loop = asyncio.get_running_loop()
+
+    def queue(event: str, data: object) -> None:
+        """Queue an event. An agent whose checkpointer only blocks runs in another thread."""
+        loop.call_soon_threadsafe(event_queue.put_nowait, (event, data))
+
+    def queue_text(piece: str) -> None:
+        queue("text", {"text": piece})
 
     async def answer_into_queue() -> None:
         """Ask the agent, and queue its progress and then its reply or error."""
         try:
-            reply = await ask_agent(progress=queue_progress)
-            event_queue.put_nowait(("reply", reply.model_dump(mode="json")))
+            reply = await ask_agent(
+                progress=lambda node: queue("progress", {"node": node}),
+                on_activity=lambda activity: queue("activity", {"activity": activity}),
+                on_text=queue_text if parts_of(service.agent.graph).policy.gate.stream else None,
+            )
+            queue("reply", reply.model_dump(mode="json"))
         except Exception as error:
-            failure = {"outcome": "error", "error": public_message(error, caller)}
-            event_queue.put_nowait(("error", failure))
+            queue("error", {"outcome": "error", "error": public_message(error, caller)})
 
     async def stream_events() -> AsyncIterator[str]:
         """Start the request, and yield its events as text.
@@ -100,7 +111,7 @@ async def ask_with_progress(body: Asking, caller: Caller, service: Service) -> S
             while True:
                 event, data = await event_queue.get()
                 yield f"event: {event}\ndata: {json.dumps(data)}\n\n"
-                if event != "progress":
+                if event in ("reply", "error"):
                     return
         finally:
             answer_task.cancel()

@@ -138,17 +138,21 @@ async def _wait_despite_cancellation(future: Future[T] | asyncio.Task[T]) -> T:
     raise cancelled from (None if future.cancelled() else future.exception())
 
 
-@asynccontextmanager
-async def ahead(work: Coroutine[Any, Any, T]) -> AsyncIterator[Callable[[], Awaitable[T]]]:
-    """Start work whose result may not be needed, and yield a function that waits for that result.
+def start(work: Coroutine[Any, Any, T]) -> Future[T]:
+    """Start work beside the caller, and return its future.
 
-    On a loop, leaving the block cancels the work. For a caller that blocks, the work has a thread
+    On a loop, cancelling the future cancels the work. For a caller that blocks, the work has a thread
     of its own, and runs to its end.
     """
     if (loop := running_loop()) is None:
-        future = spawn(lambda: run_blocking(work))
-    else:
-        future = asyncio.run_coroutine_threadsafe(work, loop)
+        return spawn(lambda: run_blocking(work))
+    return asyncio.run_coroutine_threadsafe(work, loop)
+
+
+@asynccontextmanager
+async def ahead(work: Coroutine[Any, Any, T]) -> AsyncIterator[Callable[[], Awaitable[T]]]:
+    """`start` work whose result may not be needed, and yield a function that waits for it. Leaving cancels it."""
+    future = start(work)
     try:
         yield functools.partial(result, future)
     finally:

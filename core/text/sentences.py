@@ -27,6 +27,9 @@ _ABBREVIATION = re.compile(
 )
 # A line break, or a closing mark with its quotes and citations that no lower-case word follows.
 _SENTENCE_END = re.compile(rf"(?:(?<![.!?])[.!?]+[\"'\u201d)*_]*|\u3002)(?:{CITATION.pattern})*(?=\s+[^a-z\s]|\s*$)|\n")
+# Whether these end a sentence depends on the next few words, as does whether a bracket opens a citation.
+_DOUBTFUL_END = re.compile(r"(?:\b\d\d?|\b[ap]\.m)\.$")
+_CHARS_TO_BE_SURE = 30
 _CODE_OR_CITATION = re.compile(f"(?P<code>{_CODE.pattern})|{CITATION.pattern}", re.DOTALL | re.IGNORECASE)
 _LIST_MARK = re.compile(r"^(?:[-*\u2022#>]+|\d+[.)]|Step \d+[:.])\s+")
 _WORD = re.compile(r"[^\W_]+")
@@ -75,6 +78,16 @@ def sentence_spans(text: str) -> tuple[tuple[int, int], ...]:
             previous_start, _ = spans[-1]
             spans[-1] = (previous_start, end)
     return tuple(spans)
+
+
+def finished_sentence_ends(text: str) -> list[int]:
+    """Return where each sentence of an unfinished text ends, if no further words could move that end."""
+    ends = []
+    for (start, end), (next_start, _) in itertools.pairwise(sentence_spans(text)):
+        may_go_on = _DOUBTFUL_END.search(text, start, end) or text[next_start] in "[("
+        if not may_go_on or len(text) - next_start >= _CHARS_TO_BE_SURE:
+            ends.append(end)
+    return ends
 
 
 def sentences(text: str) -> list[str]:

@@ -22,6 +22,7 @@ from hindgate.adapters.tools.arguments import Arguments
 from hindgate.core.actions import Call, CallReport
 from hindgate.core.case import Reply
 from hindgate.core.errors import ConfigError, ConflictError, InputError, ProviderError
+from hindgate.core.streaming import Sent
 from hindgate.core.values import Json
 from hindgate.graph.middleware import (
     batches,
@@ -46,6 +47,7 @@ from hindgate.graph.middleware.sub_agents.calls import Refusal
 from hindgate.graph.middleware.sub_agents.listener import Check, SubAgentListener
 from hindgate.nodes.conversation.intake import Thread
 from hindgate.policies.actions import receipts
+from hindgate.policies.replies import pieces
 
 log = structlog.get_logger()
 
@@ -63,6 +65,7 @@ class EnforceMode(Hooks):
             run = driver.run
         else:
             driver = None
+        run.stream_to(streams.GraphStreams(get_config()))
         waited = self.request_note(state).get("waited", False)
         parts = self.parts_for(run, **own_parts)
         return HostRequest(run, parts, self.steps, driver, checks_calls=self.checks_calls, waited=waited)
@@ -111,6 +114,7 @@ class EnforceMode(Hooks):
         self.check_tools(list(arguments))
         model_request = await self._as_the_model_sees_it(model_request, arguments, handler)
 
+        context = model_request.runtime.context
         unstreamed = streams.unstreamed(config)
         model = HostModel(
             model_request,
@@ -118,10 +122,13 @@ class EnforceMode(Hooks):
             unstreamed if self.reviews_replies else config,
             self.draft_of,
             self.reviews_replies,
+            self.files_of(state, self.run_of(state, context)),
         )
-        context = model_request.runtime.context
+        is_prose = self.reviews_replies and not model_request.response_format
         reader = self.reader_for(arguments, state, context)
-        request = self._host_request(state, context, tools=HostTools(arguments), reader=reader, worker=lambda: model)
+        request = self._host_request(
+            state, context, tools=HostTools(arguments), reader=reader, worker=lambda: model, replies_in_prose=is_prose
+        )
         thread_owners.check_owner(self.request_note(state), request.run)
         try:
             with streams.using_config(unstreamed):
@@ -134,10 +141,11 @@ class EnforceMode(Hooks):
             if receipt is None:
                 raise
             log.warning("receipt_sent", thread_id=request.run.thread_id, error=str(error))
+            receipt = pieces.whole_reply(request.run.sent, receipt)
             request.end_without_ledger(receipt)
             response = ModelResponse([history.reply_message(receipt)])
         if response.result:
-            await self._announce(response.result[-1], model, config)
+            await self._announce(response.result[-1], model, request.run.sent, config)
         return response
 
     async def _as_the_model_sees_it(
@@ -158,8 +166,8 @@ class EnforceMode(Hooks):
         shown_schemas = {id(args.tool): args.schema for args in arguments.values() if args.hidden}
         return model_request.override(tools=[shown_schemas.get(id(tool), tool) for tool in model_request.tools])
 
-    async def _announce(self, message: BaseMessage, model: HostModel, config: RunnableConfig) -> None:
-        """Stream a model step's last message, if it is a reply that has not been streamed yet.
+    async def _announce(self, message: BaseMessage, model: HostModel, sent: Sent, config: RunnableConfig) -> None:
+        """Stream a model step's last message, if it is a reply, as far as it has not been streamed yet.
 
         A model's message with no name gets the agent's. A reply that code wrote also goes to any
         gate further out, as evidence.
@@ -173,7 +181,7 @@ class EnforceMode(Hooks):
             listener.tell_outer_gate(message.text)
         was_streamed = is_the_models_own and not self.reviews_replies
         if isinstance(message, AIMessage) and not was_streamed:
-            await streams.stream_reply(message, config)
+            await streams.GraphStreams(config).finish(message, sent)
 
     async def _thread_reader(self, model_request: ModelRequest[Any], request: HostRequest) -> Callable[[], Thread]:
         """Return a function that reads the host's messages as a thread, with the review that they may answer."""
@@ -267,7 +275,7 @@ class EnforceMode(Hooks):
 
     async def after_agent(self, state: Json, runtime: Runtime[Any]) -> dict[str, Any] | None:
         """Return the update that gives the customer a reply, if the host has ended without one of ours."""
-        request = self._host_request(state, runtime.context)
+        request = self._host_request(state, runtime.context, replies_in_prose=False)
         if history.is_reply(history.last_ai_message(state["messages"]), request.run.thread_id):
             return None
         async with request.resumed():
@@ -285,4 +293,6 @@ class EnforceMode(Hooks):
         reply = request.position.reply if request.position else None
         if is_a_report and reply and reply.outcome == "answered":  # the report has passed its review
             added = [last, *added]
+        if request.run.sent.text and added and isinstance(added[-1], AIMessage):
+            await streams.GraphStreams(get_config()).finish(added[-1], request.run.sent)
         return {"messages": added} if added else None

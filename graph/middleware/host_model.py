@@ -13,16 +13,19 @@ from langchain_core.runnables import RunnableConfig
 from hindgate.adapters.chat import prompts, streams, thinking, transcript
 from hindgate.adapters.chat.growing_prompt import GrowingPrompt
 from hindgate.adapters.chat.messages import from_model
+from hindgate.adapters.chat.tokens import TokenListener
 from hindgate.adapters.chat.worker import check_finished, tokens_of
 from hindgate.core.case import Case, Reply
 from hindgate.core.conversation import Message
 from hindgate.core.errors import ProviderError
 from hindgate.core.protocols import Brief, Work
-from hindgate.core.runtime.waiting import blocking, for_caller
+from hindgate.core.runtime.waiting import blocking, for_caller, sql
+from hindgate.core.streaming import LiveDraft
 from hindgate.core.text.sentences import sentences, uncited
 from hindgate.graph.middleware import batches, history
 from hindgate.graph.middleware.prompt_listener import PromptListener, SentPrompt
 from hindgate.graph.middleware.structured import answers
+from hindgate.graph.middleware.sub_agents.model_files import ModelFiles
 from hindgate.policies.conversation import threads
 from hindgate.policies.replies.confidential.secrets import Secrets
 
@@ -46,12 +49,12 @@ class HostModel:
         config: What the model runs under. It decides which streams get the model's tokens.
         draft_of: Gives the text to review of a structured answer.
         reviewed: What the model writes is checked before anyone sees it.
+        files: Knows which lines of a system prompt a model wrote. Only `instructions_sent` needs it.
 
     Attributes:
         case: The request's case, which the caller sets before each node.
         response: The model's last response. None until it has given one.
         raised: What the handler raised, if anything.
-        instructions: The system messages that the model was last sent, less our own part.
         has_prose: False if the last draft that was read has no sentence to review.
     """
 
@@ -62,37 +65,49 @@ class HostModel:
         config: RunnableConfig,
         draft_of: Callable[[Any], str],
         reviewed: bool,
+        files: ModelFiles | None = None,
     ) -> None:
-        """`reviewed` says that what the model writes will be checked before anyone sees it."""
         self.request = request
         self.case: Case | None = None
         self.response: ModelResponse[Any] | None = None
         self.raised: Exception | None = None
-        self.instructions: tuple[str, ...] = ()
         self.has_prose = True
         self._handler = handler
         self._config = config
         self._draft_of = draft_of
+        self._files = files
         self._will_be_reviewed = reviewed
         # `work` is called from another thread, which cannot tell whether the host blocks.
         self._work_for_host = for_caller(blocking(self._ask_model), self._ask_model)
         self._answer_schemas = answers.schemas_of(request.response_format)
-        self._prompt_digest = ""
+        self._prompts = PromptListener(None)
+        self._answered_prompt: SentPrompt | None = None
+        self._our_rules = ""
         self._hides_thinking = False
         self._secrets: Secrets | None = None
 
     async def call(
-        self, request: ModelRequest[Any], our_rules: str = "", seals: Collection[str] | None = None
+        self,
+        request: ModelRequest[Any],
+        our_rules: str = "",
+        seals: Collection[str] | None = None,
+        live: LiveDraft | None = None,
     ) -> ModelResponse[Any]:
-        """Call the model once, and return its response. Keep that, and the instructions that it was sent.
+        """Call the model once, and return its response. Keep that, and the prompt that it was sent.
 
         Args:
             our_rules: Our part of the system message, which is no evidence.
             seals: Those of the model's earlier thinking that may be sent again. None sends all of it.
+            live: Gets the model's words as they are written.
         """
-        listener = PromptListener(seals)
+        self._prompts = PromptListener(seals)
+        self._answered_prompt = None
+        self._our_rules = our_rules
+        config = streams.with_handler(self._prompts, self._config)
+        if live:
+            config = streams.with_handler(TokenListener(live, request.messages), config)
         try:
-            with streams.using_config(streams.with_handler(listener, self._config)):
+            with streams.using_config(config):
                 response: ModelResponse[Any] = await call_handler(self._handler, request)
         except Exception as error:
             if self._will_be_reviewed and isinstance(error, StructuredOutputError):
@@ -101,18 +116,30 @@ class HostModel:
             self.raised = error
             raise
         self.response = response
-
-        prompt = listener.prompt_for(self.message) or SentPrompt(_system_texts(request), digest="")
-        hosts_texts = [text.replace(our_rules, "").strip() for text in prompt.system_texts]
-        self.instructions = tuple(dict.fromkeys(text for text in hosts_texts if text))
-        self._prompt_digest = prompt.digest
+        self._answered_prompt = self._prompts.prompt_for(self.message) or SentPrompt(_system_texts(request), digest="")
         return response
+
+    @property
+    def instructions(self) -> tuple[str, ...]:
+        """The system messages that the model was last sent, less our own part."""
+        prompt = self._answered_prompt or self._prompts.last_prompt
+        texts = [text.replace(self._our_rules, "").strip() for text in (prompt.system_texts if prompt else ())]
+        return tuple(dict.fromkeys(text for text in texts if text))
+
+    async def instructions_sent(self) -> tuple[str, ...]:
+        """Return `instructions` as review reads them: without any line that a model wrote."""
+        assert self._files
+        return tuple([await sql(self._files.prompt_without_model_lines, text) for text in self.instructions])
 
     def work(self, brief: Brief) -> Work | Awaitable[Work]:
         """Return the model's draft or calls for a brief. The result is to be awaited if the host is async."""
-        return self._work_for_host(brief)
+        return self._work_for_host(brief, None)
 
-    async def _ask_model(self, brief: Brief) -> Work:
+    def stream(self, brief: Brief, live: LiveDraft) -> Work | Awaitable[Work]:
+        """Return what `work` would, and write the draft to `live` as it grows."""
+        return self._work_for_host(brief, live)
+
+    async def _ask_model(self, brief: Brief, live: LiveDraft | None) -> Work:
         """Ask the model, and return its draft or calls.
 
         If replies are reviewed, an unusable structured answer is asked for again here, where no
@@ -123,7 +150,7 @@ class HostModel:
             self._secrets = Secrets(brief.confidential_fields, brief.evidence)
         tokens = 0
         for _ in range(_TRIES_AT_AN_ANSWER):
-            await self._send(prompt)
+            await self._send(prompt, live)
             tokens += tokens_of(self.message)
             error_results: list[Message] = []
             if self._will_be_reviewed:
@@ -164,7 +191,7 @@ class HostModel:
             messages.append(message)
         return messages
 
-    async def _send(self, prompt: GrowingPrompt) -> None:
+    async def _send(self, prompt: GrowingPrompt, live: LiveDraft | None) -> None:
         """Call the model with a prompt, and record its reply in that prompt's log.
 
         The prompt's rules go at the end of the host's system message.
@@ -176,8 +203,9 @@ class HostModel:
         elif our_rules:
             system = SystemMessage(our_rules)
         messages: Any = prompt.messages()
-        await self.call(self.request.override(system_message=system, messages=messages), our_rules, prompt.seals)
-        prompt.record_reply(self.message, self._prompt_digest)
+        await self.call(self.request.override(system_message=system, messages=messages), our_rules, prompt.seals, live)
+        assert self._answered_prompt
+        prompt.record_reply(self.message, self._answered_prompt.digest)
 
     def _drop_early_answer(self) -> None:
         """Take a structured answer out of the last response, if that has other calls too.
@@ -282,12 +310,14 @@ class HostModel:
         if not self.response or reply.outcome not in ("answered", "clarify"):
             return None
         draft = self.read_response()
-        spoken_text = uncited(draft.text.removesuffix(draft.unspoken))
+        answer = self.response.structured_response
+        # The case's draft may start with what an earlier one has streamed, or lack a sentence that was dropped.
+        is_prose = answer is None and not draft.calls
+        spoken_text = uncited((case.draft or "") if is_prose else draft.text.removesuffix(draft.unspoken))
         if not spoken_text or spoken_text not in uncited(reply.text):
             return None
 
         original = self.message
-        answer = self.response.structured_response
         changes = {}
         if answer is None and reply.text not in (original.text, _NO_TEXT):
             changes["content"] = reply.text

@@ -9,14 +9,13 @@ from langchain_core.messages import AIMessage
 
 from hindgate.adapters.tools import results as tool_results
 from hindgate.core.case import Case
-from hindgate.core.runtime.waiting import sql
 from hindgate.graph.middleware import batches, history
 from hindgate.graph.middleware.host_model import HostModel
 from hindgate.graph.middleware.request import HostRequest, with_action_fields
 from hindgate.graph.middleware.steps import Position
-from hindgate.graph.middleware.sub_agents.model_files import ModelFiles
 from hindgate.nodes.conversation.intake import Thread
 from hindgate.policies import routes
+from hindgate.policies.conversation.request_fields import with_instructions
 
 _ANSWERED_TOO_EARLY = "Give the answer once the other calls have their results."
 
@@ -79,7 +78,7 @@ async def _take_one_node(
     if node != "worker" or not model.response or position.case.failure:
         return position
 
-    case = await _with_hosts_instructions(position.case, model, request)
+    case = with_instructions(position.case, await model.instructions_sent())
     if case.written[-1].calls:
         batch = batches.in_case(case)[-1]
         if not model.message.invalid_tool_calls and [call["id"] for call in model.message.tool_calls] == batch.ids:
@@ -87,22 +86,6 @@ async def _take_one_node(
         case = _with_hosts_answers(case, batch, model)
     request.position = Position(case, routes.after_hosts_model(case, has_prose=model.has_prose))
     return request.position
-
-
-async def _with_hosts_instructions(case: Case, model: HostModel, request: HostRequest) -> Case:
-    """Return the case with the system prompt that the model was really sent, less any lines that a model wrote.
-
-    Review reads these instructions as evidence. `model.instructions` is set to them too.
-    """
-    files = ModelFiles(request.parts.ledger, request.run.scope, model.request.state)
-    model.instructions = tuple([await sql(files.prompt_without_model_lines, text) for text in model.instructions])
-    return with_instructions(case, model.instructions)
-
-
-def with_instructions(case: Case, instructions: tuple[str, ...]) -> Case:
-    """Return the case with these instructions in its request. If there are none, it keeps its own."""
-    request = case.request.model_copy(update={"instructions": instructions or case.request.instructions})
-    return case.model_copy(update={"request": request})
 
 
 def _with_hosts_answers(case: Case, batch: batches.Batch, model: HostModel) -> Case:

@@ -28,7 +28,6 @@ from hindgate.core.values import Json
 from hindgate.graph.middleware import thread_owners
 from hindgate.graph.middleware.hooks import Hooks
 from hindgate.graph.middleware.host_model import Handler, HostModel, call_handler
-from hindgate.graph.middleware.model_step import with_instructions
 from hindgate.graph.middleware.steps import Position
 from hindgate.graph.middleware.sub_agents import calls as sub_agent_calls
 from hindgate.graph.middleware.sub_agents import evidence, listener, tool_handler
@@ -41,6 +40,7 @@ from hindgate.nodes.parts import Parts
 from hindgate.nodes.run import Run
 from hindgate.policies import routes
 from hindgate.policies.conversation import threads
+from hindgate.policies.conversation.request_fields import with_instructions
 from hindgate.policies.evidence import scratch_files
 
 log = structlog.get_logger()
@@ -118,7 +118,12 @@ class MonitorMode(Hooks):
             if written and not written.calls and model.has_prose:
                 case = self._new_case(self.thread_of(state, model_request.messages), run)
                 case = with_instructions(case, model.instructions)
-                parts = self.parts_for(run, worker=lambda: _FinishedWorker(written.text), recall=None)
+                parts = self.parts_for(
+                    run,
+                    worker=lambda: _FinishedWorker(written.text),
+                    recall=None,
+                    replies_in_prose=not model_request.response_format,
+                )
                 files = self.files_of(state, run)
                 self._in_background(lambda: self._watch_reply(case, files, run, parts))
         return response

@@ -60,5 +60,9 @@ class PromptListener(BaseCallbackHandler):
         Other middleware may call models too, as for moderation. If it has rebuilt the message under
         another id, the last prompt is returned.
         """
-        last_prompt = next(reversed(self._prompts.values()), None)
-        return self._prompts.get(message.id, last_prompt)
+        return self._prompts.get(message.id, self.last_prompt)
+
+    @property
+    def last_prompt(self) -> SentPrompt | None:
+        """The prompt of the model that started last, or None if none has."""
+        return next(reversed(self._prompts.values()), None)

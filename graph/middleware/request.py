@@ -11,8 +11,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain_core.messages import BaseMessage, ToolMessage
+from langgraph.config import get_config
 from langgraph.errors import GraphBubbleUp
 
+from hindgate.adapters.langgraph_internals import when_run_ends
 from hindgate.adapters.tools import results as tool_results
 from hindgate.core.actions import Action
 from hindgate.core.case import Case, Reply
@@ -90,7 +92,7 @@ class HostRequest:
         that has its reply is removed. When `Agent` runs the host, it holds the thread already.
         """
         run = self.run
-        async with nullcontext() if self._driver else admission.admitted(run, self.parts):
+        async with nullcontext() if self._driver else self._holding_thread():
             run.crossed_last_reply |= self._waited
             if saved := await saved_request.load(run, self.parts):
                 self.position = saved.restore(run)
@@ -107,6 +109,18 @@ class HostRequest:
                 run.hold.goes_on = not (self._driver or self.is_handed_off)
             elif loaded:
                 await saved_request.drop(run, self.parts)
+
+    @asynccontextmanager
+    async def _holding_thread(self) -> AsyncIterator[None]:
+        """Hold the thread for one step. If it stays in the request's name, it is freed when the host's run ends."""
+        run = self.run
+        config = get_config()
+        try:
+            async with admission.admitted(run, self.parts):
+                yield
+        finally:
+            if run.hold.goes_on:
+                when_run_ends(config, lambda: sql(self.parts.ledger.threads.let_go, run.thread_id, run.request_name))
 
     async def begin(self, read_thread: Callable[[], Thread]) -> Position:
         """Run `intake` on the thread that `read_thread` gives, and return the request's first position."""

@@ -1,10 +1,11 @@
 """Keeping a request in the ledger between two steps of the host, whose own state anyone may stream."""
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from hindgate.core.case import Case
 from hindgate.core.reviews import Effect
 from hindgate.core.runtime.waiting import sql
+from hindgate.core.streaming import Sent
 from hindgate.core.values import Frozen, Json
 from hindgate.graph.middleware.steps import Position
 from hindgate.nodes.run import Run
@@ -22,6 +23,7 @@ class SavedRequest(Frozen):
         next: The node that comes next.
         wrote: `Run.writes`.
         waited: `Run.crossed_last_reply`.
+        sent: `Run.sent`.
     """
 
     model_config = ConfigDict(extra="ignore")  # an earlier release stored one more
@@ -31,11 +33,13 @@ class SavedRequest(Frozen):
     next: str
     wrote: dict[str, Effect]
     waited: bool
+    sent: Sent = Field(default_factory=Sent)
 
     def restore(self, run: Run) -> Position:
         """Give the run what the request's earlier steps knew, and return where they left off."""
         run.writes = self.wrote | run.writes
         run.crossed_last_reply = self.waited
+        run.sent = self.sent
         return Position(Case.model_validate({**dict(self.case), **self.of_one_run}), self.next)
 
 
@@ -47,6 +51,7 @@ async def save(position: Position, run: Run, parts: Wiring) -> None:
         next=position.next_node,
         wrote=run.writes,
         waited=run.crossed_last_reply,
+        sent=run.sent,
     )
     seconds = 3600 * parts.policy.limits.review_hours
     await sql(parts.ledger.under_way.save, run.request_name, run.scope, saved.model_dump_json(), seconds)

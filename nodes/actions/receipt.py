@@ -1,4 +1,4 @@
-"""The `receipt` node: end a request that failed after a write, with an account that code writes."""
+"""The `receipt` node: end a request that failed after a write or in mid-stream, with an account by code."""
 
 import functools
 from contextlib import suppress
@@ -31,6 +31,7 @@ async def receipt(case: Case, run: Run, parts: Parts) -> Changes:
 def or_receipt(node: Node) -> Node:
     """Return the node wrapped so that, once a receipt is due, its error sets `case.failure` and is not raised.
 
+    One is also due once a part of the reply has been streamed, so that the thread keeps what was read.
     A wrapped node does nothing for a case that has failed. The routes then lead to `receipt`.
     """
 
@@ -46,7 +47,7 @@ def or_receipt(node: Node) -> Node:
             else:
                 failed_part, failure = node.__name__, f"{node.__name__}: {type(error).__name__}"
             actions = await _actions_with_fates(case, run, parts)
-            if not receipts.is_due(actions, failed_part, run.recovery_tries):
+            if not (run.sent.text or receipts.is_due(actions, failed_part, run.recovery_tries)):
                 raise
             log.warning("receipt_sent", thread_id=run.thread_id, error=failure)
             return {"failure": failure}

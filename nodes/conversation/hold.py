@@ -12,7 +12,7 @@ from hindgate.nodes.replies.delivery import send
 from hindgate.nodes.run import Run
 from hindgate.policies.actions import approvals
 from hindgate.policies.policy import Limits
-from hindgate.policies.replies import reply_text
+from hindgate.policies.replies import pieces, reply_text
 
 _FOR_EVER = timedelta(days=36500)
 
@@ -44,7 +44,10 @@ async def _find_review_of_same_write(review: Review, parts: Parts) -> Review | N
 
 def build_review(case: Case, run: Run, parts: Parts) -> tuple[Review, Reply]:
     """Return the review that a held case needs, and what the customer is told meanwhile. Nothing is stored."""
-    kind, text, reasons = reply_text.needed_review(case, parts.policy.wording_for(case.request))
+    wording = parts.policy.wording_for(case.request)
+    if run.sent.text:
+        wording = wording.model_copy(update={"review": wording.unfinished})
+    kind, text, reasons = reply_text.needed_review(case, wording)
     action = case.current_action
     call_hash = action.call.hash(run.scope) if action else ""
     version = action.version if action else ""
@@ -64,7 +67,7 @@ def build_review(case: Case, run: Run, parts: Parts) -> tuple[Review, Reply]:
         version=version,
     )
     outcome: Outcome = "confirm" if kind == "confirm" else "review"
-    return review, reply_text.build_reply(case, outcome, text, parts.policy, review.id)
+    return review, pieces.whole_reply(run.sent, reply_text.build_reply(case, outcome, text, parts.policy, review.id))
 
 
 def _lifetime(kind: ReviewKind, case: Case, limits: Limits) -> timedelta:

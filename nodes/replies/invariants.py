@@ -25,6 +25,17 @@ from hindgate.policies.replies.narrow import NarrowReviewer
 
 async def invariants(case: Case, run: Run, parts: Parts) -> Changes:
     """Run our checks and the user's on the draft, and add the decision to the case and the audit log."""
+    decision, earlier_calls = await decide_in_code(case, run, parts)
+    changes: Changes = {"decisions": (*case.decisions, decision)}
+    decided = with_changes(case, changes)
+    await audit_log.add_gate_decision(
+        decided, routes.after_invariants(decided, parts.policy), run, parts, earlier_calls
+    )
+    return changes
+
+
+async def decide_in_code(case: Case, run: Run, parts: Parts) -> tuple[Decision, Sequence[Json] | None]:
+    """Return the decision of our checks and the user's on the draft, and the `actions` that any rule has read."""
     faults: Sequence[Claim] = ()
     if parts.checks:
         faults = await parts.capacity["records"].run(lambda: run_custom_checks(case, parts.checks))
@@ -32,13 +43,7 @@ async def invariants(case: Case, run: Run, parts: Parts) -> Changes:
     if draft_rules.read_actions(parts.policy):
         nearby = await sql(parts.ledger.effects_near, run.scope, run.thread_id)
         earlier_calls = _calls_so_far(case, [effect for effect in nearby if effect.thread_id == run.thread_id])
-    decision = await check_draft(case, run, parts, faults, earlier_calls)
-    changes: Changes = {"decisions": (*case.decisions, decision)}
-    decided = with_changes(case, changes)
-    await audit_log.add_gate_decision(
-        decided, routes.after_invariants(decided, parts.policy), run, parts, earlier_calls
-    )
-    return changes
+    return await check_draft(case, run, parts, faults, earlier_calls), earlier_calls
 
 
 async def check_draft(

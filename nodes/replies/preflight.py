@@ -7,6 +7,8 @@ from hindgate.nodes import audit_log
 from hindgate.nodes.judge import consult
 from hindgate.nodes.node import Changes, with_changes
 from hindgate.nodes.parts import Judging, Parts
+from hindgate.nodes.replies import streaming
+from hindgate.nodes.replies.worker import give_head_start
 from hindgate.nodes.run import Run
 from hindgate.policies import routes
 from hindgate.policies.conversation import focus
@@ -15,13 +17,26 @@ from hindgate.policies.replies import gate
 
 
 async def preflight(case: Case, run: Run, parts: Parts) -> Changes:
-    """Add the decision on the customer's question to the case and the audit log. With no judge, do nothing."""
+    """Add the decision on the customer's question to the case and the audit log. With no judge, do nothing.
+
+    A streamed draft is begun meanwhile, if nothing that the judge says could change the worker's prompt.
+    """
     if not case.request.judge:
         return {}
-    decision, rulings = await assess_question(case, run, parts)
-    changes: Changes = {"decisions": (*case.decisions, decision), "rulings": tuple(rulings)}
-    decided = with_changes(case, changes)
-    await audit_log.add_gate_decision(decided, routes.after_preflight(decided), run, parts)
+    if streaming.is_wanted(run, parts) and gate.asks_only_whether_answerable(case, parts.policy):
+        await give_head_start(case, run, parts)
+    reaches_worker = False
+    try:
+        decision, rulings = await assess_question(case, run, parts)
+        changes: Changes = {"decisions": (*case.decisions, decision), "rulings": tuple(rulings)}
+        decided = with_changes(case, changes)
+        next_node = routes.after_preflight(decided)
+        await audit_log.add_gate_decision(decided, next_node, run, parts)
+        reaches_worker = next_node == "worker"
+    finally:
+        if run.head_start and not reaches_worker:
+            run.head_start.stop()
+            run.head_start = None
     return changes
 
 

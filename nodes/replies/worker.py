@@ -8,17 +8,18 @@ from hindgate.core.actions import Action, Call
 from hindgate.core.case import Case
 from hindgate.core.conversation import Message
 from hindgate.core.errors import ProviderError
-from hindgate.core.prompt_log import PromptLog
 from hindgate.core.protocols import Brief, Work
 from hindgate.core.runtime.waiting import sql
-from hindgate.core.text.sentences import sentences
+from hindgate.core.streaming import Sent
+from hindgate.core.text.sentences import sentences, uncited
 from hindgate.nodes.actions import effects, untold
 from hindgate.nodes.node import Changes
 from hindgate.nodes.parts import Parts
+from hindgate.nodes.replies import streaming
 from hindgate.nodes.run import Run
 from hindgate.policies.conversation import speech, threads
 from hindgate.policies.evidence import precedence
-from hindgate.policies.replies import reply_text
+from hindgate.policies.replies import pieces, reply_text
 
 
 async def worker(case: Case, run: Run, parts: Parts) -> Changes:
@@ -36,11 +37,15 @@ async def worker(case: Case, run: Run, parts: Parts) -> Changes:
         messages = [untold.retry_message(call) for call in earlier_calls]
         return _with_calls(case, messages, earlier_calls)
 
-    prompt_log = run.hold.prompt_log or await sql(parts.ledger.prompt_log, run.scope, run.thread_id)
-    brief = _build_brief(case, prompt_log, parts)
+    brief = await _build_brief(case, run, parts)
     model = await run.provider(parts.worker)
     started_at = time.perf_counter()
-    work = await parts.call("worker", run, lambda: model.work(brief))
+    writing = run.head_start or streaming.start_writing(brief, model, run, parts)
+    run.head_start = None
+    if writing:
+        work = await streaming.PieceSender(case, run, parts).follow(writing)
+    else:
+        work = await parts.call("worker", run, lambda: model.work(brief))
     cost: Changes = {
         "worker_ms": round(case.worker_ms + (time.perf_counter() - started_at) * 1000, 1),
         "worker_tokens": case.worker_tokens + work.tokens,
@@ -48,15 +53,33 @@ async def worker(case: Case, run: Run, parts: Parts) -> Changes:
     if work.prompt_log:
         private_to = case.request.id if _has_operators_note(case) else ""
         run.hold.prompt_log = work.prompt_log.model_copy(update={"private_to": private_to})
-    return cost | _changes_for(work, case, parts.policy.limits.tool_calls)
+    return cost | _changes_for(_after_sent(work, run.sent), case, parts.policy.limits.tool_calls)
+
+
+async def give_head_start(case: Case, run: Run, parts: Parts) -> None:
+    """Let the model begin the case's draft before the `worker` node, if that is to be streamed.
+
+    Whoever calls this must stop `run.head_start` if the case will not reach that node as it is.
+    """
+    brief = await _build_brief(case, run, parts)
+    run.head_start = streaming.start_writing(brief, await run.provider(parts.worker), run, parts)
+
+
+def _after_sent(work: Work, sent: Sent) -> Work:
+    """Return the work with its draft joined to what the customer has had already."""
+    draft = work.draft and pieces.draft_after(sent, work.draft)
+    if not draft or draft == work.draft:
+        return work
+    return work.model_copy(update={"message": Message(role="assistant", text=draft)})
 
 
 def _has_operators_note(case: Case) -> bool:
     return any(action.note for action in case.actions)
 
 
-def _build_brief(case: Case, prompt_log: PromptLog, parts: Parts) -> Brief:
+async def _build_brief(case: Case, run: Run, parts: Parts) -> Brief:
     """Return what the worker is given: instructions, conversation, evidence, tools, and any rejected draft."""
+    prompt_log = run.hold.prompt_log or await sql(parts.ledger.prompt_log, run.scope, run.thread_id)
     policy = parts.policy
     request = case.request
     objections = reply_text.objections(case)
@@ -76,6 +99,7 @@ def _build_brief(case: Case, prompt_log: PromptLog, parts: Parts) -> Brief:
         tools=tuple(schema for name, schema in parts.tools.schemas.items() if name in policy.tools),
         rejected=_draft_message(case) if objections else None,
         objections=objections,
+        sent=uncited(run.sent.text),
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hindgate.core.actions import Result
+from hindgate.core.case import Case
 from hindgate.core.conversation import Message
 from hindgate.core.text.sentences import uncited
 from hindgate.core.values import Turn
@@ -47,3 +48,9 @@ def _interpret_result(result: Result, policy: Policy) -> Result:
     if tool is None:
         return result
     return result.model_copy(update={"write": tool.write})
+
+
+def with_instructions(case: Case, instructions: tuple[str, ...]) -> Case:
+    """Return the case with these instructions in its request. If there are none, it keeps its own."""
+    request = case.request.model_copy(update={"instructions": instructions or case.request.instructions})
+    return case.model_copy(update={"request": request})

@@ -41,6 +41,7 @@ class Draft:
         raw_evidence: The evidence as the worker saw it.
         request: Says what memory will keep or has removed. With None, a promise to remember is
             checked like any other sentence.
+        is_finished: False for the start of a draft that is still being written, which need answer nothing yet.
     """
 
     text: str
@@ -48,6 +49,7 @@ class Draft:
     raw_evidence: Sequence[Evidence]
     thresholds: Thresholds
     request: Request | None = None
+    is_finished: bool = True
 
     @classmethod
     def from_case(cls, case: Case, evidence: Sequence[Evidence], thresholds: Thresholds) -> Self:

@@ -50,6 +50,11 @@ def preflight_questions(case: Case, evidence: Sequence[Evidence], policy: Policy
     return questions
 
 
+def asks_only_whether_answerable(case: Case, policy: Policy) -> bool:
+    """Return whether the preflight may ask if the evidence answers the message, and will rule on no memories."""
+    return not _why_no_answer_is_needed(case, policy) and not _possible_conflicts(case)
+
+
 def preflight(
     case: Case, evidence: Sequence[Evidence], answers: Answers, policy: Policy, thresholds: Thresholds
 ) -> tuple[Decision, list[Ruling]]:

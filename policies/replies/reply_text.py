@@ -1,4 +1,4 @@
-"""Writes what the customer is told. Only `answer` and `clarification` ever return the draft."""
+"""Writes what the customer is told. Only `answer`, `shown_draft` and `clarification` return the draft."""
 
 import textwrap
 from collections import Counter
@@ -102,27 +102,36 @@ def reply_for_lapsed_review(review: Review, expired: bool, policy: Policy) -> Re
 def answer(case: Case, wording: Wording) -> tuple[str, tuple[Citation, ...]]:
     """Return the text to send for a released draft, and its citations.
 
-    A draft that was reviewed by claim gets the verified marks, unless the wording turns marks off.
-    A case has no draft if code proposed its call, as `act` does. The text is then its result.
+    Where citations are marked, a note at the end tells of any advice that has none. A case has no
+    draft if code proposed its call, as `act` does. The text is then its result.
     """
     if case.draft is None:
         return "\n".join(action.result for action in case.actions), ()
-    # The fields of a structured answer that are no prose were checked, but are not sent.
-    unspoken = next((message.unspoken for message in case.written if message.text == case.draft), "")
-    draft = case.draft.removesuffix(unspoken)
-    claims = _reviewed_claims(case)
-    if claims is not None:
-        claims = claims[: len(units(draft))]
+    text, citations = shown_draft(case, wording)
+    _, claims = _spoken_draft(case)
+    if wording.citation_marks and any(claim.kind == "advice" and not claim.citations for claim in claims or ()):
+        text += f"\n\n{wording.general_knowledge}"
+    return text, citations
 
+
+def shown_draft(case: Case, wording: Wording) -> tuple[str, tuple[Citation, ...]]:
+    """Return a draft that has passed as the customer reads it, and its citations.
+
+    A draft that was reviewed by claim gets the verified marks, unless the wording turns marks off.
+    """
+    draft, claims = _spoken_draft(case)
+    citations = list_citations(case, draft, claims)
     if not wording.citation_marks:
-        text = uncited(draft)
-    elif claims is None:
-        text = draft
-    else:
-        text = marked(draft, claims)
-        if any(claim.kind == "advice" and not claim.citations for claim in claims):
-            text += f"\n\n{wording.general_knowledge}"
-    return text, list_citations(case, draft, claims)
+        return uncited(draft), citations
+    return (draft if claims is None else marked(draft, claims)), citations
+
+
+def _spoken_draft(case: Case) -> tuple[str, tuple[Claim, ...] | None]:
+    """Return the draft and its claims, less the fields of a structured answer that were checked but are no prose."""
+    unspoken = next((message.unspoken for message in case.written if message.text == case.draft), "")
+    draft = (case.draft or "").removesuffix(unspoken)
+    claims = _reviewed_claims(case)
+    return draft, None if claims is None else claims[: len(units(draft))]
 
 
 def clarification(case: Case, wording: Wording) -> tuple[str, tuple[Citation, ...]]:

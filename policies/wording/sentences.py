@@ -41,6 +41,7 @@ class Wording(Frozen):
     Attributes:
         language: The language of a customer whose own is not known, or has no sentences.
         detect_language: Whether a customer's language is read from their messages.
+        unfinished: What is said in place of `review`, once a part of the reply has been streamed.
         repeat: The reason to confirm a write that has run before.
         on_top: The same, before the description of a write that the customer has not heard of.
         yes_value: With the next three, how a description shows true, false, null and `[]`.
@@ -56,6 +57,7 @@ class Wording(Frozen):
         "I have nothing on record that answers this. Can you give me the detail, or tell me where it was decided?"
     )
     review: Words = "I can't give you a checked answer yet, so I have passed this to a person."
+    unfinished: Words = _unlisted("I can't check the rest of my answer, so a person will finish it.")
     confirm: Words = "Reply yes to go ahead."
     confirm_several: Words = _unlisted("Reply yes to go ahead with all of them, or give the numbers that you want.")
     approval: Words = "A person has to look at this first. You will hear back."

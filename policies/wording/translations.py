@@ -6,6 +6,7 @@ The word that each `confirm` asks for must be a plain yes in `policies/conversat
 _SPANISH = {
     "clarify": "No tengo ningún dato que responda a esto. ¿Puede darme más detalles o decirme dónde se acordó?",
     "review": "Todavía no puedo darle una respuesta confirmada, así que he pasado su consulta a una persona.",
+    "unfinished": "No puedo confirmar el resto de mi respuesta, así que una persona la completará.",
     "confirm": "Responda sí para continuar.",
     "confirm_several": "Responda sí para continuar con todo, o indique los números que desea.",
     "approval": "Una persona tiene que revisarlo primero. Le avisaremos.",
@@ -27,6 +28,7 @@ _SPANISH = {
 _GERMAN = {
     "clarify": "Dazu liegt mir nichts vor. Können Sie mir Näheres sagen oder angeben, wo das vereinbart wurde?",
     "review": "Ich kann Ihnen noch keine geprüfte Antwort geben und habe Ihre Anfrage an unser Team weitergeleitet.",
+    "unfinished": "Den Rest meiner Antwort kann ich nicht prüfen. Jemand aus unserem Team wird sie ergänzen.",
     "confirm": "Antworten Sie mit Ja, um fortzufahren.",
     "confirm_several": "Antworten Sie mit Ja, um alles auszuführen, oder nennen Sie die gewünschten Nummern.",
     "approval": "Das muss zuerst jemand aus unserem Team prüfen. Wir melden uns bei Ihnen.",
@@ -48,6 +50,7 @@ _GERMAN = {
 _FRENCH = {
     "clarify": "Je n'ai aucune information à ce sujet. Pouvez-vous préciser, ou me dire où cela a été convenu ?",
     "review": "Je ne peux pas encore vous donner de réponse vérifiée. J'ai transmis votre demande à notre équipe.",
+    "unfinished": "Je ne peux pas vérifier la suite de ma réponse. Un membre de notre équipe la complétera.",
     "confirm": "Répondez oui pour continuer.",
     "confirm_several": "Répondez oui pour tout valider, ou indiquez les numéros à retenir.",
     "approval": "Un membre de notre équipe doit d'abord examiner votre demande. Nous reviendrons vers vous.",
@@ -69,6 +72,7 @@ _FRENCH = {
 _PORTUGUESE = {
     "clarify": "Não tenho nenhuma informação sobre isso. Pode dar mais detalhes ou dizer onde isso foi combinado?",
     "review": "Ainda não posso dar uma resposta confirmada, por isso encaminhei a sua questão a uma pessoa.",
+    "unfinished": "Não consigo confirmar o resto da minha resposta, por isso uma pessoa vai completá-la.",
     "confirm": "Responda sim para continuar.",
     "confirm_several": "Responda sim para continuar com tudo, ou indique os números que deseja.",
     "approval": "Uma pessoa precisa analisar isto primeiro. Daremos uma resposta assim que possível.",
@@ -90,6 +94,7 @@ _PORTUGUESE = {
 _ITALIAN = {
     "clarify": "Non ho informazioni al riguardo. Può darmi qualche dettaglio o dirmi dove è stato concordato?",
     "review": "Non posso ancora darle una risposta verificata, quindi ho inoltrato la richiesta a un operatore.",
+    "unfinished": "Non posso verificare il resto della risposta, quindi la completerà un operatore.",
     "confirm": "Risponda sì per procedere.",
     "confirm_several": "Risponda sì per procedere con tutto, oppure indichi i numeri che desidera.",
     "approval": "Un operatore deve prima esaminare la richiesta. Le faremo sapere.",

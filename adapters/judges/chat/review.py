@@ -99,8 +99,10 @@ def prompt(submission: Submission) -> list[BaseMessage]:
     The order is instructions, conversation, memories, draft. What stays the same from turn to turn
     thus comes first, so a provider that caches prompts by their start can reuse most of it.
     """
+    checked = [f"agent: {layout.indented(submission.checked)}"] if submission.checked else []
     sections = {
         **layout.evidence_sections(submission.instructions, submission.conversation, submission.notes),
+        "Start of the draft, checked earlier": checked,
         "Draft": [f"({number}) {layout.indented(text)}" for number, text in enumerate(submission.sentences, 1)],
         "Figures not found in the evidence": list(submission.figures),
     }

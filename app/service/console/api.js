@@ -41,8 +41,8 @@ export async function save(path, query, name) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-/** The reply. `progress` is told each node's name as it finishes. */
-export async function ask(body, progress) {
+/** The reply. Until it comes, `listeners` get the data of the events that they are named after, such as `text`. */
+export async function ask(body, listeners) {
   const reader = (await call("ask/stream", body)).body.pipeThrough(new TextDecoderStream()).getReader();
   let unread = "";
   for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
@@ -53,7 +53,7 @@ export async function ask(body, progress) {
       const data = JSON.parse(json);
       if (name === "reply") return data;
       if (name === "error") throw new Error(asSentence(data.error));
-      progress(data.node);
+      listeners[name]?.(data);
     }
   }
   throw new Error("The connection closed before the reply came.");

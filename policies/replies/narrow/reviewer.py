@@ -232,7 +232,7 @@ class NarrowReviewer:
         Where there are tool results it need not, since it may rightly be about the next step.
         """
         has_results = any(item.origin == "tool" for item in self.draft.evidence)
-        return speech.intent(self.draft.message) == "fact" and not has_results
+        return speech.intent(self.draft.message) == "fact" and not has_results and self.draft.is_finished
 
     def _on_topic_questions(self, roles: Sequence[Role]) -> list[Question]:
         """Return the one question whether the draft bears on the user's message.

@@ -6,6 +6,14 @@ import { among, badge, cited, day, meta, pathLink, relative, scopeFields } from 
 
 const POLL_MS = 2000;
 const WAITS = { confirm: "waiting for your answer", review: "waiting for a person" };
+const ACTIVITIES = {
+  recalling: "Looking at what we know…",
+  writing: "Writing…",
+  checking: "Checking…",
+  revising: "Correcting…",
+  acting: "Working on it…",
+  waiting: "Passing it on…",
+};
 
 // Both outlive the view, so that an operator can settle a review and come back, and no reply is lost on the way.
 let lastOpen = {};
@@ -121,8 +129,7 @@ function conversation(me, who, thread, signal) {
     choices.disabled = false;
   }
 
-  async function follow({ message, reply, steps }) {
-    const working = h("li.reply", h("p.loading", "Working…"));
+  async function follow({ message, reply, steps, working }) {
     turns.append(h("li.said.text", message), working);
     turns.scrollTop = turns.scrollHeight;
     fill(progress, me.role === "operator" && steps);
@@ -136,8 +143,20 @@ function conversation(me, who, thread, signal) {
     compose.reset();
     const steps = h("ol.steps", { "aria-label": "Progress" });
     const body = { message, thread_id: thread, request_id: newId(), agent: who.agent, ...scope };
-    const reply = api.ask(body, (node) => steps.append(h("li", node))).finally(() => sending.delete(thread));
-    sending.set(thread, { message, reply, steps });
+    const [pieces, doing] = [h("p.text"), h("p.loading", "Working…")];
+    // It is busy, so that a screen reader reads the finished reply once, and not each piece as well.
+    const working = h("li.reply", { "aria-busy": "true" }, doing);
+    const listeners = {
+      progress: ({ node }) => steps.append(h("li", node)),
+      activity: ({ activity }) => fill(doing, ACTIVITIES[activity]),
+      text({ text }) {
+        pieces.append(text);
+        doing.before(pieces);
+        working.scrollIntoView({ block: "nearest" });
+      },
+    };
+    const reply = api.ask(body, listeners).finally(() => sending.delete(thread));
+    sending.set(thread, { message, reply, steps, working });
     await follow(sending.get(thread));
   }
 
