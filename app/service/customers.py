@@ -74,8 +74,8 @@ async def ask(body: Asking, caller: Caller, service: Service, request: Request) 
 async def ask_as_stream(body: Asking, caller: Caller, service: Service) -> StreamingResponse:
     """Answer a message as a stream of server-sent events.
 
-    They are `activity` with what the request has begun to do, `progress` with each finished node's name, `text`
-    with each piece of the reply if the policy streams, and then one `reply` or `error`.
+    They are `progress` with each finished node's name, and then one `reply` or `error`. If the policy streams,
+    `activity` tells what the request has begun to do, and `text` has each piece of the reply.
     """
     ask_agent = _prepare_ask(body, caller, service)
     event_queue = asyncio.Queue[tuple[str, object]]()
@@ -86,17 +86,15 @@ async def ask_as_stream(body: Asking, caller: Caller, service: Service) -> Strea
         """Queue an event. An agent whose checkpointer only blocks runs in another thread."""
         loop.call_soon_threadsafe(event_queue.put_nowait, (event, data))
 
-    def queue_text(piece: str) -> None:
-        queue("text", {"text": piece})
+    listeners: dict[str, Callable[[str], None]] = {"progress": lambda node: queue("progress", {"node": node})}
+    if parts_of(service.agent.graph).policy.gate.stream:
+        listeners["on_activity"] = lambda activity: queue("activity", {"activity": activity})
+        listeners["on_text"] = lambda piece: queue("text", {"text": piece})
 
     async def answer_into_queue() -> None:
         """Ask the agent, and queue its progress and then its reply or error."""
         try:
-            reply = await ask_agent(
-                progress=lambda node: queue("progress", {"node": node}),
-                on_activity=lambda activity: queue("activity", {"activity": activity}),
-                on_text=queue_text if parts_of(service.agent.graph).policy.gate.stream else None,
-            )
+            reply = await ask_agent(**listeners)
             queue("reply", reply.model_dump(mode="json"))
         except Exception as error:
             queue("error", {"outcome": "error", "error": public_message(error, caller)})
