@@ -46,6 +46,7 @@ async def walk_from(
     deadline = run.clock() + limits.seconds
 
     level = walk.first_level(search_results, limits)
+    sure = walk.best_for_a_follow_up(level, request)
     judged_levels: list[list[Fact]] = []
     kept: list[Fact] = []
     seen = _keys(level)
@@ -55,7 +56,7 @@ async def walk_from(
         async with ahead(neighbours(likely_leaders)) as wait_for_likely:
             level, answerable = await judge_level(level, kept, request, run, parts)
             judged_levels.append(level)
-            kept = walk.choose_kept(judged_levels, thresholds, policy)
+            kept = walk.choose_kept(judged_levels, thresholds, policy, sure)
             leaders = walk.judged_above(level, thresholds.lead)[: limits.leaders]
 
             can_go_on = bool(likely_leaders and leaders)

@@ -13,6 +13,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
+from hindgate.core.case import Request
 from hindgate.core.evidence import Evidence, Fact, Step
 from hindgate.core.judging import Question
 from hindgate.policies.memory.snapshot import distinct
@@ -21,6 +22,7 @@ from hindgate.policies.policy import Policy, Thresholds, Walk
 Method = Literal["search", "wide", "walk"]
 
 _MOST_IN_HAND = 6
+_SURE_OF_SEARCH = 4
 _SIMILARITY_WEIGHT = 5
 _LEAST_CHANCE = 1e-9  # keeps the log-odds finite
 
@@ -74,6 +76,14 @@ def choose_wide(search_results: Sequence[Fact], hops: Sequence[Sequence[Fact]], 
 def first_level(search_results: Sequence[Fact], limits: Walk) -> list[Fact]:
     """Return the best search results, as many as the judge is to read at the start of the walk."""
     return _within_limits(search_results, limits.start, 2 * limits.chars)
+
+
+def best_for_a_follow_up(level: Sequence[Fact], request: Request) -> list[Fact]:
+    """Return search's first few facts if the message follows others, and otherwise none.
+
+    Search has read the turns before the message. A small judge has not, and may miss what it refers to.
+    """
+    return list(level[:_SURE_OF_SEARCH]) if request.dialogue else []
 
 
 def _within_limits(facts: Sequence[Fact], most_facts: int, most_chars: int) -> list[Fact]:
@@ -155,14 +165,20 @@ def next_level(
     return _within_limits(list(neighbours.values()), limits.breadth, limits.chars)
 
 
-def choose_kept(levels: Sequence[Sequence[Fact]], thresholds: Thresholds, policy: Policy) -> list[Fact]:
+def choose_kept(
+    levels: Sequence[Sequence[Fact]], thresholds: Thresholds, policy: Policy, sure: Sequence[Fact] = ()
+) -> list[Fact]:
     """Return the facts for the snapshot: the walk's that score over `keep`, within its limits.
 
     The first level has first call on half of the places. Then each hop gets a few, and then the
-    rest are filled in order.
+    rest are filled in order. The facts in `sure` are kept whatever their score, and take turns
+    with the first level's best.
     """
     limits = policy.walk
     first, *hops = (judged_above(level, thresholds.keep) for level in levels)
+    scored_by_key = {fact.key: fact for fact in levels[0]}
+    turns = itertools.zip_longest(first, [scored_by_key[fact.key] for fact in sure])
+    first = list({fact.key: fact for turn in turns for fact in turn if fact}.values())
     best_of_hops = [fact for hop in hops for fact in hop[: limits.facts_a_hop]]
     rest_of_hops = [fact for hop in hops for fact in hop[limits.facts_a_hop :]]
     half = limits.facts // 2

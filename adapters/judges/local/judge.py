@@ -1,8 +1,8 @@
 """The local judge, which asks small models on the model server and needs no key.
 
 Each question becomes a few texts for the models, and `answers.py` turns their scores into an
-answer. The texts of all questions are sent together, in one request for each model. A few, such as
-those to embed, are sent apart.
+answer. Short texts, such as the sentences whose roles are asked, are sent together, in one request for
+each model. A sentence with its evidence is sent alone, since a batch of long texts is no faster.
 """
 
 import uuid
@@ -19,6 +19,8 @@ _LANGUAGES = (
     "ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn mr ms my nl no pl pt "
     "ro ru sk sl sq sr sv th tr uk ur vi zh"
 )
+
+_READ_WITH_EVIDENCE = ("supports", "permits", "performed", "contradicts")
 
 # What each model is taken to say while the texts are being collected.
 _NLI_PLACEHOLDER = [{"entailment": 0.0, "neutral": 0.0, "contradiction": 0.0}]
@@ -44,17 +46,18 @@ class LocalJudge:
 
     def assess(self, inquiry: Inquiry) -> Assessment:
         """Answer an inquiry's questions. The assessment names the versions of the models used."""
-        inputs_by_job = self._collect_inputs(inquiry)
-        results = {job: self._models.results(job, inputs) for job, inputs in inputs_by_job.items()}
+        results = {job: self._models.results(job, inputs) for job, inputs in self._collect_inputs(inquiry).items()}
 
         def result_of(job: Job, *texts: str) -> Any:
-            """Return a collected result. Lines that tie in nearness may be chosen anew, and are then scored now."""
-            return results[job][texts] if texts in results.get(job, ()) else self._models.results(job, [texts])[texts]
+            """Return a result of the batch, or have the texts scored now."""
+            if texts not in results.setdefault(job, {}):
+                results[job] |= self._models.results(job, [texts])
+            return results[job][texts]
 
         answerer = Answerer(inquiry, Scores(result_of, self._models))
         answers = [answerer.answer(question) for question in inquiry.questions]
 
-        jobs = {*inputs_by_job, "roles"} if inquiry.draft else set(inputs_by_job)
+        jobs = {*results, "roles"} if inquiry.draft else set(results)
         versions = [version for job, version in sorted(self._models.versions.items()) if job in jobs]
         return Assessment(
             judge=f"local({', '.join(versions)})",
@@ -64,9 +67,9 @@ class LocalJudge:
         )
 
     def _collect_inputs(self, inquiry: Inquiry) -> dict[Job, list[Texts]]:
-        """Return the texts that each model must score to answer the inquiry, without repeats.
+        """Return the texts that each model is to score in one batch, without repeats.
 
-        They are found by a dry run, which answers every question from placeholder scores.
+        They are found by a dry run, which answers the questions from placeholder scores.
         """
         inputs: dict[Job, list[Texts]] = defaultdict(list)
 
@@ -76,5 +79,6 @@ class LocalJudge:
 
         answerer = Answerer(inquiry, Scores(collect, self._models))
         for question in inquiry.questions:
-            answerer.answer(question)
+            if question.advice or question.kind not in _READ_WITH_EVIDENCE:
+                answerer.answer(question)
         return {job: list(dict.fromkeys(texts)) for job, texts in inputs.items()}

@@ -52,6 +52,7 @@ _YES_OR_NO_QUESTION = re.compile(
 )
 
 
+@recent
 def masked(text: str, *, amounts: bool = True) -> str:
     """Return the text with "ID" for each id and, unless `amounts` is False, "9" for each amount.
 

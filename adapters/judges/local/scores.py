@@ -36,8 +36,8 @@ class Scores:
     """What each of the local models makes of a text, or of a pair of texts.
 
     Attributes:
-        batched: From a job and its texts to the model's raw result. The texts are collected in a
-            dry run, so which of them are asked for must never depend on a result.
+        batched: From a job and its texts to the model's raw result. In a dry run, it only
+            collects the texts for a batch.
         client: The model server, for what is asked at once, outside the batch.
     """
 
