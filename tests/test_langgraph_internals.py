@@ -73,3 +73,26 @@ def test_no_other_file_imports_a_private_module_of_langgraph():
     root = Path(internals.__file__).resolve().parents[1]
     files = [file for folder in root.glob("*/py.typed") for file in folder.parent.rglob("*.py")]
     assert [f.name for f in files if re.search(r"langgraph[\w.]*\._", f.read_text())] == ["langgraph_internals.py"]
+
+
+def test_a_callback_runs_when_the_run_ends_even_if_its_stream_is_closed():
+    ended = []
+
+    async def note_end():
+        ended.append(True)
+
+    async def node(state, config):
+        internals.when_run_ends(config, note_end)
+
+    drawn = StateGraph(MessagesState).add_node("a", internals.both_ways(node, "a")).add_node("b", lambda _: None)
+    graph = drawn.add_edge(START, "a").add_edge("a", "b").compile()
+    stream = graph.stream(said())
+    next(stream)
+    assert ended == []
+    stream.close()
+    asyncio.run(graph.ainvoke(said()))
+    assert ended == [True, True]
+
+
+def test_our_handler_makes_a_model_stream():
+    assert internals.feeds_a_stream(internals.StreamingHandler())

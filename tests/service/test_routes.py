@@ -7,6 +7,7 @@ import pytest
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from streaming import typist
 
 from support import ferry
 from support.scripts import ASK, GOOD
@@ -24,6 +25,12 @@ def test_progress_names_each_node_and_ends_with_the_reply(local):
     *progress, (last, reply) = events(local(GOOD))
     assert progress == [("progress", {"node": node}) for node in NODES]
     assert (last, reply["text"]) == ("reply", GOOD)
+
+
+def test_a_policy_that_streams_adds_activities_and_the_text(local):
+    *earlier, (_, reply) = events(local(GOOD, policy=typist.policy()))
+    assert [data["activity"] for event, data in earlier if event == "activity"] == ["recalling", "writing", "checking"]
+    assert "".join(data["text"] for event, data in earlier if event == "text") == reply["text"] == GOOD
 
 
 def test_a_failure_ends_the_stream_with_an_error(local):
