@@ -1,6 +1,6 @@
 """Loopback stand-ins for the vendors' APIs. Each refuses a request that its vendor documents as invalid.
 
-A step of a script is text, a list of calls, or `Ended` with the vendor's word for a reply that did not finish.
+A step of a script is text, a list of calls, `Beside` or `Ended`. OpenAI's and Anthropic's also stream, if asked to.
 """
 
 import base64
@@ -8,6 +8,8 @@ import itertools
 import json
 import re
 from dataclasses import dataclass
+
+from hosted import vendor_events
 
 from support.servers import Response
 
@@ -19,8 +21,19 @@ class Invalid(Exception):
 
 
 @dataclass
+class Beside:
+    """Text, and then calls."""
+
+    text: str
+    calls: list
+
+
+@dataclass
 class Ended:
+    """A reply that did not finish, with the vendor's word for that."""
+
     reason: str
+    text: str = "Your bill is"
 
 
 def require(holds, rule):
@@ -31,12 +44,16 @@ def require(holds, rule):
 class Vendor:
     """`signed` has what was sent with each call and must come back with it.
 
-    `bound` has, for each signature, the request that it was given in answer to.
+    `bound` has, for each signature, the request that it was given in answer to. `thought` is the model's thinking
+    and commentary. In a stream, `after_word` is called with the text sent so far, and may keep the next word waiting.
     """
+
+    thought = "Thinking of 77."
 
     def __init__(self, *steps):
         self.steps, self.refused, self.signed, self.numbers = list(steps), [], {}, itertools.count(1)
         self.bodies, self.bound = [], {}
+        self.after_word = lambda text: None
 
     def __call__(self, request):
         self.bodies.append(request.body)
@@ -47,12 +64,21 @@ class Vendor:
             self.refused.append(str(rule))
             return self.error(f"{rule}, in {request.body}")
         step = self.steps.pop(0)
-        calls = [(f"call_{next(self.numbers)}", call) for call in step] if isinstance(step, list) else []
-        text = "One moment." if calls else "Your bill is" if isinstance(step, Ended) else step
+        if isinstance(step, list):
+            step = Beside("One moment.", step)
+        calls = [(f"call_{next(self.numbers)}", call) for call in getattr(step, "calls", ())]
+        text = getattr(step, "text", step)
         signature = base64.b64encode(f"signature {next(self.numbers)}".encode()).decode()
         self.signed |= {id: signature for id, _ in calls}
         self.bound[signature] = request.body
-        return Response(self.reply(text, calls, signature, getattr(step, "reason", None)))
+        reply = self.reply(text, calls, signature, getattr(step, "reason", None))
+        return Response(self.events(reply, request.body) if request.body.get("stream") else reply)
+
+    def words(self, text):
+        """Yields each word with the space before it, as a model's tokens come."""
+        for word in re.finditer(r"\s*\S+", text):
+            yield word[0]
+            self.after_word(text[: word.end()])
 
     def paired(self, turns):
         """`turns` gives, for each message, the ids that it calls and those that it answers."""
@@ -85,6 +111,7 @@ class OpenAI(Vendor):
 
     def check_messages(self, body):
         require("max_tokens" not in body, "a reasoning model takes max_completion_tokens")
+        require(body.get("stream") or "stream_options" not in body, "stream_options goes with stream")
         require(body.get("tools") != [], "tools is not empty")
         messages = body["messages"]
         require(all(m.get("content") or m.get("tool_calls") for m in messages), "content or tool_calls")
@@ -99,7 +126,12 @@ class OpenAI(Vendor):
         ]
         message = {"role": "assistant", "content": text, **({"tool_calls": made} if made else {})}
         choice = {"index": 0, "message": message, "finish_reason": ended or ("tool_calls" if made else "stop")}
-        return {"id": f"chatcmpl-{signature}", "object": "chat.completion", "model": "gpt", "choices": [choice]}
+        fields = {"choices": [choice], "usage": {"prompt_tokens": 9, "completion_tokens": 9, "total_tokens": 18}}
+        return {"id": f"chatcmpl-{signature}", "object": "chat.completion", "model": "gpt", **fields}
+
+    def events(self, reply, body):
+        with_usage = body.get("stream_options", {}).get("include_usage")
+        return vendor_events.chat_completion(reply, self.words, with_usage=with_usage)
 
 
 class Azure(OpenAI):
@@ -121,6 +153,7 @@ class Responses(OpenAI):
         ids = [item["id"] for item in items if "id" in item]
         require(len(ids) == len(set(ids)), "item ids are unique")
         for item, following in itertools.pairwise([*items, {}]):
+            require(all("index" not in part for part in [item, *item.get("summary", ())]), "no unknown parameter")
             if item.get("type") == "reasoning":
                 require(following.get("id", "").startswith(("msg_", "fc_")), "reasoning has its following item")
             if item.get("type") == "function_call" and "id" in item:
@@ -138,13 +171,14 @@ class Responses(OpenAI):
             return {"type": "message", "id": f"msg_{phase}{signature}", **fields}
 
         output = [
-            {"type": "reasoning", "id": f"rs_{signature}", "summary": []},
-            message("commentary", "Thinking of 77."),
+            {"type": "reasoning", "id": f"rs_{signature}", "summary": [{"type": "summary_text", "text": self.thought}]},
+            message("commentary", self.thought),
+            message(None if calls else "final_answer", text),
         ]
         output += [
             {"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": c.name, "arguments": json.dumps(c.args)}
             for id, c in calls
-        ] or [message("final_answer", text)]
+        ]
         status = {"status": "incomplete", "incomplete_details": {"reason": ended}} if ended else {"status": "completed"}
         return {
             "id": f"resp_{signature}",
@@ -152,8 +186,12 @@ class Responses(OpenAI):
             "created_at": 1,
             "model": "gpt",
             "output": output,
+            "usage": {"input_tokens": 9, "output_tokens": 9, "total_tokens": 18},
             **status,
         }
+
+    def events(self, reply, body):
+        return vendor_events.response(reply, self.words)
 
 
 class Claude(Vendor):
@@ -220,6 +258,8 @@ class Anthropic(Claude):
             kinds = [block["type"] for block in blocks]
             require(blocks and all(block.get("text", "x").strip() for block in blocks), "no empty content")
             require(kinds == sorted(kinds, key=lambda kind: kind != "tool_result"), "results come first")
+            require(not any({"index", "partial_json"} & block.keys() for block in blocks), "no extra inputs")
+            require(all(block.get("thinking", self.thought) == self.thought for block in blocks), "thinking is intact")
             for id in (block["id"] for block in blocks if block["type"] == "tool_use"):
                 require(re.fullmatch(r"[\w-]+", id), "the form of a call id")
         self.check_thinking(body, [[b["id"] for b in blocks if b["type"] == "tool_use"] for blocks in contents])
@@ -227,7 +267,7 @@ class Anthropic(Claude):
         self.paired([[b[key] for b in blocks if b["type"] == kind] for kind, key in ids.items()] for blocks in contents)
 
     def reply(self, text, calls, signature, ended):
-        content = [{"type": "thinking", "thinking": "Thinking of 77.", "signature": signature}]
+        content = [{"type": "thinking", "thinking": self.thought, "signature": signature}]
         content += [{"type": "text", "text": text}]
         content += [{"type": "tool_use", "id": id, "name": call.name, "input": call.args} for id, call in calls]
         stop = {"stop_reason": ended or ("tool_use" if calls else "end_turn")}
@@ -237,6 +277,9 @@ class Anthropic(Claude):
             | stop
             | usage
         )
+
+    def events(self, reply, body):
+        return vendor_events.message(reply, self.words)
 
 
 class Gemini(Vendor):
@@ -264,7 +307,7 @@ class Gemini(Vendor):
     def reply(self, text, calls, signature, ended):
         parts = [{"functionCall": {"name": call.name, "args": call.args}} for _, call in calls] or [{"text": text}]
         parts[0]["thoughtSignature"] = signature
-        thought = {"text": "Thinking of 77.", "thought": True}
+        thought = {"text": self.thought, "thought": True}
         candidate = {"content": {"role": "model", "parts": [thought, *parts]}, "finishReason": ended or "STOP"}
         return {"candidates": [candidate], "modelVersion": "gemini-3-pro-preview"}
 
@@ -292,7 +335,7 @@ class Bedrock(Claude):
         self.paired([[b[kind]["toolUseId"] for b in blocks if kind in b] for kind in kinds] for blocks in contents)
 
     def reply(self, text, calls, signature, ended):
-        content = [{"reasoningContent": {"reasoningText": {"text": "Thinking of 77.", "signature": signature}}}]
+        content = [{"reasoningContent": {"reasoningText": {"text": self.thought, "signature": signature}}}]
         content += [{"text": text}]
         content += [{"toolUse": {"toolUseId": id, "name": call.name, "input": call.args}} for id, call in calls]
         return {

@@ -1,8 +1,10 @@
 """A loopback HTTP server with scripted replies, for the real clients to talk to."""
 
 import json
+import select
 import socket
 import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,10 +16,13 @@ class Request:
     path: str
     headers: dict
     body: object
+    is_connected: Callable[[], bool] = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True)
 class Response:
+    """A `body` that is an iterator of bytes is sent as a stream of events, each as soon as it is yielded."""
+
     body: object = field(default_factory=dict)
     status: int = 200
     headers: dict = field(default_factory=dict)
@@ -38,13 +43,16 @@ class _Handler(BaseHTTPRequestHandler):
     def reply(self):
         server, raw = self.server, self.rfile.read(int(self.headers.get("Content-Length") or 0))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(self.command, self.path, headers, json.loads(raw) if raw else None)
+        request = Request(self.command, self.path, headers, json.loads(raw) if raw else None, self.is_connected)
         with server.lock:
             server.requests.append(request)
             step = server.replies.pop(0) if len(server.replies) > 1 else server.replies[0]
         response = step(request) if callable(step) else step
         if response is HANG:
             server.closing.wait()
+            return
+        if isinstance(response.body, Iterator):
+            self.stream(response)
             return
         body = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
         with suppress(ConnectionError):
@@ -54,6 +62,23 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body)
+
+    def stream(self, response):
+        with suppress(ConnectionError):
+            self.send_response(response.status)
+            for name, value in {"Content-Type": "text/event-stream", "Connection": "close", **response.headers}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            for event in response.body:
+                self.wfile.write(event)
+
+    def is_connected(self):
+        """Whether the client still waits for its reply."""
+        try:
+            is_readable = select.select([self.connection], [], [], 0)[0]
+            return not is_readable or bool(self.connection.recv(1, socket.MSG_PEEK))
+        except (OSError, ValueError):  # the client has reset the connection, or the server has closed it
+            return False
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = reply
 
