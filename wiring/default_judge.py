@@ -6,17 +6,17 @@ from pathlib import Path
 
 import structlog
 from filelock import FileLock
-from langchain_core.language_models import fake_chat_models
 from pydantic import ValidationError
 
 from hindgate.adapters.chat.invocation import Chat, identity, innermost_model, is_chat
 from hindgate.adapters.judges.chat import ChatJudge, trial
 from hindgate.core.protocols import Judge
 from hindgate.core.values import digest
-from hindgate.wiring.scripted import ScriptedWorker
 
 log = structlog.get_logger()
 _FIX = 'pass judge= or set HINDGATE_JUDGE; "local" chooses the local judge and ends this warning'
+# These are named and not imported, since only tests need them.
+_MODULES_OF_STAND_INS = ("hindgate.wiring.scripted", "langchain_core.language_models.fake_chat_models")
 
 
 class DefaultJudge:
@@ -91,5 +91,5 @@ def is_scripted(model: Chat) -> bool:
     A stand-in gives its replies in order, and a trial would use them up.
     """
     inner = innermost_model(model)
-    is_fake = any(cls.__module__ == fake_chat_models.__name__ for cls in type(inner).__mro__)
-    return isinstance(inner, ScriptedWorker) or is_fake or not is_chat(model)
+    is_stand_in = any(cls.__module__ in _MODULES_OF_STAND_INS for cls in type(inner).__mro__)
+    return is_stand_in or not is_chat(model)

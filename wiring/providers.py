@@ -1,6 +1,7 @@
 """Building the memory, the worker and the judge from the settings.
 
 Most functions here return a getter, so that a part is built, and its service started, on first use.
+Adapters that many callers never use are imported where they are chosen.
 """
 
 import atexit
@@ -13,10 +14,8 @@ from langchain_core.runnables import Runnable
 from hindgate.adapters.chat.invocation import Chat, is_chat
 from hindgate.adapters.chat.models import hosted_model, openai_compatible
 from hindgate.adapters.chat.worker import ChatWorker
-from hindgate.adapters.embedded import Endpoint, Services
 from hindgate.adapters.judges.chat import ChatJudge
 from hindgate.adapters.judges.decision import DecisionJudge, jev
-from hindgate.adapters.judges.local.judge import LocalJudge
 from hindgate.adapters.judges.local.model_client import LocalModels, ModelClient
 from hindgate.adapters.judges.words.judge import WordJudge
 from hindgate.adapters.judges.words.stand_ins import WithStandIns
@@ -29,6 +28,7 @@ from hindgate.wiring.default_judge import DefaultJudge, is_scripted
 from hindgate.wiring.settings import LOCAL_WORKER, Settings, secret
 
 if TYPE_CHECKING:
+    from hindgate.adapters.embedded import Endpoint, Services
     from hindgate.adapters.memory.hindsight import HindsightMemory
 
 T = TypeVar("T")
@@ -39,8 +39,10 @@ _MAX_TOKENS = 4096
 _LOCAL_WORKER_MAX_TOKENS = 400
 
 
-def services(settings: Settings) -> Services:
+def services(settings: Settings) -> "Services":
     """Return the embedded services, which keep their files in the settings' folders."""
+    from hindgate.adapters.embedded import Services
+
     return Services(settings.home, settings.cache)
 
 
@@ -56,7 +58,7 @@ def capacity(settings: Settings) -> dict[str, Capacity]:
 
 
 def _embedded_getter(
-    settings: Settings, setting_to_use: str, start: Callable[[], Endpoint], build: Callable[[str, str], T]
+    settings: Settings, setting_to_use: str, start: Callable[[], "Endpoint"], build: Callable[[str, str], T]
 ) -> Callable[[], T]:
     """Return a function that starts an embedded service if need be, and gives a client for it.
 
@@ -256,6 +258,8 @@ def _local_judge(settings: Settings, limits: Limits, learns: bool) -> Callable[[
     Each model is downloaded when the judge first needs it. If memory `learns`, the getter itself
     downloads the model for that, since messages are read within the deadline of a call to memory.
     """
+    from hindgate.adapters.judges.local.judge import LocalJudge
+
     models = _local_models(settings)
     embedded = services(settings)
 
@@ -274,6 +278,8 @@ def _local_judge(settings: Settings, limits: Limits, learns: bool) -> Callable[[
 
 def download_all_models(judge: Judge, settings: Settings) -> None:
     """Download every model of the local judge that is missing. For any other judge, do nothing."""
+    from hindgate.adapters.judges.local.judge import LocalJudge
+
     if isinstance(judge, LocalJudge):
         services(settings).models(list(vars(_local_models(settings)).values()))
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 from sqlalchemy import (
@@ -26,11 +26,14 @@ from sqlalchemy import (
     make_url,
     text,
 )
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from hindgate.adapters.ledger import tables
 from hindgate.core.errors import ConfigError, ProviderError
+
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql
 
 _MIGRATION_LOCK = 0x68696E64  # any number, so long as every replica uses the same one
 _READER_WAIT_SECONDS = 5
@@ -163,9 +166,13 @@ class Database:
         self.closed = True
         self.engine.dispose()
 
-    def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
+    def insert(self, table: Table) -> "postgresql.Insert | sqlite.Insert":
         """Return an INSERT in this database's dialect, which has the `on_conflict` methods."""
-        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+        if self.is_sqlite:
+            return sqlite.insert(table)
+        from sqlalchemy.dialects import postgresql  # slow to import, and only its own engine has loaded it
+
+        return postgresql.insert(table)
 
     def next_number(self, connection: Connection, counter: str) -> int:
         """Add one to a named counter, and return its new value.

@@ -5,8 +5,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import cel
-
 from hindgate.policies.rules import arithmetic, comparisons, times
 from hindgate.policies.rules.kinds import Duration, Maybe, Misuse, Timestamp, Unsigned, advice, is_number, kind, type_of
 
@@ -39,7 +37,6 @@ _TRUTHS = {
     **dict.fromkeys(("true", "True", "TRUE", "t", "T", "1"), True),
     **dict.fromkeys(("false", "False", "FALSE", "f", "F", "0"), False),
 }
-_compiled = functools.cache(cel.compile)
 
 
 def call(name: str, values: Sequence[Any]) -> Any:
@@ -141,6 +138,14 @@ def _extreme(name: str, values: Sequence[Any]) -> Any:
         if comparisons.ordered(sign, value, best):
             best = value
     return best
+
+
+@functools.cache
+def _compiled(expression: str) -> Any:
+    """Return the CEL library's program for an expression."""
+    import cel  # slow to import, and a policy with no rules does not need it
+
+    return cel.compile(expression)
 
 
 def _from_library(name: str, expression: str, values: Sequence[Any]) -> Any:

@@ -1,16 +1,19 @@
-"""Parses a rule's CEL expression into a tree, and checks the names that it uses."""
+"""Parses a rule's CEL expression into a tree, and checks the names that it uses.
+
+`cel` and `lark` are slow to import, so they load with the first rule. A policy parses its rules as it is read.
+"""
 
 import difflib
 import functools
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any
-
-import cel
-from lark import Lark, LarkError, Token, Tree
+from typing import TYPE_CHECKING, Any
 
 from hindgate.policies.rules.functions import FUNCTIONS, METHODS
 from hindgate.policies.rules.kinds import Type, Unsigned
+
+if TYPE_CHECKING:
+    from lark import Lark, Token, Tree
 
 _GRAMMAR = r"""
 ?start: any | any "?" any ":" start -> choice
@@ -84,19 +87,23 @@ class Node:
 
 
 @functools.cache
-def _parser() -> Lark:
+def _parser() -> "Lark":
+    from lark import Lark
+
     return Lark(_GRAMMAR, parser="lalr", propagate_positions=True)
 
 
 def _literal(text: str) -> Any:
     """Return the value of a CEL number or string, given its source text."""
+    import cel
+
     if text.isdigit():  # the least whole number is valid only with its sign
         return int(text)
     value = cel.evaluate(text)
     return Unsigned(value) if text[-1] in "uU" else value
 
 
-def _build_node(tree: Tree[Token], source: str, bound: frozenset[str]) -> Node:
+def _build_node(tree: "Tree[Token]", source: str, bound: frozenset[str]) -> Node:
     """Return the `Node` for a part of the parser's tree.
 
     Args:
@@ -105,8 +112,8 @@ def _build_node(tree: Tree[Token], source: str, bound: frozenset[str]) -> Node:
     """
     kind = str(tree.data)
     text = " ".join(source[tree.meta.start_pos : tree.meta.end_pos].split())
-    word = next((str(child) for child in tree.children if isinstance(child, Token)), "")
-    subtrees = [child for child in tree.children if isinstance(child, Tree)]
+    word = next((str(child) for child in tree.children if isinstance(child, str)), "")
+    subtrees = [child for child in tree.children if not isinstance(child, str)]
     if kind == "literal":
         return Node(kind, text, _literal(word))
     if kind == "name":
@@ -138,6 +145,9 @@ def _build_node(tree: Tree[Token], source: str, bound: frozenset[str]) -> Node:
 @functools.cache
 def parse(expression: str) -> Node:
     """Return an expression's tree. Raises `ValueError` if it is not valid CEL."""
+    import cel
+    from lark import LarkError
+
     try:
         cel.compile(expression)
         return _build_node(_parser().parse(expression), expression, frozenset())
