@@ -2,19 +2,27 @@
 
 import time
 
-from sqlalchemy import Insert, select
+from sqlalchemy import Insert, bindparam, select
 
 from hindgate.adapters.ledger.database import Database
 from hindgate.adapters.ledger.tables import prompt_logs
 from hindgate.core.prompt_log import PromptLog
-from hindgate.core.values import Scope
+from hindgate.core.values import Json, Scope
+
+# Statements that every request runs are built once, since that costs more than running them.
+_BODY_OF_THREAD = select(prompt_logs.c.body).filter_by(scope=bindparam("scope"), thread_id=bindparam("thread_id"))
 
 
-def upsert_prompt_log(log: PromptLog, scope: Scope, thread_id: str, database: Database) -> Insert:
-    """Return the statement that stores a thread's prompt log, in place of any that it had."""
-    row = {"at": time.time(), "body": log.model_dump_json()}
-    insert = database.insert(prompt_logs).values(scope=scope.key, thread_id=thread_id, **row)
-    return insert.on_conflict_do_update(index_elements=["scope", "thread_id"], set_=row)
+def upsert_prompt_log(database: Database) -> Insert:
+    """Return the statement that stores a `prompt_log_row`, in place of any that its thread had."""
+    insert = database.insert(prompt_logs)
+    new_values = {"at": insert.excluded.at, "body": insert.excluded.body}
+    return insert.on_conflict_do_update(index_elements=["scope", "thread_id"], set_=new_values)
+
+
+def prompt_log_row(log: PromptLog, scope: Scope, thread_id: str) -> Json:
+    """Return a thread's prompt log as a row of its table."""
+    return {"scope": scope.key, "thread_id": thread_id, "at": time.time(), "body": log.model_dump_json()}
 
 
 class PromptLogStore:
@@ -24,7 +32,8 @@ class PromptLogStore:
 
     def prompt_log(self, scope: Scope, thread_id: str) -> PromptLog:
         """Return the thread's prompt log, or an empty one."""
-        body = self.db.scalar(select(prompt_logs.c.body).filter_by(scope=scope.key, thread_id=thread_id))
+        with self.db.read() as connection:
+            body = connection.scalar(_BODY_OF_THREAD, {"scope": scope.key, "thread_id": thread_id})
         return PromptLog.model_validate_json(body) if body else PromptLog()
 
     def drop_prompt_logs(self, scope: Scope | None) -> None:

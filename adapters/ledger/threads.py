@@ -17,7 +17,7 @@ from typing import Literal
 from sqlalchemy import Double, Executable, bindparam, exists, select
 
 from hindgate.adapters.ledger.database import Database
-from hindgate.adapters.ledger.prompt_logs import upsert_prompt_log
+from hindgate.adapters.ledger.prompt_logs import prompt_log_row, upsert_prompt_log
 from hindgate.adapters.ledger.tables import effects, prompt_logs, reviews, threads
 from hindgate.core.errors import ConflictError, NotFoundError, ProviderError
 from hindgate.core.protocols import Hold
@@ -47,6 +47,7 @@ class Threads:
         self._lock = threading.Lock()
         # These statements are built once, since that costs more than running them.
         self._take_statement = _build_take_statement(database, lease_seconds)
+        self._store_prompt_log_statement = upsert_prompt_log(database)
         is_mine = (threads.c.id == bindparam("thread")) & (threads.c.holder == bindparam("mine"))
         self._leave_statement = threads.update().where(is_mine).values(holder=None, held_until=database.now)
         self._pause_statement = self._leave_statement.values(
@@ -110,7 +111,7 @@ class Threads:
         with suppress(ProviderError), self._db.write() as connection:
             was_held = connection.execute(statement, values).rowcount
             if hold.prompt_log and was_held:  # if the lease was lost, the thread may have been forgotten
-                connection.execute(upsert_prompt_log(hold.prompt_log, scope, thread_id, self._db))
+                connection.execute(self._store_prompt_log_statement, prompt_log_row(hold.prompt_log, scope, thread_id))
             if hold.told:
                 connection.execute(effects.update().where(effects.c.key.in_(hold.told)).values(told=True))
 

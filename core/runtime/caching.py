@@ -71,13 +71,10 @@ def _count_entry(*entry: object) -> None:
 
 def _bytes_of(entry: tuple[object, ...]) -> int:
     """Return the size of the entry's objects and of all that they hold, apart from classes and functions."""
-    total = 0
-    seen_ids = set()
-    to_measure = list(entry)
-    while to_measure:
-        value = to_measure.pop()
-        if id(value) not in seen_ids and not callable(value):
-            seen_ids.add(id(value))
-            total += sys.getsizeof(value)
-            to_measure += gc.get_referents(value)
-    return total
+    found_by_id: dict[int, object] = {}
+    level = list(entry)
+    while level:
+        new = {id(value): value for value in level if id(value) not in found_by_id and not callable(value)}
+        found_by_id |= new
+        level = gc.get_referents(*new.values())
+    return sum(map(sys.getsizeof, found_by_id.values()))

@@ -85,7 +85,7 @@ def check_code(units: Sequence[Unit], evidence: Sequence[Evidence]) -> list[list
 
 def _check_code_line(line: Value, block: str, evidence: Sequence[Evidence]) -> Mismatch | None:
     """Return the mismatch for one line of a block of code, or None if current evidence backs it."""
-    items_with_line = [item for item in evidence if code.has_command(read_source(item.text).text, line.written)]
+    items_with_line = [item for item in evidence if code.has_command(read_source(item.text, None).text, line.written)]
     if any(not item.superseded_by for item in items_with_line):
         return None
     current_texts = [item.text for item in evidence if not item.superseded_by]

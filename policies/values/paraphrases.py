@@ -17,7 +17,7 @@ def _spell_as_source_duration(duration: Value, sources: Sequence[str]) -> str | 
 
     Return None if they have no such duration, or have it in the same unit too.
     """
-    entries = [entry for source in sources for entry in read_source(source).entries]
+    entries = [entry for source in sources for entry in read_source(source, None).entries]
     source_durations = [entry.value for entry in entries if unit_seconds(entry.value.units)]
     if any(other.size == duration.size and other.units & duration.units for other in source_durations):
         return None

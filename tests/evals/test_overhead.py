@@ -1,3 +1,4 @@
+import contextlib
 import dataclasses
 import json
 
@@ -7,6 +8,7 @@ from typer.testing import CliRunner
 from hindgate.app.cli.evals import app
 from hindgate.core import HindgateError
 from hindgate.evals.benchmarks import overhead
+from hindgate.evals.benchmarks.overhead import nemo
 from hindgate.evals.benchmarks.overhead.arms import Gated, NoLedger, Request
 
 
@@ -26,6 +28,13 @@ def test_the_rest_runs_when_nemo_cannot_be_installed(tmp_path, monkeypatch):
     summary = overhead.run(tmp_path / "out", rounds=2, with_nemo=True)
     assert summary["nemo"].startswith("could not be installed")
     assert summary["nemo_ms"] is None and summary["hindgate_ms"] is not None
+
+
+def test_the_default_set_up_is_compared_with_nemo(tmp_path, monkeypatch):
+    monkeypatch.setattr(nemo, "install", lambda logs: tmp_path / "python")
+    monkeypatch.setattr(nemo, "running", lambda python, log: contextlib.nullcontext(lambda request: 20.0))
+    summary = overhead.run(tmp_path / "out", rounds=3, with_nemo=True)
+    assert summary["with_checkpoints_times_nemo"] == pytest.approx(summary["with_checkpoints_ms"] / 20, abs=0.001)
 
 
 def test_only_an_answer_is_timed_and_nothing_is_stored(tmp_path):

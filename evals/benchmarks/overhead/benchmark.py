@@ -70,6 +70,7 @@ def _figures(rows: Sequence[Row], arms: Sequence[str]) -> Summary:
     figures["times_bare_graph"] = median(lambda row: row["hindgate"] / row["bare_graph"])
     if "nemo" in arms:
         figures["times_nemo"] = median(lambda row: row["hindgate"] / row["nemo"])
+        figures["with_checkpoints_times_nemo"] = median(lambda row: row["with_checkpoints"] / row["nemo"])
     return {
         "nemo_ms": None,
         **{name: figure["value"] for name, figure in figures.items()},

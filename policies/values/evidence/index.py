@@ -151,7 +151,7 @@ class EvidenceIndex:
         source = _read_ids_only(item.text) if is_echo else read_source(item.text, scale)
         self.sources.append((item, source))
         if item.origin == "user":
-            self.requests.append(read_source(item.text))
+            self.requests.append(read_source(item.text, None))
         if item.at:
             self.sources.append((item, read_source(f"{item.at:%Y-%m-%d}")))
         if item.call and item.call.args:

@@ -216,6 +216,7 @@ def read_source(text: str, stated_scale: Scale | None = None) -> Source:
     """Return all the values of one text, which is read as JSON if it is that.
 
     `stated_scale` says that its amounts are in minor units. The result is cached: do not change it.
+    Pass None, and do not leave it out, to share the reading that `EvidenceIndex` makes of an item's text.
     """
     source = Source()
     if root := json_records.read(text):

@@ -87,8 +87,8 @@ def _read_as_thousands(money: Value, text: str) -> tuple[Value, ...]:
 
 def with_other_readings(text_values: Sequence[Value], text: str) -> list[Value]:
     """Return a text's values, with `other_reading` set on each that may mean something else."""
-    if not text_values:
-        return []
+    if not any(value.is_money or value.kind in ("number", "time") for value in text_values):
+        return list(text_values)
     groups = range(1, _TIME_OF_DAY.groups + 1)
     time_starts = {match.start(group) for match in _TIME_OF_DAY.finditer(text) for group in groups}
     read_values = []
