@@ -64,9 +64,18 @@ def preflight(data: Data, output: Output, limit: Limit = None, policy: PolicyNam
     print_summary(stages.run("preflight", data, output, limit, policy))
 
 
-@app.command(rich_help_panel=_HEADING, short_help="Time your judge at the preflight and at the review.")
-def latency(output: Output, policy: PolicyName = None) -> None:
-    """The judge's time for both stages, on 8 facts and 3 sentences."""
+@app.command(rich_help_panel=_HEADING, short_help="Time a customer's wait for the first and last words.")
+def latency(
+    output: Output,
+    policy: PolicyName = None,
+    rounds: Annotated[int, Option(min=1, max=1000, help="Replies through each arm, after one to warm up.")] = 5,
+    local: Annotated[bool, Option(help="Time the local judge too. Its models are downloaded, once.")] = True,
+    nemo: Annotated[bool, Option(help="Time NeMo Guardrails too. It is installed in the cache, once.")] = True,
+) -> None:
+    """The wait for a reply of 250 words from a loopback model: bare, behind the gate, and behind NeMo Guardrails.
+
+    A round takes about a minute. Exits 1 if a reply was not released whole.
+    """
     from hindgate.evals import latency
 
-    print_summary(latency.run(output, policy))
+    print_summary(latency.run(output, policy, rounds=rounds, with_local=local, with_nemo=nemo))

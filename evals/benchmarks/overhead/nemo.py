@@ -4,13 +4,14 @@ import functools
 import json
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from hindgate.adapters.embedded.cache import Cache
 from hindgate.core import ProviderError
-from hindgate.evals.benchmarks.overhead.arms import Arm, Request
+from hindgate.evals.benchmarks.overhead.arms import Arm
 from hindgate.wiring.settings import Settings
 
 PINS = Path(__file__).with_name("nemo-requirements.txt")
@@ -24,26 +25,31 @@ def install(logs: Path) -> Path:
 
 
 @contextmanager
-def running(python: Path, log: Path) -> Iterator[Arm]:
-    """Start NeMo under the interpreter `python`, and yield an arm that times a request there.
+def conversing(python: Path, script: Path, log: Path, *arguments: str) -> Iterator[Callable[[object], Any]]:
+    """Start a script under NeMo's interpreter `python`. Yield a function that sends it a value, and gives its answer.
 
-    The child's errors go to the file `log`.
+    Each is one line of JSON. The script's errors go to the file `log`.
     """
-    script = Path(__file__).with_name("nemo_rails.py")
-    command = [str(python), "-I", str(script)]
+    command = [str(python), "-I", str(script), *arguments]
     pipe = subprocess.PIPE
     with (
         log.open("w") as errors,
         subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, env=_OFFLINE, text=True) as process,
     ):
 
-        def arm(request: Request) -> float:
-            """Send the request to NeMo's process, and return the milliseconds that it reports."""
+        def ask(value: object) -> Any:
             assert process.stdin and process.stdout
-            print(json.dumps([request.message, request.draft]), file=process.stdin, flush=True)
+            print(json.dumps(value), file=process.stdin, flush=True)
             line = process.stdout.readline()
             if not line:
                 raise ProviderError("nemo", f"it stopped; see {log}, or pass --no-nemo")
-            return float(line)
+            return json.loads(line)
 
-        yield arm
+        yield ask
+
+
+@contextmanager
+def running(python: Path, log: Path) -> Iterator[Arm]:
+    """Start NeMo on instant providers, and yield an arm that gives the milliseconds of a request there."""
+    with conversing(python, Path(__file__).with_name("nemo_rails.py"), log) as ask:
+        yield lambda request: float(ask([request.message, request.draft]))
