@@ -15,7 +15,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableWithFallbacks, ensure_config
 from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.tools import BaseTool
-from langchain_core.tracers._streaming import _StreamingCallbackHandler
+from langchain_core.tracers._streaming import _StreamingCallbackHandler, _V2StreamingCallbackHandler
 from langgraph._internal._constants import (
     CONFIG_KEY_CALL,
     CONFIG_KEY_CHECKPOINTER,
@@ -81,6 +81,11 @@ def saver_in(config: RunnableConfig) -> BaseCheckpointSaver[Any] | None:
 def feeds_a_stream(handler: object) -> bool:
     """Return whether a callback serves `stream_mode="messages"`, `astream_events` or the like."""
     return isinstance(handler, _StreamingCallbackHandler)
+
+
+def takes_protocol_events(handler: object) -> bool:
+    """Return whether a callback serves `stream_events(version="v3")`."""
+    return isinstance(handler, _V2StreamingCallbackHandler)
 
 
 class StreamingHandler(BaseCallbackHandler):

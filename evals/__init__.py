@@ -6,7 +6,7 @@ What a user runs on their own agent:
     conversations/  `eval conversations`: logs replayed as they were, and with seeded faults
     drafting/       `init`: a policy file drafted from an agent, and tried on its logs
     stages.py       `eval review` and `eval preflight`: one stage on labelled rows
-    latency.py      `eval latency`: the judge's time
+    latency/        `eval latency`: how long a customer waits for a reply
     calibration.py  `calibrate`: thresholds chosen from labelled rows
 
 Benchmarks of hindgate itself:

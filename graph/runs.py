@@ -99,10 +99,14 @@ async def run_to_end(graph: GatedGraph, run: Run, progress: Progress | None = No
     The run shares no checkpointer, callback or stream with a graph that it is called from.
     """
     parts = parts_of(graph)
-    with streams.using_config(None):
-        if parts.host and await _needs_the_host(run, parts):
-            return cast(State, await parts.host.run(run, progress))
-        return await _run_graph(graph, run, progress)
+    try:
+        with streams.using_config(None):
+            if parts.host and await _needs_the_host(run, parts):
+                return cast(State, await parts.host.run(run, progress))
+            return await _run_graph(graph, run, progress)
+    finally:
+        if run.head_start:  # the run was cancelled between the preflight and the worker
+            run.head_start.stop()
 
 
 async def _needs_the_host(run: Run, parts: Wiring) -> bool:

@@ -50,13 +50,23 @@ async def add_gate_decision(
     `earlier_calls` is what draft rules read as `actions`, if any of them does.
     """
     record = entries.gate_record(new_subject(case, run.scope, parts), next_node, earlier_calls)
+    _drop_streamed_start(run)
     await add(record, case, run, parts, can_wait=next_node == "worker")
 
 
-async def add_unfinished_draft(case: Case, run: Run, parts: Parts) -> None:
-    """Record the decisions on the start of a draft that was streamed, and that the model did not finish."""
-    record = entries.gate_record(new_subject(case, run.scope, parts), routes.after_invariants(case, parts.policy))
-    await add(record, case, run, parts, can_wait=True)
+def note_streamed_start(case: Case, run: Run, parts: Parts, earlier_calls: Sequence[Json] | None) -> None:
+    """Queue the decisions on the start of a draft that is being streamed, in place of those on a shorter start.
+
+    The record is written only if the finished draft gets no decision, as when the model fails or calls a tool.
+    """
+    route = routes.after_invariants(case, parts.policy)
+    record = entries.gate_record(new_subject(case, run.scope, parts), route, earlier_calls)
+    _drop_streamed_start(run)
+    run.pending_records.append(PendingRecord(record, case.request.memory, is_of_a_start=True))
+
+
+def _drop_streamed_start(run: Run) -> None:
+    run.pending_records[:] = [pending for pending in run.pending_records if not pending.is_of_a_start]
 
 
 def add_failure(error: ProviderError, run: Run, parts: Parts) -> None:

@@ -23,10 +23,14 @@ T = TypeVar("T")
 
 
 class PendingRecord(NamedTuple):
-    """An audit record that has yet to be written, and whether its request uses memory."""
+    """An audit record that has yet to be written, and whether its request uses memory.
+
+    With `is_of_a_start`, it is about the streamed start of a draft, and gives way to the record of the whole.
+    """
 
     record: Record
     uses_memory: bool
+    is_of_a_start: bool = False
 
 
 @dataclass

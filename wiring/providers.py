@@ -132,7 +132,9 @@ def worker(given: Chat | None, settings: Settings, limits: Limits) -> Callable[[
 
     def connect_to_embedded(url: str, key: str) -> ChatWorker:
         tokens = max_tokens or _LOCAL_WORKER_MAX_TOKENS
-        model = openai_compatible(f"{url}/v1", key, name, tokens, seconds, direct=True, **options)
+        model = openai_compatible(
+            f"{url}/v1", key, name, tokens, seconds, direct=True, disable_streaming=True, **options
+        )
         return ChatWorker(model, examples=True)
 
     start = functools.partial(services(settings).models, [name])

@@ -28,12 +28,11 @@ def openai_compatible(
     from openai import DefaultAsyncHttpxClient, DefaultHttpxClient
 
     base_url, _, query = url.partition("?")
-    defaults = {"max_completion_tokens": max_tokens, "timeout": timeout, "max_retries": 1}
+    defaults = {"max_completion_tokens": max_tokens, "timeout": timeout, "max_retries": 1, "stream_usage": True}
     chat = ChatOpenAI(
         base_url=base_url,
         api_key=SecretStr(key or "none"),
         model=model,
-        disable_streaming=True,
         openai_proxy=None,
         http_client=DefaultHttpxClient(trust_env=False) if direct else None,
         http_async_client=DefaultAsyncHttpxClient(trust_env=False) if direct else None,
@@ -91,6 +90,8 @@ def _client_arguments(provider: str, url: str | None, key: str | None, max_token
             arguments["api_version"] = version
     elif url:
         arguments["base_url"] = url
+    if url and provider == "openai":  # its client asks only OpenAI's own server for the tokens of a stream
+        arguments["stream_usage"] = True
 
     if key:
         arguments["api_key"] = key

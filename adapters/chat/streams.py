@@ -7,15 +7,23 @@ from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackHandler, BaseCallbackHandler, BaseCallbackManager
 from langchain_core.callbacks.manager import ahandle_event
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk
-from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, LLMResult
 from langchain_core.runnables import RunnableConfig
-from langchain_core.runnables.config import var_child_runnable_config
+from langchain_core.runnables.config import (
+    get_async_callback_manager_for_config,
+    get_callback_manager_for_config,
+    var_child_runnable_config,
+)
 from langgraph.config import get_stream_writer
 from langgraph.constants import TAG_NOSTREAM
 
-from hindgate.adapters.langgraph_internals import feeds_a_stream, when_run_ends, with_custom_stream_only
+from hindgate.adapters.langgraph_internals import (
+    feeds_a_stream,
+    takes_protocol_events,
+    when_run_ends,
+    with_custom_stream_only,
+)
 from hindgate.core.runtime import waiting
 from hindgate.core.streaming import Activity, Sent
 
@@ -99,24 +107,6 @@ def _handlers_in(config: RunnableConfig) -> list[BaseCallbackHandler]:
     return callbacks.handlers if isinstance(callbacks, BaseCallbackManager) else list(callbacks or ())
 
 
-class _FixedReplyModel(BaseChatModel):
-    """A chat model that answers any prompt with `message`, which it streams as one chunk."""
-
-    message: AIMessage
-    is_last: bool
-
-    @property
-    def _llm_type(self) -> str:
-        return "hindgate"
-
-    def _generate(self, *_: Any, **__: Any) -> ChatResult:
-        return ChatResult(generations=[ChatGeneration(message=self.message.model_copy())])
-
-    def _stream(self, *_: Any, **__: Any) -> Iterator[ChatGenerationChunk]:
-        fields = self.message.model_dump(include={"id", "name", "content", "response_metadata", "usage_metadata"})
-        yield ChatGenerationChunk(message=AIMessageChunk(**fields, chunk_position="last" if self.is_last else None))
-
-
 @dataclass(frozen=True)
 class GraphStreams:
     """A `Listener` that writes to the streams of the graph whose node has this config.
@@ -128,7 +118,9 @@ class GraphStreams:
 
     @property
     def wants_text(self) -> bool:
-        return bool(_handlers_in(_keep_handlers(self.config, streaming=True)))
+        """Whether a stream takes chunks. One of protocol events does not, since it would end a message with each."""
+        handlers = _handlers_in(_keep_handlers(self.config, streaming=True))
+        return bool(handlers) and not any(map(takes_protocol_events, handlers))
 
     def show_activity(self, activity: Activity) -> None:
         with using_config(self.config):
@@ -151,7 +143,21 @@ class GraphStreams:
         when_run_ends(self.config, call)
 
     async def _send_chunk(self, message: AIMessage, *, is_last: bool) -> None:
-        if self.wants_text:
-            with using_config(_keep_handlers(self.config, streaming=True)):
-                model = _FixedReplyModel(message=message, is_last=is_last, cache=False, name="hindgate")
-                await waiting.either(model.invoke, model.ainvoke, [])
+        """Give the streams a message's content as a chunk of a model's, in a run of its own."""
+        config = _keep_handlers(self.config, streaming=True)
+        fields = message.model_dump(include={"id", "name", "content", "response_metadata", "usage_metadata"})
+        chunk = ChatGenerationChunk(message=AIMessageChunk(**fields, chunk_position="last" if is_last else None))
+        result = LLMResult(generations=[[ChatGeneration(message=message)]])
+
+        def send() -> None:
+            [run] = get_callback_manager_for_config(config).on_chat_model_start({}, [[]], name="hindgate")
+            run.on_llm_new_token(chunk.text, chunk=chunk)
+            run.on_llm_end(result)
+
+        async def send_async() -> None:
+            [run] = await get_async_callback_manager_for_config(config).on_chat_model_start({}, [[]], name="hindgate")
+            await run.on_llm_new_token(chunk.text, chunk=chunk)
+            await run.on_llm_end(result)
+
+        if _handlers_in(config):
+            await waiting.either(send, send_async)

@@ -28,7 +28,7 @@ _ABBREVIATION = re.compile(
 # A line break, or a closing mark with its quotes and citations that no lower-case word follows.
 _SENTENCE_END = re.compile(rf"(?:(?<![.!?])[.!?]+[\"'\u201d)*_]*|\u3002)(?:{CITATION.pattern})*(?=\s+[^a-z\s]|\s*$)|\n")
 # Whether these end a sentence depends on the next few words, as does whether a bracket opens a citation.
-_DOUBTFUL_END = re.compile(r"(?:\b\d\d?|\b[ap]\.m)\.$")
+_DOUBTFUL_END = re.compile(r"(?:(?<![\d.,])\d\d?|\b[ap]\.m)\.$")
 _CHARS_TO_BE_SURE = 30
 _CODE_OR_CITATION = re.compile(f"(?P<code>{_CODE.pattern})|{CITATION.pattern}", re.DOTALL | re.IGNORECASE)
 _LIST_MARK = re.compile(r"^(?:[-*\u2022#>]+|\d+[.)]|Step \d+[:.])\s+")

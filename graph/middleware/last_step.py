@@ -49,7 +49,7 @@ async def take(
 
     position = await _release(request, case, last.text)
     adds_to_the_result = result is not None and position.reply is not None and position.reply.text != last.text
-    return _reply_as_list(position) if adds_to_the_result else []
+    return _reply_as_list(position) if adds_to_the_result or request.run.sent.text else []
 
 
 def _reply_as_list(position: Position) -> list[BaseMessage]:

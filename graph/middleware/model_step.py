@@ -84,7 +84,8 @@ async def _take_one_node(
         if not model.message.invalid_tool_calls and [call["id"] for call in model.message.tool_calls] == batch.ids:
             models_messages[batch.message.id] = model.storable_message()
         case = _with_hosts_answers(case, batch, model)
-    request.position = Position(case, routes.after_hosts_model(case, has_prose=model.has_prose))
+    has_prose = model.has_prose or bool(request.run.sent.draft)
+    request.position = Position(case, routes.after_hosts_model(case, has_prose=has_prose))
     return request.position
 
 

@@ -31,7 +31,7 @@ async def receipt(case: Case, run: Run, parts: Parts) -> Changes:
 def or_receipt(node: Node) -> Node:
     """Return the node wrapped so that, once a receipt is due, its error sets `case.failure` and is not raised.
 
-    One is also due once a part of the reply has been streamed, so that the thread keeps what was read.
+    One is also due if a provider fails once a part of the reply is out, so that the thread keeps what was read.
     A wrapped node does nothing for a case that has failed. The routes then lead to `receipt`.
     """
 
@@ -47,7 +47,8 @@ def or_receipt(node: Node) -> Node:
             else:
                 failed_part, failure = node.__name__, f"{node.__name__}: {type(error).__name__}"
             actions = await _actions_with_fates(case, run, parts)
-            if not (run.sent.text or receipts.is_due(actions, failed_part, run.recovery_tries)):
+            has_broken_off = bool(run.sent.text) and isinstance(error, ProviderError)
+            if not (has_broken_off or receipts.is_due(actions, failed_part, run.recovery_tries)):
                 raise
             log.warning("receipt_sent", thread_id=run.thread_id, error=failure)
             return {"failure": failure}

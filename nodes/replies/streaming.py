@@ -11,6 +11,7 @@ from hindgate.core.judging import Decision
 from hindgate.core.protocols import Brief, StreamingWorker, Work, Worker, Writing
 from hindgate.core.runtime import waiting
 from hindgate.core.streaming import LiveDraft
+from hindgate.core.values import Json
 from hindgate.nodes import audit_log
 from hindgate.nodes.judge import has_chat_judge
 from hindgate.nodes.parts import Parts
@@ -28,8 +29,7 @@ def is_wanted(run: Run, parts: Parts) -> bool:
 
 def start_writing(brief: Brief, model: Worker, run: Run, parts: Parts) -> Writing | None:
     """Start the model on a draft that is to be streamed. Return None, and start nothing, if it is not to be."""
-    # A draft that has read an operator's note could give it away across two pieces.
-    if not is_wanted(run, parts) or brief.private_notes or not isinstance(model, StreamingWorker):
+    if not is_wanted(run, parts) or not isinstance(model, StreamingWorker):
         return None
     assert run.listener
     live = LiveDraft()
@@ -51,18 +51,16 @@ class PieceSender:
         self._case = case
         self._run = run
         self._parts = parts
-        self._last_sent: Case | None = None
 
     async def follow(self, writing: Writing) -> Work:
         """Return what the model wrote, once it has finished."""
-        work = None
         try:
             await self._send_pieces(writing.live)
             work = await waiting.result(writing.work)
         finally:
             writing.stop()
-            if work is None or work.draft is None:
-                await self._close_draft()
+        if work.draft is None:
+            await self._close_draft()
         return work
 
     async def _send_pieces(self, live: LiveDraft) -> None:
@@ -74,13 +72,14 @@ class PieceSender:
             if start is None:
                 continue
             run.sent = run.sent.model_copy(update={"checks": run.sent.checks + 1})
-            checked = await self._checked(start)
+            checked, earlier_calls = await self._checked(start)
             if gate.strictest_outcome(checked.decisions[len(self._case.decisions) :]) == "review":
                 return
+            audit_log.note_streamed_start(checked, run, self._parts, earlier_calls)
             await self._send(checked)
 
-    async def _checked(self, start: str) -> Case:
-        """Return the case with this start of a draft as its draft, and the gate's decisions on that."""
+    async def _checked(self, start: str) -> tuple[Case, Sequence[Json] | None]:
+        """Return the case with this start as its draft and the decisions on that, and the `actions` that rules read."""
         model = await self._run.provider(self._parts.worker)
         assert isinstance(model, StreamingWorker)
         case = request_fields.with_instructions(self._case, await model.instructions_sent())
@@ -88,8 +87,8 @@ class PieceSender:
         if case.request.judge:
             review = await assess_draft(case, self._run, self._parts, self._run.sent.review, is_finished=False)
             case = _with_decisions(case, [review])
-        decision, _ = await decide_in_code(case, self._run, self._parts)
-        return _with_decisions(case, [decision])
+        decision, earlier_calls = await decide_in_code(case, self._run, self._parts)
+        return _with_decisions(case, [decision]), earlier_calls
 
     async def _send(self, checked: Case) -> None:
         """Send what is new in the case's draft, which has passed."""
@@ -103,15 +102,13 @@ class PieceSender:
             "review": checked.decisions[-2] if checked.request.judge else None,
         }
         self._run.sent = sent.model_copy(update=changes)
-        self._last_sent = checked
         assert self._run.listener
         await self._run.listener.show_text(text.removeprefix(sent.text), sent.message_id)
 
     async def _close_draft(self) -> None:
-        """End a draft that will have no review of its own, as when the model calls a tool. Record what was sent."""
+        """End the draft of a model that has gone on to call a tool, and record what was sent of it."""
         self._run.sent = self._run.sent.model_copy(update={"draft": "", "review": None})
-        if self._last_sent:
-            await audit_log.add_unfinished_draft(self._last_sent, self._run, self._parts)
+        await audit_log.flush(self._run, self._parts)
 
 
 def _with_decisions(case: Case, decisions: Sequence[Decision]) -> Case:

@@ -10,7 +10,6 @@ from hindgate.core.conversation import Message
 from hindgate.core.errors import ProviderError
 from hindgate.core.protocols import Brief, Work
 from hindgate.core.runtime.waiting import sql
-from hindgate.core.streaming import Sent
 from hindgate.core.text.sentences import sentences, uncited
 from hindgate.nodes.actions import effects, untold
 from hindgate.nodes.node import Changes
@@ -40,8 +39,9 @@ async def worker(case: Case, run: Run, parts: Parts) -> Changes:
     brief = await _build_brief(case, run, parts)
     model = await run.provider(parts.worker)
     started_at = time.perf_counter()
-    writing = run.head_start or streaming.start_writing(brief, model, run, parts)
-    run.head_start = None
+    writing, run.head_start = run.head_start, None
+    if not writing and not _has_operators_note(case):  # a draft could give such a note away across two pieces
+        writing = streaming.start_writing(brief, model, run, parts)
     if writing:
         work = await streaming.PieceSender(case, run, parts).follow(writing)
     else:
@@ -53,7 +53,7 @@ async def worker(case: Case, run: Run, parts: Parts) -> Changes:
     if work.prompt_log:
         private_to = case.request.id if _has_operators_note(case) else ""
         run.hold.prompt_log = work.prompt_log.model_copy(update={"private_to": private_to})
-    return cost | _changes_for(_after_sent(work, run.sent), case, parts.policy.limits.tool_calls)
+    return cost | _changes_for(_after_sent(work, run), case, parts.policy.limits.tool_calls)
 
 
 async def give_head_start(case: Case, run: Run, parts: Parts) -> None:
@@ -65,10 +65,14 @@ async def give_head_start(case: Case, run: Run, parts: Parts) -> None:
     run.head_start = streaming.start_writing(brief, await run.provider(parts.worker), run, parts)
 
 
-def _after_sent(work: Work, sent: Sent) -> Work:
+def _after_sent(work: Work, run: Run) -> Work:
     """Return the work with its draft joined to what the customer has had already."""
-    draft = work.draft and pieces.draft_after(sent, work.draft)
-    if not draft or draft == work.draft:
+    if work.draft is None:
+        return work
+    draft = pieces.draft_after(run.sent, work.draft)
+    if not draft:  # after a call, the model has only repeated what was sent before it
+        run.sent = run.sent.model_copy(update={"draft": work.draft})
+    if draft in ("", work.draft):
         return work
     return work.model_copy(update={"message": Message(role="assistant", text=draft)})
 

@@ -21,6 +21,9 @@ def droppable_positions(draft: str, claims: Sequence[Claim], message: str) -> li
     failing = [position for position, claim in enumerate(claims) if claim.problem]
     if not failing or not any(claim.kind == "statement" for claim in claims[: failing[0]]):
         return []
+    # Any later statement or question may refer back, as "Shall I do that?" does.
+    if any(not claim.problem and claim.kind != "courtesy" for claim in claims[failing[0] :]):
+        return []
     sound_text = " ".join(claim.text for claim in claims if not claim.problem)
     unanswered_terms = terms(message) - terms(sound_text)
     draft_units = units(draft)
@@ -30,19 +33,15 @@ def droppable_positions(draft: str, claims: Sequence[Claim], message: str) -> li
         may_be_an_answer = bool(terms(claim.text) & unanswered_terms)
         if not is_an_extra or may_be_an_answer or values.values(claim.text):
             return []
-        if _is_leaned_on(position, draft, draft_units, claims):
+        if not _is_plain_prose(draft_units[position], draft):
             return []
     return failing
 
 
-def _is_leaned_on(position: int, draft: str, draft_units: Sequence[Unit], claims: Sequence[Claim]) -> bool:
-    """Return whether other sentences may need this one: it is part of a list or table, or its paragraph says more."""
-    unit = draft_units[position]
-    is_introduced = bool(unit.under) and unit.under[0].endswith(":")
-    is_plain_prose = draft[unit.start].isalpha() and not unit.text.endswith(":") and not is_introduced
-    later = zip(draft_units[position + 1 :], claims[position + 1 :], strict=True)
-    says_more = any(other.block == unit.block and not claim.problem and claim.role != "talk" for other, claim in later)
-    return says_more or not is_plain_prose
+def _is_plain_prose(unit: Unit, draft: str) -> bool:
+    """Return whether a sentence is no line of a list or table, and neither has nor is a lead-in."""
+    has_lead_in = bool(unit.under) and unit.under[0].endswith(":")
+    return draft[unit.start].isalpha() and not unit.text.endswith(":") and not has_lead_in
 
 
 def without_sentences(draft: str, positions: Sequence[int]) -> str:

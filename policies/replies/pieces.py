@@ -39,7 +39,7 @@ def _may_stand_alone(start: str, rest: str) -> bool:
     """
     last_line = start.rpartition("\n")[2].lstrip()
     introduces_more = last_line.startswith("#") or plain(last_line).endswith(":")
-    row_or_table_goes_on = not rest.lstrip(" ").startswith("\n") or rest.lstrip().startswith("|")
+    row_or_table_goes_on = not rest.lstrip(" \r").startswith("\n") or rest.lstrip().startswith("|")
     is_in_table = last_line.startswith("|") and row_or_table_goes_on
     is_in_code = start.count("```") % 2 == 1 or last_line.replace("```", "").count("`") % 2 == 1
     last_character = _first_letter_or_digit(plain(last_line)[::-1])
@@ -63,7 +63,7 @@ def draft_after(sent: Sent, written: str) -> str:
     if count := _count_repeated(_plain_sentences(sent.text), _plain_sentences(written)):
         _, end = spans[count - 1]
         return (sent.draft + written[end:]).lstrip()
-    return (sent.draft + _PARAGRAPH + written).lstrip()
+    return _PARAGRAPH.join(text for text in (sent.draft, written) if text)
 
 
 def _plain_sentences(text: str) -> list[str]:

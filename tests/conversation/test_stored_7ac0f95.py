@@ -61,6 +61,7 @@ def test_a_request_that_was_between_two_steps_carries_on(old):
 
     def save_as_released(name, scope, body, seconds):
         saved.append(json.loads(body) | {"carried": []})
+        del saved[-1]["sent"]
         save(name, scope, json.dumps(saved[-1]), seconds)
 
     old.ledger.under_way.save = save_as_released

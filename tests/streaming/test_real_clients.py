@@ -10,7 +10,7 @@ from actions.till import BALANCE, PAY, RULES
 from hosted.vendors import KEY, Anthropic, Beside, Ended, OpenAI, Responses
 from langchain_core.callbacks import UsageMetadataCallbackHandler
 from langchain_core.tools import tool
-from streaming.typist import ALICE, QUESTION, NoMarzipan, Seen, graph, policy
+from streaming.typist import ALICE, QUESTION, NoMarzipan, Seen, follow, graph, policy
 
 from hindgate.graph import load_policy
 from hindgate.wiring import providers
@@ -100,7 +100,7 @@ def open_bank(vendor, build, monkeypatch):
         script = vendor(*steps)
         server = servers.enter_context(Server(script))
         # With a URL of its own, OpenAI's client asks for no count of tokens unless it is told to.
-        options = json.dumps(vendor.options | {"stream_usage": True})
+        options = json.dumps(vendor.options)
         settings = {"": vendor.model, "_URL": server.url + vendor.path, "_OPTIONS": options, "_KEY": KEY}
         for name, value in settings.items():
             monkeypatch.setenv(f"HINDGATE_WORKER{name}", value)
@@ -181,3 +181,11 @@ def test_a_closed_stream_closes_the_connection_to_the_model(open_bank, way):
     finally:
         bank.may_go_on.set()
         test_has_ended.set()
+
+
+def test_a_worker_that_is_named_by_its_url_alone_streams(monkeypatch):
+    with Server(OpenAI(GOOD)) as server:
+        for name, value in {"URL": f"{server.url}/v1", "KEY": KEY, "MODEL": "gpt"}.items():
+            monkeypatch.setenv(f"HINDGATE_WORKER_{name}", value)
+        assert follow(graph(None)).text == GOOD
+    assert [request.body["stream"] for request in server.requests] == [True]

@@ -1,8 +1,12 @@
 """Checked streaming through the real graph and middleware. `follow` asserts that the stream is what is stored."""
 
+import json
+import sqlite3
+from contextlib import closing
+
 import pytest
 from actions.till import BALANCE, OPERATOR, RULES
-from langchain.agents.middleware import dynamic_prompt, wrap_model_call
+from langchain.agents.middleware import ModelCallLimitMiddleware, dynamic_prompt, wrap_model_call
 from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
 from pydantic import BaseModel
@@ -20,10 +24,11 @@ from streaming.typist import (
     typist,
 )
 
-from hindgate.core import Assessment, Call, ConfigError
+from hindgate.core import Assessment, Call, ConfigError, ProviderError
 from hindgate.graph import Agent, load_policy
 from support.polling import poll_until
 from support.reviewers import sentences_in
+from support.scripts import on, said
 
 DAYS, COST, HOURS = "A transfer takes 3 working days.", "It costs $4.50.", "Branches open at 9 a.m. Eastern time."
 GOOD = f"{DAYS} {COST}\n\n{HOURS}"
@@ -79,8 +84,9 @@ def test_a_caller_who_reads_no_stream_pays_for_one_review(build):
         (f"{COST} {HOURS}", f"{DAYS}\n\n{COST} {HOURS}"),
         (f"{DAYS} {COST} {HOURS}", f"{DAYS} {COST} {HOURS}"),
         (DAYS, DAYS),
+        ("", DAYS),
     ],
-    ids=["goes on", "starts again", "adds nothing"],
+    ids=["goes on", "starts again", "only repeats", "adds nothing"],
 )
 @pytest.mark.parametrize("judge", [NoMarzipan, ChatNoMarzipan])
 def test_after_a_failing_piece_the_model_goes_on_from_what_was_sent(build, judge, second, text):
@@ -219,6 +225,57 @@ def test_a_repeated_request_gives_its_stored_reply_as_one_piece(build):
     for pieces in (first, again):
         agent.ask(QUESTION, **ALICE, request_id="r1", on_text=pieces.append)
     assert (len(first), again) == (3, [GOOD])
+
+
+def test_a_reply_that_only_repeats_what_was_sent_before_a_call_is_not_sent_twice(build):
+    assert follow(with_tools(build, typist(beside(f"{DAYS} Let me look.", BALANCE), DAYS))).text == DAYS
+
+
+def test_only_the_last_chunk_is_marked_as_last(build):
+    chunks = build(typist(GOOD)).stream(said(QUESTION), on("t"), context=ALICE, stream_mode="messages")
+    assert [chunk.chunk_position for chunk, _ in chunks] == [None, None, "last"]
+
+
+@pytest.mark.filterwarnings("ignore:.*v3")
+@pytest.mark.parametrize("stream", [True, False])
+def test_a_stream_of_protocol_events_gets_the_reply_once_and_whole(stream):
+    app = hosted(typist(GOOD), rules=policy(stream=stream))
+    run = app.stream_events(said(QUESTION), on("t"), context=ALICE, version="v3")
+    assert [str(message.text) for message in run.messages] == [GOOD]
+
+
+def test_an_error_of_on_text_ends_the_request(build):
+    pieces = []
+
+    def hang_up(piece):
+        pieces.append(piece)
+        raise BrokenPipeError
+
+    with pytest.raises((BrokenPipeError, ProviderError)):  # `Agent` wraps whatever an agent of the user's raises
+        Agent(build(typist(GOOD))).ask(QUESTION, **ALICE, on_text=hang_up)
+    assert pieces == [DAYS]
+
+
+@pytest.mark.parametrize(("failing", "logged"), [("nothing", GOOD), ("Branches", f"{DAYS} {COST}")])
+def test_the_audit_log_has_what_was_sent_once_even_if_the_judge_then_fails(build, failing, logged, tmp_path):
+    class Failing(NoMarzipan):
+        def assess(self, inquiry):
+            assert failing not in inquiry.draft
+            return super().assess(inquiry)
+
+    url = f"sqlite:///{tmp_path}/ledger.db"
+    follow(build(typist(GOOD), Failing(), ledger=url))
+    with closing(sqlite3.connect(tmp_path / "ledger.db")) as database:
+        payloads = [json.loads(payload) for (payload,) in database.execute("SELECT body FROM hindgate_audit_payloads")]
+    assert [draft for payload in payloads if (draft := payload["case"]["draft"])] == [logged]
+
+
+def test_what_was_sent_is_stored_when_other_middleware_ends_the_agent():
+    rules = policy(RULES.model_copy(update={"action_rules": (), "tools": {"balance": RULES.tools["balance"]}}))
+    model = typist(beside(f"{DAYS} Let me look.", BALANCE))
+    app = hosted(model, rules=rules, tools=[balance], others=[ModelCallLimitMiddleware(run_limit=1)])
+    list(app.stream(said(QUESTION), on("t"), context=ALICE, stream_mode="messages"))
+    assert app.get_state(on("t")).values["messages"][-1].text.startswith(f"{DAYS}\n\nModel call limit")
 
 
 def test_streaming_needs_a_review_by_claims(tmp_path):
