@@ -26,6 +26,9 @@ from hindgate.nodes.run import Run
 from hindgate.policies.actions import receipts
 from hindgate.wiring.parts import Wiring
 
+NAME_FIELD = "hindgate_name"
+"""The field of a server's user object that has their name, if its `identity` is something else."""
+
 _GRACE_SECONDS = 0.1
 
 
@@ -81,14 +84,31 @@ async def _implied_context(config: RunnableConfig, thread_id: str, parts: Wiring
         if parents_scope := inputs.scope_in(parents_context):
             return parents_scope
 
-    user = config["configurable"].get("langgraph_auth_user")  # a chat client on the server sends no context
+    user = _signed_in_user(config)  # a chat client on the server sends no context
     if user or not has_messages:
         owner = await sql(parts.ledger.threads.scope, thread_id)
         if owner:
             return dict(owner)
     if user:
-        return {"user": user.identity, "project": getattr(user, "project", None)}
+        return {"user": name_of(user), "project": getattr(user, "project", None)}
     return None
+
+
+def _signed_in_user(config: RunnableConfig | None) -> Any:
+    """Return the user object that a server has put in a run's config, or None.
+
+    No other key there can be trusted: Aegra lets a client set the rest, such as `langgraph_auth_permissions`.
+    """
+    return ensure_config(config)["configurable"].get("langgraph_auth_user")
+
+
+def name_of(user: Any) -> str:
+    """Return the name in a server's user object."""
+    return str(getattr(user, NAME_FIELD, None) or user.identity)
+
+
+def _has_permission(user: Any, permission: str) -> bool:
+    return permission in (getattr(user, "permissions", None) or ())
 
 
 def signed_in_operator(config: RunnableConfig | None) -> Actor | None:
@@ -97,13 +117,12 @@ def signed_in_operator(config: RunnableConfig | None) -> Actor | None:
     Raises:
         InputError: The caller has signed in, and is no operator.
     """
-    configurable = ensure_config(config)["configurable"]
-    permissions = configurable.get("langgraph_auth_permissions") or ()
-    if configurable.get("langgraph_auth_user") is None or "local" in permissions:
+    user = _signed_in_user(config)
+    if user is None or _has_permission(user, "local"):
         return None
-    if "operator" not in permissions:
+    if not _has_permission(user, "operator"):
         raise InputError("this graph's state holds drafts, so it needs the operator role; users run `chat`")
-    return Actor(name=configurable["langgraph_auth_user_id"], role="operator")
+    return Actor(name=name_of(user), role="operator")
 
 
 def is_from_studio(config: RunnableConfig) -> bool:
@@ -111,9 +130,10 @@ def is_from_studio(config: RunnableConfig) -> bool:
 
     That is a local caller whom our auth let in, or any caller of `langgraph dev` when it was given no auth.
     """
+    user = _signed_in_user(config)
+    if user is not None:
+        return _has_permission(user, "local")
     configurable = ensure_config(config)["configurable"]
-    if configurable.get("langgraph_auth_user") is not None:
-        return "local" in (configurable.get("langgraph_auth_permissions") or ())
     return "assistant_id" in configurable and os.environ.get("LANGSMITH_LANGGRAPH_API_VARIANT") == "local_dev"
 
 
@@ -237,7 +257,15 @@ async def _hold_thread(run: Run, parts: Wiring, stack: AsyncExitStack) -> None:
         run.crossed_last_reply = await sql(ledger.has_crossed_reply, run.scope, request_id)
 
 
-async def list_copy(saver: savers.Saver, run: Run, parts: Wiring, *, agent: str, parent_thread_id: str) -> None:
+async def list_copy(
+    saver: savers.Saver,
+    run: Run,
+    parts: Wiring,
+    *,
+    agent: str,
+    parent_thread_id: str,
+    config: RunnableConfig | None = None,
+) -> None:
     """Have the ledger list the saver that holds the run's thread, so that `forget` finds it.
 
     The ledger's own saver is listed only for a run within another graph.
@@ -245,11 +273,14 @@ async def list_copy(saver: savers.Saver, run: Run, parts: Wiring, *, agent: str,
     Args:
         agent: The name of the host whose saver it is, or "" for our own graph.
         parent_thread_id: The thread of the graph that the run is within, or "" if there is none.
+        config: The run's config. Within a node it can be left out.
     """
     ledger = parts.ledger
+    # Aegra's saver is a plain PostgreSQL one, so only its user object shows that the thread is a server's.
+    is_on_aegra = type(_signed_in_user(config)).__module__.startswith("aegra_api.")
 
     def add_if_unlisted() -> None:
-        address = savers.register(saver, agent, ledger.db)
+        address = savers.SERVER if is_on_aegra else savers.register(saver, agent, ledger.db)
         if all(copy.saver != address for copy in ledger.copies.of_thread(run.thread_id)):
             ledger.copies.add(Copy(run.thread_id, address, parent_thread_id), run.scope)
 

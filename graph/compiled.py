@@ -113,7 +113,7 @@ class GatedGraph(OwnGraph[State]):
             if has_a_request and owner != run.scope.key:
                 raise NotFoundError(NOT_THEIRS)
         parent_thread_id = run.thread_id if run.is_subgraph else ""
-        await admission.list_copy(saver, run, parts, agent="", parent_thread_id=parent_thread_id)
+        await admission.list_copy(saver, run, parts, agent="", parent_thread_id=parent_thread_id, config=config)
 
     async def _load_state(self, config: RunnableConfig) -> StateSnapshot:
         return await waiting.either(self.get_state, self.aget_state, config)

@@ -25,14 +25,16 @@ from hindgate.app.service.guards import (
     is_loopback_host,
 )
 from hindgate.core import HindgateError
+from hindgate.graph.admission import name_of
 from hindgate.wiring.settings import Settings
 
 Refusal = Auth.exceptions.HTTPException
 Filter = dict[str, str]
 
 # The server derives the id of a graph's own assistant from the graph's name in this way.
-_CHAT_ASSISTANT_ID = str(uuid.uuid5(uuid.UUID("6ba7b821-9dad-11d1-80b4-00c04fd430c8"), "chat"))
-_OWNED_BY_OPERATORS = {"owner": "operators"}
+CHAT_ASSISTANT_ID = str(uuid.uuid5(uuid.UUID("6ba7b821-9dad-11d1-80b4-00c04fd430c8"), "chat"))
+OPERATORS = "operators"
+_OWNED_BY_OPERATORS = {"owner": OPERATORS}
 _STUDIO_ORIGINS = ("https://smith.langchain.com", "https://eu.smith.langchain.com")
 _CONTEXT_USER_MAY_CHOOSE = ("agent", "language", "request_id")
 _ID = "[0-9a-fA-F-]{36}"
@@ -44,14 +46,14 @@ _USER_ROUTES = re.compile(
 )
 
 _settings = Settings.load()
-_verifier = Verifier(_settings)
+verifier = Verifier(_settings)
 _rate_limit = RateLimit(_settings.requests_a_minute)
 auth = Auth()
 
 
 def identity_of(user: Any) -> Identity:
     """Return the identity in the server's user object, made from `authenticate`'s result."""
-    return Identity(name=user.identity, project=user.project, role=user.role)
+    return Identity(name=name_of(user), project=user.project, role=user.role)
 
 
 def _to_server_user(identity: Identity, *extra_permissions: str) -> dict[str, Any]:
@@ -81,12 +83,12 @@ async def authenticate(scope: dict[str, Any], method: str, path: str) -> dict[st
     Raises:
         Refusal: 401 if the token cannot be verified, and 403 if the caller may not use this route.
     """
-    if not _verifier.configured:
+    if not verifier.configured:
         if not _is_local(scope):
             raise Refusal(403, "with no auth configured, only Studio and this machine's own programs may call")
         return _to_server_user(LOCAL, "local")
     try:
-        identity = await asyncio.to_thread(_verifier.verify, Headers(scope=scope))
+        identity = await asyncio.to_thread(verifier.verify, Headers(scope=scope))
     except HindgateError as error:
         raise Refusal(401, public_message(error, None)) from None
     if not identity.is_operator and not _USER_ROUTES.fullmatch(f"{method} {path}"):
@@ -102,7 +104,7 @@ async def authorize(ctx: Auth.types.AuthContext, value: Any) -> Filter | bool:
         True to allow it, False to refuse it, or a filter to allow it only on the threads whose
         metadata match.
     """
-    if not _verifier.configured:
+    if not verifier.configured:
         return True
     caller = identity_of(ctx.user)
     if ctx.action == "create_run":
@@ -149,7 +151,7 @@ def _authorize_operator(resource: str, action: str, payload: dict[str, Any]) -> 
     if resource == "assistants":
         if action in ("read", "search"):
             return True
-        return str(payload.get("assistant_id")) != _CHAT_ASSISTANT_ID
+        return str(payload.get("assistant_id")) != CHAT_ASSISTANT_ID
     return resource == "store"
 
 
@@ -172,7 +174,7 @@ def _authorize_user(caller: Identity, resource: str, action: str, payload: dict[
 def _check_user_run(caller: Identity, payload: dict[str, Any]) -> None:
     """Refuse a user's run, unless it sends one user message to `chat` in the user's own scope."""
     run = payload["kwargs"]
-    if str(payload["assistant_id"]) != _CHAT_ASSISTANT_ID:
+    if str(payload["assistant_id"]) != CHAT_ASSISTANT_ID:
         raise Refusal(403, "a user may run only the graph `chat`")
     run_input = run.get("input")
     has_only_messages = isinstance(run_input, dict) and run_input.keys() == {"messages"}

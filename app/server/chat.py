@@ -127,8 +127,11 @@ async def ask(state: Chat, runtime: Runtime[Choices]) -> dict[str, Any]:
     configurable = get_config()["configurable"]
     caller = identity_of(configurable["langgraph_auth_user"])
     thread_id = str(configurable["thread_id"])
+    choices = (runtime.context or Choices()).copy()
+    # A server starts a run again if its worker dies, and one yes must not answer two questions.
+    choices["request_id"] = choices.get("request_id") or str(configurable.get("run_id") or "")
     try:
-        return await _answer(state["messages"], caller, runtime.context or {}, thread_id)
+        return await _answer(state["messages"], caller, choices, thread_id)
     except Exception as error:
         text = public_message(error, caller)
         return {

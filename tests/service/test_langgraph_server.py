@@ -1,15 +1,20 @@
 """What a user cannot do on the LangGraph server, and what an operator can."""
 
+import asyncio
 import json
 import os
+import runpy
 import subprocess
 import sys
 import tomllib
 import uuid
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from streaming import typist
 
+from hindgate.app import agents
 from hindgate.domains import retail
 from hindgate.graph import Agent
 from support.scripts import ASK, BAD, GOOD, said
@@ -71,6 +76,28 @@ def test_chat_answers_with_a_reply_and_nothing_more(alice, thread):
     assert (state["outcome"], state["text"]) == ("answered", GOOD)
     assert [message["content"] for message in state["messages"]] == [ASK, GOOD, ASK, GOOD]
     assert state.keys() == {"messages", "request_id", "thread_id", "outcome", "text", "review_id", "citations", "calls"}
+    assert state["request_id"] in [each["run_id"] for each in alice.get(f"{thread}/runs").json()]
+
+
+def test_chat_streams_checked_pieces_and_its_progress(monkeypatch):
+    """In process, since the running server's policy does not stream."""
+    pieces = ["A transfer takes 3 working days.", " It costs $4.50.", " Branches open at 9 a.m. Eastern time."]
+    typist.Pace.install(monkeypatch)
+    monkeypatch.setattr(agents, "load", lambda: Agent(typist.graph(typist.typist("".join(pieces)))))
+    chat = runpy.run_module("hindgate.app.server.chat")["graph"]
+    user = SimpleNamespace(identity="alice", project="default", role="user")
+    config, seen = {"configurable": {"thread_id": "t", "langgraph_auth_user": user}}, typist.Seen()
+
+    async def follow():
+        async for mode, part in chat.astream(said(typist.QUESTION), config, stream_mode=typist.MODES):
+            seen.add(mode, part)
+            if mode == "values":
+                seen.stored = part["messages"][-1]
+
+    asyncio.run(follow())
+    assert seen.pieces == pieces
+    assert (seen.text, seen.ids) == (seen.stored.text, {seen.stored.id})
+    assert {"writing", "checking"} <= set(seen.activities)
 
 
 @pytest.mark.parametrize("mode", MODES)
