@@ -36,6 +36,12 @@ def test_a_sentence_that_names_none_is_read_beside_every_records_state():
     assert "order status: pending, cancelled" in premise("One order is pending.", ORDERS).text
 
 
+@pytest.mark.parametrize("moment", [1950000000, 1950000000000])
+def test_a_unix_time_is_read_as_a_date_and_not_left_out_as_an_id(moment):
+    permit = result("o1", "get_permit", {"expires_at": moment, "holder": 1950000000})
+    assert premise("It expires in October.", [permit]).nearest == "expires at: 2031-10-17"
+
+
 def test_a_state_that_a_later_result_changed_is_left_out():
     shipped = result("o3", "get_order", {"order_id": "K-20981", "status": "shipped"})
     assert "pending" not in premise("It is pending.", [*ORDERS, shipped]).text

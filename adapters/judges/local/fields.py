@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from hindgate.core.evidence import Evidence
 from hindgate.core.runtime.caching import recent
-from hindgate.core.text import json_records
+from hindgate.core.text import json_records, unix_times
 from hindgate.core.text.json_records import Record, has_phrase, name_as_words
 
 _MOST_STATE_WORDS = 4
@@ -113,9 +113,12 @@ def _readable_field(name: str, value: json_records.Scalar) -> tuple[str, str]:
     """Return a field's name and value as a person would write them.
 
     ("total cents", 450) gives ("total", "$4.50"), True gives "yes", and "in_transit" "in transit".
+    A Unix time gives its date, and would otherwise be masked as an id.
     """
     if name.endswith(" cents") and isinstance(value, int):
         return name.removesuffix(" cents"), f"${value / 100:.2f}"
+    if isinstance(value, int) and unix_times.is_time_field(name) and (time := unix_times.as_text(value)):
+        return name, time.partition("T")[0]
     text = _YES_NO.get(str(value).lower(), str(value))
     if not _has_digit(text):
         text = text.replace("_", " ")

@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import replace
-from datetime import UTC, datetime
 from decimal import Decimal
 from typing import NamedTuple
 
 from hindgate.core.runtime.caching import recent
+from hindgate.core.text import unix_times
 from hindgate.core.text.json_records import Record, Scalar
 from hindgate.policies.values import minor_units, time_zones
 from hindgate.policies.values.evidence.entries import Entry
@@ -20,12 +20,9 @@ _ONE = Decimal(1)
 _CENT = Decimal("0.01")
 _LARGEST_NUMBER = 1e20
 _NUMERAL = re.compile(r"-?(?:0|[1-9]\d{0,15})(?:\.\d{1,9})?")
-_TIME_FIELD = re.compile(r"time|date|\b(?:ts|at|created|updated|expir\w+|start|end)$")
 # "PT1H30M" or "P2DT4H"
 _ISO_PERIOD = re.compile(r"P(?:(\d{1,5})D)?T(?:(\d{1,5})H)?(?:(\d{1,7})M)?(?:(\d{1,9})S)?")
 _TIMESTAMP_CHARS = 40
-_FIRST_UNIX_TIME = 10**9  # in 2001
-_LAST_UNIX_TIME = 4 * 10**9  # in 2096
 _MOST_FIELDS_BESIDE_ZONE = 3
 _PRICE_WORDS = frozenset(["per", "price", "cost", "fee", "rate", "charge"])
 
@@ -97,20 +94,9 @@ def parse_numeric_text(name: str, scalar: Scalar) -> Scalar:
     may_group_thousands = re.search(r"\.\d{3}$", scalar)
     if minor_units.is_money_field(name) and not may_group_thousands:
         return number
-    if _read_unix_time(number) and _TIME_FIELD.search(name):
+    if unix_times.as_text(number) and unix_times.is_time_field(name):
         return number
     return scalar
-
-
-def _read_unix_time(number: float) -> tuple[Value, ...]:
-    """Return the date and the time that a number is as seconds or milliseconds since 1970.
-
-    Empty if it falls outside the years 2001 to 2096 either way.
-    """
-    for seconds_since_1970 in (number, number / 1000):
-        if _FIRST_UNIX_TIME <= seconds_since_1970 < _LAST_UNIX_TIME:
-            return values(f"{datetime.fromtimestamp(seconds_since_1970, UTC):%Y-%m-%dT%H:%MZ}")
-    return ()
 
 
 @recent
@@ -152,5 +138,5 @@ def _read_number_field(name: str, number: float, units: Units, scale: Scale | No
         if scale.certain:  # the number itself is then only a count of minor units
             entries = [Entry(replace(value, units=frozenset()), name, as_money=money)]
         entries.append(Entry(money, name, may_be_money=True))
-    entries += [Entry(date_or_time, name) for date_or_time in _read_unix_time(number)]
+    entries += [Entry(date_or_time, name) for date_or_time in values(unix_times.as_text(number) or "")]
     return entries
