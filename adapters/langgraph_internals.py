@@ -102,9 +102,13 @@ def when_run_ends(config: RunnableConfig, callback: Callable[[], Coroutine[Any, 
     """Have `callback` awaited when the graph's run ends, given the config of one of its nodes.
 
     That includes a run that fails, is cancelled, or whose stream is closed, for which LangGraph has no hook.
-    The run waits for its nodes after the callbacks that it has by then, and before any that they add meanwhile.
+    A callback that is there by then runs before LangGraph waits for any node that is still running. In a node
+    that has a timeout, LangGraph hides the run, and the callback is never called.
     """
-    exit_stack = config["configurable"][CONFIG_KEY_CALL].keywords["schedule_task"].__self__.stack
+    call_task = config["configurable"][CONFIG_KEY_CALL]
+    if not isinstance(call_task, functools.partial):
+        return
+    exit_stack = call_task.keywords["schedule_task"].__self__.stack
     if isinstance(exit_stack, AsyncExitStack):
         exit_stack.push_async_callback(callback)
     else:

@@ -1,5 +1,6 @@
 """A request, everything known about it, and the reply to it."""
 
+import operator
 from typing import Literal
 
 from pydantic import Field
@@ -97,6 +98,7 @@ class Case(Frozen):
         actions: The request's tool calls, in order.
         draft: The latest draft, or None if there is none.
         drafts: Every draft so far, oldest first.
+        sent_chars: How many characters of the draft were streamed to the customer before its review.
         decisions: What each stage of the gate has decided.
         conversation: The thread as the request found it.
         written: The worker's calls since then, and its last draft.
@@ -114,6 +116,7 @@ class Case(Frozen):
     actions: tuple[Action, ...] = ()
     draft: str | None = None
     drafts: tuple[str, ...] = ()
+    sent_chars: int = Field(default=0, exclude_if=operator.not_)
     decisions: tuple[Decision, ...] = ()
     conversation: tuple[Message, ...] = ()
     written: tuple[Message, ...] = ()

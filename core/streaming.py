@@ -1,6 +1,7 @@
 """What checked streaming works with: a draft that is being written, what has been sent, and who listens."""
 
 import asyncio
+import inspect
 import threading
 import uuid
 from collections.abc import Callable
@@ -46,7 +47,7 @@ class Listener(Protocol):
     def wants_text(self) -> bool:
         """Whether anyone would read the pieces of a reply."""
 
-    def show_activity(self, activity: Activity) -> None:
+    async def show_activity(self, activity: Activity) -> None:
         """Tell what the request has begun to do."""
 
     async def show_text(self, piece: str, message_id: str) -> None:
@@ -58,7 +59,7 @@ class Listener(Protocol):
 
 @dataclass(frozen=True)
 class Callbacks:
-    """A `Listener` that calls the functions that `Agent.ask` was given."""
+    """A `Listener` that calls the functions, plain or async, that `Agent.ask` was given."""
 
     on_text: Callable[[str], object] | None
     on_activity: Callable[[Activity], object] | None
@@ -67,13 +68,13 @@ class Callbacks:
     def wants_text(self) -> bool:
         return self.on_text is not None
 
-    def show_activity(self, activity: Activity) -> None:
-        if self.on_activity:
-            self.on_activity(activity)
+    async def show_activity(self, activity: Activity) -> None:
+        if self.on_activity and inspect.isawaitable(shown := self.on_activity(activity)):
+            await shown
 
     async def show_text(self, piece: str, message_id: str) -> None:
-        if self.on_text:
-            self.on_text(piece)
+        if self.on_text and inspect.isawaitable(shown := self.on_text(piece)):
+            await shown
 
     def when_gone(self, callback: Callable[[], None]) -> None:
         """Do nothing: a caller leaves by cancelling the request, or by raising from its function."""

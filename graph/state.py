@@ -46,6 +46,7 @@ class State(TypedDict, total=False):
     actions: list[Action]
     draft: str | None
     drafts: list[str]
+    sent_chars: int
     decisions: list[Decision]
     written: list[Message]
     resumed: list[Message] | None  # the conversation of a case from a review, since the thread may have moved on

@@ -1,4 +1,7 @@
-"""Writing decisions to the audit log. If that fails, the request ends before anything is said or done."""
+"""Writing decisions to the audit log. If that fails, the request ends before anything is said or done.
+
+The exception is a streamed piece, which goes out first and is logged with the decision on its draft.
+"""
 
 import uuid
 from collections.abc import Sequence
@@ -67,6 +70,11 @@ def note_streamed_start(case: Case, run: Run, parts: Parts, earlier_calls: Seque
 
 def _drop_streamed_start(run: Run) -> None:
     run.pending_records[:] = [pending for pending in run.pending_records if not pending.is_of_a_start]
+
+
+async def add_broken_off(error: ProviderError, case: Case, run: Run, parts: Parts) -> None:
+    """Queue a record which says that this error broke off a reply that was being streamed."""
+    await add(entries.failure_record(new_subject(case, run.scope, parts), error), case, run, parts, can_wait=True)
 
 
 def add_failure(error: ProviderError, run: Run, parts: Parts) -> None:

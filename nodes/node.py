@@ -22,6 +22,7 @@ class Changes(TypedDict, total=False):
     actions: tuple[Action, ...]
     draft: str
     drafts: tuple[str, ...]
+    sent_chars: int
     decisions: tuple[Decision, ...]
     written: tuple[Message, ...]
     failure: str

@@ -25,7 +25,7 @@ def announced(node: Node) -> Node:
     @functools.wraps(node)
     async def announce_and_run(case: Case, run: Run, parts: Parts) -> Changes:
         if run.listener and (activity := _activity(node.__name__, case)):
-            run.listener.show_activity(activity)
+            await run.listener.show_activity(activity)
         return await node(case, run, parts)
 
     return announce_and_run

@@ -75,7 +75,7 @@ def after_invariants(case: Case, policy: Policy) -> Literal["release", "clarify"
     if outcome == "clarify":
         return "clarify"
 
-    reasons = [reason for decision in decisions for reason in decision.reasons]
+    reasons = [reason for decision in decisions if not decision.dropped for reason in decision.reasons]
     is_beyond_revision = any(reason.startswith(_BEYOND_REVISION) for reason in reasons)
     if not is_beyond_revision and len(case.drafts) <= policy.gate.revisions:
         return "worker"

@@ -134,7 +134,11 @@ def wire(
     check_chosen_arguments(toolbox.arguments, policy)
     get_memory = providers.memory(memory, settings, policy.limits)
     judges = providers.Judges(judge, settings, policy.limits, learns=policy.memory.learn)
-    get_worker = providers.no_worker if hosts_model else providers.worker(worker, settings, policy.limits)
+    get_worker = (
+        providers.no_worker
+        if hosts_model
+        else providers.worker(worker, settings, policy.limits, streams=policy.gate.stream)
+    )
     get_judge = (lambda: judges.of_model(hosts_model())) if hosts_model else judges.of_worker(worker, get_worker)
     sql_ledger = open_ledger(ledger, settings)
     bank = None

@@ -104,8 +104,12 @@ def memory(given: Memory | None, settings: Settings, limits: Limits) -> Callable
     return _embedded_getter(settings, "MEMORY_URL", start, connect)
 
 
-def worker(given: Chat | None, settings: Settings, limits: Limits) -> Callable[[], ChatWorker]:
+def worker(
+    given: Chat | None, settings: Settings, limits: Limits, *, streams: bool = False
+) -> Callable[[], ChatWorker]:
     """Return a getter of the worker: the given model, the settings' model, or the embedded one.
+
+    A server that is known only by its URL is asked for a stream only if the policy `streams`.
 
     Raises:
         ConfigError: `given` is not a chat model.
@@ -128,13 +132,13 @@ def worker(given: Chat | None, settings: Settings, limits: Limits) -> Callable[[
         )
     if url:
         tokens = max_tokens or _MAX_TOKENS
+        if streams:
+            options = {"disable_streaming": False, "stream_usage": True, **options}
         return functools.cache(lambda: ChatWorker(openai_compatible(url, key, name, tokens, seconds, **options)))
 
     def connect_to_embedded(url: str, key: str) -> ChatWorker:
         tokens = max_tokens or _LOCAL_WORKER_MAX_TOKENS
-        model = openai_compatible(
-            f"{url}/v1", key, name, tokens, seconds, direct=True, disable_streaming=True, **options
-        )
+        model = openai_compatible(f"{url}/v1", key, name, tokens, seconds, direct=True, **options)
         return ChatWorker(model, examples=True)
 
     start = functools.partial(services(settings).models, [name])

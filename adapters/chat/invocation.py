@@ -13,6 +13,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableWithFallbacks, ensure_config
 from langchain_core.runnables.base import RunnableBindingBase
+from langgraph.constants import TAG_NOSTREAM
 
 from hindgate.adapters.chat import streams
 from hindgate.core.runtime import waiting
@@ -176,7 +177,7 @@ async def invoke(model: Runnable[Any, T], input: Any, handler: BaseCallbackHandl
         # An earlier `asyncio.run` has left the async client a dead connection.
         return await asyncio.to_thread(model.invoke, input, config)
 
-    config = streams.unstreamed(ensure_config())
+    config: RunnableConfig = {"tags": [TAG_NOSTREAM]}
     if handler:
-        config = streams.with_handler(handler, config)
+        config = streams.with_handler(handler, streams.unstreamed(ensure_config()))
     return await waiting.either(model.invoke, invoke_async, input, config)

@@ -28,7 +28,7 @@ def openai_compatible(
     from openai import DefaultAsyncHttpxClient, DefaultHttpxClient
 
     base_url, _, query = url.partition("?")
-    defaults = {"max_completion_tokens": max_tokens, "timeout": timeout, "max_retries": 1, "stream_usage": True}
+    defaults = {"max_completion_tokens": max_tokens, "timeout": timeout, "max_retries": 1, "disable_streaming": True}
     chat = ChatOpenAI(
         base_url=base_url,
         api_key=SecretStr(key or "none"),

@@ -122,7 +122,7 @@ class GraphStreams:
         handlers = _handlers_in(_keep_handlers(self.config, streaming=True))
         return bool(handlers) and not any(map(takes_protocol_events, handlers))
 
-    def show_activity(self, activity: Activity) -> None:
+    async def show_activity(self, activity: Activity) -> None:
         with using_config(self.config):
             get_stream_writer()({"type": "hindgate.progress", "activity": activity})
 

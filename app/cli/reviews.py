@@ -66,6 +66,8 @@ def _detail_rows(review: "Review") -> list[tuple[str, object]]:
     rows: list[tuple[str, object]] = [(name, value) for name, value in fields.items() if name != "reasons"]
     rows += [(f"later message {message.number}", message.text) for message in review.later]
     rows += [("reason", reason) for reason in review.reasons]
+    if review.case.draft and review.case.sent_chars:
+        rows.append(("already read", review.case.draft[: review.case.sent_chars]))
     # A draft gets two decisions: the judge's, and that of the checks in code.
     for decision in review.case.decisions[-2:]:
         rows += [("claim", f"{claim.text} ({claim.detail})") for claim in decision.claims if claim.problem]

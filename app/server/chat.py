@@ -19,7 +19,7 @@ from hindgate.app import agents
 from hindgate.app.auth.identity import Identity, public_message
 from hindgate.app.server.auth import identity_of
 from hindgate.core import InputError, Scope
-from hindgate.core.runtime.waiting import run_blocking, sql
+from hindgate.core.runtime.waiting import sql
 from hindgate.core.streaming import Sent
 from hindgate.graph.compiled import parts_of
 from hindgate.graph.middleware import history, missed_messages
@@ -110,11 +110,11 @@ async def _answer(messages: list[AnyMessage], caller: Identity, choices: Choices
         agent=choices.get("agent") or "assistant",
         language=choices.get("language") or None,
         by_operator=scope.user != caller.name,
-        on_text=(lambda piece: run_blocking(streams.show_text(piece, message_id))) if is_streamed else None,
+        on_text=(lambda piece: streams.show_text(piece, message_id)) if is_streamed else None,
         on_activity=streams.show_activity,
     )
     message = history.reply_message(reply)
-    if is_streamed:
+    if is_streamed:  # all of its text has gone out, so the last chunk has only its metadata
         await streams.finish(message, Sent(text=reply.text, message_id=message_id))
     return {"messages": [*missed_replies, message], **reply.model_dump(mode="json")}
 

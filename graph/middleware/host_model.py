@@ -83,6 +83,7 @@ class HostModel:
         self._prompts = PromptListener(None)
         self._answered_prompt: SentPrompt | None = None
         self._our_rules = ""
+        self._tool_names: list[str] = []
         self._hides_thinking = False
         self._secrets: Secrets | None = None
 
@@ -105,7 +106,8 @@ class HostModel:
         self._our_rules = our_rules
         config = streams.with_handler(self._prompts, self._config)
         if live:
-            config = streams.with_handler(TokenListener(live, request.messages), config)
+            prompt = [message for message in (request.system_message, *request.messages) if message]
+            config = streams.with_handler(TokenListener(live, prompt, self._tool_names), config)
         try:
             with streams.using_config(config):
                 response: ModelResponse[Any] = await call_handler(self._handler, request)
@@ -146,6 +148,7 @@ class HostModel:
         stream or state sees it. After five tries in all, `ProviderError` is raised.
         """
         prompt = self._build_prompt(brief)
+        self._tool_names = [schema["function"]["name"] for schema in brief.tools]
         if brief.confidential_fields:
             self._secrets = Secrets(brief.confidential_fields, brief.evidence)
         tokens = 0

@@ -9,6 +9,7 @@ from hindgate.core.actions import Action
 from hindgate.core.case import Case
 from hindgate.core.errors import ProviderError
 from hindgate.core.reviews import Effect
+from hindgate.nodes import audit_log
 from hindgate.nodes.actions import effects
 from hindgate.nodes.node import Changes, Node
 from hindgate.nodes.parts import Parts
@@ -50,6 +51,8 @@ def or_receipt(node: Node) -> Node:
             has_broken_off = bool(run.sent.text) and isinstance(error, ProviderError)
             if not (has_broken_off or receipts.is_due(actions, failed_part, run.recovery_tries)):
                 raise
+            if run.sent.text and isinstance(error, ProviderError):
+                await audit_log.add_broken_off(error, case, run, parts)
             log.warning("receipt_sent", thread_id=run.thread_id, error=failure)
             return {"failure": failure}
 

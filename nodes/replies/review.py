@@ -12,6 +12,7 @@ from hindgate.core.findings import Findings
 from hindgate.core.judging import Decision, ReviewerKind
 from hindgate.core.protocols import DraftReader, Judge
 from hindgate.core.runtime.waiting import in_pool
+from hindgate.core.text.markdown import units
 from hindgate.nodes.judge import Consultation, build_inquiry, consult
 from hindgate.nodes.node import Changes
 from hindgate.nodes.parts import Judging, Parts
@@ -34,7 +35,7 @@ async def review(case: Case, run: Run, parts: Parts) -> Changes:
     if not case.request.judge:
         return {}
     decision = await assess_draft(case, run, parts, run.sent.review)
-    if run.sent.review:  # this decision has its cost, which that on a revision must not count again
+    if run.sent.review:  # the cost of the pieces is now counted, and a revision must not count it again
         paid = run.sent.review.model_copy(update={"elapsed_ms": 0.0, "tokens": 0})
         run.sent = run.sent.model_copy(update={"review": paid})
     may_drop = decision.outcome == "review" and parts.policy.gate.drop_sentences and parts.replies_in_prose
@@ -47,7 +48,7 @@ async def _without_failing_sentences(case: Case, failed: Decision, run: Run, par
     """Return the changes that shorten the draft and add the decision on that, or None if it would not pass."""
     assert case.draft
     positions = dropping.droppable_positions(case.draft, failed.claims, case.request.message)
-    if not positions:
+    if not positions or units(case.draft)[positions[0]].start < case.sent_chars:
         return None
     draft = dropping.without_sentences(case.draft, positions)
     shortened = case.model_copy(update={"draft": draft})

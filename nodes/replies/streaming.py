@@ -83,7 +83,7 @@ class PieceSender:
         model = await self._run.provider(self._parts.worker)
         assert isinstance(model, StreamingWorker)
         case = request_fields.with_instructions(self._case, await model.instructions_sent())
-        case = case.model_copy(update={"draft": start, "drafts": (*case.drafts, start)})
+        case = case.model_copy(update={"draft": start, "drafts": (*case.drafts, start), "sent_chars": len(start)})
         if case.request.judge:
             review = await assess_draft(case, self._run, self._parts, self._run.sent.review, is_finished=False)
             case = _with_decisions(case, [review])

@@ -10,6 +10,7 @@ from hindgate.core.conversation import Message
 from hindgate.core.errors import ProviderError
 from hindgate.core.protocols import Brief, Work
 from hindgate.core.runtime.waiting import sql
+from hindgate.core.streaming import Sent
 from hindgate.core.text.sentences import sentences, uncited
 from hindgate.nodes.actions import effects, untold
 from hindgate.nodes.node import Changes
@@ -53,7 +54,13 @@ async def worker(case: Case, run: Run, parts: Parts) -> Changes:
     if work.prompt_log:
         private_to = case.request.id if _has_operators_note(case) else ""
         run.hold.prompt_log = work.prompt_log.model_copy(update={"private_to": private_to})
-    return cost | _changes_for(_after_sent(work, run), case, parts.policy.limits.tool_calls)
+    if work.draft and not pieces.draft_after(run.sent, work.draft):
+        # After a call, the model has only repeated what was sent before it. So all of this draft is out.
+        run.sent = run.sent.model_copy(update={"draft": work.draft})
+    changes = _changes_for(_after_sent(work, run.sent), case, parts.policy.limits.tool_calls)
+    if case.sent_chars != len(run.sent.draft):
+        changes["sent_chars"] = len(run.sent.draft)
+    return cost | changes
 
 
 async def give_head_start(case: Case, run: Run, parts: Parts) -> None:
@@ -65,14 +72,9 @@ async def give_head_start(case: Case, run: Run, parts: Parts) -> None:
     run.head_start = streaming.start_writing(brief, await run.provider(parts.worker), run, parts)
 
 
-def _after_sent(work: Work, run: Run) -> Work:
+def _after_sent(work: Work, sent: Sent) -> Work:
     """Return the work with its draft joined to what the customer has had already."""
-    if work.draft is None:
-        return work
-    draft = pieces.draft_after(run.sent, work.draft)
-    if not draft:  # after a call, the model has only repeated what was sent before it
-        run.sent = run.sent.model_copy(update={"draft": work.draft})
-    if draft in ("", work.draft):
+    if work.draft is None or (draft := pieces.draft_after(sent, work.draft)) == work.draft:
         return work
     return work.model_copy(update={"message": Message(role="assistant", text=draft)})
 

@@ -55,7 +55,7 @@ def draft_after(sent: Sent, written: str) -> str:
     """Return the draft that results when the model has `written` this, after the customer has had `sent`.
 
     What was sent cannot be taken back, so the draft starts with `sent.draft`. A model that was asked to go on,
-    or was started again after an error, may repeat the last sentences that were sent. Those are left out.
+    or was started again after an error, may begin with sentences that were sent. Those are left out.
     """
     if not sent.text or (sent.draft and written.startswith(sent.draft)):
         return written
@@ -71,12 +71,13 @@ def _plain_sentences(text: str) -> list[str]:
 
 
 def _count_repeated(sent: Sequence[str], written: Sequence[str]) -> int:
-    """Return how many of the first written sentences repeat the last sent ones. The last may be unfinished."""
-    for first in range(len(sent)):
-        pairs = list(zip(sent[first:], written, strict=False))
-        if pairs and all(old == new or (new == written[-1] and old.startswith(new)) for old, new in pairs):
-            return len(pairs)
-    return 0
+    """Return how many of the first written sentences were sent, in that order. The last may be unfinished."""
+    later_sent = iter(sent)
+    for position, sentence in enumerate(written):
+        is_last = position == len(written) - 1
+        if not any(old == sentence or (is_last and old.startswith(sentence)) for old in later_sent):
+            return position
+    return len(written)
 
 
 def text_with(sent: Sent, text: str) -> str:

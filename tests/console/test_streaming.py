@@ -4,7 +4,7 @@ import threading
 
 import pytest
 from playwright.sync_api import expect
-from streaming.typist import QUESTION, Typist, graph
+from streaming.typist import QUESTION, Pace, Typist, graph
 
 from console.screens import key_for, signed_in, submit
 from hindgate.graph import Agent
@@ -27,3 +27,11 @@ def test_a_piece_shows_while_the_model_writes_and_a_failing_one_never_does(conso
     expect(page.locator(".reply p")).to_have_text([DAYS, "Writing…"])
     may_finish.set()
     expect(page.locator(".reply p")).to_have_text([f"{DAYS} {COST}"])
+
+
+def test_an_operator_is_shown_what_the_customer_has_read(console, monkeypatch):
+    Pace.install(monkeypatch)
+    agent = Agent(graph(Typist(f"{DAYS} It comes with marzipan.", "So does the marzipan.")))
+    held = agent.ask(QUESTION, user="alice", on_text=lambda piece: None)
+    page = console(agent, f"queue?id={held.review_id}")
+    expect(page.get_by_text("has read only the start")).to_contain_text(f"“{DAYS}”")

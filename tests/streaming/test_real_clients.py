@@ -9,8 +9,7 @@ import pytest
 from actions.till import BALANCE, PAY, RULES
 from hosted.vendors import KEY, Anthropic, Beside, Ended, OpenAI, Responses
 from langchain_core.callbacks import UsageMetadataCallbackHandler
-from langchain_core.tools import tool
-from streaming.typist import ALICE, QUESTION, NoMarzipan, Seen, follow, graph, policy
+from streaming.typist import ALICE, QUESTION, NoMarzipan, Seen, balance, follow, graph, pay, policy
 
 from hindgate.graph import load_policy
 from hindgate.wiring import providers
@@ -24,18 +23,6 @@ THREAD = {"configurable": {"thread_id": "t"}}
 TOKENS_OF_A_CALL = 18
 
 each_way = pytest.mark.parametrize("way", ["stream", "astream"])
-
-
-@tool
-def balance(account: str):
-    """Read the balance."""
-    return "Plenty."
-
-
-@tool
-def pay(account: str, cents: int):
-    """Move money."""
-    return "Paid."
 
 
 class Bank:

@@ -1,5 +1,6 @@
 """Checked streaming through the real graph and middleware. `follow` asserts that the stream is what is stored."""
 
+import asyncio
 import json
 import sqlite3
 from contextlib import closing
@@ -8,7 +9,6 @@ import pytest
 from actions.till import BALANCE, OPERATOR, RULES
 from langchain.agents.middleware import ModelCallLimitMiddleware, dynamic_prompt, wrap_model_call
 from langchain_core.messages import AIMessage
-from langchain_core.tools import tool
 from pydantic import BaseModel
 from streaming.typist import (
     ALICE,
@@ -16,10 +16,12 @@ from streaming.typist import (
     WAYS,
     ChatNoMarzipan,
     NoMarzipan,
+    balance,
     beside,
     follow,
     graph,
     hosted,
+    pay,
     policy,
     typist,
 )
@@ -34,18 +36,6 @@ DAYS, COST, HOURS = "A transfer takes 3 working days.", "It costs $4.50.", "Bran
 GOOD = f"{DAYS} {COST}\n\n{HOURS}"
 BAD = f"{DAYS} It comes with marzipan. {COST}"
 UNFINISHED = "I can't check the rest of my answer, so a person will finish it."
-
-
-@tool
-def balance(account: str):
-    """Read the balance."""
-    return "Plenty."
-
-
-@tool
-def pay(account: str, cents: int):
-    """Move money."""
-    return "Paid."
 
 
 def with_tools(build, model):
@@ -104,6 +94,7 @@ def test_a_person_finishes_a_reply_that_fails_twice(build, way):
     assert (seen.text, seen.activities[-1]) == (f"{DAYS}\n\n{UNFINISHED}", "waiting")
     [review] = Agent(app).reviews()
     assert review.case.draft.startswith(f"{DAYS}\n\nMarzipan")
+    assert review.case.sent_chars == len(DAYS)
     assert Agent(app).settle(review.id, {"type": "edit", "text": COST}, OPERATOR).text == COST
 
 
@@ -185,18 +176,36 @@ def test_a_fallback_goes_on_from_what_the_first_model_sent():
 
 
 def test_a_piece_is_checked_against_the_prompt_that_the_model_really_got():
-    changed = dynamic_prompt(lambda request: "A transfer takes 8 working days.")
-    seen = follow(hosted(typist(f"{DAYS} Goodbye.", "It takes 8 working days. Goodbye."), others=[changed]))
-    assert seen.pieces == ["It takes 8 working days.", " Goodbye."]
+    longer = dynamic_prompt(lambda request: f"{request.system_prompt} A cheque takes 8 working days.")
+    seen = follow(hosted(typist("A cheque takes 8 working days. Goodbye."), others=[longer]))
+    assert seen.pieces == ["A cheque takes 8 working days.", " Goodbye."]
 
 
-def test_another_middlewares_model_is_not_streamed():
+@pytest.mark.parametrize("sees_the_conversation", [True, False])
+def test_another_middlewares_model_is_not_streamed(sees_the_conversation):
     @wrap_model_call
     def plans_first(request, handler):
-        typist("The plan is private. Keep it so.").invoke("Make a plan.")
+        conversation = request.messages if sees_the_conversation else ["Make a plan."]
+        typist("The plan is private. Keep it so.").invoke([("system", "You plan."), *conversation])
         return handler(request)
 
-    assert follow(hosted(typist(GOOD), others=[plans_first])).text == GOOD
+    assert follow(hosted(typist(GOOD), others=[plans_first])).pieces == [DAYS, f" {COST}", f"\n\n{HOURS}"]
+
+
+def test_an_async_on_text_is_awaited(build):
+    pieces = []
+
+    async def send(piece):
+        await asyncio.sleep(0)
+        pieces.append(piece)
+
+    asyncio.run(Agent(build(typist(GOOD))).aask(QUESTION, **ALICE, on_text=send))
+    assert "".join(pieces) == GOOD
+
+
+def test_a_revision_that_rewords_the_last_sent_sentence_repeats_no_earlier_one(build):
+    model = typist(f"{DAYS} {COST} It comes with marzipan. Bye.", f"{DAYS} The price is $4.50. {HOURS}")
+    assert follow(build(model)).text == f"{DAYS} {COST} The price is $4.50. {HOURS}"
 
 
 def test_a_structured_answer_is_not_streamed_in_pieces():
@@ -267,7 +276,7 @@ def test_the_audit_log_has_what_was_sent_once_even_if_the_judge_then_fails(build
     follow(build(typist(GOOD), Failing(), ledger=url))
     with closing(sqlite3.connect(tmp_path / "ledger.db")) as database:
         payloads = [json.loads(payload) for (payload,) in database.execute("SELECT body FROM hindgate_audit_payloads")]
-    assert [draft for payload in payloads if (draft := payload["case"]["draft"])] == [logged]
+    assert [draft for payload in payloads if (draft := payload.get("case", {}).get("draft"))] == [logged]
 
 
 def test_what_was_sent_is_stored_when_other_middleware_ends_the_agent():

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from langchain.agents import create_agent
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.outputs import ChatGenerationChunk
+from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 
 from hindgate.core import Assessment
@@ -27,6 +28,18 @@ def policy(base=None, **gate):
     agents = {"assistant": rules.agents["assistant"].model_copy(update={"instructions": SYSTEM})}
     gate = rules.gate.model_copy(update={"stream": True} | gate)
     return rules.model_copy(update={"gate": gate, "agents": agents})
+
+
+@tool
+def balance(account: str):
+    """Read the balance."""
+    return "Plenty."
+
+
+@tool
+def pay(account: str, cents: int):
+    """Move money."""
+    return "Paid."
 
 
 class Pace:

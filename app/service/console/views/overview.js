@@ -19,6 +19,7 @@ const MEANINGS = {
   CONFIDENTIAL: "Tells a confidential field, or a figure worked out from one",
   CONFLICT: "Rests on memories that disagree",
   DOES_NOT_ANSWER: "Does not answer the question",
+  DROPPED: "Went out without a sentence that nothing supports",
   EXACT_MISMATCH: "Has a value that the evidence lacks",
   FORBIDDEN: "Says what the instructions forbid",
   LOW_CONFIDENCE: "The judge was not sure",

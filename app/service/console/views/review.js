@@ -15,6 +15,11 @@ const KINDS = {
 };
 const TURNS_SHOWN = 4;
 
+function noteOn({ kind, case: { draft, sent_chars } }) {
+  if (kind !== "draft" || !sent_chars) return KINDS[kind].note;
+  return `The customer has read only the start: “${[...draft].slice(0, sent_chars).join("")}”`;
+}
+
 const doubt = (action) =>
   action.status === "unknown" &&
   h("p.notice.warn", "This may have run. Idempotency key ", h("code", action.key || action.version), `. ${action.result}`);
@@ -95,7 +100,7 @@ export default function review(full, settled) {
   return [
     h("header.subject", conversation(request), full.review.later.map(since), about),
     isOpen
-      ? panel(KINDS[kind].title, held(full, describe), muted(KINDS[kind].note), controls(full, settled))
+      ? panel(KINDS[kind].title, held(full, describe), muted(noteOn(full.review)), controls(full, settled))
       : [panel("Decision", decision(full)), panel("What was held", held(full, describe))],
     h(
       "div.columns",
