@@ -42,6 +42,13 @@ def test_a_unix_time_is_read_as_a_date_and_not_left_out_as_an_id(moment):
     assert premise("It expires in October.", [permit]).nearest == "expires at: 2031-10-17"
 
 
+def test_the_states_that_are_read_are_not_crowded_out_by_codes():
+    codes = {"origin": "LIS", "destination": "OPO", "currency": "EUR", "carrier": "TP"}
+    booking = result("o1", "get_booking", {"booking_id": "B-77120", **codes, "fare": "flexi"})
+    question = Question(kind="contradicts", text="Your booking is a saver one.")
+    assert premises.of_states(question, question.text, [booking], embed).text == "booking fare: flexi."
+
+
 def test_a_state_that_a_later_result_changed_is_left_out():
     shipped = result("o3", "get_order", {"order_id": "K-20981", "status": "shipped"})
     assert "pending" not in premise("It is pending.", [*ORDERS, shipped]).text

@@ -14,6 +14,7 @@ from hindgate.core.text import json_records, unix_times
 from hindgate.core.text.json_records import Record, has_phrase, name_as_words
 
 _MOST_STATE_WORDS = 4
+_LONGEST_CODE = 3
 _LONGEST_VALUE = 60  # a longer one is read as prose
 _YES_NO = {"true": "yes", "false": "no", "yes": "yes", "no": "no", "on": "on", "off": "off"}
 
@@ -38,6 +39,11 @@ class Field:
     def is_state(self) -> bool:
         """Whether the value is a status, tier, option or flag, and not a figure or free text."""
         return 0 < len(self.value.split()) <= _MOST_STATE_WORDS and not _has_digit(self.value)
+
+    @property
+    def is_code(self) -> bool:
+        """Whether the value is a few capitals, such as an airport or a currency, which say nothing to a model."""
+        return self.value.isupper() and len(self.value) <= _LONGEST_CODE
 
     @property
     def is_flag(self) -> bool:

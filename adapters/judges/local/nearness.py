@@ -12,7 +12,6 @@ Embed = Callable[[Sequence[str]], Sequence[Sequence[float]]]
 
 _MOST_EMBEDDED = 300
 _MOST_BY_WORDS = 2
-_SAME_SUBJECT = 0.35
 _UNRELATED = 0.15  # a line of less likeness would only cost time
 
 
@@ -33,7 +32,7 @@ def by_turns(*rankings: Sequence[str]) -> list[str]:
     return [line for line in dict.fromkeys(merged) if line is not None]
 
 
-def nearest_first(sentence: str, lines: Sequence[str], embed: Embed) -> list[str]:
+def nearest_first(sentence: str, lines: Sequence[str], embed: Embed, least_likeness: float = _UNRELATED) -> list[str]:
     """Return the lines that are related to a sentence, the nearest in meaning and in words by turns.
 
     Words find the names and figures, which read the same in every language.
@@ -47,17 +46,7 @@ def nearest_first(sentence: str, lines: Sequence[str], embed: Embed) -> list[str
         lines = list(dict.fromkeys([*sharing_words, *lines]))[:_MOST_EMBEDDED]
     nearness = dict(zip(lines, _likenesses(sentence, lines, embed), strict=True))
     best, *others = sorted(lines, key=nearness.__getitem__, reverse=True)
-    return by_turns([best, *(line for line in others if nearness[line] > _UNRELATED)], by_words)
-
-
-def related_to(sentence: str, lines: Sequence[str], embed: Embed) -> list[str]:
-    """Return the short lines that share a word with a sentence, and then those that are plainly on its subject."""
-    lines = list(lines[:_MOST_EMBEDDED])
-    if not lines:
-        return []
-    by_words = [lines[index] for index in closest(sentence, lines, _MOST_BY_WORDS)]
-    ranked = sorted(zip(_likenesses(sentence, lines, embed), lines, strict=True), reverse=True)
-    return by_turns(by_words, [line for nearness, line in ranked if nearness > _SAME_SUBJECT])
+    return by_turns([best, *(line for line in others if nearness[line] > least_likeness)], by_words)
 
 
 def nearest_in_order(sentence: str, lines: list[str], most_chars: int, embed: Embed) -> list[str]:

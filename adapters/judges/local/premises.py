@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hindgate.adapters.judges.local import evidence_lines, fields, phrasing
-from hindgate.adapters.judges.local.nearness import Embed, by_turns, fit, nearest_first, nearest_in_order, related_to
+from hindgate.adapters.judges.local.nearness import Embed, by_turns, fit, nearest_first, nearest_in_order
 from hindgate.core.evidence import Evidence, without_questions
 from hindgate.core.judging import Question
 from hindgate.core.text import json_records
@@ -45,7 +45,7 @@ _ROOM_BY_KIND = {
 _ROOM_FOR_A_FACT = _Room(calls=80, fields=150, passages=130)
 _ROOM_FOR_NOTES = 520
 _FEWEST_VALUES = 3  # of one field, in its line
-_MOST_STATES = 3
+_MOST_STATES = 4
 _MOST_VALUES_OF_A_STATE = 3  # a field with more gives names or places
 _STATE_CHARS = 240
 _LIST_LINE_CHARS = 70
@@ -88,15 +88,20 @@ def of_conversation(question: Question, draft: str, evidence: Sequence[Evidence]
 
 
 def of_states(question: Question, draft: str, evidence: Sequence[Evidence], embed: Embed) -> Premise | None:
-    """Return a premise of only the few states of whole records that are nearest to a sentence. None if none is near."""
+    """Return a premise of only the few states of whole records that are nearest to a sentence. None if there are none.
+
+    A state is ranked without its record's kind, since every line of an order would share "order" with the sentence.
+    """
     results = _usable(evidence)
-    lines = []
+    lines_by_state = {}
     for label, namesakes in fields.about((question.text, *question.context), draft, results).items():
         values = dict.fromkeys(field.value for field in namesakes)
-        is_state = all(field.is_state for field in namesakes) and any(field.is_top_level for field in namesakes)
-        if is_state and len(values) <= _MOST_VALUES_OF_A_STATE:
-            lines.append(f"{label.strip()}: {', '.join(values)}")
-    nearest = related_to(question.text, lines, embed)[:_MOST_STATES]
+        is_state = all(field.is_state and not field.is_code for field in namesakes)
+        if is_state and any(field.is_top_level for field in namesakes) and len(values) <= _MOST_VALUES_OF_A_STATE:
+            shown_values = ", ".join(values)
+            lines_by_state[f"{namesakes[0].name}: {shown_values}"] = f"{label.strip()}: {shown_values}"
+    ranked = nearest_first(question.text, list(lines_by_state), embed, least_likeness=-1)
+    nearest = [lines_by_state[state] for state in ranked[:_MOST_STATES]]
     if not nearest:
         return None
     return Premise(_joined(nearest)[:_STATE_CHARS], phrasing.masked(_with_lead_in(question)), ". ".join(nearest))
