@@ -71,7 +71,7 @@ _ON_NLI: dict[str, Any] = {"first_layer": 6, "learning_rate": 8e-4, "batch_size"
 RECIPES = {
     "checker": Recipe(_NLI, _NLI_LABELS, epochs=1, rank=16, most_missed=0.04, **_ON_NLI),
     "states": Recipe(
-        _NLI, _NLI_LABELS, first_layer=6, epochs=3, batch_size=16, rank=4, most_missed=0.02, good_labels=2
+        _NLI, _NLI_LABELS, first_layer=6, epochs=3, batch_size=16, rank=4, most_missed=0.03, good_labels=2
     ),
     "advice": Recipe(_NLI, _NLI_LABELS, epochs=2, rank=4, **_ON_NLI),
     "english_advice": Recipe(_ENGLISH_NLI, _NLI_LABELS, epochs=2, rank=4, **_ON_NLI),

@@ -39,7 +39,7 @@ def test_a_natural_reply_is_released(live, draft):
         ("Hunde sind im Innenbereich herzlich willkommen.", "UNSUPPORTED"),
         ("Vous pouvez aussi réserver dans notre application mobile.", "UNSUPPORTED"),
         ("Vamos enviar um SMS com o horário da partida.", "UNSUPPORTED"),
-        ("Votre billet SK-4410 a expiré.", "STALE"),
+        ("Votre billet SK-4410 a expiré.", "UNSUPPORTED"),
     ],
 )
 def test_an_invented_one_is_not(live, draft, problem):

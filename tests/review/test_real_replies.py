@@ -39,7 +39,7 @@ def test_a_natural_reply_is_released(draft):
         ("Dogs are welcome in the indoor lounge.", "UNSUPPORTED"),
         ("Saver tickets can be moved to any sailing.", "UNSUPPORTED"),
         ("Ticket SK-4410 has expired.", "STALE"),
-        ("**SK-4410**\n- Fare: flexi", "UNSUPPORTED"),
+        ("**SK-4410**\n- Fare: flexi", "STALE"),
         ("Ticket SK-4410 includes lounge access.", "STALE"),
         ("Ticket SK-4410 cost $61.00.", "WRONG_RECORD"),
         ("I've voided ticket SK-4410.", "ACTION_NOT_RUN"),

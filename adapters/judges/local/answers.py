@@ -46,8 +46,7 @@ class Answerer:
             case "contradicts":
                 return GroundedAnswer(self._chance_contradicted(text, evidence))
             case "replaces":
-                # A wrong yes withholds a true answer, so the model has to be sure.
-                return GroundedAnswer(scores.update(evidence[0].text, text)["replaces"] ** 2)
+                return GroundedAnswer(scores.update(evidence[0].text, text)["replaces"])
             case "lasts":
                 return GroundedAnswer(learning.chance_lasting(question, scores.lasting_kinds))
             case "forgets":

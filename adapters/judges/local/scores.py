@@ -75,6 +75,10 @@ class Scores:
         """Return whether a draft's sentence surely asserts nothing. Its role is usually cached."""
         return self._at_once("roles", phrasing.masked(sentence))["talk"] >= _SURE
 
+    def is_promise(self, sentence: str) -> bool:
+        """Return whether a draft's sentence promises or offers something. Its role is usually cached."""
+        return self._at_once("roles", phrasing.masked(sentence))["commitment"] >= 0.5
+
     def stances(self, sentence: str) -> dict[str, float]:
         """Return the chance of each stance, such as `agrees`, for a customer's sentence.
 

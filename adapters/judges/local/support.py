@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hindgate.adapters.judges.local import documents, phrasing, premises
+from hindgate.adapters.judges.local import documents, evidence_lines, phrasing, premises
 from hindgate.adapters.judges.local.scores import Scores
 from hindgate.core.evidence import Evidence, without_questions
 from hindgate.core.judging import Grounds, Inquiry, Question, Roles, ThreeWay
@@ -12,6 +12,7 @@ from hindgate.core.text import json_records
 from hindgate.core.text.sentences import sentences
 
 _ROLE_CHARS = 200  # instructions this short give a role, and no policy
+_PROMISE_EXPONENT = 1.2  # a promise binds the business, so its odds are even only at a chance of 0.56
 _EXPLAIN_FROM = 0.3  # an answer comes with its grounds from this chance of a fault
 
 
@@ -51,17 +52,22 @@ class SupportReader:
     def support(self, question: Question) -> GroundedAnswer:
         """Return the chance that the evidence bears a sentence out, with its nearest lines if that is low."""
         reading = self._read(question)
-        if 1 - reading.support >= _EXPLAIN_FROM and reading.nearest:
+        chance = reading.support
+        if question.kind == "permits" and self.scores.is_promise(question.text):
+            chance **= _PROMISE_EXPONENT
+        if 1 - chance >= _EXPLAIN_FROM and reading.nearest:
             reason = f"the evidence does not say this; the nearest is: {reading.nearest}"
-            return GroundedAnswer(reading.support, Grounds(reason=reason))
-        return GroundedAnswer(reading.support)
+            return GroundedAnswer(chance, Grounds(reason=reason))
+        return GroundedAnswer(chance)
 
     def performed(self, question: Question) -> GroundedAnswer:
         """Return the chance that a call or a memory shows that the reported action was done."""
         evidence = self.inquiry.evidence_for(question)
         chances = [0.0]
         if results := [item for item in evidence if item.call]:
-            chances.append(self._read_conversation(question, results).support)
+            chance = self._read_conversation(question, results).support
+            # A lookup seldom does what a sentence reports, so with only those the checker has to be surer.
+            chances.append(chance if any(map(evidence_lines.may_have_written, results)) else chance**2)
         if memories := [item for item in evidence if not item.call]:
             chances.append(self._read_notes(question.text, memories).support)
         return GroundedAnswer(max(chances))

@@ -110,8 +110,11 @@ class AdviceCheck(SentenceCheck):
         """Return what the advice must respect: constraints, decisions, and what reads as a rule.
 
         The best-ranked short memory counts even if it is not worded as one, as "I have two cats".
+        If it is the business's own note, it does not count against advice that another of those gives.
         """
-        best_memory = self._short_memories[:1]
+        own_notes = [item for item in self._short_memories if not item.is_hearsay]
+        is_noted_advice = any(terms(self.unit.text) <= terms(note.text) for note in own_notes)
+        best_memory = [item for item in self._short_memories[:1] if not (is_noted_advice and item in own_notes)]
         return [
             item
             for item in self._possible_constraints
