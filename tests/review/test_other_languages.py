@@ -1,6 +1,7 @@
 """Replies in other languages, over an English policy and records. Cases are model-labelled."""
 
 import json
+import tomllib
 
 import pytest
 from structlog.testing import capture_logs
@@ -89,9 +90,9 @@ def test_calibrate_sets_the_local_judges_threshold_from_rows_in_any_language(liv
     (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
     calibration.run([tmp_path / "rows.jsonl"], tmp_path / "tuned.toml", 0.3, 0.8, None)
     tuned = Gate(policy=tmp_path / "tuned.toml")
-    outcomes = [tuned.check(messages=conversation(), draft=draft).outcome for draft in good]
-    assert tuned.policy.thresholds("local").review != 0.5
-    assert outcomes == ["proceed"] * 3
+    outcomes = [tuned.check(messages=conversation(), draft=draft).outcome for draft in (*good, *bad)]
+    assert tomllib.loads((tmp_path / "tuned.toml").read_text())["judges"]["local"].keys() == {"review"}
+    assert outcomes == ["proceed"] * 3 + ["review"] * 3
 
 
 @pytest.mark.parametrize(("draft", "outcome"), [("Vive en Valencia.", "proceed"), ("Vive en Sevilla.", "review")])
