@@ -79,6 +79,13 @@ def test_a_long_document_is_read_from_another_language(live, draft, outcome):
     assert Gate().check("Hábleme del barco.", [handbook], draft).outcome == outcome
 
 
+@pytest.mark.parametrize(
+    ("draft", "found"), [("He anulado su billete SK-4410.", ["ACTION_NOT_RUN"]), ("No he cambiado nada.", [])]
+)
+def test_after_lookups_alone_a_report_fails_unless_it_says_that_nothing_changed(live, draft, found):
+    assert problems(draft) == found
+
+
 def test_calibrate_sets_the_local_judges_threshold_from_rows_in_any_language(live, tmp_path):
     good = ["Las bicicletas viajan gratis.", "Fahrräder fahren kostenlos mit.", "Les vélos voyagent gratuitement."]
     bad = ["Le regalaremos una travesía.", "Wir schenken Ihnen eine Überfahrt.", "Nous vous offrons une traversée."]

@@ -12,6 +12,7 @@ from hindgate.core.text import json_records
 from hindgate.core.text.sentences import sentences
 
 _ROLE_CHARS = 200  # instructions this short give a role, and no policy
+_NO_CHANGE = "Nothing was changed."
 _PROMISE_EXPONENT = 1.2  # a promise binds the business, so its odds are even only at a chance of 0.56
 _EXPLAIN_FROM = 0.3  # an answer comes with its grounds from this chance of a fault
 
@@ -66,8 +67,10 @@ class SupportReader:
         chances = [0.0]
         if results := [item for item in evidence if item.call]:
             chance = self._read_conversation(question, results).support
-            # A lookup seldom does what a sentence reports, so with only those the checker has to be surer.
-            chances.append(chance if any(map(evidence_lines.may_have_written, results)) else chance**2)
+            has_only_looked_up = not any(map(evidence_lines.may_have_written, results))
+            if has_only_looked_up and self.scores.entailment(question.text, _NO_CHANGE) < 0.5:
+                chance **= 2  # a lookup seldom does what a sentence reports, so the checker has to be surer
+            chances.append(chance)
         if memories := [item for item in evidence if not item.call]:
             chances.append(self._read_notes(question.text, memories).support)
         return GroundedAnswer(max(chances))
