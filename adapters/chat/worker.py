@@ -94,10 +94,9 @@ async def ask(
     Raises `ProviderError` if the call fails, the reply is refused or cut off, or the server cut a
     judge's prompt. `provider` is "worker" or "judge", and names the model in that error.
     """
+    listener = TokenListener(live, chat) if live else None
     try:
-        reply = await invoke(
-            with_tools(model, tools) if tools else model, chat, TokenListener(live, chat) if live else None
-        )
+        reply = await invoke(with_tools(model, tools) if tools else model, chat, listener)
     except Exception as error:
         url = getattr(innermost_model(model), "openai_api_base", None)
         raise to_provider_error(provider, error, url) from error

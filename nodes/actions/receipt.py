@@ -48,11 +48,10 @@ def or_receipt(node: Node) -> Node:
             else:
                 failed_part, failure = node.__name__, f"{node.__name__}: {type(error).__name__}"
             actions = await _actions_with_fates(case, run, parts)
-            has_broken_off = bool(run.sent.text) and isinstance(error, ProviderError)
-            if not (has_broken_off or receipts.is_due(actions, failed_part, run.recovery_tries)):
-                raise
             if run.sent.text and isinstance(error, ProviderError):
                 await audit_log.add_broken_off(error, case, run, parts)
+            elif not receipts.is_due(actions, failed_part, run.recovery_tries):
+                raise
             log.warning("receipt_sent", thread_id=run.thread_id, error=failure)
             return {"failure": failure}
 
